@@ -1,0 +1,79 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import typescript from 'typescript-eslint';
+
+/** Each folder of src, and the others that it may import from. */
+const LAYERS = {
+  model: [],
+  planning: ['model'],
+  manifests: ['model'],
+  workflows: ['model'],
+  kubernetes: ['model', 'planning', 'manifests'],
+  activities: ['model', 'planning', 'manifests', 'kubernetes'],
+  worker: ['model', 'kubernetes', 'activities'],
+  sandbox: ['model', 'kubernetes'],
+  cli: ['model', 'planning', 'manifests', 'kubernetes', 'activities', 'worker', 'sandbox'],
+};
+const PURE = ['model', 'planning', 'manifests'];
+
+function importRule(layer) {
+  const forbidden = Object.keys(LAYERS).filter((other) => other !== layer && !LAYERS[layer].includes(other));
+  const patterns = [];
+  if (forbidden.length > 0) {
+    patterns.push({
+      regex: `^(\\.\\./)+(${forbidden.join('|')})/`,
+      // A workflow needs the types of its activities, and none of their code.
+      allowTypeImports: layer === 'workflows',
+      message: `${layer} may import only from: ${LAYERS[layer].join(', ') || 'nothing of ours'}.`,
+    });
+  }
+  if (PURE.includes(layer)) {
+    const regex = '^(node:(?!crypto$)|@temporalio/|@kubernetes/)';
+    patterns.push({ regex, allowTypeImports: true, message: `${layer} does no I/O.` });
+  }
+  if (layer === 'workflows') {
+    const regex = '^(node:|@kubernetes/|@temporalio/(?!workflow$))';
+    patterns.push({ regex, message: 'Workflows run in a deterministic sandbox.' });
+  }
+  return { files: [`src/${layer}/**`], rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
+}
+
+export default defineConfig(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  { files: ['**/*.js'], languageOptions: { globals: { console: 'readonly', process: 'readonly' } } },
+  {
+    files: ['**/*.ts'],
+    extends: [typescript.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { project: 'tsconfig.lint.json' } },
+    rules: {
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+    },
+  },
+  {
+    files: ['src/**'],
+    rules: {
+      '@typescript-eslint/explicit-module-boundary-types': 'error',
+      '@typescript-eslint/switch-exhaustiveness-check': 'error',
+    },
+  },
+  ...Object.keys(LAYERS).map(importRule),
+  {
+    // Tests carry no annotations, and poke at JSON. A promise that is not awaited is still caught.
+    files: ['test/**', 'bench/**'],
+    rules: Object.fromEntries(
+      [
+        'no-explicit-any',
+        'no-non-null-assertion',
+        'no-unsafe-argument',
+        'no-unsafe-assignment',
+        'no-unsafe-call',
+        'no-unsafe-member-access',
+        'no-unsafe-return',
+        'restrict-plus-operands',
+        'restrict-template-expressions',
+      ].map((rule) => [`@typescript-eslint/${rule}`, 'off']),
+    ),
+  },
+);

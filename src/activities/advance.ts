@@ -1,0 +1,118 @@
+import { type Finding, Problem, warning } from '../model/findings.js';
+import { withSpec } from '../model/kubernetes.js';
+import type { Bounds, Direction, Plan } from '../model/plan.js';
+import { count } from '../model/wording.js';
+import { resolveBounds, surgeOf } from '../planning/bounds.js';
+import { diagnose } from '../planning/diagnosis.js';
+import { type Names, namesOf, type Observation, sizesOf } from '../planning/observation.js';
+import { planSteps } from '../planning/steps.js';
+import { deadlineFinding, type Goal, judge, type Resize, type Verdict, waitingMessage } from '../planning/verdict.js';
+import { type Context, type OpenSession, type Turn, withSession } from './context.js';
+import { observe, observeWatched } from './observe.js';
+import { StallClock } from './stall-clock.js';
+
+export interface Advance extends Turn {
+  direction: Direction;
+  bounds: Bounds;
+  goal: Goal;
+}
+
+export interface Advanced {
+  names: Names;
+  findings: Finding[];
+  /** The workload's size was changed from outside, and this is the way on from here. */
+  replanned?: Plan;
+}
+
+/** Readiness also depends on the time, which no watch announces. */
+const TICK_MS = 250;
+/** A pod on a dead node never finishes shutting down. That is no reason to fail a rollout that is otherwise done. */
+const LINGER_MS = 30_000;
+
+/** Waits until a move within the bounds is possible and makes it, as often as it takes to reach the goal. */
+export function advance(context: Context, task: Advance): Promise<Advanced> {
+  return withSession(context, task, async (session) => {
+    const { settleMs, progressDeadlineMs } = session.record.timing;
+    // The earlier version has already shown that it runs.
+    const terms = { ...task, settleMs: task.direction === 'forward' ? settleMs : 0 };
+    const clock = new StallClock(context.earlier);
+
+    for (let conflicts = 0; ; await session.view.changed(TICK_MS)) {
+      let observation = await observeWatched(session, task.direction);
+      let verdict = judge(observation, terms, Date.now());
+      const overdue = verdict.kind === 'wait' && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs);
+      if (overdue || conflicts > 2 || needsFreshRead(verdict, task)) {
+        observation = await observe(session, session.fence.live, task.direction);
+        verdict = judge(observation, terms, Date.now());
+      }
+      const advanced = { names: namesOf(observation), findings: [] };
+
+      switch (verdict.kind) {
+        case 'reached':
+          return advanced;
+        case 'resized':
+          return { ...advanced, replanned: replan(session, observation) };
+        case 'failed':
+          throw new Problem(verdict.finding);
+        case 'scale':
+          conflicts = (await scale(session, verdict.resizes, task.bounds)) ? 0 : conflicts + 1;
+          clock.restart();
+          break;
+        case 'wait':
+          conflicts = 0;
+          if (overdue && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs)) {
+            if (verdict.lingering) return { ...advanced, findings: [lingeringFinding(verdict.lingering)] };
+            throw new Problem(deadlineFinding(verdict, progressDeadlineMs));
+          }
+          context.report({ message: waitingMessage(verdict), ...clock.reading() });
+      }
+    }
+  });
+}
+
+function patience({ lingering, probationMs }: Verdict & { kind: 'wait' }, deadlineMs: number): number {
+  return lingering ? Math.min(LINGER_MS, deadlineMs) : deadlineMs + probationMs;
+}
+
+/** A watch is quick, but a verdict that ends the rollout, or a step after a delay, rests on the API server's word. */
+function needsFreshRead({ kind }: Verdict, { goal, bounds }: Advance): boolean {
+  if (kind === 'reached') return goal.until === 'whole';
+  return kind === 'scale' ? bounds.wholeSteps : kind !== 'wait';
+}
+
+async function scale({ fence, driver }: OpenSession, resizes: Resize[], bounds: Bounds): Promise<boolean> {
+  for (const { controller, replicas } of resizes) {
+    const resized = withSpec(driver.beforeScale?.(controller, bounds) ?? controller, { replicas });
+    if (!(await fence.write(resized))) return false;
+  }
+  return true;
+}
+
+/** The plan from where things stand. A workload that grows itself keeps the surge that it was given. */
+export function replan({ record }: OpenSession, observation: Observation): Plan {
+  const { size, growsItself } = observation;
+  const sameTotal = size.replicas + size.keepOld === record.bounds.replicas + record.bounds.keepOld;
+  const surge = growsItself || sameTotal ? surgeOf(record.bounds) : undefined;
+  return planSteps(sizesOf(observation), resolveBounds(record.pace, size, surge));
+}
+
+function lingeringFinding(pods: string[]): Finding {
+  return warning(
+    'SlowTermination',
+    `${count(pods.length, 'replaced pod')} had not finished shutting down when the rollout ended.`,
+    'If that lasts beyond the grace period, look at their nodes and finalizers.',
+    pods.slice(0, 10),
+  );
+}
+
+/** Scales nothing and never returns. It throws when the rollout cannot go on waiting as it is. */
+export function keepWatch(context: Context, task: Turn & { failOnCrash: boolean }): Promise<never> {
+  return withSession(context, task, async (session) => {
+    for (;;) {
+      const { new: fresh } = await observeWatched(session, 'forward');
+      const diagnosis = fresh && diagnose(fresh.controller, fresh.pods);
+      if (task.failOnCrash && diagnosis?.final) throw new Problem(diagnosis.finding);
+      await session.view.changed(60_000);
+    }
+  });
+}

@@ -1,0 +1,52 @@
+import type { KubeApi } from '../kubernetes/api.js';
+import type { Driver, Session } from '../kubernetes/drivers/driver.js';
+import { driverFor } from '../kubernetes/drivers/index.js';
+import { Fence } from '../kubernetes/fence.js';
+import type { Ending, LockRef } from '../kubernetes/lock.js';
+import type { View, WatchCache } from '../kubernetes/watch-cache.js';
+import type { Progress } from '../model/result.js';
+
+/** What an operation needs from whoever runs it: a Temporal activity, or `rollward recover`. */
+export interface Context {
+  api: KubeApi;
+  cache: WatchCache;
+  signal: AbortSignal;
+  report(progress: Progress): void;
+  /** What an earlier attempt last reported. */
+  earlier?: Progress;
+}
+
+/** Names the lock, and an operation's place in the sequence of those made under it. */
+export interface Turn {
+  lock: LockRef;
+  step: number;
+}
+
+export interface OpenSession extends Session {
+  driver: Driver;
+  view: View;
+}
+
+const BRIEFLY_MS = 10_000;
+
+/** Runs `work` under the lock. With an `ending`, it first closes the lock to every other attempt. */
+export async function withSession<T>(
+  context: Context,
+  { lock, step, ending }: Turn & { ending?: Ending },
+  work: (session: OpenSession) => Promise<T>,
+): Promise<T> {
+  const fence = new Fence(context.api, lock, step);
+  const record = ending ? await fence.close(ending) : (await fence.confirm()).record;
+  const view = context.cache.view(lock.namespace, context.signal);
+  const briefly: Session['briefly'] = async (condition) => {
+    for (const deadline = Date.now() + BRIEFLY_MS; Date.now() < deadline; await view.changed(250)) {
+      if (await condition(view)) return true;
+    }
+    return false;
+  };
+  try {
+    return await work({ fence, record, view, briefly, driver: driverFor(lock.target) });
+  } finally {
+    view.close();
+  }
+}

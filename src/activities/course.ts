@@ -1,0 +1,89 @@
+import type { TimedRequest } from '../kubernetes/drivers/driver.js';
+import { deleteLock, type Ending, findLock } from '../kubernetes/lock.js';
+import type { Kind } from '../kubernetes/resources.js';
+import { liveSource } from '../kubernetes/source.js';
+import type { Controller } from '../model/kubernetes.js';
+import type { Direction, Plan } from '../model/plan.js';
+import { hasCaughtUp, type Names, namesOf } from '../planning/observation.js';
+import { replan } from './advance.js';
+import { type Context, type OpenSession, type Turn, withSession } from './context.js';
+import { observe, observeWatched } from './observe.js';
+
+export interface Course {
+  plan: Plan;
+  names: Names;
+}
+
+/** The name is only for the history's sake, so a slow controller does not hold the rollout up for long. */
+const NAME_WAIT_MS = 1500;
+
+/** Stops every earlier attempt that is about to write. */
+async function fenceOff({ fence, driver, record }: OpenSession): Promise<void> {
+  for (const { kind, metadata } of await driver.writable(fence.live, record.state)) {
+    await fence.update(kind as Kind, metadata.name, (object) => object);
+  }
+}
+
+/** Before a change of direction: a controller that is still deleting pods would be counted on for them. */
+async function comeToRest(session: OpenSession): Promise<void> {
+  await fenceOff(session);
+  const { driver, record, fence } = session;
+  await session.briefly(async (watched) => {
+    // Read through the watch as well, so that its changes end the wait.
+    await driver.writable(watched, record.state);
+    const objects = await driver.writable(fence.live, record.state);
+    return objects
+      .filter(({ kind }) => kind.startsWith('Replica'))
+      .every((object) => hasCaughtUp(object as Controller));
+  });
+}
+
+export function begin(context: Context, task: Turn & { request: TimedRequest }): Promise<{ names: Names }> {
+  return withSession(context, task, async (session) => {
+    if (task.lock.epoch > 1) await comeToRest(session);
+    await session.driver.begin(session, { ...task.request, requestedAt: session.record.requestedAt });
+    for (const deadline = Date.now() + NAME_WAIT_MS; ; await session.view.changed(100)) {
+      const observation = await observeWatched(session, 'forward');
+      if (observation.new || Date.now() > deadline) return { names: namesOf(observation) };
+    }
+  });
+}
+
+/** Makes the workload head in a direction, and plans the way from where it stands. */
+export function setCourse(context: Context, task: Turn & { direction: Direction }): Promise<Course> {
+  return withSession(context, task, async (session) => {
+    await comeToRest(session);
+    await (task.direction === 'back' ? session.driver.turnBack?.(session) : session.driver.unpark?.(session));
+    const observation = await observe(session, session.fence.live, task.direction);
+    return { plan: replan(session, observation), names: namesOf(observation) };
+  });
+}
+
+export function park(context: Context, task: Turn): Promise<object> {
+  return withSession(context, task, async (session) => {
+    await fenceOff(session);
+    await session.driver.park?.(session);
+    return {};
+  });
+}
+
+export function unpark(context: Context, task: Turn): Promise<object> {
+  return withSession(context, task, async (session) => {
+    await session.driver.unpark?.(session);
+    return {};
+  });
+}
+
+export function release(context: Context, task: Turn & { ending: Ending }): Promise<object> {
+  return withSession(context, task, async (session) => {
+    await session.driver.restore(session, session.record.ending ?? task.ending);
+    return {};
+  });
+}
+
+/** Apart from `release`, because here a lock that has gone means done, and there it means overtaken. */
+export async function unlock({ api }: Context, { lock: ref }: Turn): Promise<object> {
+  const lock = await findLock(liveSource(api, ref.namespace), ref.target);
+  if (lock?.record.id === ref.id && lock.record.epoch === ref.epoch) await deleteLock(api, lock);
+  return {};
+}

@@ -1,0 +1,46 @@
+import { Context as ActivityContext } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import type { Scope, TimedRequest } from '../kubernetes/drivers/driver.js';
+import { driverFor } from '../kubernetes/drivers/index.js';
+import type { LockRef } from '../kubernetes/lock.js';
+import { advance, keepWatch } from './advance.js';
+import { asActivity, type Runtime } from './attempt.js';
+import { ClusterChecker } from './check-cluster.js';
+import { begin, park, release, setCourse, unlock, unpark } from './course.js';
+import { awaitOwner, type OwnerWait } from './owners.js';
+import { readInput } from './read-input.js';
+import { type LockTask, takeLock } from './take-lock.js';
+
+export type { Ending } from '../kubernetes/lock.js';
+export type { Attempted } from './attempt.js';
+export type { Course } from './course.js';
+export type { LockAttempt, Ownership } from './take-lock.js';
+export type { LockRef, TimedRequest };
+
+/** The names, arguments and results of these are stored in histories: see docs/design.md before changing one. */
+// eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
+export function createActivities(runtime: Runtime, namespaces?: string[]) {
+  const checker = new ClusterChecker(namespaces);
+  const temporal = (): Client => ActivityContext.current().client;
+  return {
+    readInput: (input: unknown) => Promise.resolve(readInput(input)),
+    checkCluster: asActivity(runtime, (context, request: Scope) =>
+      checker.check(context, {
+        namespace: request.namespace,
+        permissions: driverFor(request.target).permissions(request),
+      }),
+    ),
+    takeLock: asActivity(runtime, (context, task: LockTask) => takeLock(context, temporal(), task)),
+    awaitOwner: asActivity(runtime, (context, task: OwnerWait) => awaitOwner(context, temporal(), task)),
+    begin: asActivity(runtime, begin),
+    advance: asActivity(runtime, advance),
+    keepWatch: asActivity(runtime, keepWatch),
+    park: asActivity(runtime, park),
+    unpark: asActivity(runtime, unpark),
+    setCourse: asActivity(runtime, setCourse),
+    release: asActivity(runtime, release),
+    unlock: asActivity(runtime, unlock),
+  };
+}
+
+export type Activities = ReturnType<typeof createActivities>;

@@ -1,0 +1,21 @@
+import { Problem } from '../model/findings.js';
+import { LockLost, Superseded } from '../kubernetes/interruptions.js';
+import type { Source } from '../kubernetes/source.js';
+import type { Direction } from '../model/plan.js';
+import type { Observation } from '../planning/observation.js';
+import type { OpenSession } from './context.js';
+
+export async function observe(session: OpenSession, source: Source, direction: Direction): Promise<Observation> {
+  await session.fence.confirm(source);
+  return session.driver.observe(source, session.record.state, direction);
+}
+
+/** A watch may trail our own writes, so bad news from it is checked with the API server before it is believed. */
+export async function observeWatched(session: OpenSession, direction: Direction): Promise<Observation> {
+  try {
+    return await observe(session, session.view, direction);
+  } catch (thrown) {
+    if (!(thrown instanceof Superseded || thrown instanceof LockLost || thrown instanceof Problem)) throw thrown;
+    return observe(session, session.fence.live, direction);
+  }
+}

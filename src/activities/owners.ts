@@ -1,0 +1,54 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { findLock, type LockOwner } from '../kubernetes/lock.js';
+import { liveSource } from '../kubernetes/source.js';
+import type { Result } from '../model/result.js';
+import type { Target } from '../model/target.js';
+import { awaitResult } from './await-result.js';
+import type { Context } from './context.js';
+
+/** `unknown`: perhaps a workflow on another Temporal server, which may well be running. */
+export type Standing = 'running' | 'ended' | 'unknown';
+
+export async function standingOf(client: Client, owner: LockOwner): Promise<Standing> {
+  if (owner.type === 'recover') return Date.parse(owner.aliveUntil) > Date.now() ? 'running' : 'ended';
+  try {
+    const latest = await client.workflow.getHandle(owner.workflowId).describe();
+    if (latest.raw.workflowExecutionInfo?.firstRunId === owner.firstRunId) {
+      return latest.status.name === 'RUNNING' ? 'running' : 'ended';
+    }
+    // The id has been used again, so the owner has ended, if it ever ran here.
+    await client.workflow.getHandle(owner.workflowId, owner.firstRunId).describe();
+    return 'ended';
+  } catch (thrown) {
+    if (thrown instanceof WorkflowNotFoundError) return 'unknown';
+    throw thrown;
+  }
+}
+
+export interface OwnerWait {
+  namespace: string;
+  target: Target;
+  owner: LockOwner;
+}
+
+const POLL_MS = 1000;
+
+/** Returns when it is worth trying for the lock again. */
+export async function awaitOwner(
+  context: Context,
+  client: Client,
+  { namespace, target, owner }: OwnerWait,
+): Promise<{ result?: Result }> {
+  if (owner.type === 'workflow' && (await standingOf(client, owner)) === 'running') {
+    return { result: await client.withAbortSignal(context.signal, () => awaitResult(client, owner)) };
+  }
+  const lockOwner = async (): Promise<LockOwner | undefined> =>
+    (await findLock(liveSource(context.api, namespace), target))?.record.owner;
+  const isWorthWaiting = async (current: LockOwner | undefined): Promise<boolean> =>
+    current !== undefined &&
+    (await standingOf(client, current)) === (current.type === 'recover' ? 'running' : 'unknown');
+  do await sleep(POLL_MS, undefined, { signal: context.signal });
+  while (await isWorthWaiting(await lockOwner()));
+  return {};
+}

@@ -1,0 +1,214 @@
+import type { Client } from '@temporalio/client';
+import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
+import { driverFor } from '../kubernetes/drivers/index.js';
+import { LockLost } from '../kubernetes/interruptions.js';
+import {
+  claimOtherTargets,
+  createLock,
+  deleteLock,
+  describeOwner,
+  findLock,
+  type Lock,
+  type LockOwner,
+  type LockRecord,
+  type LockRef,
+  refOf,
+  rewriteLock,
+} from '../kubernetes/lock.js';
+import { liveSource } from '../kubernetes/source.js';
+import { sameValue } from '../model/digest.js';
+import { error, type Finding, Problem, problem, warning } from '../model/findings.js';
+import type { Plan } from '../model/plan.js';
+import { formatTarget, sameTarget, type Target } from '../model/target.js';
+import type { WorkflowRef } from '../model/workflow-contract.js';
+import { admit } from '../planning/admission.js';
+import { planSteps } from '../planning/steps.js';
+import type { Context } from './context.js';
+import { release, unlock } from './course.js';
+import { type Standing, standingOf } from './owners.js';
+
+export interface Ownership {
+  kind: 'taken';
+  lock: LockRef;
+  plan: Plan;
+  targets: string[];
+  canRollBack: boolean;
+  findings: Finding[];
+}
+
+export type LockAttempt =
+  | Ownership
+  | { kind: 'unchanged'; findings: Finding[] }
+  /** The same request is already under way. */
+  | { kind: 'attach'; target: Target; owner: LockOwner & { type: 'workflow' } }
+  /** `soon`: the owner is only tidying up. */
+  | { kind: 'busy'; target: Target; owner: LockOwner; finding: Finding; soon: boolean };
+
+export interface LockTask {
+  request: TimedRequest;
+  workflow: WorkflowRef;
+}
+
+/** Plans the rollout first and locks second, so that a request that is refused disturbs nobody. */
+export async function takeLock(context: Context, client: Client, task: LockTask): Promise<LockAttempt> {
+  for (;;) {
+    const attempt = await new Bid(context, client, task).make();
+    if (attempt) return attempt;
+  }
+}
+
+/** One try for the lock. Its methods give `undefined` when the lock has changed meanwhile, and all starts again. */
+class Bid {
+  readonly #context: Context;
+  readonly #client: Client;
+  readonly #request: TimedRequest;
+  readonly #me: LockOwner & { type: 'workflow' };
+
+  constructor(context: Context, client: Client, { request, workflow }: LockTask) {
+    this.#context = context;
+    this.#client = client;
+    this.#request = request;
+    this.#me = { type: 'workflow', ...workflow };
+  }
+
+  /** `target` differs from the request's when a manifest's name has led to a controller NAME-HASH. */
+  async make(target = this.#request.target): Promise<LockAttempt | undefined> {
+    const lock = await this.#find(target);
+    if (lock) {
+      const mine = sameValue(lock.record.owner, this.#me);
+      const obstacle = mine ? undefined : await this.#obstacleIn(lock, target);
+      if (obstacle) return obstacle;
+      if (lock.record.ending) return this.#completeRelease(lock);
+      if (mine) return this.#extend(lock);
+    }
+
+    const requestedAt =
+      lock?.record.requestDigest === this.#request.digest ? lock.record.requestedAt : this.#request.requestedAt;
+    let record: LockRecord;
+    let proposal: Proposal<unknown>;
+    try {
+      proposal = await driverFor(target).propose(this.#context.api, { ...this.#request, requestedAt }, lock?.record);
+      const [first = target] = proposal.targets;
+      if (!lock && !sameTarget(first, target) && (await this.#find(first))) return await this.make(first);
+      if (proposal.unchanged && !lock)
+        return (await this.#find(target)) ? undefined : { kind: 'unchanged', findings: proposal.findings };
+      record = this.#draft(proposal, lock, target, requestedAt);
+    } catch (thrown) {
+      // What looked wrong may be another rollout's work in progress.
+      const changed = thrown instanceof Problem && !sameValue((await this.#find(target))?.record, lock?.record);
+      if (changed) return undefined;
+      throw thrown;
+    }
+
+    for (const other of record.targets) {
+      const rival = sameTarget(other, target) ? undefined : await this.#find(other);
+      if (rival && rival.record.id !== record.id) return this.#rivalry(rival, other);
+    }
+    const { api } = this.#context;
+    const taken = lock ? await rewriteLock(api, lock, record) : await createLock(api, this.#request.namespace, record);
+    return taken && this.#extend(taken, lock);
+  }
+
+  #find(target: Target): Promise<Lock | undefined> {
+    return findLock(liveSource(this.#context.api, this.#request.namespace), target);
+  }
+
+  async #obstacleIn({ record }: Lock, target: Target): Promise<LockAttempt | undefined> {
+    const { owner, ending } = record;
+    const standing = await standingOf(this.#client, owner);
+    if (standing === 'running' && owner.type === 'workflow' && record.requestDigest === this.#request.digest) {
+      return { kind: 'attach', target, owner };
+    }
+    const replaces =
+      this.#request.onConflict === 'replace' && standing === 'running' && owner.type === 'workflow' && !ending;
+    if (standing !== 'ended' && !replaces) return this.#busy(record, target, standing);
+    // An attempt that outlived its own workflow must not take a lock from anyone.
+    if ((await standingOf(this.#client, this.#me)) !== 'running') throw new LockLost('This rollout has ended.');
+    return undefined;
+  }
+
+  /** Another lock has the second controller of the pair. Two half-done rollouts cannot be merged into one. */
+  async #rivalry({ record }: Lock, target: Target): Promise<LockAttempt | undefined> {
+    // A lock that was made at the same moment as this bid is found again from the start.
+    if (record.targets.some((locked) => sameTarget(locked, this.#request.target))) return undefined;
+    const standing = await standingOf(this.#client, record.owner);
+    if (standing !== 'ended') return this.#busy(record, target, standing);
+    throw problem(
+      'Busy',
+      `${formatTarget(target)} is part of another rollout, which was abandoned.`,
+      this.#recoverHint(target),
+    );
+  }
+
+  #busy({ owner, ending }: LockRecord, target: Target, standing: Standing): LockAttempt {
+    const message = `${formatTarget(target)} is being rolled by ${describeOwner(owner)}`;
+    const finding =
+      standing === 'unknown'
+        ? error(
+            'Busy',
+            `${message}, which this Temporal server does not know.`,
+            `If that server is gone: ${this.#recoverHint(target)}`,
+          )
+        : error('Busy', `${message}.`, 'Try again later, or set onConflict to wait or replace.');
+    return { kind: 'busy', target, owner, finding, soon: standing === 'running' && ending !== undefined };
+  }
+
+  #recoverHint(target: Target): string {
+    return `End it with rollward recover ${formatTarget(target)} -n ${this.#request.namespace}, and --finish or --revert.`;
+  }
+
+  /** The owner ended while it was tidying up. Its result stands, so that is completed before anything new begins. */
+  async #completeRelease(lock: Lock): Promise<undefined> {
+    const { ending = 'leave', epoch } = lock.record;
+    const taken = await rewriteLock(this.#context.api, lock, { ...lock.record, owner: this.#me, epoch: epoch + 1 });
+    if (!taken) return;
+    const turn = { lock: refOf(taken), step: 0 };
+    await release(this.#context, { ...turn, ending });
+    await unlock(this.#context, turn);
+  }
+
+  #draft(proposal: Proposal<unknown>, before: Lock | undefined, target: Target, requestedAt: string): LockRecord {
+    const { pace, plan, timing, findings } = admit(this.#request, proposal.survey);
+    const [primary = target, ...others] = [...(before?.record.targets ?? []), ...proposal.targets].filter(
+      (candidate, index, all) => all.findIndex((other) => sameTarget(other, candidate)) === index,
+    );
+    const takeover =
+      before && warning('TakenOver', `Took over from ${describeOwner(before.record.owner)}, with the pods that exist.`);
+    return {
+      version: 1,
+      id: before?.record.id ?? this.#me.firstRunId,
+      epoch: (before?.record.epoch ?? 0) + 1,
+      owner: this.#me,
+      targets: [primary, ...others],
+      requestDigest: this.#request.digest,
+      requestedAt,
+      pace,
+      bounds: plan.bounds,
+      start: plan.start,
+      timing,
+      canRollBack: proposal.canRollBack,
+      findings: [...(takeover ? [takeover] : []), ...proposal.findings, ...findings],
+      state: proposal.state(plan.bounds),
+    };
+  }
+
+  async #extend(lock: Lock, before?: Lock): Promise<Ownership | undefined> {
+    const { api } = this.#context;
+    const { record } = lock;
+    if (await claimOtherTargets(api, lock)) {
+      return {
+        kind: 'taken',
+        lock: refOf(lock),
+        plan: planSteps(record.start, record.bounds),
+        targets: record.targets.map(formatTarget),
+        canRollBack: record.canRollBack,
+        findings: record.findings,
+      };
+    }
+    if (before) await rewriteLock(api, lock, before.record);
+    else if (record.epoch === 1) await deleteLock(api, lock);
+    else
+      throw problem('Busy', 'Another rollout has locked one of the controllers.', this.#recoverHint(record.targets[0]));
+    return undefined;
+  }
+}

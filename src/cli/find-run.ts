@@ -1,0 +1,76 @@
+import type { Client } from '@temporalio/client';
+import { invalidInput } from '../model/findings.js';
+import { findKind, formatTarget, parseTarget } from '../model/target.js';
+import { rolloutId } from '../model/workflow-contract.js';
+import type { ClientOptions } from './options.js';
+import type { Output } from './output.js';
+import { describe, isRunning, memoOf, type RunInfo } from './temporal.js';
+
+export interface RunRef {
+  workflowId: string;
+  runId: string;
+}
+
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+const ROLLOUTS = "WorkflowType = 'rollout'";
+
+/** Finds the run that a REF means, from ids and memos alone, so with no worker. */
+export async function findRun(client: Client, options: ClientOptions, output: Output, ref: string): Promise<RunRef> {
+  const { cluster, namespace = 'default' } = options;
+  const [kind = '', ...rest] = ref.split('/');
+  const target = rest.length === 1 && findKind(kind) ? formatTarget(parseTarget(ref, 'REF')) : undefined;
+  const run = (target ? await byTarget(client, cluster, namespace, target) : undefined) ?? (await byId(client, ref));
+  if (!run) {
+    throw invalidInput(
+      target
+        ? `There is no rollout of ${target} in cluster ${cluster}, namespace ${namespace}.`
+        : `There is no rollout with the id ${ref}.`,
+      'Check -n and --cluster. REF is kind/name, a workflow id or a run id.',
+    );
+  }
+  const memo = memoOf(run);
+  output.say(
+    `Cluster ${memo?.cluster ?? cluster}, namespace ${memo?.namespace ?? namespace}, workflow ${run.workflowId}`,
+  );
+  return { workflowId: run.workflowId, runId: run.runId };
+}
+
+async function byId(client: Client, id: string): Promise<RunInfo | undefined> {
+  const run = id ? await describe(client, id) : undefined;
+  if (run) return run.type === 'rollout' ? run : undefined;
+  if (!UUID.test(id)) return undefined;
+  for await (const listed of client.workflow.list({ query: `${ROLLOUTS} AND RunId = '${id}'` })) return listed;
+  return undefined;
+}
+
+/** The run that owns the workload; else one that waits for it; else the latest. */
+async function byTarget(
+  client: Client,
+  cluster: string,
+  namespace: string,
+  target: string,
+): Promise<RunInfo | undefined> {
+  const concerns = (run: RunInfo): boolean => {
+    const memo = memoOf(run);
+    return memo?.cluster === cluster && memo.namespace === namespace && memo.targets.includes(target);
+  };
+  // Lists trail the truth by a moment, so the usual id is asked for directly, and so is each run that is listed.
+  const usual = await describe(client, rolloutId(cluster, namespace, target));
+  const open: RunInfo[] = usual && isRunning(usual) ? [usual] : [];
+  for await (const listed of client.workflow.list({ query: `${ROLLOUTS} AND ExecutionStatus = 'Running'` })) {
+    const run =
+      !memoOf(listed) || concerns(listed) ? await describe(client, listed.workflowId, listed.runId) : undefined;
+    if (run && isRunning(run) && concerns(run)) open.push(run);
+  }
+  const rank = (run: RunInfo): number =>
+    memoOf(run)?.owner ? run.startTime.getTime() : -run.startTime.getTime();
+  const [chosen] = open.sort((a, b) => rank(b) - rank(a));
+  if (chosen) return chosen;
+
+  for await (const listed of client.workflow.list({ query: ROLLOUTS })) {
+    if (!concerns(listed)) continue;
+    const endedLater = usual?.closeTime && listed.closeTime && usual.closeTime > listed.closeTime;
+    return endedLater ? usual : listed;
+  }
+  return usual;
+}

@@ -1,0 +1,133 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Client,
+  WorkflowExecutionAlreadyStartedError,
+  type WorkflowExecutionDescription,
+} from '@temporalio/client';
+import { awaitResult } from '../activities/await-result.js';
+import { invalidInput, Problem } from '../model/findings.js';
+import type { Request } from '../model/request.js';
+import { EXIT, exitCode } from '../model/result.js';
+import { formatTarget } from '../model/target.js';
+import { MEMO_KEY, type Memo, rolloutId, taskQueueOf } from '../model/workflow-contract.js';
+import type { RunRef } from './find-run.js';
+import { describe, isRunning, lastPoll, memoOf, noWorker, promptly } from './temporal.js';
+
+export interface Launch {
+  cluster: string;
+  input: unknown;
+  request: Request;
+  id?: string;
+  again?: boolean;
+}
+
+export interface Launched extends RunRef {
+  how: 'started' | 'attached' | 'recorded';
+}
+
+/** A kill just after a write costs this timeout, which is 10 s by default. */
+const WORKFLOW_TASK_TIMEOUT = '2s';
+const WORKER_PATIENCE_MS = 5000;
+
+/** Starts the rollout, or finds the run that already stands for the same request. */
+export async function launch(client: Client, order: Launch): Promise<Launched> {
+  for (;;) {
+    const choice =
+      order.id === undefined ? await chooseByTarget(client, order) : await chooseByKey(client, order, order.id);
+    if (typeof choice !== 'string') return choice;
+    try {
+      return await startAs(client, order, choice);
+    } catch (thrown) {
+      if (!(thrown instanceof WorkflowExecutionAlreadyStartedError)) throw thrown;
+    }
+  }
+}
+
+function refOf({ workflowId, runId }: WorkflowExecutionDescription, how: Launched['how']): Launched {
+  return { workflowId, runId, how };
+}
+
+async function chooseByTarget(client: Client, { cluster, request }: Launch): Promise<Launched | string> {
+  const usual = rolloutId(cluster, request.namespace, formatTarget(request.target));
+  const ids = [usual, `${usual}/${request.digest}`];
+  const runs = await Promise.all(ids.map((id) => describe(client, id)));
+  const same = runs.find((run) => run && isRunning(run) && memoOf(run)?.digest === request.digest);
+  if (same) return refOf(same, 'attached');
+  const free = ids.find((_, index) => !runs[index] || !isRunning(runs[index]));
+  if (free === undefined)
+    throw invalidInput(`Other requests are running under ${ids.join(' and ')}.`, 'Choose an id with --id.');
+  return free;
+}
+
+async function chooseByKey(
+  client: Client,
+  { cluster, request, again }: Launch,
+  id: string,
+): Promise<Launched | string> {
+  const run = await describe(client, id);
+  if (!run) return id;
+  const memo = memoOf(run);
+  if (memo?.digest !== request.digest || memo.cluster !== cluster) {
+    throw invalidInput(`--id: ${id} already stands for another request.`, 'Use a new id for a new request.');
+  }
+  if (isRunning(run)) return refOf(run, 'attached');
+  const result = await promptly(client, () => awaitResult(client, { workflowId: id, firstRunId: run.runId }));
+  // These say nothing about the request itself, and a later try may well succeed.
+  const passing: number[] = [EXIT.busy, EXIT.unreachable, EXIT.stillRunning];
+  return again || !result || passing.includes(exitCode(result)) ? id : refOf(run, 'recorded');
+}
+
+async function startAs(client: Client, { cluster, input, request }: Launch, workflowId: string): Promise<Launched> {
+  // A worker that has only just started takes a moment to show.
+  const deadline = Date.now() + 3000;
+  while ((await lastPoll(client, cluster)) === undefined) {
+    if (Date.now() > deadline) throw new Problem(noWorker(cluster));
+    await sleep(200);
+  }
+  const { namespace, digest } = request;
+  const target = formatTarget(request.target);
+  const memo: Memo = {
+    version: 1,
+    type: 'rollout',
+    cluster,
+    namespace,
+    target,
+    targets: [target],
+    digest,
+    owner: false,
+    outcome: null,
+  };
+  const { firstExecutionRunId: runId } = await promptly(client, () =>
+    client.workflow.start('rollout', {
+      workflowId,
+      taskQueue: taskQueueOf(cluster),
+      args: [input],
+      memo: { [MEMO_KEY]: memo },
+      staticSummary: `${target} in ${namespace}`,
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+    }),
+  );
+  await awaitPickUp(client, cluster, { workflowId, runId });
+  return { workflowId, runId, how: 'started' };
+}
+
+/**
+ * Temporal lists a dead worker for minutes, so the only proof of a live one is that it takes the work. A run that
+ * nobody takes is withdrawn: otherwise it would surprise everyone whenever a worker next starts.
+ */
+async function awaitPickUp(client: Client, cluster: string, { workflowId, runId }: RunRef): Promise<void> {
+  for (const deadline = Date.now() + WORKER_PATIENCE_MS; ; await sleep(50)) {
+    const run = await describe(client, workflowId, runId);
+    if (!run || run.historyLength > 2 || run.raw.pendingWorkflowTask?.startedTime) return;
+    if (Date.now() < deadline) continue;
+    // A worker that has polled since is only busy.
+    if (((await lastPoll(client, cluster)) ?? 0) > run.startTime.getTime() + 1000) return;
+    await promptly(client, () =>
+      client.workflow.getHandle(workflowId, runId).terminate('No worker took this rollout.'),
+    );
+    const withdrawal = { namespace: client.options.namespace, workflowExecution: { workflowId, runId } };
+    // Deleting takes more rights than starting. Without them the run just stays, as terminated.
+    await promptly(client, () => client.workflowService.deleteWorkflowExecution(withdrawal)).catch(() => undefined);
+    throw new Problem(noWorker(cluster));
+  }
+}

@@ -1,0 +1,30 @@
+import { userInfo } from 'node:os';
+import { parseDuration } from '../model/duration.js';
+import { invalidInput } from '../model/findings.js';
+import type { TemporalOptions } from '../worker/temporal-settings.js';
+
+export interface ClientOptions extends TemporalOptions {
+  cluster: string;
+  namespace?: string;
+}
+
+export interface FollowOptions {
+  detach?: boolean;
+  waitTimeout?: string;
+}
+
+export function durationFlag(flag: string, value: string | undefined): number | undefined {
+  if (value === undefined) return undefined;
+  const milliseconds = parseDuration(value);
+  if (milliseconds) return milliseconds;
+  throw invalidInput(`${flag}: "${value}" is not valid.`, 'Give a duration above 0, such as 30s or 1h30m.');
+}
+
+export function localUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under a user id that has no name.
+    return `uid ${process.getuid?.() ?? 'unknown'}`;
+  }
+}

@@ -1,0 +1,114 @@
+import { error, type Finding, Problem } from '../model/findings.js';
+import { exitCode, type Result } from '../model/result.js';
+import { messageOf } from '../model/wording.js';
+
+/** Text from users and clusters must not be able to move the cursor, recolour the terminal or fake a line. */
+export function asText(text: string): string {
+  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) =>
+    /\s/.test(character) ? ' ' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function shellWord(word: string): string {
+  return /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+export function findingLines({ severity, code, message, evidence, remedy }: Finding): string[] {
+  if (severity === 'info') return [message];
+  return [`${severity} ${code}: ${message}`, ...[...evidence, remedy].filter(Boolean).map((line) => `  ${line}`)];
+}
+
+/** In a log, a wait gets a line only when nothing else has been said for this long. */
+const QUIET_MS = 700;
+
+interface LiveLine {
+  (text: string): void;
+  clear(): void;
+}
+
+/** Results go to standard output; progress and warnings go to standard error. */
+export class Output {
+  readonly json: boolean;
+  /** What is known of the rollout so far, for the JSON document of a command that fails early. */
+  subject: Partial<Result> = {};
+  #live: LiveLine | undefined;
+  #lastWaiting = '';
+  #lastLineAt = 0;
+  readonly #shown = new Set<string>();
+
+  /** The format is read here, and not from parsed options, so that a usage error also comes as JSON. */
+  constructor(argv: string[]) {
+    this.json = /(^|\0)(-o[\0=]?|--output[\0=])json(\0|$)/.test(argv.join('\0'));
+    // A closed pipe, as with `| head`, must not change the exit code.
+    for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  }
+
+  async enableLiveLine(): Promise<void> {
+    if (!process.stderr.isTTY || process.env.TERM === 'dumb') return;
+    this.#live = (await import('log-update')).createLogUpdate(process.stderr, { showCursor: true });
+  }
+
+  say(...lines: string[]): void {
+    if (lines.length === 0) return;
+    this.#live?.clear();
+    this.#lastLineAt = Date.now();
+    for (const line of lines) process.stderr.write(`${asText(line)}\n`);
+  }
+
+  /** On a terminal this line is rewritten in place. Elsewhere it is printed when it changes. */
+  waiting(line: string, detail = ''): void {
+    if (this.#live) this.#live(asText(`${detail}${line}`));
+    else if (line !== this.#lastWaiting && Date.now() - this.#lastLineAt >= QUIET_MS) {
+      this.say(line);
+      this.#lastWaiting = line;
+    }
+  }
+
+  /** Shows each finding once, however often it is passed. */
+  findings(findings: Finding[]): void {
+    for (const finding of findings) {
+      if (!this.#shown.has(finding.message)) this.say(...findingLines(finding));
+      this.#shown.add(finding.message);
+    }
+  }
+
+  print(document: unknown, lines: string[]): void {
+    this.#live?.clear();
+    process.stdout.write(
+      this.json ? `${JSON.stringify(document, null, 2)}\n` : lines.map((line) => `${asText(line)}\n`).join(''),
+    );
+  }
+
+  /** Prints how a rollout ended, and gives the exit code. */
+  result(result: Result): number {
+    this.findings(result.findings);
+    this.print(result, [`${result.outcome ?? 'running'}: ${result.message}`]);
+    return exitCode(result);
+  }
+
+  failure(thrown: unknown): number {
+    const findings = thrown instanceof Problem ? thrown.findings : [error('Unexpected', messageOf(thrown))];
+    const unknown = { id: null, runId: null, cluster: null, namespace: null, target: null };
+    const started = Boolean(this.subject.runId);
+    const result: Result = {
+      schemaVersion: 1,
+      type: 'rollout',
+      ...unknown,
+      ...this.subject,
+      outcome: started ? null : 'refused',
+      message: started ? 'The command failed. The rollout may still be running.' : 'Nothing was changed.',
+      findings,
+    };
+    this.findings(findings);
+    this.print(result, []);
+    return exitCode(result);
+  }
+
+  /** Open connections would keep the process alive, so it is ended, once pipes have taken the output. */
+  async exit(code: number): Promise<never> {
+    await Promise.all(
+      [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
+    );
+    process.exit(code);
+  }
+}

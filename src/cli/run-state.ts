@@ -1,0 +1,117 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { decodeFromPayloadsAtIndex } from '@temporalio/common/lib/internal-non-workflow/index.js';
+import { error, invalidInput } from '../model/findings.js';
+import type { Progress, Result, Status } from '../model/result.js';
+import { clusterOf } from '../model/workflow-contract.js';
+import { awaitResult } from '../activities/await-result.js';
+import type { RunRef } from './find-run.js';
+import { shellWord } from './output.js';
+import { describe, isRunning, memoOf, noWorker, promptly } from './temporal.js';
+
+const QUERY_TIMEOUT_MS = 3000;
+const SETTLING_MS = 5000;
+
+/** Reads a run's state from the server and, where one answers, from a worker. */
+export class RunReader {
+  readonly #client: Client;
+  readonly ref: RunRef;
+  #answer: { status: Status; historyLength: number; at: number } | undefined;
+
+  constructor(client: Client, ref: RunRef) {
+    this.#client = client;
+    this.ref = ref;
+  }
+
+  async read(): Promise<Status> {
+    const run = await describe(this.#client, this.ref.workflowId, this.ref.runId);
+    if (!run)
+      throw invalidInput(
+        `Workflow ${this.ref.workflowId} has been deleted from Temporal.`,
+        'See the workload with kubectl.',
+      );
+    const idle = { waitingFor: null, held: false, steerable: isRunning(run), attachedTo: null, journal: [] };
+    if (!isRunning(run)) return { ...idle, ...(await this.#resultOf(run)) };
+
+    const status = await this.#query(run);
+    if (status?.outcome) return { ...status, outcome: null };
+    const doing = await this.#activityMessage(run);
+    if (status) return { ...status, message: (status.waitingFor !== 'resume' && doing) || status.message };
+    const known = { ...idle, ...identify(run), findings: [], ...this.#answer?.status, outcome: null };
+    const findings = [...known.findings, { ...noWorker(clusterOf(run.taskQueue)), severity: 'warning' as const }];
+    return { ...known, findings, message: `Waiting for a worker.${doing ? ` Before that: ${doing}` : ''}` };
+  }
+
+  /** The first state that meets the condition, or the one after a few seconds. */
+  async readWhen(condition: (status: Status) => boolean): Promise<Status> {
+    for (const deadline = Date.now() + SETTLING_MS; ; await sleep(100)) {
+      const status = await this.read();
+      if (condition(status) || Date.now() > deadline) return status;
+    }
+  }
+
+  /** The last entries of a run that has ended. They are a nicety, and need a worker. */
+  async lastJournal(): Promise<Status['journal']> {
+    return (await this.#ask(1000))?.journal ?? [];
+  }
+
+  /** The answer changes only with the history, but asking now and then shows whether a worker is still there. */
+  async #query({ historyLength }: WorkflowExecutionDescription): Promise<Status | undefined> {
+    const cached = this.#answer;
+    if (cached?.historyLength === historyLength && Date.now() - cached.at < 3000) return cached.status;
+    const status = await this.#ask(QUERY_TIMEOUT_MS);
+    if (status) this.#answer = { status, historyLength, at: Date.now() };
+    return status;
+  }
+
+  #ask(timeoutMs: number): Promise<Status | undefined> {
+    const handle = this.#client.workflow.getHandle(this.ref.workflowId, this.ref.runId);
+    return promptly(this.#client, () => handle.query<Status>('status'), timeoutMs).catch(() => undefined);
+  }
+
+  /** What the running activity last reported, or why it is being retried. */
+  async #activityMessage({ raw }: WorkflowExecutionDescription): Promise<string | undefined> {
+    const pending = raw.pendingActivities?.at(-1);
+    const payloads = pending?.heartbeatDetails?.payloads;
+    const progress = await decodeFromPayloadsAtIndex<Progress | undefined>(
+      this.#client.options.loadedDataConverter,
+      0,
+      payloads,
+    );
+    const failure = pending?.lastFailure;
+    const workedSince =
+      progress?.message &&
+      pending?.lastStartedTime &&
+      Number(pending.lastHeartbeatTime?.seconds) > Number(pending.lastAttemptCompleteTime?.seconds);
+    if (failure?.applicationFailureInfo && !workedSince) return `Retrying: ${failure.message ?? ''}`;
+    return progress?.message;
+  }
+
+  async #resultOf(run: WorkflowExecutionDescription): Promise<Result> {
+    const { workflowId, runId } = run;
+    const recorded = await promptly(this.#client, () => awaitResult(this.#client, { workflowId, firstRunId: runId }));
+    if (recorded) return recorded;
+    const known = identify(run);
+    const outcome = run.status.name === 'TIMED_OUT' ? 'timed-out' : 'terminated';
+    const target = `${known.target ?? 'TARGET'} -n ${shellWord(known.namespace ?? 'default')}`;
+    const finding = error(
+      'Terminated',
+      `The workflow ended as ${run.status.name.toLowerCase().replace('_', ' ')}, with no chance to tidy up.`,
+      `Start another rollout, or run: rollward recover ${target}, with --finish or --revert`,
+    );
+    return { ...known, outcome, message: 'The workload may be left half way.', findings: [finding] };
+  }
+}
+
+function identify(run: WorkflowExecutionDescription): Omit<Result, 'outcome' | 'message' | 'findings'> {
+  const { namespace = null, target = null } = memoOf(run) ?? {};
+  return {
+    schemaVersion: 1,
+    id: run.workflowId,
+    runId: run.runId,
+    type: 'rollout',
+    cluster: clusterOf(run.taskQueue),
+    namespace,
+    target,
+  };
+}

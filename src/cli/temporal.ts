@@ -1,0 +1,81 @@
+import {
+  Client,
+  Connection,
+  isGrpcServiceError,
+  NamespaceNotFoundError,
+  WorkflowNotFoundError,
+  type WorkflowExecutionDescription,
+  type WorkflowExecutionInfo,
+} from '@temporalio/client';
+import { type Finding, error } from '../model/findings.js';
+import { DEFAULT_CLUSTER, MEMO_KEY, type Memo, taskQueueOf } from '../model/workflow-contract.js';
+import { temporalSettings, temporalUnreachable, unknownNamespace } from '../worker/temporal-settings.js';
+import type { ClientOptions } from './options.js';
+
+/** What a description and a list's entry have in common. */
+export type RunInfo = Omit<WorkflowExecutionInfo, 'raw'>;
+
+const GRPC_NOT_FOUND = 5;
+const PROMPT_ANSWER_MS = 4000;
+
+export async function connect(options: ClientOptions): Promise<Client> {
+  const settings = temporalSettings(options);
+  const { namespace } = settings;
+  try {
+    const connection = await Connection.connect({ ...settings.connection, connectTimeout: PROMPT_ANSWER_MS });
+    await connection.withDeadline(Date.now() + PROMPT_ANSWER_MS, () =>
+      connection.workflowService.describeNamespace({ namespace }),
+    );
+    return new Client({ connection, namespace });
+  } catch (thrown) {
+    const missing =
+      thrown instanceof NamespaceNotFoundError ||
+      (isGrpcServiceError(thrown) && (thrown.code as number) === GRPC_NOT_FOUND);
+    throw missing ? unknownNamespace(settings) : temporalUnreachable(settings, thrown);
+  }
+}
+
+/** Temporal's calls have no deadline of their own, and a query with no worker would wait for ever. */
+export function promptly<T>(client: Client, call: () => Promise<T>, timeoutMs = PROMPT_ANSWER_MS): Promise<T> {
+  return client.withDeadline(Date.now() + timeoutMs, call);
+}
+
+export async function describe(
+  client: Client,
+  workflowId: string,
+  runId?: string,
+): Promise<WorkflowExecutionDescription | undefined> {
+  try {
+    return await promptly(client, () => client.workflow.getHandle(workflowId, runId).describe());
+  } catch (thrown) {
+    if (thrown instanceof WorkflowNotFoundError) return undefined;
+    throw thrown;
+  }
+}
+
+export function memoOf({ memo }: RunInfo): Memo | undefined {
+  return memo?.[MEMO_KEY] as Memo | undefined;
+}
+
+export function isRunning({ status }: RunInfo): boolean {
+  return status.name === 'RUNNING';
+}
+
+/** When a worker last asked for work, by the server's clock. A dead one stays on the list for minutes. */
+export async function lastPoll(client: Client, cluster: string): Promise<number | undefined> {
+  const request = { namespace: client.options.namespace, taskQueue: { name: taskQueueOf(cluster) } };
+  const { pollers } = await promptly(client, () => client.workflowService.describeTaskQueue(request));
+  const times = pollers.map(
+    ({ lastAccessTime }) => Number(lastAccessTime?.seconds ?? 0) * 1000 + (lastAccessTime?.nanos ?? 0) / 1e6,
+  );
+  return times.length > 0 ? Math.max(...times) : undefined;
+}
+
+export function noWorker(cluster: string): Finding {
+  const command = `rollward worker${cluster === DEFAULT_CLUSTER ? '' : ` --cluster ${cluster}`}`;
+  return error(
+    'NoWorker',
+    `No worker for cluster ${cluster} answers on task queue ${taskQueueOf(cluster)}.`,
+    `Start one with: ${command}`,
+  );
+}

@@ -1,0 +1,37 @@
+import { KubeApi } from '../kubernetes/api.js';
+import type { KubeconfigOptions } from '../kubernetes/kubeconfig.js';
+import { EXIT } from '../model/result.js';
+import { taskQueueOf } from '../model/workflow-contract.js';
+import { temporalSettings } from '../worker/temporal-settings.js';
+import { runWorker } from '../worker/worker.js';
+import type { ClientOptions } from './options.js';
+import type { Output } from './output.js';
+import { interruption } from './signals.js';
+
+export interface WorkerOptions extends ClientOptions, KubeconfigOptions {
+  namespaces?: string[];
+}
+
+export async function worker(options: WorkerOptions, output: Output): Promise<number> {
+  const { cluster, namespaces } = options;
+  const api = KubeApi.connect(options);
+  const temporal = temporalSettings(options);
+  await runWorker(
+    {
+      api,
+      temporal,
+      cluster,
+      namespaces,
+      log: (line) => {
+        output.say(line);
+      },
+    },
+    interruption(),
+    () => {
+      output.say(
+        `Worker ready: cluster ${cluster} at ${api.server}, task queue ${taskQueueOf(cluster)} at ${temporal.connection.address}`,
+      );
+    },
+  );
+  return EXIT.ok;
+}

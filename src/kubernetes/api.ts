@@ -1,0 +1,129 @@
+import { createInterface } from 'node:readline';
+import type { KubeObject } from '../model/kubernetes.js';
+import { ApiError, unless } from './api-error.js';
+import { type KubeconfigOptions, loadKubeconfig } from './kubeconfig.js';
+import { type Kind, pathOf, RESOURCES } from './resources.js';
+import { type Call, Transport } from './transport.js';
+
+export interface Collection {
+  kind: Kind;
+  namespace?: string;
+  labelSelector?: string;
+}
+
+export interface WatchEvent<T> {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: T;
+}
+
+interface Page<T> {
+  metadata: { resourceVersion: string; continue?: string };
+  items: T[];
+}
+
+interface WriteOptions {
+  dryRun?: boolean;
+}
+
+/** A watch is renewed this often, which bounds how long a dead connection can pass for a quiet one. */
+const WATCH_SECONDS = 60;
+
+export class KubeApi {
+  readonly #transport: Transport;
+  readonly signal: AbortSignal | undefined;
+
+  constructor(transport: Transport, signal?: AbortSignal) {
+    this.#transport = transport;
+    this.signal = signal;
+  }
+
+  static connect(options: KubeconfigOptions): KubeApi {
+    return new KubeApi(new Transport(loadKubeconfig(options)));
+  }
+
+  get server(): string {
+    return this.#transport.server;
+  }
+
+  /** The same connections, for requests that stop when `signal` does. */
+  until(signal: AbortSignal): KubeApi {
+    return new KubeApi(this.#transport, signal);
+  }
+
+  call<T>(call: Call): Promise<T> {
+    return this.#transport.json({ ...call, signal: this.signal });
+  }
+
+  get<T extends KubeObject>(kind: Kind, namespace: string | undefined, name: string): Promise<T | undefined> {
+    return unless([404], this.call<T>({ method: 'GET', path: pathOf(kind, namespace, name) }));
+  }
+
+  async list<T extends KubeObject>(collection: Collection): Promise<{ items: T[]; resourceVersion: string }> {
+    const { kind, namespace, labelSelector } = collection;
+    const { apiVersion } = RESOURCES[kind];
+    const items: T[] = [];
+    for (let next: string | undefined; ; ) {
+      const query = { labelSelector, limit: '500', continue: next };
+      const page = await this.call<Page<T>>({ method: 'GET', path: pathOf(kind, namespace), query });
+      // The items of a list do not say what they are.
+      items.push(...page.items.map((item) => ({ ...item, apiVersion, kind })));
+      next = page.metadata.continue;
+      if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
+    }
+  }
+
+  /** Resolves when the server ends the watch in the normal way. */
+  watch<T>(collection: Collection, resourceVersion: string, onEvent: (event: WatchEvent<T>) => void): Promise<void> {
+    const call: Call = {
+      method: 'GET',
+      path: pathOf(collection.kind, collection.namespace),
+      query: {
+        watch: 'true',
+        allowWatchBookmarks: 'true',
+        timeoutSeconds: String(WATCH_SECONDS),
+        labelSelector: collection.labelSelector,
+        resourceVersion,
+      },
+      timeoutMs: (WATCH_SECONDS + 10) * 1000,
+      signal: this.signal,
+    };
+    return this.#transport.stream(call, async (response) => {
+      try {
+        for await (const line of createInterface({ input: response })) {
+          const event = JSON.parse(line) as
+            | WatchEvent<T>
+            | { type: 'ERROR'; object: { code: number; message: string } };
+          if (event.type === 'ERROR') throw new ApiError(event.object.code, event.object.message);
+          onEvent(event);
+        }
+      } finally {
+        if (!response.complete) response.destroy();
+      }
+    });
+  }
+
+  create<T extends KubeObject>(object: T, options: WriteOptions = {}): Promise<T> {
+    const path = pathOf(object.kind as Kind, object.metadata.namespace);
+    return this.call({ method: 'POST', path, query: writeQuery(options), body: object });
+  }
+
+  /** Conditional on the object's `resourceVersion`. */
+  replace<T extends KubeObject>(object: T, options: WriteOptions = {}): Promise<T> {
+    return this.call({ method: 'PUT', path: pathOfObject(object), query: writeQuery(options), body: object });
+  }
+
+  /** Conditional on the object's `uid` and `resourceVersion`. An object that has already gone is no error. */
+  async delete(object: KubeObject): Promise<void> {
+    const { uid, resourceVersion } = object.metadata;
+    const body = { propagationPolicy: 'Background', preconditions: { uid, resourceVersion } };
+    await unless([404], this.call({ method: 'DELETE', path: pathOfObject(object), body }));
+  }
+}
+
+export function pathOfObject({ kind, metadata }: KubeObject): string {
+  return pathOf(kind as Kind, metadata.namespace, metadata.name);
+}
+
+function writeQuery({ dryRun }: WriteOptions): Call['query'] {
+  return dryRun ? { dryRun: 'All', fieldValidation: 'Strict' } : {};
+}

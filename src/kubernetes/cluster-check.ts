@@ -1,0 +1,59 @@
+import { problem } from '../model/findings.js';
+import type { KubeApi } from './api.js';
+import { ApiError } from './api-error.js';
+import { groupOf, type Kind, pathOf, RESOURCES } from './resources.js';
+
+export type Permissions = Partial<Record<Kind, string[]>>;
+
+const OLDEST_MINOR = 20;
+const PROMPT_ANSWER_MS = 5000;
+
+/** The server's version. Fails within seconds if there is no server, or it does not accept our credentials. */
+export async function reachCluster(api: KubeApi): Promise<string> {
+  try {
+    const version = await api.call<{ gitVersion?: string }>({
+      method: 'GET',
+      path: '/version',
+      timeoutMs: PROMPT_ANSWER_MS,
+    });
+    return version.gitVersion ?? '';
+  } catch (thrown) {
+    if (!(thrown instanceof ApiError) || (thrown.status !== 0 && thrown.status !== 401)) throw thrown;
+    const { message, remedy } = thrown.toFinding();
+    throw problem('ClusterUnreachable', message, remedy);
+  }
+}
+
+/** This must come before any dry run: a server that does not know the parameter makes the write for real. */
+export function checkVersion(version: string): void {
+  const [, major, minor] = /^v(\d+)\.(\d+)/.exec(version)?.map(Number) ?? [];
+  if (major !== undefined && minor !== undefined && (major > 1 || minor >= OLDEST_MINOR)) return;
+  throw problem(
+    'UnsupportedCluster',
+    `The cluster runs Kubernetes ${version || 'of an unknown version'}, and Rollward needs 1.${OLDEST_MINOR} or later.`,
+    'Upgrade the cluster.',
+  );
+}
+
+/** A permission that turned out to be missing half way could leave a rollout unable to go back. */
+export async function checkPermissions(api: KubeApi, namespace: string, needed: Permissions): Promise<void> {
+  const { apiVersion, kind: reviewKind } = RESOURCES.SelfSubjectAccessReview;
+  const reviews = (Object.entries(needed) as [Kind, string[]][]).flatMap(([kind, verbs]) =>
+    verbs.map(async (verb) => {
+      const attributes = { namespace, verb, group: groupOf(kind), resource: RESOURCES[kind].plural };
+      const { status } = await api.call<{ status: { allowed: boolean } }>({
+        method: 'POST',
+        path: pathOf(reviewKind),
+        body: { apiVersion, kind: reviewKind, spec: { resourceAttributes: attributes } },
+      });
+      return status.allowed ? [] : [`${verb} ${attributes.resource}${attributes.group && `.${attributes.group}`}`];
+    }),
+  );
+  const missing = (await Promise.all(reviews)).flat();
+  if (missing.length === 0) return;
+  throw problem(
+    'Forbidden',
+    `Rollward's Kubernetes account may not ${missing.join(', ')} in namespace ${namespace}.`,
+    'Grant that with a Role and a RoleBinding; docs/operating.md lists all that a worker needs.',
+  );
+}

@@ -1,0 +1,144 @@
+import { applyChange, HASH_LABEL, templateDigest, withoutServerFields } from '../../manifests/change.js';
+import { invalidInput } from '../../model/findings.js';
+import { omit, withValueAt } from '../../model/json.js';
+import { type Controller, controllerOf, withSpec } from '../../model/kubernetes.js';
+import { manifestTarget } from '../../model/request.js';
+import { formatTarget, sameTarget, type Target, type WorkloadKind } from '../../model/target.js';
+import type { KubeApi } from '../api.js';
+import { withoutToken } from '../fence.js';
+import { checkNotDeleted, dryRun, missingWorkload, versionOf } from './common.js';
+import type { TimedRequest } from './driver.js';
+
+const HASH_LENGTH = 8;
+
+export interface Successor {
+  /** As the request wants it, with the server's defaults. */
+  wanted: Controller;
+  /** Absent if it has to be created. */
+  live?: Controller;
+}
+
+export function targetOf({ kind, metadata }: Controller): Target {
+  return { kind: kind as WorkloadKind, name: metadata.name };
+}
+
+async function getBare(api: KubeApi, namespace: string, { kind, name }: Target): Promise<Controller | undefined> {
+  const controller = await api.get<Controller>(kind, namespace, name);
+  if (!controller) return undefined;
+  checkNotDeleted(controller);
+  const owner = controllerOf(controller);
+  if (owner) {
+    throw invalidInput(
+      `${formatTarget({ kind, name })} belongs to ${formatTarget(owner)}, which would undo any change to it.`,
+      `Roll ${formatTarget(owner)} instead.`,
+    );
+  }
+  return withoutToken(controller);
+}
+
+/** The name that a controller had before a rollout added a hash to it. */
+function baseName({ metadata, spec }: Controller): string {
+  const suffix = `-${spec.template.metadata?.labels?.[HASH_LABEL] ?? ''}`;
+  return suffix.length > 1 && metadata.name.endsWith(suffix) ? metadata.name.slice(0, -suffix.length) : metadata.name;
+}
+
+function namesItsTarget({ manifest, target }: TimedRequest): boolean {
+  return manifest !== undefined && sameTarget(manifestTarget(manifest), target);
+}
+
+/** The controller that serves now. A manifest keeps its name while its controllers become NAME-HASH. */
+export async function findCurrent(
+  api: KubeApi,
+  request: TimedRequest,
+  stable?: Target,
+): Promise<Controller | undefined> {
+  const { namespace, target } = request;
+  const controller = await getBare(api, namespace, target);
+  if (controller) return controller;
+  if (!namesItsTarget(request)) throw await missingWorkload(api, namespace, target);
+
+  const { items } = await api.list<Controller>({ kind: target.kind, namespace });
+  const heirs = items.filter((item) => baseName(item) === target.name).map(targetOf);
+  const heir = heirs.length === 1 ? heirs[0] : heirs.find((candidate) => stable && sameTarget(candidate, stable));
+  if (heir || heirs.length === 0) return heir && getBare(api, namespace, heir);
+  throw invalidInput(
+    `manifest: ${heirs.map(formatTarget).join(' and ')} both descend from ${formatTarget(target)}.`,
+    'Merge them first: give one as target and the other as newController.',
+  );
+}
+
+/** `known` are the controllers of a rollout that is taken over. One with the right template is continued. */
+export async function findSuccessor(
+  api: KubeApi,
+  request: TimedRequest,
+  current: Controller | undefined,
+  known: Controller[],
+): Promise<Successor> {
+  const { namespace, newController, manifest } = request;
+  if (newController) {
+    const live = await getBare(api, namespace, newController);
+    if (!live) throw await missingWorkload(api, namespace, newController, 'newController');
+    return { wanted: live, live };
+  }
+  if (manifest && !(current && namesItsTarget(request))) {
+    const live = await getBare(api, namespace, manifestTarget(manifest));
+    return sameVersion({ wanted: await dryRun(api, applyChange(live, request)), live });
+  }
+  if (!current) throw await missingWorkload(api, namespace, request.target);
+
+  const changed = changeInPlace(current, request);
+  const untouched = !manifest && versionOf(changed) === versionOf(current);
+  const defaulted = untouched ? changed : await dryRun(api, asNew(changed, request));
+  const continued = [current, ...known].find((controller) => versionOf(controller) === versionOf(defaulted));
+  if (continued) return { wanted: continued === current ? await dryRun(api, changed) : continued, live: continued };
+
+  const wanted = hashedCopy(defaulted, baseName(current));
+  const live = await getBare(api, namespace, targetOf(wanted));
+  return sameVersion({ wanted: live ?? (await dryRun(api, wanted)), live }, versionOf(wanted));
+}
+
+/** Resuming with a controller of another version would finish the wrong rollout and call it a success. */
+function sameVersion(successor: Successor, version = versionOf(successor.wanted)): Successor {
+  const { live } = successor;
+  if (!live || versionOf(live) === version) return successor;
+  throw invalidInput(
+    `${formatTarget(targetOf(live))} exists already, with another template than the one asked for.`,
+    'Delete it, or give a manifest with another name.',
+  );
+}
+
+function selectorPath({ kind }: Controller): string[] {
+  return kind === 'ReplicaSet' ? ['spec', 'selector', 'matchLabels'] : ['spec', 'selector'];
+}
+
+function withHash(controller: Controller, hash: string): Controller {
+  return [selectorPath(controller), ['spec', 'template', 'metadata', 'labels']].reduce(
+    (object, path) => withValueAt(object, [...path, HASH_LABEL], hash),
+    controller,
+  );
+}
+
+export function changeInPlace(current: Controller, request: TimedRequest): Controller {
+  const changed = applyChange(current, request);
+  return { ...changed, metadata: { ...changed.metadata, name: current.metadata.name } };
+}
+
+/** A ReplicaSet's selector cannot change in place, and a ReplicationController's may be left to the server. */
+function asNew(controller: Controller, { manifest }: TimedRequest): Controller {
+  const { metadata, spec, ...rest } = withoutServerFields(controller);
+  return {
+    ...rest,
+    metadata: { ...omit(metadata, 'name'), generateName: 'rollward-' },
+    spec: manifest && !('selector' in manifest.spec) ? omit(spec, 'selector') : spec,
+  };
+}
+
+function hashedCopy(controller: Controller, base: string): Controller {
+  const hash = templateDigest(controller.spec.template).slice(0, HASH_LENGTH);
+  const { metadata, ...rest } = withoutServerFields(withHash(controller, hash));
+  const name = `${base.slice(0, 252 - HASH_LENGTH)}-${hash}`;
+  return withSpec<Controller>(
+    { ...rest, metadata: { ...omit(metadata, 'generateName', 'finalizers'), name } },
+    { replicas: 0 },
+  );
+}

@@ -1,0 +1,68 @@
+import { withoutServerFields } from '../../manifests/change.js';
+import { undoEdits } from '../../manifests/edits.js';
+import { type Controller, withSpec } from '../../model/kubernetes.js';
+import { formatTarget, sameTarget } from '../../model/target.js';
+import { Superseded } from '../interruptions.js';
+import type { Ending } from '../lock.js';
+import type { Source } from '../source.js';
+import { proposeBare } from './bare-propose.js';
+import { type BareState, getMember, isStable, type Member, observeBare } from './bare-state.js';
+import { changeInPlace, findCurrent, findSuccessor, targetOf } from './bare-successor.js';
+import { COMMON_PERMISSIONS, READ } from './common.js';
+import type { Driver, Session, TimedRequest } from './driver.js';
+
+const VERBS = [...READ, 'create', 'update', 'delete'];
+
+/** Moves pods between ReplicationControllers or ReplicaSets that nothing else owns, by scaling both. */
+export const bareDriver: Driver<BareState> = {
+  permissions: ({ target, newController, manifestKind }) => ({
+    ...COMMON_PERMISSIONS,
+    [target.kind]: VERBS,
+    [newController?.kind ?? manifestKind ?? target.kind]: VERBS,
+  }),
+  propose: proposeBare,
+  begin,
+  observe: observeBare,
+  writable,
+  restore,
+};
+
+async function begin({ fence, record: { state } }: Session<BareState>, request: TimedRequest): Promise<void> {
+  const member = state.members.find((candidate) => sameTarget(candidate, state.successor));
+  if (member && (await getMember(fence.live, member))) {
+    if (member.edits.length === 0) return;
+    await fence.update<Controller>(member.kind, member.name, (live) =>
+      withSpec(changeInPlace(live, request), { replicas: live.spec.replicas }),
+    );
+    return;
+  }
+  // The template is worked out again, because it may hold secrets and so is stored nowhere else.
+  const current = await findCurrent(fence.api, request, state.stable);
+  const { wanted } = await findSuccessor(fence.api, request, current, []);
+  if (!sameTarget(targetOf(wanted), state.successor)) {
+    throw new Superseded(`Someone changed the template of ${formatTarget(request.target)} as the rollout began.`);
+  }
+  await fence.create(withSpec(withoutServerFields(wanted), { replicas: 0 }));
+}
+
+async function writable(source: Source, { members }: BareState): Promise<Controller[]> {
+  const controllers = await Promise.all(members.map((member) => getMember(source, member)));
+  return controllers.filter((controller) => controller !== undefined);
+}
+
+function isSpent(state: BareState, member: Member, ending: Ending): boolean {
+  if (ending === 'revert') return member.uid === undefined && !isStable(state, member);
+  return ending === 'finish' && !sameTarget(member, state.successor) && !(state.leaveOld && isStable(state, member));
+}
+
+async function restore({ fence, record: { state } }: Session<BareState>, ending: Ending): Promise<void> {
+  for (const member of state.members) {
+    if (!(await getMember(fence.live, member))) continue;
+    await fence.release<Controller>(member.kind, member.name, (live) =>
+      ending === 'revert' ? undoEdits(live, member.edits) : live,
+    );
+    // One that somebody has scaled up again is serving, and stays.
+    if (isSpent(state, member, ending))
+      await fence.delete<Controller>(member.kind, member.name, ({ spec }) => spec.replicas === 0);
+  }
+}

@@ -1,0 +1,63 @@
+import { templateDigest } from '../../manifests/change.js';
+import { invalidInput, type Problem } from '../../model/findings.js';
+import { type Controller, type KubeObject, type Pod, type Workload } from '../../model/kubernetes.js';
+import { formatTarget, type Target } from '../../model/target.js';
+import { nearMatch } from '../../model/wording.js';
+import type { Side } from '../../planning/observation.js';
+import type { KubeApi } from '../api.js';
+import { unless } from '../api-error.js';
+import type { Permissions } from '../cluster-check.js';
+import type { Source } from '../source.js';
+
+export const READ = ['get', 'list', 'watch'];
+
+export const COMMON_PERMISSIONS: Permissions = {
+  Pod: ['list', 'watch'],
+  Lease: [...READ, 'create', 'update', 'delete'],
+};
+
+const digests = new WeakMap<Workload, string>();
+
+/** The digest of a workload's template. Remembered, because a wait asks again at every change of a pod. */
+export function versionOf(workload: Workload): string {
+  const version = digests.get(workload) ?? templateDigest(workload.spec.template);
+  digests.set(workload, version);
+  return version;
+}
+
+export async function sideOf(source: Source, controller: Controller): Promise<Side> {
+  return { controller, pods: await source.ownedBy<Pod>('Pod', controller) };
+}
+
+export function oldestFirst(a: KubeObject, b: KubeObject): number {
+  const key = ({ metadata }: KubeObject): string => `${metadata.creationTimestamp ?? ''} ${metadata.name}`;
+  return key(a) < key(b) ? -1 : 1;
+}
+
+export async function missingWorkload(
+  api: KubeApi,
+  namespace: string,
+  target: Target,
+  field = 'target',
+): Promise<Problem> {
+  const list = await unless([403], api.list({ kind: target.kind, namespace }));
+  const names = list?.items.map(({ metadata }) => metadata.name) ?? [];
+  const meant = nearMatch(target.name, names) ?? names.find((name) => name.startsWith(`${target.name}-`));
+  return invalidInput(
+    `${field}: there is no ${formatTarget(target)} in namespace ${namespace}.`,
+    meant
+      ? `Did you mean ${formatTarget({ ...target, name: meant })}?`
+      : 'Check the name and the namespace (-n), or give a manifest to create it.',
+  );
+}
+
+export function checkNotDeleted({ kind, metadata }: KubeObject): void {
+  if (!metadata.deletionTimestamp) return;
+  throw invalidInput(`${formatTarget({ kind, name: metadata.name })} is being deleted.`, 'Wait until it has gone.');
+}
+
+/** The object as the server would store it, with its defaults. A fault in it is found here, before any change. */
+export function dryRun<T extends KubeObject>(api: KubeApi, object: T): Promise<T> {
+  if (!object.metadata.uid) return api.create(object, { dryRun: true });
+  return api.replace({ ...object, metadata: { ...object.metadata, resourceVersion: undefined } }, { dryRun: true });
+}

@@ -1,0 +1,91 @@
+import { isResize, undoEdits } from '../../manifests/edits.js';
+import { error, type Finding } from '../../model/findings.js';
+import type { Controller, Deployment } from '../../model/kubernetes.js';
+import type { Direction } from '../../model/plan.js';
+import type { Observation } from '../../planning/observation.js';
+import { Superseded, Undone } from '../interruptions.js';
+import type { Source } from '../source.js';
+import { oldestFirst, sideOf, versionOf } from './common.js';
+import type { DeploymentState } from './deployment-hold.js';
+
+export const DESIRED_REPLICAS = 'deployment.kubernetes.io/desired-replicas';
+export const MAX_REPLICAS = 'deployment.kubernetes.io/max-replicas';
+
+export async function replicaSetsOf(source: Source, deployment: Deployment): Promise<Controller[]> {
+  return (await source.ownedBy<Controller>('ReplicaSet', deployment)).sort(oldestFirst);
+}
+
+export function isTheOneLocked(deployment: Deployment | undefined, state: DeploymentState): deployment is Deployment {
+  return deployment !== undefined && (state.uid ?? deployment.metadata.uid) === deployment.metadata.uid;
+}
+
+/** Throws `Superseded` unless this is the Deployment that was locked, and it has one of these versions. */
+export function expectVersion(
+  deployment: Deployment | undefined,
+  state: DeploymentState,
+  versions: (string | undefined)[],
+): Deployment {
+  const subject = `deployment/${state.name}`;
+  if (!isTheOneLocked(deployment, state) || deployment.metadata.deletionTimestamp) {
+    throw new Superseded(`Someone deleted ${subject} during the rollout.`);
+  }
+  if (versions.includes(versionOf(deployment))) return deployment;
+  if (versionOf(deployment) === state.earlier?.version)
+    throw new Undone(`Someone put the earlier template of ${subject} back.`);
+  throw new Superseded(`Someone changed the template of ${subject} during the rollout.`);
+}
+
+export async function observeDeployment(
+  source: Source,
+  state: DeploymentState,
+  direction: Direction,
+): Promise<Observation> {
+  const forward = direction === 'forward';
+  const version = forward ? state.wanted : state.earlier?.version;
+  const deployment = expectVersion(await source.get<Deployment>('Deployment', state.name), state, [version]);
+  const sized = forward ? deployment : undoEdits(deployment, state.edits.filter(isResize));
+  return {
+    ...(await sidesOf(source, deployment, versionOf(deployment))),
+    size: { replicas: sized.spec.replicas, keepOld: 0 },
+    minReadySeconds: state.own[forward ? 'finish' : 'revert'].minReadySeconds ?? 0,
+    growsItself: true,
+  };
+}
+
+/** As for the controller, the new ReplicaSet is the oldest one with the version's template. */
+export async function sidesOf(
+  source: Source,
+  deployment: Deployment,
+  version: string,
+): Promise<Pick<Observation, 'new' | 'old' | 'blocked'>> {
+  const replicaSets = await replicaSetsOf(source, deployment);
+  const current = replicaSets.find((replicaSet) => versionOf(replicaSet) === version);
+  const others = replicaSets.filter((replicaSet) => replicaSet !== current);
+  return {
+    new: current && (await sideOf(source, current)),
+    old: await Promise.all(others.map(async (replicaSet) => ({ ...(await sideOf(source, replicaSet)), keep: 0 }))),
+    blocked: whatBlocks(deployment, replicaSets, current),
+  };
+}
+
+function whatBlocks(
+  { metadata, spec }: Deployment,
+  replicaSets: Controller[],
+  current: Controller | undefined,
+): Finding | undefined {
+  if (spec.paused) {
+    const remedy = `Run: kubectl rollout resume deployment/${metadata.name} -n ${metadata.namespace ?? ''}`;
+    return error('Paused', `deployment/${metadata.name} is paused.`, remedy);
+  }
+  // Until the controller has dealt with a change of size, it would undo a scale-down of ours.
+  const resizing = replicaSets.some((replicaSet) => {
+    const desired = replicaSet.metadata.annotations?.[DESIRED_REPLICAS];
+    return replicaSet.spec.replicas > 0 && desired !== undefined && desired !== String(spec.replicas);
+  });
+  if (current && !resizing && current.spec.replicas <= spec.replicas) return undefined;
+  return error(
+    'NotReady',
+    `The Deployment controller has not ${current ? 'applied the new size' : 'created the new ReplicaSet'} yet.`,
+    `See why with: kubectl describe deployment ${metadata.name} -n ${metadata.namespace ?? ''}`,
+  );
+}

@@ -1,0 +1,71 @@
+import { type Deployment, withSpec } from '../../model/kubernetes.js';
+import { hasCaughtUp, sizesOf } from '../../planning/observation.js';
+import type { Source } from '../source.js';
+import { versionOf } from './common.js';
+import { type DeploymentState, giveBack, HELD_MIN_READY_SECONDS, withBorrowed } from './deployment-hold.js';
+import { expectVersion, observeDeployment, replicaSetsOf } from './deployment-observe.js';
+import type { Session } from './driver.js';
+
+/**
+ * Under the hold, new pods never count as available, which alerts would notice in a long wait. So a Deployment that
+ * waits is paused instead. A paused controller still scales: it makes the total N + surge, brings a lone ReplicaSet to
+ * N, and empties the old side once the new has N. In those states the hold stays.
+ */
+export async function parkDeployment(session: Session<DeploymentState>): Promise<void> {
+  const {
+    fence,
+    record: { state },
+  } = session;
+  const surge = state.hold?.strategy?.rollingUpdate?.maxSurge;
+  if (typeof surge !== 'number') return;
+
+  const measure = async (source: Source): Promise<{ full: boolean; mixed: boolean }> => {
+    const observation = await observeDeployment(source, state, 'forward');
+    const { old, new: fresh } = sizesOf(observation);
+    const { replicas } = observation.size;
+    return {
+      full: !observation.blocked && old + fresh === replicas + surge,
+      mixed: old > 0 && fresh < replicas && (fresh > 0 || old < replicas + surge),
+    };
+  };
+  await session.briefly(async (source) => {
+    const { full, mixed } = await measure(source);
+    return full || !mixed;
+  });
+  const { full, mixed } = await measure(fence.live);
+  if (!full || !mixed) return;
+
+  await fence.amend((record) => ({ ...record, state: { ...record.state, parked: true } }));
+  await fence.update<Deployment>('Deployment', state.name, (live) => {
+    const truthful = giveBack(expectVersion(live, state, [state.wanted]), state, 'finish');
+    return withSpec(truthful, { strategy: live.spec.strategy, paused: true });
+  });
+}
+
+/** Two writes: unpaused while its new pods still count as available, the controller would take a step of its own. */
+export async function unparkDeployment(session: Session<DeploymentState>): Promise<void> {
+  const {
+    fence,
+    record: { state },
+  } = session;
+  const { hold } = state;
+  if (!state.parked || !hold) return;
+  const versions = [state.wanted, state.found];
+
+  const held = await fence.update<Deployment>('Deployment', state.name, (live) =>
+    withBorrowed(expectVersion(live, state, versions), hold),
+  );
+  const deployment = expectVersion(held, state, versions);
+  await session.briefly(async (source) => {
+    const current = (await replicaSetsOf(source, deployment)).find(
+      (replicaSet) => versionOf(replicaSet) === versionOf(deployment),
+    );
+    return (
+      current?.spec.minReadySeconds === HELD_MIN_READY_SECONDS &&
+      hasCaughtUp(current) &&
+      !current.status?.availableReplicas
+    );
+  });
+  await fence.update<Deployment>('Deployment', state.name, (live) => withSpec(live, { paused: undefined }));
+  await fence.amend((record) => ({ ...record, state: { ...record.state, parked: false } }));
+}

@@ -1,0 +1,134 @@
+import { applyChange } from '../../manifests/change.js';
+import { editsBetween } from '../../manifests/edits.js';
+import { sameValue } from '../../model/digest.js';
+import { type Finding, info, problem } from '../../model/findings.js';
+import type { Deployment } from '../../model/kubernetes.js';
+import { countsOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
+import { isReady } from '../../planning/readiness.js';
+import { isWhole } from '../../planning/verdict.js';
+import type { KubeApi } from '../api.js';
+import { hasToken, withoutToken } from '../fence.js';
+import type { LockRecord } from '../lock.js';
+import { liveSource } from '../source.js';
+import { checkNotDeleted, dryRun, missingWorkload, versionOf } from './common.js';
+import {
+  BORROWED_FIELDS,
+  borrowedOf,
+  type DeploymentState,
+  giveBack,
+  HELD_MIN_READY_SECONDS,
+  holdFor,
+  NO_DEADLINE_SECONDS,
+  ownStrategy,
+  releaseCommand,
+} from './deployment-hold.js';
+import { isTheOneLocked, sidesOf } from './deployment-observe.js';
+import type { Proposal, TimedRequest } from './driver.js';
+
+export async function proposeDeployment(
+  api: KubeApi,
+  request: TimedRequest,
+  lock?: LockRecord<DeploymentState>,
+): Promise<Proposal<DeploymentState>> {
+  const { namespace, target } = request;
+  const live = await api.get<Deployment>('Deployment', namespace, target.name);
+  if (!live && !request.manifest) throw await missingWorkload(api, namespace, target);
+
+  const before = lock && isTheOneLocked(live, lock.state) ? lock.state : undefined;
+  const base = live && withoutToken(before ? giveBack(live, before, 'finish') : live);
+  if (base) checkRollable(base);
+  const wanted = await dryRun(api, applyChange(base, request));
+  if (wanted.spec.paused) throw problem('Paused', 'manifest: spec.paused is true, so no pod would move.', 'Remove it.');
+
+  const observation: Observation = {
+    ...(live ? await sidesOf(liveSource(api, namespace), live, versionOf(wanted)) : { old: [] }),
+    size: { replicas: wanted.spec.replicas, keepOld: 0 },
+    minReadySeconds: wanted.spec.minReadySeconds ?? 0,
+    growsItself: true,
+  };
+  const counts = countsOf(observation, { settleMs: 0, minReadySeconds: observation.minReadySeconds }, Date.now());
+  const sizes = sizesOf(observation);
+  const sides = [...observation.old, ...(observation.new ? [observation.new] : [])];
+  const replacesPods = live !== undefined && (versionOf(live) !== versionOf(wanted) || sizes.old > 0);
+
+  // Once a person has released the hold, what the old lock knew of versions is out of date.
+  const inherited = live && lock && isStillOnLoan(live, lock) ? before : undefined;
+  const earlier = inherited ? inherited.earlier : live && servingVersion(live, sides);
+  const own = { finish: borrowedOf(wanted), revert: inherited?.own.revert ?? borrowedOf(base ?? wanted) };
+  const edits = [...(inherited?.edits ?? []), ...(base ? editsBetween(base, wanted, BORROWED_FIELDS) : [])];
+  const changesSettings = edits.length > 0 || !sameValue(own.finish, own.revert);
+  const { progressDeadlineSeconds } = own.finish;
+  const alone = sides.filter(({ controller }) => controller.spec.replicas > 0).length === 1;
+
+  return {
+    survey: {
+      size: observation.size,
+      // The controller first brings a lone ReplicaSet to the new size, whichever version it has.
+      start: alone && sizes.old > 0 ? { old: wanted.spec.replicas, new: 0 } : sizes,
+      sizeNow: sizes.old + sizes.new,
+      ready: counts.old.ready + counts.new.ready,
+      replacesPods,
+      strategy: ownStrategy(own.finish),
+      template: wanted.spec.template,
+      minReadySeconds: observation.minReadySeconds,
+      progressDeadlineSeconds: progressDeadlineSeconds === NO_DEADLINE_SECONDS ? undefined : progressDeadlineSeconds,
+    },
+    targets: [target],
+    unchanged: live !== undefined && !replacesPods && !changesSettings && isWhole(observation, counts),
+    canRollBack: earlier !== undefined && (earlier.version !== versionOf(wanted) || changesSettings),
+    findings: replacesPods ? continuing(observation.new) : [],
+    state(bounds) {
+      const hold = replacesPods ? holdFor(bounds) : undefined;
+      return {
+        name: target.name,
+        uid: live?.metadata.uid,
+        found: live && versionOf(live),
+        wanted: versionOf(wanted),
+        earlier,
+        own,
+        hold,
+        lent: [...(before ? [...before.lent, before.own.finish] : []), ...(hold ? [hold] : [])],
+        parked: before?.parked ?? false,
+        edits,
+      };
+    },
+  };
+}
+
+function isStillOnLoan(live: Deployment, { id, state }: LockRecord<DeploymentState>): boolean {
+  if (!state.hold) return hasToken(live, id);
+  return state.parked ? live.spec.paused === true : live.spec.progressDeadlineSeconds === NO_DEADLINE_SECONDS;
+}
+
+function checkRollable(deployment: Deployment): void {
+  const { metadata, spec } = deployment;
+  checkNotDeleted(deployment);
+  if (spec.minReadySeconds === HELD_MIN_READY_SECONDS) {
+    throw problem(
+      'OtherWriter',
+      `deployment/${metadata.name} is held by minReadySeconds ${HELD_MIN_READY_SECONDS}, but there is no lock that knows its own settings.`,
+      `If no other tool is rolling it, apply its manifest again, or go back to the defaults with: ${releaseCommand(deployment, {})}`,
+    );
+  }
+  if (spec.paused) {
+    throw problem(
+      'Paused',
+      `deployment/${metadata.name} is paused, so no pod would move.`,
+      `Run: kubectl rollout resume deployment/${metadata.name} -n ${metadata.namespace ?? ''}`,
+    );
+  }
+}
+
+/** The template of a Deployment that is stuck half way is the broken one. Its good version has the ready pods. */
+function servingVersion(live: Deployment, sides: Side[]): DeploymentState['earlier'] {
+  const score = ({ controller, pods }: Side): number =>
+    pods.filter(isReady).length + (versionOf(controller) === versionOf(live) ? 0.5 : 0);
+  const best = sides.filter((side) => score(side) > 0).sort((a, b) => score(b) - score(a))[0]?.controller;
+  return { version: versionOf(best ?? live), replicaSetUid: best?.metadata.uid };
+}
+
+function continuing(side: Side | undefined): Finding[] {
+  return side && side.controller.spec.replicas > 0
+    ? [info('Resumed', `Continuing with existing controller ${side.controller.metadata.name}.`)]
+    : [];
+}

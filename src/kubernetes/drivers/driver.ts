@@ -1,0 +1,70 @@
+import type { Change } from '../../manifests/change.js';
+import type { Finding } from '../../model/findings.js';
+import type { Controller, KubeObject } from '../../model/kubernetes.js';
+import type { Bounds, Direction } from '../../model/plan.js';
+import type { Request } from '../../model/request.js';
+import type { Target } from '../../model/target.js';
+import type { Survey } from '../../planning/admission.js';
+import type { Observation } from '../../planning/observation.js';
+import type { KubeApi } from '../api.js';
+import type { Permissions } from '../cluster-check.js';
+import type { Fence } from '../fence.js';
+import type { Ending, LockRecord } from '../lock.js';
+import type { Source } from '../source.js';
+
+export type TimedRequest = Request & Change;
+
+/** Which objects a request may touch. */
+export interface Scope extends Pick<Request, 'namespace' | 'target' | 'newController'> {
+  manifestKind?: string;
+}
+
+export interface Proposal<State> {
+  survey: Survey;
+  /** Every workload to lock. */
+  targets: Target[];
+  /** The request is already met, and every pod is ready. */
+  unchanged: boolean;
+  canRollBack: boolean;
+  findings: Finding[];
+  /** What to save in the lock, once the bounds are known. */
+  state(bounds: Bounds): State;
+}
+
+/** A rollout that holds its lock. */
+export interface Session<State = unknown> {
+  fence: Fence<State>;
+  record: LockRecord<State>;
+  /** Waits for a controller of the cluster to react. Gives false if it has not after a few seconds. */
+  briefly(condition: (source: Source) => Promise<boolean>): Promise<boolean>;
+}
+
+/** All that is particular to a kind of workload. Each method that writes may be repeated, or run twice at once. */
+export interface Driver<State = unknown> {
+  permissions(scope: Scope): Permissions;
+
+  /** Works out the change without making it. `inherited` is the lock of a rollout that this one takes over from. */
+  propose(api: KubeApi, request: TimedRequest, inherited?: LockRecord<State>): Promise<Proposal<State>>;
+
+  /** Makes the new version's controller exist. */
+  begin(session: Session<State>, request: TimedRequest): Promise<void>;
+
+  /** Throws `Superseded` if the workload is no longer heading for the version of that direction. */
+  observe(source: Source, state: State, direction: Direction): Promise<Observation>;
+
+  /** Anything that must change along with a controller's size. */
+  beforeScale?(controller: Controller, bounds: Bounds): Controller;
+
+  /** For a long wait: makes the workload's status truthful, without letting it move. */
+  park?(session: Session<State>): Promise<void>;
+  unpark?(session: Session<State>): Promise<void>;
+
+  /** Points the workload at its earlier version. */
+  turnBack?(session: Session<State>): Promise<void>;
+
+  /** Every object that an attempt may be about to write. */
+  writable(source: Source, state: State): Promise<KubeObject[]>;
+
+  /** Gives back what was borrowed, removes every token, and deletes the controllers that have been replaced. */
+  restore(session: Session<State>, ending: Ending): Promise<void>;
+}

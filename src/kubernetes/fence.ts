@@ -1,0 +1,155 @@
+import { annotate, type KubeObject } from '../model/kubernetes.js';
+import { formatTarget } from '../model/target.js';
+import type { KubeApi } from './api.js';
+import { unless } from './api-error.js';
+import { LockLost } from './interruptions.js';
+import { describeOwner, type Ending, findLock, type Lock, type LockRecord, type LockRef, rewriteLock } from './lock.js';
+import type { Kind } from './resources.js';
+import { liveSource, type Source } from './source.js';
+
+export const TOKEN_ANNOTATION = 'rollward/fence';
+
+export function withoutToken<T extends KubeObject>(object: T): T {
+  return annotate(object, { [TOKEN_ANNOTATION]: undefined });
+}
+
+export function hasToken(object: KubeObject, lockId?: string): boolean {
+  return object.metadata.annotations?.[TOKEN_ANNOTATION]?.startsWith(lockId ?? '') ?? false;
+}
+
+/**
+ * The only way in which a workload is written. An attempt that timed out may still be running, so each write
+ *
+ * 1. starts from an object as it was read,
+ * 2. is refused if that object's token is of a later step,
+ * 3. confirms that the lock is ours and open, and
+ * 4. is conditional on the object's resourceVersion, and leaves its own token.
+ *
+ * Whoever changes course first moves every object's resourceVersion, which stops an attempt that is between 3 and 4.
+ */
+export class Fence<State = unknown> {
+  readonly api: KubeApi;
+  readonly live: Source;
+  readonly ref: LockRef;
+  readonly #step: number;
+  #closing = false;
+
+  constructor(api: KubeApi, ref: LockRef, step: number) {
+    this.api = api;
+    this.live = liveSource(api, ref.namespace);
+    this.ref = ref;
+    this.#step = step;
+  }
+
+  async confirm(source: Source = this.live): Promise<Lock<State>> {
+    const lock = await findLock(source, this.ref.target);
+    const subject = `The lock on ${formatTarget(this.ref.target)}`;
+    if (!lock)
+      throw new LockLost(`${subject} has gone: a later rollout or rollward recover ended this one, or it was deleted.`);
+    const { id, epoch, owner, ending } = lock.record;
+    if (id !== this.ref.id || epoch !== this.ref.epoch)
+      throw new LockLost(`${subject} was taken over by ${describeOwner(owner)}.`);
+    if (ending && !this.#closing) throw new LockLost(`${subject} is closed.`);
+    return lock as Lock<State>;
+  }
+
+  async amend(change: (record: LockRecord<State>) => LockRecord<State>): Promise<LockRecord<State>> {
+    for (;;) {
+      const lock = await this.confirm();
+      const written = await rewriteLock(this.api, lock, change(lock.record));
+      if (written) return written.record;
+    }
+  }
+
+  /** From here on, only a fence that has also been closed can write. The first ending stands. */
+  close(ending: Ending): Promise<LockRecord<State>> {
+    this.#closing = true;
+    return this.amend((record) => ({ ...record, ending: record.ending ?? ending }));
+  }
+
+  /** Writes a changed copy of an object that was read. Gives `undefined` if the object has changed since. */
+  async write<T extends KubeObject>(changed: T): Promise<T | undefined> {
+    await this.#mayWrite(changed);
+    return unless([404, 409], this.api.replace(this.#stamp(changed)));
+  }
+
+  /** Reads, changes and writes until it gets through. Gives `undefined` if there is no such object. */
+  update<T extends KubeObject>(
+    kind: Kind,
+    name: string,
+    change: (object: T) => T | Promise<T>,
+  ): Promise<T | undefined> {
+    return this.#untilWritten<T>(kind, name, async (object) => this.write(await change(object)));
+  }
+
+  /** The last write to an object: it takes the token away, and always moves the resourceVersion. */
+  release<T extends KubeObject>(
+    kind: Kind,
+    name: string,
+    change: (object: T) => T = (object) => object,
+  ): Promise<T | undefined> {
+    return this.#untilWritten<T>(kind, name, async (object) => {
+      // A write that changes nothing keeps its resourceVersion, so an object without a token is given one first.
+      const stamped = hasToken(object) ? object : await this.write(object);
+      if (!stamped) return undefined;
+      await this.#mayWrite(stamped);
+      return unless([404, 409], this.api.replace(withoutToken(change(stamped))));
+    });
+  }
+
+  /** Does nothing if the object exists. */
+  async create(object: KubeObject): Promise<void> {
+    await this.confirm();
+    const created = await unless([409], this.api.create(this.#stamp(object)));
+    if (!created) return;
+    // A creation has no resourceVersion to be fenced by, so one that came too late takes itself back.
+    const lock = await findLock(this.live, this.ref.target);
+    if (lock?.record.id === this.ref.id && !lock.record.ending) return;
+    await this.#untilWritten(object.kind as Kind, object.metadata.name, async (live) =>
+      live.metadata.uid === created.metadata.uid && hasToken(live, this.ref.id)
+        ? unless(
+            [409],
+            this.api.delete(live).then(() => live),
+          )
+        : live,
+    );
+    await this.confirm();
+  }
+
+  /** Deletes an object, if it still meets the condition. */
+  async delete<T extends KubeObject>(kind: Kind, name: string, condition: (object: T) => boolean): Promise<void> {
+    await this.#untilWritten<T>(kind, name, async (object) => {
+      if (!condition(object)) return object;
+      await this.#mayWrite(object);
+      return unless(
+        [409],
+        this.api.delete(object).then(() => object),
+      );
+    });
+  }
+
+  async #untilWritten<T extends KubeObject>(
+    kind: Kind,
+    name: string,
+    attempt: (object: T) => Promise<T | undefined>,
+  ): Promise<T | undefined> {
+    for (;;) {
+      const object = await this.live.get<T>(kind, name);
+      const written = object && (await attempt(object));
+      if (written || !object) return written;
+    }
+  }
+
+  async #mayWrite({ metadata }: KubeObject): Promise<void> {
+    const [id, epoch, step] = metadata.annotations?.[TOKEN_ANNOTATION]?.split('/') ?? [];
+    // A later epoch shows in the lock. Another lock's token is a leftover, such as `kubectl rollout undo` brings back.
+    if (id === this.ref.id && Number(epoch) === this.ref.epoch && Number(step) > this.#step) {
+      throw new LockLost(`A later step has already written ${metadata.name}.`);
+    }
+    await this.confirm();
+  }
+
+  #stamp<T extends KubeObject>(object: T): T {
+    return annotate(object, { [TOKEN_ANNOTATION]: `${this.ref.id}/${this.ref.epoch}/${this.#step}` });
+  }
+}

@@ -1,0 +1,175 @@
+import { digest } from '../model/digest.js';
+import { type Finding, invalidInput, problem } from '../model/findings.js';
+import { annotate, type KubeObject } from '../model/kubernetes.js';
+import type { Bounds, Pace, Sizes, Timing } from '../model/plan.js';
+import { formatTarget, sameTarget, type Target } from '../model/target.js';
+import type { WorkflowRef } from '../model/workflow-contract.js';
+import type { KubeApi } from './api.js';
+import { unless } from './api-error.js';
+import { liveSource, type Source } from './source.js';
+
+const LOCK_ANNOTATION = 'rollward/lock';
+const LOCK_LABELS = { 'app.kubernetes.io/managed-by': 'rollward' };
+export const LOCK_SELECTOR = 'app.kubernetes.io/managed-by=rollward';
+const LARGEST_RECORD_BYTES = 250 * 1024;
+
+export type LockOwner = ({ type: 'workflow' } & WorkflowRef) | { type: 'recover'; user: string; aliveUntil: string };
+
+/** Which of the workload's own settings come back: the request's, the earlier ones, or whichever fit what is there. */
+export type Ending = 'finish' | 'revert' | 'leave';
+
+/** A stored format. It holds all that `recover` needs without Temporal. */
+export interface LockRecord<State = unknown> {
+  version: 1;
+  /** Stays the same through takeovers, and tells this lock's tokens from those of an earlier one. */
+  id: string;
+  /** Rises with each takeover. */
+  epoch: number;
+  owner: LockOwner;
+  /** Set when the lock is closed: the pods are settled, and only tidying up is left. */
+  ending?: Ending;
+  /** Every workload that is locked. The first one's Lease holds this record; the others' point to it. */
+  targets: [Target, ...Target[]];
+  requestDigest: string;
+  requestedAt: string;
+  pace: Pace;
+  bounds: Bounds;
+  start: Sizes;
+  timing: Timing;
+  canRollBack: boolean;
+  findings: Finding[];
+  /** The driver's own: the earlier version, the controllers and the borrowed fields. */
+  state: State;
+}
+
+interface Pointer {
+  version: 1;
+  id: string;
+  primary: Target;
+}
+
+interface Lease extends KubeObject {
+  spec: { holderIdentity: string };
+}
+
+export interface Lock<State = unknown> {
+  lease: Lease;
+  record: LockRecord<State>;
+}
+
+/** Proof of ownership. It is all of the lock that travels in a workflow's history. */
+export interface LockRef {
+  namespace: string;
+  target: Target;
+  id: string;
+  epoch: number;
+}
+
+export function leaseName({ kind, name }: Target): string {
+  const whole = `rollward-${kind.toLowerCase()}-${name}`;
+  return whole.length <= 253 ? whole : `rollward-${kind.toLowerCase()}-${digest(name)}`;
+}
+
+export function refOf({ lease, record }: Lock): LockRef {
+  return { namespace: lease.metadata.namespace ?? '', target: record.targets[0], id: record.id, epoch: record.epoch };
+}
+
+export function describeOwner(owner: LockOwner): string {
+  return owner.type === 'workflow' ? `workflow ${owner.workflowId}` : `rollward recover, run by ${owner.user}`;
+}
+
+function contentOf(lease: Lease): LockRecord | Pointer {
+  const { name, namespace = '', annotations } = lease.metadata;
+  let content: { version?: unknown } | null = null;
+  try {
+    content = JSON.parse(annotations?.[LOCK_ANNOTATION] ?? '') as { version?: unknown } | null;
+  } catch {
+    // Reported below, with the Lease's name.
+  }
+  if (content?.version === 1) return content as LockRecord | Pointer;
+  throw problem(
+    'Busy',
+    `Lease ${name} in namespace ${namespace} is not a lock that this version of Rollward can read.`,
+    'If a later version wrote it, use that version. Otherwise delete the Lease.',
+  );
+}
+
+/** The lock that covers a target. A pointer that has outlived its lock covers nothing. */
+export async function findLock(source: Source, target: Target): Promise<Lock | undefined> {
+  const own = await source.get<Lease>('Lease', leaseName(target));
+  if (!own) return undefined;
+  const content = contentOf(own);
+  if (!('primary' in content)) return { lease: own, record: content };
+  const lease = await source.get<Lease>('Lease', leaseName(content.primary));
+  const record = lease && contentOf(lease);
+  return lease && record?.id === content.id && !('primary' in record) ? { lease, record } : undefined;
+}
+
+function fill(lease: Lease, content: LockRecord | Pointer, holderIdentity: string): Lease {
+  const text = JSON.stringify(content);
+  if (Buffer.byteLength(text) > LARGEST_RECORD_BYTES) {
+    throw invalidInput(
+      `What a rollback would have to restore exceeds the ${LARGEST_RECORD_BYTES / 1024} KiB that a lock can hold.`,
+      "Make the workload's annotations smaller.",
+    );
+  }
+  return { ...annotate(lease, { [LOCK_ANNOTATION]: text }), spec: { holderIdentity } };
+}
+
+/** Writes a Lease where there is none, or only a dead pointer. Gives `undefined` if someone else got there first. */
+async function claim(
+  api: KubeApi,
+  namespace: string,
+  target: Target,
+  content: LockRecord | Pointer,
+  holder: string,
+): Promise<Lease | undefined> {
+  const metadata = { name: leaseName(target), namespace, labels: LOCK_LABELS };
+  const blank = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata, spec: { holderIdentity: holder } };
+  const created = await unless([409], api.create(fill(blank, content, holder)));
+  if (created) return created;
+  const existing = await api.get<Lease>('Lease', namespace, metadata.name);
+  if (!existing || (await findLock(liveSource(api, namespace), target))) return undefined;
+  return unless([404, 409], api.replace(fill(existing, content, holder)));
+}
+
+export async function createLock(api: KubeApi, namespace: string, record: LockRecord): Promise<Lock | undefined> {
+  const lease = await claim(api, namespace, record.targets[0], record, describeOwner(record.owner));
+  return lease && { lease, record };
+}
+
+/** Compare-and-set: gives `undefined` if the lock has changed since it was read. */
+export async function rewriteLock<State>(
+  api: KubeApi,
+  { lease }: Lock,
+  record: LockRecord<State>,
+): Promise<Lock<State> | undefined> {
+  const written = await unless([404, 409], api.replace(fill(lease, record, describeOwner(record.owner))));
+  return written && { lease: written, record };
+}
+
+/** Extends a lock to its other targets. Gives false if another lock has one of them. */
+export async function claimOtherTargets(api: KubeApi, lock: Lock): Promise<boolean> {
+  const { namespace, target: primary, id } = refOf(lock);
+  for (const target of lock.record.targets.filter((other) => !sameTarget(other, primary))) {
+    const claimed = await claim(
+      api,
+      namespace,
+      target,
+      { version: 1, id, primary },
+      `the lock of ${formatTarget(primary)}`,
+    );
+    if (!claimed && (await findLock(liveSource(api, namespace), target))?.record.id !== id) return false;
+  }
+  return true;
+}
+
+/** The record goes last, so that an interrupted deletion can still find the pointers. */
+export async function deleteLock(api: KubeApi, lock: Lock): Promise<void> {
+  const [, ...others] = lock.record.targets;
+  for (const target of others) {
+    const lease = await api.get<Lease>('Lease', lock.lease.metadata.namespace, leaseName(target));
+    if (lease && contentOf(lease).id === lock.record.id) await api.delete(lease);
+  }
+  await api.delete(lock.lease);
+}

@@ -1,0 +1,35 @@
+export interface Resource {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+}
+
+export const RESOURCES = {
+  Deployment: { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments' },
+  Event: { apiVersion: 'v1', kind: 'Event', plural: 'events' },
+  Lease: { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' },
+  Namespace: { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces' },
+  Node: { apiVersion: 'v1', kind: 'Node', plural: 'nodes' },
+  Pod: { apiVersion: 'v1', kind: 'Pod', plural: 'pods' },
+  ReplicaSet: { apiVersion: 'apps/v1', kind: 'ReplicaSet', plural: 'replicasets' },
+  ReplicationController: { apiVersion: 'v1', kind: 'ReplicationController', plural: 'replicationcontrollers' },
+  SelfSubjectAccessReview: {
+    apiVersion: 'authorization.k8s.io/v1',
+    kind: 'SelfSubjectAccessReview',
+    plural: 'selfsubjectaccessreviews',
+  },
+} as const satisfies Record<string, Resource>;
+
+export type Kind = keyof typeof RESOURCES;
+
+export function groupOf(kind: Kind): string {
+  const { apiVersion } = RESOURCES[kind];
+  return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
+}
+
+/** Without a namespace, the path is that of a cluster-scoped object, or of a list across namespaces. */
+export function pathOf(kind: Kind, namespace?: string, name?: string): string {
+  const { apiVersion, plural } = RESOURCES[kind];
+  const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  return `/${groupOf(kind) ? 'apis' : 'api'}/${apiVersion}${scope}/${plural}${name ? `/${encodeURIComponent(name)}` : ''}`;
+}

@@ -1,0 +1,34 @@
+import { isObject } from '../model/json.js';
+import { isControlledBy, type KubeObject, type LabelSelector } from '../model/kubernetes.js';
+import type { KubeApi } from './api.js';
+import type { Kind } from './resources.js';
+
+export interface Owner extends KubeObject {
+  spec: { selector: LabelSelector | Record<string, string> };
+}
+
+/** The objects of one namespace, either straight from the API server or from the worker's watches. */
+export interface Source {
+  get<T extends KubeObject>(kind: Kind, name: string): Promise<T | undefined>;
+  /** By owner and not by label, so that controllers with overlapping selectors are told apart. */
+  ownedBy<T extends KubeObject>(kind: Kind, owner: Owner): Promise<T[]>;
+}
+
+export function liveSource(api: KubeApi, namespace: string): Source {
+  return {
+    get: (kind, name) => api.get(kind, namespace, name),
+    async ownedBy<T extends KubeObject>(kind: Kind, owner: Owner): Promise<T[]> {
+      const labelSelector = Object.entries(asLabelSelector(owner).matchLabels ?? {})
+        .map(([key, value]) => `${key}=${value}`)
+        .join(',');
+      const { items } = await api.list<T>({ kind, namespace, labelSelector });
+      return items.filter((item) => isControlledBy(item, owner));
+    },
+  };
+}
+
+/** A ReplicationController's selector is a plain map of labels. */
+export function asLabelSelector({ spec: { selector } }: Owner): LabelSelector {
+  const structured = isObject(selector.matchLabels) || Array.isArray(selector.matchExpressions);
+  return structured ? selector : { matchLabels: selector as Record<string, string> };
+}

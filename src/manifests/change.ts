@@ -1,0 +1,113 @@
+import { digest } from '../model/digest.js';
+import { invalidInput } from '../model/findings.js';
+import { isObject, omit, withValueAt } from '../model/json.js';
+import {
+  annotate,
+  type Container,
+  containersOf,
+  LAST_APPLIED,
+  type PodTemplate,
+  withSpec,
+  type Workload,
+} from '../model/kubernetes.js';
+import type { Manifest, Request } from '../model/request.js';
+import { nearMatch } from '../model/wording.js';
+import { mergeThreeWays } from './merge.js';
+
+/** A request, with the time that `restart` writes. It is fixed, so that a retry makes the same template. */
+export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 'restart' | 'replicas' | 'namespace'> {
+  requestedAt: string;
+}
+
+/** Added to the selector and pods of a bare controller that Rollward creates. */
+export const HASH_LABEL = 'rollout-template-hash';
+const RESTARTED_AT = ['metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'];
+const SERVER_METADATA = [
+  'uid',
+  'resourceVersion',
+  'generation',
+  'creationTimestamp',
+  'deletionTimestamp',
+  'deletionGracePeriodSeconds',
+  'managedFields',
+  'selfLink',
+];
+
+/** Identifies a version. It ignores the hash labels that tell one controller's pods from another's. */
+export function templateDigest({ metadata, spec }: PodTemplate): string {
+  return digest({
+    labels: omit(metadata?.labels, 'pod-template-hash', HASH_LABEL),
+    annotations: metadata?.annotations ?? {},
+    rest: omit(metadata, 'labels', 'annotations', 'creationTimestamp'),
+    spec,
+  });
+}
+
+export function withoutServerFields<T extends Manifest>(object: T): T {
+  return { ...omit(object, 'status'), metadata: omit(object.metadata, ...SERVER_METADATA) };
+}
+
+/** The workload as the request wants it. `live` is absent when a manifest is to create it. */
+export function applyChange<T extends Workload>(live: T | undefined, change: Change): T {
+  const changed = change.manifest ? applyManifest(live, change.manifest, change.namespace) : live;
+  if (!changed) throw new Error('Only a manifest can create a workload.');
+  const template = change.manifest ? changed.spec.template : changeTemplate(changed.spec.template, change);
+  return withSpec<Workload>(changed, { template, replicas: change.replicas ?? changed.spec.replicas }) as T;
+}
+
+function applyManifest<T extends Workload>(live: T | undefined, manifest: Manifest, namespace: string): T {
+  const { metadata, ...rest } = withoutServerFields(manifest);
+  const wanted = {
+    ...rest,
+    metadata: { ...metadata, namespace, annotations: omit(metadata.annotations, LAST_APPLIED) },
+  };
+  const merged = mergeThreeWays(lastApplied(live), wanted, live) as T;
+  return annotate(merged, { [LAST_APPLIED]: `${JSON.stringify(wanted)}\n` });
+}
+
+function lastApplied(live: Workload | undefined): unknown {
+  try {
+    const applied: unknown = JSON.parse(live?.metadata.annotations?.[LAST_APPLIED] ?? '{}');
+    // An applied export names server fields. Their absence from the next manifest must not remove them.
+    return isObject(applied) && isObject(applied.metadata) ? withoutServerFields(applied as unknown as Manifest) : {};
+  } catch {
+    throw invalidInput(
+      `The live workload's annotation ${LAST_APPLIED} is not JSON, so the manifest cannot be merged.`,
+      'Repair it with kubectl apply set-last-applied.',
+    );
+  }
+}
+
+function changeTemplate(template: PodTemplate, change: Change): PodTemplate {
+  if (change.restart) return withValueAt(template, RESTARTED_AT, change.requestedAt);
+  if (change.image !== undefined) return setImages(template, { [onlyContainer(template)]: change.image });
+  return change.images ? setImages(template, change.images) : template;
+}
+
+function onlyContainer(template: PodTemplate): string {
+  const [first = '', ...others] = (template.spec?.containers ?? []).map(({ name }) => name);
+  if (others.length === 0) return first;
+  throw invalidInput(
+    `image does not say which container to change: the workload has ${[first, ...others].join(', ')}.`,
+    `Name it with images, as in --images ${first}=IMAGE.`,
+  );
+}
+
+function setImages(template: PodTemplate, images: Record<string, string>): PodTemplate {
+  const names = containersOf(template).map(({ name }) => name);
+  const unknown = Object.keys(images).find((name) => !names.includes(name));
+  if (unknown !== undefined) {
+    const meant = nearMatch(unknown, names);
+    throw invalidInput(
+      `images: the workload has no container "${unknown}".`,
+      `${meant ? `Did you mean ${meant}? ` : ''}Its containers are ${names.join(', ')}.`,
+    );
+  }
+  const set = (container: Container): Container =>
+    Object.hasOwn(images, container.name) ? { ...container, image: images[container.name] } : container;
+  const { containers = [], initContainers } = template.spec ?? {};
+  return {
+    ...template,
+    spec: { ...template.spec, containers: containers.map(set), initContainers: initContainers?.map(set) },
+  };
+}

@@ -1,0 +1,32 @@
+export type JsonObject = Record<string, unknown>;
+export type Path = readonly PropertyKey[];
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** `['spec', 'containers', 0, 'name']` reads `spec.containers[0].name`. */
+export function formatPath(path: Path): string {
+  return path
+    .map((key, index) => (typeof key === 'number' ? `[${key}]` : `${index > 0 ? '.' : ''}${String(key)}`))
+    .join('');
+}
+
+export function valueAt(root: unknown, path: readonly string[]): unknown {
+  return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), root);
+}
+
+/** Returns a copy of `root` with `value` at `path`. */
+export function withValueAt<T>(root: T, [key, ...rest]: readonly string[], value: unknown): T {
+  if (key === undefined) return value as T;
+  const object: JsonObject = isObject(root) ? root : {};
+  return { ...object, [key]: withValueAt(object[key], rest, value) } as T;
+}
+
+export function omit<T extends object>(object: T | undefined, ...keys: string[]): T {
+  return Object.fromEntries(Object.entries(object ?? {}).filter(([key]) => !keys.includes(key))) as T;
+}
+
+export function sum(numbers: number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}

@@ -1,0 +1,70 @@
+import type {
+  V1Container,
+  V1ContainerStatus,
+  V1Deployment,
+  V1DeploymentStrategy,
+  V1LabelSelector,
+  V1ObjectMeta,
+  V1Pod,
+  V1PodTemplateSpec,
+  V1ReplicaSet,
+} from '@kubernetes/client-node';
+
+/** The client library's types as they are on the wire, where a timestamp is text. */
+type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
+
+export type Metadata = Wire<V1ObjectMeta> & { name: string };
+export type Container = Wire<V1Container>;
+export type ContainerStatus = Wire<V1ContainerStatus>;
+export type PodTemplate = Wire<V1PodTemplateSpec>;
+export type DeploymentStrategy = Wire<V1DeploymentStrategy>;
+export type LabelSelector = Wire<V1LabelSelector>;
+
+export interface KubeObject {
+  apiVersion: string;
+  kind: string;
+  metadata: Metadata;
+}
+
+export interface Workload extends KubeObject {
+  spec: { replicas: number; minReadySeconds?: number; template: PodTemplate };
+}
+
+export interface Pod extends KubeObject {
+  spec?: Wire<V1Pod['spec']>;
+  status?: Wire<V1Pod['status']>;
+}
+
+export interface Deployment extends Workload {
+  spec: Workload['spec'] & NonNullable<Wire<V1Deployment['spec']>>;
+  status?: Wire<V1Deployment['status']>;
+}
+
+/** A ReplicaSet or a ReplicationController. Only the form of the selector differs. */
+export interface Controller extends Workload {
+  spec: Workload['spec'] & { selector: LabelSelector | Record<string, string> };
+  status?: Wire<V1ReplicaSet['status']>;
+}
+
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export function controllerOf(object: KubeObject): { kind: string; name: string; uid: string } | undefined {
+  return object.metadata.ownerReferences?.find((owner) => owner.controller);
+}
+
+export function isControlledBy(object: KubeObject, owner: KubeObject): boolean {
+  return owner.metadata.uid !== undefined && controllerOf(object)?.uid === owner.metadata.uid;
+}
+
+/** Returns a copy with these annotations set. `undefined` removes one, because JSON leaves it out. */
+export function annotate<T extends KubeObject>(object: T, changes: Record<string, string | undefined>): T {
+  return { ...object, metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...changes } } };
+}
+
+export function withSpec<T extends Workload>(workload: T, changes: Partial<T['spec']>): T {
+  return { ...workload, spec: { ...workload.spec, ...changes } };
+}
+
+export function containersOf(template: PodTemplate): Container[] {
+  return [...(template.spec?.initContainers ?? []), ...(template.spec?.containers ?? [])];
+}

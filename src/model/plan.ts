@@ -1,0 +1,66 @@
+/** A count of pods, or a percentage such as `25%`. */
+export type Amount = number | string;
+
+/** How fast a rollout may move, before it is applied to a size. */
+export type Pace = { minimumReplicas: number } & (
+  | { style: 'rolling'; maxSurge: Amount; maxUnavailable: Amount; wholeSteps: boolean }
+  | { style: 'batches'; updatePercent: number }
+  | { style: 'recreate' }
+);
+
+/** Where a rollout ends. In a rollback the sides are swapped: "new" is always the side that grows. */
+export interface Size {
+  /** Pods on the new side. */
+  replicas: number;
+  /** Pods left on the old side. */
+  keepOld: number;
+}
+
+export interface Bounds extends Size {
+  /** The floor, on ready pods. */
+  minAvailable: number;
+  /** The ceiling, on the sum of the controllers' `spec.replicas`. */
+  maxTotal: number;
+  /** The old side shrinks only when every new pod of the steps before is ready. */
+  wholeSteps: boolean;
+  /** The new side grows only when the old pods that were told to go are gone. */
+  oldGoneFirst: boolean;
+}
+
+/** The `spec.replicas` of each side. */
+export interface Sizes {
+  old: number;
+  new: number;
+}
+
+export interface Step extends Sizes {
+  /** New pods that must be ready before the old side shrinks, over and above what the floor demands. */
+  needsReady: number;
+}
+
+export interface SideCount {
+  /** `spec.replicas`. */
+  spec: number;
+  /** Pods that count as ready; never more than `spec`. */
+  ready: number;
+  /** Pods that exist, including those that are terminating. */
+  pods: number;
+}
+
+export interface Counts {
+  old: SideCount;
+  new: SideCount;
+}
+
+export interface Plan {
+  bounds: Bounds;
+  start: Sizes;
+  steps: Step[];
+}
+
+export type Direction = 'forward' | 'back';
+
+export interface Timing {
+  settleMs: number;
+  progressDeadlineMs: number;
+}

@@ -1,0 +1,163 @@
+import type { z } from 'zod';
+import { digest } from './digest.js';
+import { error, type Finding, invalidInput, Problem } from './findings.js';
+import { UNBUILT_FIELDS } from './input-fields.js';
+import { type Input, inputSchema } from './input-schema.js';
+import { formatPath, isObject, omit } from './json.js';
+import type { Workload } from './kubernetes.js';
+import { formatTarget, parseTarget, sameTarget, type Target, WORKLOAD_KINDS } from './target.js';
+import { nearMatch } from './wording.js';
+
+/** A manifest as the user wrote it: the server has not filled in its defaults. */
+export type Manifest = Omit<Workload, 'spec'> & { spec: Partial<Workload['spec']> };
+
+/** A rollout's input, checked and in canonical form. */
+export interface Request extends Omit<Input, 'target' | 'newController' | 'manifest'> {
+  target: Target;
+  namespace: string;
+  newController?: Target;
+  manifest?: Manifest;
+  /** Equal for two inputs that ask for the same thing. */
+  digest: string;
+}
+
+/** The manifest is stored in an annotation, and Kubernetes allows an object 256 KiB of those. */
+export const LARGEST_MANIFEST_BYTES = 200 * 1024;
+
+const CHANGES = ['image', 'images', 'manifest', 'restart', 'newController'] as const;
+const ROLLING_ONLY = ['maxSurge', 'maxUnavailable', 'updatePercent', 'rollDelay'] as const;
+
+/** Throws a `Problem` that names each faulty field. */
+export function parseRequest(raw: unknown): Request {
+  // The value of a manifest's field may be a secret, so only other fields' values are quoted.
+  const parsed = inputSchema.safeParse(raw, { reportInput: true });
+  if (!parsed.success) throw new Problem(...parsed.error.issues.flatMap(explain).slice(0, 20));
+
+  const given = Object.entries(parsed.data).filter(([, value]) => value !== false);
+  const input = Object.fromEntries(given) as Input;
+  checkCombination(input);
+
+  const manifest = input.manifest as Manifest | undefined;
+  const target = resolveTarget(input.target, manifest);
+  const request = {
+    ...input,
+    target,
+    manifest,
+    namespace: resolveNamespace(input.namespace, manifest),
+    newController: input.newController === undefined ? undefined : parseNewController(input.newController, target),
+    onFailure: input.onFailure ?? 'rollback',
+  };
+  checkKind(request);
+  return { ...request, digest: digest(omit(request, 'actor', 'reason', 'labels', 'onConflict')) };
+}
+
+function explain(issue: z.core.$ZodIssue): Finding[] {
+  if (issue.code === 'unrecognized_keys') return issue.keys.map(explainUnknownField);
+  const field = formatPath(issue.path) || 'The input';
+  if (field === 'strategy' && issue.input === 'blue-green') {
+    return [error('InvalidInput', 'strategy: blue-green is not built yet.', 'Use rolling or recreate.')];
+  }
+  const quotable =
+    issue.path.length > 0 && field !== 'manifest' && !isObject(issue.input) && !Array.isArray(issue.input);
+  const fault =
+    issue.input === undefined
+      ? ' is missing'
+      : quotable
+        ? `: ${JSON.stringify(issue.input).slice(0, 80)} is not valid`
+        : ' is not valid';
+  return [error('InvalidInput', `${field}${fault}.`, `Give ${issue.message}.`)];
+}
+
+function explainUnknownField(field: string): Finding {
+  if (UNBUILT_FIELDS.includes(field)) {
+    return error('InvalidInput', `${field} is not built yet, so it would have no effect.`, `Leave ${field} out.`);
+  }
+  const known = Object.keys(inputSchema.shape);
+  const meant = nearMatch(field, [...known, ...UNBUILT_FIELDS]);
+  const remedy = meant ? `Did you mean ${meant}?` : `The fields are ${known.join(', ')}.`;
+  return error('InvalidInput', `Unknown field "${field.slice(0, 80)}".`, remedy);
+}
+
+function checkCombination(input: Input): void {
+  const changes = CHANGES.filter((field) => input[field] !== undefined);
+  if (changes.length > 1) {
+    throw invalidInput(`${changes.join(' and ')} cannot be combined.`, 'Give one of them.');
+  }
+  if (changes.length === 0 && input.replicas === undefined) {
+    throw invalidInput('The input asks for no change.', `Give one of ${CHANGES.join(', ')}, or replicas.`);
+  }
+  const rolling = ROLLING_ONLY.find((field) => input[field] !== undefined);
+  if (input.strategy === 'recreate' && rolling) {
+    throw invalidInput(
+      `${rolling} has no meaning with strategy recreate, which replaces every pod at once.`,
+      `Leave ${rolling} out, or use strategy rolling.`,
+    );
+  }
+}
+
+function resolveTarget(text: string | undefined, manifest: Manifest | undefined): Target {
+  if (!manifest) {
+    if (text === undefined) throw invalidInput('target is missing.', 'Give kind/name, such as deployment/web.');
+    return parseTarget(text);
+  }
+  const own = manifestTarget(manifest);
+  const target = text === undefined ? own : parseTarget(text);
+  if (!sameTarget(target, own) && !(isBare(target) && isBare(own))) {
+    throw invalidInput(
+      `target is ${formatTarget(target)}, but the manifest describes ${formatTarget(own)}.`,
+      'Leave target out, or give the manifest of that workload.',
+    );
+  }
+  return target;
+}
+
+export function manifestTarget(manifest: Manifest): Target {
+  const target = parseTarget(`${manifest.kind}/${manifest.metadata.name}`, 'manifest');
+  const { apiVersion } = WORKLOAD_KINDS[target.kind];
+  if (manifest.apiVersion !== apiVersion || manifest.kind !== target.kind) {
+    throw invalidInput(
+      `manifest: ${manifest.apiVersion} ${manifest.kind} is not a current API form.`,
+      `Write it as apiVersion ${apiVersion} and kind ${target.kind}.`,
+    );
+  }
+  const bytes = Buffer.byteLength(JSON.stringify(manifest));
+  if (bytes > LARGEST_MANIFEST_BYTES) {
+    throw invalidInput(
+      `manifest: ${formatTarget(target)} is ${Math.ceil(bytes / 1024)} KiB, and the limit is ${LARGEST_MANIFEST_BYTES / 1024} KiB.`,
+      'Move large values into a ConfigMap.',
+    );
+  }
+  return target;
+}
+
+function resolveNamespace(given: string | undefined, manifest: Manifest | undefined): string {
+  const own = manifest?.metadata.namespace;
+  if (given && own && given !== own) {
+    throw invalidInput(`namespace is ${given}, but the manifest says ${own}.`, 'Leave one out, or make them agree.');
+  }
+  return given ?? own ?? 'default';
+}
+
+function parseNewController(text: string, target: Target): Target {
+  const controller = parseTarget(text.includes('/') ? text : `${target.kind}/${text}`, 'newController');
+  if (!isBare(target) || !isBare(controller)) {
+    throw invalidInput(
+      'newController works only between bare ReplicationControllers and ReplicaSets.',
+      'Change other workloads with image, images or manifest.',
+    );
+  }
+  if (sameTarget(controller, target)) {
+    throw invalidInput('newController is the target itself.', 'Name the controller that takes over from the target.');
+  }
+  return controller;
+}
+
+function checkKind({ target, leaveOld }: Pick<Request, 'target' | 'leaveOld'>): void {
+  if (leaveOld && !isBare(target)) {
+    throw invalidInput(`leaveOld is for bare controllers, and the target is a ${target.kind}.`, 'Leave it out.');
+  }
+}
+
+function isBare({ kind }: Target): boolean {
+  return kind === 'ReplicaSet' || kind === 'ReplicationController';
+}

@@ -1,0 +1,80 @@
+import type { Finding, FindingCode } from './findings.js';
+
+const EXIT_CODES = {
+  succeeded: 0,
+  unchanged: 0,
+  refused: 2,
+  'rolled-back': 3,
+  aborted: 3,
+  'rollback-failed': 4,
+  failed: 4,
+  /** The workflow was ended from outside, and had no chance to tidy up. */
+  terminated: 4,
+  'timed-out': 4,
+  superseded: 5,
+  /** This run only followed another with the same request, and that one goes on. */
+  detached: 7,
+} as const;
+
+export type Outcome = keyof typeof EXIT_CODES;
+export type WaitingFor = 'pods' | 'delay' | 'resume' | 'lock';
+
+export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;
+
+export interface Result {
+  schemaVersion: 1;
+  id: string | null;
+  runId: string | null;
+  type: 'rollout';
+  outcome: Outcome | null;
+  cluster: string | null;
+  namespace: string | null;
+  target: string | null;
+  /** One sentence: how it ended, or what it is doing. */
+  message: string;
+  findings: Finding[];
+}
+
+export interface JournalEntry {
+  /** Counts from 1, so that a follower knows which entries it has shown. */
+  number: number;
+  at: string;
+  message: string;
+}
+
+/** The answer to the `status` query. */
+export interface Status extends Result {
+  waitingFor: WaitingFor | null;
+  /** Stopped after a failure, until someone resumes or aborts it. */
+  held: boolean;
+  /** False once it is rolling back or ending, when a pause or an abort would come too late. */
+  steerable: boolean;
+  /** The rollout with the same request that this one follows. */
+  attachedTo: string | null;
+  /** The latest things that happened. */
+  journal: JournalEntry[];
+}
+
+/** What a waiting activity last saw. It travels in heartbeats, so it can be read while no worker is running. */
+export interface Progress {
+  message: string;
+  /** Time spent watching since anything last advanced; a retry carries on from it. */
+  stalledMs?: number;
+  mostReady?: number;
+}
+
+const NOT_THE_INPUTS_FAULT: FindingCode[] = [
+  'ClusterUnreachable',
+  'TemporalUnreachable',
+  'NoWorker',
+  'SetupFailed',
+  'Unexpected',
+];
+
+export function exitCode({ outcome, findings }: Pick<Result, 'outcome' | 'findings'>): number {
+  if (outcome !== null && outcome !== 'refused') return EXIT_CODES[outcome];
+  const codes = findings.filter(({ severity }) => severity === 'error').map(({ code }) => code);
+  if (codes.some((code) => NOT_THE_INPUTS_FAULT.includes(code))) return EXIT.unreachable;
+  if (outcome === null) return EXIT.stillRunning;
+  return codes.includes('Busy') ? EXIT.busy : EXIT.badInput;
+}

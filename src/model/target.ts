@@ -1,0 +1,49 @@
+import { invalidInput } from './findings.js';
+
+export const WORKLOAD_KINDS = {
+  Deployment: { apiVersion: 'apps/v1', shortName: 'deploy' },
+  ReplicaSet: { apiVersion: 'apps/v1', shortName: 'rs' },
+  ReplicationController: { apiVersion: 'v1', shortName: 'rc' },
+} as const;
+
+export type WorkloadKind = keyof typeof WORKLOAD_KINDS;
+
+export interface Target {
+  kind: WorkloadKind;
+  name: string;
+}
+
+export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+const KINDS = Object.keys(WORKLOAD_KINDS) as WorkloadKind[];
+
+export const SUPPORTED_KINDS = KINDS.map((kind) => `${kind} (${WORKLOAD_KINDS[kind].shortName})`).join(', ');
+
+/** Accepts what kubectl does: `deploy`, `Deployment`, `deployments`, `deployment.apps`. */
+export function findKind(word: string): WorkloadKind | undefined {
+  const bare = word.toLowerCase().replace(/(\.v1)?\.apps$/, '');
+  return KINDS.find((kind) =>
+    [kind.toLowerCase(), `${kind.toLowerCase()}s`, WORKLOAD_KINDS[kind].shortName].includes(bare),
+  );
+}
+
+export function parseTarget(text: string, field = 'target'): Target {
+  const [word = '', name, ...rest] = text.split('/');
+  if (name === undefined || rest.length > 0) {
+    throw invalidInput(`${field}: "${text}" is not of the form kind/name.`, 'Write it as in deployment/web.');
+  }
+  const kind = findKind(word);
+  if (!kind) throw invalidInput(`${field}: Rollward cannot roll a "${word}".`, `Use one of ${SUPPORTED_KINDS}.`);
+  if (!OBJECT_NAME.test(name)) {
+    throw invalidInput(`${field}: "${name}" is not a Kubernetes name.`, 'Use lower-case letters, digits, "-" and ".".');
+  }
+  return { kind, name };
+}
+
+export function formatTarget({ kind, name }: { kind: string; name: string }): string {
+  return `${kind.toLowerCase()}/${name}`;
+}
+
+export function sameTarget(a: Target, b: Target): boolean {
+  return a.kind === b.kind && a.name === b.name;
+}

@@ -1,0 +1,46 @@
+import type { Outcome } from './result.js';
+
+export const DEFAULT_CLUSTER = 'default';
+const QUEUE = 'rollward';
+
+export function taskQueueOf(cluster: string): string {
+  return cluster === DEFAULT_CLUSTER ? QUEUE : `${QUEUE}-${cluster}`;
+}
+
+export function clusterOf(taskQueue: string): string {
+  return taskQueue === QUEUE ? DEFAULT_CLUSTER : taskQueue.slice(QUEUE.length + 1);
+}
+
+export function rolloutId(cluster: string, namespace: string, target: string): string {
+  return `rollout/${cluster}/${namespace}/${target}`;
+}
+
+export type SignalName = 'pause' | 'resume' | 'abort';
+
+export interface Sender {
+  actor?: string;
+  reason?: string;
+}
+
+export const MEMO_KEY = 'rollward';
+
+/** Stored with every run, so that it can be found by its workload under any id, with no worker running. */
+export interface Memo {
+  version: 1;
+  type: 'rollout';
+  cluster: string;
+  namespace: string | null;
+  target: string | null;
+  /** Every name that the rollout answers to: both controllers, for a bare pair. */
+  targets: string[];
+  digest: string | null;
+  /** It took the workload's lock, unlike a run that waits, follows another or was refused. */
+  owner: boolean;
+  outcome: Outcome | null;
+}
+
+/** Identifies a workflow across resets and continue-as-new. */
+export interface WorkflowRef {
+  workflowId: string;
+  firstRunId: string;
+}

@@ -1,0 +1,144 @@
+import { type Finding, invalidInput, problem, warning } from '../model/findings.js';
+import { containersOf, type PodTemplate } from '../model/kubernetes.js';
+import type { Pace, Plan, Size, Sizes, Timing } from '../model/plan.js';
+import type { Request } from '../model/request.js';
+import { count } from '../model/wording.js';
+import { fencepostsOf, resolveBounds } from './bounds.js';
+import { choosePace, given, isZero, type OwnStrategy, type PaceSettings } from './pace.js';
+import { planSteps } from './steps.js';
+
+/** What a driver found out about the workload, before anything is changed. */
+export interface Survey {
+  size: Size;
+  /** The sides' sizes when the first step begins. */
+  start: Sizes;
+  /** The sum of the controllers' sizes before the rollout. */
+  sizeNow: number;
+  /** Ready pods on both sides. */
+  ready: number;
+  /** False when only the size changes, or the workload is new: no pod takes the place of another. */
+  replacesPods: boolean;
+  strategy: OwnStrategy;
+  template: PodTemplate;
+  minReadySeconds: number;
+  progressDeadlineSeconds?: number;
+}
+
+export interface Admission {
+  pace: Pace;
+  plan: Plan;
+  timing: Timing;
+  findings: Finding[];
+}
+
+/** Each step costs up to 40 events there and back, and Temporal ends a workflow at 51,200. */
+export const MOST_STEPS = 1200;
+const DEFAULT_SETTLE_MS = 10_000;
+const DEFAULT_DEADLINE_MS = 600_000;
+const ALL_AT_ONCE: Pace = {
+  style: 'rolling',
+  maxSurge: 0,
+  maxUnavailable: '100%',
+  minimumReplicas: 0,
+  wholeSteps: false,
+};
+
+type Settings = PaceSettings & Pick<Request, 'settle' | 'progressDeadline'>;
+
+/** Decides how a rollout will move, or throws the `Problem` that refuses it. */
+export function admit(settings: Settings, survey: Survey): Admission {
+  const timing = chooseTiming(settings, survey);
+  const total = survey.size.replicas + survey.size.keepOld;
+  checkMinimum(settings.minimumReplicas ?? 0, survey.ready, total);
+
+  if (!survey.replacesPods) {
+    const unused = given(settings, 'strategy', 'maxSurge', 'maxUnavailable', 'updatePercent', 'rollDelay');
+    const message = `No pod is replaced, so ${unused.join(' and ')} will have no effect.`;
+    const findings = unused.length > 0 ? [warning('SettingOverridden', message)] : [];
+    return {
+      pace: ALL_AT_ONCE,
+      plan: planSteps(survey.start, resolveBounds(ALL_AT_ONCE, survey.size)),
+      timing,
+      findings,
+    };
+  }
+
+  const { pace, findings } = choosePace(settings, survey.strategy);
+  const plan = planSteps(survey.start, resolveBounds(pace, survey.size, surgeThatLeavesRoom(pace, survey, total)));
+  if (plan.steps.length > MOST_STEPS) {
+    throw invalidInput(
+      `These bounds would take ${plan.steps.length} steps, and the limit is ${MOST_STEPS}.`,
+      'Raise maxSurge or maxUnavailable.',
+    );
+  }
+  return { pace, plan, timing, findings: [...findings, ...remarkOnBounds(pace, plan, survey.ready)] };
+}
+
+function chooseTiming(settings: Settings, survey: Survey): Timing {
+  const probed = containersOf(survey.template).some((container) => container.readinessProbe);
+  const unguarded = !probed && survey.minReadySeconds === 0;
+  return {
+    settleMs: settings.settle ?? (unguarded ? DEFAULT_SETTLE_MS : 0),
+    progressDeadlineMs:
+      settings.progressDeadline ??
+      (survey.progressDeadlineSeconds === undefined ? DEFAULT_DEADLINE_MS : survey.progressDeadlineSeconds * 1000),
+  };
+}
+
+function checkMinimum(minimum: number, ready: number, total: number): void {
+  if (minimum > ready) {
+    throw problem(
+      'MinimumUnreachable',
+      `minimumReplicas is ${minimum}, but only ${count(ready, 'pod')} ${ready === 1 ? 'is' : 'are'} ready now.`,
+      `Lower minimumReplicas to ${Math.max(0, ready - 1)}, or wait until more pods are ready.`,
+    );
+  }
+  if (minimum > total) {
+    throw problem(
+      'MinimumUnreachable',
+      `minimumReplicas is ${minimum}, but the rollout ends with ${count(total, 'pod')}.`,
+      `Lower minimumReplicas to ${Math.max(0, total - 1)}, or raise replicas to ${minimum}.`,
+    );
+  }
+}
+
+function surgeThatLeavesRoom(pace: Pace, { sizeNow, ready }: Survey, total: number): number {
+  const { surge } = fencepostsOf(pace, total);
+  const minimum = pace.minimumReplicas;
+  if (surge > 0 || minimum === 0) return surge;
+  if (minimum === ready && total <= sizeNow) {
+    throw problem(
+      'MinimumUnreachable',
+      `minimumReplicas is ${minimum} and ${count(ready, 'pod')} ${ready === 1 ? 'is' : 'are'} ready, with no surge, so no pod may stop and none may start.`,
+      `Lower minimumReplicas to ${minimum - 1}, or allow a surge with maxSurge 1.`,
+    );
+  }
+  // Shrinking to exactly the minimum: one of the pods that are there anyway gives the room.
+  return minimum === total ? 1 : 0;
+}
+
+function remarkOnBounds(pace: Pace, { bounds }: Plan, ready: number): Finding[] {
+  const findings: Finding[] = [];
+  const total = bounds.replicas + bounds.keepOld;
+  const { surge, unavailable } = fencepostsOf(pace, total);
+  if (pace.style === 'batches' && unavailable > total - bounds.minAvailable) {
+    const batch = count(bounds.maxTotal - bounds.minAvailable, 'pod');
+    const message = `minimumReplicas ${pace.minimumReplicas} cuts the batches of updatePercent ${pace.updatePercent} from ${unavailable} to ${batch}.`;
+    findings.push(warning('SettingOverridden', message));
+  }
+  if (pace.style === 'rolling' && total > 0 && surge === 0 && roundsToZero(pace.maxUnavailable, total)) {
+    const message = `maxSurge ${pace.maxSurge} and maxUnavailable ${pace.maxUnavailable} of ${total} both come to 0, so 1 pod may be unavailable, as in Kubernetes.`;
+    findings.push(warning('SettingOverridden', message, 'Give maxSurge 1 to keep every pod ready.'));
+  }
+  if (bounds.minAvailable === 0 && bounds.keepOld === 0 && total > 0 && ready > 0) {
+    const message = `These settings guarantee 0 of ${count(total, 'pod')} ready, so expect downtime.`;
+    findings.push(
+      warning('Downtime', message, 'To avoid it, use strategy rolling with maxSurge 1 and maxUnavailable 0.'),
+    );
+  }
+  return findings;
+}
+
+function roundsToZero(amount: number | string, total: number): boolean {
+  return isZero(amount) || (typeof amount === 'string' && Number.parseInt(amount, 10) * total < 100);
+}

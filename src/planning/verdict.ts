@@ -1,0 +1,142 @@
+import { formatDuration } from '../model/duration.js';
+import { error, type Finding } from '../model/findings.js';
+import type { Controller, Pod } from '../model/kubernetes.js';
+import type { Bounds, Counts, Step } from '../model/plan.js';
+import { count } from '../model/wording.js';
+import { diagnose } from './diagnosis.js';
+import { nextMove, shareShrinkage } from './next-move.js';
+import { countOld, countsOf, type Observation, sizesOf } from './observation.js';
+import { hasEnded, isActive, isReady, isTerminating, longestProbation, type ReadinessRule } from './readiness.js';
+import { isReached } from './steps.js';
+
+export type Goal =
+  /** Scale both sides as far as the step. */
+  | { until: 'scaled'; step: Step }
+  /** Scale nothing; wait for this many new pods. */
+  | { until: 'ready'; pods: number }
+  /** The end: every new pod is ready, and the old ones have gone. */
+  | { until: 'whole' };
+
+export interface Resize {
+  controller: Controller;
+  replicas: number;
+}
+
+export interface Waiting {
+  kind: 'wait';
+  counts: Counts;
+  /** Completes "waiting for ...". */
+  what: string;
+  cause?: Finding;
+  /** Time to add to the deadline, because a Ready pod is still proving itself. */
+  probationMs: number;
+  /** Set when all that is left is for these old pods to finish shutting down. */
+  lingering?: string[];
+}
+
+export type Verdict =
+  | { kind: 'reached' }
+  | { kind: 'resized' }
+  | { kind: 'scale'; resizes: Resize[] }
+  | { kind: 'failed'; finding: Finding }
+  | Waiting;
+
+export interface Terms {
+  goal: Goal;
+  bounds: Bounds;
+  settleMs: number;
+}
+
+/** Decides what to do about one observation. */
+export function judge(observation: Observation, { goal, bounds, settleMs }: Terms, now: number): Verdict {
+  if (observation.size.replicas !== bounds.replicas) return { kind: 'resized' };
+  if (goal.until === 'scaled' && isReached(sizesOf(observation), goal.step, bounds)) return { kind: 'reached' };
+
+  const diagnosis = observation.new && diagnose(observation.new.controller, observation.new.pods);
+  if (diagnosis?.final) return { kind: 'failed', finding: diagnosis.finding };
+
+  const rule = { settleMs, minReadySeconds: observation.minReadySeconds };
+  const counts = countsOf(observation, rule, now);
+  if (goal.until === 'ready' && counts.new.ready >= goal.pods) return { kind: 'reached' };
+
+  if (goal.until !== 'ready' && !observation.blocked) {
+    const resizes = chooseResizes(observation, counts, bounds, goal.until === 'scaled' ? goal.step : undefined, now);
+    if (resizes.length > 0) return { kind: 'scale', resizes };
+  }
+
+  const waiting = {
+    ...describeWait(observation, counts, bounds, rule),
+    cause: observation.blocked ?? diagnosis?.finding,
+  };
+  if (goal.until !== 'whole' || !isWhole(observation, counts)) return waiting;
+  const lingering = leavingPods(observation).map((pod) => pod.metadata.name);
+  return lingering.length === 0
+    ? { kind: 'reached' }
+    : { ...waiting, what: `${count(lingering.length, 'pod')} to shut down`, lingering };
+}
+
+function chooseResizes(
+  observation: Observation,
+  counts: Counts,
+  bounds: Bounds,
+  step: Step | undefined,
+  now: number,
+): Resize[] {
+  const move = nextMove(counts, bounds, step);
+  const readyNeeded = bounds.minAvailable - Math.min(counts.new.ready, bounds.replicas);
+  const oldSizes = shareShrinkage(countOld(observation, now), move.old, readyNeeded);
+  const resizes = observation.old.map(({ controller }, index) => ({
+    controller,
+    replicas: oldSizes[index] ?? controller.spec.replicas,
+  }));
+  if (observation.new && !observation.growsItself)
+    resizes.push({ controller: observation.new.controller, replicas: move.new });
+  return resizes.filter(({ controller, replicas }) => controller.spec.replicas !== replicas);
+}
+
+function sidesOf({ old, new: fresh }: Observation): { controller: Controller; pods: Pod[] }[] {
+  return fresh ? [...old, fresh] : old;
+}
+
+function leavingPods(observation: Observation): Pod[] {
+  return sidesOf(observation).flatMap(({ pods }) => pods.filter((pod) => isTerminating(pod) && !hasEnded(pod)));
+}
+
+export function isWhole(observation: Observation, counts: Counts): boolean {
+  const { size, blocked, growsItself } = observation;
+  return (
+    !blocked &&
+    counts.new.ready >= size.replicas &&
+    (growsItself || counts.new.spec === size.replicas) &&
+    counts.old.spec <= size.keepOld &&
+    sidesOf(observation).every(({ controller, pods }) => pods.filter(isActive).length <= controller.spec.replicas)
+  );
+}
+
+function describeWait(observation: Observation, counts: Counts, bounds: Bounds, rule: ReadinessRule): Waiting {
+  const waiting = { kind: 'wait', counts, probationMs: 0 } as const;
+  const { old, new: fresh } = counts;
+  const name = observation.new?.controller.metadata.name ?? 'the new version';
+  if (old.pods > old.spec && (bounds.oldGoneFirst || fresh.ready >= bounds.replicas) && fresh.ready === fresh.spec) {
+    return { ...waiting, what: `${count(old.pods - old.spec, 'pod')} to shut down` };
+  }
+  if (fresh.ready === fresh.spec) return { ...waiting, what: `Kubernetes to scale ${name}` };
+
+  const what = `pods of ${name}: ${fresh.ready} of ${fresh.spec} ready`;
+  const onProbation = Math.min(fresh.spec, observation.new?.pods.filter(isReady).length ?? 0) - fresh.ready;
+  if (onProbation <= 0) return { ...waiting, what };
+  const proof = Math.max(rule.settleMs, rule.minReadySeconds * 1000);
+  const how = proof > 0 ? `must stay up for ${formatDuration(proof)}` : 'must stay up after a restart';
+  return { ...waiting, what: `${what}, ${onProbation} more ${how}`, probationMs: longestProbation(rule) };
+}
+
+export function waitingMessage({ what, cause }: Waiting): string {
+  return `Waiting for ${what}.${cause ? ` ${cause.message}` : ''}`;
+}
+
+export function deadlineFinding({ what, cause }: Waiting, deadlineMs: number): Finding {
+  const stall = `No progress for ${formatDuration(deadlineMs)} while waiting for ${what}.`;
+  return cause
+    ? { ...cause, severity: 'error', message: `${cause.message} ${stall}` }
+    : error('NotReady', stall, 'Look at the pods and their Events, or allow more time with progressDeadline.');
+}

@@ -1,0 +1,30 @@
+import { parseDuration } from '../model/duration.js';
+
+/** How a simulated container acts. Words in its image say so, as in `web:v2-crash-after-3s`. */
+export interface Behaviour {
+  missing: boolean;
+  /** When the readiness probe starts to pass, and when it stops. Without a probe, running means ready. */
+  readyInMs: number;
+  unreadyAfterMs: number;
+  exitAfterMs: number;
+  exitCode: number;
+  stopsInMs: number;
+}
+
+/** With the value "false", this annotation makes a running pod unready, whatever its image says. */
+export const READY_ANNOTATION = 'sandbox.rollward/ready';
+
+export function behaviourOf(image = ''): Behaviour {
+  const tag = image.slice(image.lastIndexOf(':') + 1);
+  const after = (words: string): string | undefined => new RegExp(`\\b${words}-([\\da-z.]+)`).exec(tag)?.[1];
+  const duration = (words: string): number | undefined => parseDuration(after(words) ?? '');
+  const has = (words: string): boolean => new RegExp(`\\b${words}\\b`).test(tag);
+  return {
+    missing: has('missing'),
+    readyInMs: has('never-ready') ? Infinity : (duration('ready-in') ?? 1000),
+    unreadyAfterMs: duration('unready-after') ?? Infinity,
+    exitAfterMs: duration('crash-after') ?? (has('crash') ? 0 : Infinity),
+    exitCode: 1,
+    stopsInMs: duration('stops-in') ?? 0,
+  };
+}

@@ -1,0 +1,68 @@
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import envPaths from 'env-paths';
+import which from 'which';
+import { problem } from '../model/findings.js';
+import { messageOf } from '../model/wording.js';
+
+export const CACHE_FOLDER = envPaths('rollward', { suffix: '' }).cache;
+
+export interface Toolset<Name extends string> {
+  folder: string;
+  programs: readonly Name[];
+  condaPackages: readonly string[];
+}
+
+export const KUBERNETES_VERSION = '1.34.3';
+
+export const KUBERNETES = {
+  folder: `kubernetes-${KUBERNETES_VERSION}`,
+  programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'],
+  condaPackages: ['etcd', `kubernetes-server=${KUBERNETES_VERSION}`, `kubernetes-client=${KUBERNETES_VERSION}`],
+} as const satisfies Toolset<string>;
+
+export const TEMPORAL = {
+  folder: 'temporal',
+  programs: ['temporal'],
+  condaPackages: ['temporalio-cli'],
+} as const satisfies Toolset<string>;
+
+/** Takes the whole set from PATH if it is there, and else from conda-forge, so that its versions agree. */
+export async function findPrograms<Name extends string>(toolset: Toolset<Name>): Promise<Record<Name, string>> {
+  const onPath = toolset.programs.map((name) => which.sync(name, { nothrow: true }));
+  const prefix = join(CACHE_FOLDER, toolset.folder);
+  const complete = onPath.every(Boolean);
+  if (!complete) await install(toolset, prefix);
+  const paths = toolset.programs.map((name, index) => [name, complete ? onPath[index] : join(prefix, 'bin', name)]);
+  return Object.fromEntries(paths) as Record<Name, string>;
+}
+
+async function install({ programs, condaPackages }: Toolset<string>, prefix: string): Promise<void> {
+  // Written last, so that an interrupted installation is not mistaken for a whole one.
+  const receipt = join(prefix, 'installed');
+  if (existsSync(receipt)) return;
+  const installer = ['micromamba', 'mamba', 'conda'].map((name) => which.sync(name, { nothrow: true })).find(Boolean);
+  if (!installer) {
+    throw problem(
+      'SetupFailed',
+      `This needs ${programs.join(', ')} on PATH, or micromamba, mamba or conda to install them with.`,
+      `Install micromamba and try again. It will fetch ${condaPackages.join(', ')} from conda-forge.`,
+    );
+  }
+  process.stderr.write(`Installing ${condaPackages.join(', ')} from conda-forge into ${prefix}\n`);
+  await rm(prefix, { recursive: true, force: true });
+  await mkdir(dirname(prefix), { recursive: true });
+  const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
+  try {
+    await promisify(execFile)(installer, [...args, ...condaPackages], { maxBuffer: 64 * 1024 * 1024 });
+  } catch (thrown) {
+    const remedy = `Put ${programs.join(', ')} on PATH in another way.`;
+    throw problem('SetupFailed', `Could not install ${condaPackages.join(', ')}.`, remedy, [
+      messageOf(thrown).slice(-1000),
+    ]);
+  }
+  await writeFile(receipt, '');
+}

@@ -1,0 +1,80 @@
+import { mkdir } from 'node:fs/promises';
+import { createServer } from 'node:net';
+import { dirname } from 'node:path';
+import { Connection } from '@temporalio/client';
+import { msToTs } from '@temporalio/common/lib/time.js';
+import getPort from 'get-port';
+import { problem } from '../model/findings.js';
+import { type Child, startChild, untilUp } from './child.js';
+import { findTemporal } from './temporal-program.js';
+
+export interface TemporalServerOptions {
+  /** The SQLite file. */
+  database: string;
+  /** Free ones are chosen by default. */
+  port?: number;
+  uiPort?: number;
+  namespace?: string;
+}
+
+export interface TemporalServer extends Child {
+  address: string;
+  port: number;
+  ui: string;
+  program: string;
+}
+
+const HOST = '127.0.0.1';
+const RETENTION = '30 days';
+
+export async function startTemporal(options: TemporalServerOptions): Promise<TemporalServer> {
+  const { database, namespace = 'default' } = options;
+  const port = await freePort(options.port, '--port');
+  const uiPort = await freePort(options.uiPort, '--ui-port');
+  const program = await findTemporal();
+  await mkdir(dirname(database), { recursive: true, mode: 0o700 });
+
+  const flags = { ip: HOST, port, 'ui-port': uiPort, 'db-filename': database, namespace, 'log-level': 'error' };
+  const args = ['server', 'start-dev', ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)];
+  const child = startChild(program, args, `${database}.log`);
+  const address = `${HOST}:${port}`;
+  try {
+    await untilUp('Temporal', [child], () => setRetention(address, namespace));
+  } catch (thrown) {
+    await child.stop();
+    throw thrown;
+  }
+  return { ...child, address, port, ui: `http://${HOST}:${uiPort}`, program };
+}
+
+async function freePort(wanted: number | undefined, flag: string): Promise<number> {
+  if (wanted === undefined) return getPort({ host: HOST });
+  if (await isFree(wanted)) return wanted;
+  throw problem('SetupFailed', `Port ${wanted} is in use.`, `Stop what uses it, or choose another with ${flag}.`);
+}
+
+function isFree(port: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const server = createServer().on('error', () => {
+      resolve(false);
+    });
+    server.listen(port, HOST, () =>
+      server.close(() => {
+        resolve(true);
+      }),
+    );
+  });
+}
+
+/** The dev server has no flag for this, and by itself forgets a closed workflow after a day. */
+async function setRetention(address: string, namespace: string): Promise<void> {
+  const connection = await Connection.connect({ address, connectTimeout: '300ms' });
+  try {
+    await connection.workflowService.updateNamespace({
+      namespace,
+      config: { workflowExecutionRetentionTtl: msToTs(RETENTION) },
+    });
+  } finally {
+    await connection.close();
+  }
+}

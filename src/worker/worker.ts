@@ -1,0 +1,83 @@
+import { hostname } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { DefaultLogger, type LogEntry, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { createActivities } from '../activities/index.js';
+import type { KubeApi } from '../kubernetes/api.js';
+import { checkVersion, reachCluster } from '../kubernetes/cluster-check.js';
+import { WatchCache } from '../kubernetes/watch-cache.js';
+import { messageOf } from '../model/wording.js';
+import { taskQueueOf } from '../model/workflow-contract.js';
+import { type TemporalSettings, temporalUnreachable, unknownNamespace } from './temporal-settings.js';
+
+export interface WorkerSettings {
+  api: KubeApi;
+  temporal: TemporalSettings;
+  cluster: string;
+  namespaces?: string[];
+  log(line: string): void;
+}
+
+const BUNDLE = fileURLToPath(new URL('../../dist/workflow-bundle.cjs', import.meta.url));
+const CONNECT_TIMEOUT_MS = 5000;
+
+/** Serves one cluster until `stop` resolves. Stopping hands the work to another worker, and rolls nothing back. */
+export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>, onReady: () => void): Promise<void> {
+  const { api, temporal, cluster, namespaces } = settings;
+  checkVersion(await reachCluster(api));
+  Runtime.install({
+    shutdownSignals: [],
+    logger: new DefaultLogger('WARN', (entry) => {
+      settings.log(describeEntry(entry));
+    }),
+    telemetryOptions: { logging: { forward: {}, filter: { core: 'ERROR', other: 'ERROR' } } },
+  });
+
+  const connection = await connect(temporal);
+  const cache = new WatchCache(api);
+  const identity = `${process.pid}@${hostname()}`;
+  try {
+    const worker = await Worker.create({
+      connection,
+      identity,
+      namespace: temporal.namespace,
+      taskQueue: taskQueueOf(cluster),
+      workflowBundle: { codePath: BUNDLE },
+      activities: createActivities({ api, cache, identity }, namespaces),
+      // Nearly every activity is a wait, which costs a slot and little else.
+      maxConcurrentActivityTaskExecutions: 2000,
+      // A pause or an abort reaches an activity in the answer to a heartbeat.
+      maxHeartbeatThrottleInterval: '500ms',
+      // How long a workflow waits for the worker that has it cached, which may be dead.
+      stickyQueueScheduleToStartTimeout: '1s',
+    }).catch((thrown: unknown) => {
+      throw /not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : thrown;
+    });
+    onReady();
+    await worker.runUntil(stop);
+  } finally {
+    cache.close();
+    await connection.close();
+  }
+}
+
+async function connect(temporal: TemporalSettings): Promise<NativeConnection> {
+  try {
+    return await Promise.race([
+      NativeConnection.connect(temporal.connection),
+      new Promise<never>((_, reject) => setTimeout(reject, CONNECT_TIMEOUT_MS, new Error('no answer')).unref()),
+    ]);
+  } catch (thrown) {
+    throw temporalUnreachable(temporal, thrown);
+  }
+}
+
+function describeEntry({ level, message, meta }: LogEntry): string {
+  const { workflowId, workflowExecution, activityType, error } = (meta ?? {}) as {
+    workflowId?: string;
+    workflowExecution?: { workflowId: string };
+    activityType?: string;
+    error?: unknown;
+  };
+  const subject = [workflowId ?? workflowExecution?.workflowId, activityType].filter(Boolean).join(' ');
+  return `${new Date().toISOString()} ${level} ${message}${subject && ` [${subject}]`}${error ? `: ${messageOf(error)}` : ''}`;
+}

@@ -1,0 +1,62 @@
+import {
+  ActivityCancellationType,
+  type ActivityOptions,
+  proxyLocalActivities,
+  scheduleActivity,
+} from '@temporalio/workflow';
+import type { Activities, Attempted } from '../activities/index.js';
+import type { Journal } from './journal.js';
+
+type Name = Exclude<keyof Activities, 'readInput'>;
+export type TaskOf<N extends Name> = Parameters<Activities[N]>[0];
+export type OutcomeOf<N extends Name> = Awaited<ReturnType<Activities[N]>>;
+export type { Name as ActivityName };
+
+const RETRY = { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2s' } as const;
+
+/** Once a rollout has begun, it outwaits any outage. The heartbeat timeout is how soon a dead worker is noticed. */
+const WRITING: ActivityOptions = {
+  startToCloseTimeout: '3650d',
+  heartbeatTimeout: '2s',
+  retry: RETRY,
+  // The default would let a rollback race the step that it undoes.
+  cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+};
+
+/** Before anything has changed, giving up is safe, and better than hanging. */
+const PREPARING: ActivityOptions = { ...WRITING, retry: { ...RETRY, maximumAttempts: 15 } };
+
+/** These write nothing and may last for days, so they heartbeat seldom and nobody waits for them to stop. */
+const WATCHING: ActivityOptions = {
+  ...WRITING,
+  heartbeatTimeout: '20s',
+  cancellationType: ActivityCancellationType.TRY_CANCEL,
+};
+
+const OPTIONS: Partial<Record<Name, ActivityOptions>> = {
+  checkCluster: PREPARING,
+  takeLock: PREPARING,
+  awaitOwner: WATCHING,
+  keepWatch: WATCHING,
+};
+
+export const { readInput } = proxyLocalActivities<Pick<Activities, 'readInput'>>({
+  startToCloseTimeout: '10s',
+  summary: 'read the input',
+});
+
+/** The summary is the activity's line in the history. */
+export async function call<N extends Name>(
+  journal: Journal,
+  name: N,
+  summary: string,
+  task: TaskOf<N>,
+): Promise<OutcomeOf<N>> {
+  const outcome = await scheduleActivity<Attempted & { names?: { new: string } }>(name, [task], {
+    ...(OPTIONS[name] ?? WRITING),
+    summary: summary.slice(0, 380),
+  });
+  if (outcome.names?.new) journal.controller = outcome.names.new;
+  journal.sawAttempt(outcome.worker, outcome.attempt);
+  return outcome as OutcomeOf<N>;
+}

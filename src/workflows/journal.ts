@@ -1,0 +1,131 @@
+import {
+  ApplicationFailure,
+  defineQuery,
+  setCurrentDetails,
+  setHandler,
+  upsertMemo,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { type Finding, info } from '../model/findings.js';
+import type { JournalEntry, Outcome, Result, Status, WaitingFor } from '../model/result.js';
+import { clusterOf, MEMO_KEY, type Memo } from '../model/workflow-contract.js';
+
+const KEPT_ENTRIES = 100;
+const KEPT_FINDINGS = 50;
+
+/** All that a run tells the outside world: its memo, the `status` query and its result. */
+export class Journal {
+  /** The controller that the rollout is filling, once there is one. */
+  controller: string | undefined;
+  held = false;
+  /** Why signals can no longer change the course, once that is so. */
+  committed: string | undefined;
+  attachedTo: string | null = null;
+
+  #memo: Memo = {
+    version: 1,
+    type: 'rollout',
+    cluster: clusterOf(workflowInfo().taskQueue),
+    namespace: null,
+    target: null,
+    targets: [],
+    digest: null,
+    owner: false,
+    outcome: null,
+  };
+  #message = 'Reading the input.';
+  #waitingFor: WaitingFor | null = null;
+  #findings: Finding[] = [];
+  #entries: JournalEntry[] = [];
+  readonly #workers = new Set<string>();
+
+  constructor() {
+    setHandler(defineQuery<Status>('status'), () => ({
+      ...this.#result(),
+      waitingFor: this.#waitingFor,
+      held: this.held,
+      steerable: this.committed === undefined,
+      attachedTo: this.attachedTo,
+      journal: this.#entries,
+    }));
+  }
+
+  remember(changes: Partial<Memo>): void {
+    this.#memo = { ...this.#memo, ...changes };
+    upsertMemo({ [MEMO_KEY]: this.#memo });
+  }
+
+  /** Says what is happening now. */
+  doing(waitingFor: WaitingFor, message: string): void {
+    this.#waitingFor = waitingFor;
+    this.#message = message;
+    setCurrentDetails(message);
+  }
+
+  /** Says what has happened. */
+  note(message: string): void {
+    const number = (this.#entries.at(-1)?.number ?? 0) + 1;
+    this.#entries = [...this.#entries, { number, at: new Date().toISOString(), message }].slice(-KEPT_ENTRIES);
+  }
+
+  find(...findings: Finding[]): void {
+    const isNew = (finding: Finding): boolean => !this.#findings.some(({ message }) => message === finding.message);
+    this.#findings = [...this.#findings, ...findings.filter(isNew)].slice(-KEPT_FINDINGS);
+  }
+
+  /** After a resume, what had stopped the rollout is no longer the cause of its outcome. */
+  forgiveErrors(): void {
+    this.#findings = this.#findings.map((finding) =>
+      finding.severity === 'error' ? { ...finding, severity: 'warning' } : finding,
+    );
+  }
+
+  /** Two healthy workers share a rollout's activities, so each is announced only once. */
+  sawAttempt(worker: string, attempt: number): void {
+    const newcomer = this.#workers.size > 0 && !this.#workers.has(worker);
+    this.#workers.add(worker);
+    if (!newcomer && attempt === 1) return;
+    const what = this.controller ? `with existing controller ${this.controller}` : 'from where it stood';
+    this.find(info('Resumed', `Continuing ${what}, on worker ${worker}.`));
+  }
+
+  /** Only a good outcome completes the workflow. Any other fails it, so that Temporal's CLI and UI show it. */
+  conclude(outcome: Outcome, message: string): Result {
+    this.#message = message;
+    this.#waitingFor = null;
+    this.held = false;
+    setCurrentDetails(message);
+    this.remember({ outcome });
+    const result = this.#result();
+    if (outcome === 'succeeded' || outcome === 'unchanged') return result;
+    const causes = result.findings
+      .filter(({ severity }) => severity === 'error')
+      .flatMap((cause) => [cause.message, cause.remedy]);
+    const failure = ApplicationFailure.create({
+      type: outcome,
+      message: [message, ...causes].filter(Boolean).join(' '),
+      details: [result],
+      nonRetryable: true,
+    });
+    // The outcome is no fault in the code, and a stack would bury it in the Temporal CLI's output.
+    failure.stack = '';
+    throw failure;
+  }
+
+  #result(): Result {
+    const { workflowId: id, runId } = workflowInfo();
+    const { outcome, cluster, namespace, target } = this.#memo;
+    return {
+      schemaVersion: 1,
+      id,
+      runId,
+      type: 'rollout',
+      outcome,
+      cluster,
+      namespace,
+      target,
+      message: this.#message,
+      findings: this.#findings,
+    };
+  }
+}
