@@ -1,18 +1,20 @@
 import { defineConfig } from 'vitest/config';
 
+// The cluster tests mostly wait, so several share the one control plane, each in a namespace of its own.
+const together = { maxWorkers: 2, maxConcurrency: 3, sequence: { concurrent: true } };
+
 export default defineConfig({
   test: {
+    ...together,
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
       {
         test: {
+          ...together,
           name: 'cluster',
           include: ['test/cluster/**/*.test.ts'],
           globalSetup: 'test/support/servers.ts',
-          // The tests mostly wait, so several share the one control plane, each in a namespace of its own.
-          fileParallelism: false,
           isolate: false,
-          maxConcurrency: 4,
           sequence: { concurrent: true, groupOrder: 1 },
           testTimeout: 120_000,
           hookTimeout: 120_000,

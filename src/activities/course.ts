@@ -44,7 +44,8 @@ export function begin(context: Context, task: Turn & { request: TimedRequest }):
     await session.driver.begin(session, { ...task.request, requestedAt: session.record.requestedAt });
     for (const deadline = Date.now() + NAME_WAIT_MS; ; await session.view.changed(100)) {
       const observation = await observeWatched(session, 'forward');
-      if (observation.new || Date.now() > deadline) return { names: namesOf(observation) };
+      if (observation.new || Date.now() > deadline)
+        return { names: { ...namesOf(observation), old: session.record.oldName } };
     }
   });
 }

@@ -185,6 +185,7 @@ class Bid {
       pace,
       bounds: plan.bounds,
       start: plan.start,
+      oldName: proposal.names.old,
       timing,
       canRollBack: proposal.canRollBack,
       findings: [...(takeover ? [takeover] : []), ...proposal.findings, ...findings],

@@ -62,8 +62,7 @@ async function byTarget(
       !memoOf(listed) || concerns(listed) ? await describe(client, listed.workflowId, listed.runId) : undefined;
     if (run && isRunning(run) && concerns(run)) open.push(run);
   }
-  const rank = (run: RunInfo): number =>
-    memoOf(run)?.owner ? run.startTime.getTime() : -run.startTime.getTime();
+  const rank = (run: RunInfo): number => (memoOf(run)?.owner ? run.startTime.getTime() : -run.startTime.getTime());
   const [chosen] = open.sort((a, b) => rank(b) - rank(a));
   if (chosen) return chosen;
 

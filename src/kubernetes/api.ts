@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { KubeObject } from '../model/kubernetes.js';
 import { ApiError, unless } from './api-error.js';
@@ -47,6 +48,8 @@ export class KubeApi {
 
   /** The same connections, for requests that stop when `signal` does. */
   until(signal: AbortSignal): KubeApi {
+    // Each request in flight listens to it.
+    setMaxListeners(0, signal);
     return new KubeApi(this.#transport, signal);
   }
 

@@ -42,6 +42,7 @@ export async function inform<T extends KubeObject>(
     } catch (thrown) {
       if (signal.aborted) return;
       resourceVersion = undefined;
+      if (Date.now() - started > SHORTEST_WATCH_MS && hasStatus(thrown, 0)) failures = 0;
       handlers.onError?.(thrown);
       await pause(hasStatus(thrown, 410) && failures === 0 ? 0 : Math.min(LONGEST_BACKOFF_MS, 100 * 2 ** failures));
       failures++;

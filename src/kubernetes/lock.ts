@@ -35,6 +35,8 @@ export interface LockRecord<State = unknown> {
   pace: Pace;
   bounds: Bounds;
   start: Sizes;
+  /** The old side's controllers at the start, for the history's sake. */
+  oldName: string;
   timing: Timing;
   canRollBack: boolean;
   findings: Finding[];

@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { DefaultLogger, type LogEntry, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
@@ -19,6 +20,7 @@ export interface WorkerSettings {
 
 const BUNDLE = fileURLToPath(new URL('../../dist/workflow-bundle.cjs', import.meta.url));
 const CONNECT_TIMEOUT_MS = 5000;
+const STOP_TIMEOUT_MS = 5000;
 
 /** Serves one cluster until `stop` resolves. Stopping hands the work to another worker, and rolls nothing back. */
 export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>, onReady: () => void): Promise<void> {
@@ -53,10 +55,10 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       throw /not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : thrown;
     });
     onReady();
-    await worker.runUntil(stop);
+    // A graceful stop reports to Temporal, and so would never end if Temporal is what has gone.
+    await Promise.race([worker.runUntil(stop), stop.then(() => sleep(STOP_TIMEOUT_MS))]);
   } finally {
     cache.close();
-    await connection.close();
   }
 }
 

@@ -4,7 +4,7 @@ import { type Finding, info, problem, warning } from '../../model/findings.js';
 import { sum } from '../../model/json.js';
 import { type Controller, containersOf } from '../../model/kubernetes.js';
 import { formatTarget, sameTarget } from '../../model/target.js';
-import { countsOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
+import { countsOf, namesOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
 import { BARE_STRATEGY } from '../../planning/pace.js';
 import { isActive } from '../../planning/readiness.js';
 import { isWhole } from '../../planning/verdict.js';
@@ -69,6 +69,7 @@ export async function proposeBare(
       template: wanted.spec.template,
       minReadySeconds,
     },
+    names: namesOf(observation),
     targets: members.map(({ kind, name }) => ({ kind, name })),
     unchanged: live !== undefined && !edited && (!replacesPods || state.leaveOld) && isWhole(observation, counts),
     canRollBack: stable !== undefined && (replacesPods || edited || resized),

@@ -3,7 +3,7 @@ import { editsBetween } from '../../manifests/edits.js';
 import { sameValue } from '../../model/digest.js';
 import { type Finding, info, problem } from '../../model/findings.js';
 import type { Deployment } from '../../model/kubernetes.js';
-import { countsOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
+import { countsOf, namesOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
 import { isReady } from '../../planning/readiness.js';
 import { isWhole } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
@@ -73,6 +73,7 @@ export async function proposeDeployment(
       minReadySeconds: observation.minReadySeconds,
       progressDeadlineSeconds: progressDeadlineSeconds === NO_DEADLINE_SECONDS ? undefined : progressDeadlineSeconds,
     },
+    names: namesOf(observation),
     targets: [target],
     unchanged: live !== undefined && !replacesPods && !changesSettings && isWhole(observation, counts),
     canRollBack: earlier !== undefined && (earlier.version !== versionOf(wanted) || changesSettings),

@@ -5,7 +5,7 @@ import type { Bounds, Direction } from '../../model/plan.js';
 import type { Request } from '../../model/request.js';
 import type { Target } from '../../model/target.js';
 import type { Survey } from '../../planning/admission.js';
-import type { Observation } from '../../planning/observation.js';
+import type { Names, Observation } from '../../planning/observation.js';
 import type { KubeApi } from '../api.js';
 import type { Permissions } from '../cluster-check.js';
 import type { Fence } from '../fence.js';
@@ -21,6 +21,7 @@ export interface Scope extends Pick<Request, 'namespace' | 'target' | 'newContro
 
 export interface Proposal<State> {
   survey: Survey;
+  names: Names;
   /** Every workload to lock. */
   targets: Target[];
   /** The request is already met, and every pod is ready. */

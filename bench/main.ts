@@ -1,0 +1,39 @@
+// Usage: npm run bench -- [--runs N] [ROW...]
+import { availableParallelism } from 'node:os';
+import { parseArgs } from 'node:util';
+import { formatRow, HEADER, type Row } from './figures.js';
+import { help, idleWorker } from './footprint.js';
+import { kill } from './kill.js';
+import { type Lab, openLab } from './lab.js';
+import { pace } from './pace.js';
+
+const { values, positionals } = parseArgs({
+  options: { runs: { type: 'string', default: '5' } },
+  allowPositionals: true,
+});
+const runs = Number(values.runs);
+let lab: Lab | undefined;
+const cluster = async () => (lab ??= await openLab());
+
+const ROWS: Record<string, () => Row | Promise<Row>> = {
+  help,
+  idle: async () => idleWorker(await cluster()),
+  small: async () => pace(await cluster(), runs, { replicas: 10, surge: 1, unavailable: 0, readyIn: '1s', ratio: 1.1 }),
+  kill: async () => kill(await cluster()),
+  large: async () =>
+    pace(await cluster(), runs, { replicas: 100, surge: 25, unavailable: 25, readyIn: '2s', ratio: 1.2 }),
+};
+
+const chosen = positionals.length > 0 ? positionals : Object.keys(ROWS);
+if (!(runs >= 1) || chosen.some((name) => !(name in ROWS)))
+  throw new Error(`Give --runs 1 or more, and rows from: ${Object.keys(ROWS).join(', ')}`);
+
+console.log(
+  `Node ${process.version}, ${availableParallelism()} cores. Kubelets are simulated. Medians, with ranges.\n\n${HEADER}`,
+);
+try {
+  for (const name of chosen) console.log(formatRow(await ROWS[name]!()));
+} finally {
+  await lab?.close();
+}
+process.exit();

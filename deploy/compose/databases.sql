@@ -1,0 +1,2 @@
+-- The image creates the database "temporal", after the user's name.
+CREATE DATABASE temporal_visibility;

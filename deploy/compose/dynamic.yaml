@@ -1,0 +1,3 @@
+# PostgreSQL's id columns hold 255 characters.
+limit.maxIDLength:
+  - value: 255

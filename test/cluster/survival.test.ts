@@ -1,0 +1,166 @@
+import { describe, expect } from 'vitest';
+import { eventually } from '../support/eventually.js';
+import { answer, isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
+import { podsIn, readyIn } from '../support/referee.js';
+import type { Rollout } from '../support/rollout.js';
+import { KINDS, ONE_BY_ONE, SLOW, V1, V2 } from '../support/workloads.js';
+import { test, type World } from '../support/world.js';
+
+/** Matches the first write to a workload after the lock was closed. */
+function duringTheFinish() {
+  let closed = false;
+  return (seen: Seen) => {
+    closed ||= seen.body.includes('\\"ending\\"');
+    return closed && isWorkloadWrite(seen);
+  };
+}
+
+async function expectUndisturbed(world: World, rollout: Rollout, image: string) {
+  const result = await rollout.result();
+  expect(result.outcome).toBe('succeeded');
+  expect(await world.referee.everSeen(image)).toEqual({ pods: 3, controllers: 1 });
+  await world.expectBounds(3, 4);
+  await world.expectPods({ [image]: 3 });
+  await world.expectNothingLeftBehind();
+  return result;
+}
+
+function expectToSayItContinues(result, world: World, image: string) {
+  const { name } = world.referee.latest().controllers.find((controller) => controller.image === image)!;
+  expect(result.findings).toContainEqual(
+    expect.objectContaining({
+      code: 'Resumed',
+      message: expect.stringContaining(`Continuing with existing controller ${name}`),
+    }),
+  );
+}
+
+describe.for(KINDS)('a rollout of a %s', (kind) => {
+  test.for([
+    { when: 'before the first write', matches: () => isWorkloadWrite, arrives: false },
+    { when: 'just after the first write', matches: () => isWorkloadWrite, arrives: true },
+    { when: 'during the finish', matches: duringTheFinish, arrives: true },
+  ])('survives SIGKILL $when', async ({ matches, arrives }, { world }) => {
+    const target = await world.workload(kind);
+    const proxy = await world.startProxy();
+    const worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    const held = proxy.hold(matches());
+    const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE });
+
+    const letThrough = await held;
+    await worker.kill();
+    if (arrives) await letThrough();
+    await world.startWorker();
+
+    expectToSayItContinues(await expectUndisturbed(world, rollout, V2), world, V2);
+  });
+
+  test('survives SIGKILL between steps, and again during a wait', async ({ world }) => {
+    const target = await world.workload(kind);
+    const first = await world.startWorker();
+    const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE, rollDelay: '1s' });
+
+    await rollout.until('it is between steps', ({ waitingFor }) => waitingFor === 'delay');
+    await first.kill();
+    const second = await world.startWorker();
+    await world.referee.until('it waits for the last pod', (moment) => podsIn(moment, SLOW) === 3);
+    await second.kill();
+    await world.startWorker();
+
+    expectToSayItContinues(await expectUndisturbed(world, rollout, SLOW), world, SLOW);
+  });
+
+  test('survives SIGKILL during a rollback', async ({ world }) => {
+    const old = 'web:v1-ready-in-1s';
+    const target = await world.workload(kind, { image: old, replicas: 4 });
+    const worker = await world.startWorker();
+    const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE });
+    await world.referee.until('it is half way', (moment) => podsIn(moment, old) <= 2);
+
+    await rollout.handle.signal('abort');
+    await rollout.until('it is rolling back', ({ journal }) =>
+      journal.some(({ message }) => message.startsWith('Rolling back')),
+    );
+    await worker.kill();
+    await world.startWorker();
+
+    const result = await rollout.result();
+    expect(result.outcome).toBe('aborted');
+    await world.expectBounds(4, 5);
+    await world.expectPods({ [old]: 4 });
+    expectToSayItContinues(result, world, old);
+    expect((await world.referee.everSeen(old)).controllers).toBe(1);
+    await world.expectNothingLeftBehind();
+  });
+
+  test('survives a restart of Temporal, and so does the command that follows it', async ({ world }) => {
+    const target = await world.workload(kind);
+    const temporal = await world.startTemporal();
+    await world.startWorker();
+    const command = world.rollward('start', target, '--image', SLOW, '--max-surge=1', '--max-unavailable=0');
+    await world.referee.until('a new pod is ready', (moment) => readyIn(moment, SLOW) > 0);
+
+    await temporal.stop();
+    await world.startTemporal(temporal.port);
+
+    expect((await command).code).toBe(0);
+    expect(await world.referee.everSeen(SLOW)).toEqual({ pods: 3, controllers: 1 });
+    await world.expectBounds(3, 4);
+    await world.expectNothingLeftBehind();
+  });
+
+  test('rides out 429s, 500s, lost replies and broken watches', async ({ world }) => {
+    const target = await world.workload(kind);
+    const proxy = await world.startProxy();
+    await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    let [requests, writes] = [0, 0];
+    proxy.rule((seen, response, forward) => {
+      if (seen.url.includes('watch=true')) setTimeout(() => response.destroy(), 700);
+      if (++requests % 13 === 0) return answer(response, 429, { message: 'slow down' }, { 'retry-after': '0' });
+      if (requests % 17 === 0) return answer(response, 503, { message: 'etcd is electing a leader' });
+      if (!isWrite(seen) || ++writes % 3 !== 1) return false;
+      response.destroy();
+      void forward();
+      return true;
+    });
+
+    await expectUndisturbed(world, await world.start({ target, image: V2, ...ONE_BY_ONE }), V2);
+    expect(writes).toBeGreaterThan(8);
+  });
+});
+
+test('SIGTERM hands a rollout over, and rolls nothing back', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  const worker = await world.startWorker();
+  const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE });
+  await world.referee.until('a new pod exists', (moment) => podsIn(moment, SLOW) > 0);
+
+  const exitCode = new Promise((resolve) => worker.process.once('exit', resolve));
+  worker.process.kill('SIGTERM');
+  expect(await exitCode).toBe(0);
+  await world.startWorker();
+
+  await expectUndisturbed(world, rollout, SLOW);
+});
+
+test('an outage of the API server is shown, and does not count against the deadline', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  const proxy = await world.startProxy();
+  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE, progressDeadline: '6s' });
+  await world.referee.until('a new pod exists', (moment) => podsIn(moment, SLOW) > 0);
+
+  const until = Date.now() + 8000;
+  let shown = false;
+  proxy.rule(
+    (_, response) =>
+      (!shown || Date.now() < until) && answer(response, 503, { message: 'the API server is upgrading' }),
+  );
+  await eventually('status names the outage', async () =>
+    (await world.rollward('status', target)).stdout.includes('the API server is upgrading'),
+  );
+  shown = true;
+
+  await expectUndisturbed(world, rollout, SLOW);
+  expect(await world.referee.everSeen(V1)).toEqual({ pods: 3, controllers: 1 });
+});

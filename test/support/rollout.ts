@@ -1,0 +1,51 @@
+import type { Client, WorkflowHandle } from '@temporalio/client';
+import { decodeOptionalSinglePayload } from '@temporalio/common/lib/internal-non-workflow/index.js';
+import { awaitResult } from '../../src/activities/await-result.js';
+import type { Result, Status } from '../../src/model/result.js';
+import { eventually } from './eventually.js';
+
+export const codes = ({ findings }: Result) => findings.map(({ code }) => code);
+
+/** A rollout that was started as the Temporal CLI would: under any id, with no memo. */
+export class Rollout {
+  readonly handle: WorkflowHandle;
+  readonly #client: Client;
+  readonly #runId: string;
+
+  constructor(client: Client, workflowId: string, runId: string) {
+    this.handle = client.workflow.getHandle(workflowId, runId);
+    this.#client = client;
+    this.#runId = runId;
+  }
+
+  async result() {
+    return (await awaitResult(this.#client, { workflowId: this.handle.workflowId, firstRunId: this.#runId }))!;
+  }
+
+  status() {
+    return this.handle.query<Status>('status');
+  }
+
+  until(what: string, condition: (status: Status) => unknown) {
+    return eventually(what, async () => {
+      const status = await this.status().catch(() => undefined);
+      if (status && condition(status)) return status;
+      if (status?.outcome) throw new Error(`It ended before ${what}: ${JSON.stringify(status, null, 1)}`);
+      return undefined;
+    });
+  }
+
+  async pause() {
+    await this.handle.signal('pause');
+    await this.until('it is paused', ({ waitingFor }) => waitingFor === 'resume');
+  }
+
+  async summaries() {
+    const { events } = await this.handle.fetchHistory();
+    const scheduled = events!.filter((event) => event.activityTaskScheduledEventAttributes);
+    const converter = this.#client.options.loadedDataConverter;
+    return Promise.all(
+      scheduled.map((event) => decodeOptionalSinglePayload<string>(converter, event.userMetadata?.summary)),
+    );
+  }
+}

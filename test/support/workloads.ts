@@ -1,0 +1,57 @@
+export const V1 = 'web:v1-ready-in-100ms';
+export const V2 = 'web:v2-ready-in-300ms';
+export const V3 = 'web:v3-ready-in-100ms';
+export const SLOW = 'web:v2-ready-in-1500ms';
+export const NEVER_READY = 'web:bad-never-ready';
+
+export const BARE_KINDS = ['ReplicationController', 'ReplicaSet'];
+export const KINDS = ['Deployment', ...BARE_KINDS];
+
+export const ONE_BY_ONE = { maxSurge: 1, maxUnavailable: 0 };
+/** Long enough that a rollback on a busy machine is never taken for a stall. */
+export const SHORT_DEADLINE = { progressDeadline: '6s' };
+
+export const ONE_PER_NODE = {
+  podAntiAffinity: {
+    requiredDuringSchedulingIgnoredDuringExecution: [
+      { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels: { app: 'web' } } },
+    ],
+  },
+};
+
+export interface WorkloadOptions {
+  name?: string;
+  replicas?: number;
+  image?: string;
+  probe?: boolean;
+  labels?: Record<string, string>;
+  spec?: object;
+  podSpec?: object;
+  container?: object;
+}
+
+export function manifestOf(kind: string, options: WorkloadOptions = {}): any {
+  const { name = 'web', replicas = 3, image = V1, probe = true } = options;
+  const labels = { app: 'web', ...options.labels };
+  const container = {
+    name: 'app',
+    image,
+    ...(probe && { readinessProbe: { tcpSocket: { port: 80 } } }),
+    ...options.container,
+  };
+  return {
+    apiVersion: kind === 'ReplicationController' ? 'v1' : 'apps/v1',
+    kind,
+    metadata: { name },
+    spec: {
+      replicas,
+      selector: kind === 'ReplicationController' ? labels : { matchLabels: labels },
+      template: { metadata: { labels: { ...labels } }, spec: { containers: [container], ...options.podSpec } },
+      ...options.spec,
+    },
+  };
+}
+
+export function rollingUpdate(maxSurge: number | string, maxUnavailable: number | string) {
+  return { strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge, maxUnavailable } } };
+}

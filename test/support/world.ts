@@ -1,0 +1,194 @@
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { test as base, expect, inject } from 'vitest';
+import { KubeApi } from '../../src/kubernetes/api.js';
+import { type Kind, pathOf } from '../../src/kubernetes/resources.js';
+import { READY_ANNOTATION } from '../../src/sandbox/behaviour.js';
+import { environmentFor, ROLLWARD, startWorkerProcess } from '../../src/sandbox/command.js';
+import { startTemporal } from '../../src/sandbox/temporal-server.js';
+import { run } from './programs.js';
+import { startProxy } from './proxy.js';
+import { Referee, readyIn } from './referee.js';
+import { Rollout } from './rollout.js';
+import { manifestOf, V1, type WorkloadOptions } from './workloads.js';
+
+export const servers = inject('servers');
+export const api = KubeApi.connect(servers);
+const sharedClient = new Client({ connection: Connection.lazy({ address: servers.address }) });
+
+/** A namespace of a test's own, and the ways to act on it. */
+export class World {
+  readonly namespace = `t-${randomUUID().slice(0, 8)}`;
+  readonly referee = new Referee(api, this.namespace);
+  client = sharedClient;
+  address = servers.address;
+  /** The shared worker's cluster, until the test starts workers of its own. */
+  cluster = 'default';
+  readonly #cleanups: (() => unknown)[] = [() => this.referee.stop()];
+
+  get env() {
+    return { ...environmentFor(servers.kubeconfig, this.address), ROLLWARD_CLUSTER: this.cluster };
+  }
+
+  get taskQueue() {
+    return this.cluster === 'default' ? 'rollward' : `rollward-${this.cluster}`;
+  }
+
+  /** Creates a workload with kubectl, waits for its pods, and gives its TARGET. */
+  async workload(kind: string, options: WorkloadOptions = {}) {
+    const manifest = manifestOf(kind, options);
+    await this.apply(manifest);
+    const image = options.image ?? V1;
+    await this.referee.until('the first pods are ready', (moment) => readyIn(moment, image) === manifest.spec.replicas);
+    await this.referee.reset();
+    return `${kind.toLowerCase()}/${manifest.metadata.name}`;
+  }
+
+  apply(manifest: object) {
+    return this.kubectl(['apply', '--validate=false', '-f', '-'], JSON.stringify(manifest));
+  }
+
+  async kubectl(args: string[], stdin?: string) {
+    const cache = `--cache-dir=${join(servers.folder, 'kubectl-cache')}`;
+    const result = await run(servers.kubectl, [cache, '-n', this.namespace, ...args], this.env, stdin);
+    if (result.code !== 0) throw new Error(`kubectl ${args.join(' ')}: ${result.stderr}`);
+    return result.stdout;
+  }
+
+  get(kind: string, name = 'web'): Promise<any> {
+    return api.get(kind as Kind, this.namespace, name);
+  }
+
+  async list(kind: string): Promise<any[]> {
+    return (await api.list({ kind: kind as Kind, namespace: this.namespace })).items;
+  }
+
+  patch(kind: string, name: string, body: object): Promise<any> {
+    return api.call({ method: 'PATCH', path: pathOf(kind as Kind, this.namespace, name), body });
+  }
+
+  setReady(pod: string, ready: boolean) {
+    return this.patch('Pod', pod, { metadata: { annotations: { [READY_ANNOTATION]: String(ready) } } });
+  }
+
+  file(name: string, content: string | Buffer) {
+    const path = join(servers.folder, `${this.namespace}-${name}`);
+    writeFileSync(path, content);
+    return path;
+  }
+
+  rollward(...args: string[]) {
+    return run(process.execPath, [ROLLWARD, ...args, '-n', this.namespace], this.env);
+  }
+
+  temporal(...args: string[]) {
+    return run(servers.temporal, ['workflow', ...args], this.env);
+  }
+
+  async start(input: object, workflowId: string = randomUUID()) {
+    const options = { workflowId, taskQueue: this.taskQueue, workflowTaskTimeout: 2000 };
+    const args = [{ namespace: this.namespace, ...input }];
+    const { firstExecutionRunId } = await this.client.workflow.start('rollout', { ...options, args });
+    return new Rollout(this.client, workflowId, firstExecutionRunId);
+  }
+
+  async roll(input: object) {
+    return (await this.start(input)).result();
+  }
+
+  /** From the first of these on, only this test's own workers serve it. */
+  async startWorker(...args: string[]) {
+    this.cluster = this.namespace;
+    const worker = await startWorkerProcess(this.env, args);
+    this.#cleanups.push(() => worker.kill());
+    return worker;
+  }
+
+  async startProxy() {
+    const proxy = await startProxy(servers.kubeconfig, this.file(`proxy-${randomUUID()}`, ''));
+    this.#cleanups.push(() => proxy.close());
+    return proxy;
+  }
+
+  /** A Temporal server of this test's own. Started again, it has the same port and database. */
+  async startTemporal(port?: number) {
+    const temporal = await startTemporal({ database: join(servers.folder, `${this.namespace}.db`), port });
+    const connection = await Connection.connect({ address: temporal.address });
+    this.#cleanups.push(() => temporal.stop());
+    this.#cleanups.push(() => connection.close());
+    this.address = temporal.address;
+    this.client = new Client({ connection });
+    return temporal;
+  }
+
+  /** The pods are exactly these, and all are ready. */
+  async expectPods(expected: Record<string, number>) {
+    const { pods } = await this.referee.now();
+    const counts = {};
+    for (const { image, ready } of pods) {
+      const key = ready ? image : `${image} (not ready)`;
+      counts[key] = (counts[key] ?? 0) + 1;
+    }
+    expect(counts).toEqual(expected);
+  }
+
+  async expectBounds(floor: number, ceiling: number) {
+    const { leastReady, mostTotal } = await this.referee.extremes();
+    expect(leastReady, 'least ready pods').toBeGreaterThanOrEqual(floor);
+    expect(mostTotal, 'greatest total').toBeLessThanOrEqual(ceiling);
+  }
+
+  async workloadObjects() {
+    return (
+      await Promise.all(['Deployment', 'ReplicaSet', 'ReplicationController'].map((kind) => this.list(kind)))
+    ).flat();
+  }
+
+  async expectNothingLeftBehind() {
+    expect(await this.list('Lease')).toEqual([]);
+    for (const { metadata, spec } of await this.workloadObjects()) {
+      expect(JSON.stringify([metadata.annotations, metadata.labels, spec]), metadata.name).not.toMatch(
+        /"rollward\/|214748364[67]|"paused"/,
+      );
+    }
+  }
+
+  /** Runs `action`, and checks that it wrote no workload and left no lock. */
+  async expectNoChange<T>(action: () => Promise<T>) {
+    const state = async () =>
+      (await this.workloadObjects()).map(({ metadata }) => [metadata.name, metadata.generation, metadata.annotations]);
+    const before = await state();
+    const result = await action();
+    expect(await state()).toEqual(before);
+    expect(await this.list('Lease')).toEqual([]);
+    return result;
+  }
+
+  atEnd(cleanup: () => unknown) {
+    this.#cleanups.push(cleanup);
+  }
+
+  async close() {
+    for (const cleanup of this.#cleanups.reverse()) await cleanup();
+    // Frees the nodes, and stops crash loops. Deleting the namespace would cost far more.
+    for (const kind of ['Deployment', 'ReplicaSet', 'ReplicationController'] as const) {
+      await api.call({
+        method: 'DELETE',
+        path: pathOf(kind, this.namespace),
+        body: { propagationPolicy: 'Background' },
+      });
+    }
+  }
+}
+
+export const test = base.extend<{ world: World }>({
+  // eslint-disable-next-line no-empty-pattern -- vitest reads a fixture's dependencies from this pattern
+  world: async ({}, use) => {
+    const world = new World();
+    await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: world.namespace } });
+    await use(world);
+    await world.close();
+  },
+});
