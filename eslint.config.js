@@ -48,7 +48,8 @@ export default defineConfig(
     languageOptions: { parserOptions: { project: 'tsconfig.lint.json' } },
     rules: {
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
-      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      // It objects to `for (;; await sleep())`, which is how waits are written here.
+      '@typescript-eslint/no-confusing-void-expression': 'off',
     },
   },
   {

@@ -2,7 +2,7 @@ import { type Finding, Problem, warning } from '../model/findings.js';
 import { withSpec } from '../model/kubernetes.js';
 import type { Bounds, Direction, Plan } from '../model/plan.js';
 import { count } from '../model/wording.js';
-import { resolveBounds, surgeOf } from '../planning/bounds.js';
+import { boundsForRollback, resolveBounds, surgeOf } from '../planning/bounds.js';
 import { diagnose } from '../planning/diagnosis.js';
 import { type Names, namesOf, type Observation, sizesOf } from '../planning/observation.js';
 import { planSteps } from '../planning/steps.js';
@@ -51,12 +51,12 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
         case 'reached':
           return advanced;
         case 'resized':
-          return { ...advanced, replanned: replan(session, observation) };
+          return { ...advanced, replanned: replan(session, observation, task.direction) };
         case 'failed':
           throw new Problem(verdict.finding);
         case 'scale':
           conflicts = (await scale(session, verdict.resizes, task.bounds)) ? 0 : conflicts + 1;
-          clock.restart();
+          if (conflicts === 0) clock.restart();
           break;
         case 'wait':
           conflicts = 0;
@@ -89,11 +89,12 @@ async function scale({ fence, driver }: OpenSession, resizes: Resize[], bounds: 
 }
 
 /** The plan from where things stand. A workload that grows itself keeps the surge that it was given. */
-export function replan({ record }: OpenSession, observation: Observation): Plan {
+export function replan({ record }: OpenSession, observation: Observation, direction: Direction): Plan {
   const { size, growsItself } = observation;
   const sameTotal = size.replicas + size.keepOld === record.bounds.replicas + record.bounds.keepOld;
   const surge = growsItself || sameTotal ? surgeOf(record.bounds) : undefined;
-  return planSteps(sizesOf(observation), resolveBounds(record.pace, size, surge));
+  const bounds = (direction === 'back' ? boundsForRollback : resolveBounds)(record.pace, size, surge);
+  return planSteps(sizesOf(observation), bounds, { underWay: direction === 'forward' });
 }
 
 function lingeringFinding(pods: string[]): Finding {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context as ActivityContext } from '@temporalio/activity';
 import type { KubeApi } from '../kubernetes/api.js';
 import { ApiError } from '../kubernetes/api-error.js';
@@ -11,6 +12,8 @@ export interface Runtime {
   api: KubeApi;
   cache: WatchCache;
   identity: string;
+  /** The only namespaces in which the worker may act. */
+  namespaces?: string[];
 }
 
 /** Which worker did the work, and at which try. From these a rollout knows that it has been taken up again. */
@@ -19,9 +22,11 @@ export interface Attempted {
   attempt: number;
 }
 
+const MOST_DENIALS = 20;
+
 /** Runs an operation as an activity: it heartbeats, stops when cancelled, and says which failures to retry. */
 export function asActivity<Task, Outcome extends object>(
-  { api, cache, identity }: Runtime,
+  { api, cache, identity, namespaces }: Runtime,
   operation: (context: Context, task: Task) => Promise<Outcome>,
 ): (task: Task) => Promise<Outcome & Attempted> {
   return async (task) => {
@@ -40,7 +45,15 @@ export function asActivity<Task, Outcome extends object>(
       progress = latest;
     };
     try {
-      const outcome = await operation({ api: api.until(signal), cache, signal, report, earlier }, task);
+      const context = { api: api.until(signal), cache, signal, report, earlier };
+      const { lock, request } = task as Partial<Record<'lock' | 'request', { namespace: string }>>;
+      const { namespace } = lock ?? request ?? {};
+      // Retried, since another worker on the same queue has let the rollout in.
+      if (namespace && namespaces && !namespaces.includes(namespace))
+        throw new Error(`This worker may not act in namespace ${namespace}.`);
+      const outcome = await (lock
+        ? outwaitingDenial(context, () => operation(context, task))
+        : operation(context, task));
       return { ...outcome, worker: identity, attempt: info.attempt };
     } catch (thrown) {
       // Temporal retries an activity that was cancelled by its worker's shutdown, and not by its workflow.
@@ -49,6 +62,20 @@ export function asActivity<Task, Outcome extends object>(
       clearInterval(pulse);
     }
   };
+}
+
+/** An API server that has just restarted denies everyone for a moment, until it has loaded its roles. */
+async function outwaitingDenial<T>({ signal, report }: Context, operation: () => Promise<T>): Promise<T> {
+  for (let denials = 0; ; denials++) {
+    try {
+      return await operation();
+    } catch (thrown) {
+      if (!(thrown instanceof ApiError) || thrown.toFinding().code !== 'Forbidden' || denials === MOST_DENIALS)
+        throw thrown;
+      report({ message: `Retrying: ${thrown.message}` });
+      await sleep(1000, undefined, { signal });
+    }
+  }
 }
 
 function final(type: string, findings: Finding[]): ApplicationFailure {

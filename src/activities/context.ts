@@ -11,7 +11,7 @@ export interface Context {
   api: KubeApi;
   cache: WatchCache;
   signal: AbortSignal;
-  report(progress: Progress): void;
+  report: (progress: Progress) => void;
   /** What an earlier attempt last reported. */
   earlier?: Progress;
 }

@@ -2,6 +2,7 @@ import type { TimedRequest } from '../kubernetes/drivers/driver.js';
 import { deleteLock, type Ending, findLock } from '../kubernetes/lock.js';
 import type { Kind } from '../kubernetes/resources.js';
 import { liveSource } from '../kubernetes/source.js';
+import type { Finding } from '../model/findings.js';
 import type { Controller } from '../model/kubernetes.js';
 import type { Direction, Plan } from '../model/plan.js';
 import { hasCaughtUp, type Names, namesOf } from '../planning/observation.js';
@@ -56,7 +57,7 @@ export function setCourse(context: Context, task: Turn & { direction: Direction 
     await comeToRest(session);
     await (task.direction === 'back' ? session.driver.turnBack?.(session) : session.driver.unpark?.(session));
     const observation = await observe(session, session.fence.live, task.direction);
-    return { plan: replan(session, observation), names: namesOf(observation) };
+    return { plan: replan(session, observation, task.direction), names: namesOf(observation) };
   });
 }
 
@@ -75,11 +76,10 @@ export function unpark(context: Context, task: Turn): Promise<object> {
   });
 }
 
-export function release(context: Context, task: Turn & { ending: Ending }): Promise<object> {
-  return withSession(context, task, async (session) => {
-    await session.driver.restore(session, session.record.ending ?? task.ending);
-    return {};
-  });
+export function release(context: Context, task: Turn & { ending: Ending }): Promise<{ findings: Finding[] }> {
+  return withSession(context, task, async (session) => ({
+    findings: await session.driver.restore(session, session.record.ending ?? task.ending),
+  }));
 }
 
 /** Apart from `release`, because here a lock that has gone means done, and there it means overtaken. */

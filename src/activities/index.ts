@@ -19,8 +19,8 @@ export type { LockRef, TimedRequest };
 
 /** The names, arguments and results of these are stored in histories: see docs/design.md before changing one. */
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
-export function createActivities(runtime: Runtime, namespaces?: string[]) {
-  const checker = new ClusterChecker(namespaces);
+export function createActivities(runtime: Runtime) {
+  const checker = new ClusterChecker(runtime.namespaces);
   const temporal = (): Client => ActivityContext.current().client;
   return {
     readInput: (input: unknown) => Promise.resolve(readInput(input)),

@@ -14,12 +14,10 @@ export async function standingOf(client: Client, owner: LockOwner): Promise<Stan
   if (owner.type === 'recover') return Date.parse(owner.aliveUntil) > Date.now() ? 'running' : 'ended';
   try {
     const latest = await client.workflow.getHandle(owner.workflowId).describe();
-    if (latest.raw.workflowExecutionInfo?.firstRunId === owner.firstRunId) {
-      return latest.status.name === 'RUNNING' ? 'running' : 'ended';
-    }
-    // The id has been used again, so the owner has ended, if it ever ran here.
-    await client.workflow.getHandle(owner.workflowId, owner.firstRunId).describe();
-    return 'ended';
+    // After a reset, the first run has ended and a later one carries on. Older servers do not say which was first.
+    const same = latest.raw.workflowExecutionInfo?.firstRunId === owner.firstRunId;
+    const run = same ? latest : await client.workflow.getHandle(owner.workflowId, owner.firstRunId).describe();
+    return run.status.name === 'RUNNING' ? 'running' : 'ended';
   } catch (thrown) {
     if (thrown instanceof WorkflowNotFoundError) return 'unknown';
     throw thrown;
@@ -40,7 +38,7 @@ export async function awaitOwner(
   client: Client,
   { namespace, target, owner }: OwnerWait,
 ): Promise<{ result?: Result }> {
-  if (owner.type === 'workflow' && (await standingOf(client, owner)) === 'running') {
+  if (owner.type === 'workflow' && (await standingOf(client, owner)) !== 'unknown') {
     return { result: await client.withAbortSignal(context.signal, () => awaitResult(client, owner)) };
   }
   const lockOwner = async (): Promise<LockOwner | undefined> =>

@@ -60,10 +60,10 @@ export async function recoverRollout(context: Context, recovery: Recovery): Prom
     const { ending, ...conclusion } = lock.record.ending
       ? closedEarlier(lock.record.ending)
       : await travel(run, recovery.direction, lock.record.canRollBack);
-    await run(release, { ending });
+    const released = await run(release, { ending });
     const noted = await leaveEvents(context, lock, recovery, `${describeOwner(before)}: ${conclusion.outcome ?? ''}`);
     await run(unlock, {});
-    return { ...conclusion, findings: [...conclusion.findings, ...noted] };
+    return { ...conclusion, findings: [...conclusion.findings, ...released.findings, ...noted] };
   } catch (thrown) {
     if (thrown instanceof LockLost)
       return { outcome: 'superseded', message: 'The lock is no longer ours.', findings: [thrown.finding] };

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
@@ -49,6 +50,9 @@ export interface LockTask {
   workflow: WorkflowRef;
 }
 
+/** In place of a request's digest, while the owner only completes the release of the one before. */
+const TIDYING = 'tidying';
+
 /** Plans the rollout first and locks second, so that a request that is refused disturbs nobody. */
 export async function takeLock(context: Context, client: Client, task: LockTask): Promise<LockAttempt> {
   for (;;) {
@@ -71,13 +75,15 @@ class Bid {
     this.#me = { type: 'workflow', ...workflow };
   }
 
-  /** `target` differs from the request's when a manifest's name has led to a controller NAME-HASH. */
-  async make(target = this.#request.target): Promise<LockAttempt | undefined> {
+  async make(): Promise<LockAttempt | undefined> {
+    const { target } = this.#request;
     const lock = await this.#find(target);
     if (lock) {
       const mine = sameValue(lock.record.owner, this.#me);
       const obstacle = mine ? undefined : await this.#obstacleIn(lock, target);
       if (obstacle) return obstacle;
+      if (mine && lock.record.ending && lock.record.requestDigest !== TIDYING)
+        throw new LockLost('This rollout is ending.');
       if (lock.record.ending) return this.#completeRelease(lock);
       if (mine) return this.#extend(lock);
     }
@@ -88,8 +94,6 @@ class Bid {
     let proposal: Proposal<unknown>;
     try {
       proposal = await driverFor(target).propose(this.#context.api, { ...this.#request, requestedAt }, lock?.record);
-      const [first = target] = proposal.targets;
-      if (!lock && !sameTarget(first, target) && (await this.#find(first))) return await this.make(first);
       if (proposal.unchanged && !lock)
         return (await this.#find(target)) ? undefined : { kind: 'unchanged', findings: proposal.findings };
       record = this.#draft(proposal, lock, target, requestedAt);
@@ -106,7 +110,16 @@ class Bid {
     }
     const { api } = this.#context;
     const taken = lock ? await rewriteLock(api, lock, record) : await createLock(api, this.#request.namespace, record);
+    if (taken && !lock && (await this.#hasEnded())) {
+      await deleteLock(api, taken);
+      throw new LockLost('This rollout has ended.');
+    }
     return taken && this.#extend(taken, lock);
+  }
+
+  /** An attempt that has outlived its own workflow must not keep a lock, or take one from anyone. */
+  async #hasEnded(): Promise<boolean> {
+    return (await standingOf(this.#client, this.#me)) !== 'running';
   }
 
   #find(target: Target): Promise<Lock | undefined> {
@@ -122,8 +135,7 @@ class Bid {
     const replaces =
       this.#request.onConflict === 'replace' && standing === 'running' && owner.type === 'workflow' && !ending;
     if (standing !== 'ended' && !replaces) return this.#busy(record, target, standing);
-    // An attempt that outlived its own workflow must not take a lock from anyone.
-    if ((await standingOf(this.#client, this.#me)) !== 'running') throw new LockLost('This rollout has ended.');
+    if (await this.#hasEnded()) throw new LockLost('This rollout has ended.');
     return undefined;
   }
 
@@ -160,7 +172,12 @@ class Bid {
   /** The owner ended while it was tidying up. Its result stands, so that is completed before anything new begins. */
   async #completeRelease(lock: Lock): Promise<undefined> {
     const { ending = 'leave', epoch } = lock.record;
-    const taken = await rewriteLock(this.#context.api, lock, { ...lock.record, owner: this.#me, epoch: epoch + 1 });
+    const taken = await rewriteLock(this.#context.api, lock, {
+      ...lock.record,
+      owner: this.#me,
+      epoch: epoch + 1,
+      requestDigest: TIDYING,
+    });
     if (!taken) return;
     const turn = { lock: refOf(taken), step: 0 };
     await release(this.#context, { ...turn, ending });
@@ -176,7 +193,7 @@ class Bid {
       before && warning('TakenOver', `Took over from ${describeOwner(before.record.owner)}, with the pods that exist.`);
     return {
       version: 1,
-      id: before?.record.id ?? this.#me.firstRunId,
+      id: before?.record.id ?? randomUUID(),
       epoch: (before?.record.epoch ?? 0) + 1,
       owner: this.#me,
       targets: [primary, ...others],

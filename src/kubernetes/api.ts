@@ -61,6 +61,7 @@ export class KubeApi {
     return unless([404], this.call<T>({ method: 'GET', path: pathOf(kind, namespace, name) }));
   }
 
+  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- the caller names what the kind holds
   async list<T extends KubeObject>(collection: Collection): Promise<{ items: T[]; resourceVersion: string }> {
     const { kind, namespace, labelSelector } = collection;
     const { apiVersion } = RESOURCES[kind];

@@ -1,4 +1,4 @@
-import { annotate, type KubeObject } from '../model/kubernetes.js';
+import { annotate, type KubeObject, type Workload } from '../model/kubernetes.js';
 import { formatTarget } from '../model/target.js';
 import type { KubeApi } from './api.js';
 import { unless } from './api-error.js';
@@ -88,12 +88,17 @@ export class Fence<State = unknown> {
     name: string,
     change: (object: T) => T = (object) => object,
   ): Promise<T | undefined> {
+    let found: string | undefined;
     return this.#untilWritten<T>(kind, name, async (object) => {
-      // A write that changes nothing keeps its resourceVersion, so an object without a token is given one first.
-      const stamped = hasToken(object) ? object : await this.write(object);
-      if (!stamped) return undefined;
-      await this.#mayWrite(stamped);
-      return unless([404, 409], this.api.replace(withoutToken(change(stamped))));
+      found ??= object.metadata.resourceVersion;
+      const write = (base: T): Promise<T | undefined> =>
+        unless([404, 409], this.api.replace(withoutToken(change(base))));
+      await this.#mayWrite(object);
+      const written = await write(object);
+      if (!written || written.metadata.resourceVersion !== found) return written;
+      // A write that changes nothing keeps its resourceVersion. So a token is put on, and taken off unconditionally.
+      const stamped = await this.write(written);
+      return stamped && write(stamped);
     });
   }
 
@@ -116,10 +121,10 @@ export class Fence<State = unknown> {
     await this.confirm();
   }
 
-  /** Deletes an object, if it still meets the condition. */
-  async delete<T extends KubeObject>(kind: Kind, name: string, condition: (object: T) => boolean): Promise<void> {
-    await this.#untilWritten<T>(kind, name, async (object) => {
-      if (!condition(object)) return object;
+  /** A controller that somebody has scaled up again is serving, and stays. */
+  async deleteIfEmpty(kind: Kind, name: string): Promise<void> {
+    await this.#untilWritten<Workload>(kind, name, async (object) => {
+      if (object.spec.replicas > 0) return object;
       await this.#mayWrite(object);
       return unless(
         [409],

@@ -1,5 +1,6 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import {
+  type Document,
   isAlias,
   isMap,
   isScalar,
@@ -31,7 +32,8 @@ export function readDocuments(bytes: Uint8Array, file: string): SourceDocument[]
   const lineAt = (offset: number): number => lines.linePos(offset).line;
   const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter: lines } as const;
 
-  return parseAllDocuments(legacyHookDecode(bytes, 'utf-8'), options).flatMap(({ contents, errors: [fault] }) => {
+  const documents: Document.Parsed[] = parseAllDocuments(legacyHookDecode(bytes, 'utf-8'), options);
+  return documents.flatMap(({ contents, errors: [fault] }) => {
     if (fault)
       throw invalidInput(`${file}:${lineAt(fault.pos[0])}: ${fault.message}.`, 'Correct the YAML or JSON there.');
     const value = new Converter(file, lineAt).convert(contents, []);

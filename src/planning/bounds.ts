@@ -50,6 +50,13 @@ export function resolveBounds(pace: Pace, size: Size, surge?: number): Bounds {
   };
 }
 
+/** A rollback to a size that equals the minimum needs one pod of surge. The growth that it undoes had that pod. */
+export function boundsForRollback(pace: Pace, size: Size, surge?: number): Bounds {
+  const bounds = resolveBounds(pace, size, surge);
+  const tight = pace.minimumReplicas > 0 && pace.minimumReplicas >= bounds.maxTotal;
+  return tight ? resolveBounds(pace, size, 1) : bounds;
+}
+
 export function surgeOf({ maxTotal, replicas, keepOld }: Bounds): number {
   return maxTotal - replicas - keepOld;
 }

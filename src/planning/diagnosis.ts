@@ -20,15 +20,16 @@ const WAITING_REASONS: Partial<Record<string, [FindingCode, remedy: string]>> = 
   CreateContainerConfigError: ['ConfigMissing', 'Create what the container refers to, or correct the reference.'],
 };
 
-/** The most telling reason why a controller's pods are not all ready. */
-export function diagnose(controller: Controller, pods: Pod[]): Diagnosis | undefined {
+/** The most telling reason why a controller's pods are not all ready, and how many of them never will be. */
+export function diagnose(controller: Controller, pods: Pod[]): (Diagnosis & { doomed: number }) | undefined {
   const causes = pods.filter((pod) => isActive(pod) && !isReady(pod)).map(diagnosePod);
-  return (
-    causes.find(({ final }) => final) ??
+  const finals = causes.filter(({ final }) => final);
+  const cause =
+    finals[0] ??
     diagnoseController(controller) ??
     causes.find(({ finding }) => finding.code !== 'NotReady') ??
-    causes[0]
-  );
+    causes[0];
+  return cause && { ...cause, doomed: finals.length };
 }
 
 function diagnoseController({ metadata, status }: Controller): Diagnosis | undefined {

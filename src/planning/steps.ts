@@ -14,7 +14,7 @@ function healthy(sizes: Sizes, readyNew: number): Counts {
  * A step shrinks the old side and refills the new one together, so that each pod that turns ready can be used at
  * once. Where the refill has to wait for old pods to go, it is a step of its own.
  */
-export function planSteps(start: Sizes, bounds: Bounds): Plan {
+export function planSteps(start: Sizes, bounds: Bounds, { underWay = false } = {}): Plan {
   const steps: Step[] = [];
   for (let from = start; ; ) {
     const { old } = nextMove(healthy(from, from.new), bounds);
@@ -22,7 +22,7 @@ export function planSteps(start: Sizes, bounds: Bounds): Plan {
     if (old === from.old && refilled === from.new) return { bounds, start, steps };
 
     // What is already there at the start was not made by this rollout, and may never turn ready.
-    const needsReady = bounds.wholeSteps && steps.length > 0 ? Math.min(from.new, bounds.replicas) : 0;
+    const needsReady = bounds.wholeSteps && (underWay || steps.length > 0) ? Math.min(from.new, bounds.replicas) : 0;
     if (bounds.oldGoneFirst && old !== from.old && refilled !== from.new) {
       steps.push({ old, new: from.new, needsReady });
     }

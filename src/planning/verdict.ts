@@ -1,7 +1,7 @@
 import { formatDuration } from '../model/duration.js';
 import { error, type Finding } from '../model/findings.js';
 import type { Controller, Pod } from '../model/kubernetes.js';
-import type { Bounds, Counts, Step } from '../model/plan.js';
+import type { Bounds, Counts, Direction, Step } from '../model/plan.js';
 import { count } from '../model/wording.js';
 import { diagnose } from './diagnosis.js';
 import { nextMove, shareShrinkage } from './next-move.js';
@@ -42,18 +42,19 @@ export type Verdict =
   | Waiting;
 
 export interface Terms {
+  direction: Direction;
   goal: Goal;
   bounds: Bounds;
   settleMs: number;
 }
 
 /** Decides what to do about one observation. */
-export function judge(observation: Observation, { goal, bounds, settleMs }: Terms, now: number): Verdict {
+export function judge(observation: Observation, { direction, goal, bounds, settleMs }: Terms, now: number): Verdict {
   if (observation.size.replicas !== bounds.replicas) return { kind: 'resized' };
   if (goal.until === 'scaled' && isReached(sizesOf(observation), goal.step, bounds)) return { kind: 'reached' };
 
   const diagnosis = observation.new && diagnose(observation.new.controller, observation.new.pods);
-  if (diagnosis?.final) return { kind: 'failed', finding: diagnosis.finding };
+  if (diagnosis?.final && direction === 'forward') return { kind: 'failed', finding: diagnosis.finding };
 
   const rule = { settleMs, minReadySeconds: observation.minReadySeconds };
   const counts = countsOf(observation, rule, now);
@@ -62,6 +63,11 @@ export function judge(observation: Observation, { goal, bounds, settleMs }: Term
   if (goal.until !== 'ready' && !observation.blocked) {
     const resizes = chooseResizes(observation, counts, bounds, goal.until === 'scaled' ? goal.step : undefined, now);
     if (resizes.length > 0) return { kind: 'scale', resizes };
+    // A rollback has nowhere else to go, so it gives up early only when nothing is left that could still move.
+    const filled = nextMove(counts, bounds).new === counts.new.spec;
+    if (diagnosis?.final && filled && counts.new.ready + diagnosis.doomed >= counts.new.spec) {
+      return { kind: 'failed', finding: diagnosis.finding };
+    }
   }
 
   const waiting = {

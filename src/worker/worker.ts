@@ -44,7 +44,7 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       namespace: temporal.namespace,
       taskQueue: taskQueueOf(cluster),
       workflowBundle: { codePath: BUNDLE },
-      activities: createActivities({ api, cache, identity }, namespaces),
+      activities: createActivities({ api, cache, identity, namespaces }),
       // Nearly every activity is a wait, which costs a slot and little else.
       maxConcurrentActivityTaskExecutions: 2000,
       // A pause or an abort reaches an activity in the answer to a heartbeat.

@@ -8,7 +8,7 @@ import type { Goal } from '../planning/verdict.js';
 import { type ActivityName, call, type OutcomeOf, type TaskOf } from './calls.js';
 import type { Run } from './ownership.js';
 import { INTERRUPTED, unless } from './steering.js';
-import { Stop } from './stops.js';
+import { asStop, Stop } from './stops.js';
 import { describePlan, describeStep } from './summaries.js';
 
 /** A delay of this length is long enough for a workload's status to matter to alerts. */
@@ -27,6 +27,7 @@ export class Journey {
   readonly #run: Run;
   readonly #lock: LockRef;
   #step = 0;
+  #hasStepped = false;
   #parked = false;
 
   constructor(run: Run, lock: LockRef) {
@@ -54,7 +55,7 @@ export class Journey {
         return;
       }
       const { rollDelay = 0 } = request;
-      if (route.direction === 'forward' && rollDelay > 0 && route.done > 0 && from.new > 0 && step.old < from.old) {
+      if (route.direction === 'forward' && rollDelay > 0 && this.#hasStepped && from.new > 0 && step.old < from.old) {
         const summary = `see ${count(from.new, 'ready pod')} of ${route.names.new}`;
         if (!(await this.#pursue(route, { until: 'ready', pods: from.new }, summary))) continue;
         await this.#delay(rollDelay);
@@ -64,20 +65,31 @@ export class Journey {
         continue;
       journal.note(`Scaled ${describeStep(from, step, { ...route.names, old })}.`);
       route.done++;
+      this.#hasStepped = true;
     }
   }
 
   /** Stays as it stands, until someone resumes or aborts. */
-  async standStill(why: string, failOnCrash: boolean): Promise<void> {
+  async standStill(why: 'paused' | 'held'): Promise<void> {
     const { journal, steering } = this.#run;
-    await this.#park();
-    journal.doing('resume', why);
-    journal.held = !failOnCrash;
+    const released = (): boolean => !steering.paused || steering.aborted;
+    const show = (): void => {
+      journal.doing('resume', why === 'held' ? 'Held after a failure, for resume or abort.' : 'Paused.');
+      journal.held = why === 'held';
+    };
     try {
-      await unless(
-        () => !steering.paused || steering.aborted,
-        () => this.act('keepWatch', 'wait for resume or abort', { failOnCrash }),
+      await this.#park();
+      show();
+      await unless(released, () =>
+        this.act('keepWatch', 'wait for resume or abort', { failOnCrash: why === 'paused' }),
       );
+    } catch (thrown) {
+      const { kind, findings } = asStop(thrown);
+      if (kind !== 'Problem' || why === 'paused') throw thrown;
+      // Failing again would only hold again, and at once.
+      journal.find(...findings);
+      show();
+      await condition(released);
     } finally {
       journal.held = false;
     }
@@ -92,7 +104,7 @@ export class Journey {
       revert: 'finish: keep the earlier version, and tidy up',
       leave: 'leave the pods as they are, and tidy up',
     };
-    await this.act('release', summaries[ending], { ending });
+    journal.find(...(await this.act('release', summaries[ending], { ending })).findings);
     await this.act('unlock', 'delete the lock', {});
   }
 
@@ -132,7 +144,7 @@ export class Journey {
     const { journal, steering } = this.#run;
     for (;;) {
       this.#heedAbort();
-      if (steering.paused) await this.standStill('Paused.', true);
+      if (steering.paused) await this.standStill('paused');
       else if (this.#parked) {
         journal.doing('pods', 'Going on.');
         await this.act('unpark', 'take up the pacing again', {});
@@ -160,7 +172,7 @@ export class Journey {
     });
     try {
       while (!state.over && !steering.aborted) {
-        if (steering.paused) await this.standStill('Paused.', true);
+        if (steering.paused) await this.standStill('paused');
         else if (milliseconds >= LONG_DELAY_MS && !this.#parked) await this.#park();
         else {
           journal.doing('delay', `Waiting ${formatDuration(milliseconds)} between steps, until ${until}.`);

@@ -67,7 +67,7 @@ async function roll(run: Run, journey: Journey, { plan, canRollBack }: Ownership
   for (;;) {
     try {
       if (stop) {
-        await journey.standStill('Held after a failure, for resume or abort.', false);
+        await journey.standStill('held');
         if (!steering.aborted) journal.forgiveErrors();
       }
       if (!route && !steering.aborted) {

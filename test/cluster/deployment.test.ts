@@ -172,6 +172,28 @@ describe('the rollback of a Deployment', () => {
     await world.expectBounds(2, 3);
   });
 
+  test('that fails does not let its own Recreate stop the pods that serve', async ({ world }) => {
+    const target = await world.workload('Deployment', { replicas: 4, spec: { strategy: { type: 'Recreate' } } });
+    const rollout = await world.start({
+      target,
+      image: V2,
+      minimumReplicas: 3,
+      rollDelay: '1h',
+      progressDeadline: '5s',
+    });
+    await rollout.until('it is in the delay', ({ waitingFor }) => waitingFor === 'delay');
+    await world.setReady(world.referee.latest().pods.find(({ image }) => image === V1)!.name, false);
+    await world.referee.until('an old pod is unready', (moment) => readyIn(moment, V1) === 2);
+    await world.kubectl(['create', 'quota', 'none', '--hard=pods=0']);
+    await rollout.handle.signal('abort');
+
+    const result = await rollout.result();
+    expect(result.outcome).toBe('rollback-failed');
+    expect(result.findings.at(-1)?.remedy).toContain('"type":"Recreate"');
+    await expectToStay(world);
+    expect(readyIn(await world.referee.now(), V2)).toBe(1);
+  });
+
   test('after a recreate never runs both versions, even with no revision history', async ({ world }) => {
     const target = await world.workload('Deployment', {
       spec: { strategy: { type: 'Recreate' }, revisionHistoryLimit: 0 },

@@ -36,6 +36,17 @@ describe.for(KINDS)('minimumReplicas, for a %s', (kind) => {
     await world.expectPods({ [V2]: 4 });
   });
 
+  test('holds when such a growth is aborted', async ({ world }) => {
+    const target = await world.workload(kind, { image: 'web:v1-ready-in-1s' });
+    const rollout = await world.start({ target, image: V2, minimumReplicas: 3, replicas: 4, rollDelay: '2s' });
+    await rollout.until('it is half way', ({ journal, waitingFor }) => waitingFor === 'delay' && journal.length > 2);
+    await rollout.handle.signal('abort');
+
+    expect((await rollout.result()).outcome).toBe('aborted');
+    await world.expectBounds(3, 4);
+    await world.expectPods({ 'web:v1-ready-in-1s': 3 });
+  });
+
   test('is refused at once, with the numbers, where it cannot be kept', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 4 });
     await world.setReady(world.referee.latest().pods[0]!.name, false);
@@ -96,6 +107,23 @@ describe.for(BARE_KINDS)('leaveOld, for a %s', (kind) => {
       await world.expectBounds(4, 5);
     },
   );
+
+  test('works by manifest after the controller has become NAME-HASH', async ({ world }) => {
+    await world.workload(kind, { replicas: 4 });
+    const manifest = (image: string) => manifestOf(kind, { image, replicas: 4 });
+    await world.roll({ manifest: manifest(V2) });
+    const split = await world.start({ manifest: manifest(V1), leaveOld: true, replicas: 2, rollDelay: '2s' });
+    await split.until('it is in a delay', ({ waitingFor }) => waitingFor === 'delay');
+    await split.pause();
+    expect((await world.roll({ manifest: manifest(NEVER_READY) })).findings).toMatchObject([{ code: 'Busy' }]);
+    await split.handle.signal('resume');
+    await split.result();
+    await world.expectPods({ [V1]: 2, [V2]: 2 });
+
+    expect((await world.roll({ manifest: manifest(V1) })).outcome).toBe('succeeded');
+    await world.expectPods({ [V1]: 4 });
+    await world.expectNothingLeftBehind();
+  });
 
   test('an abort of the second rollout returns to the split', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 5 });

@@ -218,6 +218,39 @@ test('a rollout that is terminated while it tidies up is completed by the next',
   expect(await world.list('ReplicationController')).toHaveLength(1);
 });
 
+test('an attached run shares a rollback that ended while its own worker was dead', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  const worker = await world.startWorker();
+  const input = { target, image: NEVER_READY };
+  const first = await world.start(input);
+  await first.until('it has the lock', ({ journal }) => journal.length > 0);
+  const second = await world.start(input);
+  await eventually('it follows', async () =>
+    (await second.handle.describe()).raw.pendingActivities?.some(
+      (pending) => pending.activityType?.name === 'awaitOwner' && pending.lastStartedTime,
+    ),
+  );
+  await worker.kill();
+  await first.handle.signal('abort');
+  await world.startWorker();
+
+  expect((await second.result()).outcome).toBe('aborted');
+  expect((await world.referee.everSeen(NEVER_READY)).pods).toBe(1);
+});
+
+test('an attempt that takes the lock after its workflow has ended gives it back', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  const proxy = await world.startProxy();
+  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const held = proxy.hold(({ method, url }) => method === 'POST' && url.includes('/leases'));
+  const rollout = await world.start({ target, image: V2 });
+  const letThrough = await held;
+  await rollout.handle.terminate();
+
+  expect(await letThrough()).toBe(201);
+  await eventually('the lock has gone', async () => (await world.list('Lease')).length === 0, 10_000);
+});
+
 test('--id is an idempotency key', async ({ world }) => {
   const target = await world.workload('Deployment');
   const start = (...args: string[]) => world.rollward('start', target, '--id', world.namespace, '-o', 'json', ...args);

@@ -129,6 +129,21 @@ describe.for(KINDS)('a rollout of a %s', (kind) => {
   });
 });
 
+test('the 403s of an API server that is starting do not fail a rollout', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  const proxy = await world.startProxy();
+  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE });
+  await world.referee.until('a new pod exists', (moment) => podsIn(moment, SLOW) > 0);
+  let denials = 0;
+  proxy.rule(
+    (_, response) => denials++ < 4 && answer(response, 403, { message: 'User "worker" cannot get resource "leases"' }),
+  );
+
+  await expectUndisturbed(world, rollout, SLOW);
+  expect(denials).toBeGreaterThan(4);
+});
+
 test('SIGTERM hands a rollout over, and rolls nothing back', async ({ world }) => {
   const target = await world.workload('Deployment');
   const worker = await world.startWorker();

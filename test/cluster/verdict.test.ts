@@ -191,3 +191,28 @@ describe('a Deployment that is already stuck half way', () => {
     await world.expectNothingLeftBehind();
   });
 });
+
+test.for([
+  { replicas: 5, minimumReplicas: 5, maxSurge: 1, floor: 5 },
+  { replicas: 5, strategy: 'recreate', floor: 0 },
+  { replicas: 12, strategy: 'recreate', floor: 0 },
+])('a stuck Deployment of 10 can be rolled and resized at once: %o', async ({ floor, ...settings }, { world }) => {
+  const target = await world.workload('Deployment', { replicas: 10 });
+  await world.kubectl(['set', 'image', target, `app=${NEVER_READY}`]);
+  await world.referee.until('it is stuck', (moment) => podsIn(moment, NEVER_READY) === 5 && podsIn(moment, V1) === 8);
+
+  expect((await world.roll({ target, image: V2, ...settings, ...SHORT_DEADLINE })).outcome).toBe('succeeded');
+  await world.referee.until('only the new pods are left', ({ pods }) => pods.length === settings.replicas);
+  await world.expectPods({ [V2]: settings.replicas });
+  await world.expectBounds(floor, 13);
+});
+
+test.for(KINDS)('a %s whose earlier version crashes too still gets rid of the failed one', async (kind, { world }) => {
+  const crashing = 'web:v1-ready-in-0s-crash-after-1s';
+  await world.apply(manifestOf(kind, { image: crashing, replicas: 2 }));
+  const result = await world.roll({ target: `${kind}/web`, image: 'web:v2-crash' });
+
+  expect(result.outcome).toBe('rollback-failed');
+  expect(sizeIn(await world.referee.now(), 'web:v2-crash')).toBe(0);
+  await world.expectNothingLeftBehind();
+});

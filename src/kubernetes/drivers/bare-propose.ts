@@ -12,7 +12,7 @@ import type { KubeApi } from '../api.js';
 import type { LockRecord } from '../lock.js';
 import { asLabelSelector, liveSource, type Source } from '../source.js';
 import { type BareState, getMember, type Member, oldSides } from './bare-state.js';
-import { findCurrent, findSuccessor, type Successor, targetOf } from './bare-successor.js';
+import { findPair, lineageOf, type Successor, targetOf } from './bare-successor.js';
 import { sideOf, versionOf } from './common.js';
 import type { Proposal, TimedRequest } from './driver.js';
 
@@ -23,8 +23,7 @@ export async function proposeBare(
 ): Promise<Proposal<BareState>> {
   const source = liveSource(api, request.namespace);
   const inherited = await survivors(source, lock?.state.members ?? []);
-  const current = await findCurrent(api, request, lock?.state.stable);
-  const successor = await findSuccessor(api, request, current, [...inherited.values()]);
+  const { current, ...successor } = await findPair(api, request, [...inherited.values()], lock?.state.stable);
   const { wanted, live } = successor;
   if (current && !sameTarget(targetOf(current), targetOf(wanted))) checkSelectors(current, wanted);
 
@@ -70,7 +69,7 @@ export async function proposeBare(
       minReadySeconds,
     },
     names: namesOf(observation),
-    targets: members.map(({ kind, name }) => ({ kind, name })),
+    targets: [...members.map(({ kind, name }) => ({ kind, name })), lineageOf(current ?? wanted)],
     unchanged: live !== undefined && !edited && (!replacesPods || state.leaveOld) && isWhole(observation, counts),
     canRollBack: stable !== undefined && (replacesPods || edited || resized),
     findings: fresh ? remarkOnExisting(fresh, replacesPods) : [],

@@ -6,7 +6,7 @@ import { manifestTarget } from '../../model/request.js';
 import { formatTarget, sameTarget, type Target, type WorkloadKind } from '../../model/target.js';
 import type { KubeApi } from '../api.js';
 import { withoutToken } from '../fence.js';
-import { checkNotDeleted, dryRun, missingWorkload, versionOf } from './common.js';
+import { checkNotDeleted, dryRun, missingWorkload, oldestFirst, versionOf } from './common.js';
 import type { TimedRequest } from './driver.js';
 
 const HASH_LENGTH = 8;
@@ -46,29 +46,44 @@ function namesItsTarget({ manifest, target }: TimedRequest): boolean {
   return manifest !== undefined && sameTarget(manifestTarget(manifest), target);
 }
 
-/** The controller that serves now. A manifest keeps its name while its controllers become NAME-HASH. */
-export async function findCurrent(
-  api: KubeApi,
-  request: TimedRequest,
-  stable?: Target,
-): Promise<Controller | undefined> {
+/** A manifest keeps its name while its controllers become NAME-HASH, so that name is locked along with them. */
+export function lineageOf(controller: Controller): Target {
+  return { ...targetOf(controller), name: baseName(controller) };
+}
+
+/** The target, or for a manifest, the controllers that have taken its place. */
+async function findCandidates(api: KubeApi, request: TimedRequest): Promise<Controller[]> {
   const { namespace, target } = request;
   const controller = await getBare(api, namespace, target);
-  if (controller) return controller;
+  if (controller) return [controller];
   if (!namesItsTarget(request)) throw await missingWorkload(api, namespace, target);
-
   const { items } = await api.list<Controller>({ kind: target.kind, namespace });
-  const heirs = items.filter((item) => baseName(item) === target.name).map(targetOf);
-  const heir = heirs.length === 1 ? heirs[0] : heirs.find((candidate) => stable && sameTarget(candidate, stable));
-  if (heir || heirs.length === 0) return heir && getBare(api, namespace, heir);
-  throw invalidInput(
-    `manifest: ${heirs.map(formatTarget).join(' and ')} both descend from ${formatTarget(target)}.`,
-    'Merge them first: give one as target and the other as newController.',
-  );
+  const heirs = items.filter((item) => baseName(item) === target.name).sort(oldestFirst);
+  const usable = await Promise.all(heirs.map((heir) => getBare(api, namespace, targetOf(heir))));
+  return usable.filter((heir) => heir !== undefined);
 }
 
 /** `known` are the controllers of a rollout that is taken over. One with the right template is continued. */
-export async function findSuccessor(
+export async function findPair(
+  api: KubeApi,
+  request: TimedRequest,
+  known: Controller[],
+  stable?: Target,
+): Promise<Successor & { current?: Controller }> {
+  const candidates = await findCandidates(api, request);
+  const first = candidates.find((candidate) => stable && sameTarget(targetOf(candidate), stable)) ?? candidates[0];
+  const successor = await findSuccessor(api, request, first, [...known, ...candidates]);
+  const isKnown = (candidate: Controller): boolean =>
+    [successor.wanted, ...known].some((other) => sameTarget(targetOf(other), targetOf(candidate)));
+  const [current = first, ...strays] = candidates.filter((candidate) => !isKnown(candidate));
+  if (strays.length === 0) return { ...successor, current };
+  throw invalidInput(
+    `manifest: ${candidates.map(targetOf).map(formatTarget).join(' and ')} descend from ${formatTarget(request.target)}.`,
+    'Merge them first: give one as target and another as newController.',
+  );
+}
+
+async function findSuccessor(
   api: KubeApi,
   request: TimedRequest,
   current: Controller | undefined,

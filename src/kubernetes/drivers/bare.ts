@@ -1,5 +1,6 @@
 import { withoutServerFields } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
+import type { Finding } from '../../model/findings.js';
 import { type Controller, withSpec } from '../../model/kubernetes.js';
 import { formatTarget, sameTarget } from '../../model/target.js';
 import { Superseded } from '../interruptions.js';
@@ -7,7 +8,7 @@ import type { Ending } from '../lock.js';
 import type { Source } from '../source.js';
 import { proposeBare } from './bare-propose.js';
 import { type BareState, getMember, isStable, type Member, observeBare } from './bare-state.js';
-import { changeInPlace, findCurrent, findSuccessor, targetOf } from './bare-successor.js';
+import { changeInPlace, findPair, targetOf } from './bare-successor.js';
 import { COMMON_PERMISSIONS, READ } from './common.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
 
@@ -37,8 +38,7 @@ async function begin({ fence, record: { state } }: Session<BareState>, request: 
     return;
   }
   // The template is worked out again, because it may hold secrets and so is stored nowhere else.
-  const current = await findCurrent(fence.api, request, state.stable);
-  const { wanted } = await findSuccessor(fence.api, request, current, []);
+  const { wanted } = await findPair(fence.api, request, await writable(fence.live, state), state.stable);
   if (!sameTarget(targetOf(wanted), state.successor)) {
     throw new Superseded(`Someone changed the template of ${formatTarget(request.target)} as the rollout began.`);
   }
@@ -55,14 +55,13 @@ function isSpent(state: BareState, member: Member, ending: Ending): boolean {
   return ending === 'finish' && !sameTarget(member, state.successor) && !(state.leaveOld && isStable(state, member));
 }
 
-async function restore({ fence, record: { state } }: Session<BareState>, ending: Ending): Promise<void> {
+async function restore({ fence, record: { state } }: Session<BareState>, ending: Ending): Promise<Finding[]> {
   for (const member of state.members) {
     if (!(await getMember(fence.live, member))) continue;
     await fence.release<Controller>(member.kind, member.name, (live) =>
       ending === 'revert' ? undoEdits(live, member.edits) : live,
     );
-    // One that somebody has scaled up again is serving, and stays.
-    if (isSpent(state, member, ending))
-      await fence.delete<Controller>(member.kind, member.name, ({ spec }) => spec.replicas === 0);
+    if (isSpent(state, member, ending)) await fence.deleteIfEmpty(member.kind, member.name);
   }
+  return [];
 }

@@ -1,10 +1,11 @@
 import type { Edit } from '../../manifests/edits.js';
 import { sameValue } from '../../model/digest.js';
 import { valueAt, withValueAt } from '../../model/json.js';
-import { type Deployment, withSpec } from '../../model/kubernetes.js';
+import { type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
 import type { Bounds } from '../../model/plan.js';
 import { surgeOf } from '../../planning/bounds.js';
 import { KUBERNETES_DEFAULT_STRATEGY, type OwnStrategy } from '../../planning/pace.js';
+import { versionOf } from './common.js';
 
 /** No pod is ever ready for this long, so the Deployment controller fills the surge and then stops. */
 export const HELD_MIN_READY_SECONDS = 2147483646;
@@ -32,6 +33,8 @@ export interface DeploymentState {
   lent: Borrowed[];
   /** Rollward, and not a person, has paused the Deployment. */
   parked: boolean;
+  /** A shrink that is written last: the controller would share it among ReplicaSets, ready or not. */
+  lateShrink?: { from: number; to: number };
   edits: Edit[];
 }
 
@@ -110,4 +113,15 @@ export function releaseCommand({ metadata }: Deployment, own: Borrowed): string 
     strategy: strategy && { rollingUpdate: null, ...strategy },
   };
   return `kubectl patch deployment ${metadata.name} -n ${metadata.namespace ?? ''} --type merge -p '${JSON.stringify({ spec })}'`;
+}
+
+export function unhold(replicaSet: Controller, state: DeploymentState): Controller {
+  if (replicaSet.spec.minReadySeconds !== HELD_MIN_READY_SECONDS) return replicaSet;
+  const own = versionOf(replicaSet) === state.wanted ? state.own.finish : state.own.revert;
+  return withSpec(replicaSet, { minReadySeconds: own.minReadySeconds });
+}
+
+/** The size that the rollout ends with, unless an autoscaler has chosen another since. */
+export function finalSize({ spec }: Deployment, { lateShrink }: DeploymentState): number {
+  return spec.replicas === lateShrink?.from ? lateShrink.to : spec.replicas;
 }

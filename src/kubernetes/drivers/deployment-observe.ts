@@ -6,7 +6,7 @@ import type { Observation } from '../../planning/observation.js';
 import { Superseded, Undone } from '../interruptions.js';
 import type { Source } from '../source.js';
 import { oldestFirst, sideOf, versionOf } from './common.js';
-import type { DeploymentState } from './deployment-hold.js';
+import { type DeploymentState, finalSize } from './deployment-hold.js';
 
 export const DESIRED_REPLICAS = 'deployment.kubernetes.io/desired-replicas';
 export const MAX_REPLICAS = 'deployment.kubernetes.io/max-replicas';
@@ -43,10 +43,12 @@ export async function observeDeployment(
   const forward = direction === 'forward';
   const version = forward ? state.wanted : state.earlier?.version;
   const deployment = expectVersion(await source.get<Deployment>('Deployment', state.name), state, [version]);
-  const sized = forward ? deployment : undoEdits(deployment, state.edits.filter(isResize));
+  const replicas = forward
+    ? finalSize(deployment, state)
+    : undoEdits(deployment, state.edits.filter(isResize)).spec.replicas;
   return {
     ...(await sidesOf(source, deployment, versionOf(deployment))),
-    size: { replicas: sized.spec.replicas, keepOld: 0 },
+    size: { replicas, keepOld: 0 },
     minReadySeconds: state.own[forward ? 'finish' : 'revert'].minReadySeconds ?? 0,
     growsItself: true,
   };

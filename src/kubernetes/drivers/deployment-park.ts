@@ -17,7 +17,7 @@ export async function parkDeployment(session: Session<DeploymentState>): Promise
     record: { state },
   } = session;
   const surge = state.hold?.strategy?.rollingUpdate?.maxSurge;
-  if (typeof surge !== 'number') return;
+  if (typeof surge !== 'number' || state.lateShrink) return;
 
   const measure = async (source: Source): Promise<{ full: boolean; mixed: boolean }> => {
     const observation = await observeDeployment(source, state, 'forward');

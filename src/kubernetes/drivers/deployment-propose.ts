@@ -58,13 +58,13 @@ export async function proposeDeployment(
   const edits = [...(inherited?.edits ?? []), ...(base ? editsBetween(base, wanted, BORROWED_FIELDS) : [])];
   const changesSettings = edits.length > 0 || !sameValue(own.finish, own.revert);
   const { progressDeadlineSeconds } = own.finish;
-  const alone = sides.filter(({ controller }) => controller.spec.replicas > 0).length === 1;
+  const active = sides.filter(({ controller }) => controller.spec.replicas > 0).length;
 
   return {
     survey: {
       size: observation.size,
       // The controller first brings a lone ReplicaSet to the new size, whichever version it has.
-      start: alone && sizes.old > 0 ? { old: wanted.spec.replicas, new: 0 } : sizes,
+      start: active === 1 && sizes.old > 0 ? { old: wanted.spec.replicas, new: 0 } : sizes,
       sizeNow: sizes.old + sizes.new,
       ready: counts.old.ready + counts.new.ready,
       replacesPods,
@@ -80,6 +80,7 @@ export async function proposeDeployment(
     findings: replacesPods ? continuing(observation.new) : [],
     state(bounds) {
       const hold = replacesPods ? holdFor(bounds) : undefined;
+      const [from = 0, to] = [live?.spec.replicas, wanted.spec.replicas];
       return {
         name: target.name,
         uid: live?.metadata.uid,
@@ -90,6 +91,7 @@ export async function proposeDeployment(
         hold,
         lent: [...(before ? [...before.lent, before.own.finish] : []), ...(hold ? [hold] : [])],
         parked: before?.parked ?? false,
+        lateShrink: active > 1 && to < from && bounds.minAvailable > 0 ? { from, to } : undefined,
         edits,
       };
     },

@@ -1,22 +1,20 @@
 import { applyChange } from '../../manifests/change.js';
-import { isResize, undoEdits } from '../../manifests/edits.js';
+import { undoEdits } from '../../manifests/edits.js';
 import { problem } from '../../model/findings.js';
 import { omit } from '../../model/json.js';
 import { annotate, type Controller, type Deployment, type PodTemplate, withSpec } from '../../model/kubernetes.js';
 import type { Bounds } from '../../model/plan.js';
-import { fenceposts, resolveBounds, surgeOf } from '../../planning/bounds.js';
+import { boundsForRollback, surgeOf } from '../../planning/bounds.js';
 import { recordEvent } from '../events.js';
-import { hasToken } from '../fence.js';
-import type { Ending } from '../lock.js';
+import { leaseName } from '../lock.js';
 import type { Source } from '../source.js';
 import { COMMON_PERMISSIONS, READ, versionOf } from './common.js';
 import {
   type DeploymentState,
   giveBack,
-  HELD_MIN_READY_SECONDS,
-  ownStrategy,
   releaseCommand,
   revertingValues,
+  unhold,
   withBorrowed,
 } from './deployment-hold.js';
 import {
@@ -29,6 +27,7 @@ import {
 } from './deployment-observe.js';
 import { parkDeployment, unparkDeployment } from './deployment-park.js';
 import { proposeDeployment } from './deployment-propose.js';
+import { restoreDeployment } from './deployment-restore.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
 
 /** Paces a Deployment by holding its controller still and scaling its old ReplicaSets. */
@@ -46,7 +45,7 @@ export const deploymentDriver: Driver<DeploymentState> = {
   unpark: unparkDeployment,
   turnBack,
   writable,
-  restore,
+  restore: restoreDeployment,
 };
 
 /** When an autoscaler resizes the Deployment, the controller shares out pods in proportion to this annotation. */
@@ -64,26 +63,24 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
   const written = await fence.update<Deployment>('Deployment', state.name, (live) => {
     const own = giveBack(expectVersion(live, state, [state.found, state.wanted]), state, 'finish');
     const changed = applyChange(own, request);
-    return withBorrowed(changed, state.hold ?? state.own.finish);
+    const sized = state.lateShrink ? withSpec(changed, { replicas: live.spec.replicas }) : changed;
+    return withBorrowed(sized, state.hold ?? state.own.finish);
   });
   const deployment = expectVersion(written, state, [state.wanted]);
   if (!state.hold) return;
 
   for (const replicaSet of await replicaSetsOf(fence.live, deployment)) {
-    if (replicaSet.spec.replicas === 0 || versionOf(replicaSet) === state.wanted) continue;
-    // Pods that a rollout before this one held must count as available again, or a rollback would take them first.
-    await fence.update<Controller>('ReplicaSet', replicaSet.metadata.name, (live) =>
-      noteCeiling(unhold(live, state), record.bounds),
-    );
+    if (replicaSet.spec.replicas === 0) continue;
+    await fence.update<Controller>('ReplicaSet', replicaSet.metadata.name, (live) => {
+      // Under Recreate, the controller never notes a new size on several ReplicaSets, and so never gets past it.
+      const recreate = deployment.spec.strategy?.type === 'Recreate';
+      const sized = recreate ? annotate(live, { [DESIRED_REPLICAS]: String(deployment.spec.replicas) }) : live;
+      // Pods that a rollout before this one held must count as available again, or a rollback would take them first.
+      return noteCeiling(versionOf(live) === state.wanted ? sized : unhold(sized, state), record.bounds);
+    });
   }
-  const message = `Rollward is pacing this rollout. Without Rollward, hand it back to the controller with: ${releaseCommand(deployment, state.own.finish)}`;
+  const message = `Rollward is pacing this rollout. Without Rollward, delete Lease ${leaseName(record.targets[0])} and run: ${releaseCommand(deployment, state.own.finish)}`;
   await recordEvent(fence.api, deployment, { reason: 'RolloutHeld', message, key: `${record.id}/${record.epoch}` });
-}
-
-function unhold(replicaSet: Controller, state: DeploymentState): Controller {
-  if (replicaSet.spec.minReadySeconds !== HELD_MIN_READY_SECONDS) return replicaSet;
-  const own = versionOf(replicaSet) === state.wanted ? state.own.finish : state.own.revert;
-  return withSpec(replicaSet, { minReadySeconds: own.minReadySeconds });
 }
 
 /** The first of a rollback's two writes. The workload's own strategy comes back only when its pods have. */
@@ -98,7 +95,7 @@ async function turnBack({ fence, record }: Session<DeploymentState>): Promise<vo
 
     // The controller would shrink both versions in proportion, ready or not, so a growth is undone last.
     const replicas = Math.max(live.spec.replicas, undone.spec.replicas);
-    const bounds = resolveBounds(record.pace, { replicas, keepOld: 0 }, surgeOf(record.bounds));
+    const bounds = boundsForRollback(record.pace, { replicas, keepOld: 0 }, surgeOf(record.bounds));
     const values = revertingValues(state, bounds);
     await fence.amend((lock) => ({ ...lock, state: { ...lock.state, lent: [...lock.state.lent, values] } }));
     return withSpec(withBorrowed(undone, values), { replicas });
@@ -129,43 +126,4 @@ async function writable(source: Source, state: DeploymentState): Promise<(Deploy
   const deployment = await source.get<Deployment>('Deployment', state.name);
   if (!isTheOneLocked(deployment, state)) return [];
   return [deployment, ...(await replicaSetsOf(source, deployment)).filter(({ spec }) => spec.replicas > 0)];
-}
-
-async function restore(session: Session<DeploymentState>, ending: Ending): Promise<void> {
-  const {
-    fence,
-    record: { state },
-  } = session;
-  if (!isTheOneLocked(await fence.live.get<Deployment>('Deployment', state.name), state)) return;
-
-  const deployment = await fence.release<Deployment>('Deployment', state.name, (live) => {
-    const back =
-      ending === 'revert' ||
-      (ending === 'leave' && versionOf(live) !== state.wanted && versionOf(live) === state.earlier?.version);
-    return back
-      ? giveBack(undoEdits(live, state.edits.filter(isResize)), state, 'revert')
-      : giveBack(live, state, 'finish');
-  });
-  if (!deployment) return;
-
-  // The controller copies annotations to the ReplicaSet, and would copy the token again until it has seen it go.
-  await session.briefly(async (source) => {
-    const seen = await source.get<Deployment>('Deployment', state.name);
-    return !seen || (seen.status?.observedGeneration ?? 0) >= (deployment.metadata.generation ?? 0);
-  });
-  const replicaSets = await replicaSetsOf(fence.live, deployment);
-  const active = replicaSets.filter(({ spec }) => spec.replicas > 0);
-  const strategy = ownStrategy(deployment.spec);
-  const { replicas } = deployment.spec;
-  const ownSurge =
-    strategy.type === 'rolling' ? fenceposts(strategy.maxSurge, strategy.maxUnavailable, replicas).surge : 0;
-  for (const replicaSet of replicaSets) {
-    const touched = hasToken(replicaSet) || replicaSet.spec.minReadySeconds === HELD_MIN_READY_SECONDS;
-    if (!touched && !active.includes(replicaSet)) continue;
-    await fence.release<Controller>('ReplicaSet', replicaSet.metadata.name, (live) =>
-      active.length > 1
-        ? unhold(live, state)
-        : annotate(unhold(live, state), { [MAX_REPLICAS]: String(replicas + ownSurge) }),
-    );
-  }
 }

@@ -67,5 +67,5 @@ export interface Driver<State = unknown> {
   writable(source: Source, state: State): Promise<KubeObject[]>;
 
   /** Gives back what was borrowed, removes every token, and deletes the controllers that have been replaced. */
-  restore(session: Session<State>, ending: Ending): Promise<void>;
+  restore(session: Session<State>, ending: Ending): Promise<Finding[]>;
 }
