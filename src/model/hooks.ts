@@ -1,0 +1,20 @@
+import type { Container } from './kubernetes.js';
+
+export const HOOK_PHASES = ['pre', 'mid', 'post'] as const;
+export type HookPhase = (typeof HOOK_PHASES)[number];
+
+/** A command that runs once, in a pod made from the new template. This is the form of the `hooks` input. */
+export interface Hook {
+  command: string[];
+  /** May be left out if the template has one container. */
+  container?: string;
+  onFailure?: 'abort' | 'ignore' | 'retry';
+  /** These win over the container's own. */
+  env?: NonNullable<Container['env']>;
+  /** Names of the template's volumes to mount. */
+  volumes?: string[];
+  /** In milliseconds, once the input has been read. */
+  timeout?: number;
+}
+
+export type Hooks = Partial<Record<HookPhase, Hook>>;
