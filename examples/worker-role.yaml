@@ -16,6 +16,14 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
+  # Only for hooks. Whoever may create a pod may use any Secret and service account of the namespace.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, create, delete]
+  # Only on OpenShift.
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [get, list, watch, create, update]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

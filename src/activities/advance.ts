@@ -8,7 +8,7 @@ import { type Names, namesOf, type Observation, sizesOf } from '../planning/obse
 import { planSteps } from '../planning/steps.js';
 import { deadlineFinding, type Goal, judge, type Resize, type Verdict, waitingMessage } from '../planning/verdict.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
-import { observe, observeWatched } from './observe.js';
+import { confirmWatched, observe, observeWatched } from './observe.js';
 import { StallClock } from './stall-clock.js';
 
 export interface Advance extends Turn {
@@ -76,7 +76,7 @@ function patience({ lingering, probationMs }: Verdict & { kind: 'wait' }, deadli
 
 /** A watch is quick, but a verdict that ends the rollout, or a step after a delay, rests on the API server's word. */
 function needsFreshRead({ kind }: Verdict, { goal, bounds }: Advance): boolean {
-  if (kind === 'reached') return goal.until === 'whole';
+  if (kind === 'reached') return goal.until === 'whole' || goal.until === 'drained';
   return kind === 'scale' ? bounds.wholeSteps : kind !== 'wait';
 }
 
@@ -107,10 +107,11 @@ function lingeringFinding(pods: string[]): Finding {
 }
 
 /** Scales nothing and never returns. It throws when the rollout cannot go on waiting as it is. */
-export function keepWatch(context: Context, task: Turn & { failOnCrash: boolean }): Promise<never> {
+export function keepWatch(context: Context, task: Turn & { failOnCrash: boolean; begun: boolean }): Promise<never> {
   return withSession(context, task, async (session) => {
     for (;;) {
-      const { new: fresh } = await observeWatched(session, 'forward');
+      if (!task.begun) await confirmWatched(session);
+      const fresh = task.begun ? (await observeWatched(session, 'forward')).new : undefined;
       const diagnosis = fresh && diagnose(fresh.controller, fresh.pods);
       if (task.failOnCrash && diagnosis?.final) throw new Problem(diagnosis.finding);
       await session.view.changed(60_000);

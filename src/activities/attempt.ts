@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context as ActivityContext } from '@temporalio/activity';
 import type { KubeApi } from '../kubernetes/api.js';
 import { ApiError } from '../kubernetes/api-error.js';
-import { LockLost, Superseded } from '../kubernetes/interruptions.js';
+import { BusyWithPod, LockLost, Superseded } from '../kubernetes/interruptions.js';
 import type { WatchCache } from '../kubernetes/watch-cache.js';
 import { error, type Finding, Problem } from '../model/findings.js';
 import type { Progress } from '../model/result.js';
@@ -86,6 +86,7 @@ function final(type: string, findings: Finding[]): ApplicationFailure {
 function toFailure(thrown: unknown): unknown {
   if (thrown instanceof Problem) return final('Problem', thrown.findings);
   if (thrown instanceof Superseded || thrown instanceof LockLost) return final(thrown.name, [thrown.finding]);
+  if (thrown instanceof BusyWithPod) return final('Superseded', [error('OtherWriter', thrown.message)]);
   if (thrown instanceof ApiError) {
     const findings = [thrown.toFinding()];
     return thrown.isPassing

@@ -1,4 +1,5 @@
 import type { TimedRequest } from '../kubernetes/drivers/driver.js';
+import { stopHookPods } from '../kubernetes/hook-pods.js';
 import { deleteLock, type Ending, findLock } from '../kubernetes/lock.js';
 import type { Kind } from '../kubernetes/resources.js';
 import { liveSource } from '../kubernetes/source.js';
@@ -42,6 +43,7 @@ async function comeToRest(session: OpenSession): Promise<void> {
 export function begin(context: Context, task: Turn & { request: TimedRequest }): Promise<{ names: Names }> {
   return withSession(context, task, async (session) => {
     if (task.lock.epoch > 1) await comeToRest(session);
+    await stopHookPods(session, { sparingOwn: true });
     await session.driver.begin(session, { ...task.request, requestedAt: session.record.requestedAt });
     for (const deadline = Date.now() + NAME_WAIT_MS; ; await session.view.changed(100)) {
       const observation = await observeWatched(session, 'forward');
@@ -54,6 +56,7 @@ export function begin(context: Context, task: Turn & { request: TimedRequest }):
 /** Makes the workload head in a direction, and plans the way from where it stands. */
 export function setCourse(context: Context, task: Turn & { direction: Direction }): Promise<Course> {
   return withSession(context, task, async (session) => {
+    await stopHookPods(session);
     await comeToRest(session);
     await (task.direction === 'back' ? session.driver.turnBack?.(session) : session.driver.unpark?.(session));
     const observation = await observe(session, session.fence.live, task.direction);
@@ -77,9 +80,10 @@ export function unpark(context: Context, task: Turn): Promise<object> {
 }
 
 export function release(context: Context, task: Turn & { ending: Ending }): Promise<{ findings: Finding[] }> {
-  return withSession(context, task, async (session) => ({
-    findings: await session.driver.restore(session, session.record.ending ?? task.ending),
-  }));
+  return withSession(context, task, async (session) => {
+    await stopHookPods(session);
+    return { findings: await session.driver.restore(session, session.record.ending ?? task.ending) };
+  });
 }
 
 /** Apart from `release`, because here a lock that has gone means done, and there it means overtaken. */

@@ -7,6 +7,7 @@ import { advance, keepWatch } from './advance.js';
 import { asActivity, type Runtime } from './attempt.js';
 import { ClusterChecker } from './check-cluster.js';
 import { begin, park, release, setCourse, unlock, unpark } from './course.js';
+import { runHook } from './hooks.js';
 import { awaitOwner, type OwnerWait } from './owners.js';
 import { readInput } from './read-input.js';
 import { type LockTask, takeLock } from './take-lock.js';
@@ -34,6 +35,7 @@ export function createActivities(runtime: Runtime) {
     awaitOwner: asActivity(runtime, (context, task: OwnerWait) => awaitOwner(context, temporal(), task)),
     begin: asActivity(runtime, begin),
     advance: asActivity(runtime, advance),
+    runHook: asActivity(runtime, runHook),
     keepWatch: asActivity(runtime, keepWatch),
     park: asActivity(runtime, park),
     unpark: asActivity(runtime, unpark),

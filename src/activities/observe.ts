@@ -19,3 +19,7 @@ export async function observeWatched(session: OpenSession, direction: Direction)
     return observe(session, session.fence.live, direction);
   }
 }
+
+export async function confirmWatched({ fence, view }: OpenSession): Promise<void> {
+  await fence.confirm(view).catch(() => fence.confirm());
+}

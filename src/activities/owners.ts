@@ -2,8 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { findLock, type LockOwner } from '../kubernetes/lock.js';
 import { liveSource } from '../kubernetes/source.js';
+import type { Pod } from '../model/kubernetes.js';
 import type { Result } from '../model/result.js';
 import type { Target } from '../model/target.js';
+import { hasEnded } from '../planning/readiness.js';
 import { awaitResult } from './await-result.js';
 import type { Context } from './context.js';
 
@@ -24,10 +26,13 @@ export async function standingOf(client: Client, owner: LockOwner): Promise<Stan
   }
 }
 
+/** Whoever is in the way: a lock's owner, or OpenShift's own deployer pod. */
+export type Rival = LockOwner | { type: 'pod'; name: string };
+
 export interface OwnerWait {
   namespace: string;
   target: Target;
-  owner: LockOwner;
+  owner: Rival;
 }
 
 const POLL_MS = 1000;
@@ -46,7 +51,12 @@ export async function awaitOwner(
   const isWorthWaiting = async (current: LockOwner | undefined): Promise<boolean> =>
     current !== undefined &&
     (await standingOf(client, current)) === (current.type === 'recover' ? 'running' : 'unknown');
+  const isInTheWay = async (): Promise<boolean> => {
+    if (owner.type !== 'pod') return isWorthWaiting(await lockOwner());
+    const pod = await context.api.get<Pod>('Pod', namespace, owner.name);
+    return pod !== undefined && !hasEnded(pod);
+  };
   do await sleep(POLL_MS, undefined, { signal: context.signal });
-  while (await isWorthWaiting(await lockOwner()));
+  while (await isInTheWay());
   return {};
 }

@@ -63,7 +63,10 @@ export async function recoverRollout(context: Context, recovery: Recovery): Prom
     const released = await run(release, { ending });
     const noted = await leaveEvents(context, lock, recovery, `${describeOwner(before)}: ${conclusion.outcome ?? ''}`);
     await run(unlock, {});
-    return { ...conclusion, findings: [...conclusion.findings, ...released.findings, ...noted] };
+    return {
+      ...conclusion,
+      findings: [...conclusion.findings, ...released.findings, ...skippedHooks(lock, recovery), ...noted],
+    };
   } catch (thrown) {
     if (thrown instanceof LockLost)
       return { outcome: 'superseded', message: 'The lock is no longer ours.', findings: [thrown.finding] };
@@ -113,7 +116,7 @@ async function seize({ api }: Context, recovery: Recovery): Promise<{ before: Lo
     }
     const { record } = found;
     if (!record.ending && direction === 'forward') {
-      await driverFor(target)
+      await driverFor(record.targets[0])
         .observe(source, record.state, 'forward')
         .catch((thrown: unknown) => {
           if (!(thrown instanceof Superseded)) throw thrown;
@@ -133,6 +136,19 @@ async function seize({ api }: Context, recovery: Recovery): Promise<{ before: Lo
     });
     if (lock) return { before: record.owner, lock };
   }
+}
+
+/** The lock does not hold a hook's command, which may hold secrets. */
+function skippedHooks({ record }: Lock, { direction }: Recovery): Finding[] {
+  const phases = Object.keys(record.hooks).filter((phase) => phase !== 'pre');
+  if (direction === 'back' || record.ending || phases.length === 0) return [];
+  return [
+    warning(
+      'HookFailed',
+      `recover runs no hooks, so the ${phases.join(' and ')} hook may not have run.`,
+      'Check, and run it by hand.',
+    ),
+  ];
 }
 
 function closedEarlier(ending: Ending): Conclusion & { ending: Ending } {

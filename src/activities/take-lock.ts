@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
-import { LockLost } from '../kubernetes/interruptions.js';
+import { BusyWithPod, LockLost } from '../kubernetes/interruptions.js';
 import {
   claimOtherTargets,
   createLock,
@@ -19,14 +19,16 @@ import {
 import { liveSource } from '../kubernetes/source.js';
 import { sameValue } from '../model/digest.js';
 import { error, type Finding, Problem, problem, warning } from '../model/findings.js';
+import type { HookPolicies } from '../model/hooks.js';
 import type { Plan } from '../model/plan.js';
 import { formatTarget, sameTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
-import { admit } from '../planning/admission.js';
+import { admit, remarkOnTemplate } from '../planning/admission.js';
 import { planSteps } from '../planning/steps.js';
 import type { Context } from './context.js';
 import { release, unlock } from './course.js';
-import { type Standing, standingOf } from './owners.js';
+import { checkHooks } from './hooks.js';
+import { type Rival, type Standing, standingOf } from './owners.js';
 
 export interface Ownership {
   kind: 'taken';
@@ -34,6 +36,8 @@ export interface Ownership {
   plan: Plan;
   targets: string[];
   canRollBack: boolean;
+  rollDelayMs: number;
+  hooks: HookPolicies;
   findings: Finding[];
 }
 
@@ -43,7 +47,7 @@ export type LockAttempt =
   /** The same request is already under way. */
   | { kind: 'attach'; target: Target; owner: LockOwner & { type: 'workflow' } }
   /** `soon`: the owner is only tidying up. */
-  | { kind: 'busy'; target: Target; owner: LockOwner; finding: Finding; soon: boolean };
+  | { kind: 'busy'; target: Target; owner: Rival; finding: Finding; soon: boolean };
 
 export interface LockTask {
   request: TimedRequest;
@@ -78,6 +82,8 @@ class Bid {
   async make(): Promise<LockAttempt | undefined> {
     const { target } = this.#request;
     const lock = await this.#find(target);
+    if (lock && driverFor(lock.record.targets[0]) !== driverFor(target))
+      return this.#rivalry(lock, lock.record.targets[0]);
     if (lock) {
       const mine = sameValue(lock.record.owner, this.#me);
       const obstacle = mine ? undefined : await this.#obstacleIn(lock, target);
@@ -95,9 +101,19 @@ class Bid {
     try {
       proposal = await driverFor(target).propose(this.#context.api, { ...this.#request, requestedAt }, lock?.record);
       if (proposal.unchanged && !lock)
-        return (await this.#find(target)) ? undefined : { kind: 'unchanged', findings: proposal.findings };
-      record = this.#draft(proposal, lock, target, requestedAt);
+        return (await this.#find(target))
+          ? undefined
+          : { kind: 'unchanged', findings: [...proposal.findings, ...remarkOnTemplate(proposal.survey.template)] };
+      record = await this.#draft(proposal, lock, target, requestedAt);
     } catch (thrown) {
+      if (thrown instanceof BusyWithPod) {
+        const finding = error(
+          'Busy',
+          thrown.message,
+          'Try again later, set onConflict to wait, or run oc rollout cancel.',
+        );
+        return { kind: 'busy', target, owner: { type: 'pod', name: thrown.pod }, finding, soon: false };
+      }
       // What looked wrong may be another rollout's work in progress.
       const changed = thrown instanceof Problem && !sameValue((await this.#find(target))?.record, lock?.record);
       if (changed) return undefined;
@@ -106,7 +122,11 @@ class Bid {
 
     for (const other of record.targets) {
       const rival = sameTarget(other, target) ? undefined : await this.#find(other);
-      if (rival && rival.record.id !== record.id) return this.#rivalry(rival, other);
+      if (!rival || rival.record.id === record.id) continue;
+      // A lock that was made at the same moment as this bid is found again from the start.
+      return rival.record.targets.some((locked) => sameTarget(locked, target))
+        ? undefined
+        : this.#rivalry(rival, other);
     }
     const { api } = this.#context;
     const taken = lock ? await rewriteLock(api, lock, record) : await createLock(api, this.#request.namespace, record);
@@ -139,10 +159,8 @@ class Bid {
     return undefined;
   }
 
-  /** Another lock has the second controller of the pair. Two half-done rollouts cannot be merged into one. */
+  /** Another lock has one of the controllers. Two half-done rollouts cannot be merged into one. */
   async #rivalry({ record }: Lock, target: Target): Promise<LockAttempt | undefined> {
-    // A lock that was made at the same moment as this bid is found again from the start.
-    if (record.targets.some((locked) => sameTarget(locked, this.#request.target))) return undefined;
     const standing = await standingOf(this.#client, record.owner);
     if (standing !== 'ended') return this.#busy(record, target, standing);
     throw problem(
@@ -184,8 +202,14 @@ class Bid {
     await unlock(this.#context, turn);
   }
 
-  #draft(proposal: Proposal<unknown>, before: Lock | undefined, target: Target, requestedAt: string): LockRecord {
-    const { pace, plan, timing, findings } = admit(this.#request, proposal.survey);
+  async #draft(
+    proposal: Proposal<unknown>,
+    before: Lock | undefined,
+    target: Target,
+    requestedAt: string,
+  ): Promise<LockRecord> {
+    const { pace, plan, timing, hooks, findings } = admit(this.#request, proposal.survey);
+    await checkHooks(this.#context.api, this.#request.namespace, hooks, proposal);
     const [primary = target, ...others] = [...(before?.record.targets ?? []), ...proposal.targets].filter(
       (candidate, index, all) => all.findIndex((other) => sameTarget(other, candidate)) === index,
     );
@@ -205,6 +229,10 @@ class Bid {
       oldName: proposal.names.old,
       timing,
       canRollBack: proposal.canRollBack,
+      hooks: Object.fromEntries(
+        Object.entries(hooks).map(([phase, { onFailure, timeout }]) => [phase, { onFailure, timeout }]),
+      ),
+      hookRun: before?.record.hookRun,
       findings: [...(takeover ? [takeover] : []), ...proposal.findings, ...findings],
       state: proposal.state(plan.bounds),
     };
@@ -220,6 +248,8 @@ class Bid {
         plan: planSteps(record.start, record.bounds),
         targets: record.targets.map(formatTarget),
         canRollBack: record.canRollBack,
+        rollDelayMs: record.timing.rollDelayMs,
+        hooks: record.hooks,
         findings: record.findings,
       };
     }

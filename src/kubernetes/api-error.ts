@@ -6,7 +6,7 @@ export class ApiError extends Error {
   readonly status: number;
 
   constructor(status: number, message: string) {
-    super(message.slice(0, 1000));
+    super(message.slice(0, 2000));
     this.status = status;
   }
 

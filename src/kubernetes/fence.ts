@@ -31,14 +31,14 @@ export class Fence<State = unknown> {
   readonly api: KubeApi;
   readonly live: Source;
   readonly ref: LockRef;
-  readonly #step: number;
+  readonly step: number;
   #closing = false;
 
   constructor(api: KubeApi, ref: LockRef, step: number) {
     this.api = api;
     this.live = liveSource(api, ref.namespace);
     this.ref = ref;
-    this.#step = step;
+    this.step = step;
   }
 
   async confirm(source: Source = this.live): Promise<Lock<State>> {
@@ -148,13 +148,13 @@ export class Fence<State = unknown> {
   async #mayWrite({ metadata }: KubeObject): Promise<void> {
     const [id, epoch, step] = metadata.annotations?.[TOKEN_ANNOTATION]?.split('/') ?? [];
     // A later epoch shows in the lock. Another lock's token is a leftover, such as `kubectl rollout undo` brings back.
-    if (id === this.ref.id && Number(epoch) === this.ref.epoch && Number(step) > this.#step) {
+    if (id === this.ref.id && Number(epoch) === this.ref.epoch && Number(step) > this.step) {
       throw new LockLost(`A later step has already written ${metadata.name}.`);
     }
     await this.confirm();
   }
 
   #stamp<T extends KubeObject>(object: T): T {
-    return annotate(object, { [TOKEN_ANNOTATION]: `${this.ref.id}/${this.ref.epoch}/${this.#step}` });
+    return annotate(object, { [TOKEN_ANNOTATION]: `${this.ref.id}/${this.ref.epoch}/${this.step}` });
   }
 }

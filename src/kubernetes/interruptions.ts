@@ -30,3 +30,14 @@ export class LockLost extends Error {
     this.finding = error('Superseded', message, 'See where the workload stands with rollward status.');
   }
 }
+
+/** Something that holds no lock of ours is rolling the workload, until this pod ends. */
+export class BusyWithPod extends Error {
+  override readonly name = 'BusyWithPod';
+  readonly pod: string;
+
+  constructor(pod: string, message: string) {
+    super(message);
+    this.pod = pod;
+  }
+}

@@ -1,5 +1,6 @@
 import { digest } from '../model/digest.js';
 import { type Finding, invalidInput, problem } from '../model/findings.js';
+import type { HookPolicies } from '../model/hooks.js';
 import { annotate, type KubeObject } from '../model/kubernetes.js';
 import type { Bounds, Pace, Sizes, Timing } from '../model/plan.js';
 import { formatTarget, sameTarget, type Target } from '../model/target.js';
@@ -39,9 +40,22 @@ export interface LockRecord<State = unknown> {
   oldName: string;
   timing: Timing;
   canRollBack: boolean;
+  hooks: HookPolicies;
+  hookRun?: HookRun;
   findings: Finding[];
   /** The driver's own: the earlier version, the controllers and the borrowed fields. */
   state: State;
+}
+
+/** The latest try of a hook. It is recorded so that a pod that has been deleted is not quietly run a second time. */
+export interface HookRun {
+  pod: string;
+  /** Absent until the pod is known to exist. */
+  uid?: string;
+  family: string;
+  epoch: number;
+  step: number;
+  startedAt: string;
 }
 
 interface Pointer {

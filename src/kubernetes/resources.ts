@@ -6,6 +6,7 @@ export interface Resource {
 
 export const RESOURCES = {
   Deployment: { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments' },
+  DeploymentConfig: { apiVersion: 'apps.openshift.io/v1', kind: 'DeploymentConfig', plural: 'deploymentconfigs' },
   Event: { apiVersion: 'v1', kind: 'Event', plural: 'events' },
   Lease: { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' },
   Namespace: { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces' },

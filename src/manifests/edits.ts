@@ -2,7 +2,7 @@ import { digest, sameValue } from '../model/digest.js';
 import { isObject, valueAt, withValueAt } from '../model/json.js';
 import type { Workload } from '../model/kubernetes.js';
 
-/** One changed value outside the pod template, kept in the lock so that a rollback can put it back. */
+/** One changed value, kept in the lock so that a rollback can put it back. */
 export interface Edit {
   path: string[];
   /** Absent if the field was not there. */
@@ -12,9 +12,8 @@ export interface Edit {
 
 const REPLICAS = ['spec', 'replicas'];
 
-/** The changes to labels, annotations and the spec, other than to the template and the fields in `except`. */
-export function editsBetween(before: Workload, after: Workload, except: readonly string[] = []): Edit[] {
-  const skipped = ['template', ...except];
+/** The changes to labels, annotations and the spec, other than to the `skipped` fields of the spec. */
+export function editsBetween(before: Workload, after: Workload, skipped: readonly string[]): Edit[] {
   return [['metadata', 'labels'], ['metadata', 'annotations'], ['spec']]
     .flatMap((parent) => {
       const keys = [before, after]

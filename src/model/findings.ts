@@ -7,6 +7,7 @@ export type FindingCode =
   | 'ConfigMissing'
   | 'Converted'
   | 'CrashLoop'
+  | 'DeadAnnotation'
   | 'Downtime'
   | 'FieldDropped'
   | 'Forbidden'

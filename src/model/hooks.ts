@@ -18,3 +18,6 @@ export interface Hook {
 }
 
 export type Hooks = Partial<Record<HookPhase, Hook>>;
+
+/** All of a hook that is stored outside the workload: its command and env may hold secrets. */
+export type HookPolicies = Partial<Record<HookPhase, Pick<Hook, 'onFailure' | 'timeout'>>>;

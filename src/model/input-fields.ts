@@ -20,4 +20,4 @@ export const SCALAR_FIELDS = {
 } as const satisfies Record<string, readonly [argument: string, help: string]>;
 
 /** Names that the interface reserves and this version cannot honour. They are refused, never ignored. */
-export const UNBUILT_FIELDS = ['toRevision', 'steps', 'checks', 'blueGreen', 'hooks', 'dryRun', 'force'];
+export const UNBUILT_FIELDS = ['toRevision', 'steps', 'checks', 'blueGreen', 'dryRun', 'force'];

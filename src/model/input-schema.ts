@@ -43,6 +43,21 @@ const IMAGE = 'an image name without spaces, such as web:v2';
 const image = z.string(IMAGE).regex(/^\S{1,1024}$/, IMAGE);
 const NAMESPACE = 'a namespace name of lower-case letters, digits and "-"';
 
+const COMMAND = 'a list of words, such as [./migrate, --all]';
+export const hookSchema = z.strictObject(
+  {
+    command: z.array(z.string('text; put a number in quotes'), COMMAND).min(1, COMMAND),
+    container: z.string("a container's name").optional(),
+    onFailure: oneOf('abort', 'ignore', 'retry').optional(),
+    env: z
+      .array(z.looseObject({ name: z.string('a name') }, 'a map with a name'), 'a list, as in a container')
+      .optional(),
+    volumes: z.array(z.string("a volume's name"), 'a list of names').optional(),
+    timeout: duration(1).optional(),
+  },
+  'a map with a command',
+);
+
 export const inputSchema = z
   .strictObject(
     {
@@ -87,6 +102,9 @@ export const inputSchema = z
       progressDeadline: duration(1),
       onFailure: oneOf('rollback', 'hold'),
       onConflict: oneOf('refuse', 'wait', 'replace'),
+      hooks: z
+        .strictObject({ pre: hookSchema, mid: hookSchema, post: hookSchema }, 'a map with pre, mid or post')
+        .partial(),
       reason: text(1000),
       actor: text(200),
       labels: z

@@ -63,4 +63,5 @@ export type Direction = 'forward' | 'back';
 export interface Timing {
   settleMs: number;
   progressDeadlineMs: number;
+  rollDelayMs: number;
 }

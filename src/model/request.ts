@@ -1,9 +1,10 @@
 import type { z } from 'zod';
 import { digest } from './digest.js';
 import { error, type Finding, invalidInput, Problem } from './findings.js';
+import { HOOK_PHASES } from './hooks.js';
 import { UNBUILT_FIELDS } from './input-fields.js';
-import { type Input, inputSchema } from './input-schema.js';
-import { formatPath, isObject, omit } from './json.js';
+import { hookSchema, type Input, inputSchema } from './input-schema.js';
+import { formatPath, isObject, omit, type Path } from './json.js';
 import type { Workload } from './kubernetes.js';
 import { formatTarget, parseTarget, sameTarget, type Target, WORKLOAD_KINDS } from './target.js';
 import { nearMatch } from './wording.js';
@@ -29,7 +30,6 @@ const ROLLING_ONLY = ['maxSurge', 'maxUnavailable', 'updatePercent', 'rollDelay'
 
 /** Throws a `Problem` that names each faulty field. */
 export function parseRequest(raw: unknown): Request {
-  // The value of a manifest's field may be a secret, so only other fields' values are quoted.
   const parsed = inputSchema.safeParse(raw, { reportInput: true });
   if (!parsed.success) throw new Problem(...parsed.error.issues.flatMap(explain).slice(0, 20));
 
@@ -52,13 +52,14 @@ export function parseRequest(raw: unknown): Request {
 }
 
 function explain(issue: z.core.$ZodIssue): Finding[] {
-  if (issue.code === 'unrecognized_keys') return issue.keys.map(explainUnknownField);
+  if (issue.code === 'unrecognized_keys') return issue.keys.map((key) => explainUnknownField(issue.path, key));
   const field = formatPath(issue.path) || 'The input';
   if (field === 'strategy' && issue.input === 'blue-green') {
     return [error('InvalidInput', 'strategy: blue-green is not built yet.', 'Use rolling or recreate.')];
   }
+  // The value of a manifest or of a hook's env may be a secret, so it is not quoted.
   const quotable =
-    issue.path.length > 0 && field !== 'manifest' && !isObject(issue.input) && !Array.isArray(issue.input);
+    !isObject(issue.input) && !Array.isArray(issue.input) && !/^(The input|manifest$|hooks.*\.env)/.test(field);
   const fault =
     issue.input === undefined
       ? ' is missing'
@@ -68,14 +69,14 @@ function explain(issue: z.core.$ZodIssue): Finding[] {
   return [error('InvalidInput', `${field}${fault}.`, `Give ${issue.message}.`)];
 }
 
-function explainUnknownField(field: string): Finding {
-  if (UNBUILT_FIELDS.includes(field)) {
+function explainUnknownField(parent: Path, field: string): Finding {
+  if (parent.length === 0 && UNBUILT_FIELDS.includes(field)) {
     return error('InvalidInput', `${field} is not built yet, so it would have no effect.`, `Leave ${field} out.`);
   }
-  const known = Object.keys(inputSchema.shape);
-  const meant = nearMatch(field, [...known, ...UNBUILT_FIELDS]);
+  const known = [Object.keys(inputSchema.shape), HOOK_PHASES][parent.length] ?? Object.keys(hookSchema.shape);
+  const meant = nearMatch(field, parent.length === 0 ? [...known, ...UNBUILT_FIELDS] : known);
   const remedy = meant ? `Did you mean ${meant}?` : `The fields are ${known.join(', ')}.`;
-  return error('InvalidInput', `Unknown field "${field.slice(0, 80)}".`, remedy);
+  return error('InvalidInput', `Unknown field "${formatPath([...parent, field.slice(0, 80)])}".`, remedy);
 }
 
 function checkCombination(input: Input): void {

@@ -17,7 +17,7 @@ const EXIT_CODES = {
 } as const;
 
 export type Outcome = keyof typeof EXIT_CODES;
-export type WaitingFor = 'pods' | 'delay' | 'resume' | 'lock';
+export type WaitingFor = 'pods' | 'delay' | 'hook' | 'resume' | 'lock';
 
 export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;
 

@@ -2,6 +2,7 @@ import { invalidInput } from './findings.js';
 
 export const WORKLOAD_KINDS = {
   Deployment: { apiVersion: 'apps/v1', shortName: 'deploy' },
+  DeploymentConfig: { apiVersion: 'apps.openshift.io/v1', shortName: 'dc' },
   ReplicaSet: { apiVersion: 'apps/v1', shortName: 'rs' },
   ReplicationController: { apiVersion: 'v1', shortName: 'rc' },
 } as const;
@@ -21,7 +22,7 @@ export const SUPPORTED_KINDS = KINDS.map((kind) => `${kind} (${WORKLOAD_KINDS[ki
 
 /** Accepts what kubectl does: `deploy`, `Deployment`, `deployments`, `deployment.apps`. */
 export function findKind(word: string): WorkloadKind | undefined {
-  const bare = word.toLowerCase().replace(/(\.v1)?\.apps$/, '');
+  const bare = word.toLowerCase().replace(/(\.v1)?\.apps(\.openshift\.io)?$/, '');
   return KINDS.find((kind) =>
     [kind.toLowerCase(), `${kind.toLowerCase()}s`, WORKLOAD_KINDS[kind].shortName].includes(bare),
   );

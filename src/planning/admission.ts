@@ -1,9 +1,11 @@
 import { type Finding, invalidInput, problem, warning } from '../model/findings.js';
+import type { Hooks } from '../model/hooks.js';
 import { containersOf, type PodTemplate } from '../model/kubernetes.js';
 import type { Pace, Plan, Size, Sizes, Timing } from '../model/plan.js';
 import type { Request } from '../model/request.js';
 import { count } from '../model/wording.js';
 import { fencepostsOf, resolveBounds } from './bounds.js';
+import { chooseHooks } from './hooks.js';
 import { choosePace, given, isZero, type OwnStrategy, type PaceSettings } from './pace.js';
 import { planSteps } from './steps.js';
 
@@ -18,7 +20,13 @@ export interface Survey {
   ready: number;
   /** False when only the size changes, or the workload is new: no pod takes the place of another. */
   replacesPods: boolean;
+  /** The pods that it ends with are of a version that is not serving yet. */
+  newVersion: boolean;
+  growsItself: boolean;
   strategy: OwnStrategy;
+  /** Settings that the workload itself gives. */
+  rollDelayMs?: number;
+  hooks?: Hooks;
   template: PodTemplate;
   minReadySeconds: number;
   progressDeadlineSeconds?: number;
@@ -28,6 +36,7 @@ export interface Admission {
   pace: Pace;
   plan: Plan;
   timing: Timing;
+  hooks: Hooks;
   findings: Finding[];
 }
 
@@ -43,11 +52,21 @@ const ALL_AT_ONCE: Pace = {
   wholeSteps: false,
 };
 
-type Settings = PaceSettings & Pick<Request, 'settle' | 'progressDeadline'>;
+type Settings = PaceSettings & Pick<Request, 'settle' | 'progressDeadline' | 'hooks'>;
 
 /** Decides how a rollout will move, or throws the `Problem` that refuses it. */
 export function admit(settings: Settings, survey: Survey): Admission {
   const timing = chooseTiming(settings, survey);
+  const paced = chooseSteps(settings, survey, timing);
+  const { hooks, findings } = chooseHooks(settings.hooks, survey, paced.plan.bounds);
+  return { ...paced, timing, hooks, findings: [...paced.findings, ...findings, ...remarkOnTemplate(survey.template)] };
+}
+
+function chooseSteps(
+  settings: Settings,
+  survey: Survey,
+  timing: Timing,
+): Pick<Admission, 'pace' | 'plan' | 'findings'> {
   const total = survey.size.replicas + survey.size.keepOld;
   checkMinimum(settings.minimumReplicas ?? 0, survey.ready, total);
 
@@ -58,12 +77,14 @@ export function admit(settings: Settings, survey: Survey): Admission {
     return {
       pace: ALL_AT_ONCE,
       plan: planSteps(survey.start, resolveBounds(ALL_AT_ONCE, survey.size)),
-      timing,
       findings,
     };
   }
 
-  const { pace, findings } = choosePace(settings, survey.strategy);
+  const { pace, findings } = choosePace(
+    { ...settings, rollDelay: timing.rollDelayMs > 0 ? timing.rollDelayMs : settings.rollDelay },
+    survey.strategy,
+  );
   const plan = planSteps(survey.start, resolveBounds(pace, survey.size, surgeThatLeavesRoom(pace, survey, total)));
   if (plan.steps.length > MOST_STEPS) {
     throw invalidInput(
@@ -71,13 +92,14 @@ export function admit(settings: Settings, survey: Survey): Admission {
       'Raise maxSurge or maxUnavailable.',
     );
   }
-  return { pace, plan, timing, findings: [...findings, ...remarkOnBounds(pace, plan, survey.ready)] };
+  return { pace, plan, findings: [...findings, ...remarkOnBounds(pace, plan, survey.ready)] };
 }
 
 function chooseTiming(settings: Settings, survey: Survey): Timing {
   const probed = containersOf(survey.template).some((container) => container.readinessProbe);
   const unguarded = !probed && survey.minReadySeconds === 0;
   return {
+    rollDelayMs: settings.rollDelay ?? survey.rollDelayMs ?? 0,
     settleMs: settings.settle ?? (unguarded ? DEFAULT_SETTLE_MS : 0),
     progressDeadlineMs:
       settings.progressDeadline ??
@@ -141,4 +163,19 @@ function remarkOnBounds(pace: Pace, { bounds }: Plan, ready: number): Finding[] 
 
 function roundsToZero(amount: number | string, total: number): boolean {
   return isZero(amount) || (typeof amount === 'string' && Number.parseInt(amount, 10) * total < 100);
+}
+
+const DEAD_ANNOTATION =
+  /^(scheduler\.alpha\.kubernetes\.io\/(affinity|tolerations)|pod\.(alpha|beta)\.kubernetes\.io\/init-containers)$/;
+
+export function remarkOnTemplate({ metadata }: PodTemplate): Finding[] {
+  return Object.keys(metadata?.annotations ?? {})
+    .filter((key) => DEAD_ANNOTATION.test(key))
+    .map((key) =>
+      warning(
+        'DeadAnnotation',
+        `The pod template's annotation ${key} does nothing on this version of Kubernetes.`,
+        'Export the workload and pass it to start -f, which makes a field of it. That turns the rule on.',
+      ),
+    );
 }

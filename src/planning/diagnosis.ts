@@ -49,7 +49,7 @@ function diagnoseController({ metadata, status }: Controller): Diagnosis | undef
   return { finding, final: false };
 }
 
-function diagnosePod(pod: Pod): Diagnosis {
+export function diagnosePod(pod: Pod): Diagnosis {
   const { name, namespace = '' } = pod.metadata;
   const scheduling = pod.status?.conditions?.find(({ type }) => type === 'PodScheduled');
   if (scheduling?.status === 'False') {

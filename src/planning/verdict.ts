@@ -14,6 +14,8 @@ export type Goal =
   | { until: 'scaled'; step: Step }
   /** Scale nothing; wait for this many new pods. */
   | { until: 'ready'; pods: number }
+  /** Scale nothing; wait until the old pods that were told to go have gone. */
+  | { until: 'drained' }
   /** The end: every new pod is ready, and the old ones have gone. */
   | { until: 'whole' };
 
@@ -60,7 +62,9 @@ export function judge(observation: Observation, { direction, goal, bounds, settl
   const counts = countsOf(observation, rule, now);
   if (goal.until === 'ready' && counts.new.ready >= goal.pods) return { kind: 'reached' };
 
-  if (goal.until !== 'ready' && !observation.blocked) {
+  if (goal.until === 'drained' && counts.old.pods <= counts.old.spec) return { kind: 'reached' };
+
+  if ((goal.until === 'scaled' || goal.until === 'whole') && !observation.blocked) {
     const resizes = chooseResizes(observation, counts, bounds, goal.until === 'scaled' ? goal.step : undefined, now);
     if (resizes.length > 0) return { kind: 'scale', resizes };
     // A rollback has nowhere else to go, so it gives up early only when nothing is left that could still move.

@@ -28,3 +28,11 @@ export function behaviourOf(image = ''): Behaviour {
     stopsInMs: duration('stops-in') ?? 0,
   };
 }
+
+/** A pod that is not restarted is a task, and its command says how it ends: `sh -c 'sleep 2; exit 3'`. */
+export function taskBehaviourOf(image: string | undefined, command: string[] = []): Behaviour {
+  const text = command.join(' ');
+  const seconds = Number(/\bsleep ([\d.]+)/.exec(text)?.[1] ?? 0.1);
+  const exitCode = Number(/\bexit (\d+)/.exec(text)?.[1] ?? (/(^|[\s/])false$/.test(text) ? 1 : 0));
+  return { ...behaviourOf(image), exitAfterMs: seconds * 1000, exitCode };
+}

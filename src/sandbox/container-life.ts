@@ -1,5 +1,5 @@
 import type { Container, ContainerStatus } from '../model/kubernetes.js';
-import { behaviourOf } from './behaviour.js';
+import { behaviourOf, taskBehaviourOf } from './behaviour.js';
 
 export interface Moment {
   status: ContainerStatus;
@@ -21,9 +21,11 @@ export function timestamp(time: number): string {
 }
 
 /** What a kubelet would report at `now` for a container whose pod it took on at `born`. */
-export function containerAt(container: Container, born: number, now: number): Moment {
+export function containerAt(container: Container, born: number, now: number, restarts: boolean): Moment {
   const { name, image = '' } = container;
-  const behaviour = behaviourOf(image);
+  const behaviour = restarts
+    ? behaviourOf(image)
+    : taskBehaviourOf(image, [...(container.command ?? []), ...(container.args ?? [])]);
   const base = { name, image, imageID: '', restartCount: 0, ready: false, started: false, lastState: {} };
   if (behaviour.missing) {
     const backingOff = now >= born + PULL_BACK_OFF_SHOWN_AFTER_MS;
@@ -60,6 +62,7 @@ export function containerAt(container: Container, born: number, now: number): Mo
       startedAt: timestamp(start),
       finishedAt: timestamp(exit),
     };
+    if (!restarts) return { status: { ...run, state: { terminated } }, until: Infinity };
     const [shown, restart] = [exit + BACK_OFF_SHOWN_AFTER_MS, exit + backOffMs(restartCount)];
     if (now < Math.min(shown, restart))
       return { status: { ...run, state: { terminated } }, until: Math.min(shown, restart) };

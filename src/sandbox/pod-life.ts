@@ -6,11 +6,14 @@ type PodStatus = NonNullable<Pod['status']>;
 
 /** The status that a kubelet would write at `now`, and when that next changes. */
 export function podAt(pod: Pod, born: number, now: number): { status: PodStatus; until: number } {
-  const moments = (pod.spec?.containers ?? []).map((container) => containerAt(container, born, now));
+  const restarts = pod.spec?.restartPolicy !== 'Never';
+  const moments = (pod.spec?.containers ?? []).map((container) => containerAt(container, born, now, restarts));
   const vetoed = pod.metadata.annotations?.[READY_ANNOTATION] === 'false';
   const containerStatuses = moments.map(({ status }) => ({ ...status, ready: status.ready && !vetoed }));
   const ready = containerStatuses.every((status) => status.ready);
   const started = containerStatuses.every(({ imageID }) => imageID !== '');
+  const exits = containerStatuses.map(({ state }) => state?.terminated);
+  const ended = !restarts && exits.every(Boolean);
 
   const condition = (type: string, holds: boolean): NonNullable<PodStatus['conditions']>[number] => {
     const status = holds ? 'True' : 'False';
@@ -24,7 +27,7 @@ export function podAt(pod: Pod, born: number, now: number): { status: PodStatus;
   };
   return {
     status: {
-      phase: started ? 'Running' : 'Pending',
+      phase: ended ? (exits.some((exit) => exit?.exitCode) ? 'Failed' : 'Succeeded') : started ? 'Running' : 'Pending',
       startTime: timestamp(born),
       conditions: [
         condition('Initialized', true),

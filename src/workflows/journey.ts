@@ -1,111 +1,125 @@
-import { condition, sleep } from '@temporalio/workflow';
-import type { Course, Ending, LockRef } from '../activities/index.js';
-import { formatDuration } from '../model/duration.js';
-import { error, info } from '../model/findings.js';
+import type { Course, Ending, Ownership } from '../activities/index.js';
+import { info } from '../model/findings.js';
 import type { Direction, Sizes } from '../model/plan.js';
+import { formatTarget } from '../model/target.js';
 import { count } from '../model/wording.js';
 import type { Goal } from '../planning/verdict.js';
-import { type ActivityName, call, type OutcomeOf, type TaskOf } from './calls.js';
+import { HookRunner } from './hooks.js';
 import type { Run } from './ownership.js';
 import { INTERRUPTED, unless } from './steering.js';
-import { asStop, Stop } from './stops.js';
 import { describePlan, describeStep } from './summaries.js';
+import { type Act, takingTurns } from './turns.js';
+import { Waits } from './waits.js';
 
-/** A delay of this length is long enough for a workload's status to matter to alerts. */
-const LONG_DELAY_MS = 60_000;
-/** Shorter delays are not watched: the next step reads the cluster soon enough. */
-const WATCHED_DELAY_MS = 5000;
-
-/** A course, and how far along it the rollout is. A hold or a pause carries on from here. */
-export interface Route extends Course {
+/** A course, and how far along it the rollout is. */
+interface Route extends Course {
   direction: Direction;
   done: number;
 }
 
-/** The moves that a rollout can make while it holds its lock. */
+const ENDINGS = {
+  finish: 'finish: keep the new version, and tidy up',
+  revert: 'finish: keep the earlier version, and tidy up',
+  leave: 'leave the pods as they are, and tidy up',
+};
+
+/** The moves that a rollout can make while it holds its lock. Each way gives the sentence that says where it ended. */
 export class Journey {
+  readonly waits: Waits;
   readonly #run: Run;
-  readonly #lock: LockRef;
-  #step = 0;
+  readonly #ownership: Ownership;
+  readonly #act: Act;
+  readonly #hooks: HookRunner;
+  #route: Route | undefined;
   #hasStepped = false;
-  #parked = false;
 
-  constructor(run: Run, lock: LockRef) {
+  constructor(run: Run, ownership: Ownership) {
     this.#run = run;
-    this.#lock = lock;
+    this.#ownership = ownership;
+    this.#act = takingTurns(run.journal, ownership.lock);
+    this.waits = new Waits(run, this.#act);
+    this.#hooks = new HookRunner(run, this.#act, this.waits, ownership.hooks);
   }
 
-  /** Calls an activity with the next fencing step. */
-  act<N extends ActivityName>(name: N, summary: string, task: Omit<TaskOf<N>, 'lock' | 'step'>): Promise<OutcomeOf<N>> {
-    const turn = { lock: this.#lock, step: ++this.#step };
-    return call(this.#run.journal, name, summary, { ...task, ...turn } as TaskOf<N>);
-  }
-
-  /** Takes the route's remaining steps, and returns when the version that it leads to is whole. */
-  async travel(route: Route): Promise<void> {
-    const { journal, request } = this.#run;
-    for (;;) {
-      const { start, steps, bounds } = route.plan;
-      const step = steps[route.done];
-      const from: Sizes = steps[route.done - 1] ?? start;
-      if (!step) {
-        const summary = `confirm ${count(bounds.replicas, 'ready pod')} of ${route.names.new || 'the new version'}`;
-        if (!(await this.#pursue(route, { until: 'whole' }, summary))) continue;
-        if (route.direction === 'forward') this.#heedAbort();
-        return;
-      }
-      const { rollDelay = 0 } = request;
-      if (route.direction === 'forward' && rollDelay > 0 && this.#hasStepped && from.new > 0 && step.old < from.old) {
-        const summary = `see ${count(from.new, 'ready pod')} of ${route.names.new}`;
-        if (!(await this.#pursue(route, { until: 'ready', pods: from.new }, summary))) continue;
-        await this.#delay(rollDelay);
-      }
-      const { old } = route.names;
-      if (!(await this.#pursue(route, { until: 'scaled', step }, `scale ${describeStep(from, step, route.names)}`)))
-        continue;
-      journal.note(`Scaled ${describeStep(from, step, { ...route.names, old })}.`);
-      route.done++;
-      this.#hasStepped = true;
+  /** After a failure, calling it again carries on from where it stopped. */
+  async forward(): Promise<string> {
+    await this.#hooks.run('pre');
+    const route = (this.#route ??= await this.#begin());
+    await this.#travel(route);
+    if (this.#hooks.isPending('post')) {
+      await this.#hooks.run('post');
+      // A hook can take hours, and success is a statement about now.
+      await this.#travel(route);
     }
+    this.waits.heedAbort();
+    return describeEnd(route);
   }
 
-  /** Stays as it stands, until someone resumes or aborts. */
-  async standStill(why: 'paused' | 'held'): Promise<void> {
-    const { journal, steering } = this.#run;
-    const released = (): boolean => !steering.paused || steering.aborted;
-    const show = (): void => {
-      journal.doing('resume', why === 'held' ? 'Held after a failure, for resume or abort.' : 'Paused.');
-      journal.held = why === 'held';
-    };
-    try {
-      await this.#park();
-      show();
-      await unless(released, () =>
-        this.act('keepWatch', 'wait for resume or abort', { failOnCrash: why === 'paused' }),
-      );
-    } catch (thrown) {
-      const { kind, findings } = asStop(thrown);
-      if (kind !== 'Problem' || why === 'paused') throw thrown;
-      // Failing again would only hold again, and at once.
-      journal.find(...findings);
-      show();
-      await condition(released);
-    } finally {
-      journal.held = false;
-    }
+  async back(): Promise<string> {
+    const { journal } = this.#run;
+    journal.committed = 'the rollout is rolling back';
+    journal.doing('pods', 'Rolling back.');
+    const { plan, names } = await this.#act('setCourse', 'roll back: return to the earlier version', {
+      direction: 'back',
+    });
+    const route: Route = { direction: 'back', plan, names, done: 0 };
+    journal.note(`Rolling back: ${describePlan(plan)}.`);
+    await this.#travel(route);
+    return describeEnd(route);
   }
 
   async end(ending: Ending): Promise<void> {
     const { journal } = this.#run;
     journal.committed = 'the rollout is ending';
     journal.doing('lock', 'Giving the workload back.');
-    const summaries = {
-      finish: 'finish: keep the new version, and tidy up',
-      revert: 'finish: keep the earlier version, and tidy up',
-      leave: 'leave the pods as they are, and tidy up',
-    };
-    journal.find(...(await this.act('release', summaries[ending], { ending })).findings);
-    await this.act('unlock', 'delete the lock', {});
+    journal.find(...(await this.#act('release', ENDINGS[ending], { ending })).findings);
+    await this.#act('unlock', 'delete the lock', {});
+  }
+
+  async #begin(): Promise<Route> {
+    const { journal, request } = this.#run;
+    await this.waits.heedPeople();
+    journal.doing('pods', 'Bringing in the new version.');
+    const { names } = await this.#act('begin', `begin: bring in the new version of ${formatTarget(request.target)}`, {
+      request,
+    });
+    this.waits.begun = true;
+    return { direction: 'forward', plan: this.#ownership.plan, names, done: 0 };
+  }
+
+  /** Takes the route's remaining steps, and returns when the version that it leads to is whole. */
+  async #travel(route: Route): Promise<void> {
+    for (;;) {
+      const { start, steps, bounds } = route.plan;
+      const [from = start, step] = [steps[route.done - 1], steps[route.done]];
+      if (route.direction === 'forward' && !(await this.#prepareFor(route, from, step))) continue;
+      if (!step) {
+        const summary = `confirm ${count(bounds.replicas, 'ready pod')} of ${route.names.new || 'the new version'}`;
+        if (await this.#pursue(route, { until: 'whole' }, summary)) return;
+        continue;
+      }
+      const { old } = route.names;
+      if (await this.#pursue(route, { until: 'scaled', step }, `scale ${describeStep(from, step, route.names)}`)) {
+        this.#run.journal.note(`Scaled ${describeStep(from, step, { ...route.names, old })}.`);
+        route.done++;
+        this.#hasStepped = true;
+      }
+    }
+  }
+
+  /** What has to happen between two steps. Gives false if the plan had to change on the way. */
+  async #prepareFor(route: Route, from: Sizes, step: Sizes | undefined): Promise<boolean> {
+    if (this.#hooks.isPending('mid') && (!step || step.new > from.new)) {
+      if (!(await this.#pursue(route, { until: 'drained' }, 'see the old pods gone'))) return false;
+      await this.#hooks.run('mid');
+    }
+    const { rollDelayMs } = this.#ownership;
+    if (step && rollDelayMs > 0 && this.#hasStepped && from.new > 0 && step.old < from.old) {
+      const summary = `see ${count(from.new, 'ready pod')} of ${route.names.new}`;
+      if (!(await this.#pursue(route, { until: 'ready', pods: from.new }, summary))) return false;
+      await this.waits.delay(rollDelayMs);
+    }
+    return true;
   }
 
   /** Gives false if the plan had to change on the way. */
@@ -114,11 +128,11 @@ export class Journey {
     const { direction, plan } = route;
     const steerable = direction === 'forward';
     for (;;) {
-      if (steerable) await this.#heedPeople();
+      if (steerable) await this.waits.heedPeople();
       journal.doing('pods', `${steerable ? 'Waiting' : 'Rolling back, and waiting'} to ${summary}.`);
       const advanced = await unless(
         () => steerable && (steering.paused || steering.aborted),
-        () => this.act('advance', summary, { direction, bounds: plan.bounds, goal }),
+        () => this.#act('advance', summary, { direction, bounds: plan.bounds, goal }),
       );
       if (advanced === INTERRUPTED) continue;
 
@@ -134,60 +148,8 @@ export class Journey {
       return false;
     }
   }
+}
 
-  #heedAbort(): void {
-    const { abortedBy } = this.#run.steering;
-    if (abortedBy !== undefined) throw new Stop('Aborted', [error('Aborted', `Aborted${abortedBy}.`)]);
-  }
-
-  async #heedPeople(): Promise<void> {
-    const { journal, steering } = this.#run;
-    for (;;) {
-      this.#heedAbort();
-      if (steering.paused) await this.standStill('paused');
-      else if (this.#parked) {
-        journal.doing('pods', 'Going on.');
-        await this.act('unpark', 'take up the pacing again', {});
-        this.#parked = false;
-      } else return;
-    }
-  }
-
-  async #park(): Promise<void> {
-    if (this.#parked) return;
-    this.#parked = true;
-    await this.act('park', 'stand still', {});
-  }
-
-  async #delay(milliseconds: number): Promise<void> {
-    const { journal, steering } = this.#run;
-    const until = new Date(Date.now() + milliseconds).toISOString();
-    const summary = `wait ${formatDuration(milliseconds)} between steps`;
-    const state = { over: false };
-    const timer = unless(
-      () => steering.aborted || state.over,
-      () => sleep(milliseconds, { summary }),
-    ).then(() => {
-      state.over = true;
-    });
-    try {
-      while (!state.over && !steering.aborted) {
-        if (steering.paused) await this.standStill('paused');
-        else if (milliseconds >= LONG_DELAY_MS && !this.#parked) await this.#park();
-        else {
-          journal.doing('delay', `Waiting ${formatDuration(milliseconds)} between steps, until ${until}.`);
-          await unless(
-            () => state.over || steering.paused || steering.aborted,
-            () =>
-              milliseconds < WATCHED_DELAY_MS
-                ? condition(() => false)
-                : this.act('keepWatch', 'watch the new pods', { failOnCrash: true }),
-          );
-        }
-      }
-    } finally {
-      state.over = true;
-      await timer;
-    }
-  }
+function describeEnd({ names, plan }: Route): string {
+  return `${names.new} has ${count(plan.bounds.replicas, 'ready pod')}.`;
 }

@@ -1,12 +1,11 @@
 import { CancellationScope, workflowInfo } from '@temporalio/workflow';
 import type { Ownership, TimedRequest } from '../activities/index.js';
 import { error } from '../model/findings.js';
-import type { Result } from '../model/result.js';
+import type { Outcome, Result } from '../model/result.js';
 import { formatTarget } from '../model/target.js';
-import { count } from '../model/wording.js';
 import { readInput } from './calls.js';
 import { Journal } from './journal.js';
-import { Journey, type Route } from './journey.js';
+import { Journey } from './journey.js';
 import { becomeOwner, type Conclusion, type Run } from './ownership.js';
 import { Steering } from './steering.js';
 import { asStop, type Stop } from './stops.js';
@@ -54,88 +53,58 @@ async function carryOut(input: unknown, journal: Journal, steering: Steering): P
   journal.note(`Plan: ${describePlan(ownership.plan)}.`);
 
   try {
-    return await roll(run, new Journey(run, ownership.lock), ownership);
+    return await roll(run, ownership);
   } catch (thrown) {
     return cannotTidyUp(run, asStop(thrown));
   }
 }
 
-async function roll(run: Run, journey: Journey, { plan, canRollBack }: Ownership): Promise<Conclusion> {
+async function roll(run: Run, ownership: Ownership): Promise<Conclusion> {
   const { request, journal, steering } = run;
-  let route: Route | undefined;
-  let stop: Stop | undefined;
-  for (;;) {
+  const journey = new Journey(run, ownership);
+  let message: string | undefined;
+  for (let held = false; message === undefined; held = true) {
     try {
-      if (stop) {
-        await journey.standStill('held');
-        if (!steering.aborted) journal.forgiveErrors();
-      }
-      if (!route && !steering.aborted) {
-        journal.doing('pods', 'Bringing in the new version.');
-        const { names } = await journey.act(
-          'begin',
-          `begin: bring in the new version of ${formatTarget(request.target)}`,
-          { request },
-        );
-        route = { direction: 'forward', plan, names, done: 0 };
-      }
-      await journey.travel(route ?? { direction: 'forward', plan, names: { old: '', new: '' }, done: 0 });
-      break;
+      if (held) await journey.waits.standStill('held');
+      if (held && !steering.aborted) journal.forgiveErrors();
+      message = await journey.forward();
     } catch (thrown) {
-      stop = asStop(thrown);
+      const stop = asStop(thrown);
       if (stop.kind === 'LockLost') throw stop;
       journal.find(...stop.findings);
-      // Without a beginning there is nothing to look at, and nothing that a resume could continue.
-      if (stop.kind !== 'Problem' || request.onFailure !== 'hold' || !route || steering.aborted) {
-        return retreat(run, journey, stop, canRollBack);
-      }
+      const holds = stop.kind === 'Problem' && request.onFailure === 'hold' && !steering.aborted;
+      if (!holds) return retreat(run, journey, stop, ownership.canRollBack);
       steering.paused = true;
     }
   }
   await journey.end('finish');
-  const pods = count(route?.plan.bounds.replicas ?? 0, 'ready pod');
-  return { outcome: 'succeeded', message: `${route?.names.new ?? ''} has ${pods}.` };
+  return { outcome: 'succeeded', message };
 }
 
 /** Goes back to the earlier version where there is one to go back to, and it is ours to restore. */
-async function retreat(run: Run, journey: Journey, stop: Stop, canRollBack: boolean): Promise<Conclusion> {
-  const { journal } = run;
-  const leave = async (conclusion: Conclusion): Promise<Conclusion> => {
+async function retreat({ journal }: Run, journey: Journey, stop: Stop, canRollBack: boolean): Promise<Conclusion> {
+  const leave = async (outcome: Outcome, message: string): Promise<Conclusion> => {
     await journey.end('leave');
-    return conclusion;
+    return { outcome, message };
   };
-  const superseded = { outcome: 'superseded', message: "Someone else's change stands." } as const;
-  if (stop.kind === 'Superseded') return leave(superseded);
+  const yieldToOther = (): Promise<Conclusion> => leave('superseded', "Someone else's change stands.");
+  if (stop.kind === 'Superseded') return yieldToOther();
   if (!canRollBack)
-    return leave({
-      outcome: 'failed',
-      message: 'There is no earlier version to go back to, so the pods were left as they are.',
-    });
+    return leave('failed', 'There is no earlier version to go back to, so the pods were left as they are.');
 
-  journal.committed = 'the rollout is rolling back';
-  journal.doing('pods', 'Rolling back.');
-  let route: Route;
+  let restored: string;
   try {
-    const course = await journey.act('setCourse', 'roll back: return to the earlier version', { direction: 'back' });
-    route = { plan: course.plan, names: course.names, direction: 'back', done: 0 };
-    journal.note(`Rolling back: ${describePlan(route.plan)}.`);
-    await journey.travel(route);
+    restored = await journey.back();
   } catch (thrown) {
     const { kind, findings } = asStop(thrown);
     if (kind === 'LockLost') throw thrown;
     journal.find(...findings);
-    if (kind !== 'Problem') return leave(superseded);
-    return leave({
-      outcome: 'rollback-failed',
-      message: 'The earlier version could NOT be restored. The pods were left as they are.',
-    });
+    if (kind !== 'Problem') return yieldToOther();
+    return leave('rollback-failed', 'The earlier version could NOT be restored. The pods were left as they are.');
   }
   await journey.end('revert');
-  const message = `The earlier version is serving again: ${route.names.new} has ${count(route.plan.bounds.replicas, 'ready pod')}.`;
-  return {
-    outcome: stop.kind === 'Undone' ? 'superseded' : stop.kind === 'Aborted' ? 'aborted' : 'rolled-back',
-    message,
-  };
+  const outcome = stop.kind === 'Undone' ? 'superseded' : stop.kind === 'Aborted' ? 'aborted' : 'rolled-back';
+  return { outcome, message: `The earlier version is serving again: ${restored}` };
 }
 
 function cannotTidyUp({ request, journal }: Run, { kind, findings }: Stop): Conclusion {

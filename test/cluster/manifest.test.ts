@@ -19,7 +19,8 @@ const envOf = (workload) => workload.spec.template.spec.containers[0].env.map(({
 describe.for(KINDS)('a manifest of a %s', (kind) => {
   test("removes what left the file, and keeps other writers' fields", async ({ world }) => {
     const target = await world.workload(kind, { container: env('KEPT', 'DROPPED') });
-    await world.kubectl(['set', 'env', target, 'THEIRS=x']);
+    const add = { op: 'add', path: '/spec/template/spec/containers/0/env/-', value: { name: 'THEIRS', value: 'x' } };
+    await world.kubectl(['patch', target, '--type=json', '-p', JSON.stringify([add])]);
     await world.kubectl(['label', target, 'team=a']);
 
     const manifest = manifestOf(kind, { image: V2, container: env('KEPT', 'ADDED') });
@@ -122,10 +123,7 @@ test("no env value of a live workload reaches the workflow's history", async ({ 
   const target = await world.workload('Deployment', { container: { env: [{ name: 'PASSWORD', value: 'hunter2' }] } });
   const rollout = await world.start({ target, image: NEVER_READY, ...SHORT_DEADLINE });
   await rollout.result();
-  const history = JSON.stringify(await rollout.handle.fetchHistory());
-  const payloads = [...history.matchAll(/"data":"([^"]+)"/g)]
-    .map(([, data]) => Buffer.from(data!, 'base64').toString())
-    .join('');
+  const payloads = await rollout.payloads();
   expect(payloads).toContain(NEVER_READY);
-  expect(history + payloads).not.toContain('hunter2');
+  expect(payloads).not.toContain('hunter2');
 });

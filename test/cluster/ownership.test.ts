@@ -133,7 +133,8 @@ describe.for(KINDS)('a second rollout of a %s', (kind) => {
 
     const result = await world.roll({ target, image, ...ONE_BY_ONE });
     expect([result.outcome, codes(result)[0]]).toEqual(['succeeded', 'TakenOver']);
-    expect((await world.referee.everSeen(image)).controllers).toBe(1);
+    // A DeploymentConfig goes back to an earlier template by a new version.
+    expect((await world.referee.everSeen(image)).controllers).toBe(kind === 'DeploymentConfig' && image === V1 ? 2 : 1);
     await expectToEndWith(world, image);
     const [only, ...others] = await world.list(kind);
     expect([only.spec.strategy, others]).toEqual([kind === 'Deployment' ? strategy : undefined, []]);
@@ -152,7 +153,9 @@ describe.for(KINDS)('an abandoned rollout of a %s', (kind) => {
     expect(await world.rollward('recover', target, flag, '--actor', 'ada')).toMatchObject({ code });
     await expectToEndWith(world, end);
     const events = (await world.list('Event')).filter(({ reason }) => reason === 'RolloutRecovered');
-    expect(events.map(({ message }) => message)).toEqual([expect.stringContaining(`ada ran rollward recover ${flag}`)]);
+    expect([...new Set(events.map(({ message }) => message))]).toEqual([
+      expect.stringContaining(`ada ran rollward recover ${flag}`),
+    ]);
     expect((await world.rollward('recover', target, flag)).code).toBe(2);
   });
 

@@ -209,7 +209,7 @@ test.for([
 
 test.for(KINDS)('a %s whose earlier version crashes too still gets rid of the failed one', async (kind, { world }) => {
   const crashing = 'web:v1-ready-in-0s-crash-after-1s';
-  await world.apply(manifestOf(kind, { image: crashing, replicas: 2 }));
+  await world.deploy(manifestOf(kind, { image: crashing, replicas: 2 }));
   const result = await world.roll({ target: `${kind}/web`, image: 'web:v2-crash' });
 
   expect(result.outcome).toBe('rollback-failed');

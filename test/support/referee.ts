@@ -93,6 +93,21 @@ export class Referee {
     };
   }
 
+  /** Each hook pod that there has been, with the state of the app when it was created and when it ended. */
+  async hookRuns() {
+    await this.#catchUp();
+    const runs = new Map<string, { pod: any; created: Moment; ended?: Moment }>();
+    this.#objects((objects, at) => {
+      for (const [uid, pod] of objects) {
+        if (!pod.metadata.name.includes('-hook-')) continue;
+        const run = runs.get(uid) ?? { pod, created: momentOf(objects, at) };
+        if (['Succeeded', 'Failed'].includes(pod.status.phase)) run.ended ??= momentOf(objects, at);
+        runs.set(uid, run);
+      }
+    });
+    return [...runs.values()];
+  }
+
   #ordered() {
     return this.#events.sort(
       (a, b) => Number(a.object.metadata.resourceVersion) - Number(b.object.metadata.resourceVersion),

@@ -40,6 +40,15 @@ export class Rollout {
     await this.until('it is paused', ({ waitingFor }) => waitingFor === 'resume');
   }
 
+  /** The whole history as text, with its payloads decoded. */
+  async payloads() {
+    const history = JSON.stringify(await this.handle.fetchHistory());
+    return (
+      history +
+      [...history.matchAll(/"data":"([^"]+)"/g)].map(([, data]) => Buffer.from(data!, 'base64').toString()).join('')
+    );
+  }
+
   async summaries() {
     const { events } = await this.handle.fetchHistory();
     const scheduled = events!.filter((event) => event.activityTaskScheduledEventAttributes);

@@ -3,6 +3,7 @@ import type { TestProject } from 'vitest/node';
 import { environmentFor, startWorkerProcess } from '../../src/sandbox/command.js';
 import { startSandbox } from '../../src/sandbox/sandbox.js';
 import { startTemporal } from '../../src/sandbox/temporal-server.js';
+import { serveDeploymentConfigs } from './openshift.js';
 
 declare module 'vitest' {
   export interface ProvidedContext {
@@ -14,6 +15,7 @@ declare module 'vitest' {
 export default async function startServers(project: TestProject) {
   const sandbox = await startSandbox({ requestsPerSecond: 500 });
   const { folder, kubeconfig, kubectl } = sandbox;
+  await serveDeploymentConfigs(sandbox.api);
   const temporal = await startTemporal({ database: join(folder, 'temporal.db') });
   const worker = await startWorkerProcess(environmentFor(kubeconfig, temporal.address));
   project.provide('servers', { folder, kubeconfig, kubectl, temporal: temporal.program, address: temporal.address });

@@ -5,7 +5,9 @@ export const SLOW = 'web:v2-ready-in-1500ms';
 export const NEVER_READY = 'web:bad-never-ready';
 
 export const BARE_KINDS = ['ReplicationController', 'ReplicaSet'];
-export const KINDS = ['Deployment', ...BARE_KINDS];
+export const KINDS = ['Deployment', 'DeploymentConfig', ...BARE_KINDS];
+
+const API_VERSIONS = { ReplicationController: 'v1', DeploymentConfig: 'apps.openshift.io/v1' };
 
 export const ONE_BY_ONE = { maxSurge: 1, maxUnavailable: 0 };
 /** Long enough that a rollback on a busy machine is never taken for a stall. */
@@ -40,12 +42,12 @@ export function manifestOf(kind: string, options: WorkloadOptions = {}): any {
     ...options.container,
   };
   return {
-    apiVersion: kind === 'ReplicationController' ? 'v1' : 'apps/v1',
+    apiVersion: API_VERSIONS[kind] ?? 'apps/v1',
     kind,
     metadata: { name },
     spec: {
       replicas,
-      selector: kind === 'ReplicationController' ? labels : { matchLabels: labels },
+      selector: kind in API_VERSIONS ? labels : { matchLabels: labels },
       template: { metadata: { labels: { ...labels } }, spec: { containers: [container], ...options.podSpec } },
       ...options.spec,
     },

@@ -8,8 +8,9 @@ import { type Kind, pathOf } from '../../src/kubernetes/resources.js';
 import { READY_ANNOTATION } from '../../src/sandbox/behaviour.js';
 import { environmentFor, ROLLWARD, startWorkerProcess } from '../../src/sandbox/command.js';
 import { startTemporal } from '../../src/sandbox/temporal-server.js';
+import { versionOf } from './openshift.js';
 import { run } from './programs.js';
-import { startProxy } from './proxy.js';
+import { answer, startProxy } from './proxy.js';
 import { Referee, readyIn } from './referee.js';
 import { Rollout } from './rollout.js';
 import { manifestOf, V1, type WorkloadOptions } from './workloads.js';
@@ -26,10 +27,12 @@ export class World {
   address = servers.address;
   /** The shared worker's cluster, until the test starts workers of its own. */
   cluster = 'default';
+  servesConfigs = true;
+  #kubeconfig = servers.kubeconfig;
   readonly #cleanups: (() => unknown)[] = [() => this.referee.stop()];
 
   get env() {
-    return { ...environmentFor(servers.kubeconfig, this.address), ROLLWARD_CLUSTER: this.cluster };
+    return { ...environmentFor(this.#kubeconfig, this.address), ROLLWARD_CLUSTER: this.cluster };
   }
 
   get taskQueue() {
@@ -39,11 +42,19 @@ export class World {
   /** Creates a workload with kubectl, waits for its pods, and gives its TARGET. */
   async workload(kind: string, options: WorkloadOptions = {}) {
     const manifest = manifestOf(kind, options);
-    await this.apply(manifest);
+    await this.deploy(manifest);
     const image = options.image ?? V1;
     await this.referee.until('the first pods are ready', (moment) => readyIn(moment, image) === manifest.spec.replicas);
     await this.referee.reset();
     return `${kind.toLowerCase()}/${manifest.metadata.name}`;
+  }
+
+  /** Applies a manifest. For a DeploymentConfig, it also stands in for OpenShift and makes the first version. */
+  async deploy(manifest: any) {
+    if (manifest.kind !== 'DeploymentConfig' || this.servesConfigs) await this.apply(manifest);
+    if (manifest.kind !== 'DeploymentConfig') return;
+    const config = this.servesConfigs ? await this.get(manifest.kind, manifest.metadata.name) : manifest;
+    await this.kubectl(['create', '-f', '-'], JSON.stringify(versionOf(config, 1, 'Complete', config.spec.replicas)));
   }
 
   apply(manifest: object) {
@@ -52,7 +63,12 @@ export class World {
 
   async kubectl(args: string[], stdin?: string) {
     const cache = `--cache-dir=${join(servers.folder, 'kubectl-cache')}`;
-    const result = await run(servers.kubectl, [cache, '-n', this.namespace, ...args], this.env, stdin);
+    const result = await run(
+      servers.kubectl,
+      [cache, `--kubeconfig=${servers.kubeconfig}`, '-n', this.namespace, ...args],
+      this.env,
+      stdin,
+    );
     if (result.code !== 0) throw new Error(`kubectl ${args.join(' ')}: ${result.stderr}`);
     return result.stdout;
   }
@@ -112,6 +128,14 @@ export class World {
     return proxy;
   }
 
+  /** From here on, workers and commands see a cluster that does not serve DeploymentConfigs. */
+  async leaveOpenShift() {
+    const proxy = await this.startProxy();
+    proxy.rule(({ url }, response) => url.startsWith('/apis/apps.openshift.io') && answer(response, 404, {}));
+    this.#kubeconfig = proxy.kubeconfig;
+    this.servesConfigs = false;
+  }
+
   /** A Temporal server of this test's own. Started again, it has the same port and database. */
   async startTemporal(port?: number) {
     const temporal = await startTemporal({ database: join(servers.folder, `${this.namespace}.db`), port });
@@ -142,7 +166,9 @@ export class World {
 
   async workloadObjects() {
     return (
-      await Promise.all(['Deployment', 'ReplicaSet', 'ReplicationController'].map((kind) => this.list(kind)))
+      await Promise.all(
+        ['Deployment', 'DeploymentConfig', 'ReplicaSet', 'ReplicationController'].map((kind) => this.list(kind)),
+      )
     ).flat();
   }
 
@@ -150,7 +176,7 @@ export class World {
     expect(await this.list('Lease')).toEqual([]);
     for (const { metadata, spec } of await this.workloadObjects()) {
       expect(JSON.stringify([metadata.annotations, metadata.labels, spec]), metadata.name).not.toMatch(
-        /"rollward\/|214748364[67]|"paused"/,
+        /"rollward\/|214748364[67]|315360000|"paused"|deployer-pod.ignore/,
       );
     }
   }
@@ -173,7 +199,7 @@ export class World {
   async close() {
     for (const cleanup of this.#cleanups.reverse()) await cleanup();
     // Frees the nodes, and stops crash loops. Deleting the namespace would cost far more.
-    for (const kind of ['Deployment', 'ReplicaSet', 'ReplicationController'] as const) {
+    for (const kind of ['Deployment', 'DeploymentConfig', 'ReplicaSet', 'ReplicationController'] as const) {
       await api.call({
         method: 'DELETE',
         path: pathOf(kind, this.namespace),

@@ -11,6 +11,8 @@ function survey(pods: number, changes: Partial<Survey> = {}): Survey {
     sizeNow: pods,
     ready: pods,
     replacesPods: true,
+    newVersion: true,
+    growsItself: false,
     strategy: KUBERNETES_DEFAULT_STRATEGY,
     template: { spec: { containers: [{ name: 'app', readinessProbe: {} }] } },
     minReadySeconds: 0,
@@ -102,6 +104,6 @@ test.for([
 ] as [object, Partial<Survey>, number, number][])(
   'settle and progressDeadline, case %#',
   ([settings, changes, settleMs, progressDeadlineMs]) => {
-    expect(admit(settings, survey(3, changes)).timing).toEqual({ settleMs, progressDeadlineMs });
+    expect(admit(settings, survey(3, changes)).timing).toMatchObject({ settleMs, progressDeadlineMs });
   },
 );

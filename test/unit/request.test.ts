@@ -87,6 +87,7 @@ test('two requests are the same when they differ only in spelling, or in who ask
 test('every field has a flag and is documented', () => {
   const fields = Object.keys(inputSchema.shape);
   expect(fields.filter((field) => !(field in SCALAR_FIELDS)).sort()).toEqual([
+    'hooks',
     'images',
     'labels',
     'manifest',

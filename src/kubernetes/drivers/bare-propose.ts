@@ -10,8 +10,8 @@ import { isActive } from '../../planning/readiness.js';
 import { isWhole } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
 import type { LockRecord } from '../lock.js';
-import { asLabelSelector, liveSource, type Source } from '../source.js';
-import { type BareState, getMember, type Member, oldSides } from './bare-state.js';
+import { asLabelSelector, liveSource } from '../source.js';
+import { type BareState, type Member, oldSides, survivors } from './bare-state.js';
 import { findPair, lineageOf, type Successor, targetOf } from './bare-successor.js';
 import { sideOf, versionOf } from './common.js';
 import type { Proposal, TimedRequest } from './driver.js';
@@ -55,6 +55,7 @@ export async function proposeBare(
   const observation: Observation = { size: state.size, old, new: fresh, minReadySeconds, growsItself: false };
   const counts = countsOf(observation, { settleMs: 0, minReadySeconds }, Date.now());
   const replacesPods = old.length > 0;
+  const lineage = lineageOf(current ?? wanted);
   const edited = members.some(({ edits }) => edits.length > 0);
   const resized = members.some((member) => member.startSize !== replicas);
   return {
@@ -64,26 +65,20 @@ export async function proposeBare(
       sizeNow: start.old + start.new,
       ready: counts.old.ready + counts.new.ready,
       replacesPods,
+      newVersion: replacesPods || !stable,
+      growsItself: false,
       strategy: BARE_STRATEGY,
       template: wanted.spec.template,
       minReadySeconds,
     },
     names: namesOf(observation),
-    targets: [...members.map(({ kind, name }) => ({ kind, name })), lineageOf(current ?? wanted)],
+    hookSetting: { name: lineage.name, family: formatTarget(lineage), openShiftRules: false },
+    targets: [...members.map(({ kind, name }) => ({ kind, name })), lineage],
     unchanged: live !== undefined && !edited && (!replacesPods || state.leaveOld) && isWhole(observation, counts),
     canRollBack: stable !== undefined && (replacesPods || edited || resized),
     findings: fresh ? remarkOnExisting(fresh, replacesPods) : [],
     state: () => state,
   };
-}
-
-async function survivors(source: Source, members: Member[]): Promise<Map<Member, Controller>> {
-  const found = new Map<Member, Controller>();
-  for (const member of members) {
-    const controller = await getMember(source, member);
-    if (controller) found.set({ ...member, version: versionOf(controller) }, controller);
-  }
-  return found;
 }
 
 function gatherMembers(inherited: Member[], current: Controller | undefined, { wanted, live }: Successor): Member[] {
@@ -103,7 +98,7 @@ function gatherMembers(inherited: Member[], current: Controller | undefined, { w
   };
   if (current) include(current, current);
   const successor = include(wanted, live);
-  if (live) successor.edits = [...successor.edits, ...editsBetween(live, wanted, ['replicas'])];
+  if (live) successor.edits = [...successor.edits, ...editsBetween(live, wanted, ['template', 'replicas'])];
   return members;
 }
 

@@ -82,3 +82,18 @@ export async function oldSides(
   }
   return sides;
 }
+
+/** The members that still exist, each with its controller. */
+export async function survivors(source: Source, members: Member[]): Promise<Map<Member, Controller>> {
+  const found = new Map<Member, Controller>();
+  for (const member of members) {
+    const controller = await getMember(source, member);
+    if (controller) found.set({ ...member, version: versionOf(controller) }, controller);
+  }
+  return found;
+}
+
+export async function controllersOf(source: Source, { members }: BareState): Promise<Controller[]> {
+  const controllers = await Promise.all(members.map((member) => getMember(source, member)));
+  return controllers.filter((controller) => controller !== undefined);
+}

@@ -5,8 +5,9 @@ import { type Controller, controllerOf, withSpec } from '../../model/kubernetes.
 import { manifestTarget } from '../../model/request.js';
 import { formatTarget, sameTarget, type Target, type WorkloadKind } from '../../model/target.js';
 import type { KubeApi } from '../api.js';
+import { dryRun } from '../dry-run.js';
 import { withoutToken } from '../fence.js';
-import { checkNotDeleted, dryRun, missingWorkload, oldestFirst, versionOf } from './common.js';
+import { checkNotDeleted, missingWorkload, oldestFirst, versionOf } from './common.js';
 import type { TimedRequest } from './driver.js';
 
 const HASH_LENGTH = 8;

@@ -5,9 +5,8 @@ import { type Controller, withSpec } from '../../model/kubernetes.js';
 import { formatTarget, sameTarget } from '../../model/target.js';
 import { Superseded } from '../interruptions.js';
 import type { Ending } from '../lock.js';
-import type { Source } from '../source.js';
 import { proposeBare } from './bare-propose.js';
-import { type BareState, getMember, isStable, type Member, observeBare } from './bare-state.js';
+import { type BareState, controllersOf, getMember, isStable, type Member, observeBare } from './bare-state.js';
 import { changeInPlace, findPair, targetOf } from './bare-successor.js';
 import { COMMON_PERMISSIONS, READ } from './common.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
@@ -24,7 +23,7 @@ export const bareDriver: Driver<BareState> = {
   propose: proposeBare,
   begin,
   observe: observeBare,
-  writable,
+  writable: controllersOf,
   restore,
 };
 
@@ -38,16 +37,11 @@ async function begin({ fence, record: { state } }: Session<BareState>, request: 
     return;
   }
   // The template is worked out again, because it may hold secrets and so is stored nowhere else.
-  const { wanted } = await findPair(fence.api, request, await writable(fence.live, state), state.stable);
+  const { wanted } = await findPair(fence.api, request, await controllersOf(fence.live, state), state.stable);
   if (!sameTarget(targetOf(wanted), state.successor)) {
     throw new Superseded(`Someone changed the template of ${formatTarget(request.target)} as the rollout began.`);
   }
   await fence.create(withSpec(withoutServerFields(wanted), { replicas: 0 }));
-}
-
-async function writable(source: Source, { members }: BareState): Promise<Controller[]> {
-  const controllers = await Promise.all(members.map((member) => getMember(source, member)));
-  return controllers.filter((controller) => controller !== undefined);
 }
 
 function isSpent(state: BareState, member: Member, ending: Ending): boolean {

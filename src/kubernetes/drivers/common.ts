@@ -55,9 +55,3 @@ export function checkNotDeleted({ kind, metadata }: KubeObject): void {
   if (!metadata.deletionTimestamp) return;
   throw invalidInput(`${formatTarget({ kind, name: metadata.name })} is being deleted.`, 'Wait until it has gone.');
 }
-
-/** The object as the server would store it, with its defaults. A fault in it is found here, before any change. */
-export function dryRun<T extends KubeObject>(api: KubeApi, object: T): Promise<T> {
-  if (!object.metadata.uid) return api.create(object, { dryRun: true });
-  return api.replace({ ...object, metadata: { ...object.metadata, resourceVersion: undefined } }, { dryRun: true });
-}

@@ -3,14 +3,16 @@ import { editsBetween } from '../../manifests/edits.js';
 import { sameValue } from '../../model/digest.js';
 import { type Finding, info, problem } from '../../model/findings.js';
 import type { Deployment } from '../../model/kubernetes.js';
+import { formatTarget } from '../../model/target.js';
 import { countsOf, namesOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
 import { isReady } from '../../planning/readiness.js';
 import { isWhole } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
+import { dryRun } from '../dry-run.js';
 import { hasToken, withoutToken } from '../fence.js';
 import type { LockRecord } from '../lock.js';
 import { liveSource } from '../source.js';
-import { checkNotDeleted, dryRun, missingWorkload, versionOf } from './common.js';
+import { checkNotDeleted, missingWorkload, versionOf } from './common.js';
 import {
   BORROWED_FIELDS,
   borrowedOf,
@@ -55,7 +57,10 @@ export async function proposeDeployment(
   const inherited = live && lock && isStillOnLoan(live, lock) ? before : undefined;
   const earlier = inherited ? inherited.earlier : live && servingVersion(live, sides);
   const own = { finish: borrowedOf(wanted), revert: inherited?.own.revert ?? borrowedOf(base ?? wanted) };
-  const edits = [...(inherited?.edits ?? []), ...(base ? editsBetween(base, wanted, BORROWED_FIELDS) : [])];
+  const edits = [
+    ...(inherited?.edits ?? []),
+    ...(base ? editsBetween(base, wanted, ['template', ...BORROWED_FIELDS]) : []),
+  ];
   const changesSettings = edits.length > 0 || !sameValue(own.finish, own.revert);
   const { progressDeadlineSeconds } = own.finish;
   const active = sides.filter(({ controller }) => controller.spec.replicas > 0).length;
@@ -68,12 +73,15 @@ export async function proposeDeployment(
       sizeNow: sizes.old + sizes.new,
       ready: counts.old.ready + counts.new.ready,
       replacesPods,
+      newVersion: replacesPods || !live || earlier?.version !== versionOf(wanted),
+      growsItself: true,
       strategy: ownStrategy(own.finish),
       template: wanted.spec.template,
       minReadySeconds: observation.minReadySeconds,
       progressDeadlineSeconds: progressDeadlineSeconds === NO_DEADLINE_SECONDS ? undefined : progressDeadlineSeconds,
     },
     names: namesOf(observation),
+    hookSetting: { name: target.name, family: formatTarget(target), openShiftRules: false },
     targets: [target],
     unchanged: live !== undefined && !replacesPods && !changesSettings && isWhole(observation, counts),
     canRollBack: earlier !== undefined && (earlier.version !== versionOf(wanted) || changesSettings),

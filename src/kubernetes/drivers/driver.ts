@@ -1,4 +1,5 @@
 import type { Change } from '../../manifests/change.js';
+import type { HookSetting } from '../../manifests/hook-pod.js';
 import type { Finding } from '../../model/findings.js';
 import type { Controller, KubeObject } from '../../model/kubernetes.js';
 import type { Bounds, Direction } from '../../model/plan.js';
@@ -22,6 +23,7 @@ export interface Scope extends Pick<Request, 'namespace' | 'target' | 'newContro
 export interface Proposal<State> {
   survey: Survey;
   names: Names;
+  hookSetting: HookSetting;
   /** Every workload to lock. */
   targets: Target[];
   /** The request is already met, and every pod is ready. */

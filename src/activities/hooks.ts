@@ -1,0 +1,85 @@
+import type { KubeApi } from '../kubernetes/api.js';
+import { unless } from '../kubernetes/api-error.js';
+import { checkPermissions } from '../kubernetes/cluster-check.js';
+import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
+import { dryRun } from '../kubernetes/dry-run.js';
+import { startHookPod, stopHookPods } from '../kubernetes/hook-pods.js';
+import { Superseded } from '../kubernetes/interruptions.js';
+import type { HookRun } from '../kubernetes/lock.js';
+import { hookPod } from '../manifests/hook-pod.js';
+import { error, type Finding } from '../model/findings.js';
+import { HOOK_PHASES, type HookPhase, type Hooks } from '../model/hooks.js';
+import type { Pod } from '../model/kubernetes.js';
+import { judgeHook } from '../planning/hooks.js';
+import { hasEnded } from '../planning/readiness.js';
+import { type Context, type OpenSession, type Turn, withSession } from './context.js';
+import { confirmWatched } from './observe.js';
+
+/** A hook that could not even be created must not be found out half way. */
+export async function checkHooks(
+  api: KubeApi,
+  namespace: string,
+  hooks: Hooks,
+  proposal: Proposal<unknown>,
+): Promise<void> {
+  const pods = HOOK_PHASES.flatMap((phase) => {
+    const hook = hooks[phase];
+    return hook ? [hookPod(phase, hook, proposal.survey.template, proposal.hookSetting, namespace)] : [];
+  });
+  if (pods.length > 0) await checkPermissions(api, namespace, { Pod: ['get', 'create', 'delete'] });
+  // A conflict means that it passed every check, and only its name is taken, by an earlier hook.
+  for (const pod of pods) await unless([409], dryRun(api, pod));
+}
+
+export interface HookTask extends Turn {
+  phase: HookPhase;
+  request: TimedRequest;
+}
+
+/** One try of a hook. However often the activity is repeated, it starts at most one pod. */
+export function runHook(context: Context, task: HookTask): Promise<{ failure?: Finding }> {
+  return withSession(context, task, async (session) => {
+    const { fence, record, view } = session;
+    const run = await startOnce(session, task);
+    const timeout = record.hooks[task.phase]?.timeout;
+    for (;;) {
+      await confirmWatched(session);
+      const watched = await view.get<Pod>('Pod', run.pod);
+      const pod = watched?.metadata.uid === run.uid ? watched : await fence.live.get<Pod>('Pod', run.pod);
+      if (!pod || pod.metadata.uid !== run.uid || (pod.metadata.deletionTimestamp && !hasEnded(pod))) {
+        const message = `The ${task.phase} hook, pod ${run.pod}, was deleted before its outcome was known.`;
+        return { failure: error('HookFailed', message, 'Find out how far it got before you run it again.') };
+      }
+      const elapsedMs = Date.now() - Date.parse(run.startedAt);
+      const state = judgeHook(
+        task.phase,
+        pod,
+        { timeout },
+        { elapsedMs, progressDeadlineMs: record.timing.progressDeadlineMs },
+      );
+      if (state.kind === 'succeeded') return {};
+      if (state.kind === 'failed') {
+        await stopHookPods(session);
+        return { failure: state.finding };
+      }
+      context.report({ message: state.message });
+      await view.changed(500);
+    }
+  });
+}
+
+async function startOnce(session: OpenSession, { phase, request, lock, step }: HookTask): Promise<HookRun> {
+  const { fence, driver, record } = session;
+  const { hookRun } = record;
+  if (hookRun?.uid && hookRun.epoch === lock.epoch && hookRun.step === step) return hookRun;
+
+  // The hook and the template are worked out again, because they may hold secrets and so stay out of Temporal.
+  const { survey, hookSetting } = await driver.propose(
+    fence.api,
+    { ...request, requestedAt: record.requestedAt },
+    record,
+  );
+  const hook = request.hooks?.[phase] ?? survey.hooks?.[phase];
+  if (!hook) throw new Superseded(`Someone removed the ${phase} hook during the rollout.`);
+  return startHookPod(session, hookPod(phase, hook, survey.template, hookSetting, lock.namespace), hookSetting);
+}

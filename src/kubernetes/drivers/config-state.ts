@@ -1,0 +1,61 @@
+import type { DeploymentConfig } from '../../manifests/deployment-config.js';
+import { type Edit, isResize, undoEdits } from '../../manifests/edits.js';
+import type { Direction } from '../../model/plan.js';
+import type { Observation } from '../../planning/observation.js';
+import { Superseded, Undone } from '../interruptions.js';
+import type { Source } from '../source.js';
+import { type BareState, observeBare } from './bare-state.js';
+import { versionOf } from './common.js';
+
+/** A stored format: the DeploymentConfig driver's part of the lock. Its controllers move as bare ones do. */
+export interface ConfigState extends BareState {
+  name: string;
+  /** Absent where the cluster does not serve the kind. The numbered controllers are then all that there is. */
+  object?: {
+    /** Absent when the rollout creates it. */
+    uid?: string;
+    /** Template digests: before this lock, when its present owner took it, and as asked for. */
+    earlier?: string;
+    found?: string;
+    wanted: string;
+    /** The template is among these, since the one that was found may be on no controller. */
+    edits: Edit[];
+  };
+}
+
+export async function getConfig(source: Source, { name, object }: ConfigState): Promise<DeploymentConfig | undefined> {
+  const config = object && (await source.get<DeploymentConfig>('DeploymentConfig', name));
+  return config && (object.uid ?? config.metadata.uid) === config.metadata.uid ? config : undefined;
+}
+
+/** Throws `Superseded` unless the DeploymentConfig is there, with one of these templates. */
+export function expectTemplate(
+  config: DeploymentConfig | undefined,
+  { name, object }: ConfigState,
+  versions: (string | undefined)[],
+): DeploymentConfig {
+  const subject = `deploymentconfig/${name}`;
+  if (!config || config.metadata.deletionTimestamp)
+    throw new Superseded(`Someone deleted ${subject} during the rollout.`);
+  if (versions.includes(versionOf(config))) return config;
+  if (versionOf(config) === object?.earlier) throw new Undone(`Someone put the earlier template of ${subject} back.`);
+  throw new Superseded(`Someone changed the template of ${subject} during the rollout.`);
+}
+
+export async function observeConfig(source: Source, state: ConfigState, direction: Direction): Promise<Observation> {
+  const { object } = state;
+  if (!object) return observeBare(source, state, direction);
+  const forward = direction === 'forward';
+  const config = expectTemplate(
+    await getConfig(source, state),
+    state,
+    forward ? [object.wanted] : [object.wanted, object.found, object.earlier],
+  );
+  // While it is paused, OpenShift does not pass on an autoscaler's change of size, so Rollward does.
+  const sized = forward ? config : undoEdits(config, object.edits.filter(isResize));
+  return { ...(await observeBare(source, state, direction)), size: { replicas: replicasOf(sized), keepOld: 0 } };
+}
+
+export function replicasOf({ spec }: { spec: { replicas?: number | null } }): number {
+  return spec.replicas ?? 1;
+}

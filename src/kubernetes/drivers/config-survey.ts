@@ -1,0 +1,168 @@
+import { fillBlankImages } from '../../manifests/blank-images.js';
+import { applyChange } from '../../manifests/change.js';
+import { checkConfig, type DeploymentConfig } from '../../manifests/deployment-config.js';
+import {
+  decodeSnapshot,
+  essenceOf,
+  isUnfinished,
+  numberedController,
+  numberOf,
+  OPENSHIFT,
+  phaseOf,
+} from '../../manifests/numbered-controller.js';
+import { invalidInput, problem } from '../../model/findings.js';
+import { type Controller, controllerOf, type Pod, withSpec } from '../../model/kubernetes.js';
+import { hasEnded } from '../../planning/readiness.js';
+import type { KubeApi } from '../api.js';
+import { unless } from '../api-error.js';
+import { checkPermissions } from '../cluster-check.js';
+import { dryRun } from '../dry-run.js';
+import { withoutToken } from '../fence.js';
+import { BusyWithPod } from '../interruptions.js';
+import { RESOURCES } from '../resources.js';
+import { checkNotDeleted, missingWorkload, READ } from './common.js';
+import { type ConfigState, replicasOf } from './config-state.js';
+import type { TimedRequest } from './driver.js';
+
+/** A DeploymentConfig as it is, and as a request wants it. */
+export interface ConfigSurvey {
+  served: boolean;
+  /** Its numbered controllers, oldest first. */
+  history: Controller[];
+  /** Where the kind is not served, this is read from the controllers. Absent for a new workload. */
+  live?: DeploymentConfig;
+  wanted: DeploymentConfig;
+  /** The latest controller if it has the wanted template, and else the next one, which does not exist yet. */
+  successor: Controller;
+}
+
+export async function surveyConfig(
+  api: KubeApi,
+  request: TimedRequest,
+  locked: ConfigState | undefined,
+): Promise<ConfigSurvey> {
+  const { namespace, target, manifest } = request;
+  const served = locked ? locked.object !== undefined : await servesConfigs(api);
+  if (served)
+    await checkPermissions(api, namespace, { DeploymentConfig: [...READ, 'update', ...(manifest ? ['create'] : [])] });
+  const object = served ? await api.get<DeploymentConfig>('DeploymentConfig', namespace, target.name) : undefined;
+  const history = await historyOf(api, namespace, target.name, object);
+  await checkNoDeployer(api, namespace, history);
+
+  const live = served ? object && asFound(object, locked) : fromHistory(history, target.name, locked);
+  if (!live && !manifest) throw await missingWorkload(api, namespace, target);
+  const changed = changeConfig(live, request, history);
+  const wanted = served ? await dryRun(api, changed) : changed;
+
+  const latest = history.at(-1);
+  const number = Math.max(object?.status?.latestVersion ?? 0, ...history.map(numberOf)) + 1;
+  await checkNameIsFree(api, namespace, `${target.name}-${number}`);
+  // This also finds what is wrong with the template where no server knows the kind.
+  const next = await dryRun(
+    api,
+    numberedController(object ? wanted : { ...wanted, metadata: { ...wanted.metadata, uid: undefined } }, number),
+  );
+  const continues = latest && phaseOf(latest) !== 'Failed' && essenceOf(latest) === essenceOf(next);
+  return {
+    served,
+    history,
+    live,
+    wanted,
+    successor: continues ? latest : { ...next, metadata: { ...next.metadata, uid: undefined } },
+  };
+}
+
+export function changeConfig(
+  live: DeploymentConfig | undefined,
+  request: TimedRequest,
+  history: Controller[],
+): DeploymentConfig {
+  const changed = applyChange(live, request);
+  const { paused, test } = checkConfig(changed);
+  if (paused) throw problem('Paused', 'manifest: spec.paused is true, so no pod would move.', 'Remove it.');
+  if (test)
+    throw invalidInput(
+      'spec.test is true, which scales every version to 0 once it has rolled. Rollward cannot do that.',
+      'Remove it.',
+    );
+  const running = history.filter((controller) => phaseOf(controller) === 'Complete').slice(-1);
+  return fillBlankImages(
+    changed,
+    [...(live ? [live] : []), ...running].map(({ spec }) => spec.template),
+  );
+}
+
+async function servesConfigs(api: KubeApi): Promise<boolean> {
+  const { apiVersion, plural } = RESOURCES.DeploymentConfig;
+  const group = await unless(
+    [404],
+    api.call<{ resources: { name: string }[] }>({ method: 'GET', path: `/apis/${apiVersion}` }),
+  );
+  return group?.resources.some(({ name }) => name === plural) ?? false;
+}
+
+export async function historyOf(
+  api: KubeApi,
+  namespace: string,
+  name: string,
+  object?: DeploymentConfig,
+): Promise<Controller[]> {
+  // A name that is too long for a label has no controllers, and the server says so when one is tried.
+  if (name.length > 63) return [];
+  const labelSelector = `${OPENSHIFT.configName}=${name}`;
+  const { items } = await api.list<Controller>({ kind: 'ReplicationController', namespace, labelSelector });
+  return items
+    .filter(
+      (controller) =>
+        !controller.metadata.deletionTimestamp &&
+        [undefined, object?.metadata.uid].includes(controllerOf(controller)?.uid),
+    )
+    .sort((a, b) => numberOf(a) - numberOf(b));
+}
+
+async function checkNameIsFree(api: KubeApi, namespace: string, name: string): Promise<void> {
+  if (!(await api.get('ReplicationController', namespace, name))) return;
+  throw invalidInput(
+    `The next version must be replicationcontroller/${name}, but one of that name exists and is not this DeploymentConfig's.`,
+    'Delete it, or wait until it has gone.',
+  );
+}
+
+async function checkNoDeployer(api: KubeApi, namespace: string, history: Controller[]): Promise<void> {
+  if (history.length === 0) return;
+  const { items } = await api.list<Pod>({ kind: 'Pod', namespace, labelSelector: OPENSHIFT.deployerFor });
+  const deployer = items.find(
+    (pod) => !hasEnded(pod) && history.some(({ metadata }) => pod.metadata.name === `${metadata.name}-deploy`),
+  );
+  if (deployer)
+    throw new BusyWithPod(
+      deployer.metadata.name,
+      `OpenShift's own deployer, pod ${deployer.metadata.name}, is rolling this workload.`,
+    );
+}
+
+function asFound(object: DeploymentConfig, locked: ConfigState | undefined): DeploymentConfig {
+  const { name, namespace = '' } = object.metadata;
+  checkNotDeleted(object);
+  if (object.spec.paused && !locked) {
+    throw problem('Paused', `deploymentconfig/${name} is paused.`, `Run: oc rollout resume dc/${name} -n ${namespace}`);
+  }
+  return withSpec(withoutToken(object), { paused: undefined });
+}
+
+function fromHistory(
+  history: Controller[],
+  name: string,
+  locked: ConfigState | undefined,
+): DeploymentConfig | undefined {
+  const latest = history.findLast((controller) => phaseOf(controller) !== 'Failed') ?? history.at(-1);
+  if (!latest) return undefined;
+  const config = decodeSnapshot(latest, name);
+  // Half way, a controller's size is not the workload's. Otherwise it is, even if someone has scaled it by hand.
+  const intended = Number(latest.metadata.annotations?.[OPENSHIFT.desiredReplicas] ?? replicasOf(config));
+  const halfWay = isUnfinished(latest) || history.some((other) => other !== latest && other.spec.replicas > 0);
+  return withSpec(config, {
+    replicas: locked?.size.replicas ?? (halfWay ? intended : latest.spec.replicas),
+    paused: undefined,
+  });
+}

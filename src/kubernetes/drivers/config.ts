@@ -1,0 +1,121 @@
+import { withoutServerFields } from '../../manifests/change.js';
+import type { DeploymentConfig } from '../../manifests/deployment-config.js';
+import { undoEdits } from '../../manifests/edits.js';
+import {
+  asEnded,
+  asInProgress,
+  decodeSnapshot,
+  isUnfinished,
+  numberedController,
+  numberOf,
+} from '../../manifests/numbered-controller.js';
+import { type Finding, warning } from '../../model/findings.js';
+import { type Controller, type KubeObject, withSpec } from '../../model/kubernetes.js';
+import { sameTarget } from '../../model/target.js';
+import { withoutToken } from '../fence.js';
+import { Superseded } from '../interruptions.js';
+import type { Ending } from '../lock.js';
+import type { Source } from '../source.js';
+import { controllersOf, getMember, isStable } from './bare-state.js';
+import { targetOf } from './bare-successor.js';
+import { COMMON_PERMISSIONS, READ, versionOf } from './common.js';
+import { proposeConfig, refreshed } from './config-propose.js';
+import { type ConfigState, expectTemplate, getConfig, observeConfig } from './config-state.js';
+import { changeConfig, historyOf, surveyConfig } from './config-survey.js';
+import type { Driver, Session, TimedRequest } from './driver.js';
+
+const DEFAULT_HISTORY_LIMIT = 10;
+
+/**
+ * Takes the place of OpenShift's deployer pod. OpenShift would undo any scaling, so the DeploymentConfig is paused
+ * and its next version stays in phase New until the end; then OpenShift adopts it without a rollout of its own.
+ */
+export const configDriver: Driver<ConfigState> = {
+  // Those on the DeploymentConfig itself are checked once it is known that the cluster serves the kind.
+  permissions: () => ({ ...COMMON_PERMISSIONS, ReplicationController: [...READ, 'create', 'update', 'delete'] }),
+  propose: proposeConfig,
+  begin,
+  observe: observeConfig,
+  writable,
+  restore,
+};
+
+async function begin({ fence, record: { state } }: Session<ConfigState>, request: TimedRequest): Promise<void> {
+  const { history, wanted, successor } = await surveyConfig(fence.api, request, state);
+  const { name, object } = state;
+  if (!sameTarget(targetOf(successor), state.successor)) {
+    throw new Superseded(`Someone changed deploymentconfig/${name} as the rollout began.`);
+  }
+  let config = wanted;
+  if (object) {
+    if (object.uid === undefined) await fence.create(withSpec(withoutServerFields(wanted), { paused: true }));
+    const written = await fence.update<DeploymentConfig>('DeploymentConfig', name, (live) => {
+      const own = withSpec(expectTemplate(live, state, [object.found, object.wanted]), { paused: undefined });
+      return withSpec(changeConfig(own, request, history), { paused: true });
+    });
+    config = withoutToken(expectTemplate(written, state, [object.wanted]));
+  }
+
+  const served = object !== undefined;
+  if (!history.includes(successor)) {
+    await fence.create(asInProgress(numberedController(config, numberOf(successor)), config, served));
+    return;
+  }
+  await fence.update<Controller>('ReplicationController', successor.metadata.name, (live) => {
+    const current = refreshed(live, config, served);
+    return isStable(state, state.successor) ? current : asInProgress(current, config, served);
+  });
+}
+
+async function writable(source: Source, state: ConfigState): Promise<KubeObject[]> {
+  const config = await getConfig(source, state);
+  return [...(config ? [config] : []), ...(await controllersOf(source, state))];
+}
+
+/** The controllers first: once the DeploymentConfig is unpaused, OpenShift acts on their phases. */
+async function restore(session: Session<ConfigState>, ending: Ending): Promise<Finding[]> {
+  const {
+    fence,
+    record: { state },
+  } = session;
+  const config = await getConfig(fence.live, state);
+  let othersServe = false;
+  for (const member of state.members) {
+    if (!(await getMember(fence.live, member))) continue;
+    const completes = ending === 'finish' && sameTarget(member, state.successor);
+    const controller = await fence.release<Controller>(member.kind, member.name, (live) => {
+      if (completes) return asEnded(live, 'Complete', config);
+      const undone = ending === 'revert' ? undoEdits(live, member.edits) : live;
+      return isUnfinished(undone) ? asEnded(undone, 'Failed', config) : undone;
+    });
+    if (ending === 'revert' && member.uid === undefined) await fence.deleteIfEmpty(member.kind, member.name);
+    othersServe ||= !isStable(state, member) && (controller?.status?.readyReplicas ?? 0) > 0;
+  }
+  if (!state.object && ending === 'finish') await prune(session);
+  if (!config || !state.object) return [];
+
+  const { edits, wanted } = state.object;
+  const staysPaused = ending === 'leave' && othersServe && state.stable !== undefined && versionOf(config) === wanted;
+  await fence.release<DeploymentConfig>('DeploymentConfig', state.name, (live) =>
+    withSpec(ending === 'revert' ? undoEdits(live, edits) : live, { paused: staysPaused || undefined }),
+  );
+  if (!staysPaused) return [];
+  const message = `deploymentconfig/${state.name} stays paused, because OpenShift would stop pods that are still serving.`;
+  return [
+    warning(
+      'Paused',
+      message,
+      `When the earlier version can start, run: oc rollout resume dc/${state.name} -n ${fence.ref.namespace}`,
+    ),
+  ];
+}
+
+/** Where there is no OpenShift to do it. */
+async function prune({ fence, record: { state } }: Session<ConfigState>): Promise<void> {
+  const history = await historyOf(fence.api, fence.ref.namespace, state.name);
+  const latest = history.pop();
+  const limit = (latest && decodeSnapshot(latest, state.name).spec.revisionHistoryLimit) ?? DEFAULT_HISTORY_LIMIT;
+  for (const { metadata } of history.slice(0, Math.max(0, history.length - limit))) {
+    await fence.deleteIfEmpty('ReplicationController', metadata.name);
+  }
+}

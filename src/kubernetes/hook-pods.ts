@@ -1,0 +1,114 @@
+import type { HookSetting } from '../manifests/hook-pod.js';
+import { OPENSHIFT } from '../manifests/numbered-controller.js';
+import { digest } from '../model/digest.js';
+import { problem } from '../model/findings.js';
+import { annotate, type Pod } from '../model/kubernetes.js';
+import { hasEnded, isTerminating } from '../planning/readiness.js';
+import { unless } from './api-error.js';
+import type { Session } from './drivers/driver.js';
+import { LockLost } from './interruptions.js';
+import type { HookRun } from './lock.js';
+import type { Source } from './source.js';
+
+/** Finds a workload's hook pods, which stay after a rollout so that their logs can be read. */
+const FAMILY_LABEL = 'hooks.rollward/workload';
+/** The request that a pod ran for, and the try. A pod without it is not Rollward's. */
+const RUN_ANNOTATION = 'hooks.rollward/run';
+
+/** The same after a takeover by the same request, which therefore does not run its hooks again. */
+function requestMark({ record }: Session): string {
+  return digest([record.id, record.requestDigest]);
+}
+
+function ranForThisRequest(session: Session, pod: Pod): boolean {
+  return pod.metadata.annotations?.[RUN_ANNOTATION]?.startsWith(requestMark(session)) ?? false;
+}
+
+async function podsOf({ fence }: Session, family: string): Promise<Pod[]> {
+  const labelSelector = `${FAMILY_LABEL}=${family}`;
+  return (await fence.api.list<Pod>({ kind: 'Pod', namespace: fence.ref.namespace, labelSelector })).items;
+}
+
+/** Records a try in the lock, unless a later step has already moved on. */
+async function claim({ fence }: Session, run: HookRun): Promise<void> {
+  await fence.amend((record) => {
+    const latest = record.hookRun?.epoch === run.epoch ? record.hookRun : undefined;
+    if (latest && latest.step > run.step) throw new LockLost(`Hook pod ${run.pod} belongs to a step that is over.`);
+    return latest?.step === run.step && latest.uid ? record : { ...record, hookRun: run };
+  });
+}
+
+/** Starts a hook's pod, or finds the one that already stands for it. Its fixed name is what makes it run once. */
+export async function startHookPod(session: Session, wanted: Pod, setting: HookSetting): Promise<HookRun> {
+  const { api, ref, step, live } = session.fence;
+  const { name } = wanted.metadata;
+  const family = digest(setting.family);
+  const mark = `${requestMark(session)}/${ref.epoch}/${step}`;
+  const run = { pod: name, family, epoch: ref.epoch, step, startedAt: new Date().toISOString() };
+  await claim(session, run);
+  for (const earlier of await podsOf(session, family))
+    if (!ranForThisRequest(session, earlier)) await remove(session, earlier);
+
+  const labelled = {
+    ...wanted,
+    metadata: { ...wanted.metadata, labels: { ...wanted.metadata.labels, [FAMILY_LABEL]: family } },
+  };
+  for (;;) {
+    const created = await unless([409], api.create(annotate(labelled, { [RUN_ANNOTATION]: mark })));
+    const pod = created ?? (await live.get<Pod>('Pod', name));
+    if (!pod) continue;
+    if (pod.metadata.annotations?.[RUN_ANNOTATION] !== mark && !isReusable(session, pod, setting)) {
+      await claim(session, run);
+      await remove(session, pod);
+      continue;
+    }
+    try {
+      await claim(session, { ...run, uid: pod.metadata.uid });
+      return { ...run, uid: pod.metadata.uid };
+    } catch (thrown) {
+      // A creation cannot be fenced, so one that came too late takes itself back.
+      if (thrown instanceof LockLost && created) await remove(session, created);
+      throw thrown;
+    }
+  }
+}
+
+function isReusable(session: Session, pod: Pod, { adoptsExisting = false }: HookSetting): boolean {
+  const { name, labels, annotations } = pod.metadata;
+  const ours = annotations?.[RUN_ANNOTATION] !== undefined;
+  if (!ours && !labels?.[OPENSHIFT.deployerFor]) {
+    throw problem(
+      'HookFailed',
+      `The hook needs the name ${name}, which another pod has.`,
+      'Delete or rename that pod.',
+    );
+  }
+  const failed =
+    pod.status?.phase === 'Failed' || Boolean(pod.status?.containerStatuses?.[0]?.state?.terminated?.exitCode);
+  return !failed && !isTerminating(pod) && (ours ? ranForThisRequest(session, pod) : adoptsExisting);
+}
+
+/** Stops the hooks that are still running, and waits for them to go. `sparingOwn` spares this request's. */
+export async function stopHookPods(session: Session, { sparingOwn = false } = {}): Promise<void> {
+  const { fence, record } = session;
+  const { hookRun } = record;
+  if (!hookRun) return;
+  if (!sparingOwn) await claim(session, { ...hookRun, epoch: fence.ref.epoch, step: fence.step });
+  const adopted = await fence.live.get<Pod>('Pod', hookRun.pod);
+  const pods = [
+    ...(await podsOf(session, hookRun.family)),
+    ...(adopted && adopted.metadata.uid === hookRun.uid ? [adopted] : []),
+  ];
+  for (const pod of pods) {
+    const exited = hasEnded(pod) || pod.status?.containerStatuses?.[0]?.state?.terminated !== undefined;
+    if (!exited && !(sparingOwn && ranForThisRequest(session, pod))) await remove(session, pod);
+  }
+}
+
+async function remove(session: Session, pod: Pod): Promise<void> {
+  const { name, uid } = pod.metadata;
+  await unless([409], session.fence.api.delete({ ...pod, metadata: { ...pod.metadata, resourceVersion: undefined } }));
+  const hasGone = async (source: Source): Promise<boolean> => (await source.get('Pod', name))?.metadata.uid !== uid;
+  // Twice, because a hook has 10 s to shut down.
+  if (!(await hasGone(session.fence.live)) && !(await session.briefly(hasGone))) await session.briefly(hasGone);
+}

@@ -1,0 +1,112 @@
+import { invalidInput } from '../model/findings.js';
+import type { Hook, HookPhase } from '../model/hooks.js';
+import type { Container, Pod, PodTemplate } from '../model/kubernetes.js';
+import { nearMatch } from '../model/wording.js';
+
+/** What a driver knows about the hooks of its kind. */
+export interface HookSetting {
+  /** Hook pods are named NAME-hook-PHASE. */
+  name: string;
+  /** The workload, under a name that stays the same from one rollout to the next. */
+  family: string;
+  /** A pod of that name is OpenShift's run of the same hook for the same version. */
+  adoptsExisting?: boolean;
+  /** OpenShift gives a hook less of the template than people expect elsewhere. */
+  openShiftRules: boolean;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+}
+
+const GRACE_SECONDS = 10;
+const LONGEST_NAME = 253;
+
+/**
+ * The pod that runs a hook. It never has the app's labels, probes or affinity: a Service must not send it traffic,
+ * and the app's own pods must not keep it off a node.
+ */
+export function hookPod(
+  phase: HookPhase,
+  hook: Hook,
+  template: PodTemplate,
+  setting: HookSetting,
+  namespace: string,
+): Pod {
+  const { name, openShiftRules, labels, annotations } = setting;
+  const spec = template.spec ?? { containers: [] };
+  const app = chooseContainer(phase, hook, spec.containers);
+  const volumes = chooseVolumes(phase, hook, spec.volumes ?? []);
+  const ownEnv = [
+    ...(hook.env ?? []),
+    ...(openShiftRules
+      ? [
+          { name: 'OPENSHIFT_DEPLOYMENT_NAME', value: name },
+          { name: 'OPENSHIFT_DEPLOYMENT_NAMESPACE', value: namespace },
+        ]
+      : []),
+  ];
+  const container: Container = {
+    name: openShiftRules ? 'lifecycle' : app.name,
+    command: hook.command,
+    image: app.image,
+    imagePullPolicy: app.imagePullPolicy,
+    workingDir: app.workingDir,
+    env: [...(app.env ?? []).filter((entry) => !ownEnv.some((own) => own.name === entry.name)), ...ownEnv],
+    resources: app.resources,
+    securityContext: app.securityContext,
+    volumeMounts: app.volumeMounts?.filter((mount) => volumes.some((volume) => volume.name === mount.name)),
+    ...(!openShiftRules && { envFrom: app.envFrom }),
+  };
+  const suffix = `-hook-${phase}`;
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: name.slice(0, LONGEST_NAME - suffix.length) + suffix, namespace, labels, annotations },
+    spec: {
+      containers: [container],
+      volumes,
+      restartPolicy: 'Never',
+      terminationGracePeriodSeconds: GRACE_SECONDS,
+      securityContext: spec.securityContext,
+      imagePullSecrets: spec.imagePullSecrets,
+      nodeSelector: spec.nodeSelector,
+      ...(!openShiftRules && {
+        serviceAccountName: spec.serviceAccountName,
+        automountServiceAccountToken: spec.automountServiceAccountToken,
+        tolerations: spec.tolerations,
+        runtimeClassName: spec.runtimeClassName,
+      }),
+    },
+  };
+}
+
+function chooseContainer(phase: HookPhase, { container }: Hook, containers: Container[]): Container {
+  const chosen =
+    container === undefined && containers.length === 1
+      ? containers[0]
+      : containers.find(({ name }) => name === container);
+  if (chosen) return chosen;
+  const names = containers.map(({ name }) => name);
+  const meant = container === undefined ? undefined : nearMatch(container, names);
+  throw invalidInput(
+    container === undefined
+      ? `The ${phase} hook does not say which container to run in.`
+      : `The ${phase} hook names container "${container}", which the template lacks.`,
+    `${meant ? `Did you mean ${meant}? ` : ''}Its containers are ${names.join(', ')}.`,
+  );
+}
+
+type Volume = NonNullable<NonNullable<PodTemplate['spec']>['volumes']>[number];
+
+/** By default, only configuration: a claim may be one that just one pod can mount. */
+function chooseVolumes(phase: HookPhase, { volumes: wanted }: Hook, volumes: Volume[]): Volume[] {
+  if (!wanted)
+    return volumes.filter(
+      (volume) => volume.configMap ?? volume.secret ?? volume.projected ?? volume.downwardAPI ?? volume.emptyDir,
+    );
+  const unknown = wanted.find((name) => !volumes.some((volume) => volume.name === name));
+  if (unknown === undefined) return volumes.filter(({ name }) => wanted.includes(name));
+  throw invalidInput(
+    `The ${phase} hook names volume "${unknown}", which the template lacks.`,
+    `Its volumes are: ${volumes.map(({ name }) => name).join(', ') || 'none'}.`,
+  );
+}
