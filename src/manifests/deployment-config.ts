@@ -128,7 +128,10 @@ export function strategyOf({ strategy }: Pick<ConfigSpec, 'strategy'>): ConfigSt
     type === 'Recreate'
       ? (['recreateParams', 'rollingParams'] as const)
       : (['rollingParams', 'recreateParams'] as const);
-  const hookIn = (block: typeof used, phase: HookPhase): z.output<typeof hook> => strategy?.[block]?.[phase];
+  const hookIn = (block: typeof used, phase: HookPhase): z.output<typeof hook> => {
+    const params: Partial<Record<HookPhase, z.output<typeof hook>>> = strategy?.[block] ?? {};
+    return params[phase];
+  };
   const timeout = (activeDeadlineSeconds ?? DEFAULT_ACTIVE_DEADLINE_SECONDS) * 1000;
 
   const hooks: Hooks = {};
