@@ -1,10 +1,12 @@
+import { readRequest } from '../manifests/read-request.js';
+import { sameValue } from '../model/digest.js';
 import { type Finding, Problem } from '../model/findings.js';
-import { isObject, omit } from '../model/json.js';
-import { parseRequest, type Request } from '../model/request.js';
+import { isObject, omit, valueAt } from '../model/json.js';
+import type { Request } from '../model/request.js';
 import { DNS_LABEL, formatTarget, parseTarget } from '../model/target.js';
 
 export type ReadInput = { namespace: string | null; target: string | null } & (
-  | { valid: true; request: Omit<Request, 'manifest'> }
+  | { valid: true; request: Request; findings?: Finding[] }
   | { valid: false; findings: Finding[] }
 );
 
@@ -14,13 +16,15 @@ export type ReadInput = { namespace: string | null; target: string | null } & (
  */
 export function readInput(input: unknown): ReadInput {
   try {
-    const request = parseRequest(input);
-    // The workflow has the manifest already, and history need not hold it twice.
+    const { request, findings } = readRequest(input);
+    // The workflow has the manifest already, so history holds it again only if converting changed it.
+    const unchanged = sameValue(request.manifest, valueAt(input, ['manifest']));
     return {
       valid: true,
       namespace: request.namespace,
       target: formatTarget(request.target),
-      request: omit(request, 'manifest'),
+      request: unchanged ? omit(request, 'manifest') : request,
+      findings,
     };
   } catch (thrown) {
     if (!(thrown instanceof Problem)) throw thrown;

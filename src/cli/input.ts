@@ -5,7 +5,6 @@ import { readOneDocument } from './files.js';
 
 export interface InputOptions extends Partial<Record<keyof typeof SCALAR_FIELDS, string | boolean>> {
   namespace?: string;
-  filename?: string[];
   spec?: string;
   images?: string[];
   label?: string[];
@@ -20,13 +19,10 @@ export async function gatherInput(options: InputOptions, target: string | undefi
     throw invalidInput(`--spec: ${options.spec ?? ''} is not a map of fields.`, 'See docs/input.md.');
   if ('apiVersion' in spec)
     throw invalidInput(`--spec: ${options.spec ?? ''} is a Kubernetes manifest.`, 'Pass it with -f.');
-  const [file, ...more] = options.filename ?? [];
-  if (more.length > 0) throw invalidInput('-f is given more than once.', 'Give one file with one object.');
 
   const flags = {
     ...Object.fromEntries(Object.entries(options).filter(([field]) => FLAG_FIELDS.includes(field))),
     target,
-    manifest: file === undefined ? undefined : await readOneDocument(file),
     images: pairs(
       '--images',
       options.images?.flatMap((list) => list.split(',')),

@@ -35,6 +35,7 @@ export class Output {
   #lastWaiting = '';
   #lastLineAt = 0;
   readonly #shown = new Set<string>();
+  #kept: Finding[] = [];
 
   /** The format is read here, and not from parsed options, so that a usage error also comes as JSON. */
   constructor(argv: string[]) {
@@ -72,10 +73,20 @@ export class Output {
     }
   }
 
-  print(document: unknown, lines: string[]): void {
+  /** Shows what the command itself has found, and adds it to the JSON document: the workflow never saw the files. */
+  keep(findings: Finding[]): void {
+    this.findings(findings);
+    this.#kept = findings;
+  }
+
+  print(document: Pick<Result, 'findings'>, lines: string[]): void {
     this.#live?.clear();
+    const isKept = ({ message }: Finding): boolean => this.#kept.some((kept) => kept.message === message);
+    // The cause of a failure stays first.
+    const own = document.findings.filter((finding) => !isKept(finding));
+    const whole = { ...document, findings: [...own, ...this.#kept] };
     process.stdout.write(
-      this.json ? `${JSON.stringify(document, null, 2)}\n` : lines.map((line) => `${asText(line)}\n`).join(''),
+      this.json ? `${JSON.stringify(whole, null, 2)}\n` : lines.map((line) => `${asText(line)}\n`).join(''),
     );
   }
 

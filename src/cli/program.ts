@@ -68,8 +68,16 @@ const temporalOnly = (): Option[] => [
   ),
 ];
 
+const manifestFlags = (): Option[] => [
+  new Option('-f, --filename <path>', 'manifest file, folder, or - for standard input; may be repeated').argParser(
+    collect,
+  ),
+  new Option('-p, --param <key=value>', 'parameter of an OpenShift Template; may be repeated').argParser(collect),
+  new Option('--param-file <file>', 'file of key=value lines; -p wins over it').argParser(collect),
+];
+
 const inputFlags = (): Option[] => [
-  new Option('-f, --filename <file>', 'manifest of the workload; - is standard input').argParser(collect),
+  ...manifestFlags(),
   new Option('--spec <file>', 'the whole input, as YAML or JSON; flags win over it'),
   new Option('--images <container=image>', 'new image of one container; may be repeated').argParser(collect),
   ...Object.entries(SCALAR_FIELDS).map(
@@ -177,6 +185,18 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       ...kubernetes(),
     ],
     async () => (await import('./recover.js')).recover,
+  );
+
+  add(
+    'convert',
+    "print the objects of some files in today's API forms",
+    [
+      ...manifestFlags(),
+      new Option('--to-kubernetes <version>', 'write them for this old version instead').choices(['1.5']),
+      new Option('--to-deployment', 'turn each DeploymentConfig into a Deployment'),
+      new Option('-o, --output <format>', 'output format; json gives one List').choices(['yaml', 'json']),
+    ],
+    async () => (await import('./convert.js')).convert,
   );
 
   return program;

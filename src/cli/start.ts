@@ -1,17 +1,18 @@
+import { readRequest } from '../manifests/read-request.js';
 import { invalidInput } from '../model/findings.js';
-import { parseRequest } from '../model/request.js';
 import { EXIT, exitCode } from '../model/result.js';
 import { formatTarget } from '../model/target.js';
 import { follow, printStatus } from './follow.js';
 import { gatherInput, type InputOptions } from './input.js';
 import { launch } from './launch.js';
+import { type ManifestOptions, readManifests } from './manifests.js';
 import { type ClientOptions, durationFlag, type FollowOptions } from './options.js';
 import type { Output } from './output.js';
 import { RunReader } from './run-state.js';
 import { interruption } from './signals.js';
 import { connect } from './temporal.js';
 
-interface StartOptions extends ClientOptions, FollowOptions, InputOptions {
+interface StartOptions extends ClientOptions, FollowOptions, InputOptions, ManifestOptions {
   id?: string;
   again?: boolean;
 }
@@ -29,10 +30,12 @@ export async function start(options: StartOptions, output: Output, target: strin
     throw invalidInput('--id is not valid.', 'Give 1 to 255 characters.');
   if (again && id === undefined)
     throw invalidInput('--again has no meaning without --id.', 'Leave it out: every start runs anew.');
-  const input = await gatherInput(options, target);
-  const request = parseRequest(input);
+  const given = await gatherInput(options, target);
+  const files = await readManifests(options);
+  const { request, input, findings } = readRequest(given, files?.objects);
   output.subject = { cluster, namespace: request.namespace, target: formatTarget(request.target) };
   output.say(`Cluster ${cluster}, namespace ${request.namespace}, ${formatTarget(request.target)}`);
+  output.keep([...(files?.findings ?? []), ...findings]);
 
   const client = await connect(options);
   const interrupted = interruption();

@@ -1,129 +1,105 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import {
-  type Document,
-  isAlias,
-  isMap,
-  isScalar,
-  isSeq,
-  LineCounter,
-  type ParsedNode,
-  parseAllDocuments,
-  type Scalar,
-  type YAMLMap,
-} from 'yaml';
-import { invalidInput, type Problem } from '../model/findings.js';
+import { loadAll, YAMLException } from 'js-yaml';
+import { type Finding, invalidInput, type Problem, warning } from '../model/findings.js';
 import { formatPath, isObject, type Path } from '../model/json.js';
-import { plainScalar } from './scalars.js';
+import { type Piece, splitJsonStream } from './json-stream.js';
+import { type Fault, KEY_FAULT, Outline } from './outline.js';
+import { isMergeKey, readingSchema } from './yaml-schema.js';
 
 export const LARGEST_FILE_BYTES = 32 * 1024 * 1024;
 const DEEPEST_NESTING = 100;
-const MOST_ALIASED_VALUES = 1_000_000;
+const TOO_DEEP = [`nested deeper than ${DEEPEST_NESTING} levels`, 'Flatten it.'] as const;
 
-export interface SourceDocument {
-  value: unknown;
-  file: string;
-  line: number;
+export interface SourceDocument<Value = unknown> {
+  value: Value;
+  /** Says where a path stands, as `file:line`. */
+  locate: (path: Path) => string;
+  /** What reading it had to remark. */
+  findings: Finding[];
+}
+
+export function faultAt(place: string, path: Path, message: string, remedy: string): Problem {
+  return invalidInput(`${place}:${path.length > 0 ? ` ${formatPath(path)}:` : ''} ${message}.`, remedy);
+}
+
+export function textOf(bytes: Uint8Array, file: string): string {
+  if (bytes.length > LARGEST_FILE_BYTES) throw invalidInput(`${file} is larger than 32 MB.`, 'Split it.');
+  return legacyHookDecode(bytes, 'utf-8');
 }
 
 /** Reads YAML or JSON as kubectl would, but refuses a duplicate key. Empty documents are left out. */
 export function readDocuments(bytes: Uint8Array, file: string): SourceDocument[] {
-  if (bytes.length > LARGEST_FILE_BYTES) throw invalidInput(`${file} is larger than 32 MB.`, 'Split it.');
-  const lines = new LineCounter();
-  const lineAt = (offset: number): number => lines.linePos(offset).line;
-  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter: lines } as const;
+  return parseDocuments(textOf(bytes, file), file);
+}
 
-  const documents: Document.Parsed[] = parseAllDocuments(legacyHookDecode(bytes, 'utf-8'), options);
-  return documents.flatMap(({ contents, errors: [fault] }) => {
-    if (fault)
-      throw invalidInput(`${file}:${lineAt(fault.pos[0])}: ${fault.message}.`, 'Correct the YAML or JSON there.');
-    const value = new Converter(file, lineAt).convert(contents, []);
-    return value === null || !contents ? [] : [{ value, file, line: lineAt(contents.range[0]) }];
+export function parseDocuments(text: string, file: string): SourceDocument[] {
+  return splitJsonStream(text).flatMap((piece) => parsePiece(piece, file));
+}
+
+function parsePiece({ text, line }: Piece, file: string): SourceDocument[] {
+  const fault: Fault = (at, ...rest) => faultAt(`${file}:${at}`, ...rest);
+  const outline = new Outline(line, fault);
+  // The parser counts a few levels more than there are. `resolve` holds the exact limit.
+  const options = { schema: readingSchema(), listener: outline.listener, maxDepth: DEEPEST_NESTING + 10 };
+  let roots: unknown[];
+  try {
+    roots = loadAll(text, null, options);
+  } catch (thrown) {
+    if (!(thrown instanceof YAMLException)) throw thrown;
+    throw fault(line + thrown.mark.line, [], ...explain(thrown));
+  }
+  return roots.flatMap((root, index) => {
+    if (root === null) return [];
+    const locate = (path: Path): string => `${file}:${outline.lineOf(root, outline.starts[index] ?? line, path)}`;
+    const findings: Finding[] = [];
+    return [{ value: resolve(root, [], { locate, findings }), locate, findings }];
   });
 }
 
-class Converter {
-  readonly #file: string;
-  readonly #lineAt: (offset: number) => number;
-  readonly #anchors = new Map<string, { value: unknown; size: number }>();
-  #values = 0;
-  #aliased = 0;
+/** The library's own message quotes the file, and what looks like an alias may be an unquoted password. */
+function explain({ reason, mark }: YAMLException): readonly [string, string] {
+  if (reason.startsWith('nesting exceeded')) return TOO_DEEP;
+  if (reason.startsWith('unidentified alias'))
+    return ['this alias has no anchor before it', 'Define the anchor first, or quote a value that starts with *.'];
+  const isTemplate = /(?<!\$)\{\{/.test(
+    mark.buffer
+      .split('\n', mark.line + 1)
+      .slice(-2)
+      .join(),
+  );
+  return [
+    /\btag\b/.test(reason) ? 'this value does not fit its tag' : reason,
+    isTemplate ? KEY_FAULT[1] : 'Correct the YAML or JSON there.',
+  ];
+}
 
-  constructor(file: string, lineAt: (offset: number) => number) {
-    this.#file = file;
-    this.#lineAt = lineAt;
-  }
-
-  convert(node: ParsedNode | null, path: Path): unknown {
-    if (!node) return null;
-    if (path.length > DEEPEST_NESTING)
-      throw this.#fault(node, [], `nested deeper than ${DEEPEST_NESTING} levels`, 'Flatten it.');
-    if (isAlias(node)) {
-      const anchor = this.#anchors.get(node.source);
-      if (!anchor)
-        throw this.#fault(node, path, `the anchor &${node.source} is not defined before this`, 'Define it first.');
-      this.#values += anchor.size;
-      this.#aliased += anchor.size;
-      if (this.#aliased > MOST_ALIASED_VALUES)
-        throw this.#fault(node, [], 'aliases expand to over a million values', 'Use fewer.');
-      return anchor.value;
+/** Makes plain JSON of a parsed value: aliases are copied, and merge keys are carried out. */
+function resolve(value: unknown, path: PropertyKey[], document: Omit<SourceDocument, 'value'>): unknown {
+  if (typeof value === 'string') return isMergeKey(value) ? '<<' : value;
+  const fault = (message: string, remedy: string): Problem => faultAt(document.locate(path), path, message, remedy);
+  if (typeof value === 'number') {
+    if (Number.isNaN(value)) throw fault('JSON cannot hold this number', 'Put it in quotes.');
+    if (Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+      const message = `${document.locate(path)}: ${formatPath(path)}: a number this large may lose its last digits.`;
+      document.findings.push(warning('Converted', message, 'If it is text, put it in quotes.'));
     }
-    const before = this.#values++;
-    const value = isMap(node)
-      ? this.#map(node, path)
-      : isSeq(node)
-        ? node.items.map((item, index) => this.convert(item, [...path, index]))
-        : this.#scalar(node, path);
-    if (node.anchor) this.#anchors.set(node.anchor, { value, size: this.#values - before });
-    return value;
   }
+  if (typeof value !== 'object' || value === null) return value;
+  if (path.length >= DEEPEST_NESTING) throw faultAt(document.locate(path), [], ...TOO_DEEP);
+  if (Array.isArray(value)) return value.map((item, index) => resolve(item, [...path, index], document));
 
-  #scalar(node: Scalar.Parsed, path: Path): unknown {
-    const value =
-      node.type === 'PLAIN' && node.tag !== 'tag:yaml.org,2002:str' ? plainScalar(node.source) : node.source;
-    if (Number.isNaN(value))
-      throw this.#fault(node, path, `${node.source} is not a number that JSON can hold`, 'Put it in quotes.');
-    return value;
-  }
-
-  #map(node: YAMLMap.Parsed, path: Path): unknown {
-    const entries = new Map<string, unknown>();
-    const seen = new Map<string, ParsedNode>();
-    for (const { key: keyNode, value: valueNode } of node.items) {
-      if (isScalar(keyNode) && keyNode.type === 'PLAIN' && keyNode.source === '<<') {
-        for (const merged of [this.convert(valueNode, path)].flat().reverse()) {
-          if (!isObject(merged)) throw this.#fault(keyNode, path, 'only maps can be merged with <<', 'Refer to a map.');
-          for (const [key, value] of Object.entries(merged)) entries.set(key, value);
-        }
-        continue;
+  const entries: [string, unknown][] = [];
+  for (const [key, item] of Object.entries(value)) {
+    // This is what the library makes of a map that stands where a key should.
+    if (key === '[object Object]') throw fault(...KEY_FAULT);
+    const resolved = resolve(item, [...path, isMergeKey(key) ? '<<' : key], document);
+    if (!isMergeKey(key)) entries.push([key, resolved]);
+    // Unlike the YAML standard, kubectl lets a merge overwrite the keys above it.
+    else
+      for (const merged of [resolved].flat().reverse()) {
+        if (!isObject(merged)) throw fault('only maps can be merged with <<', 'Refer to a map.');
+        for (const entry of Object.entries(merged)) entries.push(entry);
       }
-      const name = this.convert(keyNode, path);
-      if (typeof name !== 'string' && typeof name !== 'number' && typeof name !== 'boolean') {
-        throw this.#fault(
-          keyNode,
-          path,
-          'a key must be text',
-          'If this is a template such as {{ .Values.x }}, render it first.',
-        );
-      }
-      const key = String(name);
-      const first = seen.get(key);
-      if (first) {
-        const message = `the key "${key}" is given twice, on lines ${this.#lineAt(first.range[0])} and ${this.#lineAt(keyNode.range[0])}`;
-        throw this.#fault(
-          keyNode,
-          path,
-          message,
-          path.length === 0 ? 'Is a --- missing between two objects?' : 'Remove one, or merge them.',
-        );
-      }
-      seen.set(key, keyNode);
-      entries.set(key, this.convert(valueNode, [...path, key]));
-    }
-    return Object.fromEntries(entries);
   }
-
-  #fault(node: ParsedNode, path: Path, message: string, remedy: string): Problem {
-    const place = path.length > 0 ? ` ${formatPath(path)}:` : '';
-    return invalidInput(`${this.#file}:${this.#lineAt(node.range[0])}:${place} ${message}.`, remedy);
-  }
+  return Object.fromEntries(entries);
 }

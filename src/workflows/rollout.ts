@@ -33,11 +33,9 @@ async function carryOut(input: unknown, journal: Journal, steering: Steering): P
     targets: target ? [target] : [],
     digest: read.valid ? read.request.digest : null,
   });
-  if (!read.valid) {
-    journal.find(...read.findings);
-    return REFUSED;
-  }
-  const { manifest } = input as Pick<TimedRequest, 'manifest'>;
+  journal.find(...(read.findings ?? []));
+  if (!read.valid) return REFUSED;
+  const manifest = read.request.manifest ?? (input as Pick<TimedRequest, 'manifest'>).manifest;
   const request = { ...read.request, manifest, requestedAt: workflowInfo().startTime.toISOString() };
   const run = { request, journal, steering };
 

@@ -1,0 +1,39 @@
+import { convertObject, type Goal } from '../manifests/convert/index.js';
+import type { ApiObject } from '../manifests/objects.js';
+import { writeYaml } from '../manifests/yaml-schema.js';
+import { type Finding, invalidInput, Problem, warning } from '../model/findings.js';
+import { EXIT } from '../model/result.js';
+import { type ManifestOptions, readManifests } from './manifests.js';
+import { findingLines, type Output } from './output.js';
+
+export async function convert(options: ManifestOptions & Goal, output: Output): Promise<number> {
+  const files = await readManifests(options);
+  if (!files) throw invalidInput('There is nothing to convert.', 'Give a file, a folder or - with -f.');
+
+  const items: ApiObject[] = [];
+  const findings = [files.findings];
+  const faults: Finding[] = [];
+  for (const source of files.objects) {
+    try {
+      const converted = convertObject(source, options);
+      items.push(converted.object);
+      findings.push(source.findings, converted.findings);
+    } catch (thrown) {
+      if (!(thrown instanceof Problem)) throw thrown;
+      faults.push(...thrown.findings);
+    }
+  }
+  // Half of a file must not reach a kubectl apply at the other end of a pipe.
+  if (faults.length > 0) throw new Problem(...faults.slice(0, 100));
+
+  const generated = [...new Set(files.objects.flatMap((source) => source.generated))];
+  if (generated.length > 0) {
+    const message = `Generated anew on each run: ${generated.join(', ')}.`;
+    findings.push([warning('GeneratedValue', message, 'Keep this output, or give fixed values with -p.')]);
+  }
+  for (const group of findings) for (const finding of group) output.say(...findingLines(finding));
+  process.stdout.write(
+    output.json ? `${JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, null, 2)}\n` : writeYaml(items),
+  );
+  return EXIT.ok;
+}

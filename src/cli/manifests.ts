@@ -1,0 +1,51 @@
+import { readDocuments, type SourceDocument } from '../manifests/documents.js';
+import { objectsIn, type SourceObject } from '../manifests/objects.js';
+import { readParameterFile } from '../manifests/parameter-file.js';
+import { type Finding, info, invalidInput, warning } from '../model/findings.js';
+import { displayName, filesAt, readBytes } from './files.js';
+import { pairs } from './input.js';
+
+export interface ManifestOptions {
+  filename?: string[];
+  param?: string[];
+  paramFile?: string[];
+}
+
+/** The objects that `-f`, `-p` and `--param-file` stand for, or nothing without `-f`. */
+export async function readManifests(
+  options: ManifestOptions,
+): Promise<{ objects: SourceObject[]; findings: Finding[] } | undefined> {
+  if (!options.filename) {
+    if (options.param ?? options.paramFile) throw invalidInput('Parameters need a Template.', 'Give it with -f.');
+    return undefined;
+  }
+  const { parameters, findings } = await readParameters(options);
+  const documents: SourceDocument[][] = [];
+  for (const path of options.filename) {
+    const { files, skipped } = await filesAt(path);
+    if (skipped.length > 0) findings.push(info('NotApplied', `Not read in ${path}: ${skipped.join(', ')}.`));
+    for (const file of files) documents.push(readDocuments(await readBytes(file), displayName(file)));
+  }
+  if (documents.every((found) => found.length === 0))
+    throw invalidInput(`There is no object in ${options.filename.map(displayName).join(', ')}.`, 'Check what made it.');
+  return { objects: objectsIn(documents.flat(), parameters), findings };
+}
+
+async function readParameters({
+  param,
+  paramFile = [],
+}: ManifestOptions): Promise<{ parameters: Map<string, string>; findings: Finding[] }> {
+  const parameters = new Map<string, string>();
+  const findings: Finding[] = [];
+  for (const file of paramFile) {
+    for (const [name, value] of readParameterFile(await readBytes(file), displayName(file))) {
+      if (parameters.has(name)) throw invalidInput(`--param-file: ${name} is in two files.`, 'Give it once.');
+      parameters.set(name, value);
+    }
+  }
+  for (const [name, value] of Object.entries(pairs('-p', param) ?? {})) {
+    if (parameters.has(name)) findings.push(warning('SettingOverridden', `-p overrides ${name} of --param-file.`));
+    parameters.set(name, value);
+  }
+  return { parameters, findings };
+}

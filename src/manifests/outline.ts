@@ -1,0 +1,102 @@
+import type { EventType, State } from 'js-yaml';
+import type { Problem } from '../model/findings.js';
+import { isObject, type Path } from '../model/json.js';
+
+/** About a million short values, or 8 MB of text. */
+const MOST_ALIASED_SIZE = 8_000_000;
+const SIZE_OF_A_VALUE = 8;
+const COLON = /[ \t]*:/y;
+
+export const KEY_FAULT = [
+  'a key must be text',
+  'If this is a template such as {{ .Values.x }}, render it first.',
+] as const;
+
+export type Fault = (line: number, path: Path, message: string, remedy: string) => Problem;
+
+interface Node {
+  line: number;
+  position: number;
+  size: number;
+  /** The key whose value is being read. */
+  key?: string;
+  /** The line of each key or item. */
+  lines?: Map<PropertyKey, number>;
+}
+
+/** Follows the parser to learn where each value stands, and stops it at a duplicate key or an alias bomb. */
+export class Outline {
+  /** The line on which each document starts. */
+  readonly starts: number[] = [];
+  readonly #open: Node[] = [];
+  readonly #closed = new Map<unknown, Node>();
+  readonly #firstLine: number;
+  readonly #fault: Fault;
+  #aliased = 0;
+
+  constructor(firstLine: number, fault: Fault) {
+    this.#firstLine = firstLine;
+    this.#fault = fault;
+  }
+
+  readonly listener = (event: EventType, state: State): void => {
+    const line = state.line + this.#firstLine;
+    if (event === 'open') this.#open.push({ line, position: state.position, size: 0 });
+    else this.#close(this.#open.pop() as Node, state, line);
+  };
+
+  /** The line of `path`, or of as much of it as the file has. */
+  lineOf(root: unknown, start: number, path: Path): number {
+    let [value, line] = [root, start];
+    for (const step of path) {
+      const found = this.#closed.get(value)?.lines?.get(step);
+      if (found === undefined) break;
+      [value, line] = [(value as Record<PropertyKey, unknown>)[step], found];
+    }
+    return line;
+  }
+
+  #close(node: Node, state: State, endLine: number): void {
+    const value: unknown = state.result;
+    const isCollection = isObject(value) || Array.isArray(value);
+    if (node.size === 0) {
+      node.size = this.#closed.get(value)?.size ?? SIZE_OF_A_VALUE + (typeof value === 'string' ? value.length : 0);
+      // The parser gives every node a kind, except an alias.
+      if (!state.kind && value !== null) this.#aliased += node.size;
+      if (this.#aliased > MOST_ALIASED_SIZE)
+        throw this.#fault(node.line, [], 'aliases expand to over a million values or 8 MB', 'Use fewer.');
+    }
+    if (isCollection && !this.#closed.has(value)) this.#closed.set(value, node);
+
+    const parent = this.#open.at(-1);
+    if (!parent) return void this.starts.push(node.line);
+    parent.size += node.size;
+    parent.lines ??= new Map();
+    COLON.lastIndex = state.position;
+    if (endLine !== node.line || !COLON.test(state.input)) {
+      if (parent.key === undefined) parent.lines.set(parent.lines.size, node.line);
+      return;
+    }
+    if (isCollection || value === null) throw this.#fault(node.line, this.#path(state.input), ...KEY_FAULT);
+    parent.key = (value as string | number | boolean).toString();
+    const first = parent.lines.get(parent.key);
+    if (first !== undefined) {
+      const path = this.#path(state.input);
+      const remedy = path.length === 0 ? 'Is a --- missing between two objects?' : 'Remove one, or merge them.';
+      const message = `the key "${parent.key}" is given twice, on lines ${first} and ${node.line}`;
+      throw this.#fault(node.line, path, message, remedy);
+    }
+    parent.lines.set(parent.key, node.line);
+  }
+
+  #path(text: string): Path {
+    return this.#open.slice(1).flatMap<PropertyKey>((child, index) => {
+      const parent = this.#open[index] as Node;
+      if (parent.key !== undefined) return [parent.key];
+      // The parser opens a node twice where it might have been a key, and that is no step.
+      const isItem =
+        child.position > parent.position && '-[,'.includes(text.slice(0, child.position).trimEnd().slice(-1));
+      return isItem ? [parent.lines?.size ?? 0] : [];
+    });
+  }
+}
