@@ -1,6 +1,7 @@
 // Usage: npm run bench -- [--runs N] [ROW...]
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
+import { convertGrowth, convertMemory, convertTime } from './convert.js';
 import { formatRow, HEADER, type Row } from './figures.js';
 import { help, idleWorker } from './footprint.js';
 import { kill } from './kill.js';
@@ -17,6 +18,9 @@ const cluster = async () => (lab ??= await openLab());
 
 const ROWS: Record<string, () => Row | Promise<Row>> = {
   help,
+  convert: () => convertTime(runs),
+  'convert-memory': () => convertMemory(runs),
+  'convert-growth': () => convertGrowth(runs),
   idle: async () => idleWorker(await cluster()),
   small: async () => pace(await cluster(), runs, { replicas: 10, surge: 1, unavailable: 0, readyIn: '1s', ratio: 1.1 }),
   kill: async () => kill(await cluster()),

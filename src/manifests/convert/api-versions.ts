@@ -31,6 +31,7 @@ const UPGRADES = new Map<string, Upgrade>([
   ...forms('policy/v1beta1', 'PodDisruptionBudget', upgradeBudget),
   ...forms('autoscaling/v2beta1', 'HorizontalPodAutoscaler', upgradeAutoscaler),
   ...forms('autoscaling/v2beta2', 'HorizontalPodAutoscaler', renamed('autoscaling/v2')),
+  ...forms('v1', 'Service', upgradeService),
   ...promoted('rbac.authorization', ROLES),
   ...promoted('storage', 'StorageClass CSIDriver'),
   ...promoted('scheduling', 'PriorityClass'),
@@ -90,4 +91,13 @@ function upgradeBudget(draft: Draft): void {
   if (draft.get(at) === undefined || terms > 0 || misspelt) return;
   draft.set(at, undefined);
   draft.note('the empty spec.selector is left out: it selected no pod, and in policy/v1 it would select all');
+}
+
+/** OpenShift 3 exported a Service's address under its first name too. */
+function upgradeService(draft: Draft): void {
+  const [old, current] = [draft.get(['spec', 'portalIP']), draft.get(['spec', 'clusterIP'])];
+  if (old === undefined) return;
+  draft.set(['spec', 'portalIP'], undefined);
+  draft.set(['spec', 'clusterIP'], current ?? old);
+  draft.note(`spec.portalIP ${current === undefined ? 'becomes' : 'is left out in favour of'} spec.clusterIP`);
 }
