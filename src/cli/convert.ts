@@ -31,7 +31,8 @@ export async function convert(options: ManifestOptions & Goal, output: Output): 
     const message = `Generated anew on each run: ${generated.join(', ')}.`;
     findings.push([warning('GeneratedValue', message, 'Keep this output, or give fixed values with -p.')]);
   }
-  for (const group of findings) for (const finding of group) output.say(...findingLines(finding));
+  // The objects of one document share what reading it found.
+  for (const finding of new Set([...new Set(findings)].flat())) output.say(...findingLines(finding));
   process.stdout.write(
     output.json ? `${JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, null, 2)}\n` : writeYaml(items),
   );

@@ -1,15 +1,19 @@
 import { type Finding, invalidInput, problem, warning } from '../model/findings.js';
 import { isObject, valueAt } from '../model/json.js';
-import { formatTarget, parseTarget, SUPPORTED_KINDS, WORKLOAD_KINDS } from '../model/target.js';
+import { findKind, formatTarget, parseTarget, SUPPORTED_KINDS } from '../model/target.js';
 import { count } from '../model/wording.js';
-import { podTemplatePath } from './convert/pod-template.js';
 import { faultAt } from './documents.js';
-import { labelOf, nameOf, type SourceObject } from './objects.js';
+import { type ApiObject, labelOf, nameOf, type SourceObject } from './objects.js';
 
 const MOST_LISTED = 100;
 const CONFIG_NAME = ['metadata', 'annotations', 'openshift.io/deployment-config.name'];
 
 const isBare = (kind: string): boolean => kind === 'ReplicaSet' || kind === 'ReplicationController';
+
+/** A misspelt form counts, so that it gets a message of its own. A custom resource with the same kind does not. */
+function isWorkload({ apiVersion, kind }: ApiObject): boolean {
+  return findKind(kind) !== undefined && (!/\..*\//.test(apiVersion) || apiVersion.includes('.openshift.io/'));
+}
 
 /** Picks the one workload to roll, and names the objects that are left. */
 export function chooseWorkload(
@@ -46,7 +50,7 @@ function choose(
   objects: SourceObject[],
   { target, namespace }: { target?: unknown; namespace?: unknown },
 ): SourceObject {
-  const rollable = objects.filter(({ value }) => Object.hasOwn(WORKLOAD_KINDS, value.kind) && podTemplatePath(value));
+  const rollable = objects.filter(({ value }) => isWorkload(value));
   if (rollable.length === 0) {
     const found = objects.length === 0 ? 'there is no object at all' : `there is only ${list(objects)}`;
     throw invalidInput(`There is no workload that Rollward can roll: ${found}.`, `Give one of ${SUPPORTED_KINDS}.`);

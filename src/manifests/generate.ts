@@ -20,7 +20,7 @@ export function generateValue(expression: string): string | undefined {
   let [value, end] = ['', 0];
   for (const { 0: whole, 1: ranges = '', 2: digits, index } of expression.matchAll(GROUP)) {
     const alphabets = (ranges.match(RANGE) ?? []).map(
-      (range) => CLASSES[range] ?? span(range.charAt(0), range.charAt(2)),
+      (range: string) => CLASSES[range] ?? span(range.charAt(0), range.charAt(2)),
     );
     const length = Number(digits);
     if (alphabets.length === 0 || alphabets.includes('') || !(length >= 1 && length <= 255)) return undefined;

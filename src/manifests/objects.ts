@@ -40,7 +40,7 @@ export function objectsIn(documents: SourceDocument[], parameters: Parameters = 
           {
             value: isObject(item) ? { ...implied, ...item } : item,
             locate: (path) => locate(['items', index, ...path]),
-            findings: index === 0 ? findings : [],
+            findings,
           },
           generated,
         ),
@@ -51,7 +51,7 @@ export function objectsIn(documents: SourceDocument[], parameters: Parameters = 
 
     const processed = processTemplate(document, parameters);
     for (const name of processed.declared) declared.add(name);
-    processed.objects[0]?.findings.push(...findings);
+    for (const item of processed.objects) item.findings = [...findings, ...item.findings];
     return processed.objects.flatMap((item) =>
       // A Template that a Template makes is one of its objects, and is not processed.
       isObject(item.value) && isTemplate(item.value) ? [item as SourceObject] : open(item, item.generated),

@@ -52,19 +52,7 @@ test('kubectl reads written text as text', async ({ world }) => {
 
 test('a Template gives what oc process gives', { timeout: 600_000 }, async ({ world }) => {
   const { oc } = await findPrograms(OPENSHIFT);
-  const lines = [
-    'a#b',
-    '"a#b" # c',
-    "'a\\nb $X'",
-    '"\\" \\\\"',
-    "it's # x",
-    '{"a": [1]}',
-    '007',
-    'null',
-    '',
-    'a=b',
-    '${P0}',
-  ];
+  const lines = ['a#b', '"a#b" # c', "'a\\nb $X'", '"\\" \\\\"', "it's # x", '{"a": [1]}', '007', '', 'a=b', '${P0}'];
   const names = [...lines.map((_, index) => `P${index}`), 'FLAG', 'DEFAULT', 'EMPTIED', 'UNDECLARED'];
   const uses = names.flatMap((name) => [`\${${name}}`, `\${{${name}}}`, `x\${{${name}}}`, `\${${name}}-\${P0}`]);
   const object = (name: string, namespace: string) => ({

@@ -53,7 +53,9 @@ test.for(['value: *hunter2', 'value: "hunter2', 'value: !!int hunter2', 'value: 
 );
 
 test('a number that loses digits is named', () => {
-  expect(documentsOf('a: 9007199254740993')[0]?.findings).toMatchObject([{ message: expect.stringMatching(/f.yaml:1: a:/) }]);
+  expect(documentsOf('a: 9007199254740993')[0]?.findings).toMatchObject([
+    { message: expect.stringMatching(/f.yaml:1: a:/) },
+  ]);
 });
 
 test('Lists are opened, and their items know their lines', () => {

@@ -43,6 +43,8 @@ describe('choosing the workload', () => {
     [{ target: 'deploy/db' }, [web, api], /none is deployment\/db/],
     [{ target: 'deploy/web' }, [web, web], /more than once/],
     [{}, [service], /only service\/web/],
+    [{}, [{ ...web, apiVersion: 'example.com/v1' }], /no workload/],
+    [{}, [{ ...web, apiVersion: 'app/v1' }], /Write it as apiVersion apps\/v1/],
     [
       {},
       [controller('a', { ownerReferences: [{ kind: 'Rollout', name: 'b', controller: true }] })],

@@ -1,26 +1,20 @@
 import { formatPath, type Path } from '../../model/json.js';
 import { LAST_APPLIED } from '../../model/kubernetes.js';
+import type { Manifest } from '../../model/request.js';
+import { withoutServerFields } from '../change.js';
 import type { Draft } from './draft.js';
 import { podTemplatePath } from './pod-template.js';
 
-const METADATA = [
-  'uid',
-  'resourceVersion',
-  'generation',
-  'creationTimestamp',
-  'deletionTimestamp',
-  'deletionGracePeriodSeconds',
-  'managedFields',
-  'selfLink',
-];
 const ANNOTATIONS = [LAST_APPLIED, 'deployment.kubernetes.io/revision', 'deprecated.daemonset.template.generation'];
 
 /** Leaves out what a server wrote into an export. Owners stay, since they say who may change the object. */
 export function cleanExport(draft: Draft): void {
   const template = podTemplatePath(draft.object) ?? [];
+  const { metadata: kept } = withoutServerFields(draft.object as unknown as Manifest);
+  const fields = draft.keys(['metadata']).filter((field) => !Object.hasOwn(kept, field));
   const paths: Path[] = [
     ['status'],
-    ...METADATA.map((field) => ['metadata', field]),
+    ...fields.map((field) => ['metadata', field]),
     ...ANNOTATIONS.map((name) => ['metadata', 'annotations', name]),
     ...(template.length > 0 ? [[...template, 'metadata', 'creationTimestamp']] : []),
   ];

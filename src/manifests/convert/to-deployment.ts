@@ -52,7 +52,7 @@ function readConfig(draft: Draft): { spec: ConfigSpec; strategy: ConfigStrategy 
     throw new Problem(
       ...thrown.findings.map((finding) => {
         // Each of these messages starts with its path.
-        const steps = /^[^\s:]*/.exec(finding.message)?.[0].match(/[^.[\]]+/g) ?? [];
+        const steps: string[] = /^[^\s:]*/.exec(finding.message)?.[0].match(/[^.[\]]+/g) ?? [];
         const path = steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step));
         return { ...finding, message: `${draft.placeOf(path)}: ${finding.message}` };
       }),
