@@ -10,6 +10,7 @@ import { hasCaughtUp, type Names, namesOf } from '../planning/observation.js';
 import { replan } from './advance.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { observe, observeWatched } from './observe.js';
+import { withResolution } from './resolve-request.js';
 
 export interface Course {
   plan: Plan;
@@ -44,7 +45,7 @@ export function begin(context: Context, task: Turn & { request: TimedRequest }):
   return withSession(context, task, async (session) => {
     if (task.lock.epoch > 1) await comeToRest(session);
     await stopHookPods(session, { sparingOwn: true });
-    await session.driver.begin(session, { ...task.request, requestedAt: session.record.requestedAt });
+    await session.driver.begin(session, await withResolution(context.api, task.request, session.record.resolution));
     for (const deadline = Date.now() + NAME_WAIT_MS; ; await session.view.changed(100)) {
       const observation = await observeWatched(session, 'forward');
       if (observation.new || Date.now() > deadline)

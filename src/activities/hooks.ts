@@ -1,5 +1,5 @@
 import type { KubeApi } from '../kubernetes/api.js';
-import { unless } from '../kubernetes/api-error.js';
+import { ApiError, unless } from '../kubernetes/api-error.js';
 import { checkPermissions } from '../kubernetes/cluster-check.js';
 import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
 import { dryRun } from '../kubernetes/dry-run.js';
@@ -14,6 +14,7 @@ import { judgeHook } from '../planning/hooks.js';
 import { hasEnded } from '../planning/readiness.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { confirmWatched } from './observe.js';
+import { withResolution } from './resolve-request.js';
 
 /** A hook that could not even be created must not be found out half way. */
 export async function checkHooks(
@@ -28,7 +29,12 @@ export async function checkHooks(
   });
   if (pods.length > 0) await checkPermissions(api, namespace, { Pod: ['get', 'create', 'delete'] });
   // A conflict means that it passed every check, and only its name is taken, by an earlier hook.
-  for (const pod of pods) await unless([409], dryRun(api, pod));
+  for (const pod of pods) {
+    await unless([409], dryRun(api, pod)).catch((thrown: unknown) => {
+      // Whether quota is short depends on when the hook runs, which the quota check works out.
+      if (!(thrown instanceof ApiError && thrown.toFinding().code === 'QuotaExceeded')) throw thrown;
+    });
+  }
 }
 
 export interface HookTask extends Turn {
@@ -76,7 +82,7 @@ async function startOnce(session: OpenSession, { phase, request, lock, step }: H
   // The hook and the template are worked out again, because they may hold secrets and so stay out of Temporal.
   const { survey, hookSetting } = await driver.propose(
     fence.api,
-    { ...request, requestedAt: record.requestedAt },
+    await withResolution(fence.api, request, record.resolution),
     record,
   );
   const hook = request.hooks?.[phase] ?? survey.hooks?.[phase];

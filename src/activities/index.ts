@@ -7,6 +7,7 @@ import { advance, keepWatch } from './advance.js';
 import { asActivity, type Runtime } from './attempt.js';
 import { ClusterChecker } from './check-cluster.js';
 import { begin, park, release, setCourse, unlock, unpark } from './course.js';
+import { reportPlan } from './dry-run.js';
 import { runHook } from './hooks.js';
 import { awaitOwner, type OwnerWait } from './owners.js';
 import { readInput } from './read-input.js';
@@ -31,6 +32,7 @@ export function createActivities(runtime: Runtime) {
         permissions: driverFor(request.target).permissions(request),
       }),
     ),
+    plan: asActivity(runtime, ({ api }, { request }: { request: TimedRequest }) => reportPlan(api, request)),
     takeLock: asActivity(runtime, (context, task: LockTask) => takeLock(context, temporal(), task)),
     awaitOwner: asActivity(runtime, (context, task: OwnerWait) => awaitOwner(context, temporal(), task)),
     begin: asActivity(runtime, begin),

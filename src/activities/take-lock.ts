@@ -1,15 +1,16 @@
-import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
+import type { TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import { BusyWithPod, LockLost } from '../kubernetes/interruptions.js';
 import {
+  budgetLock,
   claimOtherTargets,
   createLock,
   deleteLock,
   describeOwner,
   findLock,
   type Lock,
+  type Lockable,
   type LockOwner,
   type LockRecord,
   type LockRef,
@@ -18,16 +19,16 @@ import {
 } from '../kubernetes/lock.js';
 import { liveSource } from '../kubernetes/source.js';
 import { sameValue } from '../model/digest.js';
-import { error, type Finding, Problem, problem, warning } from '../model/findings.js';
+import { error, type Finding, isError, overrule, Problem, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
 import type { Plan } from '../model/plan.js';
 import { formatTarget, sameTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
-import { admit, remarkOnTemplate } from '../planning/admission.js';
 import { planSteps } from '../planning/steps.js';
 import type { Context } from './context.js';
 import { release, unlock } from './course.js';
-import { checkHooks } from './hooks.js';
+import { draftRecord } from './draft-record.js';
+import { type Forecast, forecast } from './forecast.js';
 import { type Rival, type Standing, standingOf } from './owners.js';
 
 export interface Ownership {
@@ -46,7 +47,7 @@ export type LockAttempt =
   | { kind: 'unchanged'; findings: Finding[] }
   /** The same request is already under way. */
   | { kind: 'attach'; target: Target; owner: LockOwner & { type: 'workflow' } }
-  /** `soon`: the owner is only tidying up. */
+  /** `soon`: worth waiting for whatever `onConflict` says. It is tidying up, or only shares a budget. */
   | { kind: 'busy'; target: Target; owner: Rival; finding: Finding; soon: boolean };
 
 export interface LockTask {
@@ -94,17 +95,12 @@ class Bid {
       if (mine) return this.#extend(lock);
     }
 
-    const requestedAt =
-      lock?.record.requestDigest === this.#request.digest ? lock.record.requestedAt : this.#request.requestedAt;
-    let record: LockRecord;
-    let proposal: Proposal<unknown>;
+    let foreseen: Forecast;
     try {
-      proposal = await driverFor(target).propose(this.#context.api, { ...this.#request, requestedAt }, lock?.record);
-      if (proposal.unchanged && !lock)
-        return (await this.#find(target))
-          ? undefined
-          : { kind: 'unchanged', findings: [...proposal.findings, ...remarkOnTemplate(proposal.survey.template)] };
-      record = await this.#draft(proposal, lock, target, requestedAt);
+      foreseen = await forecast(this.#context.api, this.#request, lock?.record);
+      if (this.#request.force) foreseen.findings = overrule(foreseen.findings);
+      if (foreseen.findings.some(isError))
+        throw new Problem(...foreseen.findings.toSorted((a, b) => Number(isError(b)) - Number(isError(a))));
     } catch (thrown) {
       if (thrown instanceof BusyWithPod) {
         const finding = error(
@@ -120,6 +116,12 @@ class Bid {
       throw thrown;
     }
 
+    if (foreseen.proposal.unchanged && !lock)
+      return (await this.#find(target)) ? undefined : { kind: 'unchanged', findings: foreseen.findings };
+
+    const record = draftRecord(foreseen, this.#me, this.#request.digest, lock?.record);
+    const queue = await this.#shareBudgets(record, foreseen);
+    if (queue) return queue;
     for (const other of record.targets) {
       const rival = sameTarget(other, target) ? undefined : await this.#find(other);
       if (!rival || rival.record.id === record.id) continue;
@@ -142,7 +144,7 @@ class Bid {
     return (await standingOf(this.#client, this.#me)) !== 'running';
   }
 
-  #find(target: Target): Promise<Lock | undefined> {
+  #find(target: Lockable): Promise<Lock | undefined> {
     return findLock(liveSource(this.#context.api, this.#request.namespace), target);
   }
 
@@ -202,40 +204,21 @@ class Bid {
     await unlock(this.#context, turn);
   }
 
-  async #draft(
-    proposal: Proposal<unknown>,
-    before: Lock | undefined,
-    target: Target,
-    requestedAt: string,
-  ): Promise<LockRecord> {
-    const { pace, plan, timing, hooks, findings } = admit(this.#request, proposal.survey);
-    await checkHooks(this.#context.api, this.#request.namespace, hooks, proposal);
-    const [primary = target, ...others] = [...(before?.record.targets ?? []), ...proposal.targets].filter(
-      (candidate, index, all) => all.findIndex((other) => sameTarget(other, candidate)) === index,
-    );
-    const takeover =
-      before && warning('TakenOver', `Took over from ${describeOwner(before.record.owner)}, with the pods that exist.`);
-    return {
-      version: 1,
-      id: before?.record.id ?? randomUUID(),
-      epoch: (before?.record.epoch ?? 0) + 1,
-      owner: this.#me,
-      targets: [primary, ...others],
-      requestDigest: this.#request.digest,
-      requestedAt,
-      pace,
-      bounds: plan.bounds,
-      start: plan.start,
-      oldName: proposal.names.old,
-      timing,
-      canRollBack: proposal.canRollBack,
-      hooks: Object.fromEntries(
-        Object.entries(hooks).map(([phase, { onFailure, timeout }]) => [phase, { onFailure, timeout }]),
-      ),
-      hookRun: before?.record.hookRun,
-      findings: [...(takeover ? [takeover] : []), ...proposal.findings, ...findings],
-      state: proposal.state(plan.bounds),
-    };
+  /** A rollout that takes pods away waits for any other under the same budget, and then plans again. */
+  async #shareBudgets(record: LockRecord, { sharedBudgets, admission }: Forecast): Promise<LockAttempt | undefined> {
+    const { minAvailable, replicas, keepOld } = admission.plan.bounds;
+    for (const name of sharedBudgets.filter((budget) => !record.budgets.includes(budget))) {
+      const rival = (await this.#find(budgetLock(name)))?.record;
+      if (!rival) record.budgets.push(name);
+      else if (minAvailable < replicas + keepOld && (await standingOf(this.#client, rival.owner)) === 'running') {
+        const finding = error(
+          'Busy',
+          `PodDisruptionBudget ${name} is shared with ${formatTarget(rival.targets[0])}, which is being rolled.`,
+        );
+        return { kind: 'busy', target: rival.targets[0], owner: rival.owner, finding, soon: true };
+      }
+    }
+    return undefined;
   }
 
   async #extend(lock: Lock, before?: Lock): Promise<Ownership | undefined> {

@@ -10,7 +10,7 @@ export interface InputOptions extends Partial<Record<keyof typeof SCALAR_FIELDS,
   label?: string[];
 }
 
-const FLAG_FIELDS = [...Object.keys(SCALAR_FIELDS), 'namespace', 'toRevision', 'dryRun', 'force'];
+const FLAG_FIELDS = [...Object.keys(SCALAR_FIELDS), 'namespace'];
 
 /** The workflow's input, from `--spec` and the flags. It is not checked yet. */
 export async function gatherInput(options: InputOptions, target: string | undefined): Promise<JsonObject> {

@@ -1,6 +1,8 @@
 import { error, type Finding, Problem } from '../model/findings.js';
+import { NO_PLAN } from '../model/plan.js';
 import { exitCode, type Result } from '../model/result.js';
 import { messageOf } from '../model/wording.js';
+import { planLines } from './plan-lines.js';
 
 /** Text from users and clusters must not be able to move the cursor, recolour the terminal or fake a line. */
 export function asText(text: string): string {
@@ -93,7 +95,10 @@ export class Output {
   /** Prints how a rollout ended, and gives the exit code. */
   result(result: Result): number {
     this.findings(result.findings);
-    this.print(result, [`${result.outcome ?? 'running'}: ${result.message}`]);
+    this.print(result, [
+      ...(result.dryRun ? planLines({ ...NO_PLAN, ...result }) : []),
+      `${result.outcome ?? 'running'}: ${result.message}`,
+    ]);
     return exitCode(result);
   }
 

@@ -84,9 +84,17 @@ const inputFlags = (): Option[] => [
     ([field, [argument, help]]) => new Option(`--${kebab(field)} ${argument}`.trim(), help),
   ),
   new Option('--label <key=value>', 'label for the audit trail; may be repeated').argParser(collect),
-  // Reserved. They are passed on, to be refused by name.
-  ...['--to-revision <number>', '--dry-run', '--force'].map((flags) => new Option(flags).hideHelp()),
 ];
+
+const launching = (): Option[] => [
+  new Option('--id <id>', 'workflow id and idempotency key: a second start gets the recorded result'),
+  new Option('--again', 'run although --id has a recorded result'),
+  detach(),
+  waitTimeout(),
+];
+
+/** An undo is a rollout, so it takes every setting but another change. */
+const NOT_FOR_UNDO = ['filename', 'param', 'paramFile', 'image', 'images', 'restart', 'newController', 'leaveOld'];
 
 export function createProgram(output: Output, done: (exitCode: number) => void): Command {
   const program = new Command('rollward')
@@ -136,15 +144,25 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   add(
     'start [TARGET]',
     'start a rollout and follow it',
+    [...inputFlags(), ...launching(), ...temporalOnly()],
+    async () => (await import('./start.js')).start,
+  );
+
+  add(
+    'plan [TARGET]',
+    'show what a rollout would do and what would go wrong; changes nothing',
+    [...inputFlags(), namespace(), format(), ...kubernetes()],
+    async () => (await import('./plan.js')).plan,
+  );
+  add(
+    'undo <TARGET>',
+    'roll back to an earlier revision, and follow that',
     [
-      ...inputFlags(),
-      new Option('--id <id>', 'workflow id and idempotency key: a second start gets the recorded result'),
-      new Option('--again', 'run although --id has a recorded result'),
-      detach(),
-      waitTimeout(),
+      ...inputFlags().filter((option) => !NOT_FOR_UNDO.includes(option.attributeName())),
+      ...launching(),
       ...temporalOnly(),
     ],
-    async () => (await import('./start.js')).start,
+    async () => (await import('./undo.js')).undo,
   );
 
   add(
@@ -197,6 +215,13 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       new Option('-o, --output <format>', 'output format; json gives one List').choices(['yaml', 'json']),
     ],
     async () => (await import('./convert.js')).convert,
+  );
+
+  add(
+    'doctor',
+    'check connections, workers, permissions and retention',
+    [namespace(), format(), ...kubernetes(), ...temporal()],
+    async () => (await import('./doctor.js')).doctor,
   );
 
   return program;

@@ -1,18 +1,16 @@
-import { readRequest } from '../manifests/read-request.js';
 import { invalidInput } from '../model/findings.js';
 import { EXIT, exitCode } from '../model/result.js';
 import { formatTarget } from '../model/target.js';
 import { follow, printStatus } from './follow.js';
-import { gatherInput, type InputOptions } from './input.js';
 import { launch } from './launch.js';
-import { type ManifestOptions, readManifests } from './manifests.js';
 import { type ClientOptions, durationFlag, type FollowOptions } from './options.js';
 import type { Output } from './output.js';
+import { type RequestOptions, requestFrom } from './request.js';
 import { RunReader } from './run-state.js';
 import { interruption } from './signals.js';
 import { connect } from './temporal.js';
 
-interface StartOptions extends ClientOptions, FollowOptions, InputOptions, ManifestOptions {
+export interface StartOptions extends ClientOptions, FollowOptions, RequestOptions {
   id?: string;
   again?: boolean;
 }
@@ -30,12 +28,10 @@ export async function start(options: StartOptions, output: Output, target: strin
     throw invalidInput('--id is not valid.', 'Give 1 to 255 characters.');
   if (again && id === undefined)
     throw invalidInput('--again has no meaning without --id.', 'Leave it out: every start runs anew.');
-  const given = await gatherInput(options, target);
-  const files = await readManifests(options);
-  const { request, input, findings } = readRequest(given, files?.objects);
+  const { request, input, findings } = await requestFrom(options, target);
   output.subject = { cluster, namespace: request.namespace, target: formatTarget(request.target) };
   output.say(`Cluster ${cluster}, namespace ${request.namespace}, ${formatTarget(request.target)}`);
-  output.keep([...(files?.findings ?? []), ...findings]);
+  output.keep(findings);
 
   const client = await connect(options);
   const interrupted = interruption();

@@ -23,6 +23,7 @@ export class ApiError extends Error {
     if (this.status === 403 && / cannot \S+ resource /.test(this.message)) {
       return error('Forbidden', this.message, 'Grant that permission with a Role and a RoleBinding.');
     }
+    if (this.message.includes('exceeded quota')) return error('QuotaExceeded', this.message, 'Raise the quota.');
     if (this.status === 403 || this.message.includes('denied')) {
       return error('AdmissionDenied', this.message, 'Change what the API server objects to.');
     }

@@ -35,8 +35,12 @@ export function checkVersion(version: string): void {
   );
 }
 
-/** A permission that turned out to be missing half way could leave a rollout unable to go back. */
-export async function checkPermissions(api: KubeApi, namespace: string, needed: Permissions): Promise<void> {
+/** With no namespace, the question is about the whole cluster. */
+export async function missingPermissions(
+  api: KubeApi,
+  namespace: string | undefined,
+  needed: Permissions,
+): Promise<string[]> {
   const { apiVersion, kind: reviewKind } = RESOURCES.SelfSubjectAccessReview;
   const reviews = (Object.entries(needed) as [Kind, string[]][]).flatMap(([kind, verbs]) =>
     verbs.map(async (verb) => {
@@ -49,7 +53,12 @@ export async function checkPermissions(api: KubeApi, namespace: string, needed: 
       return status.allowed ? [] : [`${verb} ${attributes.resource}${attributes.group && `.${attributes.group}`}`];
     }),
   );
-  const missing = (await Promise.all(reviews)).flat();
+  return (await Promise.all(reviews)).flat();
+}
+
+/** A permission that turned out to be missing half way could leave a rollout unable to go back. */
+export async function checkPermissions(api: KubeApi, namespace: string, needed: Permissions): Promise<void> {
+  const missing = await missingPermissions(api, namespace, needed);
   if (missing.length === 0) return;
   throw problem(
     'Forbidden',

@@ -12,8 +12,14 @@ import type { Kind } from './resources.js';
  * From 1.25 a server names the fields that it does not know, even empty ones. An older server, a feature gate or a
  * webhook drops a field without a word, which only a comparison finds.
  */
-export async function dryRun<T extends KubeObject>(api: KubeApi, object: T): Promise<T> {
-  const returned = await send(api, object).catch((thrown: unknown) => {
+export async function dryRun<T extends KubeObject>(api: KubeApi, object: T, { force = false } = {}): Promise<T> {
+  if (force)
+    return send(api, object, false).catch((thrown: unknown) => {
+      // Someone who may only read can still plan, without the server's defaults.
+      if (thrown instanceof ApiError && thrown.toFinding().code === 'Forbidden') return object;
+      throw thrown;
+    });
+  const returned = await send(api, object, true).catch((thrown: unknown) => {
     const unknown = thrown instanceof ApiError ? [...thrown.message.matchAll(/unknown field "([^"]+)"/g)] : [];
     throw unknown.length > 0
       ? fieldsDropped(
@@ -27,14 +33,14 @@ export async function dryRun<T extends KubeObject>(api: KubeApi, object: T): Pro
   return returned;
 }
 
-async function send<T extends KubeObject>(api: KubeApi, object: T): Promise<T> {
-  if (!object.metadata.uid) return api.create(object, { dryRun: true });
+async function send<T extends KubeObject>(api: KubeApi, object: T, strict: boolean): Promise<T> {
+  if (!object.metadata.uid) return api.create(object, { dryRun: true, strict });
   // A controller may have written the status since the object was read, and that changes nothing here.
   for (let { resourceVersion } = object.metadata; ; ) {
     const { kind, metadata } = object;
     const returned = await unless(
       [409],
-      api.replace({ ...object, metadata: { ...metadata, resourceVersion } }, { dryRun: true }),
+      api.replace({ ...object, metadata: { ...metadata, resourceVersion } }, { dryRun: true, strict }),
     );
     if (returned) return returned;
     const live = await api.get(kind as Kind, metadata.namespace, metadata.name);

@@ -3,7 +3,7 @@ import { type Finding, invalidInput, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
 import { annotate, type KubeObject } from '../model/kubernetes.js';
 import type { Bounds, Pace, Sizes, Timing } from '../model/plan.js';
-import { formatTarget, sameTarget, type Target } from '../model/target.js';
+import { formatTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import type { KubeApi } from './api.js';
 import { unless } from './api-error.js';
@@ -32,7 +32,9 @@ export interface LockRecord<State = unknown> {
   /** Every workload that is locked. The first one's Lease holds this record; the others' point to it. */
   targets: [Target, ...Target[]];
   requestDigest: string;
-  requestedAt: string;
+  resolution: Resolution;
+  /** Disruption budgets that it shares with other workloads, and has locked too. */
+  budgets: string[];
   pace: Pace;
   bounds: Bounds;
   start: Sizes;
@@ -45,6 +47,30 @@ export interface LockRecord<State = unknown> {
   findings: Finding[];
   /** The driver's own: the earlier version, the controllers and the borrowed fields. */
   state: State;
+}
+
+/** What the request meant when it was planned. */
+export interface Resolution {
+  /** The time that `restart` writes. */
+  requestedAt: string;
+  /** The HorizontalPodAutoscaler that owns the size. */
+  autoscaler?: string;
+  /** The controller whose template `toRevision` asks for. */
+  revision?: string;
+}
+
+/** A workload, or a disruption budget. */
+export interface Lockable {
+  kind: string;
+  name: string;
+}
+
+export function budgetLock(name: string): Lockable {
+  return { kind: 'PodDisruptionBudget', name };
+}
+
+function othersOf({ targets: [, ...others], budgets }: LockRecord): Lockable[] {
+  return [...others, ...budgets.map(budgetLock)];
 }
 
 /** The latest try of a hook. It is recorded so that a pod that has been deleted is not quietly run a second time. */
@@ -81,7 +107,7 @@ export interface LockRef {
   epoch: number;
 }
 
-export function leaseName({ kind, name }: Target): string {
+export function leaseName({ kind, name }: Lockable): string {
   const whole = `rollward-${kind.toLowerCase()}-${name}`;
   return whole.length <= 253 ? whole : `rollward-${kind.toLowerCase()}-${digest(name)}`;
 }
@@ -111,7 +137,7 @@ function contentOf(lease: Lease): LockRecord | Pointer {
 }
 
 /** The lock that covers a target. A pointer that has outlived its lock covers nothing. */
-export async function findLock(source: Source, target: Target): Promise<Lock | undefined> {
+export async function findLock(source: Source, target: Lockable): Promise<Lock | undefined> {
   const own = await source.get<Lease>('Lease', leaseName(target));
   if (!own) return undefined;
   const content = contentOf(own);
@@ -119,6 +145,11 @@ export async function findLock(source: Source, target: Target): Promise<Lock | u
   const lease = await source.get<Lease>('Lease', leaseName(content.primary));
   const record = lease && contentOf(lease);
   return lease && record?.id === content.id && !('primary' in record) ? { lease, record } : undefined;
+}
+
+export async function listLocks(api: KubeApi, namespace: string): Promise<LockRecord[]> {
+  const { items } = await api.list<Lease>({ kind: 'Lease', namespace, labelSelector: LOCK_SELECTOR });
+  return items.map(contentOf).filter((content) => 'owner' in content);
 }
 
 function fill(lease: Lease, content: LockRecord | Pointer, holderIdentity: string): Lease {
@@ -136,7 +167,7 @@ function fill(lease: Lease, content: LockRecord | Pointer, holderIdentity: strin
 async function claim(
   api: KubeApi,
   namespace: string,
-  target: Target,
+  target: Lockable,
   content: LockRecord | Pointer,
   holder: string,
 ): Promise<Lease | undefined> {
@@ -167,7 +198,7 @@ export async function rewriteLock<State>(
 /** Extends a lock to its other targets. Gives false if another lock has one of them. */
 export async function claimOtherTargets(api: KubeApi, lock: Lock): Promise<boolean> {
   const { namespace, target: primary, id } = refOf(lock);
-  for (const target of lock.record.targets.filter((other) => !sameTarget(other, primary))) {
+  for (const target of othersOf(lock.record)) {
     const claimed = await claim(
       api,
       namespace,
@@ -182,8 +213,7 @@ export async function claimOtherTargets(api: KubeApi, lock: Lock): Promise<boole
 
 /** The record goes last, so that an interrupted deletion can still find the pointers. */
 export async function deleteLock(api: KubeApi, lock: Lock): Promise<void> {
-  const [, ...others] = lock.record.targets;
-  for (const target of others) {
+  for (const target of othersOf(lock.record)) {
     const lease = await api.get<Lease>('Lease', lock.lease.metadata.namespace, leaseName(target));
     if (lease && contentOf(lease).id === lock.record.id) await api.delete(lease);
   }

@@ -17,6 +17,10 @@ import { mergeThreeWays } from './merge.js';
 /** A request, with the time that `restart` writes. It is fixed, so that a retry makes the same template. */
 export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 'restart' | 'replicas' | 'namespace'> {
   requestedAt: string;
+  /** The template of the revision that `toRevision` asks for. */
+  template?: PodTemplate;
+  /** An autoscaler owns `replicas`, whatever a manifest says. */
+  keepsSize?: boolean;
 }
 
 /** Added to the selector and pods of a bare controller that Rollward creates. */
@@ -52,7 +56,16 @@ export function applyChange<T extends Workload>(live: T | undefined, change: Cha
   const changed = change.manifest ? applyManifest(live, change.manifest, change.namespace) : live;
   if (!changed) throw new Error('Only a manifest can create a workload.');
   const template = change.manifest ? changed.spec.template : changeTemplate(changed.spec.template, change);
-  return withSpec<Workload>(changed, { template, replicas: change.replicas ?? changed.spec.replicas }) as T;
+  const replicas = change.keepsSize && live ? live.spec.replicas : (change.replicas ?? changed.spec.replicas);
+  const result = withSpec<Workload>(changed, { template, replicas }) as T;
+  return change.template ? rememberAsApplied(result) : result;
+}
+
+/** Otherwise the next `kubectl apply` would take what an undo brought back for another writer's, and keep it. */
+function rememberAsApplied<T extends Workload>(workload: T): T {
+  if (!workload.metadata.annotations?.[LAST_APPLIED]) return workload;
+  const applied = withValueAt(lastApplied(workload), ['spec', 'template'], workload.spec.template);
+  return annotate(workload, { [LAST_APPLIED]: `${JSON.stringify(applied)}\n` });
 }
 
 function applyManifest<T extends Workload>(live: T | undefined, manifest: Manifest, namespace: string): T {
@@ -79,6 +92,7 @@ function lastApplied(live: Workload | undefined): unknown {
 }
 
 function changeTemplate(template: PodTemplate, change: Change): PodTemplate {
+  if (change.template) return change.template;
   if (change.restart) return withValueAt(template, RESTARTED_AT, change.requestedAt);
   if (change.image !== undefined) return setImages(template, { [onlyContainer(template)]: change.image });
   return change.images ? setImages(template, change.images) : template;

@@ -3,6 +3,16 @@ export type FindingCode =
   | 'AdmissionDenied'
   | 'Attached'
   | 'Busy'
+  | 'DisruptionBudget'
+  | 'MutableTag'
+  | 'NoPreStop'
+  | 'NoReadinessProbe'
+  | 'ShortRetention'
+  | 'Unchecked'
+  | 'AntiAffinityDeadlock'
+  | 'HostPortDeadlock'
+  | 'VolumeDeadlock'
+  | 'NodeDown'
   | 'ClusterUnreachable'
   | 'ConfigMissing'
   | 'Converted'
@@ -58,6 +68,21 @@ function ofSeverity(severity: Finding['severity']) {
 export const error = ofSeverity('error');
 export const warning = ofSeverity('warning');
 export const info = ofSeverity('info');
+
+export function isError({ severity }: Finding): boolean {
+  return severity === 'error';
+}
+
+const BEYOND_FORCE: FindingCode[] = ['InvalidInput', 'Busy', 'UnsupportedCluster', 'MinimumUnreachable'];
+
+/** What `force` makes of a plan's errors. */
+export function overrule(findings: Finding[]): Finding[] {
+  return findings.map((finding) =>
+    isError(finding) && !BEYOND_FORCE.includes(finding.code)
+      ? { ...finding, severity: 'warning', message: `${finding.message} It is overruled by force.` }
+      : finding,
+  );
+}
 
 /** A failure whose cause is known, and which trying again would not cure. */
 export class Problem extends Error {

@@ -2,6 +2,7 @@
 export const SCALAR_FIELDS = {
   image: ['<image>', 'new image, for a workload with one container'],
   restart: ['', 'replace every pod and change nothing else'],
+  toRevision: ['<number>', 'go back to this revision; 0 is the one before the latest'],
   newController: ['<name>', 'existing ReplicationController or ReplicaSet that takes over'],
   replicas: ['<count>', 'size at the end'],
   strategy: ['<name>', "rolling or recreate (default: the workload's own)"],
@@ -15,9 +16,11 @@ export const SCALAR_FIELDS = {
   progressDeadline: ['<duration>', 'longest time without progress'],
   onFailure: ['<action>', 'rollback (default) or hold'],
   onConflict: ['<action>', 'refuse (default), wait or replace'],
+  dryRun: ['', 'return the plan and change nothing'],
+  force: ['', 'go ahead although the plan has an error'],
   reason: ['<text>', 'why, for the audit trail'],
   actor: ['<name>', 'who, for the audit trail'],
 } as const satisfies Record<string, readonly [argument: string, help: string]>;
 
 /** Names that the interface reserves and this version cannot honour. They are refused, never ignored. */
-export const UNBUILT_FIELDS = ['toRevision', 'steps', 'checks', 'blueGreen', 'dryRun', 'force'];
+export const UNBUILT_FIELDS = ['steps', 'checks', 'blueGreen'];

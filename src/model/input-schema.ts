@@ -83,6 +83,9 @@ export const inputSchema = z
         'one Kubernetes object',
       ),
       restart: flag,
+      toRevision: reading('a revision number, or 0 for the one before the latest', (value) =>
+        integer(value, 0, 2 ** 31),
+      ),
       newController: z.string('a name or kind/name'),
       replicas: podCount,
       strategy: oneOf('rolling', 'recreate'),
@@ -105,6 +108,8 @@ export const inputSchema = z
       hooks: z
         .strictObject({ pre: hookSchema, mid: hookSchema, post: hookSchema }, 'a map with pre, mid or post')
         .partial(),
+      dryRun: flag,
+      force: flag,
       reason: text(1000),
       actor: text(200),
       labels: z

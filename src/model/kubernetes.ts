@@ -11,7 +11,7 @@ import type {
 } from '@kubernetes/client-node';
 
 /** The client library's types as they are on the wire, where a timestamp is text. */
-type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
+export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
 
 export type Metadata = Wire<V1ObjectMeta> & { name: string };
 export type Container = Wire<V1Container>;

@@ -65,3 +65,32 @@ export interface Timing {
   progressDeadlineMs: number;
   rollDelayMs: number;
 }
+
+export interface ChangeSummary {
+  images: { container: string; from: string | null; to: string }[];
+  /** The paths of the other fields that change. */
+  fields: string[];
+}
+
+/** What `plan` and `dryRun` give, beside their findings. The numbers are `null` if no plan could be made. */
+export interface PlanReport {
+  unchanged: boolean;
+  change: ChangeSummary;
+  replicas: number | null;
+  minAvailable: number | null;
+  maxTotal: number | null;
+  start: Sizes | null;
+  steps: Sizes[];
+  hooks: string[];
+}
+
+export const NO_PLAN: PlanReport = {
+  unchanged: false,
+  change: { images: [], fields: [] },
+  replicas: null,
+  minAvailable: null,
+  maxTotal: null,
+  start: null,
+  steps: [],
+  hooks: [],
+};

@@ -1,4 +1,5 @@
 import type { Finding, FindingCode } from './findings.js';
+import type { PlanReport } from './plan.js';
 
 const EXIT_CODES = {
   succeeded: 0,
@@ -21,7 +22,9 @@ export type WaitingFor = 'pods' | 'delay' | 'hook' | 'resume' | 'lock';
 
 export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;
 
-export interface Result {
+/** A dry run's result also has the fields of its plan. */
+export interface Result extends Partial<PlanReport> {
+  dryRun?: true;
   schemaVersion: 1;
   id: string | null;
   runId: string | null;

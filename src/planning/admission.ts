@@ -4,7 +4,7 @@ import { containersOf, type PodTemplate } from '../model/kubernetes.js';
 import type { Pace, Plan, Size, Sizes, Timing } from '../model/plan.js';
 import type { Request } from '../model/request.js';
 import { count } from '../model/wording.js';
-import { fencepostsOf, resolveBounds } from './bounds.js';
+import { fencepostsOf, resolveBounds, surgeOf } from './bounds.js';
 import { chooseHooks } from './hooks.js';
 import { choosePace, given, isZero, type OwnStrategy, type PaceSettings } from './pace.js';
 import { planSteps } from './steps.js';
@@ -60,6 +60,15 @@ export function admit(settings: Settings, survey: Survey): Admission {
   const paced = chooseSteps(settings, survey, timing);
   const { hooks, findings } = chooseHooks(settings.hooks, survey, paced.plan.bounds);
   return { ...paced, timing, hooks, findings: [...paced.findings, ...findings, ...remarkOnTemplate(survey.template)] };
+}
+
+/** The same rollout under a higher floor, such as a disruption budget's. */
+export function raiseFloor(admission: Admission, floor: number): Admission {
+  const { start, bounds } = admission.plan;
+  if (floor <= bounds.minAvailable) return admission;
+  const pace = { ...admission.pace, minimumReplicas: floor };
+  const findings = admission.findings.filter(({ code }) => code !== 'Downtime');
+  return { ...admission, pace, plan: planSteps(start, resolveBounds(pace, bounds, surgeOf(bounds))), findings };
 }
 
 function chooseSteps(

@@ -35,6 +35,7 @@ const WATCHING: ActivityOptions = {
 
 const OPTIONS: Partial<Record<Name, ActivityOptions>> = {
   checkCluster: PREPARING,
+  plan: PREPARING,
   takeLock: PREPARING,
   awaitOwner: WATCHING,
   keepWatch: WATCHING,

@@ -7,6 +7,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { type Finding, info } from '../model/findings.js';
+import type { PlanReport } from '../model/plan.js';
 import type { JournalEntry, Outcome, Result, Status, WaitingFor } from '../model/result.js';
 import { clusterOf, MEMO_KEY, type Memo } from '../model/workflow-contract.js';
 
@@ -17,6 +18,8 @@ const KEPT_FINDINGS = 50;
 export class Journal {
   /** The controller that the rollout is filling, once there is one. */
   controller: string | undefined;
+  /** The answer to a dry run. */
+  plan: PlanReport | undefined;
   held = false;
   /** Why signals can no longer change the course, once that is so. */
   committed: string | undefined;
@@ -125,6 +128,7 @@ export class Journal {
       namespace,
       target,
       message: this.#message,
+      ...(this.plan && { dryRun: true, ...this.plan }),
       findings: this.#findings,
     };
   }

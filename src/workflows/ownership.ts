@@ -1,6 +1,6 @@
 import { condition, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
 import type { LockAttempt, Ownership, TimedRequest } from '../activities/index.js';
-import { info } from '../model/findings.js';
+import { info, isError } from '../model/findings.js';
 import type { Outcome } from '../model/result.js';
 import { formatTarget } from '../model/target.js';
 import { call } from './calls.js';
@@ -30,6 +30,7 @@ export async function becomeOwner(run: Run): Promise<Ownership | Conclusion> {
     () => steering.aborted,
     () => call(journal, 'checkCluster', "check the cluster's version and permissions", scope),
   );
+  if (request.dryRun) return planOnly(run);
 
   for (;;) {
     if (steering.paused) journal.doing('resume', 'Paused before anything was changed.');
@@ -71,6 +72,18 @@ export async function becomeOwner(run: Run): Promise<Ownership | Conclusion> {
         );
     }
   }
+}
+
+async function planOnly({ request, journal }: Run): Promise<Conclusion> {
+  const { report, findings } = await call(journal, 'plan', `plan the rollout of ${formatTarget(request.target)}`, {
+    request,
+  });
+  journal.find(...findings);
+  journal.plan = report;
+  return {
+    outcome: findings.some(isError) ? 'refused' : 'unchanged',
+    message: 'This was a dry run, and nothing was changed.',
+  };
 }
 
 /** Shares the outcome of the run that has the same request. If that one is terminated, this one takes over. */

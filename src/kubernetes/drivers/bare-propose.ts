@@ -4,7 +4,7 @@ import { type Finding, info, problem, warning } from '../../model/findings.js';
 import { sum } from '../../model/json.js';
 import { type Controller, containersOf } from '../../model/kubernetes.js';
 import { formatTarget, sameTarget } from '../../model/target.js';
-import { countsOf, namesOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
+import { countsOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
 import { BARE_STRATEGY } from '../../planning/pace.js';
 import { isActive } from '../../planning/readiness.js';
 import { isWhole } from '../../planning/verdict.js';
@@ -25,7 +25,7 @@ export async function proposeBare(
   const inherited = await survivors(source, lock?.state.members ?? []);
   const { current, ...successor } = await findPair(api, request, [...inherited.values()], lock?.state.stable);
   const { wanted, live } = successor;
-  if (current && !sameTarget(targetOf(current), targetOf(wanted))) checkSelectors(current, wanted);
+  if (current && !request.force && !sameTarget(targetOf(current), targetOf(wanted))) checkSelectors(current, wanted);
 
   const members = gatherMembers([...inherited.keys()], current, successor);
   const earlier = lock?.state.stable;
@@ -43,7 +43,10 @@ export async function proposeBare(
   const start = sizesOf({ old, new: fresh });
   // Half way through a rollout the sizes include its surge, so the total comes from its lock.
   const total = lock && inherited.size > 0 ? lock.state.size.replicas + lock.state.size.keepOld : start.old + start.new;
-  const replicas = request.replicas ?? request.manifest?.spec.replicas ?? (current ? total : wanted.spec.replicas);
+  const replicas =
+    request.replicas ??
+    (request.keepsSize ? undefined : request.manifest?.spec.replicas) ??
+    (current ? total : wanted.spec.replicas);
   const stableSize = sum(
     old
       .filter(({ controller }) => stable && sameTarget(targetOf(controller), stable))
@@ -71,7 +74,10 @@ export async function proposeBare(
       template: wanted.spec.template,
       minReadySeconds,
     },
-    names: namesOf(observation),
+    observation,
+    live: current,
+    wanted,
+    podTemplate: wanted.spec.template,
     hookSetting: { name: lineage.name, family: formatTarget(lineage), openShiftRules: false },
     targets: [...members.map(({ kind, name }) => ({ kind, name })), lineage],
     unchanged: live !== undefined && !edited && (!replacesPods || state.leaveOld) && isWhole(observation, counts),

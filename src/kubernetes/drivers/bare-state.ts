@@ -7,7 +7,7 @@ import type { Observation } from '../../planning/observation.js';
 import { problem } from '../../model/findings.js';
 import { Superseded } from '../interruptions.js';
 import type { Source } from '../source.js';
-import { sideOf, versionOf } from './common.js';
+import { sideOf, templateWriter, versionOf } from './common.js';
 
 export interface Member extends Target {
   /** Absent when a rollout creates the controller, and so a rollback deletes it. */
@@ -54,7 +54,7 @@ export async function observeBare(source: Source, state: BareState, direction: D
     );
   }
   if (versionOf(controller) !== growing.version)
-    throw new Superseded(`Someone changed the template of ${subject} during the rollout.`);
+    throw new Superseded(`${templateWriter(controller)} changed the template of ${subject} during the rollout.`);
 
   const old = await oldSides(source, state, growing, direction);
   return {

@@ -98,19 +98,20 @@ async function findSuccessor(
   }
   if (manifest && !(current && namesItsTarget(request))) {
     const live = await getBare(api, namespace, manifestTarget(manifest));
-    return sameVersion({ wanted: await dryRun(api, applyChange(live, request)), live });
+    return sameVersion({ wanted: await dryRun(api, applyChange(live, request), request), live });
   }
   if (!current) throw await missingWorkload(api, namespace, request.target);
 
   const changed = changeInPlace(current, request);
   const untouched = !manifest && versionOf(changed) === versionOf(current);
-  const defaulted = untouched ? changed : await dryRun(api, asNew(changed, request));
+  const defaulted = untouched ? changed : await dryRun(api, asNew(changed, request), request);
   const continued = [current, ...known].find((controller) => versionOf(controller) === versionOf(defaulted));
-  if (continued) return { wanted: continued === current ? await dryRun(api, changed) : continued, live: continued };
+  if (continued)
+    return { wanted: continued === current ? await dryRun(api, changed, request) : continued, live: continued };
 
   const wanted = hashedCopy(defaulted, baseName(current));
   const live = await getBare(api, namespace, targetOf(wanted));
-  return sameVersion({ wanted: live ?? (await dryRun(api, wanted)), live }, versionOf(wanted));
+  return sameVersion({ wanted: live ?? (await dryRun(api, wanted, request)), live }, versionOf(wanted));
 }
 
 /** Resuming with a controller of another version would finish the wrong rollout and call it a success. */

@@ -1,6 +1,7 @@
 import { templateDigest } from '../../manifests/change.js';
 import { invalidInput, type Problem } from '../../model/findings.js';
 import { type Controller, type KubeObject, type Pod, type Workload } from '../../model/kubernetes.js';
+import { valueAt } from '../../model/json.js';
 import { formatTarget, type Target } from '../../model/target.js';
 import { nearMatch } from '../../model/wording.js';
 import type { Side } from '../../planning/observation.js';
@@ -54,4 +55,15 @@ export async function missingWorkload(
 export function checkNotDeleted({ kind, metadata }: KubeObject): void {
   if (!metadata.deletionTimestamp) return;
   throw invalidInput(`${formatTarget({ kind, name: metadata.name })} is being deleted.`, 'Wait until it has gone.');
+}
+
+/** The field manager that last changed the template. Watches drop this, but bad news is always read afresh. */
+export function templateWriter({ metadata }: KubeObject): string {
+  const writers = (metadata.managedFields ?? [])
+    .filter(({ manager, fieldsV1 }) => manager !== 'rollward' && valueAt(fieldsV1, ['f:spec', 'f:template']))
+    .sort((a, b) => (a.time ?? '').localeCompare(b.time ?? ''));
+  // Times are whole seconds. Of two in the same one, the writer with fewer fields is the one that made an edit.
+  const latest = writers.filter(({ time }) => time === writers.at(-1)?.time);
+  const [writer] = latest.sort((a, b) => JSON.stringify(a.fieldsV1).length - JSON.stringify(b.fieldsV1).length);
+  return writer?.manager ? `Field manager ${writer.manager}` : 'Someone';
 }

@@ -5,7 +5,7 @@ import { encodeSnapshot, isUnfinished, numberOf, OPENSHIFT, phaseOf } from '../.
 import { type Finding, info, warning } from '../../model/findings.js';
 import { annotate, type Controller, containersOf, withSpec } from '../../model/kubernetes.js';
 import { formatTarget, sameTarget } from '../../model/target.js';
-import { countsOf, namesOf, type Observation, sizesOf } from '../../planning/observation.js';
+import { countsOf, type Observation, sizesOf } from '../../planning/observation.js';
 import { isWhole } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
 import { withoutToken } from '../fence.js';
@@ -87,7 +87,10 @@ export async function proposeConfig(
       minReadySeconds,
       progressDeadlineSeconds: timeoutSeconds,
     },
-    names: namesOf(observation),
+    observation,
+    live,
+    wanted,
+    podTemplate: successor.spec.template,
     hookSetting: {
       name: successor.metadata.name,
       family: formatTarget(target),

@@ -5,7 +5,7 @@ import type { Observation } from '../../planning/observation.js';
 import { Superseded, Undone } from '../interruptions.js';
 import type { Source } from '../source.js';
 import { type BareState, observeBare } from './bare-state.js';
-import { versionOf } from './common.js';
+import { templateWriter, versionOf } from './common.js';
 
 /** A stored format: the DeploymentConfig driver's part of the lock. Its controllers move as bare ones do. */
 export interface ConfigState extends BareState {
@@ -38,8 +38,9 @@ export function expectTemplate(
   if (!config || config.metadata.deletionTimestamp)
     throw new Superseded(`Someone deleted ${subject} during the rollout.`);
   if (versions.includes(versionOf(config))) return config;
-  if (versionOf(config) === object?.earlier) throw new Undone(`Someone put the earlier template of ${subject} back.`);
-  throw new Superseded(`Someone changed the template of ${subject} during the rollout.`);
+  if (versionOf(config) === object?.earlier)
+    throw new Undone(`${templateWriter(config)} put the earlier template of ${subject} back.`);
+  throw new Superseded(`${templateWriter(config)} changed the template of ${subject} during the rollout.`);
 }
 
 export async function observeConfig(source: Source, state: ConfigState, direction: Direction): Promise<Observation> {

@@ -43,16 +43,18 @@ export async function surveyConfig(
 ): Promise<ConfigSurvey> {
   const { namespace, target, manifest } = request;
   const served = locked ? locked.object !== undefined : await servesConfigs(api);
-  if (served)
+  if (served && !request.force)
     await checkPermissions(api, namespace, { DeploymentConfig: [...READ, 'update', ...(manifest ? ['create'] : [])] });
   const object = served ? await api.get<DeploymentConfig>('DeploymentConfig', namespace, target.name) : undefined;
   const history = await historyOf(api, namespace, target.name, object);
   await checkNoDeployer(api, namespace, history);
 
-  const live = served ? object && asFound(object, locked) : fromHistory(history, target.name, locked);
+  const live = served
+    ? object && asFound(object, locked !== undefined || request.force === true)
+    : fromHistory(history, target.name, locked);
   if (!live && !manifest) throw await missingWorkload(api, namespace, target);
   const changed = changeConfig(live, request, history);
-  const wanted = served ? await dryRun(api, changed) : changed;
+  const wanted = served ? await dryRun(api, changed, request) : changed;
 
   const latest = history.at(-1);
   const number = Math.max(object?.status?.latestVersion ?? 0, ...history.map(numberOf)) + 1;
@@ -61,6 +63,7 @@ export async function surveyConfig(
   const next = await dryRun(
     api,
     numberedController(object ? wanted : { ...wanted, metadata: { ...wanted.metadata, uid: undefined } }, number),
+    request,
   );
   const continues = latest && phaseOf(latest) !== 'Failed' && essenceOf(latest) === essenceOf(next);
   return {
@@ -78,8 +81,9 @@ export function changeConfig(
   history: Controller[],
 ): DeploymentConfig {
   const changed = applyChange(live, request);
-  const { paused, test } = checkConfig(changed);
-  if (paused) throw problem('Paused', 'manifest: spec.paused is true, so no pod would move.', 'Remove it.');
+  const { paused, test } = request.force ? changed.spec : checkConfig(changed);
+  if (paused && !request.force)
+    throw problem('Paused', 'manifest: spec.paused is true, so no pod would move.', 'Remove it.');
   if (test)
     throw invalidInput(
       'spec.test is true, which scales every version to 0 once it has rolled. Rollward cannot do that.',
@@ -141,10 +145,10 @@ async function checkNoDeployer(api: KubeApi, namespace: string, history: Control
     );
 }
 
-function asFound(object: DeploymentConfig, locked: ConfigState | undefined): DeploymentConfig {
+function asFound(object: DeploymentConfig, mayBePaused: boolean): DeploymentConfig {
   const { name, namespace = '' } = object.metadata;
   checkNotDeleted(object);
-  if (object.spec.paused && !locked) {
+  if (object.spec.paused && !mayBePaused) {
     throw problem('Paused', `deploymentconfig/${name} is paused.`, `Run: oc rollout resume dc/${name} -n ${namespace}`);
   }
   return withSpec(withoutToken(object), { paused: undefined });

@@ -9,9 +9,12 @@ import {
   numberedController,
   numberOf,
 } from '../../manifests/numbered-controller.js';
+import { configRevision, type Revision } from '../../manifests/revisions.js';
 import { type Finding, warning } from '../../model/findings.js';
 import { type Controller, type KubeObject, withSpec } from '../../model/kubernetes.js';
 import { sameTarget } from '../../model/target.js';
+import type { KubeApi } from '../api.js';
+import { unless } from '../api-error.js';
 import { withoutToken } from '../fence.js';
 import { Superseded } from '../interruptions.js';
 import type { Ending } from '../lock.js';
@@ -34,11 +37,17 @@ export const configDriver: Driver<ConfigState> = {
   // Those on the DeploymentConfig itself are checked once it is known that the cluster serves the kind.
   permissions: () => ({ ...COMMON_PERMISSIONS, ReplicationController: [...READ, 'create', 'update', 'delete'] }),
   propose: proposeConfig,
+  revisions,
   begin,
   observe: observeConfig,
   writable,
   restore,
 };
+
+async function revisions(api: KubeApi, namespace: string, name: string): Promise<Revision[]> {
+  const config = await unless([403], api.get<DeploymentConfig>('DeploymentConfig', namespace, name));
+  return (await historyOf(api, namespace, name, config)).map((controller) => configRevision(controller, name));
+}
 
 async function begin({ fence, record: { state } }: Session<ConfigState>, request: TimedRequest): Promise<void> {
   const { history, wanted, successor } = await surveyConfig(fence.api, request, state);

@@ -5,7 +5,7 @@ import type { Direction } from '../../model/plan.js';
 import type { Observation } from '../../planning/observation.js';
 import { Superseded, Undone } from '../interruptions.js';
 import type { Source } from '../source.js';
-import { oldestFirst, sideOf, versionOf } from './common.js';
+import { oldestFirst, sideOf, templateWriter, versionOf } from './common.js';
 import { type DeploymentState, finalSize } from './deployment-hold.js';
 
 export const DESIRED_REPLICAS = 'deployment.kubernetes.io/desired-replicas';
@@ -31,8 +31,8 @@ export function expectVersion(
   }
   if (versions.includes(versionOf(deployment))) return deployment;
   if (versionOf(deployment) === state.earlier?.version)
-    throw new Undone(`Someone put the earlier template of ${subject} back.`);
-  throw new Superseded(`Someone changed the template of ${subject} during the rollout.`);
+    throw new Undone(`${templateWriter(deployment)} put the earlier template of ${subject} back.`);
+  throw new Superseded(`${templateWriter(deployment)} changed the template of ${subject} during the rollout.`);
 }
 
 export async function observeDeployment(

@@ -2,9 +2,10 @@ import { applyChange } from '../../manifests/change.js';
 import { editsBetween } from '../../manifests/edits.js';
 import { sameValue } from '../../model/digest.js';
 import { type Finding, info, problem } from '../../model/findings.js';
-import type { Deployment } from '../../model/kubernetes.js';
+import { withValueAt } from '../../model/json.js';
+import { type Deployment, type LabelSelector, withSpec } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
-import { countsOf, namesOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
+import { countsOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
 import { isReady } from '../../planning/readiness.js';
 import { isWhole } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
@@ -38,9 +39,11 @@ export async function proposeDeployment(
 
   const before = lock && isTheOneLocked(live, lock.state) ? lock.state : undefined;
   const base = live && withoutToken(before ? giveBack(live, before, 'finish') : live);
-  if (base) checkRollable(base);
-  const wanted = await dryRun(api, applyChange(base, request));
-  if (wanted.spec.paused) throw problem('Paused', 'manifest: spec.paused is true, so no pod would move.', 'Remove it.');
+  if (base) checkRollable(base, request);
+  const changed = applyChange(base, request);
+  if (changed.spec.paused && !request.force)
+    throw problem('Paused', 'manifest: spec.paused is true, so no pod would move.', 'Remove it.');
+  const wanted = await dryRun(api, withSpec(changed, { paused: undefined }), request);
 
   const observation: Observation = {
     ...(live ? await sidesOf(liveSource(api, namespace), live, versionOf(wanted)) : { old: [] }),
@@ -59,7 +62,7 @@ export async function proposeDeployment(
   const own = { finish: borrowedOf(wanted), revert: inherited?.own.revert ?? borrowedOf(base ?? wanted) };
   const edits = [
     ...(inherited?.edits ?? []),
-    ...(base ? editsBetween(base, wanted, ['template', ...BORROWED_FIELDS]) : []),
+    ...(base ? editsBetween(base, wanted, ['template', 'paused', ...BORROWED_FIELDS]) : []),
   ];
   const changesSettings = edits.length > 0 || !sameValue(own.finish, own.revert);
   const { progressDeadlineSeconds } = own.finish;
@@ -80,7 +83,12 @@ export async function proposeDeployment(
       minReadySeconds: observation.minReadySeconds,
       progressDeadlineSeconds: progressDeadlineSeconds === NO_DEADLINE_SECONDS ? undefined : progressDeadlineSeconds,
     },
-    names: namesOf(observation),
+    observation,
+    live: base,
+    wanted,
+    podTemplate:
+      observation.new?.controller.spec.template ??
+      withValueAt(wanted.spec.template, ['metadata', 'labels', 'pod-template-hash'], 'new'),
     hookSetting: { name: target.name, family: formatTarget(target), openShiftRules: false },
     targets: [target],
     unchanged: live !== undefined && !replacesPods && !changesSettings && isWhole(observation, counts),
@@ -111,7 +119,7 @@ function isStillOnLoan(live: Deployment, { id, state }: LockRecord<DeploymentSta
   return state.parked ? live.spec.paused === true : live.spec.progressDeadlineSeconds === NO_DEADLINE_SECONDS;
 }
 
-function checkRollable(deployment: Deployment): void {
+function checkRollable(deployment: Deployment, { force, manifest }: TimedRequest): void {
   const { metadata, spec } = deployment;
   checkNotDeleted(deployment);
   if (spec.minReadySeconds === HELD_MIN_READY_SECONDS) {
@@ -121,7 +129,16 @@ function checkRollable(deployment: Deployment): void {
       `If no other tool is rolling it, apply its manifest again, or go back to the defaults with: ${releaseCommand(deployment, {})}`,
     );
   }
-  if (spec.paused) {
+  const selector = (manifest?.spec as Partial<Deployment['spec']> | undefined)?.selector;
+  if (selector && !sameSelector(selector, spec.selector)) {
+    throw problem(
+      'SelectorConflict',
+      `manifest: spec.selector differs from that of deployment/${metadata.name}, which cannot be changed.`,
+      'Put the live selector in the manifest, or create the workload under another name.',
+      [`live ${JSON.stringify(spec.selector)}`, `manifest ${JSON.stringify(selector)}`],
+    );
+  }
+  if (spec.paused && !force) {
     throw problem(
       'Paused',
       `deployment/${metadata.name} is paused, so no pod would move.`,
@@ -142,4 +159,10 @@ function continuing(side: Side | undefined): Finding[] {
   return side && side.controller.spec.replicas > 0
     ? [info('Resumed', `Continuing with existing controller ${side.controller.metadata.name}.`)]
     : [];
+}
+
+function sameSelector(a: LabelSelector, b: LabelSelector): boolean {
+  return (
+    sameValue(a.matchLabels ?? {}, b.matchLabels ?? {}) && sameValue(a.matchExpressions ?? [], b.matchExpressions ?? [])
+  );
 }

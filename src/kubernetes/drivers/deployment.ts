@@ -1,14 +1,15 @@
 import { applyChange } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
+import { deploymentRevision, type Revision } from '../../manifests/revisions.js';
 import { problem } from '../../model/findings.js';
-import { omit } from '../../model/json.js';
 import { annotate, type Controller, type Deployment, type PodTemplate, withSpec } from '../../model/kubernetes.js';
 import type { Bounds } from '../../model/plan.js';
 import { boundsForRollback, surgeOf } from '../../planning/bounds.js';
 import { recordEvent } from '../events.js';
 import { leaseName } from '../lock.js';
-import type { Source } from '../source.js';
-import { COMMON_PERMISSIONS, READ, versionOf } from './common.js';
+import type { KubeApi } from '../api.js';
+import { liveSource, type Source } from '../source.js';
+import { COMMON_PERMISSIONS, missingWorkload, READ, versionOf } from './common.js';
 import {
   type DeploymentState,
   giveBack,
@@ -38,6 +39,7 @@ export const deploymentDriver: Driver<DeploymentState> = {
     ReplicaSet: [...READ, 'update'],
   }),
   propose: proposeDeployment,
+  revisions,
   begin,
   observe: observeDeployment,
   beforeScale: noteCeiling,
@@ -54,6 +56,12 @@ function noteCeiling(replicaSet: Controller, bounds: Bounds): Controller {
   return current ? annotate(replicaSet, { [MAX_REPLICAS]: String(bounds.maxTotal) }) : replicaSet;
 }
 
+async function revisions(api: KubeApi, namespace: string, name: string): Promise<Revision[]> {
+  const deployment = await api.get<Deployment>('Deployment', namespace, name);
+  if (!deployment) throw await missingWorkload(api, namespace, { kind: 'Deployment', name });
+  return (await replicaSetsOf(liveSource(api, namespace), deployment)).map(deploymentRevision);
+}
+
 async function begin(session: Session<DeploymentState>, request: TimedRequest): Promise<void> {
   const { fence, record } = session;
   const { state } = record;
@@ -62,7 +70,7 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
   await unparkDeployment(session);
   const written = await fence.update<Deployment>('Deployment', state.name, (live) => {
     const own = giveBack(expectVersion(live, state, [state.found, state.wanted]), state, 'finish');
-    const changed = applyChange(own, request);
+    const changed = withSpec(applyChange(own, request), request.force ? { paused: undefined } : {});
     const sized = state.lateShrink ? withSpec(changed, { replicas: live.spec.replicas }) : changed;
     return withBorrowed(sized, state.hold ?? state.own.finish);
   });
@@ -118,8 +126,7 @@ async function earlierTemplate(
       'Start a rollout to the version that you want.',
     );
   }
-  const { metadata, spec } = replicaSet.spec.template;
-  return { metadata: { ...metadata, labels: omit(metadata?.labels, 'pod-template-hash') }, spec };
+  return deploymentRevision(replicaSet).template;
 }
 
 async function writable(source: Source, state: DeploymentState): Promise<(Deployment | Controller)[]> {

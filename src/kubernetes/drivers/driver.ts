@@ -1,12 +1,13 @@
 import type { Change } from '../../manifests/change.js';
 import type { HookSetting } from '../../manifests/hook-pod.js';
+import type { Revision } from '../../manifests/revisions.js';
 import type { Finding } from '../../model/findings.js';
-import type { Controller, KubeObject } from '../../model/kubernetes.js';
+import type { Controller, KubeObject, PodTemplate, Workload } from '../../model/kubernetes.js';
 import type { Bounds, Direction } from '../../model/plan.js';
 import type { Request } from '../../model/request.js';
 import type { Target } from '../../model/target.js';
 import type { Survey } from '../../planning/admission.js';
-import type { Names, Observation } from '../../planning/observation.js';
+import type { Observation } from '../../planning/observation.js';
 import type { KubeApi } from '../api.js';
 import type { Permissions } from '../cluster-check.js';
 import type { Fence } from '../fence.js';
@@ -22,7 +23,12 @@ export interface Scope extends Pick<Request, 'namespace' | 'target' | 'newContro
 
 export interface Proposal<State> {
   survey: Survey;
-  names: Names;
+  observation: Observation;
+  /** The workload before and after. */
+  live?: Workload;
+  wanted: Workload;
+  /** With the labels that its controller adds. */
+  podTemplate: PodTemplate;
   hookSetting: HookSetting;
   /** Every workload to lock. */
   targets: Target[];
@@ -48,6 +54,9 @@ export interface Driver<State = unknown> {
 
   /** Works out the change without making it. `inherited` is the lock of a rollout that this one takes over from. */
   propose(api: KubeApi, request: TimedRequest, inherited?: LockRecord<State>): Promise<Proposal<State>>;
+
+  /** For the kinds that keep their earlier versions. */
+  revisions?(api: KubeApi, namespace: string, name: string): Promise<Revision[]>;
 
   /** Makes the new version's controller exist. */
   begin(session: Session<State>, request: TimedRequest): Promise<void>;

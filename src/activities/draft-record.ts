@@ -1,0 +1,43 @@
+import { randomUUID } from 'node:crypto';
+import { describeOwner, type LockOwner, type LockRecord } from '../kubernetes/lock.js';
+import { warning } from '../model/findings.js';
+import { sameTarget, type Target } from '../model/target.js';
+import { namesOf } from '../planning/observation.js';
+import type { Forecast } from './forecast.js';
+
+/** The lock for a rollout that has been planned. `before` is the lock that it takes over. */
+export function draftRecord(
+  { proposal, admission, resolution, findings }: Forecast,
+  owner: LockOwner,
+  requestDigest: string,
+  before?: LockRecord,
+): LockRecord {
+  const { pace, plan, timing, hooks } = admission;
+  const targets = [...(before?.targets ?? []), ...proposal.targets].filter(
+    (candidate, index, all) => all.findIndex((other) => sameTarget(other, candidate)) === index,
+  );
+  const takeover =
+    before && warning('TakenOver', `Took over from ${describeOwner(before.owner)}, with the pods that exist.`);
+  return {
+    version: 1,
+    id: before?.id ?? randomUUID(),
+    epoch: (before?.epoch ?? 0) + 1,
+    owner,
+    targets: targets as [Target, ...Target[]],
+    budgets: [...(before?.budgets ?? [])],
+    requestDigest,
+    resolution,
+    pace,
+    bounds: plan.bounds,
+    start: plan.start,
+    oldName: namesOf(proposal.observation).old,
+    timing,
+    canRollBack: proposal.canRollBack,
+    hooks: Object.fromEntries(
+      Object.entries(hooks).map(([phase, { onFailure, timeout }]) => [phase, { onFailure, timeout }]),
+    ),
+    hookRun: before?.hookRun,
+    findings: [...(takeover ? [takeover] : []), ...findings],
+    state: proposal.state(plan.bounds),
+  };
+}

@@ -1,0 +1,48 @@
+import type { KubeApi } from '../kubernetes/api.js';
+import type { TimedRequest } from '../kubernetes/drivers/driver.js';
+import { driverFor } from '../kubernetes/drivers/index.js';
+import { unless } from '../kubernetes/api-error.js';
+import { BusyWithPod } from '../kubernetes/interruptions.js';
+import { describeOwner, findLock } from '../kubernetes/lock.js';
+import { liveSource } from '../kubernetes/source.js';
+import { error, type Finding, overrule, Problem, warning } from '../model/findings.js';
+import { NO_PLAN, type PlanReport } from '../model/plan.js';
+import { formatTarget } from '../model/target.js';
+import { forecast } from './forecast.js';
+
+/** What a rollout would do. It needs no Temporal, and so cannot tell whether a lock's owner is still running. */
+export async function reportPlan(
+  api: KubeApi,
+  request: TimedRequest,
+): Promise<{ report: PlanReport; findings: Finding[] }> {
+  const { namespace, target } = request;
+  const lock = (await unless([403], findLock(liveSource(api, namespace), target)))?.record;
+  const busy =
+    lock &&
+    warning(
+      'Busy',
+      `${formatTarget(target)} is locked by ${describeOwner(lock.owner)}. This is the plan for taking over from it.`,
+      'If it is still running, set onConflict.',
+    );
+  const inherited = lock && driverFor(lock.targets[0]) === driverFor(target) ? lock : undefined;
+  try {
+    const { proposal, admission, change, findings } = await forecast(api, { ...request, dryRun: true }, inherited);
+    const { bounds, start, steps } = admission.plan;
+    const report = {
+      unchanged: proposal.unchanged && !lock,
+      change,
+      replicas: bounds.replicas,
+      minAvailable: bounds.minAvailable,
+      maxTotal: bounds.maxTotal,
+      start,
+      steps: steps.map((step) => ({ old: step.old, new: step.new })),
+      hooks: Object.keys(admission.hooks),
+    };
+    return { report, findings: [...(request.force ? overrule(findings) : findings), ...(busy ? [busy] : [])] };
+  } catch (thrown) {
+    if (thrown instanceof BusyWithPod)
+      return { report: NO_PLAN, findings: [error('Busy', thrown.message, 'Try again later.')] };
+    if (!(thrown instanceof Problem)) throw thrown;
+    return { report: NO_PLAN, findings: thrown.findings };
+  }
+}

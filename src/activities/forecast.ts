@@ -1,0 +1,174 @@
+import type { KubeApi } from '../kubernetes/api.js';
+import { ApiError } from '../kubernetes/api-error.js';
+import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
+import { driverFor } from '../kubernetes/drivers/index.js';
+import type { LockRecord, Resolution } from '../kubernetes/lock.js';
+import { asLabelSelector, type Owner } from '../kubernetes/source.js';
+import { Scout } from '../kubernetes/surroundings.js';
+import { summariseChange } from '../manifests/difference.js';
+import { hookPod } from '../manifests/hook-pod.js';
+import { error, type Finding, type FindingCode, Problem, warning } from '../model/findings.js';
+import { HOOK_PHASES } from '../model/hooks.js';
+import { containersOf, type Pod } from '../model/kubernetes.js';
+import type { ChangeSummary } from '../model/plan.js';
+import { formatTarget, type Target } from '../model/target.js';
+import { type Admission, admit, raiseFloor, remarkOnTemplate } from '../planning/admission.js';
+import { checkManagers, checkTags } from '../planning/preflight/advice.js';
+import { applyBudgets, budgetFloors } from '../planning/preflight/budget.js';
+import { predict } from '../planning/preflight/index.js';
+import { selects } from '../planning/preflight/selectors.js';
+import type { Budget } from '../planning/preflight/situation.js';
+import { isActive } from '../planning/readiness.js';
+import { checkHooks } from './hooks.js';
+import { resolveRequest, withResolution } from './resolve-request.js';
+
+/** All that is known about a rollout before it starts. `plan`, `dryRun` and every rollout begin with one. */
+export interface Forecast {
+  proposal: Proposal<unknown>;
+  resolution: Resolution;
+  admission: Admission;
+  change: ChangeSummary;
+  /** Disruption budgets that also cover other workloads. Two rollouts must not spend the same slack. */
+  sharedBudgets: string[];
+  findings: Finding[];
+}
+
+/** Errors that `force` can go past although a driver finds them, and which therefore must not end the forecast. */
+const FORCEABLE: FindingCode[] = ['FieldDropped', 'Paused', 'SelectorConflict'];
+
+/** Changes nothing. Throws a `Problem` only where not even a plan can be made. */
+export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRecord): Promise<Forecast> {
+  const scout = new Scout(api, asked.namespace);
+  const earlier = lock?.requestDigest === asked.digest ? lock.resolution : undefined;
+  const { resolution, findings } = await resolveRequest(api, scout, asked, earlier);
+  const request = await withResolution(api, asked, resolution);
+  const proposal = await proposeDespite(api, scout, request, lock, findings);
+  const { survey, observation, live, wanted } = proposal;
+  const oldPods = observation.old.flatMap(({ pods }) => pods);
+  const newPods = observation.new?.pods ?? [];
+  const change = summariseChange(live, wanted);
+
+  const askedImages = [
+    request.image ?? [],
+    Object.values(request.images ?? {}),
+    containersOf(request.manifest ? survey.template : {})
+      .map(({ image = '' }) => image)
+      .filter((image) => /(^|\/)[^/:]+$|:latest$/.test(image)),
+  ].flat();
+  findings.push(...proposal.findings, ...checkTags(askedImages, live?.spec.template, !survey.newVersion));
+  if (proposal.unchanged && !lock) {
+    const admission = admit({}, survey);
+    return {
+      proposal,
+      resolution,
+      admission,
+      change,
+      sharedBudgets: [],
+      findings: [...findings, ...remarkOnTemplate(survey.template)],
+    };
+  }
+
+  const paced = admit(request, survey);
+  const startsPods = survey.size.replicas > newPods.filter(isActive).length;
+  const [floors, surroundings, overlaps] = await Promise.all([
+    survey.replacesPods ? floorsOf(scout, [...oldPods, ...newPods], paced) : [],
+    startsPods ? scout.surroundings(proposal.podTemplate, oldPods) : undefined,
+    checkOverlap(scout, request.target, proposal),
+    checkHooks(api, request.namespace, paced.hooks, proposal).catch((thrown: unknown) => {
+      if (!request.dryRun || !isDenial(thrown)) throw thrown;
+      scout.noteUnchecked('create pods, as a dry run', 'admission');
+    }),
+  ]);
+  const budget = applyBudgets(floors, paced.pace, paced.plan.bounds);
+  const admission = raiseFloor(paced, budget.floor);
+  const hookPods = Object.fromEntries(
+    HOOK_PHASES.flatMap((phase) => {
+      const hook = admission.hooks[phase];
+      return hook ? [[phase, hookPod(phase, hook, survey.template, proposal.hookSetting, request.namespace)]] : [];
+    }),
+  );
+  const createsController = survey.growsItself && !observation.new ? 'ReplicaSet' : undefined;
+  findings.push(
+    ...admission.findings,
+    ...budget.findings,
+    ...(surroundings ? predict({ ...surroundings, ...admission, oldPods, newPods, hookPods, createsController }) : []),
+    ...checkAutoscaler(resolution, request.target, proposal),
+    ...checkManagers(live),
+    ...overlaps,
+    ...scout.findings(),
+  );
+  return {
+    proposal,
+    resolution,
+    admission,
+    change,
+    sharedBudgets: floors.filter(({ shared }) => shared).map(({ name }) => name),
+    findings,
+  };
+}
+
+function isDenial(thrown: unknown): boolean {
+  const findings = thrown instanceof ApiError ? [thrown.toFinding()] : thrown instanceof Problem ? thrown.findings : [];
+  return findings.some(({ code }) => code === 'Forbidden');
+}
+
+/** First strictly, to learn what is wrong, and then as `force` would, to learn the rest. */
+async function proposeDespite(
+  api: KubeApi,
+  scout: Scout,
+  request: TimedRequest,
+  lock: LockRecord | undefined,
+  findings: Finding[],
+): Promise<Proposal<unknown>> {
+  const driver = driverFor(request.target);
+  try {
+    return await driver.propose(api, { ...request, force: false }, lock);
+  } catch (thrown) {
+    if (request.dryRun && isDenial(thrown))
+      scout.noteUnchecked(`write ${formatTarget(request.target)}, as a dry run`, 'fields that would be dropped');
+    else if (thrown instanceof Problem && thrown.findings.every(({ code }) => FORCEABLE.includes(code)))
+      findings.push(...thrown.findings);
+    else throw thrown;
+    return driver.propose(api, { ...request, force: true }, lock).catch((again: unknown) => {
+      throw thrown instanceof Problem ? thrown : again;
+    });
+  }
+}
+
+async function floorsOf(
+  scout: Scout,
+  own: Pod[],
+  { plan: { bounds } }: Admission,
+): Promise<ReturnType<typeof budgetFloors>> {
+  const budgets = await scout.listHere<Budget>('disruption budgets', 'PodDisruptionBudget');
+  return budgets?.length
+    ? budgetFloors(budgets, (await scout.namespacePods()) ?? [], own, bounds.replicas + bounds.keepOld)
+    : [];
+}
+
+function checkAutoscaler(
+  { autoscaler }: Resolution,
+  target: Target,
+  { targets, survey }: Proposal<unknown>,
+): Finding[] {
+  const successorIsOutside = survey.replacesPods && targets.every(({ kind }) => kind.startsWith('Replica'));
+  if (!autoscaler || !successorIsOutside) return [];
+  const message = `HorizontalPodAutoscaler ${autoscaler} scales ${formatTarget(target)}. It would fight the scale-down, and would not follow to the new controller.`;
+  return [error('OtherWriter', message, 'Delete it for the rollout, and create it again for the new controller.')];
+}
+
+/** Kubernetes counts by owner, but Services, autoscalers and `kubectl logs` go by label. */
+async function checkOverlap(
+  scout: Scout,
+  target: Target,
+  { podTemplate, survey }: Proposal<unknown>,
+): Promise<Finding[]> {
+  if (!survey.growsItself || !survey.newVersion) return [];
+  const others = await scout.listHere<Owner>('selectors', target.kind);
+  const rival = others?.find(
+    (other) => other.metadata.name !== target.name && selects(asLabelSelector(other), podTemplate.metadata?.labels),
+  );
+  if (!rival) return [];
+  const message = `The selector of ${formatTarget({ kind: rival.kind, name: rival.metadata.name })} also matches the new pods.`;
+  return [warning('SelectorConflict', message, 'Give each workload a label of its own.')];
+}

@@ -1,0 +1,84 @@
+import type { KubeApi } from '../kubernetes/api.js';
+import type { TimedRequest } from '../kubernetes/drivers/driver.js';
+import { driverFor } from '../kubernetes/drivers/index.js';
+import type { Resolution } from '../kubernetes/lock.js';
+import type { Scout } from '../kubernetes/surroundings.js';
+import { chooseRevision } from '../manifests/revisions.js';
+import { type Finding, invalidInput, problem, warning } from '../model/findings.js';
+import type { KubeObject } from '../model/kubernetes.js';
+import { formatTarget } from '../model/target.js';
+
+interface Autoscaler extends KubeObject {
+  spec: { scaleTargetRef: { kind: string; name: string } };
+}
+
+/** Settles what a request means on the cluster as it is now. The lock keeps the answer, since the rollout moves it. */
+export async function resolveRequest(
+  api: KubeApi,
+  scout: Scout,
+  request: TimedRequest,
+  earlier?: Resolution,
+): Promise<{ resolution: Resolution; findings: Finding[] }> {
+  const { target, namespace, toRevision, replicas, manifest } = request;
+  const autoscalers = await scout.listHere<Autoscaler>('autoscalers', 'HorizontalPodAutoscaler');
+  const autoscaler = autoscalers?.find(
+    ({ spec: { scaleTargetRef: ref } }) => ref.kind === target.kind && ref.name === target.name,
+  )?.metadata.name;
+
+  const findings: Finding[] = [];
+  const size = replicas ?? manifest?.spec.replicas;
+  if (autoscaler && size !== undefined) {
+    const owns = `HorizontalPodAutoscaler ${autoscaler} owns the size of ${formatTarget(target)}`;
+    const onlySize = [
+      request.image,
+      request.images,
+      manifest,
+      request.restart,
+      toRevision,
+      request.newController,
+    ].every((change) => change === undefined);
+    if (onlySize)
+      throw problem(
+        'OtherWriter',
+        `${owns}, and would undo replicas ${size}.`,
+        'Change its minReplicas and maxReplicas instead.',
+      );
+    findings.push(warning('OtherWriter', `${owns}, so replicas ${size} is not applied.`, 'Leave replicas out.'));
+  }
+
+  let revision = earlier?.revision;
+  if (toRevision !== undefined && revision === undefined) {
+    const revisions = await driverFor(target).revisions?.(api, namespace, target.name);
+    if (!revisions)
+      throw invalidInput(
+        `toRevision: a bare ${target.kind} keeps no earlier revisions.`,
+        'Roll it to the earlier image or manifest.',
+      );
+    revision = chooseRevision(revisions, toRevision, target).controller;
+  }
+  return { resolution: { requestedAt: earlier?.requestedAt ?? request.requestedAt, autoscaler, revision }, findings };
+}
+
+/** The request as the drivers take it. */
+export async function withResolution(
+  api: KubeApi,
+  request: TimedRequest,
+  { requestedAt, autoscaler, revision }: Resolution,
+): Promise<TimedRequest> {
+  const { target, namespace } = request;
+  const resolved = {
+    ...request,
+    requestedAt,
+    ...(autoscaler !== undefined && { keepsSize: true, replicas: undefined }),
+  };
+  if (revision === undefined) return resolved;
+  const revisions = await driverFor(target).revisions?.(api, namespace, target.name);
+  const template = revisions?.find(({ controller }) => controller === revision)?.template;
+  if (!template)
+    throw problem(
+      'NoEarlierVersion',
+      `${revision}, which had the template of that revision, has been deleted.`,
+      'Roll to its image or manifest.',
+    );
+  return { ...resolved, template };
+}

@@ -1,0 +1,206 @@
+import { type Finding, warning } from '../model/findings.js';
+import type { KubeObject, Pod, PodTemplate } from '../model/kubernetes.js';
+import { amountsOf, hostPortsOf, withDefaults } from '../planning/preflight/pod-needs.js';
+import { referencesOf } from '../planning/preflight/references.js';
+import { requiredTerms } from '../planning/preflight/selectors.js';
+import type { Claim, ClusterNode, LimitRange, Quota, Service, Surroundings } from '../planning/preflight/situation.js';
+import { claimsOf } from '../planning/preflight/volumes.js';
+import type { Collection, KubeApi } from './api.js';
+import { ApiError, hasStatus, unless } from './api-error.js';
+import { pathOf, RESOURCES } from './resources.js';
+
+/** On a cluster this small, reading every pod costs little, and finds a node that is at its limit of pods. */
+const FEW_NODES = 20;
+const NOT_ENDED = 'status.phase!=Succeeded,status.phase!=Failed';
+const SCALING_MARK =
+  /^(karpenter\.sh|cluster-autoscaler\.kubernetes\.io|cluster\.x-k8s\.io|machine\.openshift\.io|virtual-kubelet\.io)\/|^eks\.amazonaws\.com\/compute-type$/;
+
+/** Reads what a pre-flight wants to see. What it may not read is noted, and never stops it. */
+export class Scout {
+  readonly #api: KubeApi;
+  readonly #namespace: string;
+  readonly #unchecked = new Map<string, string>();
+  #namespacePods: Promise<Pod[] | undefined> | undefined;
+
+  constructor(api: KubeApi, namespace: string) {
+    this.#api = api;
+    this.#namespace = namespace;
+  }
+
+  /** One warning for all that went unchecked. */
+  findings(): Finding[] {
+    if (this.#unchecked.size === 0) return [];
+    const subjects = [...new Set(this.#unchecked.values())].sort().join(', ');
+    const evidence = [...this.#unchecked.keys()].sort().map((permission) => `may not ${permission}`);
+    return [
+      warning(
+        'Unchecked',
+        `For lack of permission, these went unchecked: ${subjects}.`,
+        'Grant it; docs/operating.md lists the roles.',
+        evidence,
+      ),
+    ];
+  }
+
+  noteUnchecked(permission: string, subject: string): void {
+    this.#unchecked.set(permission, subject);
+  }
+
+  /** A kind that the cluster does not serve has no objects. */
+  async list<T extends KubeObject>(subject: string, collection: Collection): Promise<T[] | undefined> {
+    const permission = `list ${RESOURCES[collection.kind].plural}${collection.namespace || collection.kind === 'Node' ? '' : ' in all namespaces'}`;
+    return this.#permitted(
+      permission,
+      subject,
+      async () => (await unless([404], this.#api.list<T>(collection)))?.items ?? [],
+    );
+  }
+
+  listHere<T extends KubeObject>(subject: string, kind: Collection['kind']): Promise<T[] | undefined> {
+    return this.list(subject, { kind, namespace: this.#namespace });
+  }
+
+  namespacePods(): Promise<Pod[] | undefined> {
+    return (this.#namespacePods ??= this.listHere<Pod>('quota', 'Pod'));
+  }
+
+  async surroundings(template: PodTemplate, oldPods: Pod[]): Promise<Surroundings> {
+    const draft: Pod = {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { ...template.metadata, name: `rollward-preflight-${Date.now()}`, namespace: this.#namespace },
+      spec: template.spec,
+    };
+    const [admission, nodes, quotas, limitRanges, services] = await Promise.all([
+      this.#admit(draft),
+      this.list<ClusterNode>('room on the nodes', { kind: 'Node' }),
+      this.listHere<Quota>('quota', 'ResourceQuota'),
+      this.listHere<LimitRange>('quota', 'LimitRange'),
+      this.listHere<Service>('Services', 'Service'),
+    ]);
+    const pod = admission.pod ?? (await this.#admitLocally(draft, limitRanges));
+    const [clusterPods, namespacePods, configuration, claims, nodeAutoscaler] = await Promise.all([
+      nodes && (nodes.length <= FEW_NODES || competesForNodes(pod, oldPods))
+        ? this.list<Pod>("other workloads' share of the nodes", { kind: 'Pod', fieldSelector: NOT_ENDED })
+        : undefined,
+      quotas?.length ? this.namespacePods() : undefined,
+      this.#configuration(pod),
+      this.#claims(pod),
+      nodes && this.#nodeAutoscaler(nodes),
+    ]);
+    return {
+      pod,
+      denial: admission.denial,
+      nodes,
+      nodeAutoscaler,
+      clusterPods,
+      namespacePods,
+      quotas,
+      limitRanges,
+      services,
+      configuration,
+      claims,
+    };
+  }
+
+  async #permitted<T>(permission: string, subject: string, read: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await read();
+    } catch (thrown) {
+      if (!hasStatus(thrown, 403)) throw thrown;
+      this.noteUnchecked(permission, subject);
+      return undefined;
+    }
+  }
+
+  /** The controller's own dry run says nothing about its pods: webhooks, Pod Security and LimitRanges act on those. */
+  async #admit(draft: Pod): Promise<{ pod?: Pod; denial?: string }> {
+    try {
+      return {
+        pod: await this.#api.call<Pod>({
+          method: 'POST',
+          path: pathOf('Pod', this.#namespace),
+          query: { dryRun: 'All' },
+          body: draft,
+        }),
+      };
+    } catch (thrown) {
+      if (!(thrown instanceof ApiError)) throw thrown;
+      if (thrown.isPassing && !thrown.message.includes('webhook')) throw thrown;
+      const unanswerable =
+        thrown.toFinding().code === 'Forbidden' || thrown.message.includes('does not support dry run');
+      if (!unanswerable) return { denial: thrown.message.replaceAll(draft.metadata.name, '(new)') };
+      this.noteUnchecked('create pods, as a dry run', 'admission');
+      return {};
+    }
+  }
+
+  /** Without its priority, a pod that could preempt others would be taken for one that cannot. */
+  async #admitLocally(draft: Pod, limitRanges: LimitRange[] | undefined): Promise<Pod> {
+    const pod = withDefaults(draft, limitRanges);
+    const name = draft.spec?.priorityClassName;
+    if (!name || !pod.spec) return pod;
+    const priority = await unless(
+      [403],
+      this.#api.get<KubeObject & { value: number }>('PriorityClass', undefined, name),
+    );
+    return { ...pod, spec: { ...pod.spec, priority: priority?.value ?? Number.MAX_SAFE_INTEGER } };
+  }
+
+  /** Only the keys are kept. */
+  async #configuration(pod: Pod): Promise<Surroundings['configuration']> {
+    const configuration: Surroundings['configuration'] = new Map();
+    const distinct = new Map(referencesOf(pod).map((reference) => [`${reference.kind}/${reference.name}`, reference]));
+    await Promise.all(
+      [...distinct].map(([id, { kind, name }]) =>
+        this.#permitted(`get ${RESOURCES[kind].plural}`, `${kind}s`, async () => {
+          const object = await this.#api.get<KubeObject & { data?: object; binaryData?: object }>(
+            kind,
+            this.#namespace,
+            name,
+          );
+          configuration.set(id, object ? Object.keys({ ...object.data, ...object.binaryData }) : null);
+        }),
+      ),
+    );
+    return configuration;
+  }
+
+  async #claims(pod: Pod): Promise<Surroundings['claims']> {
+    const claims: Surroundings['claims'] = new Map();
+    for (const name of claimsOf(pod)) {
+      await this.#permitted('get persistentvolumeclaims', 'volumes', async () =>
+        claims.set(name, (await this.#api.get<Claim>('PersistentVolumeClaim', this.#namespace, name)) ?? null),
+      );
+    }
+    return claims;
+  }
+
+  async #nodeAutoscaler(nodes: ClusterNode[]): Promise<string | undefined> {
+    for (const { metadata } of nodes) {
+      const mark = Object.keys({ ...metadata.labels, ...metadata.annotations }).find((key) => SCALING_MARK.test(key));
+      if (mark) return `node ${metadata.name} has ${mark}`;
+    }
+    try {
+      return (
+        (await this.#api.get('ConfigMap', 'kube-system', 'cluster-autoscaler-status')) &&
+        'the cluster autoscaler is running'
+      );
+    } catch (thrown) {
+      if (!hasStatus(thrown, 403)) throw thrown;
+      return nodes.some(({ spec }) => spec?.providerID)
+        ? "the nodes are a cloud's, and Rollward may not look for an autoscaler"
+        : undefined;
+    }
+  }
+}
+
+function competesForNodes(pod: Pod, oldPods: Pod[]): boolean {
+  const hasAffinity = (other: Pod): boolean =>
+    requiredTerms(other, 'podAffinity').length + requiredTerms(other, 'podAntiAffinity').length > 0;
+  return (
+    Object.keys(amountsOf(pod, 'requests')).length > 0 ||
+    hostPortsOf(pod).length > 0 ||
+    [pod, ...oldPods].some(hasAffinity)
+  );
+}

@@ -1,0 +1,26 @@
+import type { Finding } from '../../model/findings.js';
+import { checkAdmission, checkDeadNodes, checkServices } from './advice.js';
+import type { Fits } from './checkpoints.js';
+import { checkQuotas, quotaFits } from './quota.js';
+import { checkReferences } from './references.js';
+import { Room } from './room.js';
+import { checkScheduling } from './scheduling.js';
+import type { Situation } from './situation.js';
+import { checkVolumes } from './volumes.js';
+
+/** What would stop the new pods. An error is certain, as the cluster stands; what is only likely is a warning. */
+export function predict(situation: Situation): Finding[] {
+  const { nodes } = situation;
+  const room = nodes && new Room(situation, nodes, 'worst');
+  const withinQuota = quotaFits(situation);
+  const everythingFits: Fits = (pods) => withinQuota(pods) && (room?.fits(pods) ?? true);
+  return [
+    ...checkAdmission(situation),
+    ...checkReferences(situation),
+    ...(room ? checkScheduling(situation, nodes, room, everythingFits) : []),
+    ...checkQuotas(situation, everythingFits),
+    ...checkVolumes(situation, nodes && situation.claims.size > 0 ? new Room(situation, nodes, 'best') : undefined),
+    ...checkDeadNodes(situation),
+    ...checkServices(situation),
+  ];
+}

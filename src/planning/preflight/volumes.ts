@@ -1,0 +1,58 @@
+import { error, type Finding, warning } from '../../model/findings.js';
+import type { Pod } from '../../model/kubernetes.js';
+import { isActive } from '../readiness.js';
+import { describeFloor, firstMisfit } from './checkpoints.js';
+import { volumesInUse } from './references.js';
+import type { Room } from './room.js';
+import type { Situation } from './situation.js';
+
+export function claimsOf(pod: Pod): string[] {
+  return volumesInUse(pod).flatMap(({ persistentVolumeClaim: claim }) => (claim ? [claim.claimName] : []));
+}
+
+const STOP_FIRST = 'Pass --strategy=recreate, which means downtime';
+
+export function checkVolumes(situation: Situation, room: Room | undefined): Finding[] {
+  const { pod, claims, oldPods, plan } = situation;
+  const overlaps = firstMisfit(situation, 'best', (pods) => pods.old === 0 || pods.new === 0) !== undefined;
+
+  return claimsOf(pod).flatMap((name) => {
+    const claim = claims.get(name);
+    if (claim === null)
+      return [
+        error('ConfigMissing', `PersistentVolumeClaim ${name} does not exist.`, 'Create it, or correct the name.'),
+      ];
+    // The volume's own modes count, and they may allow more than was asked for.
+    const modes = claim?.status?.accessModes ?? claim?.spec?.accessModes ?? [];
+    if (modes.length === 0 || modes.some((mode) => mode.endsWith('Many'))) return [];
+
+    const onePod = modes.includes('ReadWriteOncePod');
+    if (onePod && plan.bounds.replicas > 1) {
+      return [
+        error(
+          'VolumeDeadlock',
+          `Claim ${name} is ReadWriteOncePod, and ${plan.bounds.replicas} pods would use it.`,
+          'Pass --replicas=1, or use a StatefulSet.',
+        ),
+      ];
+    }
+    const holder = oldPods.find((old) => isActive(old) && old.spec?.nodeName && claimsOf(old).includes(name));
+    const node = holder?.spec?.nodeName;
+    if (!holder || !node || !overlaps) return [];
+    const held = `${describeFloor(situation)}, and claim ${name} is ${modes.join(', ')}: pod ${holder.metadata.name} holds it on node ${node}.`;
+    if (onePod) return [error('VolumeDeadlock', held, `${STOP_FIRST}.`)];
+    if (room && !room.eligible.includes(node))
+      return [error('VolumeDeadlock', `${held} A new pod cannot run there.`, `${STOP_FIRST}.`)];
+    if (room?.eligible.length === 1) return [];
+    const crowded = room && !room.hasRoomBesideOld(node) && oldPods.filter(isActive).length === 1;
+    return crowded
+      ? [error('VolumeDeadlock', `${held} A new pod does not fit beside it.`, `${STOP_FIRST}.`)]
+      : [
+          warning(
+            'VolumeDeadlock',
+            `${held} A new pod can start only if it lands on that node.`,
+            `${STOP_FIRST}, or give the pods affinity to each other.`,
+          ),
+        ];
+  });
+}
