@@ -24,7 +24,7 @@ export function blankImages(workload: unknown): { name: string; path: Path }[] {
 }
 
 /** Moves an input's `image` or `images` into the blanks of its manifest. Without blanks, the input stays as it is. */
-export function fillBlankImages(input: JsonObject, check: (images: JsonObject) => void): JsonObject {
+export function placeGivenImages(input: JsonObject, check: (images: JsonObject) => void): JsonObject {
   const { image, images, manifest } = input;
   const names = blankImages(manifest).map(({ name }) => name);
   const [first] = names;

@@ -1,7 +1,7 @@
 import { type Finding, info, invalidInput, Problem, warning } from '../model/findings.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import { parseRequest, type Request } from '../model/request.js';
-import { fillBlankImages } from './given-images.js';
+import { placeGivenImages } from './given-images.js';
 import { chooseWorkload } from './choose.js';
 import { convertObject } from './convert/index.js';
 import { objectsIn, type SourceObject } from './objects.js';
@@ -25,7 +25,7 @@ export function readRequest(raw: unknown, files?: SourceObject[]): ReadRequest {
   const input = { ...raw, manifest: chosen.value };
   const { object, updatePercent, findings: changes } = convertObject(chosen);
   const lifted = updatePercent === undefined ? { findings: [] } : liftUpdatePercent(raw, updatePercent);
-  const filled = fillBlankImages({ ...raw, ...lifted.fields, manifest: object }, (images) =>
+  const filled = placeGivenImages({ ...raw, ...lifted.fields, manifest: object }, (images) =>
     parseRequest({ target: 'deployment/any', ...images }),
   );
   const request = parseAt(filled, files && chosen);

@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import getPort from 'get-port';
-import { stringify } from 'yaml';
+import { dump } from 'js-yaml';
 import { KubeApi } from '../kubernetes/api.js';
 import type { Problem } from '../model/findings.js';
 import { type Child, startChild, untilUp } from './child.js';
@@ -117,7 +117,7 @@ async function writeCredentials(
     contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user: 'admin' } }],
   };
   return {
-    kubeconfig: await write('kubeconfig', stringify(config)),
+    kubeconfig: await write('kubeconfig', dump(config)),
     tokens: await write('tokens.csv', `${token},admin,admin,system:masters\n`),
     signingKey: await write('service-account.key', privateKey.export({ type: 'sec1', format: 'pem' })),
   };

@@ -108,7 +108,13 @@ export async function proposeDeployment(
 
 function isStillOnLoan(live: Deployment, { id, state }: LockRecord<DeploymentState>): boolean {
   if (!state.hold) return hasToken(live, id);
-  return state.parked ? live.spec.paused === true : live.spec.progressDeadlineSeconds === NO_DEADLINE_SECONDS;
+  const { paused, minReadySeconds, progressDeadlineSeconds } = live.spec;
+  if (state.parked) return paused === true;
+  // A rollback borrows only the deadline, and one from extensions/v1beta1 has that same value as its own.
+  return (
+    minReadySeconds === HELD_MIN_READY_SECONDS ||
+    (progressDeadlineSeconds === NO_DEADLINE_SECONDS && hasToken(live, id))
+  );
 }
 
 function checkRollable(deployment: Deployment): void {
