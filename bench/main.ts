@@ -7,6 +7,7 @@ import { help, idleWorker } from './footprint.js';
 import { kill } from './kill.js';
 import { type Lab, openLab } from './lab.js';
 import { pace } from './pace.js';
+import { plan } from './plan.js';
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '5' } },
@@ -16,8 +17,9 @@ const runs = Number(values.runs);
 let lab: Lab | undefined;
 const cluster = async () => (lab ??= await openLab());
 
-const ROWS: Record<string, () => Row | Promise<Row>> = {
+const ROWS: Record<string, () => Row | Promise<Row | Row[]>> = {
   help,
+  plan: () => plan(runs),
   convert: () => convertTime(runs),
   'convert-memory': () => convertMemory(runs),
   'convert-growth': () => convertGrowth(runs),
@@ -36,7 +38,7 @@ console.log(
   `Node ${process.version}, ${availableParallelism()} cores. Kubelets are simulated. Medians, with ranges.\n\n${HEADER}`,
 );
 try {
-  for (const name of chosen) console.log(formatRow(await ROWS[name]!()));
+  for (const name of chosen) console.log([await ROWS[name]!()].flat().map(formatRow).join('\n'));
 } finally {
   await lab?.close();
 }

@@ -16,7 +16,8 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
-  # Only for hooks. Whoever may create a pod may use any Secret and service account of the namespace.
+  # For hooks, and for the dry run of a new pod.
+  # Whoever may create a pod may use any Secret and service account of the namespace.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, create, delete]
@@ -30,3 +31,16 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, delete]
+  # The rest is optional. Without it, a rollout warns of what went unchecked.
+  - apiGroups: [""]
+    resources: [events, limitranges, resourcequotas, services]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps, persistentvolumeclaims, secrets]
+    verbs: [get]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]

@@ -147,7 +147,7 @@ test('status answers with no worker, and after a terminate says what to do', asy
 test.for([
   [['start', 'deploy/web', '--image', V2, '--context', 'prod'], /--context does not apply/],
   [['start', 'deploy/web', '--imag', V2], /Did you mean --image/],
-  [['start', 'deploy/web', '--image', V2, '--dry-run'], /dryRun is not built yet/],
+  [['undo', 'rc/web'], /keeps no earlier revisions/],
   [['start', '-f', 'no-such-file.yaml'], /Cannot read no-such-file.yaml/],
   [['status', 'deploy/web'], /no rollout of deployment\/web/],
   [['recover', 'deploy/web'], /--finish or --revert/],

@@ -66,6 +66,6 @@ test('a live annotation that no longer does anything gets a warning', async ({ w
   await world.apply(manifest);
   for (const outcome of ['succeeded', 'unchanged']) {
     const result = await world.roll({ target: 'deploy/web', image: V2 });
-    expect([result.outcome, codes(result)]).toEqual([outcome, ['DeadAnnotation']]);
+    expect([result.outcome, codes(result)]).toEqual([outcome, expect.arrayContaining(['DeadAnnotation'])]);
   }
 });

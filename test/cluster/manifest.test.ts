@@ -107,7 +107,7 @@ describe.for(BARE_KINDS)('a bare %s', (kind) => {
   test('whose template was edited in place gets a warning', async ({ world }) => {
     const target = await world.workload(kind);
     await world.kubectl(['set', 'image', target, `app=${V2}`]);
-    expect(codes(await world.roll({ target, image: V2 }))).toEqual(['OtherWriter']);
+    expect(codes(await world.roll({ target, image: V2 }))).toEqual(['OtherWriter', 'MutableTag']);
   });
 });
 

@@ -130,8 +130,11 @@ describe.for(KINDS)('the verdict on a %s', (kind) => {
 
   test('on a growth that does not fit is a rollback to the earlier size', async ({ world }) => {
     const target = await world.workload(kind, { podSpec: { affinity: ONE_PER_NODE } });
-    const result = await world.roll({ target, replicas: 4, ...SHORT_DEADLINE });
-    expect([result.outcome, codes(result)]).toEqual(['rolled-back', ['Unschedulable']]);
+    const result = await world.roll({ target, replicas: 4, force: true, ...SHORT_DEADLINE });
+    expect([result.outcome, codes(result)]).toEqual([
+      'rolled-back',
+      ['Unschedulable', expect.stringMatching(/Unschedulable|AntiAffinity/)],
+    ]);
     await world.expectPods({ [V1]: 3 });
   });
 

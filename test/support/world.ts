@@ -9,6 +9,7 @@ import { READY_ANNOTATION } from '../../src/sandbox/behaviour.js';
 import { environmentFor, ROLLWARD, startWorkerProcess } from '../../src/sandbox/command.js';
 import { startTemporal } from '../../src/sandbox/temporal-server.js';
 import { versionOf } from './openshift.js';
+import { type NodeOptions, poolNode } from './pool.js';
 import { run } from './programs.js';
 import { answer, startProxy } from './proxy.js';
 import { Referee, readyIn } from './referee.js';
@@ -28,6 +29,7 @@ export class World {
   /** The shared worker's cluster, until the test starts workers of its own. */
   cluster = 'default';
   servesConfigs = true;
+  #nodes = 0;
   #kubeconfig = servers.kubeconfig;
   readonly #cleanups: (() => unknown)[] = [() => this.referee.stop()];
 
@@ -120,6 +122,19 @@ export class World {
     const worker = await startWorkerProcess(this.env, args);
     this.#cleanups.push(() => worker.kill());
     return worker;
+  }
+
+  /** Nodes for this test alone; `inPool(namespace)` puts a pod on them. Gives their names. */
+  async addNodes(...nodes: NodeOptions[]) {
+    const added = await Promise.all(
+      nodes.map((options) => api.create(poolNode(this.namespace, this.#nodes++, options))),
+    );
+    this.#cleanups.push(() =>
+      Promise.all(
+        added.map(({ metadata }) => api.call({ method: 'DELETE', path: pathOf('Node', undefined, metadata.name) })),
+      ),
+    );
+    return added.map(({ metadata }) => metadata.name);
   }
 
   async startProxy() {
