@@ -1,76 +1,145 @@
 import type { Container, ContainerStatus } from '../model/kubernetes.js';
-import { behaviourOf, taskBehaviourOf } from './behaviour.js';
+import { type Behaviour, behaviourOf, taskBehaviourOf } from './behaviour.js';
+import { probeFailure, type Run, runOf } from './container-run.js';
+import { failingPull, invalidName, type Stuck } from './image-pull.js';
+import { type Notice, notice, timestamp } from './notices.js';
 
 export interface Moment {
   status: ContainerStatus;
+  notices: Notice[];
   /** When the status next changes. */
   until: number;
 }
 
-/** A kubelet restarts a container at once the first time, and then after 10 s, 20 s and so on. */
-function backOffMs(restarts: number): number {
-  return restarts === 0 ? 1000 : Math.min(300_000, 10_000 * 2 ** (restarts - 1)) + 2000;
+export interface Setting {
+  /** As a kubelet names it in messages. */
+  pod: string;
+  /** A task is never restarted, and an init container only if it fails. */
+  role: 'service' | 'task' | 'init';
+  runAsNonRoot?: boolean;
+  /** What is missing for its environment. */
+  configError?: string;
 }
 
-/** For this long after an exit, a kubelet still shows `terminated` and not `CrashLoopBackOff`. */
+/** For this long after an exit, a kubelet with no other reason to look still shows `terminated`. */
 const BACK_OFF_SHOWN_AFTER_MS = 11_500;
-const PULL_BACK_OFF_SHOWN_AFTER_MS = 13_000;
 
-export function timestamp(time: number): string {
-  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
+/** A kubelet restarts a container at once the first time, and then after 10 s, 20 s and so on. */
+function backOffSeconds(restarts: number): number {
+  return restarts < 1 ? 0 : Math.min(300, 10 * 2 ** (restarts - 1));
 }
 
-/** What a kubelet would report at `now` for a container whose pod it took on at `born`. */
-export function containerAt(container: Container, born: number, now: number, restarts: boolean): Moment {
-  const { name, image = '' } = container;
-  const behaviour = restarts
-    ? behaviourOf(image)
-    : taskBehaviourOf(image, [...(container.command ?? []), ...(container.args ?? [])]);
-  const base = { name, image, imageID: '', restartCount: 0, ready: false, started: false, lastState: {} };
-  if (behaviour.missing) {
-    const backingOff = now >= born + PULL_BACK_OFF_SHOWN_AFTER_MS;
-    const waiting = {
-      reason: backingOff ? 'ImagePullBackOff' : 'ErrImagePull',
-      message: `failed to pull image "${image}": not found`,
-    };
-    return {
-      status: { ...base, state: { waiting } },
-      until: backingOff ? Infinity : born + PULL_BACK_OFF_SHOWN_AFTER_MS,
-    };
-  }
+export function unmade({ name, image = '' }: Container, { waiting, ...rest }: Stuck): Moment {
+  const status = { name, image, imageID: '', restartCount: 0, ready: false, started: false, lastState: {} };
+  return { status: { ...status, state: { waiting } }, ...rest };
+}
 
+export function behaviourIn({ image, command = [], args = [] }: Container, role: Setting['role']): Behaviour {
+  if (role === 'task') return taskBehaviourOf(image, [...command, ...args]);
+  const behaviour = behaviourOf(image);
+  if (role === 'service' || behaviour.exitAfterMs < Infinity) return behaviour;
+  return { ...behaviour, exitAfterMs: behaviour.initMs, exitCode: 0 };
+}
+
+/** What a kubelet would report at `now` for a container that it first tried to start at `born`. */
+export function containerAt(container: Container, born: number, now: number, setting: Setting): Moment {
+  const behaviour = behaviourIn(container, setting.role);
+  const stuck = whatStops(container, behaviour, born, now, setting);
+  if (stuck) return unmade(container, stuck);
+
+  const { name, image = '' } = container;
+  const run = runOf(container, behaviour, setting.pod);
+  // No status is written while a postStart hook runs.
+  const unseenMs = run.waiting ? run.lastsMs : 0;
+  if (now < born + unseenMs)
+    return unmade(container, { waiting: { reason: 'ContainerCreating' }, notices: [], until: born + unseenMs });
+  const done = setting.role === 'init' && run.exit.exitCode === 0;
   let lastState: ContainerStatus['lastState'] = {};
+  let notices: Notice[] = [];
   for (let restartCount = 0, start = born; ; restartCount++) {
-    const exit = start + behaviour.exitAfterMs;
-    const run = { ...base, imageID: `simulated://${image}`, restartCount, lastState };
+    const exit = start + run.lastsMs;
+    const base = {
+      name,
+      image,
+      imageID: `simulated://${image}`,
+      restartCount,
+      lastState,
+      ready: false,
+      started: false,
+    };
     if (now < exit) {
-      const [from, to] = container.readinessProbe
-        ? [start + behaviour.readyInMs, start + behaviour.unreadyAfterMs]
-        : [start, Infinity];
+      const { ready, until, failures } = readinessAt(container, behaviour, run, start, now);
       const status = {
-        ...run,
-        started: true,
-        ready: now >= from && now < to,
+        ...base,
+        started: run.killedBy !== 'startup',
+        ready: ready && setting.role !== 'init',
         state: { running: { startedAt: timestamp(start) } },
       };
-      return { status, until: Math.min(...[from, to, exit].filter((time) => time > now)) };
+      return { status, notices: [...notices, ...failures], until: Math.min(until, exit) };
     }
-    const { exitCode } = behaviour;
-    const terminated = {
-      exitCode,
-      reason: exitCode === 0 ? 'Completed' : 'Error',
-      startedAt: timestamp(start),
-      finishedAt: timestamp(exit),
-    };
-    if (!restarts) return { status: { ...run, state: { terminated } }, until: Infinity };
-    const [shown, restart] = [exit + BACK_OFF_SHOWN_AFTER_MS, exit + backOffMs(restartCount)];
-    if (now < Math.min(shown, restart))
-      return { status: { ...run, state: { terminated } }, until: Math.min(shown, restart) };
-    if (now < restart) {
-      const waiting = { reason: 'CrashLoopBackOff', message: `back-off restarting failed container=${name}` };
-      return { status: { ...run, state: { waiting }, lastState: { terminated } }, until: restart };
+    const terminated = { startedAt: timestamp(start), finishedAt: timestamp(exit), ...run.exit };
+    const down = run.waiting
+      ? { ...base, state: { waiting: run.waiting }, lastState: { terminated } }
+      : { ...base, state: { terminated } };
+    notices = run.notices(exit, restartCount + 1);
+    if (done || setting.role === 'task')
+      return { status: { ...base, ready: done, state: { terminated } }, notices, until: Infinity };
+
+    // A kill and the next start are one act, so the first kill does not count towards the back-off.
+    const seconds = backOffSeconds(run.killedBy ? restartCount - 1 : restartCount);
+    const restart = exit + (seconds > 0 ? seconds * 1000 + 2000 : run.killedBy ? 0 : 1000);
+    const seen = restart + unseenMs;
+    const prompt = container.readinessProbe ?? behaviour.postStartFails;
+    const shown = seconds === 0 ? seen : exit + (run.killedBy ? 0 : prompt ? 1000 : BACK_OFF_SHOWN_AFTER_MS);
+    if (seconds > 0) {
+      const message = `Back-off restarting failed container ${name} in pod ${setting.pod}`;
+      notices.push(notice('BackOff', message, exit, restartCount));
+    }
+    if (now < shown) return { status: down, notices, until: shown };
+    if (now < seen) {
+      const message = `back-off ${seconds}s restarting failed container=${name} pod=${setting.pod}`;
+      const state = { waiting: { reason: 'CrashLoopBackOff', message } };
+      return { status: { ...base, state, lastState: { terminated } }, notices, until: seen };
     }
     lastState = { terminated };
     start = restart;
   }
+}
+
+function whatStops(
+  container: Container,
+  behaviour: Behaviour,
+  born: number,
+  now: number,
+  setting: Setting,
+): Stuck | undefined {
+  const { name, image = '', securityContext } = container;
+  const unpulled = invalidName(image, born) ?? (behaviour.pull && failingPull(behaviour.pull, image, born, now));
+  if (unpulled) return unpulled;
+  const message =
+    behaviour.root && (securityContext?.runAsNonRoot ?? setting.runAsNonRoot)
+      ? `container has runAsNonRoot and image will run as root (pod: "${setting.pod}", container: ${name})`
+      : setting.configError;
+  if (!message) return undefined;
+  const waiting = { reason: 'CreateContainerConfigError', message };
+  return { waiting, notices: [notice('Failed', `Error: ${message}`, now)], until: Infinity };
+}
+
+function readinessAt(
+  { readinessProbe }: Container,
+  { readyInMs, unreadyAfterMs }: Behaviour,
+  { killedBy }: Run,
+  start: number,
+  now: number,
+): { ready: boolean; until: number; failures: Notice[] } {
+  if (killedBy === 'startup' || !readinessProbe)
+    return { ready: killedBy !== 'startup', until: Infinity, failures: [] };
+  const [from, to] = [start + readyInMs, start + unreadyAfterMs];
+  // A pod that is only starting gets no Event, so that a healthy one costs no more writes.
+  const failing = from === Infinity || now >= to;
+  return {
+    ready: now >= from && now < to,
+    until: Math.min(...[from, to].filter((time) => time > now)),
+    failures: failing ? [notice('Unhealthy', probeFailure('Readiness', readinessProbe), now)] : [],
+  };
 }

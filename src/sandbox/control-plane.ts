@@ -24,7 +24,7 @@ const HOST = '127.0.0.1';
 
 /** Without the node lifecycle controller, which would evict every pod from nodes that send no heartbeats. */
 const CONTROLLERS =
-  'deployment,replicaset,replicationcontroller,statefulset,daemonset,job,garbagecollector,resourcequota,disruption,namespace,endpointslice,clusterrole-aggregation';
+  'deployment,replicaset,replicationcontroller,statefulset,daemonset,job,garbagecollector,resourcequota,disruption,namespace,endpointslice,clusterrole-aggregation,persistentvolume-binder';
 
 /** Real etcd, API server, controller manager and scheduler, on free loopback ports. */
 export async function startControlPlane({ folder, requestsPerSecond }: ControlPlaneOptions): Promise<ControlPlane> {

@@ -1,12 +1,12 @@
-import { type KubeApi, pathOfObject } from '../kubernetes/api.js';
-import { hasStatus } from '../kubernetes/api-error.js';
+import type { KubeApi } from '../kubernetes/api.js';
 import { inform } from '../kubernetes/informer.js';
-import { digest } from '../model/digest.js';
-import type { Pod } from '../model/kubernetes.js';
-import { podAt, shutdownMs } from './pod-life.js';
+import type { KubeObject, Pod } from '../model/kubernetes.js';
 import { KUBERNETES_VERSION } from './programs.js';
+import { type Fleet, SimulatedPod } from './simulated-pod.js';
 
-const RETRY_MS = 500;
+interface Node extends KubeObject {
+  status?: { conditions?: { type: string; status: string }[] };
+}
 
 export async function addNode(api: KubeApi, name: string, labels: Record<string, string> = {}): Promise<void> {
   const capacity = { cpu: '16', memory: '64Gi', pods: '500' };
@@ -27,14 +27,15 @@ export async function addNode(api: KubeApi, name: string, labels: Record<string,
 /** Stands in for the kubelet of every node: it writes the status of bound pods, and completes their deletion. */
 export async function runKubelets(client: KubeApi, signal: AbortSignal): Promise<void> {
   const api = client.until(signal);
-  const pods = new Map<string, SimulatedPod>();
+  const fleet: Fleet = { pods: new Map(), downNodes: new Set() };
+  const { pods, downNodes } = fleet;
   const onChange = (pod: Pod, deleted: boolean): void => {
     const { uid = '' } = pod.metadata;
     if (deleted) {
       pods.get(uid)?.forget();
       pods.delete(uid);
     } else if (pod.spec?.nodeName) {
-      const simulated = pods.get(uid) ?? new SimulatedPod(api, pod);
+      const simulated = pods.get(uid) ?? new SimulatedPod(api, fleet, pod);
       pods.set(uid, simulated);
       simulated.update(pod);
     }
@@ -44,70 +45,20 @@ export async function runKubelets(client: KubeApi, signal: AbortSignal): Promise
     for (const [uid, simulated] of pods) if (!present.has(uid)) onChange(simulated.pod, true);
     for (const pod of all) onChange(pod, false);
   };
-  await inform<Pod>(api, { kind: 'Pod' }, { onList, onChange }, signal);
+  // Nothing collects the pods of a deleted node here, so they are treated as if it were up.
+  const onNode = ({ metadata: { name }, status }: Node, deleted: boolean): void => {
+    if (!deleted && !status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True')) {
+      downNodes.add(name);
+    } else if (downNodes.delete(name)) {
+      for (const simulated of pods.values()) if (simulated.pod.spec?.nodeName === name) simulated.update(simulated.pod);
+    }
+  };
+  const onNodes = (all: Node[]): void => {
+    for (const node of all) onNode(node, false);
+  };
+  await Promise.all([
+    inform<Node>(api, { kind: 'Node' }, { onList: onNodes, onChange: onNode }, signal),
+    inform<Pod>(api, { kind: 'Pod' }, { onList, onChange }, signal),
+  ]);
   for (const simulated of pods.values()) simulated.forget();
-}
-
-class SimulatedPod {
-  pod: Pod;
-  readonly #api: KubeApi;
-  readonly #born = Date.now();
-  #goneAt: number | undefined;
-  #written = '';
-  #timer: NodeJS.Timeout | undefined;
-  #forgotten = false;
-  #work = Promise.resolve();
-
-  constructor(api: KubeApi, pod: Pod) {
-    this.#api = api;
-    this.pod = pod;
-  }
-
-  update(pod: Pod): void {
-    this.pod = pod;
-    if (pod.metadata.deletionTimestamp) this.#goneAt ??= Date.now() + shutdownMs(pod);
-    // One at a time, so that an older status cannot land on a newer one.
-    this.#work = this.#work.then(async () => {
-      clearTimeout(this.#timer);
-      const next = await this.#sync().catch((thrown: unknown) =>
-        hasStatus(thrown, 404, 409) ? Infinity : Date.now() + RETRY_MS,
-      );
-      if (next === Infinity || this.#forgotten) return;
-      this.#timer = setTimeout(
-        () => {
-          this.update(this.pod);
-        },
-        Math.min(next - Date.now(), 2 ** 31 - 1),
-      );
-    });
-  }
-
-  forget(): void {
-    this.#forgotten = true;
-    clearTimeout(this.#timer);
-  }
-
-  /** Gives the time of the next change. */
-  async #sync(): Promise<number> {
-    if (this.#forgotten) return Infinity;
-    const { uid } = this.pod.metadata;
-    const path = pathOfObject(this.pod);
-    if (this.#goneAt !== undefined) {
-      if (Date.now() < this.#goneAt) return this.#goneAt;
-      await this.#api.call({ method: 'DELETE', path, body: { gracePeriodSeconds: 0, preconditions: { uid } } });
-      this.forget();
-      return Infinity;
-    }
-    const { status, until } = podAt(this.pod, this.#born, Date.now());
-    const essence = digest([status.phase, status.containerStatuses, status.initContainerStatuses]);
-    if (essence !== this.#written) {
-      this.pod = await this.#api.call<Pod>({
-        method: 'PATCH',
-        path: `${path}/status`,
-        body: { metadata: { uid }, status },
-      });
-      this.#written = essence;
-    }
-    return until;
-  }
 }

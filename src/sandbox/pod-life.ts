@@ -1,47 +1,131 @@
-import type { Pod } from '../model/kubernetes.js';
-import { behaviourOf, READY_ANNOTATION } from './behaviour.js';
-import { containerAt, timestamp } from './container-life.js';
+import type { Container, ContainerStatus, Pod } from '../model/kubernetes.js';
+import { behaviourOf, IMAGE_ID_ANNOTATION, READY_ANNOTATION } from './behaviour.js';
+import { behaviourIn, containerAt, type Moment, type Setting, unmade } from './container-life.js';
+import { type Notice, timestamp } from './notices.js';
 
 type PodStatus = NonNullable<Pod['status']>;
 
-/** The status that a kubelet would write at `now`, and when that next changes. */
-export function podAt(pod: Pod, born: number, now: number): { status: PodStatus; until: number } {
-  const restarts = pod.spec?.restartPolicy !== 'Never';
-  const moments = (pod.spec?.containers ?? []).map((container) => containerAt(container, born, now, restarts));
-  const vetoed = pod.metadata.annotations?.[READY_ANNOTATION] === 'false';
-  const containerStatuses = moments.map(({ status }) => ({ ...status, ready: status.ready && !vetoed }));
-  const ready = containerStatuses.every((status) => status.ready);
-  const started = containerStatuses.every(({ imageID }) => imageID !== '');
-  const exits = containerStatuses.map(({ state }) => state?.terminated);
-  const ended = !restarts && exits.every(Boolean);
+/** What a kubelet has found out about the things that a pod needs. */
+export interface Supplies {
+  /** Set while a volume cannot be mounted. */
+  volumeTrouble?: Notice;
+  /** By container: what is missing for its environment. */
+  configErrors: Partial<Record<string, string>>;
+  /** By container: when it last lacked something. */
+  heldUntil: Partial<Record<string, number>>;
+}
 
-  const condition = (type: string, holds: boolean): NonNullable<PodStatus['conditions']>[number] => {
+export interface PodMoment {
+  status: PodStatus;
+  notices: Notice[];
+  until: number;
+}
+
+/** What a kubelet would write at `now`, and when that next changes. */
+export function podAt(pod: Pod, born: number, now: number, supplies: Supplies): PodMoment {
+  const { name, namespace = '', uid = '', annotations = {} } = pod.metadata;
+  const { initContainers = [], containers = [], restartPolicy, securityContext } = pod.spec ?? {};
+  const { volumeTrouble, configErrors, heldUntil } = supplies;
+  const notYet = { reason: initContainers.length > 0 ? 'PodInitializing' : 'ContainerCreating' };
+  // When the next container may start: after the volumes, and after each init container before it.
+  let turn = volumeTrouble ? Infinity : born;
+
+  const momentOf = (container: Container, field: string, role: Setting['role']): Moment => {
+    if (turn > now) return unmade(container, { waiting: notYet, notices: [], until: Infinity });
+    const start = Math.max(turn, heldUntil[container.name] ?? 0);
+    const { status, notices, until } = containerAt(container, start, now, {
+      pod: `${name}_${namespace}(${uid})`,
+      role,
+      runAsNonRoot: securityContext?.runAsNonRoot,
+      configError: configErrors[container.name],
+    });
+    if (role === 'init') turn = status.ready ? start + behaviourIn(container, role).exitAfterMs : Infinity;
+    const ready = status.ready && (role === 'init' || annotations[READY_ANNOTATION] !== 'false');
+    const imageID = status.imageID && (annotations[IMAGE_ID_ANNOTATION] ?? status.imageID);
+    const fieldPath = `spec.${field}{${container.name}}`;
+    return { status: { ...status, ready, imageID }, notices: notices.map((one) => ({ ...one, fieldPath })), until };
+  };
+  const inits = initContainers.map((container) =>
+    momentOf(container, 'initContainers', container.restartPolicy === 'Always' ? 'service' : 'init'),
+  );
+  const initialized = inits.length === 0 || turn <= now;
+  const apps = containers.map((container) =>
+    momentOf(container, 'containers', restartPolicy === 'Never' ? 'task' : 'service'),
+  );
+
+  const moments = [...inits, ...apps];
+  const containerStatuses = apps.map(({ status }) => status);
+  const phase = phaseOf(containerStatuses, restartPolicy === 'Never');
+  const ready = moments.every(({ status }) => status.ready);
+  const sandboxed = moments.some(({ status }) => status.imageID !== '' || status.state?.waiting?.message);
+  return {
+    status: {
+      phase,
+      startTime: timestamp(born),
+      conditions: conditionsOf(pod, phase, { sandboxed, initialized, ready }, now),
+      containerStatuses,
+      ...(inits.length > 0 && { initContainerStatuses: inits.map(({ status }) => status) }),
+    },
+    notices: [...(volumeTrouble ? [volumeTrouble] : []), ...moments.flatMap(({ notices }) => notices)],
+    until: Math.min(...moments.map(({ until }) => until)),
+  };
+}
+
+function phaseOf(statuses: ContainerStatus[], last: boolean): string {
+  const exits = statuses.map(({ state }) => state?.terminated);
+  if (last && exits.every(Boolean)) return exits.some((exit) => exit?.exitCode) ? 'Failed' : 'Succeeded';
+  return statuses.every(({ imageID }) => imageID !== '') ? 'Running' : 'Pending';
+}
+
+function conditionsOf(
+  pod: Pod,
+  phase: string,
+  { sandboxed, initialized, ready }: Record<'sandboxed' | 'initialized' | 'ready', boolean>,
+  now: number,
+): PodStatus['conditions'] {
+  const condition = (type: string, holds: boolean, reason?: string): NonNullable<PodStatus['conditions']>[number] => {
     const status = holds ? 'True' : 'False';
     const before = pod.status?.conditions?.find((candidate) => candidate.type === type && candidate.status === status);
     return {
       type,
       status,
       lastTransitionTime: before?.lastTransitionTime ?? timestamp(now),
-      ...(!holds && { reason: 'ContainersNotReady' }),
+      ...(!holds && { reason }),
     };
   };
-  return {
-    status: {
-      phase: ended ? (exits.some((exit) => exit?.exitCode) ? 'Failed' : 'Succeeded') : started ? 'Running' : 'Pending',
-      startTime: timestamp(born),
-      conditions: [
-        condition('Initialized', true),
-        condition('Ready', ready),
-        condition('ContainersReady', ready),
-        condition('PodScheduled', true),
-      ],
-      containerStatuses,
-    },
-    until: Math.min(...moments.map(({ until }) => until)),
-  };
+  const ended = { Succeeded: 'PodCompleted', Failed: 'PodFailed' }[phase];
+  return [
+    condition('PodReadyToStartContainers', sandboxed && !ended),
+    condition('Initialized', initialized, 'ContainersNotInitialized'),
+    condition('Ready', ready, ended ?? 'ContainersNotReady'),
+    condition('ContainersReady', ready, ended ?? 'ContainersNotReady'),
+    condition('PodScheduled', true),
+  ];
+}
+
+function stopMs({ image, lifecycle }: Container): number {
+  return (lifecycle?.preStop?.sleep?.seconds ?? 0) * 1000 + behaviourOf(image).stopsInMs;
+}
+
+function graceMs({ metadata }: Pod): number {
+  return (metadata.deletionGracePeriodSeconds ?? 0) * 1000;
 }
 
 export function shutdownMs(pod: Pod): number {
-  const slowest = Math.max(0, ...(pod.spec?.containers ?? []).map(({ image }) => behaviourOf(image).stopsInMs));
-  return Math.min(slowest, (pod.metadata.deletionGracePeriodSeconds ?? 0) * 1000);
+  return Math.min(Math.max(0, ...(pod.spec?.containers ?? []).map(stopMs)), graceMs(pod));
+}
+
+/** The last status of a deleted pod. A container that outlasts the grace period is killed. */
+export function stoppedAt(pod: Pod, now: number): PodStatus {
+  const containerStatuses = (pod.status?.containerStatuses ?? []).map((status) => {
+    const container = pod.spec?.containers.find(({ name }) => name === status.name);
+    if (!container || !status.state?.running) return status;
+    const exit =
+      stopMs(container) > graceMs(pod) ? { exitCode: 137, reason: 'Error' } : { exitCode: 0, reason: 'Completed' };
+    const terminated = { ...exit, startedAt: status.state.running.startedAt, finishedAt: timestamp(now) };
+    return { ...status, ready: false, started: false, state: { terminated } };
+  });
+  const phase = containerStatuses.every(({ state }) => state?.terminated?.exitCode === 0) ? 'Succeeded' : 'Failed';
+  const conditions = conditionsOf(pod, phase, { sandboxed: false, initialized: true, ready: false }, now);
+  return { phase, conditions, containerStatuses };
 }
