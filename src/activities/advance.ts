@@ -3,11 +3,15 @@ import { withSpec } from '../model/kubernetes.js';
 import type { Bounds, Direction, Plan } from '../model/plan.js';
 import { count } from '../model/wording.js';
 import { boundsForRollback, resolveBounds, surgeOf } from '../planning/bounds.js';
+import { NO_CLUES } from '../planning/clues.js';
 import { diagnose } from '../planning/diagnosis.js';
+import { changedImages } from '../planning/image-ids.js';
 import { type Names, namesOf, type Observation, sizesOf } from '../planning/observation.js';
 import { planSteps } from '../planning/steps.js';
+import { suspectsOf } from '../planning/suspects.js';
 import { deadlineFinding, type Goal, judge, type Resize, type Verdict, waitingMessage } from '../planning/verdict.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
+import { Inquiry } from './inquiry.js';
 import { confirmWatched, observe, observeWatched } from './observe.js';
 import { StallClock } from './stall-clock.js';
 
@@ -36,16 +40,22 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
     // The earlier version has already shown that it runs.
     const terms = { ...task, settleMs: task.direction === 'forward' ? settleMs : 0 };
     const clock = new StallClock(context.earlier);
+    const inquiry = new Inquiry(session.fence);
 
     for (let conflicts = 0; ; await session.view.changed(TICK_MS)) {
       let observation = await observeWatched(session, task.direction);
-      let verdict = judge(observation, terms, Date.now());
+      let verdict = judge(observation, terms, Date.now(), inquiry.clues);
       const overdue = verdict.kind === 'wait' && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs);
+      if (overdue || verdict.kind === 'failed')
+        await inquiry.gather(suspectsOf(observation, inquiry.clues, Date.now(), true));
       if (overdue || conflicts > 2 || needsFreshRead(verdict, task)) {
         observation = await observe(session, session.fence.live, task.direction);
-        verdict = judge(observation, terms, Date.now());
+        verdict = judge(observation, terms, Date.now(), inquiry.clues);
       }
-      const advanced = { names: namesOf(observation), findings: [] };
+      const advanced = {
+        names: namesOf(observation),
+        findings: task.goal.until === 'whole' ? changedImages(observation.new?.pods ?? []) : [],
+      };
 
       switch (verdict.kind) {
         case 'reached':
@@ -53,7 +63,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
         case 'resized':
           return { ...advanced, replanned: replan(session, observation, task.direction) };
         case 'failed':
-          throw new Problem(verdict.finding);
+          throw new Problem(inquiry.qualify(verdict.finding));
         case 'scale':
           conflicts = (await scale(session, verdict.resizes, task.bounds)) ? 0 : conflicts + 1;
           if (conflicts === 0) clock.restart();
@@ -61,10 +71,16 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
         case 'wait':
           conflicts = 0;
           if (overdue && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs)) {
-            if (verdict.lingering) return { ...advanced, findings: [lingeringFinding(verdict.lingering)] };
-            throw new Problem(deadlineFinding(verdict, progressDeadlineMs));
+            if (verdict.lingering)
+              return {
+                ...advanced,
+                findings: [...advanced.findings, lingeringFinding(verdict.lingering, verdict.cause)],
+              };
+            throw new Problem(inquiry.qualify(deadlineFinding(verdict, progressDeadlineMs)));
           }
           context.report({ message: waitingMessage(verdict), ...clock.reading() });
+          inquiry.follow(() => suspectsOf(observation, inquiry.clues, Date.now(), false));
+          await inquiry.nudge(observation.new?.controller);
       }
     }
   });
@@ -97,7 +113,8 @@ export function replan({ record }: OpenSession, observation: Observation, direct
   return planSteps(sizesOf(observation), bounds, { underWay: direction === 'forward' });
 }
 
-function lingeringFinding(pods: string[]): Finding {
+function lingeringFinding(pods: string[], cause: Finding | undefined): Finding {
+  if (cause?.code === 'NodeDown') return { ...cause, severity: 'warning' };
   return warning(
     'SlowTermination',
     `${count(pods.length, 'replaced pod')} had not finished shutting down when the rollout ended.`,
@@ -109,11 +126,15 @@ function lingeringFinding(pods: string[]): Finding {
 /** Scales nothing and never returns. It throws when the rollout cannot go on waiting as it is. */
 export function keepWatch(context: Context, task: Turn & { failOnCrash: boolean; begun: boolean }): Promise<never> {
   return withSession(context, task, async (session) => {
+    const inquiry = new Inquiry(session.fence);
     for (;;) {
       if (!task.begun) await confirmWatched(session);
-      const fresh = task.begun ? (await observeWatched(session, 'forward')).new : undefined;
-      const diagnosis = fresh && diagnose(fresh.controller, fresh.pods);
-      if (task.failOnCrash && diagnosis?.final) throw new Problem(diagnosis.finding);
+      const observation = task.begun ? await observeWatched(session, 'forward') : undefined;
+      if (task.failOnCrash && observation && diagnose(observation, NO_CLUES, Date.now())?.final) {
+        await inquiry.gather(suspectsOf(observation, inquiry.clues, Date.now(), true));
+        const diagnosis = diagnose(observation, inquiry.clues, Date.now());
+        if (diagnosis?.final) throw new Problem(inquiry.qualify(diagnosis.finding));
+      }
       await session.view.changed(60_000);
     }
   });

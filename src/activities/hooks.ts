@@ -12,7 +12,9 @@ import { HOOK_PHASES, type HookPhase, type Hooks } from '../model/hooks.js';
 import type { Pod } from '../model/kubernetes.js';
 import { judgeHook } from '../planning/hooks.js';
 import { hasEnded } from '../planning/readiness.js';
+import { isSlow, suspectsAmong } from '../planning/suspects.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
+import { Inquiry } from './inquiry.js';
 import { confirmWatched } from './observe.js';
 
 /** A hook that could not even be created must not be found out half way. */
@@ -42,6 +44,8 @@ export function runHook(context: Context, task: HookTask): Promise<{ failure?: F
     const { fence, record, view } = session;
     const run = await startOnce(session, task);
     const timeout = record.hooks[task.phase]?.timeout;
+    const { progressDeadlineMs } = record.timing;
+    const inquiry = new Inquiry(fence);
     for (;;) {
       await confirmWatched(session);
       const watched = await view.get<Pod>('Pod', run.pod);
@@ -50,17 +54,18 @@ export function runHook(context: Context, task: HookTask): Promise<{ failure?: F
         const message = `The ${task.phase} hook, pod ${run.pod}, was deleted before its outcome was known.`;
         return { failure: error('HookFailed', message, 'Find out how far it got before you run it again.') };
       }
-      const elapsedMs = Date.now() - Date.parse(run.startedAt);
-      const state = judgeHook(
-        task.phase,
-        pod,
-        { timeout },
-        { elapsedMs, progressDeadlineMs: record.timing.progressDeadlineMs },
-      );
+      const now = Date.now();
+      const clock = { now, elapsedMs: now - Date.parse(run.startedAt), progressDeadlineMs };
+      let state = judgeHook(task.phase, pod, { timeout }, clock, inquiry.clues);
+      if (pod.status?.phase === 'Pending' && state.kind === 'failed') {
+        await inquiry.gather(suspectsAmong([pod]));
+        state = judgeHook(task.phase, pod, { timeout }, clock, inquiry.clues);
+      }
+      if (pod.status?.phase === 'Pending' && isSlow(pod, now)) inquiry.follow(() => suspectsAmong([pod]));
       if (state.kind === 'succeeded') return {};
       if (state.kind === 'failed') {
         await stopHookPods(session);
-        return { failure: state.finding };
+        return { failure: inquiry.qualify(state.finding) };
       }
       context.report({ message: state.message });
       await view.changed(500);

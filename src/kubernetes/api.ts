@@ -10,6 +10,7 @@ export interface Collection {
   kind: Kind;
   namespace?: string;
   labelSelector?: string;
+  fieldSelector?: string;
 }
 
 export interface WatchEvent<T> {
@@ -63,11 +64,11 @@ export class KubeApi {
 
   // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- the caller names what the kind holds
   async list<T extends KubeObject>(collection: Collection): Promise<{ items: T[]; resourceVersion: string }> {
-    const { kind, namespace, labelSelector } = collection;
+    const { kind, namespace, labelSelector, fieldSelector } = collection;
     const { apiVersion } = RESOURCES[kind];
     const items: T[] = [];
     for (let next: string | undefined; ; ) {
-      const query = { labelSelector, limit: '500', continue: next };
+      const query = { labelSelector, fieldSelector, limit: '500', continue: next };
       const page = await this.call<Page<T>>({ method: 'GET', path: pathOf(kind, namespace), query });
       // The items of a list do not say what they are.
       items.push(...page.items.map((item) => ({ ...item, apiVersion, kind })));

@@ -73,6 +73,12 @@ export class Fence<State = unknown> {
     return unless([404, 409], this.api.replace(this.#stamp(changed)));
   }
 
+  /** A write that changes only the token, to wake the object's controller. */
+  async touch(object: KubeObject): Promise<void> {
+    await this.#mayWrite(object);
+    await unless([404, 409], this.api.replace(this.#stamp(object, `/${object.metadata.resourceVersion ?? ''}`)));
+  }
+
   /** Reads, changes and writes until it gets through. Gives `undefined` if there is no such object. */
   update<T extends KubeObject>(
     kind: Kind,
@@ -154,7 +160,7 @@ export class Fence<State = unknown> {
     await this.confirm();
   }
 
-  #stamp<T extends KubeObject>(object: T): T {
-    return annotate(object, { [TOKEN_ANNOTATION]: `${this.ref.id}/${this.ref.epoch}/${this.step}` });
+  #stamp<T extends KubeObject>(object: T, suffix = ''): T {
+    return annotate(object, { [TOKEN_ANNOTATION]: `${this.ref.id}/${this.ref.epoch}/${this.step}${suffix}` });
   }
 }

@@ -76,11 +76,13 @@ class Watched extends EventEmitter {
   }
 }
 
-/** Pods are many, and only their status is read. Other objects are written back, and so are kept whole. */
+/** Pods are many, and only their status and node are read. Other objects are written back, and so are kept whole. */
 function slim(object: KubeObject): KubeObject {
   const metadata = omit(object.metadata, 'managedFields');
   if (object.kind !== 'Pod') return { ...object, metadata };
-  return { ...omit(object as Pod, 'spec'), metadata: omit(metadata, 'annotations') };
+  const spec = { nodeName: (object as Pod).spec?.nodeName, containers: [] };
+  const pod: Pod = { ...object, spec, metadata: omit(metadata, 'annotations') };
+  return pod;
 }
 
 function nextEvent(sources: [EventEmitter, string][], timeoutMs: number, signal: AbortSignal): Promise<boolean> {

@@ -1,6 +1,7 @@
 export type FindingCode =
   | 'Aborted'
   | 'AdmissionDenied'
+  | 'AntiAffinityDeadlock'
   | 'Attached'
   | 'Busy'
   | 'ClusterUnreachable'
@@ -12,14 +13,19 @@ export type FindingCode =
   | 'FieldDropped'
   | 'Forbidden'
   | 'HookFailed'
+  | 'HostPortDeadlock'
+  | 'ImageChanged'
   | 'ImagePull'
   | 'InvalidInput'
+  | 'LivenessKill'
   | 'MinimumUnreachable'
+  | 'NodeDown'
   | 'NoEarlierVersion'
   | 'NoWorker'
   | 'NotApplied'
   | 'NotReady'
   | 'OtherWriter'
+  | 'OutOfMemory'
   | 'Paused'
   | 'QuotaExceeded'
   | 'Resumed'
@@ -33,7 +39,8 @@ export type FindingCode =
   | 'Terminated'
   | 'Unexpected'
   | 'Unschedulable'
-  | 'UnsupportedCluster';
+  | 'UnsupportedCluster'
+  | 'VolumeDeadlock';
 
 export interface Finding {
   code: FindingCode;

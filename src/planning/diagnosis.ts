@@ -1,93 +1,160 @@
-import { error, type Finding, type FindingCode } from '../model/findings.js';
-import type { ContainerStatus, Controller, Pod } from '../model/kubernetes.js';
-import { isActive, isReady, statusesOf } from './readiness.js';
+import { error, type Finding } from '../model/findings.js';
+import type { Pod } from '../model/kubernetes.js';
+import { type Clues, describeCommand, type Diagnosis, eventsOf, type Scene, timeOf } from './clues.js';
+import { diagnoseContainer, missingConfig, patientOf, probeMessage } from './container-diagnosis.js';
+import { leaseHint, schedulingDeadlock, volumeDeadlock } from './deadlocks.js';
+import type { Observation } from './observation.js';
+import { hasEnded, isActive, isReady, isTerminating, statusesOf } from './readiness.js';
+import { diagnoseRefusal } from './refusal.js';
 
-export interface Diagnosis {
-  finding: Finding;
-  /** Waiting will not help, so the rollout fails without waiting for its deadline. */
-  final: boolean;
+type Sides = Pick<Observation, 'new' | 'old'>;
+
+interface PodDiagnosis extends Diagnosis {
+  /** It waits for an old pod to go, which is a deadlock only if no other new pod can bring that about. */
+  behindOld?: boolean;
 }
 
-/** An app may crash once or twice while something that it needs comes up. */
-const EXITS_OF_A_CRASH_LOOP = 3;
-/** The kubelet forgets its back-off after a run of this length, and so do we. */
-const HEALTHY_RUN_MS = 600_000;
-
-const WAITING_REASONS: Partial<Record<string, [FindingCode, remedy: string]>> = {
-  ErrImagePull: ['ImagePull', 'Check the image name and the pull secret.'],
-  ImagePullBackOff: ['ImagePull', 'Check the image name and the pull secret.'],
-  InvalidImageName: ['ImagePull', 'Correct the image name.'],
-  CreateContainerConfigError: ['ConfigMissing', 'Create what the container refers to, or correct the reference.'],
-};
-
-/** The most telling reason why a controller's pods are not all ready, and how many of them never will be. */
-export function diagnose(controller: Controller, pods: Pod[]): (Diagnosis & { doomed: number }) | undefined {
-  const causes = pods.filter((pod) => isActive(pod) && !isReady(pod)).map(diagnosePod);
+/** The most telling reason why the new pods are not all ready, and how many of them never will be. */
+export function diagnose(sides: Sides, clues: Clues, now: number): (Diagnosis & { doomed: number }) | undefined {
+  if (!sides.new) return undefined;
+  const { controller, pods } = sides.new;
+  const causes = troubledPods(sides, clues, now).map(({ cause }) => cause);
+  const refusal = diagnoseRefusal(controller, sceneOf(sides, clues, now));
   const finals = causes.filter(({ final }) => final);
-  const cause =
-    finals[0] ??
-    diagnoseController(controller) ??
-    causes.find(({ finding }) => finding.code !== 'NotReady') ??
-    causes[0];
-  return cause && { ...cause, doomed: finals.length };
+  const unborn = refusal?.final ? controller.spec.replicas - pods.filter(isActive).length : 0;
+  const cause = finals[0] ?? refusal ?? causes[0];
+  return cause && { ...cause, doomed: finals.length + unborn };
 }
 
-function diagnoseController({ metadata, status }: Controller): Diagnosis | undefined {
-  const failure = status?.conditions?.find(({ type, status }) => type === 'ReplicaFailure' && status === 'True');
-  if (!failure) return undefined;
-  const said = failure.message ?? '';
-  const finding = said.includes('exceeded quota')
-    ? error(
-        'QuotaExceeded',
-        `The quota has no room for a pod of ${metadata.name}.`,
-        'Raise the quota, or use maxSurge 0.',
-        [said],
-      )
-    : error('AdmissionDenied', `The API server refuses the pods of ${metadata.name}.`, 'Change what it objects to.', [
-        said,
-      ]);
-  return { finding, final: false };
+function sceneOf({ new: fresh, old }: Sides, clues: Clues, now: number): Scene {
+  return { now, clues, old, spec: fresh?.controller.spec.template.spec, peers: fresh?.pods ?? [] };
 }
 
-export function diagnosePod(pod: Pod): Diagnosis {
-  const { name, namespace = '' } = pod.metadata;
+/** The new pods that are not ready, or have only just restarted. The most telling come first. */
+export function troubledPods(sides: Sides, clues: Clues, now: number): { pod: Pod; cause: Diagnosis }[] {
+  const scene = sceneOf(sides, clues, now);
+  const rank = ({ final, behindOld, finding }: PodDiagnosis): number =>
+    final ? 0 : behindOld ? 3 : finding.code === 'NotReady' ? 2 : 1;
+  return scene.peers
+    .filter(isActive)
+    .flatMap((pod) => {
+      const cause = isReady(pod) ? diagnoseContainers(pod, scene) : diagnosePod(pod, scene);
+      return cause ? [{ pod, cause }] : [];
+    })
+    .sort((a, b) => rank(a.cause) - rank(b.cause) || a.pod.metadata.name.localeCompare(b.pod.metadata.name));
+}
+
+export function diagnosePod(pod: Pod, scene: Scene): PodDiagnosis {
   const scheduling = pod.status?.conditions?.find(({ type }) => type === 'PodScheduled');
-  if (scheduling?.status === 'False') {
-    const remedy = 'Add a node that fits, or make room with maxSurge 0 and maxUnavailable 1.';
-    return {
-      finding: error('Unschedulable', `No node fits pod ${name}.`, remedy, [scheduling.message ?? '']),
-      final: false,
-    };
-  }
-  for (const status of statusesOf(pod).filter(({ ready }) => !ready)) {
-    const cause = diagnoseContainer(status, name, namespace);
-    if (cause) return cause;
-  }
-  const state = pod.status?.phase === 'Running' ? 'is running, but is not ready' : 'has not started';
-  const remedy = `See why with: kubectl describe pod ${name} -n ${namespace}`;
-  return { finding: error('NotReady', `Pod ${name} ${state}.`, remedy), final: false };
+  if (scheduling?.status === 'False') return diagnoseScheduling(pod, scheduling.message ?? '', scene);
+  const down = onDownNode(pod, `Pod ${pod.metadata.name} is not ready`, scene.clues);
+  if (down) return { finding: down, final: false, hope: 'The node may return, or the pod be replaced.' };
+  return (
+    diagnoseContainers(pod, scene) ??
+    (pod.status?.phase === 'Running' ? diagnoseUnready(pod, scene) : diagnoseUnstarted(pod, scene))
+  );
 }
 
-function diagnoseContainer(status: ContainerStatus, pod: string, namespace: string): Diagnosis | undefined {
-  const subject = `Container ${status.name} of pod ${pod}`;
-  const { waiting, terminated } = status.state ?? {};
-  const known = WAITING_REASONS[waiting?.reason ?? ''];
-  if (waiting && known) {
-    const message = `${subject} cannot start: ${waiting.reason ?? ''}.`;
-    return { finding: error(known[0], message, known[1], [waiting.message ?? '']), final: false };
-  }
-  // A kubelet says CrashLoopBackOff late, and only part of the time, so exits are counted instead.
-  const exit = terminated ?? (waiting ? status.lastState?.terminated : undefined);
-  if (!exit) return undefined;
-  const exits = status.restartCount + 1;
-  const ranMs = exit.reason === 'StartError' ? 0 : Date.parse(exit.finishedAt ?? '') - Date.parse(exit.startedAt ?? '');
+function diagnoseContainers(pod: Pod, scene: Scene): Diagnosis | undefined {
+  const causes = statusesOf(pod).flatMap((status) => diagnoseContainer(patientOf(pod, status, scene), scene) ?? []);
+  return causes.find(({ final }) => final) ?? causes[0];
+}
+
+function diagnoseScheduling(pod: Pod, said: string, scene: Scene): PodDiagnosis {
+  const [latest] = eventsOf(scene.clues, pod, 'TriggeredScaleUp', 'Nominated', 'NotTriggerScaleUp');
+  const growing = latest !== undefined && latest.reason !== 'NotTriggerScaleUp';
+  const hope = growing ? 'An autoscaler is adding a node.' : 'Room may yet appear.';
+  const deadlock = growing ? undefined : schedulingDeadlock(pod, said, scene);
+  if (deadlock) return { finding: deadlock, final: false, hope, behindOld: true };
+  const remedy = 'Add a node that fits, or make room with --max-surge=0 --max-unavailable=1.';
+  const evidence = [said, ...(latest?.message ? [latest.message] : [])];
   return {
-    finding: error(
-      'CrashLoop',
-      `${subject} has exited ${exits === 1 ? 'once' : `${exits} times`}, last with code ${exit.exitCode}.`,
-      `While the pod exists, read its output with: kubectl logs ${pod} -c ${status.name} -n ${namespace}`,
-      [`image ${status.image}`, `reason ${exit.reason ?? 'unknown'}`],
-    ),
-    final: exits >= EXITS_OF_A_CRASH_LOOP && !(ranMs >= HEALTHY_RUN_MS),
+    finding: error('Unschedulable', `No node fits pod ${pod.metadata.name}.`, remedy, evidence),
+    final: false,
+    hope,
   };
+}
+
+/** Until a container is made, the status says no more than ContainerCreating. The cause is in the Events. */
+function diagnoseUnstarted(pod: Pod, scene: Scene): PodDiagnosis {
+  const subject = `Pod ${pod.metadata.name}`;
+  const hindrances = ['FailedMount', 'FailedAttachVolume', 'FailedCreatePodSandBox'];
+  const events = eventsOf(scene.clues, pod, 'Pulling', 'Pulled', ...hindrances);
+  const lastPull = Math.max(0, ...events.filter(({ reason }) => reason?.startsWith('Pull')).map(timeOf));
+  const begun = statusesOf(pod).some(({ state }) => !state?.waiting);
+  const complaints = events
+    .filter((event) => !begun && hindrances.includes(event.reason ?? '') && timeOf(event) > lastPull)
+    .map(({ message = '' }) => message);
+  for (const said of complaints) {
+    const missing = /(configmap|secret) "[^"]+" not found|references non-existent \w+ key.*/.exec(said)?.[0];
+    if (missing) return missingConfig(subject, missing);
+    const deadlock = said.includes('Multi-Attach') && volumeDeadlock(pod, said, scene);
+    if (deadlock) return { finding: deadlock, final: false, behindOld: true };
+  }
+  const remedy = `See why with: ${describeCommand(pod)}`;
+  const hope = 'It may only be slow.';
+  const pulled = ({ involvedObject: { fieldPath } }: (typeof events)[number]): boolean =>
+    events.some(({ reason, involvedObject }) => reason === 'Pulled' && involvedObject.fieldPath === fieldPath);
+  const pull = events.find((event) => event.reason === 'Pulling' && !pulled(event));
+  const init = pod.status?.initContainerStatuses?.find(({ state, ready }) => state?.running && !ready);
+  const finding = pull
+    ? error('ImagePull', `${subject} is still pulling its image.`, `Check the registry. ${remedy}`, [
+        pull.message ?? '',
+      ])
+    : error(
+        'NotReady',
+        `${subject} has not started${init ? `: init container ${init.name} is still running` : ''}.`,
+        remedy,
+        complaints.slice(0, 1),
+      );
+  return { finding, final: false, hope };
+}
+
+function diagnoseUnready(pod: Pod, scene: Scene): Diagnosis {
+  const statuses = statusesOf(pod);
+  const evidence = statuses
+    .filter(({ ready }) => !ready)
+    .flatMap((status) =>
+      probeMessage(patientOf(pod, status, scene), status.started === false ? 'Startup' : 'Readiness', scene).map(
+        (said) => `container ${status.name}: ${said}`,
+      ),
+    );
+  const hint = statuses.every(({ restartCount }) => restartCount === 0) ? leaseHint(scene) : undefined;
+  const remedy = `${hint ? `${hint} Otherwise, see` : 'See'} why with: ${describeCommand(pod)}`;
+  return {
+    finding: error('NotReady', `Pod ${pod.metadata.name} is running, but is not ready.`, remedy, evidence),
+    final: false,
+    hope: 'It may only be slow to start.',
+  };
+}
+
+function onDownNode(pod: Pod, trouble: string, { downNodes }: Clues): Finding | undefined {
+  const node = pod.spec?.nodeName ?? '';
+  const said = downNodes[node];
+  if (said === undefined) return undefined;
+  const remedy = `Bring the node back. If it is certainly off, run: kubectl delete node ${node}`;
+  return error('NodeDown', `${trouble}, because node ${node} is down.`, remedy, [said]);
+}
+
+export function leavingPods({ old, new: fresh }: Sides): Pod[] {
+  return [...old, ...(fresh ? [fresh] : [])].flatMap(({ pods }) =>
+    pods.filter((pod) => isTerminating(pod) && !hasEnded(pod)),
+  );
+}
+
+/** Why a pod that was told to go is still there. That is no fault of the new version. */
+export function diagnoseLeaving(sides: Sides, clues: Clues, now: number): Diagnosis | undefined {
+  const pods = leavingPods(sides);
+  const trouble = ({ metadata }: Pod): string => `Replaced pod ${metadata.name} has not finished shutting down`;
+  const [down] = pods.flatMap((pod) => onDownNode(pod, trouble(pod), clues) ?? []);
+  if (down) return { finding: down, final: false, hope: 'The node may return.' };
+  // deletionTimestamp is the end of the grace period.
+  const late = pods.find(({ metadata }) => Date.parse(metadata.deletionTimestamp ?? '') + 2000 < now);
+  if (!late) return undefined;
+  const evidence = [
+    `node ${late.spec?.nodeName ?? 'none'}`,
+    ...(late.metadata.finalizers ?? []).map((name) => `finalizer ${name}`),
+  ];
+  const message = `${trouble(late)}, though its grace period is over.`;
+  return { finding: error('SlowTermination', message, 'Look at its node and its finalizers.', evidence), final: false };
 }

@@ -4,6 +4,7 @@ import { HOOK_PHASES, type Hook, type HookPhase, type Hooks } from '../model/hoo
 import type { Pod } from '../model/kubernetes.js';
 import type { Bounds } from '../model/plan.js';
 import type { Survey } from './admission.js';
+import type { Clues } from './clues.js';
 import { diagnosePod } from './diagnosis.js';
 
 const DEFAULT_TIMEOUT_MS = 6 * 3_600_000;
@@ -47,6 +48,7 @@ export type HookState =
 export interface HookClock {
   /** Since the pod was created. */
   elapsedMs: number;
+  now: number;
   progressDeadlineMs: number;
 }
 
@@ -55,6 +57,7 @@ export function judgeHook(
   pod: Pod,
   { timeout = DEFAULT_TIMEOUT_MS }: Pick<Hook, 'timeout'>,
   clock: HookClock,
+  clues: Clues,
 ): HookState {
   const { name, namespace = '' } = pod.metadata;
   const subject = `The ${phase} hook, pod ${name},`;
@@ -83,7 +86,7 @@ export function judgeHook(
           message: `Waiting for the ${phase} hook. Follow it with: kubectl logs -f ${name} -n ${namespace}`,
         };
   }
-  const { finding: cause, final } = diagnosePod(pod);
+  const { finding: cause, final } = diagnosePod(pod, { now: clock.now, clues, spec: pod.spec, peers: [], old: [] });
   const limitMs = Math.min(timeout, clock.progressDeadlineMs);
   if (!final && clock.elapsedMs <= limitMs)
     return { kind: 'running', message: `Waiting for the ${phase} hook to start. ${cause.message}` };

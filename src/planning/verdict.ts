@@ -1,12 +1,13 @@
 import { formatDuration } from '../model/duration.js';
-import { error, type Finding } from '../model/findings.js';
+import { error, type Finding, type FindingCode } from '../model/findings.js';
 import type { Controller, Pod } from '../model/kubernetes.js';
 import type { Bounds, Counts, Direction, Step } from '../model/plan.js';
 import { count } from '../model/wording.js';
-import { diagnose } from './diagnosis.js';
+import { type Clues, type Diagnosis, NO_CLUES } from './clues.js';
+import { diagnose, diagnoseLeaving, leavingPods } from './diagnosis.js';
 import { nextMove, shareShrinkage } from './next-move.js';
 import { countOld, countsOf, type Observation, sizesOf } from './observation.js';
-import { hasEnded, isActive, isReady, isTerminating, longestProbation, type ReadinessRule } from './readiness.js';
+import { isActive, isReady, longestProbation, type ReadinessRule } from './readiness.js';
 import { isReached } from './steps.js';
 
 export type Goal =
@@ -30,6 +31,8 @@ export interface Waiting {
   /** Completes "waiting for ...". */
   what: string;
   cause?: Finding;
+  /** Why the cause may pass. */
+  hope?: string;
   /** Time to add to the deadline, because a Ready pod is still proving itself. */
   probationMs: number;
   /** Set when all that is left is for these old pods to finish shutting down. */
@@ -51,11 +54,16 @@ export interface Terms {
 }
 
 /** Decides what to do about one observation. */
-export function judge(observation: Observation, { direction, goal, bounds, settleMs }: Terms, now: number): Verdict {
+export function judge(
+  observation: Observation,
+  { direction, goal, bounds, settleMs }: Terms,
+  now: number,
+  clues: Clues = NO_CLUES,
+): Verdict {
   if (observation.size.replicas !== bounds.replicas) return { kind: 'resized' };
   if (goal.until === 'scaled' && isReached(sizesOf(observation), goal.step, bounds)) return { kind: 'reached' };
 
-  const diagnosis = observation.new && diagnose(observation.new.controller, observation.new.pods);
+  const diagnosis = diagnose(observation, clues, now);
   if (diagnosis?.final && direction === 'forward') return { kind: 'failed', finding: diagnosis.finding };
 
   const rule = { settleMs, minReadySeconds: observation.minReadySeconds };
@@ -74,15 +82,21 @@ export function judge(observation: Observation, { direction, goal, bounds, settl
     }
   }
 
-  const waiting = {
-    ...describeWait(observation, counts, bounds, rule),
-    cause: observation.blocked ?? diagnosis?.finding,
-  };
-  if (goal.until !== 'whole' || !isWhole(observation, counts)) return waiting;
+  const whole = goal.until === 'whole' && isWhole(observation, counts);
+  const leaving = whole || bounds.oldGoneFirst ? diagnoseLeaving(observation, clues, now) : undefined;
+  const cause = chooseCause(observation.blocked, diagnosis, leaving);
+  const waiting = { ...describeWait(observation, counts, bounds, rule), cause: cause?.finding, hope: cause?.hope };
+  if (!whole) return waiting;
   const lingering = leavingPods(observation).map((pod) => pod.metadata.name);
   return lingering.length === 0
     ? { kind: 'reached' }
     : { ...waiting, what: `${count(lingering.length, 'pod')} to shut down`, lingering };
+}
+
+/** A pod that will not go explains a controller that will not move, but not a new pod's own trouble. */
+function chooseCause(blocked?: Finding, fresh?: Diagnosis, leaving?: Diagnosis): Omit<Diagnosis, 'final'> | undefined {
+  if (!blocked) return fresh ?? leaving;
+  return blocked.code === 'NotReady' && leaving ? leaving : { finding: blocked };
 }
 
 function chooseResizes(
@@ -106,10 +120,6 @@ function chooseResizes(
 
 function sidesOf({ old, new: fresh }: Observation): { controller: Controller; pods: Pod[] }[] {
   return fresh ? [...old, fresh] : old;
-}
-
-function leavingPods(observation: Observation): Pod[] {
-  return sidesOf(observation).flatMap(({ pods }) => pods.filter((pod) => isTerminating(pod) && !hasEnded(pod)));
 }
 
 export function isWhole(observation: Observation, counts: Counts): boolean {
@@ -140,8 +150,13 @@ function describeWait(observation: Observation, counts: Counts, bounds: Bounds, 
   return { ...waiting, what: `${what}, ${onProbation} more ${how}`, probationMs: longestProbation(rule) };
 }
 
-export function waitingMessage({ what, cause }: Waiting): string {
-  return `Waiting for ${what}.${cause ? ` ${cause.message}` : ''}`;
+const QUOTED: FindingCode[] = ['AdmissionDenied', 'ImagePull', 'NotReady', 'QuotaExceeded', 'Unschedulable'];
+
+export function waitingMessage({ what, cause, hope }: Waiting): string {
+  // Some causes carry what a person most wants to read only as evidence.
+  const quoted = cause?.evidence[0];
+  const said = quoted && QUOTED.includes(cause.code) ? `(${quoted})` : undefined;
+  return [`Waiting for ${what}.`, cause?.message, said, hope].filter(Boolean).join(' ');
 }
 
 export function deadlineFinding({ what, cause }: Waiting, deadlineMs: number): Finding {

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { diagnose } from '../../src/planning/diagnosis.js';
 import { readyPods } from '../../src/planning/readiness.js';
 
 const NOW = Date.parse('2026-01-01T12:00:00Z');
@@ -20,9 +19,6 @@ const running = (seconds: number, restartCount = 0) => ({
   restartCount,
   state: { running: { startedAt: ago(seconds) } },
 });
-const exit = (ranSeconds: number) => ({
-  terminated: { exitCode: 1, startedAt: ago(ranSeconds + 1), finishedAt: ago(1) },
-});
 
 test.for([
   ['a Ready pod', [pod(running(0))], {}, 1],
@@ -35,22 +31,4 @@ test.for([
   ['long after a restart', [pod(running(11, 7))], {}, 1],
 ] as [string, any[], object, number][])('ready pods: %s', ([, pods, rule, expected]) => {
   expect(readyPods(pods, { minReadySeconds: 0, settleMs: 0, ...rule }, NOW)).toHaveLength(expected);
-});
-
-test.for([
-  ['a first exit', { state: exit(3) }, 'CrashLoop', false],
-  [
-    'a second exit',
-    { restartCount: 1, state: { waiting: { reason: 'CrashLoopBackOff' } }, lastState: exit(3) },
-    'CrashLoop',
-    false,
-  ],
-  ['a third exit', { restartCount: 2, state: exit(3) }, 'CrashLoop', true],
-  ['an exit after days, with restarts long ago', { restartCount: 9, state: exit(200_000) }, 'CrashLoop', false],
-  ['a slow start', running(100), 'NotReady', false],
-] as const)('the diagnosis of %s', ([, container, code, final]) => {
-  expect(diagnose({ metadata: { name: 'web' } } as any, [pod(container, { ready: false })])).toMatchObject({
-    finding: { code },
-    final,
-  });
 });
