@@ -1,6 +1,7 @@
 // Usage: npm run bench -- [--runs N] [ROW...]
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
+import { badVersion } from './bad-version.js';
 import { formatRow, HEADER, type Row } from './figures.js';
 import { help, idleWorker } from './footprint.js';
 import { kill } from './kill.js';
@@ -20,6 +21,9 @@ const ROWS: Record<string, () => Row | Promise<Row>> = {
   idle: async () => idleWorker(await cluster()),
   small: async () => pace(await cluster(), runs, { replicas: 10, surge: 1, unavailable: 0, readyIn: '1s', ratio: 1.1 }),
   kill: async () => kill(await cluster()),
+  image: async () => badVersion(await cluster(), runs, 'missing', 'ImagePull'),
+  crash: async () => badVersion(await cluster(), runs, 'crash', 'CrashLoop'),
+  'late-crash': async () => badVersion(await cluster(), runs, 'crash-after-3s', 'CrashLoop'),
   large: async () =>
     pace(await cluster(), runs, { replicas: 100, surge: 25, unavailable: 25, readyIn: '2s', ratio: 1.2 }),
 };
