@@ -2,6 +2,7 @@
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { convertGrowth, convertMemory, convertTime } from './convert.js';
+import { badVersion } from './bad-version.js';
 import { formatRow, HEADER, type Row } from './figures.js';
 import { help, idleWorker } from './footprint.js';
 import { kill } from './kill.js';
@@ -26,6 +27,9 @@ const ROWS: Record<string, () => Row | Promise<Row | Row[]>> = {
   idle: async () => idleWorker(await cluster()),
   small: async () => pace(await cluster(), runs, { replicas: 10, surge: 1, unavailable: 0, readyIn: '1s', ratio: 1.1 }),
   kill: async () => kill(await cluster()),
+  image: async () => badVersion(await cluster(), runs, 'missing', 'ImagePull'),
+  crash: async () => badVersion(await cluster(), runs, 'crash', 'CrashLoop'),
+  'late-crash': async () => badVersion(await cluster(), runs, 'crash-after-3s', 'CrashLoop'),
   large: async () =>
     pace(await cluster(), runs, { replicas: 100, surge: 25, unavailable: 25, readyIn: '2s', ratio: 1.2 }),
 };
