@@ -11,7 +11,7 @@ export function draftRecord(
   owner: LockOwner,
   requestDigest: string,
   before?: LockRecord,
-): LockRecord {
+): Omit<LockRecord, 'budgets'> {
   const { pace, plan, timing, hooks } = admission;
   const targets = [...(before?.targets ?? []), ...proposal.targets].filter(
     (candidate, index, all) => all.findIndex((other) => sameTarget(other, candidate)) === index,
@@ -24,7 +24,6 @@ export function draftRecord(
     epoch: (before?.epoch ?? 0) + 1,
     owner,
     targets: targets as [Target, ...Target[]],
-    budgets: [...(before?.budgets ?? [])],
     requestDigest,
     resolution,
     pace,

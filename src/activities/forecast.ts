@@ -13,6 +13,7 @@ import { containersOf, type Pod } from '../model/kubernetes.js';
 import type { ChangeSummary } from '../model/plan.js';
 import { formatTarget, type Target } from '../model/target.js';
 import { type Admission, admit, raiseFloor, remarkOnTemplate } from '../planning/admission.js';
+import { changedImages } from '../planning/image-ids.js';
 import { checkManagers, checkTags } from '../planning/preflight/advice.js';
 import { applyBudgets, budgetFloors } from '../planning/preflight/budget.js';
 import { predict } from '../planning/preflight/index.js';
@@ -56,6 +57,7 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
       .filter((image) => /(^|\/)[^/:]+$|:latest$/.test(image)),
   ].flat();
   findings.push(...proposal.findings, ...checkTags(askedImages, live?.spec.template, !survey.newVersion));
+  findings.push(...changedImages([...oldPods, ...newPods]));
   if (proposal.unchanged && !lock) {
     const admission = admit({}, survey);
     return {

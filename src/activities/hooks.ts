@@ -48,7 +48,21 @@ export interface HookTask extends Turn {
 export function runHook(context: Context, task: HookTask): Promise<{ failure?: Finding }> {
   return withSession(context, task, async (session) => {
     const { fence, record, view } = session;
-    const run = await startOnce(session, task);
+    let run: HookRun;
+    try {
+      run = await startOnce(session, task);
+    } catch (thrown) {
+      if (!(thrown instanceof ApiError) || !['QuotaExceeded', 'AdmissionDenied'].includes(thrown.toFinding().code))
+        throw thrown;
+      return {
+        failure: error(
+          'HookFailed',
+          `The API server refuses the ${task.phase} hook's pod.`,
+          'Change what it objects to.',
+          [thrown.message],
+        ),
+      };
+    }
     const timeout = record.hooks[task.phase]?.timeout;
     const { progressDeadlineMs } = record.timing;
     const inquiry = new Inquiry(fence);

@@ -96,11 +96,15 @@ class Bid {
     }
 
     let foreseen: Forecast;
+    const budgets = [...(lock?.record.budgets ?? [])];
     try {
       foreseen = await forecast(this.#context.api, this.#request, lock?.record);
       if (this.#request.force) foreseen.findings = overrule(foreseen.findings);
-      if (foreseen.findings.some(isError))
-        throw new Problem(...foreseen.findings.toSorted((a, b) => Number(isError(b)) - Number(isError(a))));
+      // Before the errors: a budget that another rollout is using may have room again afterwards.
+      const queue = await this.#shareBudgets(foreseen, budgets);
+      if (queue) return queue;
+      const errors = foreseen.findings.filter(isError);
+      if (errors.length > 0) throw new Problem(...errors, ...foreseen.findings.filter((finding) => !isError(finding)));
     } catch (thrown) {
       if (thrown instanceof BusyWithPod) {
         const finding = error(
@@ -119,9 +123,7 @@ class Bid {
     if (foreseen.proposal.unchanged && !lock)
       return (await this.#find(target)) ? undefined : { kind: 'unchanged', findings: foreseen.findings };
 
-    const record = draftRecord(foreseen, this.#me, this.#request.digest, lock?.record);
-    const queue = await this.#shareBudgets(record, foreseen);
-    if (queue) return queue;
+    const record = { ...draftRecord(foreseen, this.#me, this.#request.digest, lock?.record), budgets };
     for (const other of record.targets) {
       const rival = sameTarget(other, target) ? undefined : await this.#find(other);
       if (!rival || rival.record.id === record.id) continue;
@@ -205,11 +207,11 @@ class Bid {
   }
 
   /** A rollout that takes pods away waits for any other under the same budget, and then plans again. */
-  async #shareBudgets(record: LockRecord, { sharedBudgets, admission }: Forecast): Promise<LockAttempt | undefined> {
+  async #shareBudgets({ sharedBudgets, admission }: Forecast, toLock: string[]): Promise<LockAttempt | undefined> {
     const { minAvailable, replicas, keepOld } = admission.plan.bounds;
-    for (const name of sharedBudgets.filter((budget) => !record.budgets.includes(budget))) {
+    for (const name of sharedBudgets.filter((budget) => !toLock.includes(budget))) {
       const rival = (await this.#find(budgetLock(name)))?.record;
-      if (!rival) record.budgets.push(name);
+      if (!rival) toLock.push(name);
       else if (minAvailable < replicas + keepOld && (await standingOf(this.#client, rival.owner)) === 'running') {
         const finding = error(
           'Busy',

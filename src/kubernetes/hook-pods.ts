@@ -2,6 +2,7 @@ import type { HookSetting } from '../manifests/hook-pod.js';
 import { OPENSHIFT } from '../manifests/numbered-controller.js';
 import { digest } from '../model/digest.js';
 import { problem } from '../model/findings.js';
+import { hookExit } from '../model/hooks.js';
 import { annotate, type Pod } from '../model/kubernetes.js';
 import { hasEnded, isTerminating } from '../planning/readiness.js';
 import { unless } from './api-error.js';
@@ -18,6 +19,10 @@ const RUN_ANNOTATION = 'hooks.rollward/run';
 /** The same after a takeover by the same request, which therefore does not run its hooks again. */
 function requestMark({ record }: Session): string {
   return digest([record.id, record.requestDigest]);
+}
+
+export function isOurHook({ metadata }: Pod): boolean {
+  return metadata.annotations?.[RUN_ANNOTATION] !== undefined;
 }
 
 function ranForThisRequest(session: Session, pod: Pod): boolean {
@@ -47,19 +52,23 @@ export async function startHookPod(session: Session, wanted: Pod, setting: HookS
   const run = { pod: name, family, epoch: ref.epoch, step, startedAt: new Date().toISOString() };
   await claim(session, run);
   for (const earlier of await podsOf(session, family))
-    if (!ranForThisRequest(session, earlier)) await remove(session, earlier);
+    if (!ranForThisRequest(session, earlier)) await makeWay(session, earlier);
 
   const labelled = {
     ...wanted,
     metadata: { ...wanted.metadata, labels: { ...wanted.metadata.labels, [FAMILY_LABEL]: family } },
   };
   for (;;) {
-    const created = await unless([409], api.create(annotate(labelled, { [RUN_ANNOTATION]: mark })));
-    const pod = created ?? (await live.get<Pod>('Pod', name));
+    // Read first: if the pod has the last of a quota, creating it again is refused before the name is looked at.
+    const existing = await live.get<Pod>('Pod', name);
+    const created = existing
+      ? undefined
+      : await unless([409], api.create(annotate(labelled, { [RUN_ANNOTATION]: mark })));
+    const pod = existing ?? created;
     if (!pod) continue;
     if (pod.metadata.annotations?.[RUN_ANNOTATION] !== mark && !isReusable(session, pod, setting)) {
       await claim(session, run);
-      await remove(session, pod);
+      await makeWay(session, pod);
       continue;
     }
     try {
@@ -74,8 +83,8 @@ export async function startHookPod(session: Session, wanted: Pod, setting: HookS
 }
 
 function isReusable(session: Session, pod: Pod, { adoptsExisting = false }: HookSetting): boolean {
-  const { name, labels, annotations } = pod.metadata;
-  const ours = annotations?.[RUN_ANNOTATION] !== undefined;
+  const { name, labels } = pod.metadata;
+  const ours = isOurHook(pod);
   if (!ours && !labels?.[OPENSHIFT.deployerFor]) {
     throw problem(
       'HookFailed',
@@ -83,8 +92,7 @@ function isReusable(session: Session, pod: Pod, { adoptsExisting = false }: Hook
       'Delete or rename that pod.',
     );
   }
-  const failed =
-    pod.status?.phase === 'Failed' || Boolean(pod.status?.containerStatuses?.[0]?.state?.terminated?.exitCode);
+  const failed = pod.status?.phase === 'Failed' || Boolean(hookExit(pod)?.exitCode);
   return !failed && !isTerminating(pod) && (ours ? ranForThisRequest(session, pod) : adoptsExisting);
 }
 
@@ -100,15 +108,26 @@ export async function stopHookPods(session: Session, { sparingOwn = false } = {}
     ...(adopted && adopted.metadata.uid === hookRun.uid ? [adopted] : []),
   ];
   for (const pod of pods) {
-    const exited = hasEnded(pod) || pod.status?.containerStatuses?.[0]?.state?.terminated !== undefined;
+    const exited = hasEnded(pod) || hookExit(pod) !== undefined;
     if (!exited && !(sparingOwn && ranForThisRequest(session, pod))) await remove(session, pod);
   }
 }
 
-async function remove(session: Session, pod: Pod): Promise<void> {
+async function makeWay(session: Session, pod: Pod): Promise<void> {
+  if (await remove(session, pod)) return;
+  const { name, namespace = '' } = pod.metadata;
+  throw problem(
+    'HookFailed',
+    `The earlier hook pod ${name}, on node ${pod.spec?.nodeName ?? 'none'}, does not go away.`,
+    `If it is certainly not running: kubectl delete pod ${name} -n ${namespace} --force --grace-period=0`,
+  );
+}
+
+/** Gives false if the pod is still there. */
+async function remove(session: Session, pod: Pod): Promise<boolean> {
   const { name, uid } = pod.metadata;
   await unless([409], session.fence.api.delete({ ...pod, metadata: { ...pod.metadata, resourceVersion: undefined } }));
   const hasGone = async (source: Source): Promise<boolean> => (await source.get('Pod', name))?.metadata.uid !== uid;
   // Twice, because a hook has 10 s to shut down.
-  if (!(await hasGone(session.fence.live)) && !(await session.briefly(hasGone))) await session.briefly(hasGone);
+  return (await hasGone(session.fence.live)) || (await session.briefly(hasGone)) || session.briefly(hasGone);
 }

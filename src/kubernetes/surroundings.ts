@@ -11,6 +11,13 @@ import { pathOf, RESOURCES } from './resources.js';
 
 /** On a cluster this small, reading every pod costs little, and finds a node that is at its limit of pods. */
 const FEW_NODES = 20;
+const STAND_IN_OWNER = {
+  apiVersion: 'apps/v1',
+  kind: 'ReplicaSet',
+  name: 'rollward-preflight',
+  uid: '00000000-0000-0000-0000-000000000000',
+  controller: true,
+};
 const NOT_ENDED = 'status.phase!=Succeeded,status.phase!=Failed';
 const SCALING_MARK =
   /^(karpenter\.sh|cluster-autoscaler\.kubernetes\.io|cluster\.x-k8s\.io|machine\.openshift\.io|virtual-kubelet\.io)\/|^eks\.amazonaws\.com\/compute-type$/;
@@ -68,7 +75,13 @@ export class Scout {
     const draft: Pod = {
       apiVersion: 'v1',
       kind: 'Pod',
-      metadata: { ...template.metadata, name: `rollward-preflight-${Date.now()}`, namespace: this.#namespace },
+      // With an owner, since a policy may forbid pods that have none.
+      metadata: {
+        ...template.metadata,
+        name: `rollward-preflight-${Date.now()}`,
+        namespace: this.#namespace,
+        ownerReferences: [STAND_IN_OWNER],
+      },
       spec: template.spec,
     };
     const [admission, nodes, quotas, limitRanges, services] = await Promise.all([
@@ -78,7 +91,7 @@ export class Scout {
       this.listHere<LimitRange>('quota', 'LimitRange'),
       this.listHere<Service>('Services', 'Service'),
     ]);
-    const pod = admission.pod ?? (await this.#admitLocally(draft, limitRanges));
+    const pod = admission.pod ?? (await this.#admitLocally(draft, limitRanges, oldPods));
     const [clusterPods, namespacePods, configuration, claims, nodeAutoscaler] = await Promise.all([
       nodes && (nodes.length <= FEW_NODES || competesForNodes(pod, oldPods))
         ? this.list<Pod>("other workloads' share of the nodes", { kind: 'Pod', fieldSelector: NOT_ENDED })
@@ -135,16 +148,26 @@ export class Scout {
     }
   }
 
-  /** Without its priority, a pod that could preempt others would be taken for one that cannot. */
-  async #admitLocally(draft: Pod, limitRanges: LimitRange[] | undefined): Promise<Pod> {
+  /** What admission might add is assumed, so that a good rollout is never refused for the lack of it. */
+  async #admitLocally(draft: Pod, limitRanges: LimitRange[] | undefined, oldPods: Pod[]): Promise<Pod> {
     const pod = withDefaults(draft, limitRanges);
-    const name = draft.spec?.priorityClassName;
-    if (!name || !pod.spec) return pod;
-    const priority = await unless(
-      [403],
-      this.#api.get<KubeObject & { value: number }>('PriorityClass', undefined, name),
-    );
-    return { ...pod, spec: { ...pod.spec, priority: priority?.value ?? Number.MAX_SAFE_INTEGER } };
+    if (!pod.spec) return pod;
+    const { priorityClassName: name, runtimeClassName, tolerations = [] } = pod.spec;
+    const special =
+      runtimeClassName !== undefined ||
+      Object.keys(amountsOf(pod, 'requests')).some((resource) => resource.includes('/'));
+    const added = special ? [{ operator: 'Exists' }] : (oldPods[0]?.spec?.tolerations ?? []);
+    const priorityClass = name
+      ? await unless([403], this.#api.get<KubeObject & { value: number }>('PriorityClass', undefined, name))
+      : { value: 0 };
+    return {
+      ...pod,
+      spec: {
+        ...pod.spec,
+        tolerations: [...tolerations, ...added],
+        priority: priorityClass?.value ?? Number.MAX_SAFE_INTEGER,
+      },
+    };
   }
 
   /** Only the keys are kept. */

@@ -1,5 +1,8 @@
 import { formatPath, isObject, omit, type Path } from '../model/json.js';
 
+/** An export has this, and OpenShift clears it when the object is created. */
+const SERVERS_OWN = /\.imageChangeParams\.lastTriggeredImage$/;
+
 /** The server leaves a value out when it is empty, so its absence says nothing. */
 function isEmpty(value: unknown): boolean {
   if (Array.isArray(value)) return value.length === 0;
@@ -11,7 +14,9 @@ function isEmpty(value: unknown): boolean {
  * and a webhook's additions are no finding.
  */
 export function droppedFields(sent: object, returned: object): string[] {
-  return compare(omit(sent, 'status'), returned, []).map(formatPath);
+  return compare(omit(sent, 'status'), returned, [])
+    .map(formatPath)
+    .filter((path) => !SERVERS_OWN.test(path));
 }
 
 function compare(sent: unknown, returned: unknown, path: Path): Path[] {

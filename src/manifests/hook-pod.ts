@@ -1,5 +1,5 @@
 import { invalidInput } from '../model/findings.js';
-import type { Hook, HookPhase } from '../model/hooks.js';
+import { DEFAULT_HOOK_TIMEOUT_MS, HOOK_CONTAINER, type Hook, type HookPhase } from '../model/hooks.js';
 import type { Container, Pod, PodTemplate } from '../model/kubernetes.js';
 import { nearMatch } from '../model/wording.js';
 
@@ -45,7 +45,7 @@ export function hookPod(
       : []),
   ];
   const container: Container = {
-    name: openShiftRules ? 'lifecycle' : app.name,
+    name: HOOK_CONTAINER,
     command: hook.command,
     image: app.image,
     imagePullPolicy: app.imagePullPolicy,
@@ -65,6 +65,8 @@ export function hookPod(
       containers: [container],
       volumes,
       restartPolicy: 'Never',
+      // So that it ends even if its rollout is terminated. While there is one, that stops it a little earlier.
+      activeDeadlineSeconds: Math.ceil((hook.timeout ?? DEFAULT_HOOK_TIMEOUT_MS) / 1000) + GRACE_SECONDS,
       terminationGracePeriodSeconds: GRACE_SECONDS,
       securityContext: spec.securityContext,
       imagePullSecrets: spec.imagePullSecrets,

@@ -1,4 +1,4 @@
-import type { Container } from './kubernetes.js';
+import type { Container, Pod } from './kubernetes.js';
 
 export const HOOK_PHASES = ['pre', 'mid', 'post'] as const;
 export type HookPhase = (typeof HOOK_PHASES)[number];
@@ -21,3 +21,11 @@ export type Hooks = Partial<Record<HookPhase, Hook>>;
 
 /** All of a hook that is stored outside the workload: its command and env may hold secrets. */
 export type HookPolicies = Partial<Record<HookPhase, Pick<Hook, 'onFailure' | 'timeout'>>>;
+
+export const HOOK_CONTAINER = 'lifecycle';
+export const DEFAULT_HOOK_TIMEOUT_MS = 6 * 3_600_000;
+
+/** By name, since a webhook may have added a sidecar, which also keeps the pod from ending. */
+export function hookExit({ status }: Pod): { exitCode: number; reason?: string } | undefined {
+  return status?.containerStatuses?.find(({ name }) => name === HOOK_CONTAINER)?.state?.terminated;
+}

@@ -1,13 +1,19 @@
 import { formatDuration } from '../model/duration.js';
 import { error, type Finding, invalidInput, warning } from '../model/findings.js';
-import { HOOK_PHASES, type Hook, type HookPhase, type Hooks } from '../model/hooks.js';
+import {
+  DEFAULT_HOOK_TIMEOUT_MS,
+  HOOK_CONTAINER,
+  HOOK_PHASES,
+  hookExit,
+  type Hook,
+  type HookPhase,
+  type Hooks,
+} from '../model/hooks.js';
 import type { Pod } from '../model/kubernetes.js';
 import type { Bounds } from '../model/plan.js';
 import type { Survey } from './admission.js';
 import type { Clues } from './clues.js';
 import { diagnosePod } from './diagnosis.js';
-
-const DEFAULT_TIMEOUT_MS = 6 * 3_600_000;
 
 /** The hooks that will run: the input's, and else the workload's own. */
 export function chooseHooks(
@@ -55,20 +61,20 @@ export interface HookClock {
 export function judgeHook(
   phase: HookPhase,
   pod: Pod,
-  { timeout = DEFAULT_TIMEOUT_MS }: Pick<Hook, 'timeout'>,
+  { timeout = DEFAULT_HOOK_TIMEOUT_MS }: Pick<Hook, 'timeout'>,
   clock: HookClock,
   clues: Clues,
 ): HookState {
   const { name, namespace = '' } = pod.metadata;
   const subject = `The ${phase} hook, pod ${name},`;
-  const logs = `Read its output with: kubectl logs ${name} -n ${namespace}`;
+  const logs = `Read its output with: kubectl logs ${name} -n ${namespace} -c ${HOOK_CONTAINER}`;
   const failed = (message: string, remedy: string, evidence: string[] = []): HookState => ({
     kind: 'failed',
     finding: error('HookFailed', `${subject} ${message}`, remedy, evidence),
   });
 
   // The container shows its end a second before the pod does.
-  const exit = pod.status?.containerStatuses?.[0]?.state?.terminated;
+  const exit = hookExit(pod);
   if (exit?.exitCode === 0 || pod.status?.phase === 'Succeeded') return { kind: 'succeeded' };
   // Not its message: that may be the end of the log.
   if (exit) return failed(`exited with code ${exit.exitCode}.`, logs, [`reason ${exit.reason ?? 'unknown'}`]);
@@ -83,7 +89,7 @@ export function judgeHook(
         )
       : {
           kind: 'running',
-          message: `Waiting for the ${phase} hook. Follow it with: kubectl logs -f ${name} -n ${namespace}`,
+          message: `Waiting for the ${phase} hook. Follow it with: kubectl logs -f ${name} -n ${namespace} -c ${HOOK_CONTAINER}`,
         };
   }
   const { finding: cause, final } = diagnosePod(pod, { now: clock.now, clues, spec: pod.spec, peers: [], old: [] });

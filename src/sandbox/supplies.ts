@@ -1,6 +1,6 @@
 import type { KubeApi } from '../kubernetes/api.js';
 import { unless } from '../kubernetes/api-error.js';
-import type { Container, Pod } from '../model/kubernetes.js';
+import { type Container, containersOf, type Pod } from '../model/kubernetes.js';
 
 interface Reference {
   kind: 'configmap' | 'secret';
@@ -76,7 +76,9 @@ function referencesOf({ configMap, secret, projected }: Volume): Reference[] {
 }
 
 export async function missingForVolumes(api: KubeApi, pod: Pod): Promise<string | undefined> {
-  for (const volume of pod.spec?.volumes ?? []) {
+  // A kubelet sets up only the volumes that a container mounts.
+  const mounted = containersOf(pod).flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name));
+  for (const volume of (pod.spec?.volumes ?? []).filter(({ name }) => mounted.includes(name))) {
     const missing = await firstMissing(api, pod, referencesOf(volume), ({ kind }, key) =>
       kind === 'secret'
         ? `references non-existent secret key: ${key}`

@@ -169,11 +169,7 @@ describe('quota', () => {
 test('a pod that admission would refuse is named, although its Deployment would be let in', async ({ world }) => {
   await world.workload('Deployment');
   await world.kubectl(['label', 'namespace', world.namespace, 'pod-security.kubernetes.io/enforce=baseline']);
-  const { evidence } = await refusal(
-    world,
-    change({ container: { securityContext: { privileged: true } } }),
-    'AdmissionDenied',
-  );
+  const { evidence } = await refusal(world, change({ podSpec: { hostPID: true } }), 'AdmissionDenied');
   expect(evidence[0]).toContain('violates PodSecurity');
   expect((await world.roll({ target, image: V2 })).outcome).toBe('succeeded');
 });
@@ -209,7 +205,7 @@ test('a missing ConfigMap, Secret or key is named, unless it is optional', async
 
 test.for([
   { mode: 'ReadWriteOncePod', apart: false, says: ['error VolumeDeadlock'] },
-  { mode: 'ReadWriteOnce', apart: true, says: ['error VolumeDeadlock'] },
+  { mode: 'ReadWriteOnce', apart: true, says: ['warning VolumeDeadlock'] },
   { mode: 'ReadWriteOnce', apart: false, says: ['warning VolumeDeadlock'] },
   { mode: 'ReadWriteMany', apart: true, says: [] },
 ])('a $mode claim, with anti-affinity $apart, gives $says', async ({ mode, apart, says }, { world }) => {

@@ -51,6 +51,7 @@ export async function proposeConfig(
           earlier: before ? before.earlier : live && versionOf(live),
           found: live && versionOf(live),
           wanted: versionOf(wanted),
+          wasPaused: before ? before.wasPaused : found.paused || undefined,
           edits: [...(before?.edits ?? []), ...edits],
         }
       : undefined,

@@ -18,6 +18,8 @@ export interface ConfigState extends BareState {
     earlier?: string;
     found?: string;
     wanted: string;
+    /** A person had paused it, and `force` went past that. */
+    wasPaused?: true;
     /** The template is among these, since the one that was found may be on no controller. */
     edits: Edit[];
   };

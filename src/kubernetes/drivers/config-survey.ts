@@ -18,6 +18,7 @@ import { unless } from '../api-error.js';
 import { checkPermissions } from '../cluster-check.js';
 import { dryRun } from '../dry-run.js';
 import { withoutToken } from '../fence.js';
+import { isOurHook } from '../hook-pods.js';
 import { BusyWithPod } from '../interruptions.js';
 import { RESOURCES } from '../resources.js';
 import { checkNotDeleted, missingWorkload, READ } from './common.js';
@@ -27,6 +28,7 @@ import type { TimedRequest } from './driver.js';
 /** A DeploymentConfig as it is, and as a request wants it. */
 export interface ConfigSurvey {
   served: boolean;
+  paused: boolean;
   /** Its numbered controllers, oldest first. */
   history: Controller[];
   /** Where the kind is not served, this is read from the controllers. Absent for a new workload. */
@@ -47,7 +49,6 @@ export async function surveyConfig(
     await checkPermissions(api, namespace, { DeploymentConfig: [...READ, 'update', ...(manifest ? ['create'] : [])] });
   const object = served ? await api.get<DeploymentConfig>('DeploymentConfig', namespace, target.name) : undefined;
   const history = await historyOf(api, namespace, target.name, object);
-  await checkNoDeployer(api, namespace, history);
 
   const live = served
     ? object && asFound(object, locked !== undefined || request.force === true)
@@ -56,23 +57,30 @@ export async function surveyConfig(
   const changed = changeConfig(live, request, history);
   const wanted = served ? await dryRun(api, changed, request) : changed;
 
+  const config = object ? wanted : { ...wanted, metadata: { ...wanted.metadata, uid: undefined } };
+  const successor = await findSuccessor(api, request, config, history, object?.status?.latestVersion ?? 0);
+  await checkNoDeployer(api, namespace, history, successor);
+  return { served, paused: object?.spec.paused === true, history, live, wanted, successor };
+}
+
+/** Its dry runs also find what is wrong with the template, where no server knows the kind. */
+async function findSuccessor(
+  api: KubeApi,
+  request: TimedRequest,
+  config: DeploymentConfig,
+  history: Controller[],
+  latestVersion: number,
+): Promise<Controller> {
   const latest = history.at(-1);
-  const number = Math.max(object?.status?.latestVersion ?? 0, ...history.map(numberOf)) + 1;
-  await checkNameIsFree(api, namespace, `${target.name}-${number}`);
-  // This also finds what is wrong with the template where no server knows the kind.
-  const next = await dryRun(
-    api,
-    numberedController(object ? wanted : { ...wanted, metadata: { ...wanted.metadata, uid: undefined } }, number),
-    request,
-  );
-  const continues = latest && phaseOf(latest) !== 'Failed' && essenceOf(latest) === essenceOf(next);
-  return {
-    served,
-    history,
-    live,
-    wanted,
-    successor: continues ? latest : { ...next, metadata: { ...next.metadata, uid: undefined } },
-  };
+  if (latest && phaseOf(latest) !== 'Failed') {
+    // As an update, because a quota may have no room for a controller that will not be needed.
+    const { spec } = numberedController(config, numberOf(latest));
+    if (essenceOf(await dryRun(api, { ...latest, spec }, request)) === essenceOf(latest)) return latest;
+  }
+  const number = Math.max(latestVersion, ...history.map(numberOf)) + 1;
+  await checkNameIsFree(api, request.namespace, `${config.metadata.name}-${number}`);
+  const next = await dryRun(api, numberedController(config, number), request);
+  return { ...next, metadata: { ...next.metadata, uid: undefined } };
 }
 
 export function changeConfig(
@@ -132,17 +140,25 @@ async function checkNameIsFree(api: KubeApi, namespace: string, name: string): P
   );
 }
 
-async function checkNoDeployer(api: KubeApi, namespace: string, history: Controller[]): Promise<void> {
+/** A hook of OpenShift's can outlive its deployer. One of the version that is continued is taken over instead. */
+async function checkNoDeployer(
+  api: KubeApi,
+  namespace: string,
+  history: Controller[],
+  successor: Controller,
+): Promise<void> {
   if (history.length === 0) return;
   const { items } = await api.list<Pod>({ kind: 'Pod', namespace, labelSelector: OPENSHIFT.deployerFor });
-  const deployer = items.find(
-    (pod) => !hasEnded(pod) && history.some(({ metadata }) => pod.metadata.name === `${metadata.name}-deploy`),
-  );
-  if (deployer)
+  for (const pod of items.filter((candidate) => !hasEnded(candidate) && !isOurHook(candidate))) {
+    const { name, labels } = pod.metadata;
+    const version = history.find(({ metadata }) => metadata.name === labels?.[OPENSHIFT.deployerFor]);
+    const deploys = name.endsWith('-deploy');
+    if (!version || (!deploys && version === successor)) continue;
     throw new BusyWithPod(
-      deployer.metadata.name,
-      `OpenShift's own deployer, pod ${deployer.metadata.name}, is rolling this workload.`,
+      name,
+      `OpenShift's own ${deploys ? 'deployer' : 'hook'}, pod ${name}, is at work on this workload.`,
     );
+  }
 }
 
 function asFound(object: DeploymentConfig, mayBePaused: boolean): DeploymentConfig {

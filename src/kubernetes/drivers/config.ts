@@ -65,6 +65,10 @@ async function begin({ fence, record: { state } }: Session<ConfigState>, request
     config = withoutToken(expectTemplate(written, state, [object.wanted]));
   }
 
+  // OpenShift starts the deployer of a version that is still New as soon as it can, paused or not.
+  for (const { metadata } of history.filter((controller) => controller !== successor && isUnfinished(controller))) {
+    await fence.update<Controller>('ReplicationController', metadata.name, (live) => asEnded(live, 'Failed', config));
+  }
   const served = object !== undefined;
   if (!history.includes(successor)) {
     await fence.create(asInProgress(numberedController(config, numberOf(successor)), config, served));
@@ -103,11 +107,15 @@ async function restore(session: Session<ConfigState>, ending: Ending): Promise<F
   if (!state.object && ending === 'finish') await prune(session);
   if (!config || !state.object) return [];
 
-  const { edits, wanted } = state.object;
+  const { edits, wanted, wasPaused } = state.object;
   const staysPaused = ending === 'leave' && othersServe && state.stable !== undefined && versionOf(config) === wanted;
-  await fence.release<DeploymentConfig>('DeploymentConfig', state.name, (live) =>
-    withSpec(ending === 'revert' ? undoEdits(live, edits) : live, { paused: staysPaused || undefined }),
-  );
+  await fence.release<DeploymentConfig>('DeploymentConfig', state.name, (live) => {
+    if (ending === 'revert') return withSpec(undoEdits(live, edits), { paused: wasPaused });
+    // With no trigger, OpenShift takes version 0 for one that has never been deployed, and does not scale it.
+    const status =
+      ending === 'finish' && !live.status?.latestVersion ? { ...live.status, latestVersion: 1 } : live.status;
+    return withSpec({ ...live, status }, { paused: staysPaused || undefined });
+  });
   if (!staysPaused) return [];
   const message = `deploymentconfig/${state.name} stays paused, because OpenShift would stop pods that are still serving.`;
   return [

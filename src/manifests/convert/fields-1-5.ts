@@ -66,6 +66,7 @@ export const POD_SPEC = fields(
 const controller = fields('replicas minReadySeconds selector template');
 const job = fields('parallelism completions activeDeadlineSeconds selector manualSelector template');
 const spec = (shape: Shape): Shape => fields('apiVersion kind metadata', { spec: shape });
+const claim = spec(fields('accessModes selector resources volumeName'));
 
 /** Today's form of a kind, with its version in Kubernetes 1.5 and the fields that it had there. */
 export const KINDS = new Map<string, [apiVersion: string, shape?: Shape]>([
@@ -77,7 +78,7 @@ export const KINDS = new Map<string, [apiVersion: string, shape?: Shape]>([
   ['apps/v1 DaemonSet', ['extensions/v1beta1', spec(fields('selector template'))]],
   [
     'apps/v1 StatefulSet',
-    ['apps/v1beta1', spec(fields('replicas selector template volumeClaimTemplates serviceName'))],
+    ['apps/v1beta1', spec(fields('replicas selector template serviceName', { volumeClaimTemplates: claim }))],
   ],
   ['apps.openshift.io/v1 DeploymentConfig', ['v1']],
   ['batch/v1 Job', ['batch/v1', spec(job)]],
@@ -106,7 +107,7 @@ export const KINDS = new Map<string, [apiVersion: string, shape?: Shape]>([
       ),
     ],
   ],
-  ['v1 PersistentVolumeClaim', ['v1', spec(fields('accessModes selector resources volumeName'))]],
+  ['v1 PersistentVolumeClaim', ['v1', claim]],
   ['v1 ServiceAccount', ['v1', fields('apiVersion kind metadata secrets imagePullSecrets')]],
 ]);
 

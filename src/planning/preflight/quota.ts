@@ -41,6 +41,8 @@ function usageOf(quota: Quota, resource: string, pod: Pod): number {
   if (hasEnded(pod)) return 0;
   if (resource === 'pods') return 1000;
   const [, which, name = resource] = /^(requests|limits)\.(.*)$/.exec(resource) ?? [];
+  // Of an extended resource, a quota counts only requests.NAME.
+  if (name.includes('/') && which !== 'requests') return 0;
   return amountsOf(pod, which === 'limits' ? 'limits' : 'requests')[name] ?? 0;
 }
 

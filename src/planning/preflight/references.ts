@@ -74,9 +74,11 @@ export function checkReferences({ pod, configuration, hookPods }: Situation): Fi
       ? 'Add the key, or mark the reference optional.'
       : `Create it in namespace ${pod.metadata.namespace ?? ''}, or correct the name.`;
     if (mild) return [warning('ConfigMissing', message, remedy)];
+    const brought = kind === 'Secret' && volumesInUse(pod).some(({ csi }) => csi);
+    const maker = hookPods.pre ? 'The pre hook' : brought && 'The driver of a CSI volume';
     return [
-      hookPods.pre
-        ? warning('ConfigMissing', `${message} The pre hook may create it.`, remedy)
+      maker
+        ? warning('ConfigMissing', `${message} ${maker} may create it.`, remedy)
         : error('ConfigMissing', message, remedy),
     ];
   });

@@ -41,18 +41,12 @@ export function checkVolumes(situation: Situation, room: Room | undefined): Find
     if (!holder || !node || !overlaps) return [];
     const held = `${describeFloor(situation)}, and claim ${name} is ${modes.join(', ')}: pod ${holder.metadata.name} holds it on node ${node}.`;
     if (onePod) return [error('VolumeDeadlock', held, `${STOP_FIRST}.`)];
-    if (room && !room.eligible.includes(node))
-      return [error('VolumeDeadlock', `${held} A new pod cannot run there.`, `${STOP_FIRST}.`)];
-    if (room?.eligible.length === 1) return [];
-    const crowded = room && !room.hasRoomBesideOld(node) && oldPods.filter(isActive).length === 1;
-    return crowded
-      ? [error('VolumeDeadlock', `${held} A new pod does not fit beside it.`, `${STOP_FIRST}.`)]
-      : [
-          warning(
-            'VolumeDeadlock',
-            `${held} A new pod can start only if it lands on that node.`,
-            `${STOP_FIRST}, or give the pods affinity to each other.`,
-          ),
-        ];
+    if (room?.eligible.length === 1 && room.eligible[0] === node) return [];
+    // Never certain: only volumes that are attached to a node, unlike NFS, are held to ReadWriteOnce.
+    const odds =
+      room && !room.hasRoomBesideOld(node)
+        ? 'A new pod cannot run beside it, so it will probably not start.'
+        : 'A new pod will probably start only if it lands on that node.';
+    return [warning('VolumeDeadlock', `${held} ${odds}`, `${STOP_FIRST}.`)];
   });
 }
