@@ -1,16 +1,19 @@
 import { error, type Finding } from '../model/findings.js';
-import type { LabelSelector, Pod } from '../model/kubernetes.js';
+import type { Pod } from '../model/kubernetes.js';
 import type { Scene } from './clues.js';
+import { hostPortsOf, sharedHostPort } from './preflight/pod-needs.js';
+import { keysThatSeparate } from './preflight/selectors.js';
+import { claimsOf } from './preflight/volumes.js';
 import { isActive } from './readiness.js';
-
-type Spec = Pod['spec'];
 
 const MAKE_ROOM = 'Pass --max-surge=0 --max-unavailable=1, or add a node.';
 
-/** The old pods that stay until a new one is ready, of the versions that meet the condition. */
-function holders({ old }: Scene, conflicts: (spec: Spec, pod: Pod) => boolean): Pod[] {
+/** The old pods that meet the condition. A watched pod has no spec to speak of, so its template's stands in. */
+function holders({ old }: Scene, conflicts: (pod: Pod) => boolean): Pod[] {
   return old.flatMap(({ controller, pods }) =>
-    pods.filter((pod) => isActive(pod) && pod.spec?.nodeName && conflicts(controller.spec.template.spec, pod)),
+    pods.filter(
+      (pod) => isActive(pod) && pod.spec?.nodeName && conflicts({ ...pod, spec: controller.spec.template.spec }),
+    ),
   );
 }
 
@@ -20,17 +23,18 @@ function whereIs({ metadata, spec }: Pod): string {
 
 /** The scheduler says which rule is in the way, but not whose pods. This sees whether they are the workload's own. */
 export function schedulingDeadlock(pod: Pod, said: string, scene: Scene): Finding | undefined {
+  const fresh = { ...pod, spec: scene.spec };
   const subject = `Pod ${pod.metadata.name} fits no node`;
   const evidence = (pods: Pod[]): string[] => [said, ...pods.slice(0, 5).map(whereIs)];
   if (said.includes('anti-affinity')) {
-    const rivals = holders(scene, (spec, old) => repels(scene.spec, pod, old) || repels(spec, old, pod));
+    const rivals = holders(scene, (old) => keysThatSeparate(fresh, old).length > 0);
     const message = `${subject}: anti-affinity keeps it from the old pods, which stay until it is ready.`;
     if (rivals.length > 0) return error('AntiAffinityDeadlock', message, MAKE_ROOM, evidence(rivals));
   }
   if (said.includes('free ports')) {
-    for (const port of hostPortsOf(scene.spec)) {
-      const rivals = holders(scene, (spec) => hostPortsOf(spec).includes(port));
-      const message = `${subject}: the old pods hold host port ${port}, and stay until it is ready.`;
+    for (const port of hostPortsOf(fresh)) {
+      const rivals = holders(scene, (old) => sharedHostPort([port], old) !== undefined);
+      const message = `${subject}: the old pods hold host port ${port.port}/${port.protocol}, and stay until it is ready.`;
       if (rivals.length > 0) return error('HostPortDeadlock', message, MAKE_ROOM, evidence(rivals));
     }
   }
@@ -39,10 +43,10 @@ export function schedulingDeadlock(pod: Pod, said: string, scene: Scene): Findin
 
 export function volumeDeadlock(pod: Pod, said: string, scene: Scene): Finding | undefined {
   const named = /used by pod\(s\) (.*)/.exec(said)?.[1]?.split(/,? /);
-  for (const claim of claimsOf(scene.spec)) {
+  for (const claim of claimsOf({ ...pod, spec: scene.spec })) {
     const [holder] = holders(
       scene,
-      (spec, { metadata }) => claimsOf(spec).includes(claim) && (named?.includes(metadata.name) ?? true),
+      (old) => claimsOf(old).includes(claim) && (named?.includes(old.metadata.name) ?? true),
     );
     if (!holder) continue;
     const node = pod.spec?.nodeName;
@@ -59,40 +63,9 @@ export function volumeDeadlock(pod: Pod, said: string, scene: Scene): Finding | 
 /** A guess: an app that is ready only as the leader cannot be while an old pod leads. */
 export function leaseHint(scene: Scene): string | undefined {
   for (const { name, holder } of scene.clues.leases) {
-    const [leader] = holders(scene, (_, { metadata }) => holder.split('_')[0] === metadata.name);
+    const [leader] = holders(scene, ({ metadata }) => holder.split('_')[0] === metadata.name);
     if (leader)
       return `Old pod ${leader.metadata.name} holds Lease ${name}. If readiness needs that, pass --strategy=recreate.`;
   }
   return undefined;
-}
-
-function claimsOf(spec: Spec): string[] {
-  return (spec?.volumes ?? []).flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
-}
-
-function hostPortsOf(spec: Spec): string[] {
-  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])]
-    .flatMap(({ ports = [] }) => ports)
-    .flatMap(({ hostPort, containerPort, protocol = 'TCP' }) =>
-      hostPort || spec?.hostNetwork ? [`${hostPort ?? containerPort}/${protocol}`] : [],
-    );
-}
-
-function repels(spec: Spec, { metadata: own }: Pod, { metadata: { labels = {} } }: Pod): boolean {
-  return (spec?.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? []).some(
-    ({ labelSelector, matchLabelKeys = [] }) =>
-      labelSelector &&
-      selects(labelSelector, labels) &&
-      matchLabelKeys.every((key) => own.labels?.[key] === undefined || own.labels[key] === labels[key]),
-  );
-}
-
-function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Record<string, string>): boolean {
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
-    matchExpressions.every(({ key, operator, values }) => {
-      const present = key in labels && (values?.includes(labels[key] ?? '') ?? true);
-      return present === (operator === 'In' || operator === 'Exists');
-    })
-  );
 }

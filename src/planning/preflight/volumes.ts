@@ -2,12 +2,12 @@ import { error, type Finding, warning } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { isActive } from '../readiness.js';
 import { describeFloor, firstMisfit } from './checkpoints.js';
-import { volumesInUse } from './references.js';
 import type { Room } from './room.js';
 import type { Situation } from './situation.js';
 
-export function claimsOf(pod: Pod): string[] {
-  return volumesInUse(pod).flatMap(({ persistentVolumeClaim: claim }) => (claim ? [claim.claimName] : []));
+/** The scheduler counts a claim whether or not a container mounts it. */
+export function claimsOf({ spec }: Pod): string[] {
+  return (spec?.volumes ?? []).flatMap(({ persistentVolumeClaim: claim }) => (claim ? [claim.claimName] : []));
 }
 
 const STOP_FIRST = 'Pass --strategy=recreate, which means downtime';
