@@ -135,7 +135,7 @@ function checkRollable(deployment: Deployment, { force, manifest }: TimedRequest
       `If no other tool is rolling it, apply its manifest again, or go back to the defaults with: ${releaseCommand(deployment, {})}`,
     );
   }
-  const selector = (manifest?.spec as Partial<Deployment['spec']> | undefined)?.selector;
+  const { selector }: Partial<Deployment['spec']> = manifest?.spec ?? {};
   if (selector && !sameSelector(selector, spec.selector)) {
     throw problem(
       'SelectorConflict',
