@@ -44,13 +44,12 @@ async function interrupted(world: World) {
 }
 
 describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (serves) => {
-  const enter = async (world: World) => {
-    if (serves !== 'serves') await world.leaveOpenShift();
-    return world.startWorker();
+  const enter = (world: World) => {
+    if (serves !== 'serves') world.leaveOpenShift();
   };
 
   test('versions are the numbered controllers that OpenShift would make', async ({ world }) => {
-    await enter(world);
+    enter(world);
     expect((await world.roll({ manifest: config() })).outcome).toBe('succeeded');
     expect((await world.roll({ target, image: V2 })).outcome).toBe('succeeded');
     expect((await world.roll({ target, image: V2 })).outcome).toBe('unchanged');
@@ -78,7 +77,8 @@ describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (ser
   });
 
   test('a file with updatePercent -100 takes all old pods down first, and survives a kill', async ({ world }) => {
-    const worker = await enter(world);
+    enter(world);
+    const worker = await world.startWorker();
     const old = 'web:v1-ready-in-100ms-stops-in-3s';
     await world.workload(KIND, { image: old });
     const file = world.file(
@@ -106,7 +106,7 @@ describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (ser
     { rule: 'the annotation', nodes: [3] },
     { rule: 'absent', nodes: [1, 2] },
   ])('with anti-affinity as $rule, 3 pods end on $nodes nodes', async ({ rule, nodes }, { world }) => {
-    await enter(world);
+    enter(world);
     // These draw the pods together, so that only the rule can keep them apart.
     const magnet = {
       nodeAffinity: {
@@ -148,7 +148,7 @@ describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (ser
     { image: V3, outcome: 'succeeded', end: ['web-1 Complete 0', 'web-2 Failed 0', 'web-3 Complete 3'] },
     { image: NEVER_READY, outcome: 'rolled-back', end: ['web-1 Complete 3', 'web-2 Failed 0'] },
   ])("an interrupted deployer's work, rolled to $image, ends as $end", async ({ image, outcome, end }, { world }) => {
-    await enter(world);
+    enter(world);
     await interrupted(world);
     const result = await world.roll({ target, image, ...SHORT_DEADLINE });
 
@@ -159,7 +159,7 @@ describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (ser
   });
 
   test('a blank image under a trigger is the live one, and with none live it has to be given', async ({ world }) => {
-    await enter(world);
+    enter(world);
     const triggers = [
       {
         type: 'ImageChange',
@@ -183,7 +183,7 @@ describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (ser
   });
 
   test('what it cannot do, or a server would drop, is refused by name', async ({ world }) => {
-    await enter(world);
+    enter(world);
     await world.workload(KIND);
     for (const [options, code, says] of [
       [{ spec: { strategy: { type: 'Custom', customParams: { image: 'deployer' } } } }, 'InvalidInput', 'Custom'],
@@ -206,7 +206,7 @@ describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (ser
   });
 
   test('recover ends a terminated rollout', async ({ world }) => {
-    await enter(world);
+    enter(world);
     await world.workload(KIND);
     const rollout = await world.start({ target, image: SLOW });
     await world.referee.until('it is under way', (moment) => sizeIn(moment, V1) < 3);
@@ -294,8 +294,7 @@ test("it follows an autoscaler, and gives way to someone else's template", async
 });
 
 test('with no OpenShift, revisionHistoryLimit still limits the old controllers', async ({ world }) => {
-  await world.leaveOpenShift();
-  await world.startWorker();
+  world.leaveOpenShift();
   for (const image of [V1, V2, V3])
     await world.roll({ manifest: config({ image, replicas: 1, spec: { revisionHistoryLimit: 1 } }) });
   expect(await versions(world)).toEqual(['web-2 Complete 0', 'web-3 Complete 1']);

@@ -109,7 +109,11 @@ describe('what may heal is named at the deadline', () => {
     { code: 'NotReady', change: { image: NEVER_READY }, says: 'Readiness probe failed: dial tcp' },
     { code: 'ImagePull', change: { image: 'web:pull-hangs' }, says: 'still pulling' },
     { code: 'ConfigMissing', change: { container: { env } }, says: 'configmap "absent" not found' },
-    { code: 'ConfigMissing', change: { podSpec: { volumes } }, says: 'secret "absent" not found' },
+    {
+      code: 'ConfigMissing',
+      change: { podSpec: { volumes }, container: { volumeMounts: [{ name: 's', mountPath: '/s' }] } },
+      says: 'secret "absent" not found',
+    },
     { code: 'Unschedulable', change: { podSpec: { nodeSelector: { no: 'such' } } }, says: 'nodes are available' },
   ])('as $code: $says', async ({ code, change, says }, { world }) => {
     await world.workload('Deployment', one());

@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
-import { KINDS, manifestOf, V1, V2 } from '../support/workloads.js';
+import { manifestOf, V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 const sh = (script: string, more = {}) => ({ command: ['sh', '-c', script], ...more });
@@ -11,7 +11,8 @@ const hookPods = async (world: World) =>
 const untilHookRuns = (world: World) =>
   eventually('the hook runs', async () => (await hookPods(world)).some(({ status }) => status.phase === 'Running'));
 
-describe.for(KINDS)('the hooks of a %s', (kind) => {
+// One kind for each driver.
+describe.for(['Deployment', 'DeploymentConfig', 'ReplicationController'])('the hooks of a %s', (kind) => {
   test('run before any new pod and after the last, once each, although the worker is killed', async ({ world }) => {
     const target = await world.workload(kind);
     const worker = await world.startWorker();

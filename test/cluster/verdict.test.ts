@@ -114,7 +114,7 @@ describe.for(KINDS)('the verdict on a %s', (kind) => {
     await world.setReady(world.referee.latest().pods[0]!.name, false);
     await world.referee.until('a pod is unready', (moment) => readyIn(moment) === 2);
     const result = await world.roll({ target, image: V1, progressDeadline: '1s' });
-    expect([result.outcome, codes(result)]).toEqual(['failed', ['NotReady']]);
+    expect([result.outcome, codes(result)]).toEqual(['failed', ['MutableTag', 'NotReady']]);
     await world.expectNothingLeftBehind();
   });
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Polls until `probe` gives something truthy. */
-export async function eventually<T>(what: string, probe: () => T | Promise<T>, timeoutMs = 60_000) {
-  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(50)) {
+export async function eventually<T>(what: string, probe: () => T | Promise<T>, timeoutMs = 60_000, everyMs = 100) {
+  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(everyMs)) {
     const value = await probe();
     if (value) return value;
   }

@@ -27,12 +27,17 @@ export class Rollout {
   }
 
   until(what: string, condition: (status: Status) => unknown) {
-    return eventually(what, async () => {
-      const status = await this.status().catch(() => undefined);
-      if (status && condition(status)) return status;
-      if (status?.outcome) throw new Error(`It ended before ${what}: ${JSON.stringify(status, null, 1)}`);
-      return undefined;
-    });
+    return eventually(
+      what,
+      async () => {
+        const status = await this.status().catch(() => undefined);
+        if (status && condition(status)) return status;
+        if (status?.outcome) throw new Error(`It ended before ${what}: ${JSON.stringify(status, null, 1)}`);
+        return undefined;
+      },
+      undefined,
+      250,
+    );
   }
 
   async pause() {

@@ -4,23 +4,40 @@ import { environmentFor, startWorkerProcess } from '../../src/sandbox/command.js
 import { startSandbox } from '../../src/sandbox/sandbox.js';
 import { startTemporal } from '../../src/sandbox/temporal-server.js';
 import { serveDeploymentConfigs } from './openshift.js';
+import { answer, startProxy } from './proxy.js';
 
 declare module 'vitest' {
   export interface ProvidedContext {
-    servers: Record<'folder' | 'kubeconfig' | 'kubectl' | 'temporal' | 'address', string>;
+    servers: Record<'folder' | 'kubeconfig' | 'plainKubeconfig' | 'kubectl' | 'temporal' | 'address', string>;
   }
 }
 
 /** One control plane, one Temporal server and one worker for the whole run. */
 export default async function startServers(project: TestProject) {
+  // The suite is bound by the processor, and the servers spend a good part of theirs collecting garbage.
+  process.env.GOGC ??= '400';
   const sandbox = await startSandbox({ requestsPerSecond: 500 });
   const { folder, kubeconfig, kubectl } = sandbox;
   await serveDeploymentConfigs(sandbox.api);
   const temporal = await startTemporal({ database: join(folder, 'temporal.db') });
   const worker = await startWorkerProcess(environmentFor(kubeconfig, temporal.address));
-  project.provide('servers', { folder, kubeconfig, kubectl, temporal: temporal.program, address: temporal.address });
+
+  // The same cluster, as it would be without DeploymentConfigs.
+  const plain = await startProxy(kubeconfig, join(folder, 'plain-kubeconfig'));
+  plain.rule(({ url }, response) => url.startsWith('/apis/apps.openshift.io') && answer(response, 404, {}));
+  const plainWorker = await startWorkerProcess(environmentFor(plain.kubeconfig, temporal.address), ['--cluster=plain']);
+
+  project.provide('servers', {
+    folder,
+    kubeconfig,
+    plainKubeconfig: plain.kubeconfig,
+    kubectl,
+    temporal: temporal.program,
+    address: temporal.address,
+  });
   return async () => {
-    await worker.kill();
+    await Promise.all([worker.kill(), plainWorker.kill()]);
+    plain.close();
     await temporal.stop();
     await sandbox.stop();
   };

@@ -5,13 +5,14 @@ import { Client, Connection } from '@temporalio/client';
 import { test as base, expect, inject } from 'vitest';
 import { KubeApi } from '../../src/kubernetes/api.js';
 import { type Kind, pathOf } from '../../src/kubernetes/resources.js';
+import { LAST_APPLIED } from '../../src/model/kubernetes.js';
 import { READY_ANNOTATION } from '../../src/sandbox/behaviour.js';
 import { environmentFor, ROLLWARD, startWorkerProcess } from '../../src/sandbox/command.js';
 import { startTemporal } from '../../src/sandbox/temporal-server.js';
 import { versionOf } from './openshift.js';
 import { type NodeOptions, poolNode } from './pool.js';
 import { run } from './programs.js';
-import { answer, startProxy } from './proxy.js';
+import { startProxy } from './proxy.js';
 import { Referee, readyIn } from './referee.js';
 import { Rollout } from './rollout.js';
 import { manifestOf, V1, type WorkloadOptions } from './workloads.js';
@@ -41,7 +42,7 @@ export class World {
     return this.cluster === 'default' ? 'rollward' : `rollward-${this.cluster}`;
   }
 
-  /** Creates a workload with kubectl, waits for its pods, and gives its TARGET. */
+  /** Creates a workload, waits for its pods, and gives its TARGET. */
   async workload(kind: string, options: WorkloadOptions = {}) {
     const manifest = manifestOf(kind, options);
     await this.deploy(manifest);
@@ -51,12 +52,19 @@ export class World {
     return `${kind.toLowerCase()}/${manifest.metadata.name}`;
   }
 
-  /** Applies a manifest. For a DeploymentConfig, it also stands in for OpenShift and makes the first version. */
+  /** Creates a workload. For a DeploymentConfig, it also stands in for OpenShift and makes the first version. */
   async deploy(manifest: any) {
-    if (manifest.kind !== 'DeploymentConfig' || this.servesConfigs) await this.apply(manifest);
-    if (manifest.kind !== 'DeploymentConfig') return;
-    const config = this.servesConfigs ? await this.get(manifest.kind, manifest.metadata.name) : manifest;
-    await this.kubectl(['create', '-f', '-'], JSON.stringify(versionOf(config, 1, 'Complete', config.spec.replicas)));
+    const served = manifest.kind !== 'DeploymentConfig' || this.servesConfigs;
+    // What a first kubectl apply writes, without the cost of running it.
+    const annotations = { ...manifest.metadata.annotations, [LAST_APPLIED]: JSON.stringify(manifest) };
+    const object = served
+      ? await this.create({ ...manifest, metadata: { ...manifest.metadata, annotations } })
+      : manifest;
+    if (manifest.kind === 'DeploymentConfig') await this.create(versionOf(object, 1, 'Complete', object.spec.replicas));
+  }
+
+  create(object: any): Promise<any> {
+    return api.create({ ...object, metadata: { ...object.metadata, namespace: this.namespace } });
   }
 
   apply(manifest: object) {
@@ -144,10 +152,9 @@ export class World {
   }
 
   /** From here on, workers and commands see a cluster that does not serve DeploymentConfigs. */
-  async leaveOpenShift() {
-    const proxy = await this.startProxy();
-    proxy.rule(({ url }, response) => url.startsWith('/apis/apps.openshift.io') && answer(response, 404, {}));
-    this.#kubeconfig = proxy.kubeconfig;
+  leaveOpenShift() {
+    this.#kubeconfig = servers.plainKubeconfig;
+    this.cluster = 'plain';
     this.servesConfigs = false;
   }
 
