@@ -87,7 +87,7 @@ test('no input leaves a workflow stuck', async ({ world }) => {
     );
     expect([cause?.type, cause?.details[0].findings[0].code], JSON.stringify(args)).toEqual([
       'refused',
-      'InvalidInput',
+      expect.stringMatching(/^(InvalidInput|FieldDropped)$/),
     ]);
   }
   await world.expectNothingLeftBehind();

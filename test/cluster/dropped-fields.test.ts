@@ -25,7 +25,7 @@ describe.for(['Deployment', 'ReplicationController'])('a field of a %s that the 
       ] as const) {
         for (const name of ['web', 'new']) {
           const result = await world.expectNoChange(() =>
-            world.roll({ manifest: manifestOf(kind, { name, image: V2, ...options }) }),
+            world.roll({ manifest: manifestOf(kind, { name, image: V2, labels: { app: name }, ...options }) }),
           );
           expect(result).toMatchObject({
             outcome: 'refused',
