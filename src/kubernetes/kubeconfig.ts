@@ -17,7 +17,8 @@ export function loadKubeconfig({ kubeconfig, context }: KubeconfigOptions): Kube
     else config.loadFromDefault(undefined, true);
   } catch (thrown) {
     // Only the first line: a YAML error goes on to quote the file, which holds credentials.
-    const cause = messageOf(thrown).split('\n')[0] ?? '';
+    const firstLine = messageOf(thrown).split('\n')[0] ?? '';
+    const cause = thrown instanceof TypeError ? 'it is empty, or is not a kubeconfig.' : firstLine;
     throw problem('ClusterUnreachable', `Cannot read the kubeconfig: ${cause}`, HOW_TO_GET_ONE);
   }
   // With no kubeconfig at all, the library makes up a context for localhost:8080.
