@@ -71,24 +71,24 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
   }
 
   const paced = admit(request, survey);
+  const hookPods = Object.fromEntries(
+    HOOK_PHASES.flatMap((phase) => {
+      const hook = paced.hooks[phase];
+      return hook ? [[phase, hookPod(phase, hook, survey.template, proposal.hookSetting, request.namespace)]] : [];
+    }),
+  );
   const startsPods = survey.size.replicas > newPods.filter(isActive).length;
   const [floors, surroundings, overlaps] = await Promise.all([
     survey.replacesPods ? floorsOf(scout, [...oldPods, ...newPods], paced) : [],
     startsPods ? scout.surroundings(proposal.podTemplate, oldPods) : undefined,
     checkOverlap(scout, request.target, proposal),
-    checkHooks(api, request.namespace, paced.hooks, proposal).catch((thrown: unknown) => {
+    checkHooks(api, request.namespace, Object.values(hookPods)).catch((thrown: unknown) => {
       if (!request.dryRun || !isDenial(thrown)) throw thrown;
       scout.noteUnchecked('create pods, as a dry run', 'admission');
     }),
   ]);
   const budget = applyBudgets(floors, paced.pace, paced.plan.bounds);
   const admission = raiseFloor(paced, budget.floor);
-  const hookPods = Object.fromEntries(
-    HOOK_PHASES.flatMap((phase) => {
-      const hook = admission.hooks[phase];
-      return hook ? [[phase, hookPod(phase, hook, survey.template, proposal.hookSetting, request.namespace)]] : [];
-    }),
-  );
   const createsController = survey.growsItself && !observation.new ? 'ReplicaSet' : undefined;
   findings.push(
     ...admission.findings,

@@ -1,14 +1,14 @@
 import type { KubeApi } from '../kubernetes/api.js';
 import { ApiError, unless } from '../kubernetes/api-error.js';
 import { checkPermissions } from '../kubernetes/cluster-check.js';
-import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
+import type { TimedRequest } from '../kubernetes/drivers/driver.js';
 import { dryRun } from '../kubernetes/dry-run.js';
 import { startHookPod, stopHookPods } from '../kubernetes/hook-pods.js';
 import { Superseded } from '../kubernetes/interruptions.js';
 import type { HookRun } from '../kubernetes/lock.js';
 import { hookPod } from '../manifests/hook-pod.js';
 import { error, type Finding } from '../model/findings.js';
-import { HOOK_PHASES, type HookPhase, type Hooks } from '../model/hooks.js';
+import type { HookPhase } from '../model/hooks.js';
 import type { Pod } from '../model/kubernetes.js';
 import { judgeHook } from '../planning/hooks.js';
 import { hasEnded } from '../planning/readiness.js';
@@ -19,16 +19,7 @@ import { confirmWatched } from './observe.js';
 import { withResolution } from './resolve-request.js';
 
 /** A hook that could not even be created must not be found out half way. */
-export async function checkHooks(
-  api: KubeApi,
-  namespace: string,
-  hooks: Hooks,
-  proposal: Proposal<unknown>,
-): Promise<void> {
-  const pods = HOOK_PHASES.flatMap((phase) => {
-    const hook = hooks[phase];
-    return hook ? [hookPod(phase, hook, proposal.survey.template, proposal.hookSetting, namespace)] : [];
-  });
+export async function checkHooks(api: KubeApi, namespace: string, pods: Pod[]): Promise<void> {
   if (pods.length > 0) await checkPermissions(api, namespace, { Pod: ['get', 'create', 'delete'] });
   // A conflict means that it passed every check, and only its name is taken, by an earlier hook.
   for (const pod of pods) {

@@ -4,10 +4,10 @@ import { type Finding, info, problem, warning } from '../../model/findings.js';
 import { sum } from '../../model/json.js';
 import { type Controller, containersOf } from '../../model/kubernetes.js';
 import { formatTarget, sameTarget } from '../../model/target.js';
-import { countsOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
+import { type Observation, type Side, sizesOf } from '../../planning/observation.js';
 import { BARE_STRATEGY } from '../../planning/pace.js';
 import { isActive } from '../../planning/readiness.js';
-import { isWhole } from '../../planning/verdict.js';
+import { tallyOf } from '../../planning/tally.js';
 import type { KubeApi } from '../api.js';
 import type { LockRecord } from '../lock.js';
 import { asLabelSelector, liveSource } from '../source.js';
@@ -56,23 +56,18 @@ export async function proposeBare(
 
   const minReadySeconds = wanted.spec.minReadySeconds ?? 0;
   const observation: Observation = { size: state.size, old, new: fresh, minReadySeconds, growsItself: false };
-  const counts = countsOf(observation, { settleMs: 0, minReadySeconds }, Date.now());
+  const { tally, whole } = tallyOf(observation, Date.now());
   const replacesPods = old.length > 0;
   const lineage = lineageOf(current ?? wanted);
   const edited = members.some(({ edits }) => edits.length > 0);
   const resized = members.some((member) => member.startSize !== replicas);
   return {
     survey: {
-      size: state.size,
-      start,
-      sizeNow: start.old + start.new,
-      ready: counts.old.ready + counts.new.ready,
+      ...tally,
       replacesPods,
       newVersion: replacesPods || !stable,
-      growsItself: false,
       strategy: BARE_STRATEGY,
       template: wanted.spec.template,
-      minReadySeconds,
     },
     observation,
     live: current,
@@ -80,7 +75,7 @@ export async function proposeBare(
     podTemplate: wanted.spec.template,
     hookSetting: { name: lineage.name, family: formatTarget(lineage), openShiftRules: false },
     targets: [...members.map(({ kind, name }) => ({ kind, name })), lineage],
-    unchanged: live !== undefined && !edited && (!replacesPods || state.leaveOld) && isWhole(observation, counts),
+    unchanged: live !== undefined && !edited && (!replacesPods || state.leaveOld) && whole,
     canRollBack: stable !== undefined && (replacesPods || edited || resized),
     findings: fresh ? remarkOnExisting(fresh, replacesPods) : [],
     state: () => state,

@@ -5,8 +5,8 @@ import { encodeSnapshot, isUnfinished, numberOf, OPENSHIFT, phaseOf } from '../.
 import { type Finding, info, warning } from '../../model/findings.js';
 import { annotate, type Controller, containersOf, withSpec } from '../../model/kubernetes.js';
 import { formatTarget, sameTarget } from '../../model/target.js';
-import { countsOf, type Observation, sizesOf } from '../../planning/observation.js';
-import { isWhole } from '../../planning/verdict.js';
+import type { Observation } from '../../planning/observation.js';
+import { tallyOf } from '../../planning/tally.js';
 import type { KubeApi } from '../api.js';
 import { withoutToken } from '../fence.js';
 import type { LockRecord } from '../lock.js';
@@ -65,27 +65,22 @@ export async function proposeConfig(
     minReadySeconds,
     growsItself: false,
   };
-  const counts = countsOf(observation, { settleMs: 0, minReadySeconds }, Date.now());
-  const start = sizesOf(observation);
+  const { tally, whole } = tallyOf(observation, Date.now());
+  const { start } = tally;
   const newVersion = successor !== stable;
   const { maxSurge, maxUnavailable, timeoutSeconds, updatePeriodSeconds, hooks } = strategy;
   const resumed =
     exists && newVersion ? [info('Resumed', `Continuing with existing controller ${successor.metadata.name}.`)] : [];
   return {
     survey: {
-      size: state.size,
-      start,
-      sizeNow: start.old + start.new,
-      ready: counts.old.ready + counts.new.ready,
+      ...tally,
       replacesPods: start.old > 0 || (newVersion && stable !== undefined),
       newVersion,
-      growsItself: false,
       strategy: strategy.type === 'Recreate' ? { type: 'recreate' } : { type: 'rolling', maxSurge, maxUnavailable },
       // OpenShift fills in 1 s by itself, as the pace at which its deployer polls.
       rollDelayMs: updatePeriodSeconds > 1 ? updatePeriodSeconds * 1000 : undefined,
       hooks,
       template: successor.spec.template,
-      minReadySeconds,
       progressDeadlineSeconds: timeoutSeconds,
     },
     observation,
@@ -101,7 +96,7 @@ export async function proposeConfig(
       annotations: wanted.spec.strategy?.annotations ?? undefined,
     },
     targets: [target, ...state.members.map(({ kind, name }) => ({ kind, name }))],
-    unchanged: live !== undefined && !newVersion && edits.length === 0 && isWhole(observation, counts),
+    unchanged: live !== undefined && !newVersion && edits.length === 0 && whole,
     canRollBack:
       stable !== undefined && (newVersion || edits.length > 0 || (before?.edits.length ?? 0) > 0 || start.old > 0),
     findings: [...resumed, ...strategy.findings, ...remarkOnConfig(found)],

@@ -5,9 +5,9 @@ import { type Finding, info, problem } from '../../model/findings.js';
 import { withValueAt } from '../../model/json.js';
 import { type Deployment, type LabelSelector, withSpec } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
-import { countsOf, type Observation, type Side, sizesOf } from '../../planning/observation.js';
+import type { Observation, Side } from '../../planning/observation.js';
 import { isReady } from '../../planning/readiness.js';
-import { isWhole } from '../../planning/verdict.js';
+import { tallyOf } from '../../planning/tally.js';
 import type { KubeApi } from '../api.js';
 import { dryRun } from '../dry-run.js';
 import { hasToken, withoutToken } from '../fence.js';
@@ -51,8 +51,8 @@ export async function proposeDeployment(
     minReadySeconds: wanted.spec.minReadySeconds ?? 0,
     growsItself: true,
   };
-  const counts = countsOf(observation, { settleMs: 0, minReadySeconds: observation.minReadySeconds }, Date.now());
-  const sizes = sizesOf(observation);
+  const { tally, whole } = tallyOf(observation, Date.now());
+  const { start: sizes } = tally;
   const sides = [...observation.old, ...(observation.new ? [observation.new] : [])];
   const replacesPods = live !== undefined && (versionOf(live) !== versionOf(wanted) || sizes.old > 0);
 
@@ -70,17 +70,13 @@ export async function proposeDeployment(
 
   return {
     survey: {
-      size: observation.size,
+      ...tally,
       // The controller first brings a lone ReplicaSet to the new size, whichever version it has.
       start: active === 1 && sizes.old > 0 ? { old: wanted.spec.replicas, new: 0 } : sizes,
-      sizeNow: sizes.old + sizes.new,
-      ready: counts.old.ready + counts.new.ready,
       replacesPods,
       newVersion: replacesPods || !live || earlier?.version !== versionOf(wanted),
-      growsItself: true,
       strategy: ownStrategy(own.finish),
       template: wanted.spec.template,
-      minReadySeconds: observation.minReadySeconds,
       progressDeadlineSeconds: progressDeadlineSeconds === NO_DEADLINE_SECONDS ? undefined : progressDeadlineSeconds,
     },
     observation,
@@ -91,7 +87,7 @@ export async function proposeDeployment(
       withValueAt(wanted.spec.template, ['metadata', 'labels', 'pod-template-hash'], 'new'),
     hookSetting: { name: target.name, family: formatTarget(target), openShiftRules: false },
     targets: [target],
-    unchanged: live !== undefined && !replacesPods && !changesSettings && isWhole(observation, counts),
+    unchanged: live !== undefined && !replacesPods && !changesSettings && whole,
     canRollBack: earlier !== undefined && (earlier.version !== versionOf(wanted) || changesSettings),
     findings: replacesPods ? continuing(observation.new) : [],
     state(bounds) {
