@@ -7,14 +7,15 @@ const LAYERS = {
   model: [],
   planning: ['model'],
   manifests: ['model'],
+  scheduler: ['model', 'manifests'],
   workflows: ['model'],
-  kubernetes: ['model', 'planning', 'manifests'],
-  activities: ['model', 'planning', 'manifests', 'kubernetes'],
+  kubernetes: ['model', 'planning', 'manifests', 'scheduler'],
+  activities: ['model', 'planning', 'manifests', 'scheduler', 'kubernetes'],
   worker: ['model', 'kubernetes', 'activities'],
   sandbox: ['model', 'kubernetes'],
-  cli: ['model', 'planning', 'manifests', 'kubernetes', 'activities', 'worker', 'sandbox'],
+  cli: ['model', 'planning', 'manifests', 'scheduler', 'kubernetes', 'activities', 'worker', 'sandbox'],
 };
-const PURE = ['model', 'planning', 'manifests'];
+const PURE = ['model', 'planning', 'manifests', 'scheduler'];
 
 function importRule(layer) {
   const forbidden = Object.keys(LAYERS).filter((other) => other !== layer && !LAYERS[layer].includes(other));

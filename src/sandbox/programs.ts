@@ -33,10 +33,15 @@ export const TEMPORAL = {
 /** Takes the whole set from PATH if it is there, and else from conda-forge, so that its versions agree. */
 export async function findPrograms<Name extends string>(toolset: Toolset<Name>): Promise<Record<Name, string>> {
   const onPath = toolset.programs.map((name) => which.sync(name, { nothrow: true }));
+  if (!onPath.every(Boolean)) return installPrograms(toolset);
+  return Object.fromEntries(toolset.programs.map((name, index) => [name, onPath[index]])) as Record<Name, string>;
+}
+
+/** For a set whose version matters, which rules out whatever is on PATH. */
+export async function installPrograms<Name extends string>(toolset: Toolset<Name>): Promise<Record<Name, string>> {
   const prefix = join(CACHE_FOLDER, toolset.folder);
-  const complete = onPath.every(Boolean);
-  if (!complete) await install(toolset, prefix);
-  const paths = toolset.programs.map((name, index) => [name, complete ? onPath[index] : join(prefix, 'bin', name)]);
+  await install(toolset, prefix);
+  const paths = toolset.programs.map((name) => [name, join(prefix, 'bin', name)]);
   return Object.fromEntries(paths) as Record<Name, string>;
 }
 
