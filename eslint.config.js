@@ -29,7 +29,7 @@ function importRule(layer) {
     });
   }
   if (PURE.includes(layer)) {
-    const regex = '^(node:(?!crypto$)|@temporalio/|@kubernetes/)';
+    const regex = '^(node:(?!(crypto|path)$)|@temporalio/|@kubernetes/)';
     patterns.push({ regex, allowTypeImports: true, message: `${layer} does no I/O.` });
   }
   if (layer === 'workflows') {

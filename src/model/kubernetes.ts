@@ -35,6 +35,12 @@ export interface Pod extends KubeObject {
   status?: Wire<V1Pod['status']>;
 }
 
+export interface ConfigMap extends KubeObject {
+  data?: Record<string, string>;
+  binaryData?: Record<string, string>;
+  immutable?: boolean;
+}
+
 export interface Deployment extends Workload {
   spec: Workload['spec'] & NonNullable<Wire<V1Deployment['spec']>>;
   status?: Wire<V1Deployment['status']>;
