@@ -31,6 +31,13 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, delete]
+  # Only for scheduler upgrades.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, create, update, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   # The rest is optional. Without it, a rollout warns of what went unchecked.
   - apiGroups: [""]
     resources: [events, limitranges, resourcequotas, services]

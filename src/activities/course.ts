@@ -1,6 +1,7 @@
 import type { TimedRequest } from '../kubernetes/drivers/driver.js';
 import { stopHookPods } from '../kubernetes/hook-pods.js';
 import { deleteLock, type Ending, findLock } from '../kubernetes/lock.js';
+import { removeMade } from '../kubernetes/made.js';
 import type { Kind } from '../kubernetes/resources.js';
 import { liveSource } from '../kubernetes/source.js';
 import type { Finding } from '../model/findings.js';
@@ -83,7 +84,9 @@ export function unpark(context: Context, task: Turn): Promise<object> {
 export function release(context: Context, task: Turn & { ending: Ending }): Promise<{ findings: Finding[] }> {
   return withSession(context, task, async (session) => {
     await stopHookPods(session);
-    return { findings: await session.driver.restore(session, session.record.ending ?? task.ending) };
+    const findings = await session.driver.restore(session, session.record.ending ?? task.ending);
+    await removeMade(session.fence, session.record.made ?? []);
+    return { findings };
   });
 }
 

@@ -26,7 +26,11 @@ export async function reportPlan(
     );
   const inherited = lock && driverFor(lock.targets[0]) === driverFor(target) ? lock : undefined;
   try {
-    const { proposal, admission, change, findings } = await forecast(api, { ...request, dryRun: true }, inherited);
+    const { proposal, admission, resolution, change, findings } = await forecast(
+      api,
+      { ...request, dryRun: true },
+      inherited,
+    );
     const { bounds, start, steps } = admission.plan;
     const report = {
       unchanged: proposal.unchanged && !lock,
@@ -37,6 +41,7 @@ export async function reportPlan(
       start,
       steps: steps.map((step) => ({ old: step.old, new: step.new })),
       hooks: Object.keys(admission.hooks),
+      scheduler: resolution.scheduler?.report,
     };
     return { report, findings: [...(request.force ? overrule(findings) : findings), ...(busy ? [busy] : [])] };
   } catch (thrown) {

@@ -87,6 +87,8 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
       scout.noteUnchecked('create pods, as a dry run', 'admission');
     }),
   ]);
+  // The upgrade writes it before any pod needs it.
+  surroundings?.configuration.delete(`ConfigMap/${request.containerEdit?.configMap ?? ''}`);
   const budget = applyBudgets(floors, paced.pace, paced.plan.bounds);
   const admission = raiseFloor(paced, budget.floor);
   const createsController = survey.growsItself && !observation.new ? 'ReplicaSet' : undefined;

@@ -10,7 +10,11 @@ import { begin, park, release, setCourse, unlock, unpark } from './course.js';
 import { reportPlan } from './dry-run.js';
 import { runHook } from './hooks.js';
 import { awaitOwner, type OwnerWait } from './owners.js';
-import { readInput } from './read-input.js';
+import { readInput, readSchedulerInput } from './read-input.js';
+import { locateScheduler } from './scheduler/locate.js';
+import { awaitWeights, noteSchedulers } from './scheduler/outside.js';
+import { verifyScheduler } from './scheduler/verify.js';
+import { writeSchedulerConfig } from './scheduler/write-config.js';
 import { type LockTask, takeLock } from './take-lock.js';
 
 export type { Ending } from '../kubernetes/lock.js';
@@ -44,6 +48,16 @@ export function createActivities(runtime: Runtime) {
     setCourse: asActivity(runtime, setCourse),
     release: asActivity(runtime, release),
     unlock: asActivity(runtime, unlock),
+
+    readSchedulerInput: (input: unknown) => Promise.resolve(readSchedulerInput(input)),
+    checkSchedulerAccess: asActivity(runtime, (context, { namespace }: { namespace: string }) =>
+      checker.check(context, { namespace, permissions: { Pod: ['list'] } }),
+    ),
+    locateScheduler: asActivity(runtime, locateScheduler),
+    writeSchedulerConfig: asActivity(runtime, writeSchedulerConfig),
+    verifyScheduler: asActivity(runtime, verifyScheduler),
+    noteSchedulers: asActivity(runtime, noteSchedulers),
+    awaitWeights: asActivity(runtime, awaitWeights),
   };
 }
 

@@ -3,10 +3,11 @@ import { sameValue } from '../model/digest.js';
 import { type Finding, Problem } from '../model/findings.js';
 import { isObject, omit, valueAt } from '../model/json.js';
 import type { Request } from '../model/request.js';
+import { onlyVerifies, parseSchedulerRequest, type SchedulerRequest } from '../model/scheduler-request.js';
 import { DNS_LABEL, formatTarget, parseTarget } from '../model/target.js';
 
-export type ReadInput = { namespace: string | null; target: string | null } & (
-  | { valid: true; request: Request; findings?: Finding[] }
+export type ReadInput<Valid = { request: Request }> = { namespace: string | null; target: string | null } & (
+  | ({ valid: true; findings?: Finding[] } & Valid)
   | { valid: false; findings: Finding[] }
 );
 
@@ -27,9 +28,23 @@ export function readInput(input: unknown): ReadInput {
       findings,
     };
   } catch (thrown) {
-    if (!(thrown instanceof Problem)) throw thrown;
-    return { valid: false, ...subjectOf(input), findings: thrown.findings };
+    return refusalOf(input, thrown);
   }
+}
+
+export function readSchedulerInput(input: unknown): ReadInput<{ request: SchedulerRequest; onlyVerifies: boolean }> {
+  try {
+    const request = parseSchedulerRequest(input);
+    const target = request.target ? formatTarget(request.target) : null;
+    return { valid: true, namespace: request.namespace, target, request, onlyVerifies: onlyVerifies(request) };
+  } catch (thrown) {
+    return refusalOf(input, thrown);
+  }
+}
+
+function refusalOf(input: unknown, thrown: unknown): ReadInput & { valid: false } {
+  if (!(thrown instanceof Problem)) throw thrown;
+  return { valid: false, ...subjectOf(input), findings: thrown.findings };
 }
 
 /** Even a refused run should be found under its workload. */

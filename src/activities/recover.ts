@@ -65,7 +65,13 @@ export async function recoverRollout(context: Context, recovery: Recovery): Prom
     await run(unlock, {});
     return {
       ...conclusion,
-      findings: [...conclusion.findings, ...released.findings, ...skippedHooks(lock, recovery), ...noted],
+      findings: [
+        ...conclusion.findings,
+        ...released.findings,
+        ...skippedHooks(lock, recovery),
+        ...skippedVerification(lock),
+        ...noted,
+      ],
     };
   } catch (thrown) {
     if (thrown instanceof LockLost)
@@ -149,6 +155,12 @@ function skippedHooks({ record }: Lock, { direction }: Recovery): Finding[] {
       'Check, and run it by hand.',
     ),
   ];
+}
+
+function skippedVerification({ record }: Lock): Finding[] {
+  if (!record.resolution.scheduler || record.ending) return [];
+  const remedy = 'Check its weights with rollward scheduler inspect, and that it binds pods.';
+  return [warning('Unverified', 'recover rolls the pods of a scheduler, but does not verify it.', remedy)];
 }
 
 function closedEarlier(ending: Ending): Conclusion & { ending: Ending } {

@@ -7,6 +7,8 @@ import { chooseRevision } from '../manifests/revisions.js';
 import { type Finding, invalidInput, problem, warning } from '../model/findings.js';
 import type { KubeObject } from '../model/kubernetes.js';
 import { formatTarget } from '../model/target.js';
+import { maskKeys } from '../scheduler/upgrade-rules.js';
+import { foreseeUpgrade } from './scheduler/plan.js';
 
 interface Autoscaler extends KubeObject {
   spec: { scaleTargetRef: { kind: string; name: string } };
@@ -56,20 +58,30 @@ export async function resolveRequest(
       );
     revision = chooseRevision(revisions, toRevision, target).controller;
   }
-  return { resolution: { requestedAt: earlier?.requestedAt ?? request.requestedAt, autoscaler, revision }, findings };
+
+  let scheduler = earlier?.scheduler;
+  if (request.scheduler && !scheduler) {
+    const { edit, report, file, findings: found } = await foreseeUpgrade(api, request, request.scheduler);
+    scheduler = { edit, report: request.dryRun ? { ...report, file: maskKeys(file) } : report };
+    findings.push(...found);
+  }
+  const requestedAt = earlier?.requestedAt ?? request.requestedAt;
+  return { resolution: { requestedAt, autoscaler, revision, scheduler }, findings };
 }
 
 /** The request as the drivers take it. */
 export async function withResolution(
   api: KubeApi,
   request: TimedRequest,
-  { requestedAt, autoscaler, revision }: Resolution,
+  { requestedAt, autoscaler, revision, scheduler }: Resolution,
 ): Promise<TimedRequest> {
   const { target, namespace } = request;
   const resolved = {
     ...request,
     requestedAt,
     ...(autoscaler !== undefined && { keepsSize: true, replicas: undefined }),
+    containerEdit: scheduler?.edit,
+    ...(scheduler?.report.fullStop && { strategy: 'recreate' as const }),
   };
   if (revision === undefined) return resolved;
   const revisions = await driverFor(target).revisions?.(api, namespace, target.name);

@@ -22,6 +22,7 @@ import { sameValue } from '../model/digest.js';
 import { error, type Finding, isError, overrule, Problem, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
 import type { Plan } from '../model/plan.js';
+import type { SchedulerReport } from '../model/scheduler.js';
 import { formatTarget, sameTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import { planSteps } from '../planning/steps.js';
@@ -39,12 +40,13 @@ export interface Ownership {
   canRollBack: boolean;
   rollDelayMs: number;
   hooks: HookPolicies;
+  scheduler?: SchedulerReport;
   findings: Finding[];
 }
 
 export type LockAttempt =
   | Ownership
-  | { kind: 'unchanged'; findings: Finding[] }
+  | { kind: 'unchanged'; scheduler?: SchedulerReport; findings: Finding[] }
   /** The same request is already under way. */
   | { kind: 'attach'; target: Target; owner: LockOwner & { type: 'workflow' } }
   /** `soon`: worth waiting for whatever `onConflict` says. It is tidying up, or only shares a budget. */
@@ -121,7 +123,9 @@ class Bid {
     }
 
     if (foreseen.proposal.unchanged && !lock)
-      return (await this.#find(target)) ? undefined : { kind: 'unchanged', findings: foreseen.findings };
+      return (await this.#find(target))
+        ? undefined
+        : { kind: 'unchanged', scheduler: foreseen.resolution.scheduler?.report, findings: foreseen.findings };
 
     const record = { ...draftRecord(foreseen, this.#me, this.#request.digest, lock?.record), budgets };
     for (const other of record.targets) {
@@ -235,6 +239,7 @@ class Bid {
         canRollBack: record.canRollBack,
         rollDelayMs: record.timing.rollDelayMs,
         hooks: record.hooks,
+        scheduler: record.resolution.scheduler?.report,
         findings: record.findings,
       };
     }

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { invalidInput } from '../model/findings.js';
 import { findKind, formatTarget, parseTarget } from '../model/target.js';
-import { rolloutId } from '../model/workflow-contract.js';
+import { isOurs, OUR_RUNS, usualId, WORKFLOW_TYPES } from '../model/workflow-contract.js';
 import type { ClientOptions } from './options.js';
 import type { Output } from './output.js';
 import { describe, isRunning, memoOf, type RunInfo } from './temporal.js';
@@ -12,7 +12,6 @@ export interface RunRef {
 }
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
-const ROLLOUTS = "WorkflowType = 'rollout'";
 
 /** Finds the run that a REF means, from ids and memos alone, so with no worker. */
 export async function findRun(client: Client, options: ClientOptions, output: Output, ref: string): Promise<RunRef> {
@@ -37,9 +36,9 @@ export async function findRun(client: Client, options: ClientOptions, output: Ou
 
 async function byId(client: Client, id: string): Promise<RunInfo | undefined> {
   const run = id ? await describe(client, id) : undefined;
-  if (run) return run.type === 'rollout' ? run : undefined;
+  if (run) return isOurs(run.type) ? run : undefined;
   if (!UUID.test(id)) return undefined;
-  for await (const listed of client.workflow.list({ query: `${ROLLOUTS} AND RunId = '${id}'` })) return listed;
+  for await (const listed of client.workflow.list({ query: `${OUR_RUNS} AND RunId = '${id}'` })) return listed;
   return undefined;
 }
 
@@ -55,9 +54,14 @@ async function byTarget(
     return memo?.cluster === cluster && memo.namespace === namespace && memo.targets.includes(target);
   };
   // Lists trail the truth by a moment, so the usual id is asked for directly, and so is each run that is listed.
-  const usual = await describe(client, rolloutId(cluster, namespace, target));
+  const named = await Promise.all(
+    WORKFLOW_TYPES.map((type) => describe(client, usualId(type, cluster, namespace, target))),
+  );
+  const [usual] = named
+    .filter((run) => run !== undefined)
+    .sort((a, b) => b.startTime.getTime() - a.startTime.getTime());
   const open: RunInfo[] = usual && isRunning(usual) ? [usual] : [];
-  for await (const listed of client.workflow.list({ query: `${ROLLOUTS} AND ExecutionStatus = 'Running'` })) {
+  for await (const listed of client.workflow.list({ query: `${OUR_RUNS} AND ExecutionStatus = 'Running'` })) {
     const run =
       !memoOf(listed) || concerns(listed) ? await describe(client, listed.workflowId, listed.runId) : undefined;
     if (run && isRunning(run) && concerns(run)) open.push(run);
@@ -66,7 +70,7 @@ async function byTarget(
   const [chosen] = open.sort((a, b) => rank(b) - rank(a));
   if (chosen) return chosen;
 
-  for await (const listed of client.workflow.list({ query: ROLLOUTS })) {
+  for await (const listed of client.workflow.list({ query: OUR_RUNS })) {
     if (!concerns(listed)) continue;
     const endedLater = usual?.closeTime && listed.closeTime && usual.closeTime > listed.closeTime;
     return endedLater ? usual : listed;

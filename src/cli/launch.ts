@@ -6,17 +6,23 @@ import {
 } from '@temporalio/client';
 import { awaitResult } from '../activities/await-result.js';
 import { invalidInput, Problem } from '../model/findings.js';
-import type { Request } from '../model/request.js';
 import { EXIT, exitCode } from '../model/result.js';
-import { formatTarget } from '../model/target.js';
-import { MEMO_KEY, type Memo, rolloutId, taskQueueOf } from '../model/workflow-contract.js';
+import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId, type WorkflowType } from '../model/workflow-contract.js';
 import type { RunRef } from './find-run.js';
 import { describe, isRunning, lastPoll, memoOf, noWorker, promptly } from './temporal.js';
 
-export interface Launch {
-  cluster: string;
+export interface Work {
+  type: WorkflowType;
   input: unknown;
-  request: Request;
+  namespace: string;
+  /** A scheduler may be named by its pods' labels instead. */
+  target: string | null;
+  digest: string;
+  title: string;
+}
+
+export interface Launch extends Work {
+  cluster: string;
   id?: string;
   again?: boolean;
 }
@@ -47,11 +53,14 @@ function refOf({ workflowId, runId }: WorkflowExecutionDescription, how: Launche
   return { workflowId, runId, how };
 }
 
-async function chooseByTarget(client: Client, { cluster, request }: Launch): Promise<Launched | string> {
-  const usual = rolloutId(cluster, request.namespace, formatTarget(request.target));
-  const ids = [usual, `${usual}/${request.digest}`];
+async function chooseByTarget(
+  client: Client,
+  { type, cluster, namespace, target, digest }: Launch,
+): Promise<Launched | string> {
+  const usual = usualId(type, cluster, namespace, target ?? 'pods');
+  const ids = [usual, `${usual}/${digest}`];
   const runs = await Promise.all(ids.map((id) => describe(client, id)));
-  const same = runs.find((run) => run && isRunning(run) && memoOf(run)?.digest === request.digest);
+  const same = runs.find((run) => run && isRunning(run) && memoOf(run)?.digest === digest);
   if (same) return refOf(same, 'attached');
   const free = ids.find((_, index) => !runs[index] || !isRunning(runs[index]));
   if (free === undefined)
@@ -59,15 +68,11 @@ async function chooseByTarget(client: Client, { cluster, request }: Launch): Pro
   return free;
 }
 
-async function chooseByKey(
-  client: Client,
-  { cluster, request, again }: Launch,
-  id: string,
-): Promise<Launched | string> {
+async function chooseByKey(client: Client, { cluster, digest, again }: Launch, id: string): Promise<Launched | string> {
   const run = await describe(client, id);
   if (!run) return id;
   const memo = memoOf(run);
-  if (memo?.digest !== request.digest || memo.cluster !== cluster) {
+  if (memo?.digest !== digest || memo.cluster !== cluster) {
     throw invalidInput(`--id: ${id} already stands for another request.`, 'Use a new id for a new request.');
   }
   if (isRunning(run)) return refOf(run, 'attached');
@@ -77,33 +82,22 @@ async function chooseByKey(
   return again || !result || passing.includes(exitCode(result)) ? id : refOf(run, 'recorded');
 }
 
-async function startAs(client: Client, { cluster, input, request }: Launch, workflowId: string): Promise<Launched> {
+async function startAs(client: Client, order: Launch, workflowId: string): Promise<Launched> {
+  const { type, cluster, input, namespace, target, digest, title } = order;
   // A worker that has only just started takes a moment to show.
   const deadline = Date.now() + 3000;
   while ((await lastPoll(client, cluster)) === undefined) {
     if (Date.now() > deadline) throw new Problem(noWorker(cluster));
     await sleep(200);
   }
-  const { namespace, digest } = request;
-  const target = formatTarget(request.target);
-  const memo: Memo = {
-    version: 1,
-    type: 'rollout',
-    cluster,
-    namespace,
-    target,
-    targets: [target],
-    digest,
-    owner: false,
-    outcome: null,
-  };
+  const memo: Memo = { ...newMemo(type, cluster), namespace, target, targets: target ? [target] : [], digest };
   const { firstExecutionRunId: runId } = await promptly(client, () =>
-    client.workflow.start('rollout', {
+    client.workflow.start(type, {
       workflowId,
       taskQueue: taskQueueOf(cluster),
       args: [input],
       memo: { [MEMO_KEY]: memo },
-      staticSummary: `${target} in ${namespace}`,
+      staticSummary: `${title} in ${namespace}`,
       workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
     }),
   );

@@ -3,6 +3,7 @@ import { NO_PLAN } from '../model/plan.js';
 import { exitCode, type Result } from '../model/result.js';
 import { messageOf } from '../model/wording.js';
 import { planLines } from './plan-lines.js';
+import { schedulerLines } from './scheduler-lines.js';
 
 /** Text from users and clusters must not be able to move the cursor, recolour the terminal or fake a line. */
 export function asText(text: string): string {
@@ -95,7 +96,17 @@ export class Output {
   /** Prints how a rollout ended, and gives the exit code. */
   result(result: Result): number {
     this.findings(result.findings);
+    const { scheduler, outcome } = result;
+    const applies = result.dryRun ?? (outcome === 'succeeded' || scheduler?.file !== undefined);
+    if (scheduler && applies) this.say(...schedulerLines(scheduler));
+    // Standard output then holds the file alone, so that it can be redirected.
+    if (scheduler?.file !== undefined && !result.dryRun) {
+      this.say(`${outcome ?? 'running'}: ${result.message}`);
+      this.print(result, scheduler.file.trimEnd().split('\n'));
+      return exitCode(result);
+    }
     this.print(result, [
+      ...(scheduler?.file?.split('\n') ?? []),
       ...(result.dryRun ? planLines({ ...NO_PLAN, ...result }) : []),
       `${result.outcome ?? 'running'}: ${result.message}`,
     ]);

@@ -3,7 +3,7 @@ import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { decodeFromPayloadsAtIndex } from '@temporalio/common/lib/internal-non-workflow/index.js';
 import { error, invalidInput } from '../model/findings.js';
 import type { Progress, Result, Status } from '../model/result.js';
-import { clusterOf } from '../model/workflow-contract.js';
+import { clusterOf, type WorkflowType } from '../model/workflow-contract.js';
 import { awaitResult } from '../activities/await-result.js';
 import type { RunRef } from './find-run.js';
 import { shellWord } from './output.js';
@@ -109,7 +109,7 @@ function identify(run: WorkflowExecutionDescription): Omit<Result, 'outcome' | '
     schemaVersion: 1,
     id: run.workflowId,
     runId: run.runId,
-    type: 'rollout',
+    type: run.type as WorkflowType,
     cluster: clusterOf(run.taskQueue),
     namespace,
     target,

@@ -1,50 +1,19 @@
-import { invalidInput } from '../model/findings.js';
-import { EXIT, exitCode } from '../model/result.js';
 import { formatTarget } from '../model/target.js';
-import { follow, printStatus } from './follow.js';
-import { launch } from './launch.js';
-import { type ClientOptions, durationFlag, type FollowOptions } from './options.js';
 import type { Output } from './output.js';
 import { type RequestOptions, requestFrom } from './request.js';
-import { RunReader } from './run-state.js';
-import { interruption } from './signals.js';
-import { connect } from './temporal.js';
+import { checkLaunchOptions, type LaunchOptions, startAndFollow } from './start-run.js';
 
-export interface StartOptions extends ClientOptions, FollowOptions, RequestOptions {
-  id?: string;
-  again?: boolean;
-}
+export type StartOptions = LaunchOptions & RequestOptions;
 
-const ANNOUNCEMENTS = {
-  started: 'Started workflow',
-  attached: 'The same request is already running. Attached to workflow',
-  recorded: 'This id has run before; --again runs it anew. Showing the recorded result of workflow',
-};
-
-export async function start(options: StartOptions, output: Output, target: string | undefined): Promise<number> {
-  const { cluster, id, again } = options;
-  const timeoutMs = durationFlag('--wait-timeout', options.waitTimeout);
-  if (id !== undefined && (id === '' || id.length > 255))
-    throw invalidInput('--id is not valid.', 'Give 1 to 255 characters.');
-  if (again && id === undefined)
-    throw invalidInput('--again has no meaning without --id.', 'Leave it out: every start runs anew.');
-  const { request, input, findings } = await requestFrom(options, target);
-  output.subject = { cluster, namespace: request.namespace, target: formatTarget(request.target) };
-  output.say(`Cluster ${cluster}, namespace ${request.namespace}, ${formatTarget(request.target)}`);
-  output.keep(findings);
-
-  const client = await connect(options);
-  const interrupted = interruption();
-  const run = await launch(client, { cluster, input, request, id, again });
-  output.subject = { ...output.subject, id: run.workflowId, runId: run.runId };
-  output.say(`${ANNOUNCEMENTS[run.how]} ${run.workflowId}`);
-  if (!options.detach || run.how === 'recorded') return follow(client, output, run, { timeoutMs, interrupted });
-
-  // Whoever detaches still wants to hear of a refusal, and that takes only a moment.
-  const status = await new RunReader(client, run).readWhen(
-    ({ outcome, journal, attachedTo, message }) =>
-      Boolean(outcome ?? attachedTo) || journal.length > 0 || message.startsWith('Waiting for'),
+export async function start(options: StartOptions, output: Output, argument: string | undefined): Promise<number> {
+  checkLaunchOptions(options);
+  const { request, input, findings } = await requestFrom(options, argument);
+  const { namespace, digest } = request;
+  const target = formatTarget(request.target);
+  return startAndFollow(
+    options,
+    output,
+    { type: 'rollout', input, namespace, target, digest, title: target },
+    findings,
   );
-  printStatus(output, status);
-  return status.outcome ? exitCode(status) : EXIT.ok;
 }

@@ -3,6 +3,7 @@ import type { KubeApi } from './api.js';
 import { ApiError } from './api-error.js';
 import { groupOf, type Kind, pathOf, RESOURCES } from './resources.js';
 
+/** Verbs by kind. A subresource follows its verb, as in `get log`. */
 export type Permissions = Partial<Record<Kind, string[]>>;
 
 const OLDEST_MINOR = 20;
@@ -43,14 +44,16 @@ export async function missingPermissions(
 ): Promise<string[]> {
   const { apiVersion, kind: reviewKind } = RESOURCES.SelfSubjectAccessReview;
   const reviews = (Object.entries(needed) as [Kind, string[]][]).flatMap(([kind, verbs]) =>
-    verbs.map(async (verb) => {
-      const attributes = { namespace, verb, group: groupOf(kind), resource: RESOURCES[kind].plural };
+    verbs.map(async (words) => {
+      const [verb = '', subresource] = words.split(' ');
+      const attributes = { namespace, verb, subresource, group: groupOf(kind), resource: RESOURCES[kind].plural };
       const { status } = await api.call<{ status: { allowed: boolean } }>({
         method: 'POST',
         path: pathOf(reviewKind),
         body: { apiVersion, kind: reviewKind, spec: { resourceAttributes: attributes } },
       });
-      return status.allowed ? [] : [`${verb} ${attributes.resource}${attributes.group && `.${attributes.group}`}`];
+      const resource = [attributes.resource, subresource].filter(Boolean).join('/');
+      return status.allowed ? [] : [`${verb} ${resource}${attributes.group && `.${attributes.group}`}`];
     }),
   );
   return (await Promise.all(reviews)).flat();

@@ -1,8 +1,10 @@
+import type { ContainerEdit } from '../manifests/container-edit.js';
 import { digest } from '../model/digest.js';
 import { type Finding, invalidInput, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
 import { annotate, type KubeObject } from '../model/kubernetes.js';
 import type { Bounds, Pace, Sizes, Timing } from '../model/plan.js';
+import type { SchedulerReport } from '../model/scheduler.js';
 import { formatTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import type { KubeApi } from './api.js';
@@ -44,6 +46,7 @@ export interface LockRecord<State = unknown> {
   canRollBack: boolean;
   hooks: HookPolicies;
   hookRun?: HookRun;
+  made?: Made[];
   findings: Finding[];
   /** The driver's own: the earlier version, the controllers and the borrowed fields. */
   state: State;
@@ -57,6 +60,13 @@ export interface Resolution {
   autoscaler?: string;
   /** The controller whose template `toRevision` asks for. */
   revision?: string;
+  scheduler?: { edit: ContainerEdit; report: SchedulerReport };
+}
+
+/** An object that the rollout created beside its workload. */
+export interface Made {
+  kind: 'ConfigMap' | 'Pod';
+  name: string;
 }
 
 /** A workload, or a disruption budget. */

@@ -12,6 +12,7 @@ import {
 } from '../model/kubernetes.js';
 import type { Manifest, Request } from '../model/request.js';
 import { nearMatch } from '../model/wording.js';
+import { type ContainerEdit, editContainer } from './container-edit.js';
 import { mergeThreeWays } from './merge.js';
 
 /** A request, with the time that `restart` writes. It is fixed, so that a retry makes the same template. */
@@ -19,6 +20,8 @@ export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 
   requestedAt: string;
   /** The template of the revision that `toRevision` asks for. */
   template?: PodTemplate;
+  /** What a scheduler upgrade comes to. */
+  containerEdit?: ContainerEdit;
   /** An autoscaler owns `replicas`, whatever a manifest says. */
   keepsSize?: boolean;
 }
@@ -93,6 +96,7 @@ function lastApplied(live: Workload | undefined): unknown {
 
 function changeTemplate(template: PodTemplate, change: Change): PodTemplate {
   if (change.template) return change.template;
+  if (change.containerEdit) return editContainer(template, change.containerEdit);
   if (change.restart) return withValueAt(template, RESTARTED_AT, change.requestedAt);
   if (change.image !== undefined) return setImages(template, { [onlyContainer(template)]: change.image });
   return change.images ? setImages(template, change.images) : template;

@@ -3,6 +3,7 @@ export type FindingCode =
   | 'AdmissionDenied'
   | 'AntiAffinityDeadlock'
   | 'Attached'
+  | 'BindsNothing'
   | 'Busy'
   | 'ClusterUnreachable'
   | 'ConfigMissing'

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { LONGEST_DURATION_MS, parseDuration } from './duration.js';
 import { DNS_LABEL } from './target.js';
 
-/** Each schema's error text says what is expected; `request.ts` adds the field and the value that was given. */
-function reading<T>(expected: string, read: (value: string | number) => T | undefined) {
+/** Each schema's error text says what is expected; `parse.ts` adds the field and the value that was given. */
+export function reading<T>(expected: string, read: (value: string | number) => T | undefined): z.ZodType<T> {
   return z.union([z.string(), z.number()], expected).transform((value, context): T => {
     const result = read(value);
     if (result !== undefined) return result;
@@ -36,7 +36,8 @@ function duration(leastMs: number) {
   });
 }
 
-const oneOf = <const T extends readonly string[]>(...values: T) => z.enum(values, `one of ${values.join(', ')}`);
+export const oneOf = <const T extends readonly string[]>(...values: T): z.ZodType<T[number]> =>
+  z.enum(values, `one of ${values.join(', ')}`);
 const text = (most: number) => z.string('text').max(most, `text of at most ${most} characters`);
 const flag = z.boolean('true or false');
 const IMAGE = 'an image name without spaces, such as web:v2';
@@ -44,7 +45,7 @@ const image = z.string(IMAGE).regex(/^\S{1,1024}$/, IMAGE);
 const NAMESPACE = 'a namespace name of lower-case letters, digits and "-"';
 
 const COMMAND = 'a list of words, such as [./migrate, --all]';
-export const hookSchema = z.strictObject(
+const hookSchema = z.strictObject(
   {
     command: z.array(z.string('text; put a number in quotes'), COMMAND).min(1, COMMAND),
     container: z.string("a container's name").optional(),

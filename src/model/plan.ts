@@ -1,3 +1,5 @@
+import type { SchedulerReport } from './scheduler.js';
+
 /** A count of pods, or a percentage such as `25%`. */
 export type Amount = number | string;
 
@@ -82,6 +84,7 @@ export interface PlanReport {
   start: Sizes | null;
   steps: Sizes[];
   hooks: string[];
+  scheduler?: SchedulerReport;
 }
 
 export const NO_PLAN: PlanReport = {

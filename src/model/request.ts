@@ -1,13 +1,12 @@
-import type { z } from 'zod';
 import { digest } from './digest.js';
-import { error, type Finding, invalidInput, Problem } from './findings.js';
-import { HOOK_PHASES } from './hooks.js';
+import { invalidInput } from './findings.js';
 import { UNBUILT_FIELDS } from './input-fields.js';
-import { hookSchema, type Input, inputSchema } from './input-schema.js';
-import { formatPath, isObject, omit, type Path } from './json.js';
+import { type Input, inputSchema } from './input-schema.js';
+import { isObject, omit } from './json.js';
 import type { Workload } from './kubernetes.js';
+import { parseInput } from './parse.js';
+import type { SchedulerOrder } from './scheduler.js';
 import { formatTarget, parseTarget, sameTarget, type Target, WORKLOAD_KINDS } from './target.js';
-import { nearMatch } from './wording.js';
 
 /** A manifest as the user wrote it: the server has not filled in its defaults. */
 export type Manifest = Omit<Workload, 'spec'> & { spec: Partial<Workload['spec']> };
@@ -18,6 +17,8 @@ export interface Request extends Omit<Input, 'target' | 'newController' | 'manif
   namespace: string;
   newController?: Target;
   manifest?: Manifest;
+  /** The change, where `schedulerUpgrade` makes the rollout. */
+  scheduler?: SchedulerOrder;
   /** Equal for two inputs that ask for the same thing. */
   digest: string;
 }
@@ -30,10 +31,8 @@ const ROLLING_ONLY = ['maxSurge', 'maxUnavailable', 'updatePercent', 'rollDelay'
 
 /** Throws a `Problem` that names each faulty field. */
 export function parseRequest(raw: unknown): Request {
-  const parsed = inputSchema.safeParse(raw, { reportInput: true });
-  if (!parsed.success) throw new Problem(...parsed.error.issues.flatMap(explain).slice(0, 20));
-
-  const given = Object.entries(parsed.data).filter(([, value]) => value !== false);
+  refuseUnbuilt(raw);
+  const given = Object.entries(parseInput(inputSchema, raw)).filter(([, value]) => value !== false);
   const input = Object.fromEntries(given) as Input;
   checkCombination(input);
 
@@ -51,32 +50,12 @@ export function parseRequest(raw: unknown): Request {
   return { ...request, digest: digest(omit(request, 'actor', 'reason', 'labels', 'onConflict')) };
 }
 
-function explain(issue: z.core.$ZodIssue): Finding[] {
-  if (issue.code === 'unrecognized_keys') return issue.keys.map((key) => explainUnknownField(issue.path, key));
-  const field = formatPath(issue.path) || 'The input';
-  if (field === 'strategy' && issue.input === 'blue-green') {
-    return [error('InvalidInput', 'strategy: blue-green is not built yet.', 'Use rolling or recreate.')];
-  }
-  // The value of a manifest or of a hook's env may be a secret, so it is not quoted.
-  const quotable =
-    !isObject(issue.input) && !Array.isArray(issue.input) && !/^(The input|manifest$|hooks.*\.env)/.test(field);
-  const fault =
-    issue.input === undefined
-      ? ' is missing'
-      : quotable
-        ? `: ${JSON.stringify(issue.input).slice(0, 80)} is not valid`
-        : ' is not valid';
-  return [error('InvalidInput', `${field}${fault}.`, `Give ${issue.message}.`)];
-}
-
-function explainUnknownField(parent: Path, field: string): Finding {
-  if (parent.length === 0 && UNBUILT_FIELDS.includes(field)) {
-    return error('InvalidInput', `${field} is not built yet, so it would have no effect.`, `Leave ${field} out.`);
-  }
-  const known = [Object.keys(inputSchema.shape), HOOK_PHASES][parent.length] ?? Object.keys(hookSchema.shape);
-  const meant = nearMatch(field, parent.length === 0 ? [...known, ...UNBUILT_FIELDS] : known);
-  const remedy = meant ? `Did you mean ${meant}?` : `The fields are ${known.join(', ')}.`;
-  return error('InvalidInput', `Unknown field "${formatPath([...parent, field.slice(0, 80)])}".`, remedy);
+function refuseUnbuilt(raw: unknown): void {
+  if (!isObject(raw)) return;
+  const field = UNBUILT_FIELDS.find((name) => name in raw);
+  if (field) throw invalidInput(`${field} is not built yet, so it would have no effect.`, `Leave ${field} out.`);
+  if (raw.strategy === 'blue-green')
+    throw invalidInput('strategy: blue-green is not built yet.', 'Use rolling or recreate.');
 }
 
 function checkCombination(input: Input): void {

@@ -1,5 +1,6 @@
 import type { Finding, FindingCode } from './findings.js';
 import type { PlanReport } from './plan.js';
+import type { WorkflowType } from './workflow-contract.js';
 
 const EXIT_CODES = {
   succeeded: 0,
@@ -18,7 +19,7 @@ const EXIT_CODES = {
 } as const;
 
 export type Outcome = keyof typeof EXIT_CODES;
-export type WaitingFor = 'pods' | 'delay' | 'hook' | 'resume' | 'lock';
+export type WaitingFor = 'pods' | 'delay' | 'hook' | 'check' | 'resume' | 'lock';
 
 export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;
 
@@ -28,7 +29,7 @@ export interface Result extends Partial<PlanReport> {
   schemaVersion: 1;
   id: string | null;
   runId: string | null;
-  type: 'rollout';
+  type: WorkflowType;
   outcome: Outcome | null;
   cluster: string | null;
   namespace: string | null;

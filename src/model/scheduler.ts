@@ -23,3 +23,26 @@ export interface LeaderLock {
   namespace: string;
   name: string;
 }
+
+/** What a scheduler upgrade asks of the rollout engine. */
+export interface SchedulerOrder {
+  from?: string;
+  to?: string;
+  image?: string;
+  weights?: WeightPolicy;
+  expect?: Weights;
+}
+
+/** What an upgrade does, as its plan and its result show it. */
+export interface SchedulerReport {
+  from: string;
+  to: string;
+  profiles: WeightChange[];
+  flags: { removed: string[]; added: string[] };
+  /** The ConfigMap that the new pods read, or `null` if the scheduler cannot be changed through the API. */
+  configMap: string | null;
+  /** Every old pod stops before a new one starts, since the two would not share a leader lock. */
+  fullStop: boolean;
+  /** The converted file, with private keys masked. Only where it is not going to be written. */
+  file?: string;
+}

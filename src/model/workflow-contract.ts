@@ -11,8 +11,18 @@ export function clusterOf(taskQueue: string): string {
   return taskQueue === QUEUE ? DEFAULT_CLUSTER : taskQueue.slice(QUEUE.length + 1);
 }
 
-export function rolloutId(cluster: string, namespace: string, target: string): string {
-  return `rollout/${cluster}/${namespace}/${target}`;
+export const WORKFLOW_TYPES = ['rollout', 'schedulerUpgrade'] as const;
+export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
+
+export function isOurs(type: unknown): type is WorkflowType {
+  return WORKFLOW_TYPES.some((ours) => ours === type);
+}
+
+/** A visibility query for every run of Rollward's. */
+export const OUR_RUNS = `WorkflowType IN (${WORKFLOW_TYPES.map((type) => `'${type}'`).join(', ')})`;
+
+export function usualId(type: WorkflowType, cluster: string, namespace: string, subject: string): string {
+  return `${type}/${cluster}/${namespace}/${subject}`;
 }
 
 export type SignalName = 'pause' | 'resume' | 'abort';
@@ -27,7 +37,7 @@ export const MEMO_KEY = 'rollward';
 /** Stored with every run, so that it can be found by its workload under any id, with no worker running. */
 export interface Memo {
   version: 1;
-  type: 'rollout';
+  type: WorkflowType;
   cluster: string;
   namespace: string | null;
   target: string | null;
@@ -37,6 +47,11 @@ export interface Memo {
   /** It took the workload's lock, unlike a run that waits, follows another or was refused. */
   owner: boolean;
   outcome: Outcome | null;
+}
+
+export function newMemo(type: WorkflowType, cluster: string): Memo {
+  const unknown = { namespace: null, target: null, digest: null, outcome: null };
+  return { version: 1, type, cluster, ...unknown, targets: [], owner: false };
 }
 
 /** Identifies a workflow across resets and continue-as-new. */

@@ -7,7 +7,8 @@ import {
 import type { Activities, Attempted } from '../activities/index.js';
 import type { Journal } from './journal.js';
 
-type Name = Exclude<keyof Activities, 'readInput'>;
+type Local = 'readInput' | 'readSchedulerInput';
+type Name = Exclude<keyof Activities, Local>;
 export type TaskOf<N extends Name> = Parameters<Activities[N]>[0];
 export type OutcomeOf<N extends Name> = Awaited<ReturnType<Activities[N]>>;
 export type { Name as ActivityName };
@@ -37,11 +38,15 @@ const OPTIONS: Partial<Record<Name, ActivityOptions>> = {
   checkCluster: PREPARING,
   plan: PREPARING,
   takeLock: PREPARING,
+  checkSchedulerAccess: PREPARING,
+  locateScheduler: PREPARING,
+  noteSchedulers: PREPARING,
+  awaitWeights: WATCHING,
   awaitOwner: WATCHING,
   keepWatch: WATCHING,
 };
 
-export const { readInput } = proxyLocalActivities<Pick<Activities, 'readInput'>>({
+export const { readInput, readSchedulerInput } = proxyLocalActivities<Pick<Activities, Local>>({
   startToCloseTimeout: '10s',
   summary: 'read the input',
 });

@@ -1,6 +1,6 @@
 import { condition } from '@temporalio/workflow';
 import type { HookPhase, HookPolicies } from '../model/hooks.js';
-import type { Run } from './ownership.js';
+import type { Run } from './run.js';
 import { INTERRUPTED, unless } from './steering.js';
 import { Stop } from './stops.js';
 import type { Act } from './turns.js';

@@ -1,1 +1,2 @@
 export { rollout } from './rollout.js';
+export { schedulerUpgrade } from './scheduler-upgrade.js';

@@ -9,7 +9,8 @@ import {
 import { type Finding, info } from '../model/findings.js';
 import type { PlanReport } from '../model/plan.js';
 import type { JournalEntry, Outcome, Result, Status, WaitingFor } from '../model/result.js';
-import { clusterOf, MEMO_KEY, type Memo } from '../model/workflow-contract.js';
+import type { SchedulerReport } from '../model/scheduler.js';
+import { clusterOf, MEMO_KEY, type Memo, newMemo, type WorkflowType } from '../model/workflow-contract.js';
 
 const KEPT_ENTRIES = 100;
 const KEPT_FINDINGS = 50;
@@ -20,29 +21,21 @@ export class Journal {
   controller: string | undefined;
   /** The answer to a dry run. */
   plan: PlanReport | undefined;
+  scheduler: SchedulerReport | undefined;
   held = false;
   /** Why signals can no longer change the course, once that is so. */
   committed: string | undefined;
   attachedTo: string | null = null;
 
-  #memo: Memo = {
-    version: 1,
-    type: 'rollout',
-    cluster: clusterOf(workflowInfo().taskQueue),
-    namespace: null,
-    target: null,
-    targets: [],
-    digest: null,
-    owner: false,
-    outcome: null,
-  };
+  #memo: Memo;
   #message = 'Reading the input.';
   #waitingFor: WaitingFor | null = null;
   #findings: Finding[] = [];
   #entries: JournalEntry[] = [];
   readonly #workers = new Set<string>();
 
-  constructor() {
+  constructor(type: WorkflowType) {
+    this.#memo = newMemo(type, clusterOf(workflowInfo().taskQueue));
     setHandler(defineQuery<Status>('status'), () => ({
       ...this.#result(),
       waitingFor: this.#waitingFor,
@@ -51,6 +44,15 @@ export class Journal {
       attachedTo: this.attachedTo,
       journal: this.#entries,
     }));
+  }
+
+  /** A run's first act, so that even a refused one is found under its workload. */
+  open(
+    { namespace, target, findings = [] }: Pick<Memo, 'namespace' | 'target'> & { findings?: Finding[] },
+    digest: string | null,
+  ): void {
+    this.remember({ namespace, target, targets: target ? [target] : [], digest });
+    this.find(...findings);
   }
 
   remember(changes: Partial<Memo>): void {
@@ -117,17 +119,18 @@ export class Journal {
 
   #result(): Result {
     const { workflowId: id, runId } = workflowInfo();
-    const { outcome, cluster, namespace, target } = this.#memo;
+    const { type, outcome, cluster, namespace, target } = this.#memo;
     return {
       schemaVersion: 1,
       id,
       runId,
-      type: 'rollout',
+      type,
       outcome,
       cluster,
       namespace,
       target,
       message: this.#message,
+      scheduler: this.scheduler,
       ...(this.plan && { dryRun: true, ...this.plan }),
       findings: this.#findings,
     };

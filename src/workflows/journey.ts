@@ -5,7 +5,7 @@ import { formatTarget } from '../model/target.js';
 import { count } from '../model/wording.js';
 import type { Goal } from '../planning/verdict.js';
 import { HookRunner } from './hooks.js';
-import type { Run } from './ownership.js';
+import type { Run } from './run.js';
 import { INTERRUPTED, unless } from './steering.js';
 import { describePlan, describeStep } from './summaries.js';
 import { type Act, takingTurns } from './turns.js';
@@ -51,8 +51,9 @@ export class Journey {
       // A hook can take hours, and success is a statement about now.
       await this.#travel(route);
     }
+    const end = await this.#verify(route);
     this.waits.heedAbort();
-    return describeEnd(route);
+    return end;
   }
 
   async back(): Promise<string> {
@@ -65,7 +66,7 @@ export class Journey {
     const route: Route = { direction: 'back', plan, names, done: 0 };
     journal.note(`Rolling back: ${describePlan(plan)}.`);
     await this.#travel(route);
-    return describeEnd(route);
+    return this.#verify(route);
   }
 
   async end(ending: Ending): Promise<void> {
@@ -76,8 +77,15 @@ export class Journey {
     await this.#act('unlock', 'delete the lock', {});
   }
 
+  async #verify({ names, plan, direction }: Route): Promise<string> {
+    const verified = await this.#run.companion?.verify(this.#act, direction);
+    return `${names.new} has ${count(plan.bounds.replicas, 'ready pod')}${verified ? `; ${verified}` : '.'}`;
+  }
+
   async #begin(): Promise<Route> {
-    const { journal, request } = this.#run;
+    const { journal, request, companion } = this.#run;
+    await this.waits.heedPeople();
+    await companion?.prepare(this.#act);
     await this.waits.heedPeople();
     journal.doing('pods', 'Bringing in the new version.');
     const { names } = await this.#act('begin', `begin: bring in the new version of ${formatTarget(request.target)}`, {
@@ -148,8 +156,4 @@ export class Journey {
       return false;
     }
   }
-}
-
-function describeEnd({ names, plan }: Route): string {
-  return `${names.new} has ${count(plan.bounds.replicas, 'ready pod')}.`;
 }

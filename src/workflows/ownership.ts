@@ -1,22 +1,10 @@
 import { condition, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
-import type { LockAttempt, Ownership, TimedRequest } from '../activities/index.js';
+import type { LockAttempt, Ownership } from '../activities/index.js';
 import { info, isError } from '../model/findings.js';
-import type { Outcome } from '../model/result.js';
 import { formatTarget } from '../model/target.js';
 import { call } from './calls.js';
-import type { Journal } from './journal.js';
-import { INTERRUPTED, type Steering, unless } from './steering.js';
-
-export interface Run {
-  request: TimedRequest;
-  journal: Journal;
-  steering: Steering;
-}
-
-export interface Conclusion {
-  outcome: Outcome;
-  message: string;
-}
+import type { Conclusion, Run } from './run.js';
+import { INTERRUPTED, unless } from './steering.js';
 
 /** Gets the lock, waiting or attaching as the request says. Gives a conclusion if the rollout ends before that. */
 export async function becomeOwner(run: Run): Promise<Ownership | Conclusion> {
@@ -45,6 +33,7 @@ export async function becomeOwner(run: Run): Promise<Ownership | Conclusion> {
       case 'taken':
         return attempt;
       case 'unchanged':
+        journal.scheduler = attempt.scheduler;
         journal.find(...attempt.findings);
         return {
           outcome: 'unchanged',

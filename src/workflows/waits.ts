@@ -1,7 +1,7 @@
 import { condition, sleep } from '@temporalio/workflow';
 import { formatDuration } from '../model/duration.js';
 import { error } from '../model/findings.js';
-import type { Run } from './ownership.js';
+import type { Run } from './run.js';
 import { unless } from './steering.js';
 import { asStop, Stop } from './stops.js';
 import type { Act } from './turns.js';

@@ -1,0 +1,30 @@
+import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
+import { Superseded } from '../../kubernetes/interruptions.js';
+import { make } from '../../kubernetes/made.js';
+import { sameValue } from '../../model/digest.js';
+import { problem } from '../../model/findings.js';
+import type { ConfigMap } from '../../model/kubernetes.js';
+import { type Context, type Turn, withSession } from '../context.js';
+import { readUpgrade } from './plan.js';
+
+/** The file may hold keys, so it is converted again here, and travels in neither the history nor the lock. */
+export function writeSchedulerConfig(context: Context, task: Turn & { request: TimedRequest }): Promise<object> {
+  return withSession(context, task, async ({ fence, record }) => {
+    const { edit } = record.resolution.scheduler ?? {};
+    const existing = edit && (await fence.live.get<ConfigMap>('ConfigMap', edit.configMap));
+    if (!edit || (existing && record.made?.some(({ name }) => name === edit.configMap))) return {};
+
+    const { configMap, edit: now } = await readUpgrade(context.api, task.request, task.request.scheduler ?? {});
+    if (!sameValue(now, edit))
+      throw new Superseded("Someone changed the scheduler's flags or file after the plan was made.");
+    if (!configMap) return {};
+    if (!existing) await make(fence, configMap);
+    else if (!sameValue(existing.data, configMap.data))
+      throw problem(
+        'OtherWriter',
+        `ConfigMap ${edit.configMap} exists, and has been edited.`,
+        'Delete it, and start again.',
+      );
+    return {};
+  });
+}

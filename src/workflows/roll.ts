@@ -1,0 +1,91 @@
+import type { Ownership } from '../activities/index.js';
+import { error } from '../model/findings.js';
+import type { Outcome } from '../model/result.js';
+import { formatTarget } from '../model/target.js';
+import { Journey } from './journey.js';
+import { becomeOwner } from './ownership.js';
+import type { Conclusion, Run } from './run.js';
+import { asStop, type Stop } from './stops.js';
+import { describePlan } from './summaries.js';
+
+export const REFUSED: Conclusion = { outcome: 'refused', message: 'Nothing was changed.' };
+
+/** The rollout engine: takes the lock, goes forward, goes back on a failure, and gives the workload back. */
+export async function roll(run: Run): Promise<Conclusion> {
+  const { request, journal } = run;
+  let ownership: Ownership | Conclusion;
+  try {
+    ownership = await becomeOwner(run);
+  } catch (thrown) {
+    journal.find(...asStop(thrown).findings);
+    return REFUSED;
+  }
+  if ('outcome' in ownership) return ownership;
+  journal.remember({ owner: true, targets: [...new Set([formatTarget(request.target), ...ownership.targets])] });
+  journal.scheduler = ownership.scheduler;
+  journal.find(...ownership.findings);
+  journal.note(`Plan: ${describePlan(ownership.plan)}.`);
+
+  try {
+    return await travel(run, ownership);
+  } catch (thrown) {
+    return cannotTidyUp(run, asStop(thrown));
+  }
+}
+
+async function travel(run: Run, ownership: Ownership): Promise<Conclusion> {
+  const { request, journal, steering } = run;
+  const journey = new Journey(run, ownership);
+  let message: string | undefined;
+  for (let held = false; message === undefined; held = true) {
+    try {
+      if (held) await journey.waits.standStill('held');
+      if (held && !steering.aborted) journal.forgiveErrors();
+      message = await journey.forward();
+    } catch (thrown) {
+      const stop = asStop(thrown);
+      if (stop.kind === 'LockLost') throw stop;
+      journal.find(...stop.findings);
+      const holds = stop.kind === 'Problem' && request.onFailure === 'hold' && !steering.aborted;
+      if (!holds) return retreat(run, journey, stop, ownership.canRollBack);
+      steering.paused = true;
+    }
+  }
+  await journey.end('finish');
+  return { outcome: 'succeeded', message };
+}
+
+/** Goes back to the earlier version where there is one to go back to, and it is ours to restore. */
+async function retreat({ journal }: Run, journey: Journey, stop: Stop, canRollBack: boolean): Promise<Conclusion> {
+  const leave = async (outcome: Outcome, message: string): Promise<Conclusion> => {
+    await journey.end('leave');
+    return { outcome, message };
+  };
+  const yieldToOther = (): Promise<Conclusion> => leave('superseded', "Someone else's change stands.");
+  if (stop.kind === 'Superseded') return yieldToOther();
+  if (!canRollBack)
+    return leave('failed', 'There is no earlier version to go back to, so the pods were left as they are.');
+
+  let restored: string;
+  try {
+    restored = await journey.back();
+  } catch (thrown) {
+    const { kind, findings } = asStop(thrown);
+    if (kind === 'LockLost') throw thrown;
+    journal.find(...findings);
+    if (kind !== 'Problem') return yieldToOther();
+    return leave('rollback-failed', 'The earlier version could NOT be restored. The pods were left as they are.');
+  }
+  await journey.end('revert');
+  const outcome = stop.kind === 'Undone' ? 'superseded' : stop.kind === 'Aborted' ? 'aborted' : 'rolled-back';
+  return { outcome, message: `The earlier version is serving again: ${restored}` };
+}
+
+function cannotTidyUp({ request, journal }: Run, { kind, findings }: Stop): Conclusion {
+  journal.find(...findings);
+  if (kind === 'LockLost') return { outcome: 'superseded', message: 'This rollout no longer owns the workload.' };
+  const target = `${formatTarget(request.target)} -n ${request.namespace}`;
+  const remedy = `When the cause is cured, run: rollward recover ${target} --finish`;
+  journal.find(error('Unexpected', 'The lock, and perhaps borrowed settings, could not be removed.', remedy));
+  return { outcome: 'failed', message: 'The workload could not be given back.' };
+}

@@ -1,0 +1,111 @@
+import { condition, workflowInfo } from '@temporalio/workflow';
+import { error } from '../model/findings.js';
+import { omit } from '../model/json.js';
+import type { Result } from '../model/result.js';
+import type { SchedulerRequest } from '../model/scheduler-request.js';
+import { formatTarget, type Target } from '../model/target.js';
+import { call, readSchedulerInput } from './calls.js';
+import type { Journal } from './journal.js';
+import { REFUSED, roll } from './roll.js';
+import { asWorkflow, type Companion, type Conclusion, type Run } from './run.js';
+import { INTERRUPTED, type Steering, unless } from './steering.js';
+import { asStop } from './stops.js';
+
+/** Enough for a new leader to take the lock over. Nothing is scheduled while a broken scheduler holds it. */
+const VERIFY_WITHIN_MS = 60_000;
+
+export function schedulerUpgrade(input: unknown): Promise<Result> {
+  return asWorkflow('schedulerUpgrade', async (journal, steering) => {
+    const read = await readSchedulerInput(input);
+    journal.open(read, read.valid ? read.request.digest : null);
+    if (!read.valid) return REFUSED;
+    const { request } = read;
+    try {
+      if (read.onlyVerifies) return await awaitOthersUpgrade(request, journal, steering);
+      const target = request.target ?? (await locate(request, journal));
+      return target ? await upgrade(request, target, { journal, steering }) : REFUSED;
+    } catch (thrown) {
+      journal.find(...asStop(thrown).findings);
+      return REFUSED;
+    }
+  });
+}
+
+async function checkCluster({ namespace }: SchedulerRequest, journal: Journal): Promise<void> {
+  await call(journal, 'checkSchedulerAccess', "check the cluster's version and permissions", { namespace });
+}
+
+async function locate(request: SchedulerRequest, journal: Journal): Promise<Target | undefined> {
+  await checkCluster(request, journal);
+  const location = await call(journal, 'locateScheduler', "find the scheduler's Deployment", { request });
+  if ('target' in location) {
+    const target = formatTarget(location.target);
+    journal.remember({ target, targets: [target] });
+    return location.target;
+  }
+  journal.scheduler = location.report;
+  journal.find(...location.findings);
+  return undefined;
+}
+
+function upgrade(asked: SchedulerRequest, target: Target, run: Pick<Run, 'journal' | 'steering'>): Promise<Conclusion> {
+  const { journal, steering } = run;
+  const { from, to, image, weights, expect, progressDeadline: patienceMs = VERIFY_WITHIN_MS } = asked;
+  const request = {
+    ...omit(asked, 'selector', 'from', 'to', 'image', 'weights', 'expect'),
+    target,
+    scheduler: { from, to, image, weights, expect },
+    requestedAt: workflowInfo().startTime.toISOString(),
+  };
+  const companion: Companion = {
+    async prepare(act) {
+      await act('writeSchedulerConfig', `write ConfigMap ${journal.scheduler?.configMap ?? ''}`, { request });
+    },
+    async verify(act, direction) {
+      const summary = `verify the ${direction === 'forward' ? 'new' : 'restored'} scheduler: its weights, and a canary pod`;
+      journal.doing('check', `Waiting to ${summary}.`);
+      const verified = await unless(
+        () => direction === 'forward' && steering.aborted,
+        () => act('verifyScheduler', summary, { direction, expect, patienceMs }),
+      );
+      if (verified === INTERRUPTED) return '';
+      journal.find(...verified.findings);
+      return verified.message;
+    },
+  };
+  return roll({ ...run, request, companion });
+}
+
+/** It takes no lock, since it changes nothing, and the upgrade that it waits for may be a rollout. */
+async function awaitOthersUpgrade(
+  request: SchedulerRequest,
+  journal: Journal,
+  steering: Steering,
+): Promise<Conclusion> {
+  await checkCluster(request, journal);
+  const { baseline, findings } = await call(journal, 'noteSchedulers', 'note the replicas and their images', {
+    request,
+  });
+  journal.find(...findings);
+  journal.note(`Watching the scheduler, which runs ${baseline.images.join(' and ')}.`);
+  while (!steering.aborted) {
+    journal.doing('check', 'Waiting for every replica to run the weights.');
+    try {
+      const seen = await unless(
+        () => steering.paused || steering.aborted,
+        () => call(journal, 'awaitWeights', 'wait until every replica runs the weights', { request, baseline }),
+      );
+      if (seen !== INTERRUPTED) {
+        journal.find(...seen.findings);
+        return { outcome: 'succeeded', message: seen.message };
+      }
+    } catch (thrown) {
+      journal.find(...asStop(thrown).findings);
+      return { outcome: 'failed', message: 'The scheduler is not known to run the weights. Nothing was changed.' };
+    }
+    journal.doing('resume', 'Paused.');
+    await condition(() => !steering.paused || steering.aborted);
+  }
+  journal.find(error('Aborted', `Aborted${steering.abortedBy ?? ''}.`));
+  return { outcome: 'aborted', message: 'No longer waiting. Nothing was changed.' };
+}
