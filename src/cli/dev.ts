@@ -6,6 +6,7 @@ import { digest } from '../model/digest.js';
 import { invalidInput } from '../model/findings.js';
 import { EXIT } from '../model/result.js';
 import { DEFAULT_CLUSTER } from '../model/workflow-contract.js';
+import { releaseOf } from '../sandbox/releases.js';
 import { type Sandbox, startSandbox } from '../sandbox/sandbox.js';
 import { startTemporal, type TemporalServer } from '../sandbox/temporal-server.js';
 import { temporalSettings } from '../worker/temporal-settings.js';
@@ -16,6 +17,7 @@ import type { WorkerOptions } from './worker.js';
 
 interface DevOptions extends WorkerOptions {
   sandbox?: boolean;
+  kubernetes?: string;
   port?: number;
   uiPort?: number;
   db?: string;
@@ -26,6 +28,7 @@ const USUAL_PORT = 7233;
 
 export async function dev(options: DevOptions, output: Output): Promise<number> {
   const { cluster, namespaces } = options;
+  checkSandboxVersion(options);
   const interrupted = interruption();
   const settings = temporalSettings(options);
   const [, host = '', addressPort] = /^(.*):(\d+)$/.exec(settings.connection.address) ?? [];
@@ -35,7 +38,7 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
   let temporal: TemporalServer | undefined;
   try {
     if (options.sandbox) output.say('Starting the sandbox.');
-    sandbox = options.sandbox ? await startSandbox() : undefined;
+    sandbox = options.sandbox ? await startSandbox({ version: options.kubernetes }) : undefined;
     const api = sandbox?.api ?? (await usersCluster(options));
     const database = resolve(options.db ?? (sandbox ? join(sandbox.folder, 'temporal.db') : databaseFor(cluster, api)));
     const { namespace } = settings;
@@ -72,6 +75,12 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     await temporal?.stop();
     await sandbox?.stop();
   }
+}
+
+function checkSandboxVersion({ sandbox, kubernetes }: DevOptions): void {
+  if (kubernetes === undefined) return;
+  if (!sandbox) throw invalidInput('--kubernetes chooses the version of the sandbox.', 'Add --sandbox.');
+  checkVersion(`v${releaseOf(kubernetes)}`);
 }
 
 async function usersCluster(options: DevOptions): Promise<KubeApi> {

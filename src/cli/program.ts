@@ -120,6 +120,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
         'context',
         'kubeconfig',
       ]),
+      new Option('--kubernetes <version>', "the sandbox's Kubernetes version, such as 1.23 (default: the newest)"),
       ...kubernetes(),
       cluster(),
       namespaces(),

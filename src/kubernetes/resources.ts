@@ -20,6 +20,7 @@ export const RESOURCES = {
   ResourceQuota: { apiVersion: 'v1', kind: 'ResourceQuota', plural: 'resourcequotas' },
   Secret: { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' },
   Service: { apiVersion: 'v1', kind: 'Service', plural: 'services' },
+  ServiceAccount: { apiVersion: 'v1', kind: 'ServiceAccount', plural: 'serviceaccounts' },
   Event: { apiVersion: 'v1', kind: 'Event', plural: 'events' },
   Lease: { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' },
   Namespace: { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces' },

@@ -4,13 +4,17 @@ import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Problem, problem } from '../model/findings.js';
 
-/** Runs a program, and kills it when standard input closes. That happens even if this process gets SIGKILL. */
-const LEASH = `
+/**
+ * Runs a program, and kills it when standard input closes. That happens even if this process gets SIGKILL.
+ * Each line of input names a signal for the program, and the exit code is the program's.
+ */
+export const LEASH = `
 exec 3<&0
 "$@" 3<&- & program=$!
-(read -r _ <&3; kill -9 $program) & leash=$!
-wait $program
-kill $leash 2>/dev/null`;
+(while read -r signal <&3; do kill -s "$signal" $program; done; kill -9 $program) >/dev/null 2>&1 & leash=$!
+wait $program 2>/dev/null; code=$?
+kill $leash 2>/dev/null
+exit $code`;
 
 const START_TIMEOUT_MS = 90_000;
 

@@ -25,8 +25,17 @@ export interface Setting {
 const BACK_OFF_SHOWN_AFTER_MS = 11_500;
 
 /** A kubelet restarts a container at once the first time, and then after 10 s, 20 s and so on. */
-function backOffSeconds(restarts: number): number {
+export function backOffSeconds(restarts: number): number {
   return restarts < 1 ? 0 : Math.min(300, 10 * 2 ** (restarts - 1));
+}
+
+export function backOffNotice(name: string, { pod }: Setting, at: number, count: number): Notice {
+  return notice('BackOff', `Back-off restarting failed container ${name} in pod ${pod}`, at, count);
+}
+
+export function crashLoop(name: string, { pod }: Setting, seconds: number): ContainerStatus['state'] {
+  const message = `back-off ${seconds}s restarting failed container=${name} pod=${pod}`;
+  return { waiting: { reason: 'CrashLoopBackOff', message } };
 }
 
 export function unmade({ name, image = '' }: Container, { waiting, ...rest }: Stuck): Moment {
@@ -92,13 +101,11 @@ export function containerAt(container: Container, born: number, now: number, set
     const prompt = container.readinessProbe ?? behaviour.postStartFails;
     const shown = seconds === 0 ? seen : exit + (run.killedBy ? 0 : prompt ? 1000 : BACK_OFF_SHOWN_AFTER_MS);
     if (seconds > 0) {
-      const message = `Back-off restarting failed container ${name} in pod ${setting.pod}`;
-      notices.push(notice('BackOff', message, exit, restartCount));
+      notices.push(backOffNotice(name, setting, exit, restartCount));
     }
     if (now < shown) return { status: down, notices, until: shown };
     if (now < seen) {
-      const message = `back-off ${seconds}s restarting failed container=${name} pod=${setting.pod}`;
-      const state = { waiting: { reason: 'CrashLoopBackOff', message } };
+      const state = crashLoop(name, setting, seconds);
       return { status: { ...base, state, lastState: { terminated } }, notices, until: seen };
     }
     lastState = { terminated };

@@ -2,14 +2,17 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import getPort from 'get-port';
-import { dump } from 'js-yaml';
 import { KubeApi } from '../kubernetes/api.js';
 import type { Problem } from '../model/findings.js';
 import { type Child, startChild, untilUp } from './child.js';
-import { findPrograms, KUBERNETES } from './programs.js';
+import { type Access, HOST, kubeconfigFor } from './access.js';
+import { findPrograms, KUBERNETES, KUBERNETES_VERSION } from './programs.js';
+import { findServers, minorOf, releaseOf } from './releases.js';
 
 export interface ControlPlaneOptions {
   folder: string;
+  /** Such as `1.23`. By default, the newest. */
+  version?: string;
   /** For the controller manager and the scheduler. By default they keep their own limits. */
   requestsPerSecond?: number;
 }
@@ -18,24 +21,29 @@ export interface ControlPlane extends Child {
   api: KubeApi;
   kubeconfig: string;
   kubectl: string;
+  release: string;
+  access: Access;
 }
-
-const HOST = '127.0.0.1';
 
 /** Without the node lifecycle controller, which would evict every pod from nodes that send no heartbeats. */
 const CONTROLLERS =
   'deployment,replicaset,replicationcontroller,statefulset,daemonset,job,garbagecollector,resourcequota,disruption,namespace,endpointslice,clusterrole-aggregation,persistentvolume-binder';
 
 /** Real etcd, API server, controller manager and scheduler, on free loopback ports. */
-export async function startControlPlane({ folder, requestsPerSecond }: ControlPlaneOptions): Promise<ControlPlane> {
-  const programs = await findPrograms(KUBERNETES);
+export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
+  const { folder, version, requestsPerSecond } = options;
+  const release = releaseOf(version ?? KUBERNETES_VERSION);
+  const programs = { ...(await findPrograms(KUBERNETES)), ...(version !== undefined && (await findServers(release))) };
+  // Older servers also listen without TLS, on a fixed port, and some on every address.
+  const closedUpTo = (minor: number, flag: string): Record<string, number> =>
+    minorOf(release) <= minor ? { [flag]: 0 } : {};
   const freePort = (): Promise<number> => getPort({ host: HOST });
   const [etcd, peer, port] = [
     `http://${HOST}:${await freePort()}`,
     `http://${HOST}:${await freePort()}`,
     await freePort(),
   ];
-  const { kubeconfig, tokens, signingKey } = await writeCredentials(folder, port);
+  const { kubeconfig, tokens, signingKey, access } = await writeCredentials(folder, port);
 
   const children: Child[] = [];
   const start = (name: keyof typeof programs, flags: Record<string, string | number | boolean>): void => {
@@ -69,6 +77,9 @@ export async function startControlPlane({ folder, requestsPerSecond }: ControlPl
       'service-account-key-file': signingKey,
       'service-account-signing-key-file': signingKey,
       'disable-admission-plugins': 'ServiceAccount,TaintNodesByCondition',
+      'kubelet-client-certificate': access.certificate,
+      'kubelet-client-key': access.key,
+      ...closedUpTo(20, 'insecure-port'),
     });
     const api = KubeApi.connect({ kubeconfig });
     await untilUp('The API server', children, async () => {
@@ -81,8 +92,8 @@ export async function startControlPlane({ folder, requestsPerSecond }: ControlPl
 
     const limits = requestsPerSecond && { 'kube-api-qps': requestsPerSecond, 'kube-api-burst': requestsPerSecond * 2 };
     const common = { kubeconfig, 'leader-elect': false, 'secure-port': 0, ...limits };
-    start('kube-controller-manager', { ...common, controllers: CONTROLLERS });
-    start('kube-scheduler', common);
+    start('kube-controller-manager', { ...common, controllers: CONTROLLERS, ...closedUpTo(21, 'port') });
+    start('kube-scheduler', { ...common, ...closedUpTo(22, 'port') });
     // This controller fills in the roles, and so shows that the controller manager is at work.
     await untilUp('The controller manager', children, async () => {
       const path = '/apis/rbac.authorization.k8s.io/v1/clusterroles/view';
@@ -90,7 +101,7 @@ export async function startControlPlane({ folder, requestsPerSecond }: ControlPl
         throw new Error('not yet');
     });
     const died: Promise<Problem> = Promise.race(children.map((child) => child.died));
-    return { api, kubeconfig, kubectl: programs.kubectl, died, stop };
+    return { api, kubeconfig, kubectl: programs.kubectl, release, access, died, stop };
   } catch (thrown) {
     await stop();
     throw thrown;
@@ -100,25 +111,24 @@ export async function startControlPlane({ folder, requestsPerSecond }: ControlPl
 async function writeCredentials(
   folder: string,
   port: number,
-): Promise<Record<'kubeconfig' | 'tokens' | 'signingKey', string>> {
+): Promise<Record<'kubeconfig' | 'tokens' | 'signingKey', string> & { access: Access }> {
   const token = randomUUID();
   const write = async (name: string, content: string | Buffer): Promise<string> => {
     await writeFile(join(folder, name), content, { mode: 0o600 });
     return join(folder, name);
   };
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  const cluster = { server: `https://${HOST}:${port}`, 'certificate-authority': join(folder, 'apiserver.crt') };
-  const config = {
-    apiVersion: 'v1',
-    kind: 'Config',
-    'current-context': 'sandbox',
-    clusters: [{ name: 'sandbox', cluster }],
-    users: [{ name: 'admin', user: { token } }],
-    contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user: 'admin' } }],
+  const access = {
+    server: `https://${HOST}:${port}`,
+    certificate: join(folder, 'apiserver.crt'),
+    key: join(folder, 'apiserver.key'),
+    schedulerToken: randomUUID(),
   };
+  const users = [`${token},admin,admin,system:masters`, `${access.schedulerToken},system:kube-scheduler,scheduler`];
   return {
-    kubeconfig: await write('kubeconfig', dump(config)),
-    tokens: await write('tokens.csv', `${token},admin,admin,system:masters\n`),
+    access,
+    kubeconfig: await write('kubeconfig', kubeconfigFor(access, 'admin', token)),
+    tokens: await write('tokens.csv', `${users.join('\n')}\n`),
     signingKey: await write('service-account.key', privateKey.export({ type: 'sec1', format: 'pem' })),
   };
 }

@@ -33,11 +33,11 @@ export function invalidName(image: string, born: number): Stuck | undefined {
 }
 
 /** The status goes to and fro between the error and the back-off, and both give the cause. */
-export function failingPull(failure: PullFailure, image: string, born: number, now: number): Stuck {
+export function failingPull(failure: PullFailure, image: string, born: number, now: number, why?: string): Stuck {
   const pulling = `Pulling image "${image}"`;
   if (failure === 'hangs')
     return { waiting: { reason: 'ContainerCreating' }, notices: [notice('Pulling', pulling, born)], until: Infinity };
-  const cause = errorOf(failure, image);
+  const cause = errorOf(failure, image) + (why ? `: ${why}` : '');
   const backOff = `Back-off pulling image "${image}"`;
   const syncs = Math.floor((now - born) / SYNC_MS);
   const tries = Math.ceil(syncs / 2) + 1;

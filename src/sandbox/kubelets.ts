@@ -1,23 +1,25 @@
 import type { KubeApi } from '../kubernetes/api.js';
 import { inform } from '../kubernetes/informer.js';
 import type { KubeObject, Pod } from '../model/kubernetes.js';
-import { KUBERNETES_VERSION } from './programs.js';
+import { HOST } from './access.js';
 import { type Fleet, SimulatedPod } from './simulated-pod.js';
 
 interface Node extends KubeObject {
   status?: { conditions?: { type: string; status: string }[] };
 }
 
-export async function addNode(api: KubeApi, name: string, labels: Record<string, string> = {}): Promise<void> {
+export async function addNode(api: KubeApi, name: string, release: string, kubeletPort: number): Promise<void> {
   const capacity = { cpu: '16', memory: '64Gi', pods: '500' };
   const node = {
     apiVersion: 'v1',
     kind: 'Node',
-    metadata: { name, labels: { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', ...labels } },
+    metadata: { name, labels: { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux' } },
     status: {
       capacity,
       allocatable: capacity,
-      nodeInfo: { kubeletVersion: `v${KUBERNETES_VERSION}-simulated` },
+      nodeInfo: { kubeletVersion: `v${release}-simulated` },
+      addresses: [{ type: 'InternalIP', address: HOST }],
+      daemonEndpoints: { kubeletEndpoint: { Port: kubeletPort } },
       conditions: [{ type: 'Ready', status: 'True', reason: 'KubeletReady' }],
     },
   };
@@ -25,9 +27,8 @@ export async function addNode(api: KubeApi, name: string, labels: Record<string,
 }
 
 /** Stands in for the kubelet of every node: it writes the status of bound pods, and completes their deletion. */
-export async function runKubelets(client: KubeApi, signal: AbortSignal): Promise<void> {
+export async function runKubelets(client: KubeApi, fleet: Fleet, signal: AbortSignal): Promise<void> {
   const api = client.until(signal);
-  const fleet: Fleet = { pods: new Map(), downNodes: new Set() };
   const { pods, downNodes } = fleet;
   const onChange = (pod: Pod, deleted: boolean): void => {
     const { uid = '' } = pod.metadata;
@@ -61,4 +62,5 @@ export async function runKubelets(client: KubeApi, signal: AbortSignal): Promise
     inform<Pod>(api, { kind: 'Pod' }, { onList, onChange }, signal),
   ]);
   for (const simulated of pods.values()) simulated.forget();
+  await Promise.all(fleet.leaving);
 }

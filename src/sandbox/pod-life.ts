@@ -13,6 +13,8 @@ export interface Supplies {
   configErrors: Partial<Record<string, string>>;
   /** By container: when it last lacked something. */
   heldUntil: Partial<Record<string, number>>;
+  /** By container: the real process that says how it is, in place of the simulation. */
+  real?: ReadonlyMap<string, { moment(container: Container, setting: Setting): Moment }>;
 }
 
 export interface PodMoment {
@@ -33,12 +35,14 @@ export function podAt(pod: Pod, born: number, now: number, supplies: Supplies): 
   const momentOf = (container: Container, field: string, role: Setting['role']): Moment => {
     if (turn > now) return unmade(container, { waiting: notYet, notices: [], until: Infinity });
     const start = Math.max(turn, heldUntil[container.name] ?? 0);
-    const { status, notices, until } = containerAt(container, start, now, {
+    const setting = {
       pod: `${name}_${namespace}(${uid})`,
       role,
       runAsNonRoot: securityContext?.runAsNonRoot,
       configError: configErrors[container.name],
-    });
+    };
+    const real = setting.configError ? undefined : supplies.real?.get(container.name);
+    const { status, notices, until } = real?.moment(container, setting) ?? containerAt(container, start, now, setting);
     if (role === 'init') turn = status.ready ? start + behaviourIn(container, role).exitAfterMs : Infinity;
     const ready = status.ready && (role === 'init' || annotations[READY_ANNOTATION] !== 'false');
     const imageID = status.imageID && (annotations[IMAGE_ID_ANNOTATION] ?? status.imageID);

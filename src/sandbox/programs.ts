@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import envPaths from 'env-paths';
@@ -30,6 +30,11 @@ export const TEMPORAL = {
   condaPackages: ['temporalio-cli'],
 } as const satisfies Toolset<string>;
 
+/** Marks a whole installation. */
+const RECEIPT = 'installed';
+/** Those under way in this process, by folder. */
+const installations = new Map<string, Promise<void>>();
+
 /** Takes the whole set from PATH if it is there, and else from conda-forge, so that its versions agree. */
 export async function findPrograms<Name extends string>(toolset: Toolset<Name>): Promise<Record<Name, string>> {
   const onPath = toolset.programs.map((name) => which.sync(name, { nothrow: true }));
@@ -40,15 +45,15 @@ export async function findPrograms<Name extends string>(toolset: Toolset<Name>):
 /** For a set whose version matters, which rules out whatever is on PATH. */
 export async function installPrograms<Name extends string>(toolset: Toolset<Name>): Promise<Record<Name, string>> {
   const prefix = join(CACHE_FOLDER, toolset.folder);
-  await install(toolset, prefix);
+  const installation = installations.get(prefix) ?? install(toolset, prefix);
+  installations.set(prefix, installation);
+  await installation.finally(() => installations.delete(prefix));
   const paths = toolset.programs.map((name) => [name, join(prefix, 'bin', name)]);
   return Object.fromEntries(paths) as Record<Name, string>;
 }
 
 async function install({ programs, condaPackages }: Toolset<string>, prefix: string): Promise<void> {
-  // Written last, so that an interrupted installation is not mistaken for a whole one.
-  const receipt = join(prefix, 'installed');
-  if (existsSync(receipt)) return;
+  if (existsSync(join(prefix, RECEIPT))) return;
   const installer = ['micromamba', 'mamba', 'conda'].map((name) => which.sync(name, { nothrow: true })).find(Boolean);
   if (!installer) {
     throw problem(
@@ -58,16 +63,31 @@ async function install({ programs, condaPackages }: Toolset<string>, prefix: str
     );
   }
   process.stderr.write(`Installing ${condaPackages.join(', ')} from conda-forge into ${prefix}\n`);
-  await rm(prefix, { recursive: true, force: true });
   await mkdir(dirname(prefix), { recursive: true });
-  const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
+  // Made aside and then moved, so that processes which install at the same time do not spoil each other's work.
+  const aside = await mkdtemp(`${prefix}.part-`);
+  const draft = join(aside, 'prefix');
+  const args = ['create', '--yes', '--quiet', '--prefix', draft, '--override-channels', '--channel', 'conda-forge'];
   try {
     await promisify(execFile)(installer, [...args, ...condaPackages], { maxBuffer: 64 * 1024 * 1024 });
+    await writeFile(join(draft, RECEIPT), '');
+    await moveIn(draft, prefix);
   } catch (thrown) {
     const remedy = `Put ${programs.join(', ')} on PATH in another way.`;
     throw problem('SetupFailed', `Could not install ${condaPackages.join(', ')}.`, remedy, [
       messageOf(thrown).slice(-1000),
     ]);
+  } finally {
+    await rm(aside, { recursive: true, force: true });
   }
-  await writeFile(receipt, '');
+}
+
+async function moveIn(draft: string, prefix: string): Promise<void> {
+  try {
+    await rename(draft, prefix);
+  } catch {
+    if (existsSync(join(prefix, RECEIPT))) return;
+    await rm(prefix, { recursive: true, force: true });
+    await rename(draft, prefix);
+  }
 }

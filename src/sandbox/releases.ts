@@ -32,6 +32,11 @@ export function releaseOf(version: string): string {
   );
 }
 
+/** 23 for `1.23.6`. */
+export function minorOf(release: string): number {
+  return Number(release.split('.')[1]);
+}
+
 /** Installs them on first use. */
 export function findServers(version: string): Promise<Record<(typeof SERVERS)[number], string>> {
   const release = releaseOf(version);

@@ -4,6 +4,8 @@ import { digest } from '../model/digest.js';
 import { containersOf, type Pod } from '../model/kubernetes.js';
 import { type Notice, notice, Recorder } from './notices.js';
 import { podAt, shutdownMs, stoppedAt, type Supplies } from './pod-life.js';
+import { RealContainer } from './real-container.js';
+import { type Host, isScheduler } from './scheduler-launch.js';
 import { missingForEnvironment, missingForVolumes, singleNodeVolumes } from './supplies.js';
 
 const RETRY_MS = 500;
@@ -12,14 +14,19 @@ const RETRY_MS = 500;
 export interface Fleet {
   pods: Map<string, SimulatedPod>;
   downNodes: Set<string>;
+  host: Host;
+  /** The ends of real processes whose pods have gone. */
+  leaving: Set<Promise<void>>;
 }
 
 export class SimulatedPod {
   pod: Pod;
+  /** The containers that are real processes, by name. */
+  readonly real = new Map<string, RealContainer>();
   readonly #api: KubeApi;
   readonly #fleet: Fleet;
   readonly #recorder: Recorder;
-  readonly #supplies: Supplies = { configErrors: {}, heldUntil: {} };
+  readonly #supplies: Supplies = { configErrors: {}, heldUntil: {}, real: this.real };
   /** The containers that have had all that they need. They keep it, even if its source is deleted. */
   readonly #supplied = new Set<string>();
   /** Its single-node volumes, once all its volumes are mounted. */
@@ -36,10 +43,15 @@ export class SimulatedPod {
     this.#fleet = fleet;
     this.#recorder = new Recorder(api);
     this.pod = pod;
+    for (const { name } of pod.spec?.containers.filter(isScheduler) ?? []) {
+      const onChange = (): void => this.update(this.pod);
+      this.real.set(name, new RealContainer({ api, host: fleet.host, pod: () => this.pod, name, onChange }));
+    }
   }
 
   update(pod: Pod): void {
     this.pod = pod;
+    for (const container of this.real.values()) container.followImage();
     // One at a time, so that an older status cannot land on a newer one.
     this.#work = this.#work.then(async () => {
       clearTimeout(this.#timer);
@@ -60,6 +72,10 @@ export class SimulatedPod {
     this.#forgotten = true;
     this.#attached = [];
     clearTimeout(this.#timer);
+    for (const container of this.real.values()) {
+      const gone: Promise<void> = container.remove().finally(() => this.#fleet.leaving.delete(gone));
+      this.#fleet.leaving.add(gone);
+    }
   }
 
   /** Gives the time of the next change. */
@@ -79,6 +95,8 @@ export class SimulatedPod {
   async #stop(): Promise<number> {
     const lastsMs = shutdownMs(this.pod);
     this.#goneAt ??= Date.now() + lastsMs;
+    const graceSeconds = this.pod.metadata.deletionGracePeriodSeconds ?? 0;
+    await Promise.all([...this.real.values()].map((container) => container.stop(graceSeconds)));
     if (Date.now() < this.#goneAt) return this.#goneAt;
     // Nobody could see the last status of a pod that goes at once, so that write is saved.
     if (lastsMs > 0) await this.#write(stoppedAt(this.pod, Date.now()));

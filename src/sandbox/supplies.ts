@@ -10,14 +10,14 @@ interface Reference {
 }
 
 interface Stored {
-  data?: object;
-  binaryData?: object;
+  data?: Record<string, string>;
+  binaryData?: Record<string, string>;
   spec?: { accessModes?: string[]; volumeName?: string };
 }
 
-type Volume = NonNullable<NonNullable<Pod['spec']>['volumes']>[number];
+export type Volume = NonNullable<NonNullable<Pod['spec']>['volumes']>[number];
 
-function read(api: KubeApi, { metadata }: Pod, kind: string, name = ''): Promise<Stored | undefined> {
+export function read(api: KubeApi, { metadata }: Pod, kind: string, name = ''): Promise<Stored | undefined> {
   const path = `/api/v1/namespaces/${metadata.namespace ?? ''}/${kind}s/${encodeURIComponent(name)}`;
   return unless([404], api.call<Stored>({ method: 'GET', path }));
 }

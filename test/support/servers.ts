@@ -3,12 +3,13 @@ import type { TestProject } from 'vitest/node';
 import { environmentFor, startWorkerProcess } from '../../src/sandbox/command.js';
 import { startSandbox } from '../../src/sandbox/sandbox.js';
 import { startTemporal } from '../../src/sandbox/temporal-server.js';
+import { offerOlderCluster } from './older-cluster.js';
 import { serveDeploymentConfigs } from './openshift.js';
 import { answer, startProxy } from './proxy.js';
 
 declare module 'vitest' {
   export interface ProvidedContext {
-    servers: Record<'folder' | 'kubeconfig' | 'plainKubeconfig' | 'kubectl' | 'temporal' | 'address', string>;
+    servers: Record<'folder' | 'kubeconfig' | 'plainKubeconfig' | 'kubectl' | 'temporal' | 'address' | 'older', string>;
   }
 }
 
@@ -27,6 +28,8 @@ export default async function startServers(project: TestProject) {
   plain.rule(({ url }, response) => url.startsWith('/apis/apps.openshift.io') && answer(response, 404, {}));
   const plainWorker = await startWorkerProcess(environmentFor(plain.kubeconfig, temporal.address), ['--cluster=plain']);
 
+  const older = await offerOlderCluster(temporal.address);
+
   project.provide('servers', {
     folder,
     kubeconfig,
@@ -34,9 +37,10 @@ export default async function startServers(project: TestProject) {
     kubectl,
     temporal: temporal.program,
     address: temporal.address,
+    older: older.url,
   });
   return async () => {
-    await Promise.all([worker.kill(), plainWorker.kill()]);
+    await Promise.all([worker.kill(), plainWorker.kill(), older.stop()]);
     plain.close();
     await temporal.stop();
     await sandbox.stop();

@@ -24,15 +24,26 @@ const sharedClient = new Client({ connection: Connection.lazy({ address: servers
 /** A namespace of a test's own, and the ways to act on it. */
 export class World {
   readonly namespace = `t-${randomUUID().slice(0, 8)}`;
-  readonly referee = new Referee(api, this.namespace);
+  readonly api: KubeApi;
+  /** The administrator's. */
+  readonly kubeconfig: string;
+  readonly referee: Referee;
   client = sharedClient;
   address = servers.address;
   /** The shared worker's cluster, until the test starts workers of its own. */
-  cluster = 'default';
-  servesConfigs = true;
+  cluster: string;
+  servesConfigs: boolean;
   #nodes = 0;
-  #kubeconfig = servers.kubeconfig;
+  #kubeconfig: string;
   readonly #cleanups: (() => unknown)[] = [() => this.referee.stop()];
+
+  constructor(site = { api, kubeconfig: servers.kubeconfig, cluster: 'default', servesConfigs: true }) {
+    this.api = site.api;
+    this.kubeconfig = this.#kubeconfig = site.kubeconfig;
+    this.cluster = site.cluster;
+    this.servesConfigs = site.servesConfigs;
+    this.referee = new Referee(this.api, this.namespace);
+  }
 
   get env() {
     return { ...environmentFor(this.#kubeconfig, this.address), ROLLWARD_CLUSTER: this.cluster };
@@ -64,7 +75,7 @@ export class World {
   }
 
   create(object: any): Promise<any> {
-    return api.create({ ...object, metadata: { ...object.metadata, namespace: this.namespace } });
+    return this.api.create({ ...object, metadata: { ...object.metadata, namespace: this.namespace } });
   }
 
   apply(manifest: object) {
@@ -75,7 +86,7 @@ export class World {
     const cache = `--cache-dir=${join(servers.folder, 'kubectl-cache')}`;
     const result = await run(
       servers.kubectl,
-      [cache, `--kubeconfig=${servers.kubeconfig}`, '-n', this.namespace, ...args],
+      [cache, `--kubeconfig=${this.kubeconfig}`, '-n', this.namespace, ...args],
       this.env,
       stdin,
     );
@@ -84,15 +95,16 @@ export class World {
   }
 
   get(kind: string, name = 'web'): Promise<any> {
-    return api.get(kind as Kind, this.namespace, name);
+    return this.api.get(kind as Kind, this.namespace, name);
   }
 
   async list(kind: string): Promise<any[]> {
-    return (await api.list({ kind: kind as Kind, namespace: this.namespace })).items;
+    if (kind === 'DeploymentConfig' && this.api !== api) return [];
+    return (await this.api.list({ kind: kind as Kind, namespace: this.namespace })).items;
   }
 
   patch(kind: string, name: string, body: object): Promise<any> {
-    return api.call({ method: 'PATCH', path: pathOf(kind as Kind, this.namespace, name), body });
+    return this.api.call({ method: 'PATCH', path: pathOf(kind as Kind, this.namespace, name), body });
   }
 
   setReady(pod: string, ready: boolean) {
@@ -135,18 +147,20 @@ export class World {
   /** Nodes for this test alone; `inPool(namespace)` puts a pod on them. Gives their names. */
   async addNodes(...nodes: NodeOptions[]) {
     const added = await Promise.all(
-      nodes.map((options) => api.create(poolNode(this.namespace, this.#nodes++, options))),
+      nodes.map((options) => this.api.create(poolNode(this.namespace, this.#nodes++, options))),
     );
     this.#cleanups.push(() =>
       Promise.all(
-        added.map(({ metadata }) => api.call({ method: 'DELETE', path: pathOf('Node', undefined, metadata.name) })),
+        added.map(({ metadata }) =>
+          this.api.call({ method: 'DELETE', path: pathOf('Node', undefined, metadata.name) }),
+        ),
       ),
     );
     return added.map(({ metadata }) => metadata.name);
   }
 
   async startProxy() {
-    const proxy = await startProxy(servers.kubeconfig, this.file(`proxy-${randomUUID()}`, ''));
+    const proxy = await startProxy(this.kubeconfig, this.file(`proxy-${randomUUID()}`, ''));
     this.#cleanups.push(() => proxy.close());
     return proxy;
   }
@@ -222,7 +236,8 @@ export class World {
     for (const cleanup of this.#cleanups.reverse()) await cleanup();
     // Frees the nodes, and stops crash loops. Deleting the namespace would cost far more.
     for (const kind of ['Deployment', 'DeploymentConfig', 'ReplicaSet', 'ReplicationController'] as const) {
-      await api.call({
+      if (kind === 'DeploymentConfig' && this.api !== api) continue;
+      await this.api.call({
         method: 'DELETE',
         path: pathOf(kind, this.namespace),
         body: { propagationPolicy: 'Background' },
@@ -231,12 +246,14 @@ export class World {
   }
 }
 
+/** For fixtures. */
+export async function withWorld(world: World, use: (world: World) => Promise<void>) {
+  await world.api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: world.namespace } });
+  await use(world);
+  await world.close();
+}
+
 export const test = base.extend<{ world: World }>({
   // eslint-disable-next-line no-empty-pattern -- vitest reads a fixture's dependencies from this pattern
-  world: async ({}, use) => {
-    const world = new World();
-    await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: world.namespace } });
-    await use(world);
-    await world.close();
-  },
+  world: ({}, use) => withWorld(new World(), use),
 });

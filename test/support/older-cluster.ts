@@ -1,0 +1,38 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { environmentFor, startWorkerProcess } from '../../src/sandbox/command.js';
+import { type Sandbox, startSandbox } from '../../src/sandbox/sandbox.js';
+
+export const OLDER_CLUSTER = 'older';
+
+/**
+ * A 1.23 control plane and a worker for it, which most runs of one file never need. Test files run in other
+ * processes, so they ask over HTTP: `/cluster` and `/worker` each start theirs once, and give the kubeconfig's path.
+ */
+export async function offerOlderCluster(temporalAddress: string) {
+  let sandbox: Promise<Sandbox> | undefined;
+  let worker: ReturnType<typeof startWorkerProcess> | undefined;
+  const start = async (path?: string) => {
+    const { kubeconfig } = await (sandbox ??= startSandbox({ version: '1.23', requestsPerSecond: 500 }));
+    if (path === '/worker')
+      await (worker ??= startWorkerProcess(environmentFor(kubeconfig, temporalAddress), [
+        `--cluster=${OLDER_CLUSTER}`,
+      ]));
+    return kubeconfig;
+  };
+  const server = createServer((request, response) => {
+    start(request.url).then(
+      (kubeconfig) => response.end(kubeconfig),
+      (thrown: unknown) => response.writeHead(500).end(String(thrown)),
+    );
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async stop() {
+      server.close();
+      await Promise.allSettled([worker?.then((started) => started.kill()), sandbox?.then((started) => started.stop())]);
+    },
+  };
+}
