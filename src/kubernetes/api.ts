@@ -1,5 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { createInterface } from 'node:readline';
+import type { Duplex } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import type { KubeObject } from '../model/kubernetes.js';
 import { ApiError, unless } from './api-error.js';
 import { type KubeconfigOptions, loadKubeconfig } from './kubeconfig.js';
@@ -54,6 +56,22 @@ export class KubeApi {
     // Each request in flight listens to it.
     setMaxListeners(0, signal);
     return new KubeApi(this.#transport, signal);
+  }
+
+  /** The same server, as the holder of this token. None of the caller's credentials go with it. */
+  withToken(token: string): KubeApi {
+    return new KubeApi(this.#transport.withToken(token), this.signal);
+  }
+
+  /** For an answer that is not JSON. */
+  text(call: Call): Promise<string> {
+    return this.#transport.stream({ ...call, signal: this.signal }, text);
+  }
+
+  /** A connection to a port of a pod, through the API server. */
+  async portForward(pod: KubeObject, port: number): Promise<Duplex> {
+    const { portForward } = await import('./port-forward.js');
+    return portForward(this.#transport, pathOfObject(pod), port);
   }
 
   call<T>(call: Call): Promise<T> {

@@ -2,7 +2,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { KubeConfig } from '@kubernetes/client-node';
+import { KubeConfig } from '@kubernetes/client-node';
 import { isObject } from '../model/json.js';
 import { messageOf } from '../model/wording.js';
 import { ApiError } from './api-error.js';
@@ -36,6 +36,22 @@ export class Transport {
     this.server = (config.getCurrentCluster()?.server ?? '').replace(/\/$/, '');
     this.#protocol = this.server.startsWith('http:') ? http : https;
     this.#agent = new this.#protocol.Agent({ keepAlive: true });
+  }
+
+  /** The same server, with this token as the only credential. */
+  withToken(token: string): Transport {
+    const cluster = this.#config.getCurrentCluster();
+    const config = new KubeConfig();
+    if (cluster) config.loadFromClusterAndUser(cluster, { name: 'token', token });
+    return new Transport(config);
+  }
+
+  /** What another kind of client, such as a WebSocket, needs to make this call. */
+  async prepare({ path, query = {} }: Pick<Call, 'path' | 'query'>, options: https.RequestOptions): Promise<URL> {
+    const url = new URL(this.server + path);
+    for (const [key, value] of Object.entries(query)) if (value) url.searchParams.set(key, value);
+    await this.#config.applyToHTTPSOptions(options);
+    return url;
   }
 
   /** Repeating a write is safe, since each one is conditional: the repeat of one that arrived gets a conflict. */
@@ -94,9 +110,7 @@ export class Transport {
     }
   }
 
-  async #open({ method, path, query = {}, body, signal }: Call): Promise<http.ClientRequest> {
-    const url = new URL(this.server + path);
-    for (const [key, value] of Object.entries(query)) if (value) url.searchParams.set(key, value);
+  async #open({ method, path, query, body, signal }: Call): Promise<http.ClientRequest> {
     const contentType = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const options: https.RequestOptions = {
       method,
@@ -111,13 +125,13 @@ export class Transport {
         }),
       },
     };
-    await this.#config.applyToHTTPSOptions(options);
+    const url = await this.prepare({ path, query }, options);
     if (!this.#config.getCurrentCluster()?.proxyUrl) options.agent = this.#agent;
     return this.#protocol.request(url, options);
   }
 }
 
-function explain(status: number, body: string): string {
+export function explain(status: number, body: string): string {
   try {
     const parsed: unknown = JSON.parse(body);
     if (isObject(parsed) && typeof parsed.message === 'string') {

@@ -36,7 +36,7 @@ export class RealContainer {
   readonly #notices = new Map<string, Notice>();
   #stuck: Stuck = { waiting: { reason: 'ContainerCreating' }, notices: [], until: Infinity };
   #status: ContainerStatus | undefined;
-  #life: Promise<void> | undefined;
+  #started = false;
 
   constructor(place: Place) {
     this.#place = place;
@@ -45,7 +45,8 @@ export class RealContainer {
 
   /** The first call starts it. */
   moment(container: Container, setting: Setting): Moment {
-    this.#life ??= this.#live(setting);
+    if (!this.#started) void this.#live(setting);
+    this.#started = true;
     if (!this.#status) return unmade(container, { ...this.#stuck, until: Infinity });
     return { status: this.#status, notices: [...this.#notices.values()], until: Infinity };
   }
