@@ -34,7 +34,8 @@ function request(tunnel: Duplex, token: string, signal: AbortSignal): Promise<In
 
 /** The body is not quoted, since a pod could echo the token in it. */
 function refusal(status = 0): string {
-  const hint = ' It can check a token only with a service account, or with --authentication-kubeconfig and --authorization-kubeconfig.';
+  const hint =
+    ' It can check a token only with a service account, or with --authentication-kubeconfig and --authorization-kubeconfig.';
   return `the scheduler answered ${status}.${status === 401 || status === 403 ? hint : ''}`;
 }
 
