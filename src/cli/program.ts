@@ -5,9 +5,11 @@ import { SCALAR_FIELDS } from '../model/input-fields.js';
 import { DNS_LABEL } from '../model/target.js';
 import { DEFAULT_CLUSTER } from '../model/workflow-contract.js';
 import type { Output } from './output.js';
+import { addSchedulerCommands } from './scheduler-commands.js';
 
 /** Commands are loaded when they run, because the Temporal and Kubernetes clients take a second to import. */
 type Load = () => Promise<(options: never, output: Output, argument: never) => Promise<number>>;
+export type AddCommand = (usage: string, description: string, options: Option[], load: Load) => void;
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
@@ -104,13 +106,16 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
     .configureOutput({ outputError: () => undefined })
     .addHelpText('after', '\nTARGET is kind/name, as in deploy/web. REF is a TARGET, a workflow id or a run id.');
 
-  const add = (usage: string, description: string, options: Option[], load: Load): void => {
-    const command = program.command(usage).description(description);
-    for (const option of options) command.addOption(option);
-    command.action(async () => {
-      done(await (await load())(command.opts<never>(), output, command.args[0] as never));
-    });
-  };
+  const adderFor =
+    (parent: Command): AddCommand =>
+    (usage, description, options, load) => {
+      const command = parent.command(usage).description(description);
+      for (const option of options) command.addOption(option);
+      command.action(async () => {
+        done(await (await load())(command.opts<never>(), output, command.args[0] as never));
+      });
+    };
+  const add = adderFor(program);
 
   add(
     'dev',
@@ -216,6 +221,8 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
     ],
     async () => (await import('./convert.js')).convert,
   );
+
+  addSchedulerCommands(program, { adderFor, collect, namespace, format, kubernetes });
 
   add(
     'doctor',

@@ -20,9 +20,13 @@ export type FindingCode =
   | 'ImagePull'
   | 'InvalidInput'
   | 'LivenessKill'
+  | 'LockChanged'
   | 'MinimumUnreachable'
+  | 'MissingPreStep'
   | 'MutableTag'
   | 'NoEarlierVersion'
+  | 'NoEffect'
+  | 'NoEquivalent'
   | 'NoPreStop'
   | 'NoReadinessProbe'
   | 'NoWorker'
@@ -35,11 +39,13 @@ export type FindingCode =
   | 'Paused'
   | 'QuotaExceeded'
   | 'Resumed'
+  | 'ScoreOverride'
   | 'SelectorConflict'
   | 'SettingOverridden'
   | 'SetupFailed'
   | 'ShortRetention'
   | 'SlowTermination'
+  | 'StaleWeights'
   | 'Superseded'
   | 'TakenOver'
   | 'TemporalUnreachable'
@@ -48,7 +54,9 @@ export type FindingCode =
   | 'Unexpected'
   | 'Unschedulable'
   | 'UnsupportedCluster'
-  | 'VolumeDeadlock';
+  | 'VolumeDeadlock'
+  | 'WeightMismatch'
+  | 'WeightOmitted';
 
 export interface Finding {
   code: FindingCode;

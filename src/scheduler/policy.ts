@@ -1,0 +1,189 @@
+import { type Finding, error, warning } from '../model/findings.js';
+import type { JsonObject } from '../model/json.js';
+import { nearMatch } from '../model/wording.js';
+import { type Config, list, nameOf, names, ownArgs, ownProfiles, type Profile } from './config.js';
+import { type Dialect, isOffered } from './dialect.js';
+import { refuseErrors } from './faults.js';
+import { modernizeExtender } from './key-hops.js';
+import { at, copy, move } from './origins.js';
+import { POLICY_SHAPE } from './schema.js';
+import { checkShape } from './shape.js';
+
+interface Rule extends JsonObject {
+  name: string;
+  weight?: number;
+  argument?: {
+    labelsPresence?: { labels?: string[]; presence?: boolean };
+    serviceAffinity?: { labels?: string[] };
+    labelPreference?: { label?: string; presence?: boolean };
+    serviceAntiAffinity?: { label?: string };
+    requestedToCapacityRatioArguments?: JsonObject;
+  };
+}
+
+interface Policy extends JsonObject {
+  predicates?: Rule[];
+  priorities?: Rule[];
+  extenders?: JsonObject[];
+}
+
+const PREDICATES: Record<string, string[]> = {
+  GeneralPredicates: ['NodeResourcesFit', 'NodeName', 'NodePorts', 'NodeAffinity'],
+  PodFitsResources: ['NodeResourcesFit'],
+  PodFitsHostPorts: ['NodePorts'],
+  PodFitsPorts: ['NodePorts'],
+  HostName: ['NodeName'],
+  MatchNodeSelector: ['NodeAffinity'],
+  NoDiskConflict: ['VolumeRestrictions'],
+  NoVolumeZoneConflict: ['VolumeZone'],
+  CheckVolumeBinding: ['VolumeBinding'],
+  MaxCSIVolumeCountPred: ['NodeVolumeLimits'],
+  MaxEBSVolumeCount: ['EBSLimits'],
+  MaxGCEPDVolumeCount: ['GCEPDLimits'],
+  MaxAzureDiskVolumeCount: ['AzureDiskLimits'],
+  MaxCinderVolumeCount: ['CinderLimits'],
+  MatchInterPodAffinity: ['InterPodAffinity'],
+  EvenPodsSpread: ['PodTopologySpread'],
+  PodToleratesNodeTaints: ['TaintToleration'],
+  CheckNodeUnschedulable: ['NodeUnschedulable'],
+};
+const FORCED_FILTERS = ['TaintToleration', 'NodeUnschedulable'];
+
+const priorities = (spreader: string): Record<string, string[]> => ({
+  LeastRequestedPriority: ['NodeResourcesLeastAllocated'],
+  MostRequestedPriority: ['NodeResourcesMostAllocated'],
+  BalancedResourceAllocation: ['NodeResourcesBalancedAllocation'],
+  SelectorSpreadPriority: [spreader],
+  ServiceSpreadingPriority: [spreader],
+  EvenPodsSpreadPriority: ['PodTopologySpread'],
+  InterPodAffinityPriority: ['InterPodAffinity'],
+  NodeAffinityPriority: ['NodeAffinity'],
+  TaintTolerationPriority: ['TaintToleration'],
+  ImageLocalityPriority: ['ImageLocality'],
+  NodePreferAvoidPodsPriority: ['NodePreferAvoidPods'],
+  EqualPriority: [],
+});
+
+function pluginsFor(rule: Rule, table: Record<string, string[]>, { minor }: Dialect): string[] {
+  if (Object.hasOwn(table, rule.name)) return table[rule.name] ?? [];
+  const meant = nearMatch(rule.name, Object.keys(table));
+  const remedy = /^CheckNode(\w+Pressure|Condition)$|NoExecuteTaints$/.test(rule.name)
+    ? 'Remove it. Taints, which are always checked, do its work.'
+    : meant
+      ? `Did you mean ${meant}?`
+      : 'Remove it.';
+  refuseErrors([error('InvalidInput', `${at(rule)}a Policy for 1.${minor} cannot have ${rule.name}.`, remedy)]);
+  return [];
+}
+
+function addLabels(profile: Profile, plugin: string, key: string, labels: string[] = []): string[] {
+  const args = ownArgs(profile, plugin);
+  args[key] = [...((args[key] ?? []) as string[]), ...labels];
+  return [plugin];
+}
+
+function filtersFor(rule: Rule, profile: Profile, dialect: Dialect): string[] {
+  const { labelsPresence, serviceAffinity } = rule.argument ?? {};
+  if (serviceAffinity) return addLabels(profile, 'ServiceAffinity', 'affinityLabels', serviceAffinity.labels);
+  if (!labelsPresence) return pluginsFor(rule, PREDICATES, dialect);
+  return addLabels(
+    profile,
+    'NodeLabel',
+    labelsPresence.presence ? 'presentLabels' : 'absentLabels',
+    labelsPresence.labels,
+  );
+}
+
+function scorersFor(rule: Rule, profile: Profile, dialect: Dialect): string[] {
+  const { labelPreference, serviceAntiAffinity, requestedToCapacityRatioArguments: ratio } = rule.argument ?? {};
+  if (serviceAntiAffinity)
+    return addLabels(profile, 'ServiceAffinity', 'antiAffinityLabelsPreference', [serviceAntiAffinity.label ?? '']);
+  if (labelPreference) {
+    const key = labelPreference.presence ? 'presentLabelsPreference' : 'absentLabelsPreference';
+    return addLabels(profile, 'NodeLabel', key, [labelPreference.label ?? '']);
+  }
+  if (!ratio)
+    return pluginsFor(
+      rule,
+      priorities(dialect.minor === 18 ? 'DefaultPodTopologySpread' : 'PodTopologySpread'),
+      dialect,
+    );
+  for (const key of Object.keys(ratio)) copy(ratio, key, ownArgs(profile, 'RequestedToCapacityRatio'));
+  return ['RequestedToCapacityRatio'];
+}
+
+/** Written as differences from the defaults, because a closed list would shut out the filters of later versions. */
+function foldPredicates(rules: Rule[], profile: Profile, dialect: Dialect): void {
+  const wanted = new Set([...FORCED_FILTERS, ...rules.flatMap((rule) => filtersFor(rule, profile, dialect))]);
+  const defaults = names(dialect.defaults.filter);
+  for (const point of ['preFilter', 'filter', 'reserve', 'preBind']) {
+    for (const name of names(dialect.defaults[point])) if (!wanted.has(name)) list(profile, point, 'disabled', name);
+    for (const name of wanted)
+      if (!defaults.includes(name) && isOffered(dialect, name, point)) list(profile, point, 'enabled', name);
+  }
+}
+
+function foldPriorities(rules: Rule[], profile: Profile, dialect: Dialect): void {
+  list(profile, 'score', 'disabled', '*');
+  const isEven = ({ name }: Rule): boolean => name === 'EvenPodsSpreadPriority';
+  // The last weight given for a plugin counts, and that of EvenPodsSpreadPriority wherever it stands.
+  for (const rule of [...rules.filter((other) => !isEven(other)), ...rules.filter(isEven)])
+    for (const name of scorersFor(rule, profile, dialect)) {
+      const entry = list(profile, 'score', 'enabled', name);
+      const earlier = ['NodeLabel', 'ServiceAffinity'].includes(name) ? (entry.weight ?? 0) : 0;
+      copy(rule, 'weight', entry);
+      entry.weight = earlier + (rule.weight ?? 1);
+    }
+  const spreadsByDefault = rules.some(({ name }) => /^(SelectorSpread|ServiceSpreading)Priority$/.test(name));
+  if (dialect.minor >= 20 && rules.some(isEven) && !spreadsByDefault)
+    ownArgs(profile, 'PodTopologySpread').defaultingType = 'List';
+}
+
+/** 1.22 lets a Policy replace a profile's own plugins. Earlier versions refuse the pair. */
+function clearProfile(profile: Profile, count: number, { minor }: Dialect): Finding[] {
+  const hasOwn = Boolean(profile.plugins ?? profile.pluginConfig);
+  const place = at(profile, profile.plugins ? 'plugins' : 'pluginConfig');
+  if (minor > 18 && minor < 22 && (hasOwn || count > 1))
+    refuseErrors([
+      error(
+        'InvalidInput',
+        `${place}1.${minor} refuses a Policy beside plugins or several profiles.`,
+        'Give one or the other.',
+      ),
+    ]);
+  if (!hasOwn || minor === 18) return [];
+  delete profile.plugins;
+  delete profile.pluginConfig;
+  return [
+    warning('NoEffect', `${place}the Policy replaces the plugins of profile ${nameOf(profile)}.`, 'Remove them.'),
+  ];
+}
+
+/** Rewrites a Policy as the plugins and extenders of a configuration. */
+export function foldPolicy(document: JsonObject, config: Config, dialect: Dialect): Finding[] {
+  const findings = refuseErrors(checkShape(document, POLICY_SHAPE, 'a Policy'));
+  const policy = document as Policy;
+  const profiles = ownProfiles(config);
+  for (const profile of profiles) {
+    findings.push(...clearProfile(profile, profiles.length, dialect));
+    if (policy.predicates) foldPredicates(policy.predicates, profile, dialect);
+    if (policy.priorities) foldPriorities(policy.priorities, profile, dialect);
+    if (policy.hardPodAffinitySymmetricWeight)
+      copy(policy, 'hardPodAffinitySymmetricWeight', ownArgs(profile, 'InterPodAffinity'), 'hardPodAffinityWeight');
+  }
+  if (policy.alwaysCheckAllPredicates) {
+    const message = `${at(policy, 'alwaysCheckAllPredicates')}alwaysCheckAllPredicates has no place in a configuration file.`;
+    findings.push(
+      warning('NoEquivalent', message, 'Pods land where they did. Events name only the first filter that failed.'),
+    );
+  }
+  if (policy.extenders?.length) {
+    if (config.extenders?.length)
+      findings.push(
+        warning('NoEffect', `${at(config, 'extenders')}the Policy replaces these extenders.`, 'Remove them.'),
+      );
+    if (dialect.minor > 18) policy.extenders.forEach(modernizeExtender);
+    move(policy, 'extenders', config);
+  }
+  return findings;
+}
