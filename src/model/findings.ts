@@ -21,9 +21,13 @@ export type FindingCode =
   | 'ImagePull'
   | 'InvalidInput'
   | 'LivenessKill'
+  | 'LockChanged'
   | 'MinimumUnreachable'
+  | 'MissingPreStep'
   | 'MutableTag'
   | 'NoEarlierVersion'
+  | 'NoEffect'
+  | 'NoEquivalent'
   | 'NoPreStop'
   | 'NoReadinessProbe'
   | 'NoWorker'
@@ -36,11 +40,13 @@ export type FindingCode =
   | 'Paused'
   | 'QuotaExceeded'
   | 'Resumed'
+  | 'ScoreOverride'
   | 'SelectorConflict'
   | 'SettingOverridden'
   | 'SetupFailed'
   | 'ShortRetention'
   | 'SlowTermination'
+  | 'StaleWeights'
   | 'Superseded'
   | 'TakenOver'
   | 'TemporalUnreachable'
@@ -49,7 +55,9 @@ export type FindingCode =
   | 'Unexpected'
   | 'Unschedulable'
   | 'UnsupportedCluster'
-  | 'VolumeDeadlock';
+  | 'VolumeDeadlock'
+  | 'WeightMismatch'
+  | 'WeightOmitted';
 
 export interface Finding {
   code: FindingCode;
