@@ -1,20 +1,11 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
+import { collect, format, inputFlags, kubernetes, launching, namespace, temporalOnly } from './flags.js';
 import type { AddCommand } from './program.js';
 
-/** What the commands of the whole program have in common. */
-interface Shared {
-  adderFor: (parent: Command) => AddCommand;
-  collect: (value: string, earlier?: string[]) => string[];
-  namespace: () => Option;
-  format: () => Option;
-  kubernetes: () => Option[];
-}
+const AS_IN_A_ROLLOUT = ['progressDeadline', 'onFailure', 'onConflict', 'dryRun', 'force', 'reason', 'actor', 'label'];
 
-export function addSchedulerCommands(
-  program: Command,
-  { adderFor, collect, namespace, format, kubernetes }: Shared,
-): void {
-  const add = adderFor(program.command('scheduler').description('convert and check kube-scheduler configuration'));
+export function addSchedulerCommands(add: AddCommand): void {
+  const selector = (): Option => new Option('-l, --selector <labels>', 'the scheduler pods, by their labels');
   const files = (): Option =>
     new Option(
       '-f, --filename <path>',
@@ -45,11 +36,30 @@ export function addSchedulerCommands(
       files().conflicts(['selector', 'namespace', 'kubeconfig', 'context']),
       new Option('--kubernetes <version>', "the scheduler's version (default for a file: the newest that loads it)"),
       namespace(),
-      new Option('-l, --selector <labels>', 'the scheduler pods, by their labels'),
+      selector(),
       new Option('--expect <plugin=weight>', 'exit 2 unless it has this weight; may be repeated').argParser(collect),
       ...kubernetes(),
       format(),
     ],
     async () => (await import('./scheduler-inspect.js')).schedulerInspect,
+  );
+
+  add(
+    'upgrade [TARGET]',
+    "upgrade a scheduler's image, flags and file together, and verify it; with --expect alone, only verify",
+    [
+      selector(),
+      new Option('--image <image>', 'the new image'),
+      new Option('--from <version>', "the version that runs now (default: the live image's tag)"),
+      new Option('--to <version>', "the new version (default: the new image's tag)"),
+      weights().default(undefined),
+      new Option('--expect <plugin=weight>', 'a weight that every replica must end with; may be repeated').argParser(
+        collect,
+      ),
+      ...inputFlags().filter((option) => AS_IN_A_ROLLOUT.includes(option.attributeName())),
+      ...launching(),
+      ...temporalOnly(),
+    ],
+    async () => (await import('./scheduler-upgrade.js')).schedulerUpgrade,
   );
 }

@@ -125,10 +125,10 @@ export class World {
     return run(servers.temporal, ['workflow', ...args], this.env);
   }
 
-  async start(input: object, workflowId: string = randomUUID()) {
+  async start(input: object, workflowId: string = randomUUID(), type = 'rollout') {
     const options = { workflowId, taskQueue: this.taskQueue, workflowTaskTimeout: 2000 };
     const args = [{ namespace: this.namespace, ...input }];
-    const { firstExecutionRunId } = await this.client.workflow.start('rollout', { ...options, args });
+    const { firstExecutionRunId } = await this.client.workflow.start(type, { ...options, args });
     return new Rollout(this.client, workflowId, firstExecutionRunId);
   }
 

@@ -1,0 +1,90 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { invalidInput } from '../model/findings.js';
+import { SCALAR_FIELDS } from '../model/input-fields.js';
+import { DNS_LABEL } from '../model/target.js';
+import { DEFAULT_CLUSTER } from '../model/workflow-contract.js';
+
+const kebab = (field: string): string => field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function dnsLabel(value: string): string {
+  if (!DNS_LABEL.test(value)) throw new InvalidArgumentError('Use lower-case letters, digits and "-".');
+  return value;
+}
+
+export function port(value: string): number {
+  if (!/^\d+$/.test(value) || Number(value) < 1 || Number(value) > 65535)
+    throw new InvalidArgumentError('Use 1 to 65535.');
+  return Number(value);
+}
+
+export const cluster = (): Option =>
+  new Option('--cluster <name>', "the cluster's name in Rollward")
+    .env('ROLLWARD_CLUSTER')
+    .default(DEFAULT_CLUSTER)
+    .argParser(dnsLabel);
+export const namespace = (): Option => new Option('-n, --namespace <name>', 'Kubernetes namespace').argParser(dnsLabel);
+export const format = (): Option => new Option('-o, --output <format>', 'output format').choices(['text', 'json']);
+export const waitTimeout = (): Option =>
+  new Option('--wait-timeout <duration>', 'stop following after this long; the rollout goes on');
+export const detach = (): Option => new Option('--detach', 'do not follow the rollout');
+export const namespaces = (): Option =>
+  new Option('--namespaces <names>', 'act only in these namespaces, separated by commas').argParser((value) =>
+    value.split(',').map((name) => dnsLabel(name.trim())),
+  );
+export const temporalNamespace = (): Option =>
+  new Option('--temporal-namespace <name>', 'Temporal namespace (default: TEMPORAL_NAMESPACE)');
+export const kubernetes = (): Option[] => [
+  new Option('--kubeconfig <file>', 'kubeconfig file (default: KUBECONFIG, as for kubectl)'),
+  new Option('--context <name>', 'kubeconfig context'),
+];
+export const temporal = (): Option[] => [
+  cluster(),
+  new Option('--address <host:port>', 'Temporal server (default: TEMPORAL_ADDRESS, or 127.0.0.1:7233)'),
+  temporalNamespace(),
+  new Option('--profile <name>', 'profile of the Temporal CLI'),
+];
+export const sender = (): Option[] => [
+  new Option('--actor <name>', 'who is asking'),
+  new Option('--reason <text>', 'why'),
+];
+
+/** These commands accept the Kubernetes flags only to explain why they do not apply. */
+export const temporalOnly = (): Option[] => [
+  namespace(),
+  format(),
+  ...temporal(),
+  ...kubernetes().map((option) =>
+    option.hideHelp().argParser(() => {
+      throw invalidInput(
+        `${option.long ?? ''} does not apply: the worker decides which cluster it acts on.`,
+        'Choose a worker with --cluster.',
+      );
+    }),
+  ),
+];
+
+export const manifestFlags = (): Option[] => [
+  new Option('-f, --filename <path>', 'manifest file, folder, or - for standard input; may be repeated').argParser(
+    collect,
+  ),
+  new Option('-p, --param <key=value>', 'parameter of an OpenShift Template; may be repeated').argParser(collect),
+  new Option('--param-file <file>', 'file of key=value lines; -p wins over it').argParser(collect),
+];
+
+export const inputFlags = (): Option[] => [
+  ...manifestFlags(),
+  new Option('--spec <file>', 'the whole input, as YAML or JSON; flags win over it'),
+  new Option('--images <container=image>', 'new image of one container; may be repeated').argParser(collect),
+  ...Object.entries(SCALAR_FIELDS).map(
+    ([field, [argument, help]]) => new Option(`--${kebab(field)} ${argument}`.trim(), help),
+  ),
+  new Option('--label <key=value>', 'label for the audit trail; may be repeated').argParser(collect),
+];
+
+export const launching = (): Option[] => [
+  new Option('--id <id>', 'workflow id and idempotency key: a second start gets the recorded result'),
+  new Option('--again', 'run although --id has a recorded result'),
+  detach(),
+  waitTimeout(),
+];
