@@ -47,6 +47,10 @@ export function addSchedulerCommands(
       namespace(),
       new Option('-l, --selector <labels>', 'the scheduler pods, by their labels'),
       new Option('--expect <plugin=weight>', 'exit 2 unless it has this weight; may be repeated').argParser(collect),
+      new Option(
+        '--configz-account <namespace/name>',
+        'the ServiceAccount whose token reads /configz (default: kube-system/rollward-configz)',
+      ).conflicts('filename'),
       ...kubernetes(),
       format(),
     ],

@@ -23,7 +23,10 @@ export async function schedulerInspect(options: InspectOptions, output: Output, 
   const version = options.kubernetes === undefined ? undefined : parseVersion(options.kubernetes, '--kubernetes');
   if (options.filename && target) throw invalidInput('Both a file and a TARGET are given.', 'Give one of them.');
   if (options.filename) return inspectFiles(options.filename, version, expected, output);
-  throw invalidInput('There is nothing to inspect.', 'Give a file with -f.');
+  if (!target && !options.selector)
+    throw invalidInput('There is nothing to inspect.', 'Give a file with -f, a TARGET, or a selector with -l.');
+  // Loaded only now, since the Kubernetes client would slow down the reading of a file.
+  return (await import('./scheduler-running.js')).inspectRunning(options, { target, version, expected }, output);
 }
 
 async function inspectFiles(

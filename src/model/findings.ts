@@ -38,6 +38,7 @@ export type FindingCode =
   | 'OutOfMemory'
   | 'Paused'
   | 'QuotaExceeded'
+  | 'ReplicasDisagree'
   | 'Resumed'
   | 'ScoreOverride'
   | 'SelectorConflict'
@@ -54,6 +55,7 @@ export type FindingCode =
   | 'Unexpected'
   | 'Unschedulable'
   | 'UnsupportedCluster'
+  | 'Unverified'
   | 'VolumeDeadlock'
   | 'WeightMismatch'
   | 'WeightOmitted';
