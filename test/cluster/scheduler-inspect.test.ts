@@ -102,7 +102,7 @@ test("a mirror pod is shown the account's token, and never the caller's", async 
   await world.create({
     apiVersion: 'v1',
     kind: 'Pod',
-    metadata: { name: 'static', annotations: { 'kubernetes.io/config.mirror': 'hash' } },
+    metadata: { name: 'static', labels: { app: 'web' }, annotations: { 'kubernetes.io/config.mirror': 'hash' } },
     spec: { nodeName: 'node-1', containers: [container], volumes: [{ name: 'kubeconfig', hostPath: { path: '/k' } }] },
   });
   await world.referee.until('it is ready', (now) => readyIn(now) === 1);

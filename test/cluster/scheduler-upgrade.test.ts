@@ -15,7 +15,8 @@ const RAISED = { TaintToleration: 3, NodeAffinity: 2, InterPodAffinity: 2 };
 const FLAT = { TaintToleration: 1, NodeAffinity: 1, InterPodAffinity: 1 };
 
 const upgrade = (world: World, input: object) => world.start(input, undefined, 'schedulerUpgrade');
-const names = async (world: World, kind: string) => (await world.list(kind)).map(({ metadata }) => metadata.name).sort();
+const names = async (world: World, kind: string) =>
+  (await world.list(kind)).map(({ metadata }) => metadata.name).sort();
 const errors = ({ findings }) => findings.filter(({ severity }) => severity === 'error');
 
 /** A pod prefers the roomy node, which has a soft taint. Which of the two wins depends on the weights. */
@@ -45,7 +46,11 @@ async function addTwoNodes(world: World) {
 async function expectTidy(world: World, configMaps: number) {
   expect(await names(world, 'Lease')).not.toContainEqual(expect.stringContaining('rollward'));
   expect(await names(world, 'Pod')).not.toContainEqual(expect.stringContaining('canary'));
-  const objects = [...(await world.list('ConfigMap')), ...(await world.list('ReplicaSet')), await world.get('Deployment', 'scheduler')];
+  const objects = [
+    ...(await world.list('ConfigMap')),
+    ...(await world.list('ReplicaSet')),
+    await world.get('Deployment', 'scheduler'),
+  ];
   expect(JSON.stringify(objects.map(({ metadata }) => metadata.annotations))).not.toContain('rollward/');
   expect(await names(world, 'ConfigMap')).toHaveLength(configMaps);
 }
@@ -104,7 +109,9 @@ test('keep leaves placement as it was, and without a leader lock the versions ne
     target: 'deployment/scheduler',
     scheduler: { fullStop: true, profiles: [{ after: FLAT }] },
   });
-  expect((await world.referee.moments()).filter((moment) => podsIn(moment, OLD) > 0 && podsIn(moment, NEW) > 0)).toEqual([]);
+  expect(
+    (await world.referee.moments()).filter((moment) => podsIn(moment, OLD) > 0 && podsIn(moment, NEW) > 0),
+  ).toEqual([]);
   expect(await landing()).toBe('roomy');
 });
 
@@ -135,7 +142,9 @@ test('a scheduler that is healthy and binds nothing is rolled back, and the old 
   expect(await landing()).toBe('roomy');
 });
 
-test('kills after the ConfigMap and during verification leave one ConfigMap and no canary', async ({ quietWorld: world }) => {
+test('kills after the ConfigMap and during verification leave one ConfigMap and no canary', async ({
+  quietWorld: world,
+}) => {
   const { target } = await deployScheduler(world);
   const proxy = await world.startProxy();
   const creates = (plural: string) => proxy.hold(({ method, url }) => method === 'POST' && url.endsWith(`/${plural}`));

@@ -55,7 +55,7 @@ export function schedulerFile({ namespace }: World, options: FileOptions = {}) {
 }
 
 export interface SchedulerOptions {
-  /** Of the Deployment and its ConfigMap, and the value of the label `app`. */
+  /** Of the Deployment and its ConfigMap, and the value of the label `scheduler`. */
   name?: string;
   image?: string;
   file?: string;
@@ -90,7 +90,8 @@ export async function deployScheduler(world: World, options: SchedulerOptions = 
     containers: [container],
     volumes: [{ name: 'config', configMap: { name } }],
   };
-  const labels = { app: name };
+  // The referee follows the pods of the app `web`.
+  const labels = { app: 'web', scheduler: name };
   await world.deploy({
     apiVersion: 'apps/v1',
     kind: 'Deployment',
@@ -100,7 +101,7 @@ export async function deployScheduler(world: World, options: SchedulerOptions = 
   if (wait) {
     await world.referee.until('the schedulers are ready', (now) => readyIn(now, image) >= readyBefore + replicas);
   }
-  return { target: `deployment/${name}`, selector: `app=${name}`, schedulerName: world.namespace };
+  return { target: `deployment/${name}`, selector: `scheduler=${name}`, schedulerName: world.namespace };
 }
 
 async function createAccount(world: World, name: string) {

@@ -37,7 +37,10 @@ test.for([
 
 test.for([
   [{ command: ['kube-scheduler', '-v=1'] }, { command: ['kube-scheduler', '--x'] }],
-  [{ command: ['hyperkube', 'kube-scheduler'], args: ['-v=1'] }, { command: ['hyperkube', 'kube-scheduler'], args: ['--x'] }],
+  [
+    { command: ['hyperkube', 'kube-scheduler'], args: ['-v=1'] },
+    { command: ['hyperkube', 'kube-scheduler'], args: ['--x'] },
+  ],
   [{ args: ['kube-scheduler', '-v=1'] }, { args: ['kube-scheduler', '--x'] }],
 ])('the flags of %j are replaced in place', ([given, expected]) => {
   const container = { name: 's', ...given };
@@ -53,7 +56,9 @@ test.for([
 ] as const)('with mount %j and volume %j, %s is key %s', ([mount, volume, path, key]) => {
   const container = { name: 's', volumeMounts: [{ name: 'v', ...mount }] };
   const spec = { containers: [container], volumes: [{ name: 'v', configMap: { name: 'c', ...volume } as any }] };
-  expect(originOf(spec, container, path)).toEqual(key ? { volume: 'v', configMap: 'c', key } : { elsewhere: 'the image' });
+  expect(originOf(spec, container, path)).toEqual(
+    key ? { volume: 'v', configMap: 'c', key } : { elsewhere: 'the image' },
+  );
 });
 
 test('a scheduler with no file gets one, and editing twice adds nothing', () => {
@@ -61,14 +66,20 @@ test('a scheduler with no file gets one, and editing twice adds nothing', () => 
   const container = { name: 's', image: 'kube-scheduler:v1.21.2', command: ['kube-scheduler', ...flags] };
   const spec = { containers: [container] };
   const live = { name: 'mine', namespace: 'n', spec, container, setup: { flags }, running: [], mixed: false };
-  const { edit, report, configMap } = planUpgrade({ image: 'kube-scheduler:v1.22.4' }, { ...live, apiServerVersion: 'v1.22.4' });
+  const { edit, report, configMap } = planUpgrade(
+    { image: 'kube-scheduler:v1.22.4' },
+    { ...live, apiServerVersion: 'v1.22.4' },
+  );
 
   const once = editContainer({ spec }, edit);
   expect(editContainer(once, edit)).toEqual(once);
   expect(report).toMatchObject({ fullStop: false, profiles: [{ name: 'mine' }] });
   const [edited] = once.spec!.containers;
   const path = edited!.command!.find((word) => word.startsWith('--config='))!.slice('--config='.length);
-  expect(originOf(once.spec!, edited!, path)).toMatchObject({ configMap: configMap!.metadata.name, key: 'config.yaml' });
+  expect(originOf(once.spec!, edited!, path)).toMatchObject({
+    configMap: configMap!.metadata.name,
+    key: 'config.yaml',
+  });
 });
 
 const replica = (pod: string, image: string, weight: number, rest = {}) => ({
@@ -89,7 +100,9 @@ test.for([
   ['over, and wrong', [replica('a', 'new', 3), replica('b', 'new', 1)], { kind: 'faulty', over: true }],
   ['only inferred', [replica('a', 'new', 3), replica('b', 'new', 3, { verified: false })], { kind: 'faulty' }],
 ] as const)("someone else's upgrade: %s", ([, replicas, expected]) => {
-  expect(judgeOutsideUpgrade([...replicas], { TaintToleration: 3 }, { replicas: 2, images: ['old'] }, false)).toMatchObject(expected);
+  expect(
+    judgeOutsideUpgrade([...replicas], { TaintToleration: 3 }, { replicas: 2, images: ['old'] }, false),
+  ).toMatchObject(expected);
 });
 
 test.for([
