@@ -39,6 +39,7 @@ export type FindingCode =
   | 'OutOfMemory'
   | 'Paused'
   | 'QuotaExceeded'
+  | 'ReplicasDisagree'
   | 'Resumed'
   | 'ScoreOverride'
   | 'SelectorConflict'
@@ -55,6 +56,7 @@ export type FindingCode =
   | 'Unexpected'
   | 'Unschedulable'
   | 'UnsupportedCluster'
+  | 'Unverified'
   | 'VolumeDeadlock'
   | 'WeightMismatch'
   | 'WeightOmitted';
