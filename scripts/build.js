@@ -1,16 +1,30 @@
-// Compiles the source and bundles the workflows, so that a worker starts without running webpack.
-import { execFileSync } from 'node:child_process';
+// Bundles the commands and the workflows. Types are checked by `npm run typecheck`.
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { build } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
-// Types are checked by `npm run typecheck`; leaving that out here makes a first start quicker.
-execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--noCheck'], { stdio: 'inherit' });
+
+// Loading the libraries file by file took half of a worker's start. Temporal's stay out: they load files by path.
+await build({
+  entryPoints: ['src/cli/main.ts', 'src/cli/first-run.ts'],
+  outdir: 'dist/cli',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  external: ['@temporalio/*'],
+  legalComments: 'linked',
+  // The libraries that are CommonJS still require Node's own modules.
+  banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
+});
 chmodSync('dist/cli/main.js', 0o755);
 
+// Made here, so that a worker starts without running webpack.
 const { code } = await bundleWorkflowCode({
-  workflowsPath: resolve('dist/workflows/index.js'),
+  workflowsPath: resolve('src/workflows/index.ts'),
   logger: new DefaultLogger('WARN'),
 });
 writeFileSync('dist/workflow-bundle.cjs', code);

@@ -57,6 +57,8 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   try {
     start('etcd', {
       'data-dir': join(folder, 'etcd'),
+      // Its data is thrown away with the sandbox.
+      'unsafe-no-fsync': true,
       'listen-client-urls': etcd,
       'advertise-client-urls': etcd,
       'listen-peer-urls': peer,

@@ -7,7 +7,7 @@ import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import {
   BARE_KINDS,
-  KINDS,
+  ONE_KIND_A_DRIVER,
   manifestOf,
   NEVER_READY,
   ONE_BY_ONE,
@@ -35,7 +35,7 @@ async function expectToEndWith(world: World, image: string) {
   await world.expectNothingLeftBehind();
 }
 
-describe.for(KINDS)('a second rollout of a %s', (kind) => {
+describe.for(ONE_KIND_A_DRIVER)('a second rollout of a %s', (kind) => {
   test('is Busy, under any id and by either controller', async ({ world }) => {
     const { target, first } = await halfWay(world, kind);
     const { name } = world.referee.latest().controllers.find(({ image }) => image === SLOW)!;
@@ -141,7 +141,7 @@ describe.for(KINDS)('a second rollout of a %s', (kind) => {
   });
 });
 
-describe.for(KINDS)('an abandoned rollout of a %s', (kind) => {
+describe.for(ONE_KIND_A_DRIVER)('an abandoned rollout of a %s', (kind) => {
   test.for([
     { flag: '--finish', code: 0, end: SLOW },
     { flag: '--revert', code: 3, end: V1 },

@@ -3,7 +3,7 @@ import { eventually } from '../support/eventually.js';
 import { answer, isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import type { Rollout } from '../support/rollout.js';
-import { KINDS, ONE_BY_ONE, SLOW, V1, V2 } from '../support/workloads.js';
+import { ONE_KIND_A_DRIVER, ONE_BY_ONE, SLOW, V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 /** Matches the first write to a workload after the lock was closed. */
@@ -35,7 +35,7 @@ function expectToSayItContinues(result, world: World, image: string) {
   );
 }
 
-describe.for(KINDS)('a rollout of a %s', (kind) => {
+describe.for(ONE_KIND_A_DRIVER)('a rollout of a %s', (kind) => {
   test.for([
     { when: 'before the first write', matches: () => isWorkloadWrite, arrives: false },
     { when: 'just after the first write', matches: () => isWorkloadWrite, arrives: true },

@@ -6,6 +6,8 @@ export const NEVER_READY = 'web:bad-never-ready';
 
 export const BARE_KINDS = ['ReplicationController', 'ReplicaSet'];
 export const KINDS = ['Deployment', 'DeploymentConfig', ...BARE_KINDS];
+/** For the tests that start workers, which cost the most. Both bare kinds have the one driver. */
+export const ONE_KIND_A_DRIVER = KINDS.filter((kind) => kind !== 'ReplicaSet');
 
 const API_VERSIONS = { ReplicationController: 'v1', DeploymentConfig: 'apps.openshift.io/v1' };
 
