@@ -93,7 +93,8 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
   const admission = raiseFloor(paced, budget.floor);
   const createsController = survey.growsItself && !observation.new ? 'ReplicaSet' : undefined;
   findings.push(
-    ...admission.findings,
+    // A full stop has a warning of its own, and rolling is no remedy for it.
+    ...admission.findings.filter(({ code }) => code !== 'Downtime' || !resolution.scheduler?.report.fullStop),
     ...budget.findings,
     ...(surroundings ? predict({ ...surroundings, ...admission, oldPods, newPods, hookPods, createsController }) : []),
     ...checkAutoscaler(resolution, request.target, proposal),

@@ -87,6 +87,8 @@ export async function deployScheduler(world: World, options: SchedulerOptions = 
   };
   const spec = {
     serviceAccountName: name,
+    // Without leader election, 1.22 ignores SIGTERM.
+    terminationGracePeriodSeconds: 2,
     containers: [container],
     volumes: [{ name: 'config', configMap: { name } }],
   };
