@@ -9,6 +9,7 @@ import { kill } from './kill.js';
 import { type Lab, openLab } from './lab.js';
 import { pace } from './pace.js';
 import { plan } from './plan.js';
+import { schedulerFiles } from './scheduler.js';
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '5' } },
@@ -24,6 +25,7 @@ const ROWS: Record<string, () => Row | Promise<Row | Row[]>> = {
   convert: () => convertTime(runs),
   'convert-memory': () => convertMemory(runs),
   'convert-growth': () => convertGrowth(runs),
+  'scheduler-files': () => schedulerFiles(runs),
   idle: async () => idleWorker(await cluster()),
   small: async () => pace(await cluster(), runs, { replicas: 10, surge: 1, unavailable: 0, readyIn: '1s', ratio: 1.1 }),
   kill: async () => kill(await cluster()),

@@ -19,10 +19,13 @@ export interface Dialect {
 }
 
 function entriesOf(words = ''): Entry[] {
-  return (words.match(/\S+/g) ?? []).map((word) => {
-    const [name = '', weight] = word.split(':');
-    return weight ? { name, weight: Number(weight) } : { name };
-  });
+  return words
+    .split(' ')
+    .filter(Boolean)
+    .map((word) => {
+      const [name = '', weight] = word.split(':');
+      return weight ? { name, weight: Number(weight) } : { name };
+    });
 }
 
 export function dialectOf(minor: number, api = apisOf(minor).at(-1) ?? ''): Dialect {

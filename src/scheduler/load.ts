@@ -96,7 +96,7 @@ function activePolicy(
       );
     return undefined;
   }
-  if (!policy && (named ?? namesPolicy(flags))) {
+  if (!policy && (named !== undefined || namesPolicy(flags))) {
     const where = valueAt(named, ['file', 'path']) ?? valueAt(named, ['configMap', 'name']) ?? 'named by a flag';
     throw invalidInput(
       `${at(file, 'algorithmSource')}the plugins are set by a Policy (${where as string}), which was not given.`,

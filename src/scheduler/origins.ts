@@ -58,9 +58,17 @@ export function track(documents: SourceDocument[], text: string): void {
   });
 }
 
+/** The parser hands the comment above a first key to the map, where it would stay behind if the key moved. */
+function giveCommentToFirstKey(map: YAMLMap): void {
+  const first = map.items[0]?.key;
+  if (map.flow || !map.commentBefore || !isNode(first) || first.commentBefore) return;
+  [first.commentBefore, map.commentBefore] = [map.commentBefore, null];
+}
+
 function writtenAt(node: unknown, key: string | number): Omit<Spot, 'place'> {
   if (isSeq(node)) return { node: node.items[Number(key)] };
   const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && item.key.source === key) : undefined;
+  if (isMap(pair?.value)) giveCommentToFirstKey(pair.value);
   return { key: pair?.key, node: pair?.value };
 }
 

@@ -1,7 +1,7 @@
-import { type Finding, error, warning } from '../model/findings.js';
+import { type Finding, error, invalidInput, warning } from '../model/findings.js';
 import type { JsonObject } from '../model/json.js';
 import { nearMatch } from '../model/wording.js';
-import { type Config, list, nameOf, names, ownArgs, ownProfiles, type Profile } from './config.js';
+import { type Config, DEFAULT_PROFILE, list, nameOf, names, ownArgs, ownProfiles, type Profile } from './config.js';
 import { type Dialect, isOffered } from './dialect.js';
 import { refuseErrors } from './faults.js';
 import { modernizeExtender } from './key-hops.js';
@@ -112,8 +112,26 @@ function scorersFor(rule: Rule, profile: Profile, dialect: Dialect): string[] {
   return ['RequestedToCapacityRatio'];
 }
 
+/** Later versions run such a plugin once. */
+function overlapFaults(rules: Rule[]): Finding[] {
+  const general = rules.some(({ name }) => name === 'GeneralPredicates') ? (PREDICATES.GeneralPredicates ?? []) : [];
+  const parts = Object.keys(PREDICATES).filter(
+    (name) => name !== 'GeneralPredicates' && general.includes(PREDICATES[name]?.[0] ?? ''),
+  );
+  return rules
+    .filter(({ name }) => parts.includes(name))
+    .map((rule) =>
+      error(
+        'InvalidInput',
+        `${at(rule)}1.18 refuses ${rule.name} beside GeneralPredicates, which includes it.`,
+        'Remove it.',
+      ),
+    );
+}
+
 /** Written as differences from the defaults, because a closed list would shut out the filters of later versions. */
 function foldPredicates(rules: Rule[], profile: Profile, dialect: Dialect): void {
+  if (dialect.minor === 18) refuseErrors(overlapFaults(rules));
   const wanted = new Set([...FORCED_FILTERS, ...rules.flatMap((rule) => filtersFor(rule, profile, dialect))]);
   const defaults = names(dialect.defaults.filter);
   for (const point of ['preFilter', 'filter', 'reserve', 'preBind']) {
@@ -139,23 +157,21 @@ function foldPriorities(rules: Rule[], profile: Profile, dialect: Dialect): void
     ownArgs(profile, 'PodTopologySpread').defaultingType = 'List';
 }
 
-/** 1.22 lets a Policy replace a profile's own plugins. Earlier versions refuse the pair. */
-function clearProfile(profile: Profile, count: number, { minor }: Dialect): Finding[] {
-  const hasOwn = Boolean(profile.plugins ?? profile.pluginConfig);
-  const place = at(profile, profile.plugins ? 'plugins' : 'pluginConfig');
-  if (minor > 18 && minor < 22 && (hasOwn || count > 1))
-    refuseErrors([
-      error(
-        'InvalidInput',
-        `${place}1.${minor} refuses a Policy beside plugins or several profiles.`,
-        'Give one or the other.',
-      ),
-    ]);
-  if (!hasOwn || minor === 18) return [];
-  delete profile.plugins;
-  delete profile.pluginConfig;
+/** Beside a Policy, 1.22 throws a file's profiles away, names included. 1.19 to 1.21 take a name, and nothing more. */
+function clearProfiles(config: Config, { minor }: Dialect): Finding[] {
+  const { profiles = [] } = config;
+  const place = at(config, 'profiles');
+  const hasMore = profiles.length > 1 || profiles.some(({ plugins, pluginConfig }) => plugins ?? pluginConfig);
+  if (minor > 18 && minor < 22 && hasMore)
+    throw invalidInput(
+      `${place}1.${minor} refuses a Policy beside plugins or several profiles.`,
+      'Give one or the other.',
+    );
+  if (minor < 22 || (!hasMore && profiles.every((profile) => nameOf(profile) === DEFAULT_PROFILE))) return [];
+  delete config.profiles;
+  const message = `${place}beside a Policy, 1.22 ignores the profiles (${profiles.map(nameOf).join(', ')}) and runs as ${DEFAULT_PROFILE}.`;
   return [
-    warning('NoEffect', `${place}the Policy replaces the plugins of profile ${nameOf(profile)}.`, 'Remove them.'),
+    warning('NoEffect', message, 'If it should have another name, convert it, and set schedulerName in the result.'),
   ];
 }
 
@@ -163,9 +179,8 @@ function clearProfile(profile: Profile, count: number, { minor }: Dialect): Find
 export function foldPolicy(document: JsonObject, config: Config, dialect: Dialect): Finding[] {
   const findings = refuseErrors(checkShape(document, POLICY_SHAPE, 'a Policy'));
   const policy = document as Policy;
-  const profiles = ownProfiles(config);
-  for (const profile of profiles) {
-    findings.push(...clearProfile(profile, profiles.length, dialect));
+  findings.push(...clearProfiles(config, dialect));
+  for (const profile of ownProfiles(config)) {
     if (policy.predicates) foldPredicates(policy.predicates, profile, dialect);
     if (policy.priorities) foldPriorities(policy.priorities, profile, dialect);
     if (policy.hardPodAffinitySymmetricWeight)

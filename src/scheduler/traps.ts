@@ -59,7 +59,7 @@ export function overridesOf(profile: Profile, dialect: Dialect): Entry[] {
 
 /**
  * The scorer that kubernetes#122066 runs twice, so that its weight is applied twice. The scheduler deletes overrides
- * from a list while it walks that list. If it meets the last entry again after deleting it, it adds the first one.
+ * from a list while it walks that list, and so can meet the last entry a second time.
  */
 export function doubledScorer(profile: Profile, dialect: Dialect): Entry | undefined {
   if (dialect.minor < 24 || dialect.minor > 28) return undefined;
@@ -69,7 +69,7 @@ export function doubledScorer(profile: Profile, dialect: Dialect): Entry | undef
   for (const index of enabled.keys()) {
     const entry = (left[index] ?? enabled.at(-1)) as Entry;
     if (!overrides.includes(entry)) continue;
-    if (!left.includes(entry)) return enabled[0];
+    if (!left.includes(entry)) return entry;
     left.splice(left.indexOf(entry), 1);
   }
   return undefined;
@@ -194,7 +194,7 @@ function stalls(profile: Profile, dialect: Dialect): Finding[] {
   );
   const doubled = doubledScorer(profile, dialect);
   if (!doubled || (doubled.weight ?? 1) <= 1) return findings;
-  const message = `${at(doubled)}with these overrides under score.enabled, 1.${dialect.minor} ${dialect.minor > 25 ? 'may apply' : 'applies'} the weight of ${doubled.name} twice, and pods stay Pending with "invalid score".`;
+  const message = `${at(doubled)}with the overrides that profile ${nameOf(profile)} has under score.enabled, 1.${dialect.minor} ${dialect.minor > 25 ? 'may apply' : 'applies'} the weight of ${doubled.name} twice, and pods stay Pending with "invalid score".`;
   return [
     ...findings,
     warning(

@@ -14,13 +14,14 @@ export interface Trial {
   kubeconfig?: string;
 }
 
-const NOWHERE = {
-  apiVersion: 'v1',
-  kind: 'Config',
-  'current-context': 'nowhere',
-  clusters: [{ name: 'nowhere', cluster: { server: 'http://127.0.0.1:1' } }],
-  contexts: [{ name: 'nowhere', context: { cluster: 'nowhere' } }],
-};
+export const kubeconfigFor = (port: number) =>
+  JSON.stringify({
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': 'local',
+    clusters: [{ name: 'local', cluster: { server: `http://127.0.0.1:${port}` } }],
+    contexts: [{ name: 'local', context: { cluster: 'local' } }],
+  });
 
 /** Changes only where the scheduler connects and listens, so that it stays on loopback. */
 async function writeTrial(version: string, folder: string, { config, policy, flags = [], kubeconfig }: Trial) {
@@ -31,7 +32,7 @@ async function writeTrial(version: string, folder: string, { config, policy, fla
   const local = structuredClone(config);
   local.clientConnection = {
     ...local.clientConnection,
-    kubeconfig: kubeconfig ?? write('kubeconfig', JSON.stringify(NOWHERE)),
+    kubeconfig: kubeconfig ?? write('kubeconfig', kubeconfigFor(1)),
   };
   if (version <= '1.22')
     local.healthzBindAddress = local.metricsBindAddress = `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`;
@@ -49,7 +50,7 @@ export async function startScheduler(version: string, trial: Trial, { dump = fal
   const args = await writeTrial(version, folder, trial);
   const child = spawn(program, dump ? [...args, `--write-config-to=${dumpFile}`] : args, {
     stdio: ['ignore', 'ignore', 'pipe'],
-    timeout: 60_000,
+    timeout: 20_000,
     killSignal: 'SIGKILL',
   });
   let log = '';
