@@ -33,7 +33,7 @@ import {
 } from './repairs.js';
 import { reweigh, scorersOf } from './reweigh.js';
 import { configShape } from './schema.js';
-import { checkShape } from './shape.js';
+import { checkShape, MOST_FAULTS } from './shape.js';
 import { trapsOf } from './traps.js';
 import { minorOf, parseVersion, unmeasured } from './versions.js';
 
@@ -124,6 +124,8 @@ function refuseLosses(config: Config, target: Dialect): void {
   if (faults.length === 0) return;
   const remedy = `It would be lost on 1.${target.minor}. Take it out of the file first, or choose another version.`;
   throw new Problem(
-    ...faults.slice(0, 20).map((fault): Finding => ({ ...fault, code: 'InvalidInput', severity: 'error', remedy })),
+    ...faults
+      .slice(0, MOST_FAULTS)
+      .map((fault): Finding => ({ ...fault, code: 'InvalidInput', severity: 'error', remedy })),
   );
 }

@@ -7,7 +7,7 @@ import { runningOf, withDefaults } from './effective.js';
 import { RESOURCE_SCORERS, successorOf } from './hops.js';
 import { at } from './origins.js';
 import { argsShape } from './schema.js';
-import { checkShape } from './shape.js';
+import { checkShape, MOST_FAULTS } from './shape.js';
 
 // Why a scheduler would not start with a file whose keys and types are right.
 
@@ -19,7 +19,7 @@ const repeats = <Item>(items: Item[], key: (item: Item) => string): Item[] => {
 
 /** Throws the errors, and hands back the rest. */
 export function refuseErrors(findings: Finding[]): Finding[] {
-  if (findings.some(isError)) throw new Problem(...findings.filter(isError).slice(0, 20));
+  if (findings.some(isError)) throw new Problem(...findings.filter(isError).slice(0, MOST_FAULTS));
   return findings;
 }
 

@@ -6,7 +6,7 @@ import { NEWEST, minorOf } from './versions.js';
 
 type Kind = 'text' | 'number' | 'switch';
 
-/** Flags that a file can stand for, each with its key. Of two for one key, the later wins. */
+/** Flags that a file can stand for, each with its key. */
 const KEYS: Record<string, [path: string, Kind]> = {
   kubeconfig: ['clientConnection.kubeconfig', 'text'],
   'kube-api-content-type': ['clientConnection.contentType', 'text'],
@@ -65,13 +65,16 @@ export function foldProvider(config: Config, provider: unknown): void {
 
 /** Writes the flags that are in force into the configuration, and names them. */
 export function foldFlags(config: Config, flags: string[], minor: number, hasFile: boolean): string[] {
-  const folded: string[] = [];
-  for (const [name, [path, kind]] of Object.entries(KEYS)) {
-    const text = flagValue(flags, name);
-    if (text === undefined || (hasFile && !beatsFile(name, minor))) continue;
-    for (const [holder, key] of slotsAt(config, path)) holder[key] = typed(name, text, kind);
-    folded.push(name);
+  const given = parseFlags(flags).map(({ name }) => name);
+  // Of two flags for one key, the last one typed wins up to 1.21, and after that the one that is not deprecated.
+  const inOrder = minor <= 21 ? given : Object.keys(KEYS).filter((name) => given.includes(name));
+  const winners = new Map<string, string>();
+  for (const name of inOrder.filter((some) => Object.hasOwn(KEYS, some) && (!hasFile || beatsFile(some, minor)))) {
+    const [path, kind] = KEYS[name] as [string, Kind];
+    for (const [holder, key] of slotsAt(config, path)) holder[key] = typed(name, flagValue(flags, name) ?? '', kind);
+    winners.set(path, name);
   }
+  const folded = [...winners.values()];
   const provider = minor <= 21 && (!hasFile || minor > 18) ? flagValue(flags, 'algorithm-provider') : undefined;
   foldProvider(config, provider);
   return provider ? [...folded, 'algorithm-provider'] : folded;
@@ -81,7 +84,11 @@ export function silencedFlags(flags: string[], folded: string[], minor: number):
   return Object.entries(KEYS)
     .filter(([name]) => flagValue(flags, name) !== undefined && !folded.includes(name))
     .map(([name, [path]]) =>
-      warning('NoEffect', `1.${minor} ignores --${name} beside --config.`, `Set ${path} in the file.`),
+      warning(
+        'NoEffect',
+        `1.${minor} ignores --${name}: --config or another flag silences it.`,
+        `Set ${path} in the file.`,
+      ),
     );
 }
 

@@ -16,7 +16,8 @@ import { APIS, apisOf, LAST_WITH_POLICY, lifeOf, unmeasured } from './versions.j
 
 /** A ConfigMap holds no more. */
 const LARGEST_BYTES = 1024 * 1024;
-const MOST_VALUES = 20_000;
+const MOST_VALUES = 10_000;
+const MOST_PROFILES = 100;
 
 /** A setup as one configuration, with its Policy and flags folded in. */
 export interface Loaded {
@@ -126,6 +127,8 @@ export function load(setup: Setup, minor: number): Loaded {
   const first = read(setup.file, setup.fileName ?? 'configuration');
   const file = first && first.kind !== 'Policy' ? checkHead(first, minor) : undefined;
   if (file) {
+    if (Array.isArray(file.profiles) && file.profiles.length > MOST_PROFILES)
+      throw invalidInput(`${at(file, 'profiles')}there are more than ${MOST_PROFILES} profiles.`, 'Split the file.');
     const written = dialectOf(minor, apiOf(file));
     findings.push(...refuseErrors(checkShape(file, configShape(written), written.label)));
   }

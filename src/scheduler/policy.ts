@@ -141,7 +141,20 @@ function foldPredicates(rules: Rule[], profile: Profile, dialect: Dialect): void
   }
 }
 
+/** Preferences of one kind become one plugin, so the scheduler insists that they weigh the same. */
+function unevenPreferences(rules: Rule[]): Finding[] {
+  return (['labelPreference', 'serviceAntiAffinity'] as const).flatMap((kind) => {
+    const [first, ...others] = rules.filter(({ argument }) => argument?.[kind]);
+    return others
+      .filter(({ weight }) => weight !== first?.weight)
+      .map((rule) =>
+        error('InvalidInput', `${at(rule, 'weight')}the ${kind} priorities differ in weight.`, 'Give all the same.'),
+      );
+  });
+}
+
 function foldPriorities(rules: Rule[], profile: Profile, dialect: Dialect): void {
+  refuseErrors(unevenPreferences(rules));
   list(profile, 'score', 'disabled', '*');
   const isEven = ({ name }: Rule): boolean => name === 'EvenPodsSpreadPriority';
   // The last weight given for a plugin counts, and that of EvenPodsSpreadPriority wherever it stands.
@@ -177,7 +190,7 @@ function clearProfiles(config: Config, { minor }: Dialect): Finding[] {
 
 /** Rewrites a Policy as the plugins and extenders of a configuration. */
 export function foldPolicy(document: JsonObject, config: Config, dialect: Dialect): Finding[] {
-  const findings = refuseErrors(checkShape(document, POLICY_SHAPE, 'a Policy'));
+  const findings = refuseErrors(checkShape(document, POLICY_SHAPE, `1.${dialect.minor} (Policy)`));
   const policy = document as Policy;
   findings.push(...clearProfiles(config, dialect));
   for (const profile of ownProfiles(config)) {

@@ -1,4 +1,4 @@
-import { error, type Finding, warning } from '../model/findings.js';
+import { error, type Finding, isError, warning } from '../model/findings.js';
 import { formatPath, isObject, type JsonObject, type Path } from '../model/json.js';
 import { nearMatch } from '../model/wording.js';
 import { at, move } from './origins.js';
@@ -17,6 +17,8 @@ interface Mapping {
 }
 
 export type Shape = Leaf | Mapping | { items: Shape };
+
+export const MOST_FAULTS = 20;
 
 const leaf = (expected: string, fits: Leaf['fits']): Leaf => ({ expected, fits });
 
@@ -52,7 +54,8 @@ export function checkShape(root: JsonObject, rootShape: Shape, reader: string, r
     } else if (!isObject(value)) expect('a map');
     else {
       const faults = findings.length;
-      for (const key of Object.keys(value)) visitKey(value, key, shape, path);
+      for (const key of Object.keys(value))
+        if (findings.filter(isError).length < MOST_FAULTS) visitKey(value, key, shape, path);
       // A misspelt key explains a missing one.
       const missing = findings.length === faults && shape.required?.find((key) => !value[key]);
       if (missing) expect(`given a ${missing}`);

@@ -32,6 +32,7 @@ export interface Survey {
   findings: Finding[];
 }
 
+const MOST_CONFIGURATIONS = 50;
 const LOOKS_LIKE = /kubescheduler\.config|\bkind["']?\s*:\s*["']?(Policy|KubeSchedulerConfiguration)\b/;
 const lineOf = (place: string): number => Number(place.slice(place.lastIndexOf(':') + 1));
 
@@ -39,8 +40,9 @@ function classify(value: unknown): Pick<Found, 'isPolicy' | 'api'> | undefined {
   if (!isObject(value)) return undefined;
   const { kind, apiVersion = 'v1' } = value;
   const isOurs = typeof apiVersion === 'string' && apiVersion.startsWith('kubescheduler.');
-  // Other projects have a kind Policy too.
-  if (kind === 'Policy') return isOurs || apiVersion === 'v1' ? { isPolicy: true, api: undefined } : undefined;
+  // Other projects have a kind Policy too. A slip in the spelling is let through, to be refused with its line.
+  if (typeof kind === 'string' && /^\W*policy\W*$/i.test(kind))
+    return isOurs || apiVersion === 'v1' ? { isPolicy: true, api: undefined } : undefined;
   return kind === KIND || isOurs
     ? { isPolicy: false, api: APIS.find((api) => apiVersion === `${GROUP}/${api}`) }
     : undefined;
@@ -84,6 +86,8 @@ function schedulerVersionsIn(object: unknown): string[] {
 
 function surveyFile(file: string, text: string, others: unknown[]): Found[] {
   const documents = parseDocuments(text, file);
+  if (documents.filter(({ value }) => classify(value)).length > MOST_CONFIGURATIONS)
+    throw invalidInput(`${file} holds more than ${MOST_CONFIGURATIONS} configurations.`, 'Split it.');
   const lines = text.split(/\r\n?|\n/);
   const found = documents.flatMap((document, index) => {
     const { value, locate } = document;

@@ -174,6 +174,15 @@ describe('what survives', () => {
     expect(converted.said).toMatch(/both lead[^]*no flag --port/);
   });
 
+  test('of two flags for the name of the lock, the one in force', () => {
+    const { flags, locks } = convert(
+      { flags: ['--leader-elect-resource-name=a', '--lock-object-name=b'] },
+      '1.21',
+      '1.23',
+    );
+    expect([flags, locks.before?.name, locks.after?.name]).toEqual([[], 'b', 'b']);
+  });
+
   test('a leader flag that was ignored does not come to life', () => {
     const { flags, locks } = convert(
       { file: fileOf('v1beta1'), flags: ['--config=/c', '--leader-elect=false'] },
