@@ -40,8 +40,7 @@ const FORCEABLE: FindingCode[] = ['FieldDropped', 'Paused', 'SelectorConflict'];
 /** Changes nothing. Throws a `Problem` only where not even a plan can be made. */
 export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRecord): Promise<Forecast> {
   const scout = new Scout(api, asked.namespace);
-  const earlier = lock?.requestDigest === asked.digest ? lock.resolution : undefined;
-  const { resolution, findings } = await resolveRequest(api, scout, asked, earlier);
+  const { resolution, findings } = await resolveRequest(api, scout, asked, lock);
   const request = await withResolution(api, asked, resolution);
   const proposal = await proposeDespite(api, scout, request, lock, findings);
   const { survey, observation, live, wanted } = proposal;
@@ -94,7 +93,7 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
   const createsController = survey.growsItself && !observation.new ? 'ReplicaSet' : undefined;
   findings.push(
     // A full stop has a warning of its own, and rolling is no remedy for it.
-    ...admission.findings.filter(({ code }) => code !== 'Downtime' || !resolution.scheduler?.report.fullStop),
+    ...admission.findings.filter(({ code }) => code !== 'Downtime' || !resolution.fullStop),
     ...budget.findings,
     ...(surroundings ? predict({ ...surroundings, ...admission, oldPods, newPods, hookPods, createsController }) : []),
     ...checkAutoscaler(resolution, request.target, proposal),

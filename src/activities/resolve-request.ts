@@ -1,7 +1,7 @@
 import type { KubeApi } from '../kubernetes/api.js';
 import type { TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
-import type { Resolution } from '../kubernetes/lock.js';
+import type { LockRecord, Resolution } from '../kubernetes/lock.js';
 import type { Scout } from '../kubernetes/surroundings.js';
 import { chooseRevision } from '../manifests/revisions.js';
 import { type Finding, invalidInput, problem, warning } from '../model/findings.js';
@@ -19,8 +19,9 @@ export async function resolveRequest(
   api: KubeApi,
   scout: Scout,
   request: TimedRequest,
-  earlier?: Resolution,
+  lock?: LockRecord,
 ): Promise<{ resolution: Resolution; findings: Finding[] }> {
+  const earlier = lock?.requestDigest === request.digest ? lock.resolution : undefined;
   const { target, namespace, toRevision, replicas, manifest } = request;
   const autoscalers = await scout.listHere<Autoscaler>('autoscalers', 'HorizontalPodAutoscaler');
   const autoscaler = autoscalers?.find(
@@ -61,19 +62,27 @@ export async function resolveRequest(
 
   let scheduler = earlier?.scheduler;
   if (request.scheduler && !scheduler) {
+    // The live template is then neither what serves nor what to convert.
+    if (lock)
+      throw problem(
+        'Busy',
+        `${formatTarget(target)} is half way through another change, and a scheduler upgrade cannot start from there.`,
+        `Abort that one. If it was abandoned, run: rollward recover ${formatTarget(target)} -n ${namespace} --revert`,
+      );
     const { edit, report, file, findings: found } = await foreseeUpgrade(api, request, request.scheduler);
     scheduler = { edit, report: request.dryRun ? { ...report, file: maskKeys(file) } : report };
     findings.push(...found);
   }
   const requestedAt = earlier?.requestedAt ?? request.requestedAt;
-  return { resolution: { requestedAt, autoscaler, revision, scheduler }, findings };
+  const fullStop = lock?.resolution.fullStop ?? scheduler?.report.fullStop;
+  return { resolution: { requestedAt, autoscaler, revision, scheduler, fullStop }, findings };
 }
 
 /** The request as the drivers take it. */
 export async function withResolution(
   api: KubeApi,
   request: TimedRequest,
-  { requestedAt, autoscaler, revision, scheduler }: Resolution,
+  { requestedAt, autoscaler, revision, scheduler, fullStop }: Resolution,
 ): Promise<TimedRequest> {
   const { target, namespace } = request;
   const resolved = {
@@ -81,7 +90,7 @@ export async function withResolution(
     requestedAt,
     ...(autoscaler !== undefined && { keepsSize: true, replicas: undefined }),
     containerEdit: scheduler?.edit,
-    ...(scheduler?.report.fullStop && { strategy: 'recreate' as const }),
+    ...(fullStop && { strategy: 'recreate' as const }),
   };
   if (revision === undefined) return resolved;
   const revisions = await driverFor(target).revisions?.(api, namespace, target.name);

@@ -61,6 +61,8 @@ export interface Resolution {
   /** The controller whose template `toRevision` asks for. */
   revision?: string;
   scheduler?: { edit: ContainerEdit; report: SchedulerReport };
+  /** Two versions must never run together. Whoever takes the lock over inherits this. */
+  fullStop?: boolean;
 }
 
 /** An object that the rollout created beside its workload. */

@@ -5,7 +5,7 @@ import { commandLine, type PodSpec, schedulerContainer } from './pod-setup.js';
 const SMALL = { cpu: '10m', memory: '64Mi' };
 
 /**
- * A pod that only has to be bound. It takes the scheduler's own image, which the cluster is known to admit, and would
+ * A pod that only has to be bound. It takes the scheduler's own image and security settings, which the cluster is known to admit, and would
  * only print a version if it started before it is deleted.
  */
 export function canaryPod(scheduler: PodSpec, namespace: string, profile: string, key: string): Pod {
@@ -26,14 +26,15 @@ export function canaryPod(scheduler: PodSpec, namespace: string, profile: string
       automountServiceAccountToken: false,
       imagePullSecrets: scheduler.imagePullSecrets,
       tolerations: scheduler.tolerations,
-      securityContext: { runAsNonRoot: true, runAsUser: 65534, seccompProfile: { type: 'RuntimeDefault' } },
+      serviceAccountName: scheduler.serviceAccountName,
+      securityContext: scheduler.securityContext,
       containers: [
         {
           name: 'canary',
           image: container.image,
           [container.command ? 'command' : 'args']: [...program, '--version'],
           resources: { requests: SMALL, limits: SMALL },
-          securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
+          securityContext: container.securityContext,
         },
       ],
     },

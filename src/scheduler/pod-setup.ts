@@ -23,14 +23,24 @@ export function schedulerContainer({ containers }: PodSpec): Container {
   );
 }
 
-export function runsInShell({ command = [] }: Container): boolean {
-  return /(^|\/)(ba|da)?sh$/.test(command[0] ?? '');
+function wordsOf({ command = [], args = [] }: Container): string[] {
+  return [...command, ...args];
+}
+
+/** Where the script of `sh -c`, `env bash -ec` and the like begins, or -1. */
+function scriptIndex(words: string[]): number {
+  const shell = words.findIndex((word) => /(^|\/)(ba|da|a)?sh$/.test(word));
+  return shell < 0 ? -1 : words.findIndex((word, index) => index > shell && !word.startsWith('-'));
+}
+
+export function runsInShell(container: Container): boolean {
+  return scriptIndex(wordsOf(container)) >= 0;
 }
 
 /** The words that start the program, and its flags. A shell script is only split at spaces, which serves for reading. */
 export function commandLine(container: Container): { program: string[]; flags: string[] } {
-  const given = [...(container.command ?? []), ...(container.args ?? [])];
-  const script = given.slice(2).flatMap((line) => line.replace(/["'\\]/g, '').split(/\s+/));
+  const given = wordsOf(container);
+  const script = given.slice(scriptIndex(given)).flatMap((line) => line.replace(/["'\\]/g, '').split(/\s+/));
   const words = runsInShell(container) ? script.filter(Boolean) : given;
   const first = words.findIndex((word) => word.startsWith('-'));
   return first < 0 ? { program: words, flags: [] } : { program: words.slice(0, first), flags: words.slice(first) };

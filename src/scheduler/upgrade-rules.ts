@@ -1,7 +1,10 @@
 import { parseDocument, visit } from 'yaml';
+import { type ContainerEdit, PROBES } from '../manifests/container-edit.js';
+import type { Container } from '../model/kubernetes.js';
 import { error, type Finding, info, invalidInput, problem, warning } from '../model/findings.js';
 import type { LeaderLock, SchedulerOrder } from '../model/scheduler.js';
 import { flagValue, minorOfImage, parseVersion, withFlag } from './index.js';
+import { commandLine } from './pod-setup.js';
 
 /** From this level on, a scheduler logs its effective configuration and each pod that it binds. */
 const READABLE_LEVEL = 2;
@@ -25,9 +28,12 @@ function versionOf(field: string, given: string | undefined, image: string): str
   return version;
 }
 
+function minor(version: string): number {
+  return Number(/^v?1\.(\d+)/.exec(version)?.[1]);
+}
+
 /** Kubernetes supports a scheduler of the API server's minor version, or of the one before. */
 export function checkSkew(scheduler: string, apiServer: string): void {
-  const minor = (version: string): number => Number(/^v?1\.(\d+)/.exec(version)?.[1]);
   const behind = minor(apiServer) - minor(scheduler);
   if (behind === 0 || behind === 1) return;
   throw problem(
@@ -70,8 +76,33 @@ export function checkLeaders({ before, after }: Locks, mixed: boolean): Finding 
     );
   if (!before || !after) return fullStop('Leader election is off');
   const [held, wanted] = [objectsOf(before), objectsOf(after)];
-  const shared = mixed ? before.type === after.type && held[0] === wanted[0] : held.some((one) => wanted.includes(one));
+  if (mixed) return fullStop('Pods of several versions are running, whose locks may differ');
+  const shared = held.some((one) => wanted.includes(one));
   return shared ? undefined : fullStop(`The leader lock changes from ${held.join(' and ')} to ${wanted.join(' and ')}`);
+}
+
+const PLAIN_PORT = 10251;
+const SECURE_PORT = 10259;
+
+/** From 1.23 on there is no plain HTTP port. A liveness probe there would kill each pod soon after its verification. */
+export function moveProbes(
+  container: Container,
+  flags: string[],
+  to: string,
+): { probes?: ContainerEdit['probes']; findings: Finding[] } {
+  const plain = [PLAIN_PORT, Number(flagValue(commandLine(container).flags, 'port'))];
+  const named = (container.ports ?? []).filter(({ containerPort }) => plain.includes(containerPort));
+  const gone = [...plain, ...named.map(({ name }) => name)];
+  const names = PROBES.filter((name) => {
+    const { httpGet, tcpSocket } = container[name] ?? {};
+    return gone.includes((httpGet ?? tcpSocket)?.port ?? -1);
+  });
+  if (minor(to) < 23 || names.length === 0) return { findings: [] };
+  const port = Number(flagValue(flags, 'secure-port') ?? SECURE_PORT);
+  const cause = `${to} has no plain HTTP port for the ${names.join(' and ')}`;
+  if (!port)
+    return { findings: [error('NotReady', `${cause}, and --secure-port is 0.`, 'Give it a secure port first.')] };
+  return { probes: { names, port }, findings: [info('Converted', `${cause}. HTTPS on port ${port} takes its place.`)] };
 }
 
 /** A scheduler that places its own pods depends on itself for the way back. */
@@ -94,8 +125,9 @@ export function checkSelfScheduling(schedulerName: string, profiles: string[], f
   ];
 }
 
-/** An extender's private key must not reach a history or a terminal. */
-export function maskKeys(file: string): string {
+/** An extender's private key or password must not reach a history or a terminal. */
+export function maskKeys(given: string): string {
+  const file = given.replace(/(:\/\/)[^\s/@]+@/g, '$1masked@');
   if (!/keyData/i.test(file)) return file;
   const document = parseDocument(file);
   visit(document, {

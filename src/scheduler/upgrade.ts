@@ -1,12 +1,19 @@
 import type { ContainerEdit } from '../manifests/container-edit.js';
 import { digest, sameValue } from '../model/digest.js';
-import { type Finding, info, warning } from '../model/findings.js';
+import { type Finding, info, invalidInput, warning } from '../model/findings.js';
 import { omit } from '../model/json.js';
 import { type ConfigMap, type Container, LAST_APPLIED } from '../model/kubernetes.js';
 import type { ProfileWeights, SchedulerOrder, SchedulerReport, WeightChange, Weights } from '../model/scheduler.js';
 import { compareWeights, convertSetup, type Setup, withFlag } from './index.js';
 import { type PodSpec, withFlags } from './pod-setup.js';
-import { checkLeaders, checkSelfScheduling, checkSkew, chooseVersions, makeReadable } from './upgrade-rules.js';
+import {
+  checkLeaders,
+  checkSelfScheduling,
+  checkSkew,
+  chooseVersions,
+  makeReadable,
+  moveProbes,
+} from './upgrade-rules.js';
 
 export interface LiveScheduler {
   name: string;
@@ -40,9 +47,15 @@ export function planUpgrade(order: SchedulerOrder, live: LiveScheduler): Upgrade
   const { from, to } = chooseVersions(order, container.image ?? '');
   checkSkew(to, live.apiServerVersion);
   const { file, profiles, locks, ...converted } = convertSetup({ setup, from, to, weights: order.weights ?? 'adopt' });
+  if (/\$\(\w+\)/.test(file) && !setup.file?.includes('$('))
+    throw invalidInput(
+      'A flag that has to move into the file refers to a variable, as $(NAME), and nothing would expand it there.',
+      'Write its value out in the Deployment first.',
+    );
   const readable = makeReadable(converted.flags);
   const flags = source ? readable.flags : withFlag(readable.flags, 'config', `${FIRST.mountPath}/${FIRST.key}`);
 
+  const { probes, findings: probeFindings } = moveProbes(container, flags, to);
   const stale = checkRunning(live.running, profiles);
   const configMap = source && file === setup.file && stale.length === 0 ? undefined : successorOf(live, file);
   const configName = (configMap ?? source?.configMap)?.metadata.name ?? '';
@@ -68,6 +81,7 @@ export function planUpgrade(order: SchedulerOrder, live: LiveScheduler): Upgrade
       volume: source?.volume ?? FIRST.volume,
       configMap: configName,
       mountPath: source ? undefined : FIRST.mountPath,
+      probes,
     },
     file,
     configMap,
@@ -76,6 +90,7 @@ export function planUpgrade(order: SchedulerOrder, live: LiveScheduler): Upgrade
       ...converted.findings,
       ...stale,
       ...readable.findings,
+      ...probeFindings,
       ...(twoLeaders ? [twoLeaders] : []),
       ...checkSelfScheduling(live.spec.schedulerName ?? 'default-scheduler', names, fullStop),
       ...(configMap ? [info('Converted', `The file for ${to} goes into a new ConfigMap, ${configName}.`)] : []),

@@ -1,5 +1,5 @@
 import { condition, workflowInfo } from '@temporalio/workflow';
-import { error } from '../model/findings.js';
+import { error, warning } from '../model/findings.js';
 import { omit } from '../model/json.js';
 import type { Result } from '../model/result.js';
 import type { SchedulerRequest } from '../model/scheduler-request.js';
@@ -48,7 +48,11 @@ async function locate(request: SchedulerRequest, journal: Journal): Promise<Targ
   return undefined;
 }
 
-function upgrade(asked: SchedulerRequest, target: Target, run: Pick<Run, 'journal' | 'steering'>): Promise<Conclusion> {
+async function upgrade(
+  asked: SchedulerRequest,
+  target: Target,
+  run: Pick<Run, 'journal' | 'steering'>,
+): Promise<Conclusion> {
   const { journal, steering } = run;
   const { from, to, image, weights, expect, progressDeadline: patienceMs = VERIFY_WITHIN_MS } = asked;
   const request = {
@@ -73,7 +77,10 @@ function upgrade(asked: SchedulerRequest, target: Target, run: Pick<Run, 'journa
       return verified.message;
     },
   };
-  return roll({ ...run, request, companion });
+  const conclusion = await roll({ ...run, request, companion });
+  if (conclusion.outcome === 'unchanged' && !asked.dryRun)
+    journal.find(warning('Unverified', 'There was nothing to roll, so no canary pod was tried.'));
+  return conclusion;
 }
 
 /** It takes no lock, since it changes nothing, and the upgrade that it waits for may be a rollout. */

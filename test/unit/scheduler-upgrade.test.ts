@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { editContainer } from '../../src/manifests/container-edit.js';
 import { parseSchedulerRequest } from '../../src/model/scheduler-request.js';
 import { judgeOutsideUpgrade } from '../../src/scheduler/outside-upgrade.js';
-import { commandLine, originOf, withFlags } from '../../src/scheduler/pod-setup.js';
+import { commandLine, originOf, runsInShell, withFlags } from '../../src/scheduler/pod-setup.js';
 import { planUpgrade } from '../../src/scheduler/upgrade.js';
 import { checkLeaders, checkSkew, maskKeys } from '../../src/scheduler/upgrade-rules.js';
 
@@ -20,9 +20,39 @@ test.for([
   expect(checkLeaders({ before, after }, false) !== undefined).toBe(stop);
 });
 
-test('while a third version runs, only the very same lock is safe', () => {
-  expect(checkLeaders({ before: lock('endpointsleases'), after: lock('leases') }, true)).toBeDefined();
-  expect(checkLeaders({ before: lock('leases'), after: lock('leases') }, true)).toBeUndefined();
+test('pods of a third version take a full stop', () => {
+  expect(checkLeaders({ before: lock('leases'), after: lock('leases') }, true)).toBeDefined();
+});
+
+test.for([
+  [['sh', '-c', 'exec kube-scheduler "--config=/a"'], true],
+  [['/usr/bin/env', 'bash', '-e', '-c', 'kube-scheduler --config=/a'], true],
+  [['tini', '--', 'sh', '-c', 'kube-scheduler --config=/a'], true],
+  [['kube-scheduler', '--config=/a'], false],
+] as const)('%j is a shell script: %s', ([command, shell]) => {
+  const container = { name: 's', command: [...command] };
+  expect([runsInShell(container), commandLine(container).flags]).toEqual([shell, ['--config=/a']]);
+});
+
+function upgradeOf(given: object, flags: string[], to: string) {
+  const container = { name: 's', image: 'kube-scheduler:v1.21.2', command: ['kube-scheduler', ...flags], ...given };
+  const spec = { containers: [container] };
+  const live = { name: 'mine', namespace: 'n', spec, container, setup: { flags }, running: [], mixed: false };
+  return { spec, ...planUpgrade({ image: `kube-scheduler:v${to}` }, { ...live, apiServerVersion: `v${to}` }) };
+}
+
+test('a probe of the plain port moves when that port goes', () => {
+  const livenessProbe = { httpGet: { path: '/healthz', port: 10251 }, periodSeconds: 5 };
+  const probeOn = (to: string) => {
+    const { spec, edit } = upgradeOf({ livenessProbe }, [], to);
+    return editContainer({ spec }, edit).spec!.containers[0]!.livenessProbe;
+  };
+  expect(probeOn('1.22.4')).toEqual(livenessProbe);
+  expect(probeOn('1.23.6')).toEqual({ httpGet: { path: '/healthz', port: 10259, scheme: 'HTTPS' }, periodSeconds: 5 });
+});
+
+test('a variable in a flag is not copied into the file', () => {
+  expect(() => upgradeOf({}, ['--scheduler-name=$(NAME)'], '1.22.4')).toThrow(/refers to a variable/);
 });
 
 test.for([
@@ -62,13 +92,10 @@ test.for([
 });
 
 test('a scheduler with no file gets one, and editing twice adds nothing', () => {
-  const flags = ['--scheduler-name=mine', '--lock-object-name=mine'];
-  const container = { name: 's', image: 'kube-scheduler:v1.21.2', command: ['kube-scheduler', ...flags] };
-  const spec = { containers: [container] };
-  const live = { name: 'mine', namespace: 'n', spec, container, setup: { flags }, running: [], mixed: false };
-  const { edit, report, configMap } = planUpgrade(
-    { image: 'kube-scheduler:v1.22.4' },
-    { ...live, apiServerVersion: 'v1.22.4' },
+  const { spec, edit, report, configMap } = upgradeOf(
+    {},
+    ['--scheduler-name=mine', '--lock-object-name=mine'],
+    '1.22.4',
   );
 
   const once = editContainer({ spec }, edit);

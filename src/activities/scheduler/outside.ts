@@ -58,6 +58,9 @@ export async function awaitWeights(
       replicas = await reader.read(await findSchedulerPods(api, request));
     } catch (thrown) {
       if (!(thrown instanceof ApiError)) throw thrown;
+      // An outage may be part of the upgrade. A refusal that lasts is not.
+      if (!thrown.isPassing || thrown.status === 401) stalledMs += lastPauseMs;
+      if (stalledMs >= patienceMs) throw new Problem(thrown.toFinding());
       report({ message: `Retrying: ${thrown.message}`, stalledMs });
       continue;
     }
@@ -68,13 +71,19 @@ export async function awaitWeights(
     const standing = judgeOutsideUpgrade(replicas, request.expect ?? {}, baseline, stalledMs >= patienceMs);
     if (standing.kind === 'passed')
       return {
-        message: `${count(replicas.length, 'replica')} verified to run the weights.`,
+        message: describePass(replicas, baseline),
         findings: standing.findings,
       };
     if (stalledMs >= Math.min(patienceMs, standing.over ? AFTERMATH_MS : Infinity))
       throw new Problem(...standing.findings.slice(0, 20));
     report({ message: `Waiting for the cluster's own upgrade. ${standing.findings[0]?.message ?? ''}`, stalledMs });
   }
+}
+
+function describePass(replicas: Reading[], baseline: Baseline): string {
+  const images = [...new Set(replicas.map(({ image }) => image))];
+  const same = images.every((image) => baseline.images.includes(image)) ? ', as when the wait began' : '';
+  return `${count(replicas.length, 'replica')} verified to run the weights, with ${images.join(' and ')}${same}.`;
 }
 
 /** A process never changes its configuration, so each is read once. */

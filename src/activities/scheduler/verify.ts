@@ -55,11 +55,14 @@ class Verifier {
     if (!first?.spec)
       return { message: 'It has no pods.', findings: [warning('Unverified', 'The scheduler has no pods to verify.')] };
     const { profiles, version } = await this.#intended(first);
-    const { replicas, findings } = await this.#confirmWeights(profiles, version);
+    const { replicas, logged, findings } = await this.#confirmWeights(profiles, version);
     this.#deadline = Date.now() + this.#task.patienceMs;
-    for (const { name } of profiles) await this.#confirmBinding(first, name, findings.length === 0 && this.#forward);
-    const weights = findings.length === 0 ? `${count(replicas, 'replica')} verified to run the weights, and ` : '';
-    return { message: `${weights}a canary pod bound for ${profiles.map(({ name }) => name).join(', ')}.`, findings };
+    const verified = findings.length === 0;
+    for (const { name } of profiles)
+      findings.push(...(await this.#confirmBinding(first, name, logged || this.#forward)));
+    const weights = verified ? `${count(replicas, 'replica')} verified to run the weights, and ` : '';
+    const fate = findings.some(({ code }) => code === 'Unschedulable') ? 'judged' : 'bound';
+    return { message: `${weights}a canary pod ${fate} for ${profiles.map(({ name }) => name).join(', ')}.`, findings };
   }
 
   #pods(): Promise<Pod[]> {
@@ -78,7 +81,7 @@ class Verifier {
   async #confirmWeights(
     profiles: ProfileWeights[],
     version: string,
-  ): Promise<{ replicas: number; findings: Finding[] }> {
+  ): Promise<{ replicas: number; logged: boolean; findings: Finding[] }> {
     const expected = { ...asExpectation(profiles), ...(this.#forward && this.#task.expect) };
     for (this.#deadline = Date.now() + this.#task.patienceMs; ; await this.#pause("to read each replica's weights")) {
       const pods = await this.#pods();
@@ -86,14 +89,18 @@ class Verifier {
       const faults = faultsOf(readings, expected);
       // Only the new pods were made readable.
       if (faults.every(({ code }) => code === 'Unverified' && !this.#forward))
-        return { replicas: pods.length, findings: faults.map((fault) => ({ ...fault, severity: 'warning' })) };
+        return {
+          replicas: pods.length,
+          logged: readings.every(({ source }) => source === 'log'),
+          findings: faults.map((fault) => ({ ...fault, severity: 'warning' })),
+        };
       if (faults.some(({ code }) => code === 'WeightMismatch') || Date.now() > this.#deadline)
         throw new Problem(...faults.slice(0, 10));
     }
   }
 
   /** Another scheduler may serve the same name, so with `proven` one of these replicas must have logged the binding. */
-  async #confirmBinding({ spec = { containers: [] } }: Pod, profile: string, proven: boolean): Promise<void> {
+  async #confirmBinding({ spec = { containers: [] } }: Pod, profile: string, proven: boolean): Promise<Finding[]> {
     const { fence } = this.#session;
     const { lock, step } = this.#task;
     const wanted = canaryPod(spec, lock.namespace, profile, `${lock.id}/${lock.epoch}/${step}`);
@@ -113,12 +120,18 @@ class Verifier {
       if (Date.now() > this.#deadline) {
         const finding = await this.#explain(canary, profile);
         await remove(fence, made);
-        throw new Problem(finding);
+        // It gave a reason, so it is at work. A profile with no room is no fault of the rollback.
+        const noRoom = canary.status?.conditions?.some(
+          ({ reason, message = '' }) => reason === 'Unschedulable' && message.includes('nodes are available'),
+        );
+        if (this.#forward || !noRoom) throw new Problem(finding);
+        return [{ ...finding, code: 'Unschedulable', severity: 'warning' }];
       }
       boundAt = bound ? (boundAt ?? Date.now()) : undefined;
       if (boundAt !== undefined && Date.now() - boundAt > LOG_DELAY_MS) await remove(fence, made);
     }
     await remove(fence, made);
+    return [];
   }
 
   async #logsSince({ metadata }: Pod): Promise<string[]> {

@@ -1,9 +1,11 @@
 import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
 import { Superseded } from '../../kubernetes/interruptions.js';
 import { make } from '../../kubernetes/made.js';
+import { templateDigest } from '../../manifests/change.js';
+import { editContainer } from '../../manifests/container-edit.js';
 import { sameValue } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
-import type { ConfigMap } from '../../model/kubernetes.js';
+import type { ConfigMap, Deployment } from '../../model/kubernetes.js';
 import { type Context, type Turn, withSession } from '../context.js';
 import { readUpgrade } from './plan.js';
 
@@ -11,8 +13,10 @@ import { readUpgrade } from './plan.js';
 export function writeSchedulerConfig(context: Context, task: Turn & { request: TimedRequest }): Promise<object> {
   return withSession(context, task, async ({ fence, record }) => {
     const { edit } = record.resolution.scheduler ?? {};
-    const existing = edit && (await fence.live.get<ConfigMap>('ConfigMap', edit.configMap));
-    if (!edit || (existing && record.made?.some(({ name }) => name === edit.configMap))) return {};
+    const template = (await fence.live.get<Deployment>('Deployment', task.lock.target.name))?.spec.template ?? {};
+    // After a takeover, the change may have been made already.
+    if (!edit || templateDigest(editContainer(template, edit)) === templateDigest(template)) return {};
+    const existing = await fence.live.get<ConfigMap>('ConfigMap', edit.configMap);
 
     const { configMap, edit: now } = await readUpgrade(context.api, task.request, task.request.scheduler ?? {});
     if (!sameValue(now, edit))

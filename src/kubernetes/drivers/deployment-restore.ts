@@ -36,7 +36,7 @@ export async function restoreDeployment(session: Session<DeploymentState>, endin
 
   await restoreReplicaSets(session, deployment);
   if (!keepsStrategy) return [];
-  const message = `deployment/${state.name} keeps the rollout's strategy, because its own would stop pods that are still serving.`;
+  const message = `deployment/${state.name} keeps the rollout's strategy, because its own would ${record.resolution.fullStop ? 'run two versions together' : 'stop pods that are still serving'}.`;
   return [
     warning(
       'SettingOverridden',
@@ -63,6 +63,7 @@ async function ownStrategyWouldHurt(
   const others = (await replicaSetsOf(fence.live, deployment)).filter(
     (set) => versionOf(set) !== versionOf(deployment),
   );
+  if (record.resolution.fullStop && others.some(({ status }) => (status?.replicas ?? 0) > 0)) return true;
   return ownFloor < record.bounds.minAvailable && others.some(({ status }) => (status?.readyReplicas ?? 0) > 0);
 }
 
