@@ -8,14 +8,27 @@ const LAYERS = {
   planning: ['model'],
   manifests: ['model'],
   scheduler: ['model', 'manifests'],
+  audit: ['model'],
+  archive: ['model', 'audit'],
   workflows: ['model'],
   kubernetes: ['model', 'planning', 'manifests', 'scheduler'],
   activities: ['model', 'planning', 'manifests', 'scheduler', 'kubernetes'],
   worker: ['model', 'kubernetes', 'activities'],
   sandbox: ['model', 'kubernetes'],
-  cli: ['model', 'planning', 'manifests', 'scheduler', 'kubernetes', 'activities', 'worker', 'sandbox'],
+  cli: [
+    'model',
+    'planning',
+    'manifests',
+    'scheduler',
+    'kubernetes',
+    'activities',
+    'worker',
+    'sandbox',
+    'audit',
+    'archive',
+  ],
 };
-const PURE = ['model', 'planning', 'manifests', 'scheduler'];
+const PURE = ['model', 'planning', 'manifests', 'scheduler', 'audit'];
 
 function importRule(layer) {
   const forbidden = Object.keys(LAYERS).filter((other) => other !== layer && !LAYERS[layer].includes(other));

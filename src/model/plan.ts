@@ -54,6 +54,11 @@ export interface Counts {
   new: SideCount;
 }
 
+/** The pods at one moment. Here `old` is always the earlier version, in a rollback too. */
+export interface Sample extends Record<'old' | 'new', { replicas: number; ready: number; images: string[] }> {
+  at: string;
+}
+
 export interface Plan {
   bounds: Bounds;
   start: Sizes;

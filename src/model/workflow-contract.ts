@@ -34,6 +34,13 @@ export interface Sender {
 
 export const MEMO_KEY = 'rollward';
 
+/** Optional. A run sets those that its Temporal namespace had registered when it began. */
+export const SEARCH_ATTRIBUTES = {
+  RollwardCluster: 'Keyword',
+  RollwardNamespace: 'Keyword',
+  RollwardTargets: 'KeywordList',
+} as const;
+
 /** Stored with every run, so that it can be found by its workload under any id, with no worker running. */
 export interface Memo {
   version: 1;

@@ -1,0 +1,88 @@
+import type { ChangeSummary, Sample } from './plan.js';
+import type { Result } from './result.js';
+
+export const EVENT_TYPES = [
+  'started',
+  'planned',
+  'began',
+  'step',
+  'confirmed',
+  'hook',
+  'delay',
+  'config-written',
+  'verified',
+  'signal',
+  'cancel',
+  'worker-took-over',
+  'problem',
+  'rollback',
+  'continued',
+  'ended',
+] as const;
+
+export interface AuditEvent {
+  at: string;
+  type: (typeof EVENT_TYPES)[number];
+  message: string;
+  /** Who the sender claimed to be. */
+  actor?: string;
+  /** The sender, or the worker, as Temporal recorded it. */
+  identity?: string;
+  reason?: string;
+  /** For a step: each version's pods after it. */
+  counts?: Record<'old' | 'new', { replicas: number; ready: number }>;
+}
+
+export interface Approval {
+  step: string;
+  actor: string | null;
+  identity: string | null;
+  reason: string | null;
+  at: string;
+}
+
+/** The floor and ceiling from this time on. */
+export interface BoundsSince {
+  at: string;
+  minAvailable: number;
+  maxTotal: number;
+}
+
+/** A stored format, under the result's `schemaVersion`. One record covers a run and those that it continued as. */
+export interface AuditRecord
+  extends Pick<
+    Result,
+    | 'schemaVersion'
+    | 'type'
+    | 'outcome'
+    | 'cluster'
+    | 'namespace'
+    | 'target'
+    | 'message'
+    | 'findings'
+    | 'dryRun'
+    | 'scheduler'
+  > {
+  id: string;
+  /** The latest run. */
+  runId: string;
+  firstRunId: string;
+  parentId: string | null;
+  /** Both controllers, for a bare pair. */
+  targets: string[];
+  actor: string | null;
+  identity: string | null;
+  reason: string | null;
+  labels: Record<string, string>;
+  startedAt: string;
+  endedAt: string | null;
+  /** `null` if it never got as far as a plan. */
+  change: ChangeSummary | null;
+  approvals: Approval[];
+  events: AuditEvent[];
+  bounds: BoundsSince[];
+  /** The pods each time that their counts changed, as far as an activity saw and reported that. */
+  samples: Sample[];
+  /** Why the record is not whole: a payload that cannot be decoded, or an earlier run that has expired. */
+  incomplete?: string;
+}
