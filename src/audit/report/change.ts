@@ -1,0 +1,55 @@
+import type { AuditRecord } from '../../model/audit.js';
+import type { ChangeSummary } from '../../model/plan.js';
+import type { SchedulerReport, WeightChange } from '../../model/scheduler.js';
+import { type Content, html, type Markup } from './html.js';
+import { code, note, quiet, section, table } from './parts.js';
+
+function list(title: string, items: string[]): Content {
+  return (
+    items.length > 0 &&
+    html`<h3>${title}</h3><ul class="paths">${items.map((item) => html`<li>${code(item)}</li>`)}</ul>`
+  );
+}
+
+function workloadChange({ images, fields }: ChangeSummary): Content {
+  if (images.length + fields.length === 0) return note('None to the workload itself.');
+  const rows = images.map(({ container, from, to }) => [
+    container,
+    from === null ? quiet('none') : code(from),
+    code(to),
+  ]);
+  return [
+    rows.length > 0 && table(['Container', 'Image before', 'Image after'], rows),
+    list(rows.length > 0 ? 'Other fields' : 'Fields', fields),
+  ];
+}
+
+function weights({ name, before, after }: WeightChange): Markup {
+  const rows = Object.keys({ ...before, ...after })
+    .sort()
+    .map((plugin) => {
+      const cells = [plugin, before[plugin] ?? 'off', after[plugin] ?? 'off'];
+      return before[plugin] === after[plugin]
+        ? [...cells.map(quiet), quiet('same')]
+        : [...cells, 'changed'].map((cell) => html`<strong>${cell}</strong>`);
+    });
+  return html`<h3>Score weights of ${code(name)}</h3>${table(['Plugin', 'Before', 'After', 'Weight'], rows, 'numbers')}`;
+}
+
+function schedulerChange({ from, to, configMap, fullStop, flags, profiles }: SchedulerReport): Content {
+  return [
+    html`<h3>Scheduler</h3><p>From ${from} to ${to}${configMap && html`, with its file in the ConfigMap ${code(configMap)}`}.
+    ${fullStop && 'Every old pod stops before a new one starts, since the two would not share a leader lock.'}</p>`,
+    list('Flags removed', flags.removed),
+    list('Flags added', flags.added),
+    profiles.map(weights),
+  ];
+}
+
+export function change({ change: summary, scheduler }: AuditRecord): Markup {
+  return section(
+    'Requested change',
+    summary ? workloadChange(summary) : note('The record has no plan, so the change is not known.'),
+    scheduler && schedulerChange(scheduler),
+  );
+}

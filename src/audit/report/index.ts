@@ -1,0 +1,59 @@
+import { createHash } from 'node:crypto';
+import type { AuditRecord } from '../../model/audit.js';
+import { change } from './change.js';
+import { type Content, html, Markup } from './html.js';
+import { cause, heading, otherFindings, titleOf } from './outcome.js';
+import { code, terms } from './parts.js';
+import { approvals, request } from './people.js';
+import { pods } from './pods.js';
+import { STYLES } from './styles.js';
+import { timeline } from './timeline.js';
+
+/** The page, from top to bottom. A section that has nothing to say gives nothing. */
+const SECTIONS: ((record: AuditRecord) => Content)[] = [
+  heading,
+  cause,
+  request,
+  pods,
+  timeline,
+  approvals,
+  change,
+  otherFindings,
+];
+
+/** The browser runs no script, loads nothing, and applies no styles but these. */
+const POLICY = [
+  "default-src 'none'",
+  `style-src 'sha256-${createHash('sha256').update(STYLES).digest('base64')}'`,
+  "base-uri 'none'",
+  "form-action 'none'",
+].join('; ');
+
+function footer({ id, runId, firstRunId, parentId, targets }: AuditRecord): Markup {
+  return html`<footer>
+    ${terms('inline', [
+      ['Workflow', code(id)],
+      ['Run', code(runId)],
+      ['First run', firstRunId !== runId && code(firstRunId)],
+      ['Parent', parentId && code(parentId)],
+      ['Controllers', targets.length > 1 && code(targets.join(', '))],
+    ])}
+    <p>Made by Rollward from the run's Temporal history. Pod counts are those that a worker saw and reported.</p>
+  </footer>`;
+}
+
+/** One self-contained HTML page. The same record always gives the same bytes. */
+export function renderReport(record: AuditRecord): string {
+  return html`<!doctype html>
+    <html lang="en">
+    <head>
+      <meta charset="utf-8">
+      <meta http-equiv="Content-Security-Policy" content="${new Markup(POLICY)}">
+      <meta name="viewport" content="width=device-width, initial-scale=1">
+      <title>${titleOf(record)}</title>
+      <style>${new Markup(STYLES)}</style>
+    </head>
+    <body><main>${SECTIONS.map((section) => section(record))}</main>${footer(record)}</body>
+    </html>
+  `.source;
+}

@@ -1,0 +1,83 @@
+import type { AuditRecord } from '../../model/audit.js';
+import { type Finding, type FindingCode, isError } from '../../model/findings.js';
+import type { Outcome } from '../../model/result.js';
+import { type Content, html, type Markup } from './html.js';
+import { code, section } from './parts.js';
+
+type Tone = 'good' | 'warn' | 'bad' | 'plain';
+
+const VERDICTS: Record<Outcome | 'open' | 'unknown' | 'dry-run', [string, Tone]> = {
+  succeeded: ['Succeeded', 'good'],
+  unchanged: ['Unchanged', 'good'],
+  refused: ['Refused', 'warn'],
+  'rolled-back': ['Rolled back', 'warn'],
+  aborted: ['Aborted', 'warn'],
+  'rollback-failed': ['Rollback failed', 'bad'],
+  failed: ['Failed', 'bad'],
+  terminated: ['Terminated', 'bad'],
+  'timed-out': ['Timed out', 'bad'],
+  superseded: ['Superseded', 'plain'],
+  detached: ['Detached', 'plain'],
+  open: ['Still running', 'plain'],
+  unknown: ['Outcome unknown', 'plain'],
+  'dry-run': ['Dry run', 'plain'],
+};
+const SEVERITIES: Record<Finding['severity'], [string, Tone]> = {
+  error: ['Error', 'bad'],
+  warning: ['Warning', 'warn'],
+  info: ['Note', 'plain'],
+};
+/** These end a run, whatever their severity. */
+const ENDINGS: FindingCode[] = ['Aborted', 'Superseded', 'Terminated'];
+
+const isCause = (finding: Finding): boolean => isError(finding) || ENDINGS.includes(finding.code);
+
+function verdictOf({ outcome, endedAt, dryRun }: AuditRecord): [string, Tone] {
+  if (outcome === null) return VERDICTS[endedAt === null ? 'open' : 'unknown'];
+  return VERDICTS[dryRun && outcome !== 'refused' ? 'dry-run' : outcome];
+}
+
+export function titleOf(record: AuditRecord): string {
+  return `${verdictOf(record)[0]}: ${record.target ?? record.id}`;
+}
+
+export function heading(record: AuditRecord): Markup {
+  const { type, cluster, namespace, target, id, message, incomplete, dryRun } = record;
+  const [verdict, tone] = verdictOf(record);
+  const context = [
+    `${type === 'rollout' ? 'Rollout' : 'Scheduler upgrade'}${dryRun ? ' (dry run)' : ''}`,
+    cluster && `cluster ${cluster}`,
+    namespace && `namespace ${namespace}`,
+  ];
+  return html`<header class="${tone}">
+    <p class="context">${context.filter(Boolean).join(' · ')}</p>
+    <h1><span class="verdict">${verdict}</span> <span>${target ?? id}</span></h1>
+    <p class="lead">${message}</p>
+  </header>
+  ${incomplete !== undefined && html`<p class="card warn"><strong>This record is incomplete.</strong> ${incomplete}</p>`}`;
+}
+
+function findingCard({ severity, code: name, message, evidence, remedy }: Finding): Markup {
+  const [label, tone] = SEVERITIES[severity];
+  return html`<article class="card ${tone}">
+    <h3>${label} ${code(name)}</h3>
+    <p class="said">${message}</p>
+    ${evidence.length > 0 && html`<ul class="evidence" aria-label="Evidence">${evidence.map((line) => html`<li>${line}</li>`)}</ul>`}
+    ${remedy && html`<p><strong>Remedy.</strong> ${remedy}</p>`}
+  </article>`;
+}
+
+function findingSection(title: string, findings: Finding[]): Content {
+  return findings.length > 0 && section(title, findings.map(findingCard));
+}
+
+export function cause({ findings }: AuditRecord): Content {
+  return findingSection('Cause', findings.filter(isCause));
+}
+
+export function otherFindings({ findings }: AuditRecord): Content {
+  return findingSection(
+    'Warnings and notes',
+    findings.filter((finding) => !isCause(finding)),
+  );
+}

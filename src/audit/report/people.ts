@@ -1,0 +1,39 @@
+import type { AuditRecord } from '../../model/audit.js';
+import { type Content, html, type Markup } from './html.js';
+import { code, quiet, said, section, table, terms } from './parts.js';
+import { between, stamp } from './time.js';
+
+const ACTOR = 'Actor, as claimed';
+const IDENTITY = 'Temporal identity';
+
+const claimed = (text: string | null): Markup => (text ? said(text) : quiet('not given'));
+const recorded = (identity: string | null): Markup => (identity ? code(identity) : quiet('not recorded'));
+
+export function request({ actor, identity, reason, labels, startedAt, endedAt }: AuditRecord): Markup {
+  const tags = Object.entries(labels).map(([key, value]) => html`<code class="tag">${key}=${value}</code> `);
+  return section(
+    'Request',
+    terms('facts', [
+      [ACTOR, claimed(actor)],
+      [IDENTITY, recorded(identity)],
+      ['Started, UTC', stamp(startedAt)],
+      ['Ended, UTC', endedAt ? stamp(endedAt) : quiet('not yet')],
+      ['Took', endedAt && between(startedAt, endedAt)],
+    ]),
+    terms('facts', [
+      ['Reason', claimed(reason)],
+      ['Labels', tags.length > 0 && tags],
+    ]),
+  );
+}
+
+export function approvals(record: AuditRecord): Content {
+  const entries = record.approvals.map(({ step, actor, identity, reason, at }) => [
+    step,
+    stamp(at),
+    claimed(actor),
+    recorded(identity),
+    claimed(reason),
+  ]);
+  return entries.length > 0 && section('Approvals', table(['Step', 'UTC', ACTOR, IDENTITY, 'Reason'], entries));
+}

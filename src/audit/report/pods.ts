@@ -1,0 +1,81 @@
+import type { AuditRecord, BoundsSince } from '../../model/audit.js';
+import type { Sample } from '../../model/plan.js';
+import { chart, readyIn, requestedIn } from './chart.js';
+import { type Content, html, type Markup } from './html.js';
+import { marksOf } from './marks.js';
+import { code, note, section, table } from './parts.js';
+import { clockOf, stamp } from './time.js';
+
+/** The rest are in the timeline. */
+const MOST_MARKS_LISTED = 8;
+
+/** The first bounds also count for a sample that was taken just before they were recorded. */
+function boundsAt({ bounds }: AuditRecord, { at }: Sample): BoundsSince | undefined {
+  return bounds.findLast((since) => Date.parse(since.at) <= Date.parse(at)) ?? bounds[0];
+}
+
+export function extremes(record: AuditRecord): string {
+  const lowest = record.samples.reduce((low, sample) => (readyIn(sample) < readyIn(low) ? sample : low));
+  const highest = record.samples.reduce((high, sample) => (requestedIn(sample) > requestedIn(high) ? sample : high));
+  const against = (name: string, bound?: number): string =>
+    bound === undefined ? '' : `, against a ${name} of ${bound}`;
+  return (
+    `The fewest seen ready was ${readyIn(lowest)}${against('floor', boundsAt(record, lowest)?.minAvailable)}. ` +
+    `The most requested was ${requestedIn(highest)}${against('ceiling', boundsAt(record, highest)?.maxTotal)}.`
+  );
+}
+
+function legend({ samples, bounds }: AuditRecord): Markup {
+  const entry = (swatch: Markup, text: Content): Markup =>
+    html`<li><svg aria-hidden="true" width="26" height="12">${swatch}</svg><span>${text}</span></li>`;
+  const area = (side: 'old' | 'new', text: string): Markup => {
+    const images = samples.findLast((sample) => sample[side].images.length > 0)?.[side].images ?? [];
+    return entry(html`<rect class="${side} swatch" width="26" height="12"/>`, [text, ' ', code(images.join(', '))]);
+  };
+  const line = (name: string, text: string): Markup => entry(html`<path class="line ${name}" d="M0 6H26"/>`, text);
+  return html`<ul class="legend">
+    ${area('old', 'Old, ready')}${area('new', 'New, ready')}${line('requested', 'Requested')}
+    ${bounds.length > 0 && [line('floor', 'Floor on ready'), line('ceiling', 'Ceiling on requested')]}
+  </ul>`;
+}
+
+function markList(record: AuditRecord): Content {
+  const marks = [...marksOf(record)];
+  if (marks.length === 0) return null;
+  const items = marks
+    .slice(0, MOST_MARKS_LISTED)
+    .map(
+      ([{ at, message }, number]) =>
+        html`<li><span class="number">${number}</span><time datetime="${at}">${clockOf(at)}</time><span>${message}</span></li>`,
+    );
+  return html`<ol class="marks">${items}</ol>${marks.length > items.length && note('The other marks are in the timeline.')}`;
+}
+
+function sampleTable(record: AuditRecord): Markup {
+  const rows = record.samples.map((sample) => {
+    const { minAvailable = '–', maxTotal = '–' } = boundsAt(record, sample) ?? {};
+    return [stamp(sample.at), sample.old.ready, sample.new.ready, minAvailable, requestedIn(sample), maxTotal];
+  });
+  return html`<details><summary>The chart as a table</summary>
+    ${table(['UTC', 'Old ready', 'New ready', 'Floor', 'Requested', 'Ceiling'], rows, 'numbers')}
+  </details>`;
+}
+
+function whyNoChart({ dryRun, outcome, incomplete }: AuditRecord): string {
+  if (incomplete !== undefined) return 'What is left of this record has no pod counts.';
+  if (dryRun) return 'A dry run moves no pods.';
+  if (outcome === 'refused' || outcome === 'unchanged') return 'No pods were moved.';
+  return outcome === null ? 'No pod counts have been recorded yet.' : 'No pod counts were recorded.';
+}
+
+export function pods(record: AuditRecord): Markup {
+  if (record.samples.length === 0) return section('Pods', note(whyNoChart(record)));
+  const summary = extremes(record);
+  const drawing = chart(record, `Old and new ready pods over time, stacked. ${summary}`);
+  return section(
+    'Pods',
+    html`<figure><figcaption>${summary}</figcaption>${legend(record)}${drawing}</figure>`,
+    markList(record),
+    sampleTable(record),
+  );
+}

@@ -1,0 +1,38 @@
+import type { AuditEvent, AuditRecord } from '../../model/audit.js';
+import { type Content, html, type Markup } from './html.js';
+import { marksOf } from './marks.js';
+import { code, said, section, terms } from './parts.js';
+import { between, clockOf, dateOf } from './time.js';
+
+function details({ actor, identity, reason }: AuditEvent): Content {
+  if (!actor && !identity && !reason) return null;
+  return terms('inline', [
+    ['Claimed actor', actor && said(actor)],
+    ['Identity', identity && code(identity)],
+    ['Reason', reason && said(reason)],
+  ]);
+}
+
+function podCounts({ counts }: AuditEvent): Content {
+  const side = (name: 'old' | 'new'): Content =>
+    counts && html`<span>${name} <b>${counts[name].ready}</b>/${counts[name].replicas}</span> `;
+  return counts && html`<div class="counts">${side('old')}${side('new')}ready</div>`;
+}
+
+function entry(event: AuditEvent, startedAt: string, mark: number | undefined): Markup {
+  return html`<li class="${event.type}">
+    <div class="when"><time datetime="${event.at}">${clockOf(event.at)}</time> <span>+${between(startedAt, event.at)}</span></div>
+    <div class="rail">${mark === undefined ? html`<span class="dot"></span>` : html`<span class="number">${mark}</span>`}</div>
+    <div class="what"><p>${event.message}</p>${details(event)}</div>${podCounts(event)}
+  </li>`;
+}
+
+export function timeline(record: AuditRecord): Content {
+  const marks = marksOf(record);
+  const days = [...new Set(record.events.map(({ at }) => dateOf(at)))].map((day) => {
+    const events = record.events.filter(({ at }) => dateOf(at) === day);
+    return html`<h3>${day}, UTC</h3>
+      <ol class="timeline">${events.map((event) => entry(event, record.startedAt, marks.get(event)))}</ol>`;
+  });
+  return days.length > 0 && section('Timeline', days);
+}
