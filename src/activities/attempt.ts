@@ -5,7 +5,9 @@ import { ApiError } from '../kubernetes/api-error.js';
 import { BusyWithPod, LockLost, Superseded } from '../kubernetes/interruptions.js';
 import type { WatchCache } from '../kubernetes/watch-cache.js';
 import { error, type Finding, Problem } from '../model/findings.js';
+import type { Sample } from '../model/plan.js';
 import type { Progress } from '../model/result.js';
+import { withSample } from '../planning/samples.js';
 import type { Context } from './context.js';
 
 export interface Runtime {
@@ -20,6 +22,7 @@ export interface Runtime {
 export interface Attempted {
   worker: string;
   attempt: number;
+  samples?: Sample[];
 }
 
 const MOST_DENIALS = 20;
@@ -44,8 +47,12 @@ export function asActivity<Task, Outcome extends object>(
     const report = (latest: Progress): void => {
       progress = latest;
     };
+    let samples: Sample[] | undefined;
+    const sample = (latest: Sample): void => {
+      samples = withSample(samples ?? [], latest);
+    };
     try {
-      const context = { api: api.until(signal), cache, signal, report, earlier };
+      const context = { api: api.until(signal), cache, signal, report, sample, earlier };
       const { lock, request } = task as Partial<Record<'lock' | 'request', { namespace: string }>>;
       const { namespace } = lock ?? request ?? {};
       // Retried, since another worker on the same queue has let the rollout in.
@@ -54,10 +61,10 @@ export function asActivity<Task, Outcome extends object>(
       const outcome = await (lock
         ? outwaitingDenial(context, () => operation(context, task))
         : operation(context, task));
-      return { ...outcome, worker: identity, attempt: info.attempt };
+      return { ...outcome, worker: identity, attempt: info.attempt, samples };
     } catch (thrown) {
       // Temporal retries an activity that was cancelled by its worker's shutdown, and not by its workflow.
-      throw signal.aborted ? (signal.reason as Error) : toFailure(thrown);
+      throw signal.aborted ? (signal.reason as Error) : toFailure(thrown, samples);
     } finally {
       clearInterval(pulse);
     }
@@ -78,12 +85,11 @@ async function outwaitingDenial<T>({ signal, report }: Context, operation: () =>
   }
 }
 
-function final(type: string, findings: Finding[]): ApplicationFailure {
-  const message = findings.map((finding) => finding.message).join(' ');
-  return ApplicationFailure.create({ type, message, details: [findings], nonRetryable: true });
-}
-
-function toFailure(thrown: unknown): unknown {
+function toFailure(thrown: unknown, samples: Sample[] = []): unknown {
+  const final = (type: string, findings: Finding[]): ApplicationFailure => {
+    const message = findings.map((finding) => finding.message).join(' ');
+    return ApplicationFailure.create({ type, message, details: [findings, samples], nonRetryable: true });
+  };
   if (thrown instanceof Problem) return final('Problem', thrown.findings);
   if (thrown instanceof Superseded || thrown instanceof LockLost) return final(thrown.name, [thrown.finding]);
   if (thrown instanceof BusyWithPod) return final('Superseded', [error('OtherWriter', thrown.message)]);

@@ -4,6 +4,7 @@ import { driverFor } from '../kubernetes/drivers/index.js';
 import { Fence } from '../kubernetes/fence.js';
 import type { Ending, LockRef } from '../kubernetes/lock.js';
 import type { View, WatchCache } from '../kubernetes/watch-cache.js';
+import type { Sample } from '../model/plan.js';
 import type { Progress } from '../model/result.js';
 
 /** What an operation needs from whoever runs it: a Temporal activity, or `rollward recover`. */
@@ -12,6 +13,8 @@ export interface Context {
   cache: WatchCache;
   signal: AbortSignal;
   report: (progress: Progress) => void;
+  /** Takes the pods' counts, for the audit trail. */
+  sample?: (sample: Sample) => void;
   /** What an earlier attempt last reported. */
   earlier?: Progress;
 }
@@ -25,6 +28,7 @@ export interface Turn {
 export interface OpenSession extends Session {
   driver: Driver;
   view: View;
+  sample?: Context['sample'];
 }
 
 const BRIEFLY_MS = 10_000;
@@ -45,7 +49,7 @@ export async function withSession<T>(
     return false;
   };
   try {
-    return await work({ fence, record, view, briefly, driver: driverFor(lock.target) });
+    return await work({ fence, record, view, briefly, sample: context.sample, driver: driverFor(lock.target) });
   } finally {
     view.close();
   }

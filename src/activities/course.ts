@@ -9,6 +9,7 @@ import type { Controller } from '../model/kubernetes.js';
 import type { Direction, Plan } from '../model/plan.js';
 import { hasCaughtUp, type Names, namesOf } from '../planning/observation.js';
 import { replan } from './advance.js';
+import { announce, type Notice } from './announce.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { observe, observeWatched } from './observe.js';
 import { withResolution } from './resolve-request.js';
@@ -42,11 +43,16 @@ async function comeToRest(session: OpenSession): Promise<void> {
   });
 }
 
-export function begin(context: Context, task: Turn & { request: TimedRequest }): Promise<{ names: Names }> {
+export function begin(
+  context: Context,
+  task: Turn & { request: TimedRequest; cause: string },
+): Promise<{ names: Names }> {
   return withSession(context, task, async (session) => {
     if (task.lock.epoch > 1) await comeToRest(session);
     await stopHookPods(session, { sparingOwn: true });
-    await session.driver.begin(session, await withResolution(context.api, task.request, session.record.resolution));
+    const request = await withResolution(context.api, task.request, session.record.resolution);
+    await session.driver.begin(session, { ...request, cause: task.cause });
+    await announce(session, { reason: 'RolloutStarted', message: task.cause });
     for (const deadline = Date.now() + NAME_WAIT_MS; ; await session.view.changed(100)) {
       const observation = await observeWatched(session, 'forward');
       if (observation.new || Date.now() > deadline)
@@ -56,11 +62,12 @@ export function begin(context: Context, task: Turn & { request: TimedRequest }):
 }
 
 /** Makes the workload head in a direction, and plans the way from where it stands. */
-export function setCourse(context: Context, task: Turn & { direction: Direction }): Promise<Course> {
+export function setCourse(context: Context, task: Turn & { direction: Direction; notice?: Notice }): Promise<Course> {
   return withSession(context, task, async (session) => {
     await stopHookPods(session);
     await comeToRest(session);
     await (task.direction === 'back' ? session.driver.turnBack?.(session) : session.driver.unpark?.(session));
+    await announce(session, task.notice);
     const observation = await observe(session, session.fence.live, task.direction);
     return { plan: replan(session, observation, task.direction), names: namesOf(observation) };
   });
@@ -70,6 +77,8 @@ export function park(context: Context, task: Turn): Promise<object> {
   return withSession(context, task, async (session) => {
     await fenceOff(session);
     await session.driver.park?.(session);
+    // For the audit trail. The watch that follows reports any fault.
+    await observe(session, session.fence.live, 'forward').catch(() => undefined);
     return {};
   });
 }
@@ -81,9 +90,13 @@ export function unpark(context: Context, task: Turn): Promise<object> {
   });
 }
 
-export function release(context: Context, task: Turn & { ending: Ending }): Promise<{ findings: Finding[] }> {
+export function release(
+  context: Context,
+  task: Turn & { ending: Ending; notice?: Notice },
+): Promise<{ findings: Finding[] }> {
   return withSession(context, task, async (session) => {
     await stopHookPods(session);
+    await announce(session, task.notice);
     const findings = await session.driver.restore(session, session.record.ending ?? task.ending);
     await removeMade(session.fence, session.record.made ?? []);
     return { findings };

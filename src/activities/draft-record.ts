@@ -7,7 +7,7 @@ import type { Forecast } from './forecast.js';
 
 /** The lock for a rollout that has been planned. `before` is the lock that it takes over. */
 export function draftRecord(
-  { proposal, admission, resolution, findings }: Forecast,
+  { proposal, admission, resolution, change, findings }: Forecast,
   owner: LockOwner,
   requestDigest: string,
   before?: LockRecord,
@@ -26,6 +26,7 @@ export function draftRecord(
     targets: targets as [Target, ...Target[]],
     requestDigest,
     resolution,
+    change,
     pace,
     bounds: plan.bounds,
     start: plan.start,

@@ -15,9 +15,11 @@ import { locateScheduler } from './scheduler/locate.js';
 import { awaitWeights, noteSchedulers } from './scheduler/outside.js';
 import { verifyScheduler } from './scheduler/verify.js';
 import { writeSchedulerConfig } from './scheduler/write-config.js';
+import { SearchAttributeCheck } from './search-attributes.js';
 import { type LockTask, takeLock } from './take-lock.js';
 
 export type { Ending } from '../kubernetes/lock.js';
+export type { Notice } from './announce.js';
 export type { Attempted } from './attempt.js';
 export type { Course } from './course.js';
 export type { LockAttempt, Ownership } from './take-lock.js';
@@ -28,8 +30,13 @@ export type { LockRef, TimedRequest };
 export function createActivities(runtime: Runtime) {
   const checker = new ClusterChecker(runtime.namespaces);
   const temporal = (): Client => ActivityContext.current().client;
+  const attributes = new SearchAttributeCheck();
+  const opening = async <Read>(read: Read): Promise<Read & { searchable: boolean }> => ({
+    ...read,
+    searchable: await attributes.areRegistered(temporal()),
+  });
   return {
-    readInput: (input: unknown) => Promise.resolve(readInput(input)),
+    readInput: (input: unknown) => opening(readInput(input)),
     checkCluster: asActivity(runtime, (context, request: Scope) =>
       checker.check(context, {
         namespace: request.namespace,
@@ -49,7 +56,7 @@ export function createActivities(runtime: Runtime) {
     release: asActivity(runtime, release),
     unlock: asActivity(runtime, unlock),
 
-    readSchedulerInput: (input: unknown) => Promise.resolve(readSchedulerInput(input)),
+    readSchedulerInput: (input: unknown) => opening(readSchedulerInput(input)),
     checkSchedulerAccess: asActivity(runtime, (context, { namespace }: { namespace: string }) =>
       checker.check(context, { namespace, permissions: { Pod: ['list'] } }),
     ),

@@ -3,11 +3,14 @@ import { LockLost, Superseded } from '../kubernetes/interruptions.js';
 import type { Source } from '../kubernetes/source.js';
 import type { Direction } from '../model/plan.js';
 import type { Observation } from '../planning/observation.js';
+import { sampleOf } from '../planning/samples.js';
 import type { OpenSession } from './context.js';
 
 export async function observe(session: OpenSession, source: Source, direction: Direction): Promise<Observation> {
   await session.fence.confirm(source);
-  return session.driver.observe(source, session.record.state, direction);
+  const observation = await session.driver.observe(source, session.record.state, direction);
+  session.sample?.(sampleOf(observation, direction, Date.now()));
+  return observation;
 }
 
 /** A watch may trail our own writes, so bad news from it is checked with the API server before it is believed. */

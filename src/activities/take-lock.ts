@@ -21,10 +21,11 @@ import { liveSource } from '../kubernetes/source.js';
 import { sameValue } from '../model/digest.js';
 import { error, type Finding, isError, overrule, Problem, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
-import type { Plan } from '../model/plan.js';
+import type { ChangeSummary, Plan } from '../model/plan.js';
 import type { SchedulerReport } from '../model/scheduler.js';
 import { formatTarget, sameTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
+import { sampleOf } from '../planning/samples.js';
 import { planSteps } from '../planning/steps.js';
 import type { Context } from './context.js';
 import { release, unlock } from './course.js';
@@ -36,6 +37,7 @@ export interface Ownership {
   kind: 'taken';
   lock: LockRef;
   plan: Plan;
+  change: ChangeSummary;
   targets: string[];
   canRollBack: boolean;
   rollDelayMs: number;
@@ -46,7 +48,7 @@ export interface Ownership {
 
 export type LockAttempt =
   | Ownership
-  | { kind: 'unchanged'; scheduler?: SchedulerReport; findings: Finding[] }
+  | { kind: 'unchanged'; change: ChangeSummary; scheduler?: SchedulerReport; findings: Finding[] }
   /** The same request is already under way. */
   | { kind: 'attach'; target: Target; owner: LockOwner & { type: 'workflow' } }
   /** `soon`: worth waiting for whatever `onConflict` says. It is tidying up, or only shares a budget. */
@@ -122,10 +124,16 @@ class Bid {
       throw thrown;
     }
 
+    this.#context.sample?.(sampleOf(foreseen.proposal.observation, 'forward', Date.now()));
     if (foreseen.proposal.unchanged && !lock)
       return (await this.#find(target))
         ? undefined
-        : { kind: 'unchanged', scheduler: foreseen.resolution.scheduler?.report, findings: foreseen.findings };
+        : {
+            kind: 'unchanged',
+            change: foreseen.change,
+            scheduler: foreseen.resolution.scheduler?.report,
+            findings: foreseen.findings,
+          };
 
     const record = { ...draftRecord(foreseen, this.#me, this.#request.digest, lock?.record), budgets };
     for (const other of record.targets) {
@@ -235,6 +243,7 @@ class Bid {
         kind: 'taken',
         lock: refOf(lock),
         plan: planSteps(record.start, record.bounds),
+        change: record.change,
         targets: record.targets.map(formatTarget),
         canRollBack: record.canRollBack,
         rollDelayMs: record.timing.rollDelayMs,

@@ -43,7 +43,7 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     const database = resolve(options.db ?? (sandbox ? join(sandbox.folder, 'temporal.db') : databaseFor(cluster, api)));
     const { namespace } = settings;
     const uiPort = options.uiPort ?? (port + 1000 <= 65535 ? port + 1000 : undefined);
-    temporal = await startTemporal({ database, namespace, port, uiPort });
+    temporal = await startTemporal({ database, namespace, port, uiPort, searchable: true });
 
     const { address, ui, program } = temporal;
     const exports = [

@@ -13,7 +13,7 @@ import { describe, isRunning, lastPoll, memoOf, noWorker, promptly } from './tem
 
 export interface Work {
   type: WorkflowType;
-  input: unknown;
+  input: object;
   namespace: string;
   /** A scheduler may be named by its pods' labels instead. */
   target: string | null;

@@ -1,4 +1,3 @@
-import { userInfo } from 'node:os';
 import { parseDuration } from '../model/duration.js';
 import { invalidInput } from '../model/findings.js';
 import type { TemporalOptions } from '../worker/temporal-settings.js';
@@ -18,13 +17,4 @@ export function durationFlag(flag: string, value: string | undefined): number | 
   const milliseconds = parseDuration(value);
   if (milliseconds) return milliseconds;
   throw invalidInput(`${flag}: "${value}" is not valid.`, 'Give a duration above 0, such as 30s or 1h30m.');
-}
-
-export function localUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container may run under a user id that has no name.
-    return `uid ${process.getuid?.() ?? 'unknown'}`;
-  }
 }

@@ -7,7 +7,8 @@ import { WatchCache } from '../kubernetes/watch-cache.js';
 import { invalidInput, Problem } from '../model/findings.js';
 import { formatTarget, parseTarget } from '../model/target.js';
 import type { Sender } from '../model/workflow-contract.js';
-import { durationFlag, localUser } from './options.js';
+import { defaultActor } from './actor.js';
+import { durationFlag } from './options.js';
 import type { Output } from './output.js';
 
 interface RecoverOptions extends KubeconfigOptions, Sender {
@@ -37,7 +38,7 @@ export async function recover(options: RecoverOptions, output: Output, text: str
       output.waiting(message);
     },
   };
-  const user = options.actor ?? `${localUser()}@${hostname()}`;
+  const user = options.actor ?? `${defaultActor()}@${hostname()}`;
   const direction = options.finish ? 'forward' : 'back';
   try {
     const conclusion = await recoverRollout(context, {

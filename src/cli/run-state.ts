@@ -7,7 +7,7 @@ import { clusterOf, type WorkflowType } from '../model/workflow-contract.js';
 import { awaitResult } from '../activities/await-result.js';
 import type { RunRef } from './find-run.js';
 import { shellWord } from './output.js';
-import { describe, isRunning, memoOf, noWorker, promptly } from './temporal.js';
+import { describeLatest, isRunning, memoOf, noWorker, promptly } from './temporal.js';
 
 const QUERY_TIMEOUT_MS = 3000;
 const SETTLING_MS = 5000;
@@ -15,7 +15,8 @@ const SETTLING_MS = 5000;
 /** Reads a run's state from the server and, where one answers, from a worker. */
 export class RunReader {
   readonly #client: Client;
-  readonly ref: RunRef;
+  /** It moves on when the run continues as new. */
+  ref: RunRef;
   #answer: { status: Status; historyLength: number; at: number } | undefined;
 
   constructor(client: Client, ref: RunRef) {
@@ -24,12 +25,14 @@ export class RunReader {
   }
 
   async read(): Promise<Status> {
-    const run = await describe(this.#client, this.ref.workflowId, this.ref.runId);
+    const run = await describeLatest(this.#client, this.ref.workflowId, this.ref.runId);
     if (!run)
       throw invalidInput(
         `Workflow ${this.ref.workflowId} has been deleted from Temporal.`,
         'See the workload with kubectl.',
       );
+    if (run.runId !== this.ref.runId) this.#answer = undefined;
+    this.ref = { workflowId: run.workflowId, runId: run.runId };
     const idle = { waitingFor: null, held: false, steerable: isRunning(run), attachedTo: null, journal: [] };
     if (!isRunning(run)) return { ...idle, ...(await this.#resultOf(run)) };
 

@@ -13,7 +13,7 @@ export async function start(options: StartOptions, output: Output, argument: str
   return startAndFollow(
     options,
     output,
-    { type: 'rollout', input, namespace, target, digest, title: target },
+    { type: 'rollout', input: input as object, namespace, target, digest, title: target },
     findings,
   );
 }

@@ -2,9 +2,10 @@ import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { invalidInput, type Problem } from '../model/findings.js';
 import { EXIT, type Status } from '../model/result.js';
 import type { Sender, SignalName } from '../model/workflow-contract.js';
+import { defaultActor } from './actor.js';
 import { findRun, type RunRef } from './find-run.js';
 import { follow, printStatus } from './follow.js';
-import { type ClientOptions, durationFlag, type FollowOptions, localUser } from './options.js';
+import { type ClientOptions, durationFlag, type FollowOptions } from './options.js';
 import type { Output } from './output.js';
 import { RunReader } from './run-state.js';
 import { interruption } from './signals.js';
@@ -28,13 +29,18 @@ async function send(
   const client = await connect(options);
   const run = await findRun(client, options, output, ref);
   const reader = new RunReader(client, run);
-  const sender: Sender = { actor: options.actor ?? localUser(), reason: options.reason };
-  try {
-    await promptly(client, () => client.workflow.getHandle(run.workflowId, run.runId).signal(signal, sender));
-  } catch (thrown) {
-    throw thrown instanceof WorkflowNotFoundError ? tooLate(signal, await reader.read()) : thrown;
+  const sender: Sender = { actor: options.actor ?? defaultActor(), reason: options.reason };
+  for (let { runId } = run; ; { runId } = reader.ref) {
+    try {
+      await promptly(client, () => client.workflow.getHandle(run.workflowId, runId).signal(signal, sender));
+      return { client, run, reader };
+    } catch (thrown) {
+      if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
+      // It has ended, or it has continued as new.
+      const status = await reader.read();
+      if (status.outcome || reader.ref.runId === runId) throw tooLate(signal, status);
+    }
   }
-  return { client, run, reader };
 }
 
 function hasNoWorker({ findings }: Status): boolean {

@@ -16,6 +16,7 @@ import type { ClientOptions } from './options.js';
 export type RunInfo = Omit<WorkflowExecutionInfo, 'raw'>;
 
 const GRPC_NOT_FOUND = 5;
+const ONLY_THE_CLOSE_EVENT = 2;
 const PROMPT_ANSWER_MS = 4000;
 
 export async function connect(options: ClientOptions): Promise<Client> {
@@ -51,6 +52,25 @@ export async function describe(
     if (thrown instanceof WorkflowNotFoundError) return undefined;
     throw thrown;
   }
+}
+
+/** The run that a run has continued as, however often. Any other run is itself. */
+export async function describeLatest(
+  client: Client,
+  workflowId: string,
+  runId: string,
+): Promise<WorkflowExecutionDescription | undefined> {
+  const run = await describe(client, workflowId, runId);
+  if (run?.status.name !== 'CONTINUED_AS_NEW') return run;
+  const { history } = await promptly(client, () =>
+    client.workflowService.getWorkflowExecutionHistory({
+      namespace: client.options.namespace,
+      execution: { workflowId, runId },
+      historyEventFilterType: ONLY_THE_CLOSE_EVENT,
+    }),
+  );
+  const next = history?.events?.at(-1)?.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId;
+  return next ? describeLatest(client, workflowId, next) : run;
 }
 
 export function memoOf({ memo }: RunInfo): Memo | undefined {

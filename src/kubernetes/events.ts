@@ -6,6 +6,7 @@ import { ApiError } from './api-error.js';
 export interface Notice {
   reason: string;
   message: string;
+  isWarning?: boolean;
   /** Notices with the same key make one Event, however often they are retried. */
   key: string;
 }
@@ -14,7 +15,7 @@ export interface Notice {
 export async function recordEvent(
   api: KubeApi,
   object: KubeObject,
-  { reason, message, key }: Notice,
+  { reason, message, isWarning, key }: Notice,
 ): Promise<boolean> {
   const { name, namespace, uid } = object.metadata;
   const now = new Date().toISOString();
@@ -23,9 +24,9 @@ export async function recordEvent(
     kind: 'Event',
     metadata: { name: `rollward.${digest([uid, reason, key])}`, namespace },
     involvedObject: { apiVersion: object.apiVersion, kind: object.kind, name, namespace, uid },
-    type: 'Normal',
+    type: isWarning ? 'Warning' : 'Normal',
     reason,
-    message,
+    message: message.slice(0, 1000),
     source: { component: 'rollward' },
     firstTimestamp: now,
     lastTimestamp: now,

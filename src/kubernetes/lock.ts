@@ -3,7 +3,7 @@ import { digest } from '../model/digest.js';
 import { type Finding, invalidInput, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
 import { annotate, type KubeObject } from '../model/kubernetes.js';
-import type { Bounds, Pace, Sizes, Timing } from '../model/plan.js';
+import type { Bounds, ChangeSummary, Pace, Sizes, Timing } from '../model/plan.js';
 import type { SchedulerReport } from '../model/scheduler.js';
 import { formatTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
@@ -37,6 +37,7 @@ export interface LockRecord<State = unknown> {
   resolution: Resolution;
   /** Disruption budgets that it shares with other workloads, and has locked too. */
   budgets: string[];
+  change: ChangeSummary;
   pace: Pace;
   bounds: Bounds;
   start: Sizes;

@@ -3,6 +3,7 @@ import { invalidInput } from '../model/findings.js';
 import { isObject, omit, withValueAt } from '../model/json.js';
 import {
   annotate,
+  CHANGE_CAUSE,
   type Container,
   containersOf,
   LAST_APPLIED,
@@ -22,6 +23,8 @@ export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 
   template?: PodTemplate;
   /** What a scheduler upgrade comes to. */
   containerEdit?: ContainerEdit;
+  /** For `kubectl rollout history`. */
+  cause?: string;
   /** An autoscaler owns `replicas`, whatever a manifest says. */
   keepsSize?: boolean;
 }
@@ -69,6 +72,11 @@ function rememberAsApplied<T extends Workload>(workload: T): T {
   if (!workload.metadata.annotations?.[LAST_APPLIED]) return workload;
   const applied = withValueAt(lastApplied(workload), ['spec', 'template'], workload.spec.template);
   return annotate(workload, { [LAST_APPLIED]: `${JSON.stringify(applied)}\n` });
+}
+
+/** A new revision gets the rollout's cause, unless its manifest gives one. */
+export function withCause<T extends Workload>(workload: T, { cause, manifest }: Change): T {
+  return annotate(workload, { [CHANGE_CAUSE]: manifest?.metadata.annotations?.[CHANGE_CAUSE] ?? cause });
 }
 
 function applyManifest<T extends Workload>(live: T | undefined, manifest: Manifest, namespace: string): T {

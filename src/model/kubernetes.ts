@@ -53,6 +53,7 @@ export interface Controller extends Workload {
 }
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+export const CHANGE_CAUSE = 'kubernetes.io/change-cause';
 
 export function controllerOf(object: KubeObject): { kind: string; name: string; uid: string } | undefined {
   return object.metadata.ownerReferences?.find((owner) => owner.controller);

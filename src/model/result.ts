@@ -19,6 +19,11 @@ const EXIT_CODES = {
 } as const;
 
 export type Outcome = keyof typeof EXIT_CODES;
+
+export function isOutcome(word: unknown): word is Outcome {
+  return typeof word === 'string' && Object.hasOwn(EXIT_CODES, word);
+}
+
 export type WaitingFor = 'pods' | 'delay' | 'hook' | 'check' | 'resume' | 'lock';
 
 export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;

@@ -40,7 +40,7 @@ export interface Admission {
   findings: Finding[];
 }
 
-/** Each step costs up to 40 events there and back, and Temporal ends a workflow at 51,200. */
+/** A rollback runs within one history, at up to 20 events a step, and Temporal ends a workflow at 51,200. */
 export const MOST_STEPS = 1200;
 const DEFAULT_SETTLE_MS = 10_000;
 const DEFAULT_DEADLINE_MS = 600_000;

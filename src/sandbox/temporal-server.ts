@@ -5,6 +5,7 @@ import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/lib/time.js';
 import getPort from 'get-port';
 import { problem } from '../model/findings.js';
+import { SEARCH_ATTRIBUTES } from '../model/workflow-contract.js';
 import { type Child, startChild, untilUp } from './child.js';
 import { findTemporal } from './temporal-program.js';
 
@@ -15,6 +16,8 @@ export interface TemporalServerOptions {
   port?: number;
   uiPort?: number;
   namespace?: string;
+  /** Registers Rollward's search attributes. */
+  searchable?: boolean;
 }
 
 export interface TemporalServer extends Child {
@@ -36,6 +39,8 @@ export async function startTemporal(options: TemporalServerOptions): Promise<Tem
 
   const flags = { ip: HOST, port, 'ui-port': uiPort, 'db-filename': database, namespace, 'log-level': 'error' };
   const args = ['server', 'start-dev', ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)];
+  if (options.searchable)
+    args.push(...Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => `--search-attribute=${name}=${type}`));
   const child = startChild(program, args, `${database}.log`);
   const address = `${HOST}:${port}`;
   try {

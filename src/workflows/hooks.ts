@@ -16,8 +16,8 @@ export class HookRunner {
   readonly #act: Act;
   readonly #waits: Waits;
 
-  constructor(run: Run, act: Act, waits: Waits, hooks: HookPolicies) {
-    this.#pending = { ...hooks };
+  constructor(run: Run, act: Act, waits: Waits, pending: HookPolicies) {
+    this.#pending = pending;
     this.#run = run;
     this.#act = act;
     this.#waits = waits;

@@ -4,6 +4,7 @@ import {
   setCurrentDetails,
   setHandler,
   upsertMemo,
+  upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
 import { type Finding, info } from '../model/findings.js';
@@ -14,6 +15,22 @@ import { clusterOf, MEMO_KEY, type Memo, newMemo, type WorkflowType } from '../m
 
 const KEPT_ENTRIES = 100;
 const KEPT_FINDINGS = 50;
+
+export interface JournalState {
+  memo: Memo;
+  searchable: boolean;
+  controller?: string;
+  scheduler?: SchedulerReport;
+  findings: Finding[];
+  entries: JournalEntry[];
+  workers: string[];
+}
+
+interface Opening extends Pick<Memo, 'namespace' | 'target'> {
+  findings?: Finding[];
+  /** The search attributes are registered. */
+  searchable: boolean;
+}
 
 /** All that a run tells the outside world: its memo, the `status` query and its result. */
 export class Journal {
@@ -32,7 +49,8 @@ export class Journal {
   #waitingFor: WaitingFor | null = null;
   #findings: Finding[] = [];
   #entries: JournalEntry[] = [];
-  readonly #workers = new Set<string>();
+  #workers = new Set<string>();
+  #searchable = false;
 
   constructor(type: WorkflowType) {
     this.#memo = newMemo(type, clusterOf(workflowInfo().taskQueue));
@@ -47,10 +65,8 @@ export class Journal {
   }
 
   /** A run's first act, so that even a refused one is found under its workload. */
-  open(
-    { namespace, target, findings = [] }: Pick<Memo, 'namespace' | 'target'> & { findings?: Finding[] },
-    digest: string | null,
-  ): void {
+  open({ namespace, target, searchable, findings = [] }: Opening, digest: string | null): void {
+    this.#searchable = searchable;
     this.remember({ namespace, target, targets: target ? [target] : [], digest });
     this.find(...findings);
   }
@@ -58,6 +74,29 @@ export class Journal {
   remember(changes: Partial<Memo>): void {
     this.#memo = { ...this.#memo, ...changes };
     upsertMemo({ [MEMO_KEY]: this.#memo });
+    const { cluster, namespace, targets } = this.#memo;
+    if (!this.#searchable || !changes.targets || namespace === null) return;
+    upsertSearchAttributes([
+      { key: { name: 'RollwardCluster', type: 'KEYWORD' }, value: cluster },
+      { key: { name: 'RollwardNamespace', type: 'KEYWORD' }, value: namespace },
+      { key: { name: 'RollwardTargets', type: 'KEYWORD_LIST' }, value: targets.length > 0 ? targets : null },
+    ]);
+  }
+
+  save(): JournalState {
+    const { controller, scheduler } = this;
+    const own = { memo: this.#memo, searchable: this.#searchable, findings: this.#findings, entries: this.#entries };
+    return { ...own, controller, scheduler, workers: [...this.#workers] };
+  }
+
+  restore(state: JournalState): void {
+    this.controller = state.controller;
+    this.scheduler = state.scheduler;
+    this.#searchable = state.searchable;
+    this.#findings = state.findings;
+    this.#entries = state.entries;
+    this.#workers = new Set(state.workers);
+    this.remember(state.memo);
   }
 
   /** Says what is happening now. */

@@ -1,21 +1,17 @@
-import type { Course, Ending, Ownership } from '../activities/index.js';
+import type { Ending } from '../activities/index.js';
 import { info } from '../model/findings.js';
-import type { Direction, Sizes } from '../model/plan.js';
+import type { Sizes } from '../model/plan.js';
 import { formatTarget } from '../model/target.js';
 import { count } from '../model/wording.js';
 import type { Goal } from '../planning/verdict.js';
+import type { Position, Route } from './continuation.js';
 import { HookRunner } from './hooks.js';
-import type { Run } from './run.js';
+import { describeCause, endNotice } from './notices.js';
+import type { Conclusion, Run } from './run.js';
 import { INTERRUPTED, unless } from './steering.js';
 import { describePlan, describeStep } from './summaries.js';
 import { type Act, takingTurns } from './turns.js';
 import { Waits } from './waits.js';
-
-/** A course, and how far along it the rollout is. */
-interface Route extends Course {
-  direction: Direction;
-  done: number;
-}
 
 const ENDINGS = {
   finish: 'finish: keep the new version, and tidy up',
@@ -27,24 +23,22 @@ const ENDINGS = {
 export class Journey {
   readonly waits: Waits;
   readonly #run: Run;
-  readonly #ownership: Ownership;
+  readonly #position: Position;
   readonly #act: Act;
   readonly #hooks: HookRunner;
-  #route: Route | undefined;
-  #hasStepped = false;
 
-  constructor(run: Run, ownership: Ownership) {
+  constructor(run: Run, position: Position) {
     this.#run = run;
-    this.#ownership = ownership;
-    this.#act = takingTurns(run.journal, ownership.lock);
-    this.waits = new Waits(run, this.#act);
-    this.#hooks = new HookRunner(run, this.#act, this.waits, ownership.hooks);
+    this.#position = position;
+    this.#act = takingTurns(run.journal, position);
+    this.waits = new Waits(run, this.#act, position);
+    this.#hooks = new HookRunner(run, this.#act, this.waits, position.pendingHooks);
   }
 
   /** After a failure, calling it again carries on from where it stopped. */
   async forward(): Promise<string> {
     await this.#hooks.run('pre');
-    const route = (this.#route ??= await this.#begin());
+    const route = (this.#position.route ??= await this.#begin());
     await this.#travel(route);
     if (this.#hooks.isPending('post')) {
       await this.#hooks.run('post');
@@ -56,12 +50,13 @@ export class Journey {
     return end;
   }
 
-  async back(): Promise<string> {
+  async back(why: string): Promise<string> {
     const { journal } = this.#run;
     journal.committed = 'the rollout is rolling back';
     journal.doing('pods', 'Rolling back.');
     const { plan, names } = await this.#act('setCourse', 'roll back: return to the earlier version', {
       direction: 'back',
+      notice: { reason: 'RollingBack', message: why, isWarning: true },
     });
     const route: Route = { direction: 'back', plan, names, done: 0 };
     journal.note(`Rolling back: ${describePlan(plan)}.`);
@@ -69,12 +64,14 @@ export class Journey {
     return this.#verify(route);
   }
 
-  async end(ending: Ending): Promise<void> {
+  async end(ending: Ending, conclusion: Conclusion): Promise<Conclusion> {
     const { journal } = this.#run;
     journal.committed = 'the rollout is ending';
     journal.doing('lock', 'Giving the workload back.');
-    journal.find(...(await this.#act('release', ENDINGS[ending], { ending })).findings);
+    const notice = endNotice(conclusion.outcome, conclusion.message);
+    journal.find(...(await this.#act('release', ENDINGS[ending], { ending, notice })).findings);
     await this.#act('unlock', 'delete the lock', {});
+    return conclusion;
   }
 
   async #verify({ names, plan, direction }: Route): Promise<string> {
@@ -90,9 +87,9 @@ export class Journey {
     journal.doing('pods', 'Bringing in the new version.');
     const { names } = await this.#act('begin', `begin: bring in the new version of ${formatTarget(request.target)}`, {
       request,
+      cause: describeCause(this.#run, this.#position.ownership.change),
     });
-    this.waits.begun = true;
-    return { direction: 'forward', plan: this.#ownership.plan, names, done: 0 };
+    return { direction: 'forward', plan: this.#position.ownership.plan, names, done: 0 };
   }
 
   /** Takes the route's remaining steps, and returns when the version that it leads to is whole. */
@@ -110,7 +107,7 @@ export class Journey {
       if (await this.#pursue(route, { until: 'scaled', step }, `scale ${describeStep(from, step, route.names)}`)) {
         this.#run.journal.note(`Scaled ${describeStep(from, step, { ...route.names, old })}.`);
         route.done++;
-        this.#hasStepped = true;
+        this.#position.hasStepped = true;
       }
     }
   }
@@ -121,8 +118,8 @@ export class Journey {
       if (!(await this.#pursue(route, { until: 'drained' }, 'see the old pods gone'))) return false;
       await this.#hooks.run('mid');
     }
-    const { rollDelayMs } = this.#ownership;
-    if (step && rollDelayMs > 0 && this.#hasStepped && from.new > 0 && step.old < from.old) {
+    const { rollDelayMs } = this.#position.ownership;
+    if (step && rollDelayMs > 0 && this.#position.hasStepped && from.new > 0 && step.old < from.old) {
       const summary = `see ${count(from.new, 'ready pod')} of ${route.names.new}`;
       if (!(await this.#pursue(route, { until: 'ready', pods: from.new }, summary))) return false;
       await this.waits.delay(rollDelayMs);

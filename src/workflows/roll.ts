@@ -2,6 +2,7 @@ import type { Ownership } from '../activities/index.js';
 import { error } from '../model/findings.js';
 import type { Outcome } from '../model/result.js';
 import { formatTarget } from '../model/target.js';
+import { type Position, startingPosition } from './continuation.js';
 import { Journey } from './journey.js';
 import { becomeOwner } from './ownership.js';
 import type { Conclusion, Run } from './run.js';
@@ -25,42 +26,45 @@ export async function roll(run: Run): Promise<Conclusion> {
   journal.scheduler = ownership.scheduler;
   journal.find(...ownership.findings);
   journal.note(`Plan: ${describePlan(ownership.plan)}.`);
+  return goOn(run, startingPosition(ownership));
+}
 
+/** The rest of a rollout that holds its lock. */
+export async function goOn(run: Run, position: Position): Promise<Conclusion> {
   try {
-    return await travel(run, ownership);
+    return await travel(run, position);
   } catch (thrown) {
     return cannotTidyUp(run, asStop(thrown));
   }
 }
 
-async function travel(run: Run, ownership: Ownership): Promise<Conclusion> {
+async function travel(run: Run, position: Position): Promise<Conclusion> {
   const { request, journal, steering } = run;
-  const journey = new Journey(run, ownership);
+  const journey = new Journey(run, position);
   let message: string | undefined;
-  for (let held = false; message === undefined; held = true) {
+  while (message === undefined) {
     try {
-      if (held) await journey.waits.standStill('held');
-      if (held && !steering.aborted) journal.forgiveErrors();
+      if (position.held) {
+        await journey.waits.standStill('held');
+        position.held = false;
+        if (!steering.aborted) journal.forgiveErrors();
+      }
       message = await journey.forward();
     } catch (thrown) {
       const stop = asStop(thrown);
       if (stop.kind === 'LockLost') throw stop;
       journal.find(...stop.findings);
       const holds = stop.kind === 'Problem' && request.onFailure === 'hold' && !steering.aborted;
-      if (!holds) return retreat(run, journey, stop, ownership.canRollBack);
-      steering.paused = true;
+      if (!holds) return retreat(run, journey, stop, position.ownership.canRollBack);
+      steering.paused = position.held = true;
     }
   }
-  await journey.end('finish');
-  return { outcome: 'succeeded', message };
+  return journey.end('finish', { outcome: 'succeeded', message });
 }
 
 /** Goes back to the earlier version where there is one to go back to, and it is ours to restore. */
 async function retreat({ journal }: Run, journey: Journey, stop: Stop, canRollBack: boolean): Promise<Conclusion> {
-  const leave = async (outcome: Outcome, message: string): Promise<Conclusion> => {
-    await journey.end('leave');
-    return { outcome, message };
-  };
+  const leave = (outcome: Outcome, message: string): Promise<Conclusion> => journey.end('leave', { outcome, message });
   const yieldToOther = (): Promise<Conclusion> => leave('superseded', "Someone else's change stands.");
   if (stop.kind === 'Superseded') return yieldToOther();
   if (!canRollBack)
@@ -68,7 +72,7 @@ async function retreat({ journal }: Run, journey: Journey, stop: Stop, canRollBa
 
   let restored: string;
   try {
-    restored = await journey.back();
+    restored = await journey.back(stop.findings[0]?.message ?? '');
   } catch (thrown) {
     const { kind, findings } = asStop(thrown);
     if (kind === 'LockLost') throw thrown;
@@ -76,9 +80,8 @@ async function retreat({ journal }: Run, journey: Journey, stop: Stop, canRollBa
     if (kind !== 'Problem') return yieldToOther();
     return leave('rollback-failed', 'The earlier version could NOT be restored. The pods were left as they are.');
   }
-  await journey.end('revert');
   const outcome = stop.kind === 'Undone' ? 'superseded' : stop.kind === 'Aborted' ? 'aborted' : 'rolled-back';
-  return { outcome, message: `The earlier version is serving again: ${restored}` };
+  return journey.end('revert', { outcome, message: `The earlier version is serving again: ${restored}` });
 }
 
 function cannotTidyUp({ request, journal }: Run, { kind, findings }: Stop): Conclusion {

@@ -3,6 +3,7 @@ import type { TimedRequest } from '../activities/index.js';
 import type { Direction } from '../model/plan.js';
 import type { Outcome, Result } from '../model/result.js';
 import type { WorkflowType } from '../model/workflow-contract.js';
+import type { Carried } from './continuation.js';
 import { Journal } from './journal.js';
 import { Steering } from './steering.js';
 import type { Act } from './turns.js';
@@ -30,10 +31,12 @@ export interface Conclusion {
 /** Gives a workflow the signals, the query, the memo and the result that all of Rollward's have. */
 export function asWorkflow(
   type: WorkflowType,
+  carried: Carried | undefined,
   work: (journal: Journal, steering: Steering) => Promise<Conclusion>,
 ): Promise<Result> {
   const journal = new Journal(type);
-  const steering = new Steering(journal);
+  if (carried) journal.restore(carried.journal);
+  const steering = new Steering(journal, carried?.paused ?? false);
   // A cancel is an abort, and an abort has work to do. So `Steering` hears of it, and nothing else does.
   return CancellationScope.nonCancellable(async () => {
     const { outcome, message } = await work(journal, steering);

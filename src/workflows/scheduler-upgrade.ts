@@ -6,7 +6,8 @@ import type { SchedulerRequest } from '../model/scheduler-request.js';
 import { formatTarget, type Target } from '../model/target.js';
 import { call, readSchedulerInput } from './calls.js';
 import type { Journal } from './journal.js';
-import { REFUSED, roll } from './roll.js';
+import { type Carried, carriedOver } from './continuation.js';
+import { goOn, REFUSED, roll } from './roll.js';
 import { asWorkflow, type Companion, type Conclusion, type Run } from './run.js';
 import { INTERRUPTED, type Steering, unless } from './steering.js';
 import { asStop } from './stops.js';
@@ -14,8 +15,10 @@ import { asStop } from './stops.js';
 /** Enough for a new leader to take the lock over. Nothing is scheduled while a broken scheduler holds it. */
 const VERIFY_WITHIN_MS = 60_000;
 
-export function schedulerUpgrade(input: unknown): Promise<Result> {
-  return asWorkflow('schedulerUpgrade', async (journal, steering) => {
+export function schedulerUpgrade(input: unknown, earlier?: Carried): Promise<Result> {
+  const carried = carriedOver(earlier);
+  return asWorkflow('schedulerUpgrade', carried, async (journal, steering) => {
+    if (carried) return goOn(withCompanion({ request: carried.request, journal, steering }), carried.position);
     const read = await readSchedulerInput(input);
     journal.open(read, read.valid ? read.request.digest : null);
     if (!read.valid) return REFUSED;
@@ -53,14 +56,22 @@ async function upgrade(
   target: Target,
   run: Pick<Run, 'journal' | 'steering'>,
 ): Promise<Conclusion> {
-  const { journal, steering } = run;
-  const { from, to, image, weights, expect, progressDeadline: patienceMs = VERIFY_WITHIN_MS } = asked;
+  const { from, to, image, weights, expect } = asked;
   const request = {
     ...omit(asked, 'selector', 'from', 'to', 'image', 'weights', 'expect'),
     target,
     scheduler: { from, to, image, weights, expect },
     requestedAt: workflowInfo().startTime.toISOString(),
   };
+  const conclusion = await roll(withCompanion({ ...run, request }));
+  if (conclusion.outcome === 'unchanged' && !asked.dryRun)
+    run.journal.find(warning('Unverified', 'There was nothing to roll, so no canary pod was tried.'));
+  return conclusion;
+}
+
+function withCompanion(run: Run): Run {
+  const { request, journal, steering } = run;
+  const { scheduler: { expect } = {}, progressDeadline: patienceMs = VERIFY_WITHIN_MS } = request;
   const companion: Companion = {
     async prepare(act) {
       await act('writeSchedulerConfig', `write ConfigMap ${journal.scheduler?.configMap ?? ''}`, { request });
@@ -77,10 +88,7 @@ async function upgrade(
       return verified.message;
     },
   };
-  const conclusion = await roll({ ...run, request, companion });
-  if (conclusion.outcome === 'unchanged' && !asked.dryRun)
-    journal.find(warning('Unverified', 'There was nothing to roll, so no canary pod was tried.'));
-  return conclusion;
+  return { ...run, companion };
 }
 
 /** It takes no lock, since it changes nothing, and the upgrade that it waits for may be a rollout. */

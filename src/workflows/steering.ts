@@ -8,7 +8,7 @@ export const INTERRUPTED = Symbol('interrupted');
 
 /** What people have asked of the run. The handlers only take note; the main function acts. */
 export class Steering {
-  paused = false;
+  paused: boolean;
   /** Who asked for the abort, as in " by ada: wrong build". Absent until someone does. */
   abortedBy: string | undefined;
   /** Set while this run only follows another, which is then the one to pause or resume. */
@@ -16,7 +16,9 @@ export class Steering {
 
   readonly #journal: Journal;
 
-  constructor(journal: Journal) {
+  /** Signals that are already waiting are handled in here, so they act on the state that was carried over. */
+  constructor(journal: Journal, paused: boolean) {
+    this.paused = paused;
     this.#journal = journal;
     this.#on('pause', (by) => {
       this.paused = true;

@@ -1,5 +1,5 @@
-import type { LockRef } from '../activities/index.js';
 import { type ActivityName, call, type OutcomeOf, type TaskOf } from './calls.js';
+import type { Position } from './continuation.js';
 import type { Journal } from './journal.js';
 
 /** Calls an activity under the lock. */
@@ -10,7 +10,8 @@ export type Act = <N extends ActivityName>(
 ) => Promise<OutcomeOf<N>>;
 
 /** Each call gets the next fencing step, which is what shuts out the attempts of the calls before it. */
-export function takingTurns(journal: Journal, lock: LockRef): Act {
-  let step = 0;
-  return (name, summary, task) => call(journal, name, summary, { ...task, lock, step: ++step } as TaskOf<typeof name>);
+export function takingTurns(journal: Journal, position: Position): Act {
+  const { lock } = position.ownership;
+  return (name, summary, task) =>
+    call(journal, name, summary, { ...task, lock, step: ++position.turn } as TaskOf<typeof name>);
 }

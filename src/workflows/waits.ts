@@ -1,6 +1,7 @@
 import { condition, sleep } from '@temporalio/workflow';
 import { formatDuration } from '../model/duration.js';
 import { error } from '../model/findings.js';
+import { continueIfLong, isLong, type Position } from './continuation.js';
 import type { Run } from './run.js';
 import { unless } from './steering.js';
 import { asStop, Stop } from './stops.js';
@@ -13,13 +14,12 @@ const WATCHED_DELAY_MS = 5000;
 
 /** The times when a rollout stands still on purpose: pauses, holds and delays. */
 export class Waits {
-  /** Until the new version has been brought in, there is nothing to park or to watch. */
-  begun = false;
-  #parked = false;
+  readonly #position: Position;
   readonly #run: Run;
   readonly #act: Act;
 
-  constructor(run: Run, act: Act) {
+  constructor(run: Run, act: Act, position: Position) {
+    this.#position = position;
     this.#run = run;
     this.#act = act;
   }
@@ -34,11 +34,12 @@ export class Waits {
     const { journal, steering } = this.#run;
     for (;;) {
       this.heedAbort();
+      await continueIfLong(this.#run, this.#position);
       if (steering.paused) await this.standStill('paused');
-      else if (this.#parked) {
+      else if (this.#position.parked) {
         journal.doing('pods', 'Going on.');
         await this.#act('unpark', 'take up the pacing again', {});
-        this.#parked = false;
+        this.#position.parked = false;
       } else return;
     }
   }
@@ -46,7 +47,7 @@ export class Waits {
   /** Stays as it stands, until someone resumes or aborts. */
   async standStill(why: 'paused' | 'held'): Promise<void> {
     const { journal, steering } = this.#run;
-    const released = (): boolean => !steering.paused || steering.aborted;
+    const released = (): boolean => !steering.paused || steering.aborted || isLong();
     const show = (): void => {
       journal.doing('resume', why === 'held' ? 'Held after a failure, for resume or abort.' : 'Paused.');
       journal.held = why === 'held';
@@ -54,7 +55,7 @@ export class Waits {
     try {
       await this.#park();
       show();
-      const task = { failOnCrash: why === 'paused', begun: this.begun };
+      const task = { failOnCrash: why === 'paused', begun: this.#position.route !== undefined };
       await unless(released, () => this.#act('keepWatch', 'wait for resume or abort', task));
     } catch (thrown) {
       const { kind, findings } = asStop(thrown);
@@ -66,16 +67,18 @@ export class Waits {
     } finally {
       journal.held = false;
     }
+    if (steering.paused) await continueIfLong(this.#run, this.#position);
   }
 
   async delay(milliseconds: number): Promise<void> {
     const { journal, steering } = this.#run;
     const length = formatDuration(milliseconds);
-    const message = `Waiting ${length} between steps, until ${new Date(Date.now() + milliseconds).toISOString()}.`;
+    const until = (this.#position.delayUntil ??= Date.now() + milliseconds);
+    const message = `Waiting ${length} between steps, until ${new Date(until).toISOString()}.`;
     const state = { over: false };
     const timer = unless(
       () => steering.aborted || state.over,
-      () => sleep(milliseconds, { summary: `wait ${length} between steps` }),
+      () => sleep(Math.max(1, until - Date.now()), { summary: `wait ${length} between steps` }),
     ).then(() => {
       state.over = true;
     });
@@ -86,7 +89,7 @@ export class Waits {
     try {
       while (!state.over && !steering.aborted) {
         if (steering.paused) await this.standStill('paused');
-        else if (milliseconds >= LONG_DELAY_MS && !this.#parked) await this.#park();
+        else if (milliseconds >= LONG_DELAY_MS && !this.#position.parked) await this.#park();
         else {
           journal.doing('delay', message);
           await unless(() => state.over || steering.paused || steering.aborted, watch);
@@ -94,13 +97,14 @@ export class Waits {
       }
     } finally {
       state.over = true;
+      this.#position.delayUntil = undefined;
       await timer;
     }
   }
 
   async #park(): Promise<void> {
-    if (this.#parked || !this.begun) return;
-    this.#parked = true;
+    if (this.#position.parked || !this.#position.route) return;
+    this.#position.parked = true;
     await this.#act('park', 'stand still', {});
   }
 }

@@ -9,11 +9,14 @@ export const codes = ({ findings }: Result) => findings.map(({ code }) => code);
 /** A rollout that was started as the Temporal CLI would: under any id, with no memo. */
 export class Rollout {
   readonly handle: WorkflowHandle;
+  /** Of the run that it has continued as. */
+  readonly latest: WorkflowHandle;
   readonly #client: Client;
   readonly #runId: string;
 
   constructor(client: Client, workflowId: string, runId: string) {
     this.handle = client.workflow.getHandle(workflowId, runId);
+    this.latest = client.workflow.getHandle(workflowId);
     this.#client = client;
     this.#runId = runId;
   }

@@ -1,8 +1,15 @@
-import { applyChange } from '../../manifests/change.js';
+import { applyChange, withCause } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
 import { deploymentRevision, type Revision } from '../../manifests/revisions.js';
 import { problem } from '../../model/findings.js';
-import { annotate, type Controller, type Deployment, type PodTemplate, withSpec } from '../../model/kubernetes.js';
+import {
+  annotate,
+  CHANGE_CAUSE,
+  type Controller,
+  type Deployment,
+  type PodTemplate,
+  withSpec,
+} from '../../model/kubernetes.js';
 import type { Bounds } from '../../model/plan.js';
 import { boundsForRollback, surgeOf } from '../../planning/bounds.js';
 import { recordEvent } from '../events.js';
@@ -65,14 +72,17 @@ async function revisions(api: KubeApi, namespace: string, name: string): Promise
 async function begin(session: Session<DeploymentState>, request: TimedRequest): Promise<void> {
   const { fence, record } = session;
   const { state } = record;
-  if (state.uid === undefined) return fence.create(applyChange<Deployment>(undefined, request));
+  if (state.uid === undefined) return fence.create(withCause(applyChange<Deployment>(undefined, request), request));
 
   await unparkDeployment(session);
   const written = await fence.update<Deployment>('Deployment', state.name, (live) => {
     const own = giveBack(expectVersion(live, state, [state.found, state.wanted]), state, 'finish');
     const changed = withSpec(applyChange(own, request), request.force ? { paused: undefined } : {});
     const sized = state.lateShrink ? withSpec(changed, { replicas: live.spec.replicas }) : changed;
-    return withBorrowed(sized, state.hold ?? state.own.finish);
+    return withBorrowed(
+      state.found === state.wanted ? sized : withCause(sized, request),
+      state.hold ?? state.own.finish,
+    );
   });
   const deployment = expectVersion(written, state, [state.wanted]);
   if (!state.hold) return;
@@ -97,8 +107,11 @@ async function turnBack({ fence, record }: Session<DeploymentState>): Promise<vo
   const versions = [state.wanted, state.found, state.earlier?.version];
   const written = await fence.update<Deployment>('Deployment', state.name, async (live) => {
     expectVersion(live, state, versions);
-    const template = await earlierTemplate(fence.live, live, state);
-    const undone = withSpec(undoEdits(live, state.edits), { template, paused: undefined });
+    const { template, cause } = await earlierRevision(fence.live, live, state);
+    const undone = withSpec(annotate(undoEdits(live, state.edits), { [CHANGE_CAUSE]: cause }), {
+      template,
+      paused: undefined,
+    });
     if (!state.hold) return giveBack(undone, state, 'revert');
 
     // The controller would shrink both versions in proportion, ready or not, so a growth is undone last.
@@ -112,12 +125,14 @@ async function turnBack({ fence, record }: Session<DeploymentState>): Promise<vo
   if (state.parked) await fence.amend((lock) => ({ ...lock, state: { ...lock.state, parked: false } }));
 }
 
-async function earlierTemplate(
+/** The controller copies a Deployment's change cause to its current ReplicaSet, so the earlier one has to come back. */
+async function earlierRevision(
   source: Source,
   live: Deployment,
   { earlier, name }: DeploymentState,
-): Promise<PodTemplate> {
-  if (versionOf(live) === earlier?.version) return live.spec.template;
+): Promise<{ template: PodTemplate; cause?: string }> {
+  if (versionOf(live) === earlier?.version)
+    return { template: live.spec.template, cause: live.metadata.annotations?.[CHANGE_CAUSE] };
   const replicaSet = (await replicaSetsOf(source, live)).find((candidate) => versionOf(candidate) === earlier?.version);
   if (!replicaSet) {
     throw problem(
@@ -126,7 +141,7 @@ async function earlierTemplate(
       'Start a rollout to the version that you want.',
     );
   }
-  return deploymentRevision(replicaSet).template;
+  return { template: deploymentRevision(replicaSet).template, cause: replicaSet.metadata.annotations?.[CHANGE_CAUSE] };
 }
 
 async function writable(source: Source, state: DeploymentState): Promise<(Deployment | Controller)[]> {

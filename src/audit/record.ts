@@ -1,0 +1,238 @@
+import type { AuditEvent, AuditRecord } from '../model/audit.js';
+import { sameValue } from '../model/digest.js';
+import { error, type Finding } from '../model/findings.js';
+import { isObject, type JsonObject, valueAt } from '../model/json.js';
+import { isOutcome, type Outcome, type Result } from '../model/result.js';
+import { findKind, formatTarget } from '../model/target.js';
+import { clusterOf, MEMO_KEY, type Memo, type WorkflowType } from '../model/workflow-contract.js';
+import { type Call, noteCompletion, noteFailure, sentence } from './activities.js';
+import type { HistoryEvent, RunHistory } from './history.js';
+import { listOf, PayloadReader, textAt } from './payloads.js';
+import { type Sighting, takeoversIn } from './takeovers.js';
+
+/** The record of one chain of runs, oldest first. What it cannot read marks the record, and never throws. */
+export function recordOf(runs: RunHistory[]): AuditRecord {
+  const reader = new Reader(runs);
+  for (const { events } of runs) for (const event of events) reader.read(event);
+  return reader.finish();
+}
+
+type Handler = (attributes: JsonObject, at: string, event: HistoryEvent) => void;
+
+class Reader {
+  readonly #record: AuditRecord;
+  readonly #payloads = new PayloadReader();
+  readonly #calls = new Map<string, Call>();
+  readonly #sightings: Sighting[] = [];
+  #taskTimedOut = false;
+
+  constructor(runs: RunHistory[]) {
+    this.#record = {
+      schemaVersion: 1,
+      id: runs[0]?.workflowId ?? '',
+      runId: runs.at(-1)?.runId ?? '',
+      firstRunId: runs[0]?.runId ?? '',
+      type: 'rollout',
+      outcome: null,
+      cluster: null,
+      namespace: null,
+      target: null,
+      targets: [],
+      message: 'It is still open.',
+      parentId: null,
+      actor: null,
+      identity: null,
+      reason: null,
+      labels: {},
+      startedAt: '',
+      endedAt: null,
+      change: null,
+      findings: [],
+      approvals: [],
+      events: [],
+      bounds: [],
+      samples: [],
+    };
+  }
+
+  read(event: HistoryEvent): void {
+    const key = Object.keys(event).find((name) => name.endsWith('EventAttributes') && isObject(event[name])) ?? '';
+    try {
+      this.#handlers[key.replace('EventAttributes', '')]?.(
+        event[key] as JsonObject,
+        new Date(event.eventTime).toISOString(),
+        event,
+      );
+    } catch {
+      this.#record.incomplete ??= `Event ${event.eventId} is not in a form that Rollward writes.`;
+    }
+  }
+
+  finish(): AuditRecord {
+    const record = this.#record;
+    const { failure } = this.#payloads;
+    if (failure) record.incomplete = `A payload with the encoding ${failure} cannot be decoded.`;
+    const counts = (index: number): unknown => [record.samples[index]?.old, record.samples[index]?.new];
+    return {
+      ...record,
+      findings: record.findings.filter(
+        ({ message }, index, all) => all.findIndex((other) => other.message === message) === index,
+      ),
+      events: [...record.events, ...takeoversIn(this.#sightings)].sort((a, b) => a.at.localeCompare(b.at)),
+      samples: record.samples.filter((_, index) => !sameValue(counts(index), counts(index - 1))),
+    };
+  }
+
+  /** By the name of an event's attributes, which every JSON form of a history spells alike. */
+  readonly #handlers: Record<string, Handler | undefined> = {
+    workflowExecutionStarted: (attributes, at) => this.#start(attributes, at),
+    workflowPropertiesModified: ({ upsertedMemo }) => this.#noteMemo(upsertedMemo),
+    workflowExecutionSignaled: (attributes, at) => {
+      const [sender] = this.#payloads.all(attributes.input);
+      const reason = typeof sender === 'string' ? sender : textAt(sender, 'reason');
+      const message = `Signal ${textAt(attributes, 'signalName') ?? ''}.`;
+      this.#add({
+        at,
+        type: 'signal',
+        message,
+        actor: textAt(sender, 'actor'),
+        identity: textAt(attributes, 'identity'),
+        reason,
+      });
+    },
+    workflowExecutionCancelRequested: (attributes, at) =>
+      this.#add({
+        at,
+        type: 'cancel',
+        message: 'Cancelled, which is an abort.',
+        identity: textAt(attributes, 'identity'),
+        reason: textAt(attributes, 'cause'),
+      }),
+    timerStarted: (_, at, event) => {
+      const summary = this.#summaryOf(event);
+      if (summary) this.#add({ at, type: 'delay', message: sentence(summary) });
+    },
+
+    workflowTaskStarted: (attributes, at) => {
+      this.#sightings.push({ at, worker: textAt(attributes, 'identity') ?? '', afterTimeout: this.#taskTimedOut });
+      this.#taskTimedOut = false;
+    },
+    // A task that was never started has only waited for the worker that had the run cached.
+    workflowTaskTimedOut: ({ startedEventId }) => (this.#taskTimedOut = Number(startedEventId) > 0),
+    activityTaskScheduled: (attributes, scheduledAt, event) => {
+      const name = textAt(attributes, 'activityType', 'name') ?? '';
+      const task = this.#payloads.object(attributes.input);
+      this.#calls.set(event.eventId, { name, summary: this.#summaryOf(event) ?? name, task, scheduledAt });
+    },
+    activityTaskStarted: (attributes, at) => {
+      const afterTimeout = isObject(valueAt(attributes, ['lastFailure', 'timeoutFailureInfo']));
+      this.#sightings.push({ at, worker: textAt(attributes, 'identity') ?? '', afterTimeout });
+    },
+    activityTaskCompleted: ({ scheduledEventId, result }, at) => {
+      const call = this.#calls.get(String(scheduledEventId));
+      if (call) noteCompletion(this.#record, call, this.#payloads.object(result), at);
+    },
+    activityTaskFailed: ({ scheduledEventId, failure }, at) => {
+      const call = this.#calls.get(String(scheduledEventId));
+      if (call) noteFailure(this.#record, call, textAt(failure, 'message') ?? '', this.#detailsOf(failure), at);
+    },
+
+    workflowExecutionContinuedAsNew: (_, at) =>
+      this.#add({ at, type: 'continued', message: 'Continued as a new run, to keep its history short.' }),
+    workflowExecutionCompleted: ({ result }, at) => this.#conclude(this.#payloads.object(result), 'succeeded', at),
+    workflowExecutionFailed: ({ failure }, at) => {
+      const type = textAt(failure, 'applicationFailureInfo', 'type');
+      const [details] = this.#detailsOf(failure);
+      const result = isObject(details) ? details : { message: textAt(failure, 'message') };
+      this.#conclude(result, isOutcome(type) ? type : 'failed', at);
+    },
+    workflowExecutionTerminated: (attributes, at) =>
+      this.#endFromOutside('terminated', at, {
+        identity: textAt(attributes, 'identity'),
+        reason: textAt(attributes, 'reason'),
+      }),
+    workflowExecutionCanceled: (_, at) => this.#endFromOutside('terminated', at),
+    workflowExecutionTimedOut: (_, at) => this.#endFromOutside('timed-out', at),
+  };
+
+  #add(event: AuditEvent): void {
+    // Without the absent fields, so that a record equals itself after a trip through JSON.
+    this.#record.events.push(JSON.parse(JSON.stringify(event)) as AuditEvent);
+  }
+
+  #summaryOf(event: HistoryEvent): string | undefined {
+    const summary = this.#payloads.one(valueAt(event, ['userMetadata', 'summary']));
+    return typeof summary === 'string' ? summary : undefined;
+  }
+
+  #detailsOf(failure: unknown): unknown[] {
+    return this.#payloads.all(valueAt(failure, ['applicationFailureInfo', 'details']));
+  }
+
+  #start(attributes: JsonObject, at: string): void {
+    const record = this.#record;
+    this.#calls.clear();
+    if (record.startedAt) return;
+    if (textAt(attributes, 'continuedExecutionRunId'))
+      record.incomplete = 'It continues an earlier run, which Temporal no longer has.';
+
+    const input = this.#payloads.object(attributes.input);
+    const labels = Object.entries(isObject(input.labels) ? input.labels : {});
+    const [word = '', name] = textAt(input, 'target')?.split('/') ?? [];
+    const kind = findKind(word);
+    // Until a worker has read the input and written the memo, this is all that is known.
+    const target = kind && name ? formatTarget({ kind, name }) : null;
+    Object.assign(record, {
+      type: textAt(attributes, 'workflowType', 'name') as WorkflowType,
+      firstRunId: textAt(attributes, 'firstExecutionRunId') ?? record.firstRunId,
+      parentId: textAt(attributes, 'parentWorkflowExecution', 'workflowId') ?? null,
+      cluster: clusterOf(textAt(attributes, 'taskQueue', 'name') ?? ''),
+      namespace: textAt(input, 'namespace') ?? (target && 'default'),
+      target,
+      targets: target ? [target] : [],
+      actor: textAt(input, 'actor') ?? null,
+      identity: textAt(attributes, 'identity') ?? null,
+      reason: textAt(input, 'reason') ?? null,
+      labels: Object.fromEntries(labels.filter(([, value]) => typeof value === 'string')),
+      startedAt: at,
+    });
+    this.#noteMemo(attributes.memo);
+    const { actor, identity, reason } = record;
+    this.#add({
+      at,
+      type: 'started',
+      message: 'Started.',
+      actor: actor ?? undefined,
+      identity: identity ?? undefined,
+      reason: reason ?? undefined,
+    });
+  }
+
+  #noteMemo(holder: unknown): void {
+    const memo = this.#payloads.one(valueAt(holder, ['fields', MEMO_KEY]));
+    if (!isObject(memo) || memo.version !== 1) return;
+    const { cluster, namespace, target, targets } = memo as unknown as Memo;
+    Object.assign(this.#record, { cluster, namespace, target, targets });
+  }
+
+  #conclude(result: Partial<Result>, otherwise: Outcome, at: string): void {
+    const record = this.#record;
+    record.outcome = isOutcome(result.outcome) ? result.outcome : otherwise;
+    record.message = textAt(result, 'message') ?? 'Its result cannot be read.';
+    record.endedAt = at;
+    if (result.findings) record.findings = listOf<Finding>(result.findings);
+    if (result.scheduler) record.scheduler = result.scheduler;
+    if (result.dryRun) Object.assign(record, { dryRun: true, change: result.change ?? null });
+    this.#add({ at, type: 'ended', message: `${record.outcome}: ${record.message}` });
+  }
+
+  #endFromOutside(outcome: Outcome, at: string, sender: Pick<AuditEvent, 'identity' | 'reason'> = {}): void {
+    const record = this.#record;
+    const began = record.events.some(({ type }) => type === 'planned');
+    const message = began ? 'The workload may be left half way.' : 'It had changed nothing.';
+    Object.assign(record, { outcome, message, endedAt: at });
+    const why = sender.reason ? ` (${sender.reason})` : '';
+    record.findings.unshift(error('Terminated', `The workflow ended as ${outcome}${why}, with no chance to tidy up.`));
+    this.#add({ at, type: 'ended', message: `${outcome}: ${message}`, ...sender });
+  }
+}

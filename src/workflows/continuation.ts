@@ -1,0 +1,61 @@
+import { makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
+import type { Course, Ownership, TimedRequest } from '../activities/index.js';
+import type { HookPolicies } from '../model/hooks.js';
+import type { Direction } from '../model/plan.js';
+import type { JournalState } from './journal.js';
+import type { Run } from './run.js';
+
+/** A course, and how far along it the rollout is. */
+export interface Route extends Course {
+  direction: Direction;
+  done: number;
+}
+
+/** Where a rollout that holds its lock stands. It is plain data, so that a new run can go on from it. */
+export interface Position {
+  ownership: Ownership;
+  /** The fencing step of the latest activity. */
+  turn: number;
+  /** Absent until the new version has been brought in. Before that, there is nothing to park or to watch. */
+  route?: Route;
+  pendingHooks: HookPolicies;
+  hasStepped: boolean;
+  parked: boolean;
+  held: boolean;
+  /** When the delay that is under way ends. */
+  delayUntil?: number;
+}
+
+/** A stored format: the second argument of a run that continues another. */
+export interface Carried {
+  version: 1;
+  request: TimedRequest;
+  position: Position;
+  journal: JournalState;
+  paused: boolean;
+}
+
+/** Well under Temporal's own suggestion, since a worker that takes over replays all of it first. */
+const LONG_HISTORY = 1000;
+
+export function startingPosition(ownership: Ownership): Position {
+  return { ownership, turn: 0, pendingHooks: { ...ownership.hooks }, hasStepped: false, parked: false, held: false };
+}
+
+/** Anyone can pass a second argument. It counts only where Temporal says that this run continues another. */
+export function carriedOver(argument: Carried | undefined): Carried | undefined {
+  return workflowInfo().continuedFromExecutionRunId ? argument : undefined;
+}
+
+export function isLong(): boolean {
+  const { historyLength, continueAsNewSuggested } = workflowInfo();
+  return continueAsNewSuggested || historyLength >= LONG_HISTORY;
+}
+
+/** Temporal refuses this if a signal has arrived meanwhile, and runs the task again, so none is lost. */
+export async function continueIfLong({ request, journal, steering }: Run, position: Position): Promise<void> {
+  if (!isLong() || steering.aborted) return;
+  const { actor, reason, labels } = request;
+  const carried: Carried = { version: 1, request, position, journal: journal.save(), paused: steering.paused };
+  await makeContinueAsNewFunc({})({ actor, reason, labels }, carried);
+}
