@@ -19,7 +19,7 @@ function podAxisOf({ samples, bounds }: AuditRecord): PodAxis {
 
 function timeAxisOf({ samples, bounds, events, startedAt, endedAt }: AuditRecord): TimeAxis {
   const moments = [...samples, ...bounds, ...events].map(({ at }) => at);
-  return timeAxis([startedAt, ...moments, endedAt ?? startedAt].map((at) => Date.parse(at)));
+  return timeAxis([startedAt, ...moments, endedAt ?? ''].filter(Boolean).map((at) => Date.parse(at)));
 }
 
 function grid(time: TimeAxis, pods: PodAxis): Content {
@@ -86,7 +86,7 @@ export function chart(record: AuditRecord, description: string): Markup {
     floor: series(record.bounds, ({ minAvailable }) => minAvailable),
   };
 
-  return html`<div class="plot"><svg role="img" aria-label="${description}" width="100%" height="250">
+  return html`<div class="plot"><svg role="img" aria-label="${description}" width="100%" height="250"><g aria-hidden="true">
     <defs>
       <pattern id="hatch" width="7" height="7" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
         <rect class="old-ground" width="7" height="7"/><rect class="old-hatch" width="1.5" height="7"/>
@@ -101,6 +101,6 @@ export function chart(record: AuditRecord, description: string): Markup {
     </svg>
     <line class="axis" x2="100%" y1="100%" y2="100%"/>
     ${cuts(time)}${marks(record, time)}${boundLabels(record, pods)}
-  </svg></div>
+  </g></svg></div>
   <p class="axis-title">Time in UTC${time.cuts.length > 0 && '. A break shortens a long wait, and gives its length.'}</p>`;
 }

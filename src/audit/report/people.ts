@@ -16,9 +16,9 @@ export function request({ actor, identity, reason, labels, startedAt, endedAt }:
     terms('facts', [
       [ACTOR, claimed(actor)],
       [IDENTITY, recorded(identity)],
-      ['Started, UTC', stamp(startedAt)],
+      ['Started, UTC', startedAt ? stamp(startedAt) : quiet('not recorded')],
       ['Ended, UTC', endedAt ? stamp(endedAt) : quiet('not yet')],
-      ['Took', endedAt && between(startedAt, endedAt)],
+      ['Took', startedAt && endedAt && between(startedAt, endedAt)],
     ]),
     terms('facts', [
       ['Reason', claimed(reason)],

@@ -3,7 +3,7 @@ import type { Sample } from '../../model/plan.js';
 import { chart, readyIn, requestedIn } from './chart.js';
 import { type Content, html, type Markup } from './html.js';
 import { marksOf } from './marks.js';
-import { code, note, section, table } from './parts.js';
+import { code, note, quiet, said, section, table } from './parts.js';
 import { clockOf, stamp } from './time.js';
 
 /** The rest are in the timeline. */
@@ -45,8 +45,8 @@ function markList(record: AuditRecord): Content {
   const items = marks
     .slice(0, MOST_MARKS_LISTED)
     .map(
-      ([{ at, message }, number]) =>
-        html`<li><span class="number">${number}</span><time datetime="${at}">${clockOf(at)}</time><span>${message}</span></li>`,
+      ([{ at, message, actor }, number]) =>
+        html`<li><span class="number">${number}</span><time datetime="${at}">${clockOf(at)}</time><span>${message} ${actor && quiet(['Claimed actor: ', said(actor)])}</span></li>`,
     );
   return html`<ol class="marks">${items}</ol>${marks.length > items.length && note('The other marks are in the timeline.')}`;
 }

@@ -32,7 +32,7 @@ export function timeline(record: AuditRecord): Content {
   const days = [...new Set(record.events.map(({ at }) => dateOf(at)))].map((day) => {
     const events = record.events.filter(({ at }) => dateOf(at) === day);
     return html`<h3>${day}, UTC</h3>
-      <ol class="timeline">${events.map((event) => entry(event, record.startedAt, marks.get(event)))}</ol>`;
+      <ol class="timeline">${events.map((event) => entry(event, record.startedAt || (record.events[0] ?? event).at, marks.get(event)))}</ol>`;
   });
   return days.length > 0 && section('Timeline', days);
 }
