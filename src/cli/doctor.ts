@@ -13,7 +13,7 @@ import { messageOf } from '../model/wording.js';
 import { temporalSettings } from '../worker/temporal-settings.js';
 import type { ClientOptions } from './options.js';
 import { findingLines, type Output } from './output.js';
-import { connect, lastPoll, noWorker, promptly } from './temporal.js';
+import { connect, lastPoll, noWorker, retentionOf } from './temporal.js';
 
 interface Check {
   name: string;
@@ -98,8 +98,7 @@ async function checkWorker(client: Client, cluster: string): Promise<[string, ..
 
 async function checkRetention(client: Client): Promise<[string, ...Finding[]]> {
   const { namespace } = client.options;
-  const { config } = await promptly(client, () => client.workflowService.describeNamespace({ namespace }));
-  const retentionMs = Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) * 1000;
+  const retentionMs = await retentionOf(client);
   const retention = formatDuration(retentionMs);
   if (retentionMs >= SHORT_RETENTION_MS) return [retention];
   const remedy = `Run: temporal operator namespace update --namespace ${namespace} --retention 30d`;

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import { invalidInput } from '../model/findings.js';
-import { findKind, formatTarget, parseTarget } from '../model/target.js';
+import { targetIn } from '../model/target.js';
 import { isOurs, OUR_RUNS, usualId, WORKFLOW_TYPES } from '../model/workflow-contract.js';
 import type { ClientOptions } from './options.js';
 import type { Output } from './output.js';
@@ -16,8 +16,7 @@ const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 /** Finds the run that a REF means, from ids and memos alone, so with no worker. */
 export async function findRun(client: Client, options: ClientOptions, output: Output, ref: string): Promise<RunRef> {
   const { cluster, namespace = 'default' } = options;
-  const [kind = '', ...rest] = ref.split('/');
-  const target = rest.length === 1 && findKind(kind) ? formatTarget(parseTarget(ref, 'REF')) : undefined;
+  const target = targetIn(ref);
   const run = (target ? await byTarget(client, cluster, namespace, target) : undefined) ?? (await byId(client, ref));
   if (!run) {
     throw invalidInput(

@@ -17,12 +17,13 @@ import {
   temporalOnly,
   waitTimeout,
 } from './flags.js';
+import { addHistoryCommands } from './history-commands.js';
 import type { Output } from './output.js';
 import { addSchedulerCommands } from './scheduler-commands.js';
 
 /** Commands are loaded when they run, because the Temporal and Kubernetes clients take a second to import. */
 type Load = () => Promise<(options: never, output: Output, argument: never) => Promise<number>>;
-export type AddCommand = (usage: string, description: string, options: Option[], load: Load) => void;
+export type AddCommand = (usage: string, description: string, options: Option[], load: Load) => Command;
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
@@ -42,7 +43,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
     (usage, description, options, load) => {
       const command = parent.command(usage).description(description);
       for (const option of options) command.addOption(option);
-      command.action(async () => {
+      return command.action(async () => {
         done(await (await load())(command.opts<never>(), output, command.args[0] as never));
       });
     };
@@ -157,6 +158,8 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   addSchedulerCommands(
     adderFor(program.command('scheduler').description('convert, check and upgrade kube-scheduler configuration')),
   );
+
+  addHistoryCommands(add, adderFor);
 
   add(
     'doctor',

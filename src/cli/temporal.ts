@@ -15,7 +15,7 @@ import type { ClientOptions } from './options.js';
 /** What a description and a list's entry have in common. */
 export type RunInfo = Omit<WorkflowExecutionInfo, 'raw'>;
 
-const GRPC_NOT_FOUND = 5;
+export const GRPC_NOT_FOUND = 5;
 const PROMPT_ANSWER_MS = 4000;
 
 export async function connect(options: ClientOptions): Promise<Client> {
@@ -78,4 +78,11 @@ export function noWorker(cluster: string): Finding {
     `No worker for cluster ${cluster} answers on task queue ${taskQueueOf(cluster)}.`,
     `Start one with: ${command}`,
   );
+}
+
+/** How long Temporal keeps a run after it has ended, in milliseconds. */
+export async function retentionOf(client: Client): Promise<number> {
+  const { namespace } = client.options;
+  const { config } = await promptly(client, () => client.workflowService.describeNamespace({ namespace }));
+  return Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) * 1000;
 }

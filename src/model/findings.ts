@@ -2,6 +2,7 @@ export type FindingCode =
   | 'Aborted'
   | 'AdmissionDenied'
   | 'AntiAffinityDeadlock'
+  | 'ArchiveDamaged'
   | 'Attached'
   | 'BindsNothing'
   | 'Busy'

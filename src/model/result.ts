@@ -19,6 +19,7 @@ const EXIT_CODES = {
 } as const;
 
 export type Outcome = keyof typeof EXIT_CODES;
+export const OUTCOMES = Object.keys(EXIT_CODES) as Outcome[];
 export type WaitingFor = 'pods' | 'delay' | 'hook' | 'check' | 'resume' | 'lock';
 
 export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;

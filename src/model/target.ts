@@ -48,3 +48,9 @@ export function formatTarget({ kind, name }: { kind: string; name: string }): st
 export function sameTarget(a: Target, b: Target): boolean {
   return a.kind === b.kind && a.name === b.name;
 }
+
+/** The TARGET that a REF names, unless it is an id. */
+export function targetIn(ref: string): string | undefined {
+  const [kind = '', ...rest] = ref.split('/');
+  return rest.length === 1 && findKind(kind) ? formatTarget(parseTarget(ref, 'REF')) : undefined;
+}

@@ -11,6 +11,11 @@ export function clusterOf(taskQueue: string): string {
   return taskQueue === QUEUE ? DEFAULT_CLUSTER : taskQueue.slice(QUEUE.length + 1);
 }
 
+/** Another application may call a workflow `rollout` too, but its workers poll another queue. */
+export function isOurQueue(taskQueue: string): boolean {
+  return taskQueue === QUEUE || taskQueue.startsWith(`${QUEUE}-`);
+}
+
 export const WORKFLOW_TYPES = ['rollout', 'schedulerUpgrade'] as const;
 export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
 

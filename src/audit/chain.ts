@@ -1,0 +1,23 @@
+import { valueAt } from '../model/json.js';
+import type { RunHistory } from './history.js';
+
+const STARTED = 'workflowExecutionStartedEventAttributes';
+
+function textAt(root: unknown, ...path: string[]): string | undefined {
+  const value = valueAt(root, path);
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+/** The run that continued as this one. A retry or a cron run names its predecessor too, but is a rollout of its own. */
+export function earlierRunId({ events: [first] }: RunHistory): string | undefined {
+  if (/RETRY|CRON/.test(textAt(first, STARTED, 'initiator') ?? '')) return undefined;
+  return textAt(first, STARTED, 'continuedExecutionRunId');
+}
+
+export function laterRunId({ events }: RunHistory): string | undefined {
+  return textAt(events.at(-1), 'workflowExecutionContinuedAsNewEventAttributes', 'newExecutionRunId');
+}
+
+export function taskQueueIn({ events: [first] }: RunHistory): string {
+  return textAt(first, STARTED, 'taskQueue', 'name') ?? '';
+}

@@ -1,0 +1,52 @@
+import type { AuditRecord } from '../model/audit.js';
+import type { Outcome } from '../model/result.js';
+
+/** What stands for the outcome of a run that has none yet. */
+export const RUNNING = 'running';
+
+/** Every part that is given must hold. */
+export interface Filter {
+  cluster?: string;
+  namespace?: string;
+  target?: string;
+  outcomes?: (Outcome | typeof RUNNING)[];
+  actor?: string;
+  approver?: string;
+  labels?: [key: string, value: string][];
+  /** Bounds on the start, in milliseconds, both included. */
+  since?: number;
+  until?: number;
+}
+
+export interface Selection {
+  /** Newest first. */
+  records: AuditRecord[];
+  /** The limit left some out. */
+  cut: boolean;
+}
+
+export const startOf = ({ startedAt }: AuditRecord): number => Date.parse(startedAt);
+
+export function matches(record: AuditRecord, filter: Filter): boolean {
+  const { target, outcomes, approver, labels = [], since = -Infinity, until = Infinity } = filter;
+  return (
+    (['cluster', 'namespace', 'actor'] as const).every((key) => [undefined, record[key]].includes(filter[key])) &&
+    (target === undefined || record.target === target || record.targets.includes(target)) &&
+    (outcomes?.includes(record.outcome ?? RUNNING) ?? true) &&
+    (approver === undefined || record.approvals.some(({ actor }) => actor === approver)) &&
+    labels.every(([key, value]) => record.labels[key] === value) &&
+    startOf(record) >= since &&
+    startOf(record) <= until
+  );
+}
+
+/** A reset run has the start of the run that it was reset from, and ends later. */
+export function newestFirst(a: AuditRecord, b: AuditRecord): number {
+  const endOf = ({ endedAt }: AuditRecord): number => (endedAt ? Date.parse(endedAt) : Number.MAX_SAFE_INTEGER);
+  return startOf(b) - startOf(a) || endOf(b) - endOf(a) || a.runId.localeCompare(b.runId);
+}
+
+export function select(records: AuditRecord[], filter: Filter, limit = Infinity): Selection {
+  const matching = records.filter((record) => matches(record, filter)).sort(newestFirst);
+  return { records: matching.slice(0, limit), cut: matching.length > limit };
+}
