@@ -1,12 +1,7 @@
-import { valueAt } from '../model/json.js';
 import type { RunHistory } from './history.js';
+import { textAt } from './payloads.js';
 
 const STARTED = 'workflowExecutionStartedEventAttributes';
-
-function textAt(root: unknown, ...path: string[]): string | undefined {
-  const value = valueAt(root, path);
-  return typeof value === 'string' && value !== '' ? value : undefined;
-}
 
 /** The run that continued as this one. A retry or a cron run names its predecessor too, but is a rollout of its own. */
 export function earlierRunId({ events: [first] }: RunHistory): string | undefined {
