@@ -19,6 +19,7 @@ const EXIT_CODES = {
 } as const;
 
 export type Outcome = keyof typeof EXIT_CODES;
+export const OUTCOMES = Object.keys(EXIT_CODES) as Outcome[];
 
 export function isOutcome(word: unknown): word is Outcome {
   return typeof word === 'string' && Object.hasOwn(EXIT_CODES, word);
