@@ -160,6 +160,20 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   );
 
   addHistoryCommands(add, adderFor);
+  add(
+    'report <REF>',
+    'write one self-contained HTML page about a rollout',
+    [
+      new Option('--from <dir>', 'read an archive, not Temporal').conflicts([
+        'address',
+        'temporalNamespace',
+        'profile',
+      ]),
+      new Option('--to <file>', 'the page, or - for standard output (default: named after the run, in this folder)'),
+      ...temporalOnly(),
+    ],
+    async () => (await import('./report.js')).report,
+  );
 
   add(
     'doctor',

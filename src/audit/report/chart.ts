@@ -100,7 +100,7 @@ export function chart(record: AuditRecord, description: string): Markup {
       ${Object.entries(lines).map(([name, points]) => html`<path class="line ${name}" d="${stepLine(points)}"/>`)}
     </svg>
     <line class="axis" x2="100%" y1="100%" y2="100%"/>
-    ${cuts(time)}${marks(record, time)}${boundLabels(record, pods)}
+    ${marks(record, time)}${cuts(time)}${boundLabels(record, pods)}
   </g></svg></div>
   <p class="axis-title">Time in UTC${time.cuts.length > 0 && '. A break shortens a long wait, and gives its length.'}</p>`;
 }

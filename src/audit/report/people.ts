@@ -1,6 +1,6 @@
 import type { AuditRecord } from '../../model/audit.js';
 import { type Content, html, type Markup } from './html.js';
-import { code, quiet, said, section, table, terms } from './parts.js';
+import { code, quiet, said, section, terms } from './parts.js';
 import { between, stamp } from './time.js';
 
 const ACTOR = 'Actor, as claimed';
@@ -28,12 +28,14 @@ export function request({ actor, identity, reason, labels, startedAt, endedAt }:
 }
 
 export function approvals(record: AuditRecord): Content {
-  const entries = record.approvals.map(({ step, actor, identity, reason, at }) => [
-    step,
-    stamp(at),
-    claimed(actor),
-    recorded(identity),
-    claimed(reason),
-  ]);
-  return entries.length > 0 && section('Approvals', table(['Step', 'UTC', ACTOR, IDENTITY, 'Reason'], entries));
+  const cards = record.approvals.map(({ step, actor, identity, reason, at }) => {
+    const facts = terms('facts', [
+      [ACTOR, claimed(actor)],
+      [IDENTITY, recorded(identity)],
+      ['Approved, UTC', stamp(at)],
+      ['Reason', claimed(reason)],
+    ]);
+    return html`<article class="card good"><h3>${step}</h3>${facts}</article>`;
+  });
+  return cards.length > 0 && section('Approvals', cards);
 }

@@ -4,7 +4,7 @@ import { chart, readyIn, requestedIn } from './chart.js';
 import { type Content, html, type Markup } from './html.js';
 import { marksOf } from './marks.js';
 import { code, note, quiet, said, section, table } from './parts.js';
-import { clockOf, stamp } from './time.js';
+import { clock, dateOf, stamp } from './time.js';
 
 /** The rest are in the timeline. */
 const MOST_MARKS_LISTED = 8;
@@ -46,7 +46,7 @@ function markList(record: AuditRecord): Content {
     .slice(0, MOST_MARKS_LISTED)
     .map(
       ([{ at, message, actor }, number]) =>
-        html`<li><span class="number">${number}</span><time datetime="${at}">${clockOf(at)}</time><span>${message} ${actor && quiet(['Claimed actor: ', said(actor)])}</span></li>`,
+        html`<li><span class="number">${number}</span>${dateOf(at) === record.startedAt.slice(0, 10) ? clock(at) : stamp(at)}<span>${message} ${actor && quiet(['Claimed actor: ', said(actor)])}</span></li>`,
     );
   return html`<ol class="marks">${items}</ol>${marks.length > items.length && note('The other marks are in the timeline.')}`;
 }

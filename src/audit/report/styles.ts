@@ -77,12 +77,13 @@ text { fill: var(--quiet); font-size: 12px }
 .swatch { stroke: var(--quiet) }
 .line { fill: none; vector-effect: non-scaling-stroke }
 .ready { stroke: var(--ink); stroke-width: 1.25 }
-.requested { stroke: var(--ink); stroke-width: 2; stroke-dasharray: .1 4; stroke-linecap: round }
+.requested { stroke: var(--ink); stroke-width: 2.75; stroke-dasharray: .1 6; stroke-linecap: round }
 .floor { stroke: var(--bad); stroke-width: 2.5; stroke-dasharray: 10 6 }
-.ceiling { stroke: var(--bad); stroke-width: 1.5; stroke-dasharray: 4 12 }
+.ceiling { stroke: var(--bad); stroke-width: 1.25 }
 .cut, .pin-text { fill: var(--page) }
 .mark { stroke: var(--ink) } .pin { fill: var(--ink) } .pin-text { font-weight: 700 }
 .axis-title { color: var(--quiet); text-align: center }
+.marks { margin-top: .6rem }
 .marks li { display: flex; align-items: baseline; gap: .6rem; margin-top: .25rem; font-size: .875rem }
 .marks time { flex: none; color: var(--quiet) }
 `;

@@ -12,6 +12,10 @@ const iso = (at: string | number): string => new Date(at).toISOString();
 export const dateOf = (at: string | number): string => iso(at).slice(0, 10);
 export const clockOf = (at: string | number): string => iso(at).slice(11, 19);
 
+export function clock(at: string): Markup {
+  return html`<time datetime="${at}">${clockOf(at)}</time>`;
+}
+
 export function stamp(at: string): Markup {
   return html`<time datetime="${at}">${dateOf(at)} ${clockOf(at)}</time>`;
 }

@@ -2,7 +2,7 @@ import type { AuditEvent, AuditRecord } from '../../model/audit.js';
 import { type Content, html, type Markup } from './html.js';
 import { marksOf } from './marks.js';
 import { code, said, section, terms } from './parts.js';
-import { between, clockOf, dateOf } from './time.js';
+import { between, clock, dateOf } from './time.js';
 
 function details({ actor, identity, reason }: AuditEvent): Content {
   if (!actor && !identity && !reason) return null;
@@ -21,7 +21,7 @@ function podCounts({ counts }: AuditEvent): Content {
 
 function entry(event: AuditEvent, startedAt: string, mark: number | undefined): Markup {
   return html`<li class="${event.type}">
-    <div class="when"><time datetime="${event.at}">${clockOf(event.at)}</time> <span>+${between(startedAt, event.at)}</span></div>
+    <div class="when">${clock(event.at)} <span>+${between(startedAt, event.at)}</span></div>
     <div class="rail">${mark === undefined ? html`<span class="dot"></span>` : html`<span class="number">${mark}</span>`}</div>
     <div class="what"><p>${event.message}</p>${details(event)}</div>${podCounts(event)}
   </li>`;
