@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
+import { summaryOf, timeBelowFloor } from '../../src/audit/report/figures.js';
 import { grouped, podAxis, stepArea, stepLine } from '../../src/audit/report/geometry.js';
 import { html } from '../../src/audit/report/html.js';
 import { renderReport } from '../../src/audit/report/index.js';
-import { extremes } from '../../src/audit/report/pods.js';
 import { DAY, HOUR, roughly } from '../../src/audit/report/time.js';
 import { timeAxis } from '../../src/audit/report/time-axis.js';
 import type { AuditRecord } from '../../src/model/audit.js';
-import { fullRecord, START } from '../support/report-records.js';
+import { fullRecord, START, sample } from '../support/report-records.js';
 
 const axisOf = (...seconds: number[]) => timeAxis(seconds.map((second) => START + second * 1000));
 const every = (step: number, count: number) => Array.from({ length: count + 1 }, (_, index) => index * step);
@@ -63,8 +63,17 @@ describe('the chart', () => {
     expect(grouped(marks, 8).map((group) => group.map(({ x }) => x))).toEqual([[0, 5], [9], [50]]);
   });
 
+  test.each([
+    ['a dip', [sample(0, [4, 4], [0, 1]), sample(5, [2, 4], [1, 1]), sample(8, [3, 4], [1, 1])], 3],
+    ['a dip that a lower floor ends', [sample(0, [4, 4], [0, 1]), sample(15, [3, 3], [0, 2])], 5],
+    ['a dip that lasts to the end', [sample(0, [4, 4], [0, 1]), sample(30, [1, 3], [0, 2])], 10],
+    ['nothing before the first count', [sample(10, [4, 4], [0, 1])], 0],
+  ])('counts %s as time below the floor', (_, samples, seconds) => {
+    expect(timeBelowFloor({ ...fullRecord(), samples })).toBe(seconds * 1000);
+  });
+
   test('sets each extreme against the bound of its own time', () => {
-    expect(extremes(fullRecord())).toBe(
+    expect(summaryOf(fullRecord())).toBe(
       'The fewest seen ready was 3, against a floor of 3. The most requested was 5, against a ceiling of 5.',
     );
   });

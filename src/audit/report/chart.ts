@@ -1,13 +1,10 @@
 import type { AuditRecord } from '../../model/audit.js';
-import type { Sample } from '../../model/plan.js';
+import { readyIn, requestedIn } from './figures.js';
 import { grouped, type PodAxis, type Point, percent, podAxis, stepArea, stepLine } from './geometry.js';
 import { type Content, html, type Markup } from './html.js';
 import { marksOf } from './marks.js';
 import { roughly } from './time.js';
 import { type TimeAxis, timeAxis } from './time-axis.js';
-
-export const readyIn = (sample: Sample): number => sample.old.ready + sample.new.ready;
-export const requestedIn = (sample: Sample): number => sample.old.replicas + sample.new.replicas;
 
 /** In percent of the width: what a mark's number needs on a phone. */
 const MARK_ROOM = 8;
@@ -17,9 +14,11 @@ function podAxisOf({ samples, bounds }: AuditRecord): PodAxis {
   return podAxis(counts.reduce((most, pods) => Math.max(most, pods), 0));
 }
 
-function timeAxisOf({ samples, bounds, events, startedAt, endedAt }: AuditRecord): TimeAxis {
-  const moments = [...samples, ...bounds, ...events].map(({ at }) => at);
-  return timeAxis([startedAt, ...moments, endedAt ?? ''].filter(Boolean).map((at) => Date.parse(at)));
+/** It starts at the first count or mark, since an empty stretch before that would look like an outage. */
+function timeAxisOf(record: AuditRecord): TimeAxis {
+  const timesOf = (items: { at: string }[]): number[] => items.map(({ at }) => Date.parse(at));
+  const start = Math.min(...timesOf([...record.samples.slice(0, 1), ...marksOf(record).keys()]));
+  return timeAxis(timesOf([...record.samples, ...record.bounds, ...record.events]).filter((time) => time >= start));
 }
 
 function grid(time: TimeAxis, pods: PodAxis): Content {
@@ -86,6 +85,9 @@ export function chart(record: AuditRecord, description: string): Markup {
     floor: series(record.bounds, ({ minAvailable }) => minAvailable),
   };
 
+  // The ready pods are painted over this, so what stays visible is the shortfall.
+  const underFloor = lines.floor.map(({ x, y }) => ({ x: Math.max(x, ready[0]?.x ?? 0), y }));
+
   return html`<div class="plot"><svg role="img" aria-label="${description}" width="100%" height="250"><g aria-hidden="true">
     <defs>
       <pattern id="hatch" width="7" height="7" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
@@ -93,6 +95,7 @@ export function chart(record: AuditRecord, description: string): Markup {
       </pattern>
       <clipPath id="ready" clipPathUnits="objectBoundingBox"><path transform="scale(.01)" d="${stepArea(ready)}"/></clipPath>
     </defs>
+    <svg viewBox="0 0 100 100" preserveAspectRatio="none"><path class="shortfall" d="${stepArea(underFloor)}"/></svg>
     ${grid(time, pods)}
     <rect class="old" width="100%" height="100%" clip-path="url(#ready)"/>
     <svg viewBox="0 0 100 100" preserveAspectRatio="none">

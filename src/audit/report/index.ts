@@ -38,7 +38,8 @@ function footer({ id, runId, firstRunId, parentId, targets }: AuditRecord): Mark
       ['Parent', parentId && code(parentId)],
       ['Controllers', targets.length > 1 && code(targets.join(', '))],
     ])}
-    <p>Made by Rollward from the run's Temporal history. Pod counts are those that a worker saw and reported.</p>
+    <p>Made by Rollward from the run's Temporal history. Pod counts are those that a worker saw and reported.
+    The chart holds each until the next, also while no worker was watching.</p>
   </footer>`;
 }
 

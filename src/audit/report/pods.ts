@@ -1,6 +1,6 @@
-import type { AuditRecord, BoundsSince } from '../../model/audit.js';
-import type { Sample } from '../../model/plan.js';
-import { chart, readyIn, requestedIn } from './chart.js';
+import type { AuditRecord } from '../../model/audit.js';
+import { chart } from './chart.js';
+import { boundsAt, requestedIn, summaryOf, timeBelowFloor } from './figures.js';
 import { type Content, html, type Markup } from './html.js';
 import { marksOf } from './marks.js';
 import { code, note, quiet, said, section, table } from './parts.js';
@@ -9,23 +9,8 @@ import { clock, dateOf, stamp } from './time.js';
 /** The rest are in the timeline. */
 const MOST_MARKS_LISTED = 8;
 
-/** The first bounds also count for a sample that was taken just before they were recorded. */
-function boundsAt({ bounds }: AuditRecord, { at }: Sample): BoundsSince | undefined {
-  return bounds.findLast((since) => Date.parse(since.at) <= Date.parse(at)) ?? bounds[0];
-}
-
-export function extremes(record: AuditRecord): string {
-  const lowest = record.samples.reduce((low, sample) => (readyIn(sample) < readyIn(low) ? sample : low));
-  const highest = record.samples.reduce((high, sample) => (requestedIn(sample) > requestedIn(high) ? sample : high));
-  const against = (name: string, bound?: number): string =>
-    bound === undefined ? '' : `, against a ${name} of ${bound}`;
-  return (
-    `The fewest seen ready was ${readyIn(lowest)}${against('floor', boundsAt(record, lowest)?.minAvailable)}. ` +
-    `The most requested was ${requestedIn(highest)}${against('ceiling', boundsAt(record, highest)?.maxTotal)}.`
-  );
-}
-
-function legend({ samples, bounds }: AuditRecord): Markup {
+function legend(record: AuditRecord): Markup {
+  const { samples, bounds } = record;
   const entry = (swatch: Markup, text: Content): Markup =>
     html`<li><svg aria-hidden="true" width="26" height="12">${swatch}</svg><span>${text}</span></li>`;
   const area = (side: 'old' | 'new', text: string): Markup => {
@@ -36,6 +21,7 @@ function legend({ samples, bounds }: AuditRecord): Markup {
   return html`<ul class="legend">
     ${area('old', 'Old, ready')}${area('new', 'New, ready')}${line('requested', 'Requested')}
     ${bounds.length > 0 && [line('floor', 'Floor on ready'), line('ceiling', 'Ceiling on requested')]}
+    ${timeBelowFloor(record) > 0 && entry(html`<rect class="shortfall swatch" width="26" height="12"/>`, 'Below the floor')}
   </ul>`;
 }
 
@@ -70,7 +56,7 @@ function whyNoChart({ dryRun, outcome, incomplete }: AuditRecord): string {
 
 export function pods(record: AuditRecord): Markup {
   if (record.samples.length === 0) return section('Pods', note(whyNoChart(record)));
-  const summary = extremes(record);
+  const summary = summaryOf(record);
   const drawing = chart(record, `Old and new ready pods over time, stacked. ${summary}`);
   return section(
     'Pods',

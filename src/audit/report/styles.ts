@@ -4,12 +4,14 @@ const COLOURS = `
   color-scheme: light;
   --page: #fff; --panel: #f5f6f8; --rule: #dcdfe5; --ink: #171c26; --quiet: #565f70;
   --good: #14693a; --warn: #8f4a00; --bad: #b3202c; --new: #78aef0; --old: #eef0f4; --hatch: #a9b1c0;
+  --shortfall: #fcdcdc;
 }
 @media screen and (prefers-color-scheme: dark) {
   :root {
     color-scheme: dark;
     --page: #11151c; --panel: #1a202a; --rule: #303846; --ink: #e9ecf2; --quiet: #a2abbb;
     --good: #62d394; --warn: #f5b556; --bad: #ff9098; --new: #2c62ab; --old: #1d232e; --hatch: #4d586b;
+    --shortfall: #5a232b;
   }
 }
 .good { --tone: var(--good) } .warn { --tone: var(--warn) } .bad { --tone: var(--bad) } .plain { --tone: var(--quiet) }
@@ -74,6 +76,7 @@ text { fill: var(--quiet); font-size: 12px }
 .halo { fill: var(--ink); stroke: var(--page); stroke-width: 7; stroke-linejoin: round; paint-order: stroke; font-weight: 700 }
 .grid { stroke: var(--rule) } .axis { stroke: var(--quiet) }
 .old { fill: url(#hatch) } .old-ground { fill: var(--old) } .old-hatch { fill: var(--hatch) } .new { fill: var(--new) }
+.shortfall { fill: var(--shortfall) }
 .swatch { stroke: var(--quiet) }
 .line { fill: none; vector-effect: non-scaling-stroke }
 .ready { stroke: var(--ink); stroke-width: 1.25 }
@@ -95,7 +98,6 @@ const TIMELINE = `
 .when time, .counts b { color: var(--ink) }
 .when span { white-space: nowrap }
 .counts { padding-left: 1rem }
-.counts span { margin-right: .4rem }
 .rail { position: relative; display: flex; align-items: start; justify-content: center; padding-top: .3rem }
 .rail::before { content: ""; position: absolute; inset: 0 auto; border-left: 1px solid var(--rule) }
 .rail span { position: relative }
@@ -120,7 +122,7 @@ const MEDIA = `
   .when, .rail { grid-row: span 2 }
   .counts { grid-column: 3; padding: 0 }
 }
-@page { margin: 16mm }
+@page { margin: 12mm 14mm }
 @media print {
   html { font-size: 13px; print-color-adjust: exact }
   body { max-width: none; padding: 0 }

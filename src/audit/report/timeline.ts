@@ -14,9 +14,9 @@ function details({ actor, identity, reason }: AuditEvent): Content {
 }
 
 function podCounts({ counts }: AuditEvent): Content {
-  const side = (name: 'old' | 'new'): Content =>
-    counts && html`<span>${name} <b>${counts[name].ready}</b>/${counts[name].replicas}</span> `;
-  return counts && html`<div class="counts">${side('old')}${side('new')}ready</div>`;
+  return (
+    counts && html`<div class="counts">ready: <b>${counts.old.ready}</b> old, <b>${counts.new.ready}</b> new</div>`
+  );
 }
 
 function entry(event: AuditEvent, startedAt: string, mark: number | undefined): Markup {
