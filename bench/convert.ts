@@ -10,7 +10,7 @@ const REWRITE = [
   "const y = require('js-yaml'); fs.writeFileSync(1, y.dump(y.load(fs.readFileSync(0, 'utf8')), { noRefs: true }))",
 ];
 const PEER = 'js-yaml, only reading and writing it';
-const REPORT_PEAK = `data:text/javascript,import { writeSync } from 'node:fs';
+export const REPORT_PEAK = `data:text/javascript,import { writeSync } from 'node:fs';
   process.on('exit', () => writeSync(3, String(process.resourceUsage().maxRSS)));`;
 
 function oldExport(index: number) {
@@ -55,7 +55,7 @@ function measure(args: string[], input: string) {
 
 type Job = [args: string[], input: string];
 
-function inTurns(runs: number, unit: Row['unit'], ours: Job, theirs: Job) {
+function inTurns(runs: number, unit: 's' | 'MB', ours: Job, theirs: Job) {
   const pairs = Array.from({ length: runs }, () => [measure(...ours)[unit], measure(...theirs)[unit]] as const);
   return { unit, ours: pairs.map(([figure]) => figure), theirs: pairs.map(([, figure]) => figure) };
 }

@@ -4,14 +4,14 @@ export function median(values: number[]) {
 }
 
 function spread(values: number[], unit: string) {
-  const format = (value: number) => value.toFixed(unit === 'MB' ? 0 : 2);
+  const format = (value: number) => value.toFixed(unit === 's' ? 2 : 0);
   const range = values.length > 1 ? ` (${format(Math.min(...values))}-${format(Math.max(...values))})` : '';
   return `${format(median(values))} ${unit}${range}`;
 }
 
 export interface Row {
   work: string;
-  unit: 's' | 'MB';
+  unit: 's' | 'MB' | 'histories';
   ours: number[];
   peer: string;
   theirs: number[];

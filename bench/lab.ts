@@ -48,6 +48,8 @@ export async function openLab() {
   return {
     api: sandbox.api,
     client,
+    folder: sandbox.folder,
+    temporal: temporal.program,
     env: environmentFor(sandbox.kubeconfig, temporal.address),
     listeners,
     when,

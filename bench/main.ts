@@ -5,6 +5,7 @@ import { convertGrowth, convertMemory, convertTime } from './convert.js';
 import { badVersion } from './bad-version.js';
 import { formatRow, HEADER, type Row } from './figures.js';
 import { help, idleWorker } from './footprint.js';
+import { history } from './history.js';
 import { kill } from './kill.js';
 import { type Lab, openLab } from './lab.js';
 import { pace } from './pace.js';
@@ -26,6 +27,7 @@ const ROWS: Record<string, () => Row | Promise<Row | Row[]>> = {
   'convert-memory': () => convertMemory(runs),
   'convert-growth': () => convertGrowth(runs),
   'scheduler-files': () => schedulerFiles(runs),
+  history: () => history(runs),
   idle: async () => idleWorker(await cluster()),
   small: async () => pace(await cluster(), runs, { replicas: 10, surge: 1, unavailable: 0, readyIn: '1s', ratio: 1.1 }),
   kill: async () => kill(await cluster()),

@@ -22,7 +22,7 @@ export function* readEntries(folder: string, faults: Finding[]): Generator<Entry
       previous = undefined;
     }
     const entry = readEntry(folder, number);
-    const fault = entry ? faultOf(entry, number, previous) : 'cannot be read as a record';
+    const fault: string | undefined = entry ? faultOf(entry, number, previous) : 'cannot be read as a record';
     if (fault) faults.push(damaged(`${recordFile(number)} ${fault}.`));
     if (entry) yield entry;
     previous = fault ? undefined : entry?.digest;

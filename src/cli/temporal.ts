@@ -9,8 +9,12 @@ import {
 } from '@temporalio/client';
 import { type Finding, error } from '../model/findings.js';
 import { DEFAULT_CLUSTER, MEMO_KEY, type Memo, taskQueueOf } from '../model/workflow-contract.js';
-import { temporalSettings, temporalUnreachable, unknownNamespace } from '../worker/temporal-settings.js';
-import type { ClientOptions } from './options.js';
+import {
+  type TemporalOptions,
+  temporalSettings,
+  temporalUnreachable,
+  unknownNamespace,
+} from '../worker/temporal-settings.js';
 
 /** What a description and a list's entry have in common. */
 export type RunInfo = Omit<WorkflowExecutionInfo, 'raw'>;
@@ -19,7 +23,7 @@ export const GRPC_NOT_FOUND = 5;
 const ONLY_THE_CLOSE_EVENT = 2;
 const PROMPT_ANSWER_MS = 4000;
 
-export async function connect(options: ClientOptions): Promise<Client> {
+export async function connect(options: TemporalOptions): Promise<Client> {
   const settings = temporalSettings(options);
   const { namespace } = settings;
   try {
