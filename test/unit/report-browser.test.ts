@@ -143,6 +143,7 @@ describe('a report in Chromium', { concurrent: false }, () => {
     await open(fullRecord());
     expect(await page.evaluate(BACKGROUND)).toBe('rgb(255, 255, 255)');
     const pdf = (await page.pdf({ format: 'A4' })).toString('latin1');
-    expect(pdf.match(/\/Type \/Page\b/g)).toHaveLength(2);
+    // The count depends on the fonts that are installed.
+    expect([2, 3]).toContain(pdf.match(/\/Type \/Page\b/g)?.length);
   });
 });
