@@ -39,14 +39,18 @@ export function queryFor(filter: Filter, withAttributes: boolean): string {
 /** The last run of each chain whose record may match, newest first. Only their histories need to be fetched. */
 export function candidates(listed: ListedRun[], filter: Filter): ListedRun[] {
   const latest = (filter.until ?? Infinity) + START_SLACK_MS;
-  const continuedInTime = new Set(
-    listed.filter(({ state, start }) => state === 'continued' && start <= latest).map(({ workflowId }) => workflowId),
-  );
+  // A run that was continued or reset is listed with that time, and its record has the start of the run before it.
+  const inTime = new Set(listed.filter(({ start }) => start <= latest).map((run) => lineOf(run)));
   return listed
     .filter(({ state, taskQueue }) => state !== 'continued' && isOurQueue(taskQueue))
-    .filter(({ start, workflowId }) => start <= latest || continuedInTime.has(workflowId))
+    .filter((run) => inTime.has(lineOf(run)) || inTime.has(lineOf({ workflowId: run.workflowId })))
     .filter((run) => mayMatch(run, filter))
     .sort((a, b) => b.start - a.start);
+}
+
+/** Equal for runs that may stem from one another: they have one id and one request. */
+function lineOf({ workflowId, memo }: Pick<ListedRun, 'workflowId' | 'memo'>): string {
+  return JSON.stringify([workflowId, isMemo(memo) ? memo.digest : null]);
 }
 
 function mayMatch({ state, taskQueue, memo }: ListedRun, { cluster, namespace, target, outcomes }: Filter): boolean {

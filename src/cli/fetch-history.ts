@@ -1,11 +1,11 @@
 import { type Client, isGrpcServiceError } from '@temporalio/client';
-import { historyToJSON } from '@temporalio/common/lib/proto-utils.js';
 import type { Documented } from '../archive/writer.js';
 import { earlierRunId, laterRunId } from '../audit/chain.js';
 import type { HistoryEvent, RunHistory } from '../audit/history.js';
 import { maskEvents } from '../audit/mask.js';
 import { recordOf } from '../audit/record.js';
 import type { RunRef } from './find-run.js';
+import { eventToJson } from './history-json.js';
 import { PAGE_PATIENCE_MS } from './list-runs.js';
 import { GRPC_NOT_FOUND, promptly } from './temporal.js';
 
@@ -44,8 +44,7 @@ async function fetchRun(client: Client, execution: RunRef): Promise<RunHistory |
       const request = { namespace: client.options.namespace, execution, nextPageToken };
       const fetchPage = () => client.workflowService.getWorkflowExecutionHistory(request);
       const page = await promptly(client, fetchPage, PAGE_PATIENCE_MS);
-      const json = JSON.parse(historyToJSON(page.history ?? {})) as { events?: HistoryEvent[] };
-      events.push(...maskEvents(json.events ?? []));
+      events.push(...maskEvents((page.history?.events ?? []).map(eventToJson)));
       nextPageToken = page.nextPageToken;
     } while (nextPageToken.length > 0);
   } catch (thrown) {
