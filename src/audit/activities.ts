@@ -67,7 +67,7 @@ export function noteFailure(record: AuditRecord, call: Call, message: string, de
   const [findings, samples] = details;
   record.findings.push(...listOf<Finding>(findings));
   noteSamples(record, samples);
-  record.events.push({ at, type: 'problem', message: `Could not ${call.summary}: ${message}` });
+  record.events.push({ at, type: 'problem', message: `Could not ${call.summary}. ${message}` });
 }
 
 export function noteSamples(record: AuditRecord, given: unknown): Sample[] {

@@ -44,7 +44,7 @@ class Reader {
       identity: null,
       reason: null,
       labels: {},
-      startedAt: '',
+      startedAt: runs[0]?.events[0]?.eventTime ?? '',
       endedAt: null,
       change: null,
       findings: [],
@@ -90,7 +90,7 @@ class Reader {
     workflowExecutionSignaled: (attributes, at) => {
       const [sender] = this.#payloads.all(attributes.input);
       const reason = typeof sender === 'string' ? sender : textAt(sender, 'reason');
-      const message = `Signal ${textAt(attributes, 'signalName') ?? ''}.`;
+      const message = `The signal ${textAt(attributes, 'signalName') ?? ''} arrived.`;
       this.#add({
         at,
         type: 'signal',
@@ -172,7 +172,7 @@ class Reader {
   #start(attributes: JsonObject, at: string): void {
     const record = this.#record;
     this.#calls.clear();
-    if (record.startedAt) return;
+    if (record.events.length > 0) return;
     if (textAt(attributes, 'continuedExecutionRunId'))
       record.incomplete = 'It continues an earlier run, which Temporal no longer has.';
 
