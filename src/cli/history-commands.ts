@@ -77,7 +77,7 @@ export function addHistoryCommands(add: AddCommand, adderFor: (parent: Command) 
     [...listing(), ...scope()],
     async () => (await import('./history.js')).history,
   );
-  history.enablePositionalOptions().hook('preSubcommand', refuseEarlyFlags);
+  history.hook('preSubcommand', refuseEarlyFlags);
 
   const addBelow = adderFor(history);
   addBelow(

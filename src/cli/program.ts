@@ -34,6 +34,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   const program = new Command('rollward')
     .description('Kubernetes rollouts as durable Temporal workflows.')
     .version(version)
+    .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: () => undefined })
     .addHelpText('after', '\nTARGET is kind/name, as in deploy/web. REF is a TARGET, a workflow id or a run id.');

@@ -156,6 +156,32 @@ test('with no worker it lists its own runs only, and marks one that it cannot de
   expect((await listCandidates(client, web)).map(({ workflowId }) => workflowId)).not.toContain('api');
 });
 
+test('runs that continued are one record, whichever of them is asked for', async ({ world }) => {
+  const client = await emptyNamespace(world);
+  const { namespace } = world;
+  const chain = await client.workflow.start('rollout', { workflowId: 'long', taskQueue: 'rollward', args: [{}] });
+  await client.workflow.start('rollout', { workflowId: 'later', taskQueue: 'rollward-eu', args: [{}] });
+  for (let turn = 0; turn < 2; turn++) {
+    const { taskToken } = await client.workflowService.pollWorkflowTaskQueue({
+      namespace,
+      taskQueue: { name: 'rollward' },
+    });
+    const commands = [{ commandType: 9, continueAsNewWorkflowExecutionCommandAttributes: {} }];
+    await client.workflowService.respondWorkflowTaskCompleted({ namespace, taskToken, commands });
+  }
+  await chain.terminate();
+  await untilListed(client, {}, 1);
+
+  const { records } = await selectLive(client, {});
+  expect(records).toMatchObject([{ id: 'later' }, { firstRunId: chain.firstExecutionRunId, outcome: 'terminated' }]);
+  const archive = join(servers.folder, `${namespace}-archive`);
+  expect(await exportTo(archive, client, {})).toMatchObject({ added: 1, fetched: 3 });
+  for (const from of [undefined, archive]) {
+    const options = { cluster: 'default', address: servers.address, temporalNamespace: namespace, from };
+    expect(await findRecord(options, new Output([]), chain.firstExecutionRunId)).toEqual(records[1]);
+  }
+});
+
 test('a reset run is a record of its own, with the start of the first', async ({ world }) => {
   const { client, namespace } = world;
   const workflowId = randomUUID();
