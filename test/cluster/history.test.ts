@@ -1,15 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Client, type Connection } from '@temporalio/client';
+import { Client, Connection } from '@temporalio/client';
 import { RawValue } from '@temporalio/common';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { MASK } from '../../src/audit/mask.js';
 import { exportTo } from '../../src/cli/history-export.js';
 import { listCandidates } from '../../src/cli/list-runs.js';
 import { checkReach, selectLive } from '../../src/cli/live-records.js';
 import { Output } from '../../src/cli/output.js';
 import { findRecord } from '../../src/cli/records.js';
+import { describe } from '../../src/cli/temporal.js';
 import { MEMO_KEY } from '../../src/model/workflow-contract.js';
 import { ROLLWARD } from '../../src/sandbox/command.js';
 import { eventually } from '../support/eventually.js';
@@ -32,24 +33,18 @@ function textOf(archive: string) {
   return text + [...text.matchAll(/"data":"([^"]+)"/g)].map(([, data]) => atob(data!)).join('');
 }
 
-/** A client that notes each request for a history. */
-function counting(client: Client) {
-  const fetched: unknown[] = [];
-  const workflowService = Object.create(client.workflowService);
-  workflowService.getWorkflowExecutionHistory = (request) => {
-    fetched.push(request);
-    return client.workflowService.getWorkflowExecutionHistory(request);
-  };
-  const { options } = client;
-  return { fetched, client: { options, workflowService, withDeadline: client.withDeadline.bind(client) } as Client };
-}
-
 /** A Temporal namespace that no worker serves, and in which nothing is registered. */
-async function emptyNamespace({ client: { connection, workflowService }, namespace }: World) {
-  await workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: { seconds: 86_400 as any } });
+async function emptyNamespace(world: World) {
+  const { namespace } = world;
+  const connection = Connection.lazy({ address: servers.address });
+  world.atEnd(() => connection.close());
+  await connection.workflowService.registerNamespace({
+    namespace,
+    workflowExecutionRetentionPeriod: { seconds: 86_400 as any },
+  });
   const client = new Client({ connection, namespace });
   await eventually('the namespace is there', () => listCandidates(client, {}).catch(() => undefined));
-  return client;
+  return { client, connection };
 }
 
 test('the archive gives the same records once Temporal has lost them, and holds no env value', async ({ world }) => {
@@ -77,7 +72,14 @@ test('the archive gives the same records once Temporal has lost them, and holds 
 
   const workflowExecution = { workflowId: first.handle.workflowId, runId };
   await client.workflowService.deleteWorkflowExecution({ namespace: 'default', workflowExecution });
-  await eventually('it is deleted', async () => (await selectLive(client, { namespace, target })).records.length === 2);
+  // Temporal deletes in the background, on a round of about half a minute.
+  await eventually(
+    'it is deleted',
+    async () => !(await describe(client, first.handle.workflowId, runId!)),
+    90_000,
+    1000,
+  );
+  expect((await selectLive(client, { namespace, target })).records).toEqual(live.slice(0, 2));
 
   // A profile that does not exist makes any attempt to reach Temporal fail.
   const offline = (...args: string[]) =>
@@ -99,7 +101,7 @@ test('the archive gives the same records once Temporal has lost them, and holds 
 });
 
 test('with no worker it lists its own runs only, and marks one that it cannot decode', async ({ world }) => {
-  const client = await emptyNamespace(world);
+  const { client, connection } = await emptyNamespace(world);
   const input = { target: 'deploy/web', image: V2 };
   const start = (workflowId: string, options: object = {}, type = 'rollout') =>
     client.workflow.start(type, { workflowId, taskQueue: 'rollward', args: [input], ...options });
@@ -130,17 +132,17 @@ test('with no worker it lists its own runs only, and marks one that it cannot de
   expect(await checkReach(client, Date.now() - 86_400_000)).toEqual([]);
 
   const archive = join(servers.folder, `${world.namespace}-archive`);
-  const { client: watched, fetched } = counting(client);
-  expect(await exportTo(archive, watched, {})).toMatchObject({ added: 3, open: 1 });
-  expect(await exportTo(archive, watched, {})).toMatchObject({ added: 0, records: 3 });
-  expect(fetched).toHaveLength(3);
+  const fetching = vi.spyOn(client.workflowService, 'getWorkflowExecutionHistory');
+  expect(await exportTo(archive, client, {})).toMatchObject({ added: 3, open: 1 });
+  expect(await exportTo(archive, client, {})).toMatchObject({ added: 0, records: 3 });
+  expect(fetching).toHaveBeenCalledTimes(3);
 
   // The runs above are now from before the registration.
   const web = { cluster: 'default', namespace: 'default', target: 'deployment/web' };
   const before = await list(web);
   expect(before).toEqual([all[1], all[3]]);
   const searchAttributes = { RollwardCluster: 2, RollwardNamespace: 2, RollwardTargets: 7 };
-  await (client.connection as Connection).operatorService.addSearchAttributes({
+  await connection.operatorService.addSearchAttributes({
     namespace: world.namespace,
     searchAttributes,
   });
@@ -157,15 +159,14 @@ test('with no worker it lists its own runs only, and marks one that it cannot de
 });
 
 test('runs that continued are one record, whichever of them is asked for', async ({ world }) => {
-  const client = await emptyNamespace(world);
+  const { client } = await emptyNamespace(world);
   const { namespace } = world;
   const chain = await client.workflow.start('rollout', { workflowId: 'long', taskQueue: 'rollward', args: [{}] });
   await client.workflow.start('rollout', { workflowId: 'later', taskQueue: 'rollward-eu', args: [{}] });
   for (let turn = 0; turn < 2; turn++) {
-    const { taskToken } = await client.workflowService.pollWorkflowTaskQueue({
-      namespace,
-      taskQueue: { name: 'rollward' },
-    });
+    const { taskToken } = await client.withDeadline(Date.now() + 60_000, () =>
+      client.workflowService.pollWorkflowTaskQueue({ namespace, taskQueue: { name: 'rollward' } }),
+    );
     const commands = [{ commandType: 9, continueAsNewWorkflowExecutionCommandAttributes: {} }];
     await client.workflowService.respondWorkflowTaskCompleted({ namespace, taskToken, commands });
   }
