@@ -6,6 +6,8 @@ export type FindingCode =
   | 'Attached'
   | 'BindsNothing'
   | 'Busy'
+  | 'CheckFailed'
+  | 'CheckInconclusive'
   | 'ClusterUnreachable'
   | 'ConfigMissing'
   | 'Converted'

@@ -5,7 +5,7 @@ export const SCALAR_FIELDS = {
   toRevision: ['<number>', 'go back to this revision; 0 is the one before the latest'],
   newController: ['<name>', 'existing ReplicationController or ReplicaSet that takes over'],
   replicas: ['<count>', 'size at the end'],
-  strategy: ['<name>', "rolling or recreate (default: the workload's own)"],
+  strategy: ['<name>', "rolling, recreate or blue-green (default: the workload's own)"],
   maxSurge: ['<amount>', 'extra pods allowed, as a count or a percentage'],
   maxUnavailable: ['<amount>', 'missing pods allowed, as a count or a percentage'],
   updatePercent: ['<percent>', 'whole batches of this share; negative scales down first'],
@@ -21,6 +21,3 @@ export const SCALAR_FIELDS = {
   reason: ['<text>', 'why, for the audit trail'],
   actor: ['<name>', 'who, for the audit trail'],
 } as const satisfies Record<string, readonly [argument: string, help: string]>;
-
-/** Names that the interface reserves and this version cannot honour. They are refused, never ignored. */
-export const UNBUILT_FIELDS = ['steps', 'checks', 'blueGreen'];

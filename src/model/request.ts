@@ -1,11 +1,11 @@
 import { digest } from './digest.js';
 import { invalidInput } from './findings.js';
-import { UNBUILT_FIELDS } from './input-fields.js';
 import { type Input, inputSchema } from './input-schema.js';
-import { isObject, omit } from './json.js';
+import { omit } from './json.js';
 import type { Workload } from './kubernetes.js';
 import { parseInput } from './parse.js';
 import type { SchedulerOrder } from './scheduler.js';
+import { checkSteps } from './steps.js';
 import { formatTarget, parseTarget, sameTarget, type Target, WORKLOAD_KINDS } from './target.js';
 
 /** A manifest as the user wrote it: the server has not filled in its defaults. */
@@ -31,10 +31,10 @@ const ROLLING_ONLY = ['maxSurge', 'maxUnavailable', 'updatePercent', 'rollDelay'
 
 /** Throws a `Problem` that names each faulty field. */
 export function parseRequest(raw: unknown): Request {
-  refuseUnbuilt(raw);
   const given = Object.entries(parseInput(inputSchema, raw)).filter(([, value]) => value !== false);
   const input = Object.fromEntries(given) as Input;
   checkCombination(input);
+  checkSteps(input);
 
   const manifest = input.manifest as Manifest | undefined;
   const target = resolveTarget(input.target, manifest);
@@ -44,18 +44,11 @@ export function parseRequest(raw: unknown): Request {
     manifest,
     namespace: resolveNamespace(input.namespace, manifest),
     newController: input.newController === undefined ? undefined : parseNewController(input.newController, target),
+    strategy: input.blueGreen ? 'blue-green' : input.strategy,
     onFailure: input.onFailure ?? 'rollback',
   };
   checkKind(request);
   return { ...request, digest: digest(omit(request, 'actor', 'reason', 'labels', 'onConflict')) };
-}
-
-function refuseUnbuilt(raw: unknown): void {
-  if (!isObject(raw)) return;
-  const field = UNBUILT_FIELDS.find((name) => name in raw);
-  if (field) throw invalidInput(`${field} is not built yet, so it would have no effect.`, `Leave ${field} out.`);
-  if (raw.strategy === 'blue-green')
-    throw invalidInput('strategy: blue-green is not built yet.', 'Use rolling or recreate.');
 }
 
 function checkCombination(input: Input): void {

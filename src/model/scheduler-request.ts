@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { digest } from './digest.js';
 import { invalidInput } from './findings.js';
-import { inputSchema, oneOf, reading } from './input-schema.js';
+import { inputSchema } from './input-schema.js';
 import { omit } from './json.js';
 import { parseInput } from './parse.js';
+import { oneOf, reading } from './schema-parts.js';
 import { formatTarget, parseTarget, type Target } from './target.js';
 
 /** As a number, 1.20 and 1.30 have already lost their zero. */
