@@ -1,10 +1,10 @@
 import { type Finding, Problem, warning } from '../model/findings.js';
 import { withSpec } from '../model/kubernetes.js';
 import type { Bounds, Direction, Plan } from '../model/plan.js';
+import type { Halt } from '../model/steps.js';
 import { count } from '../model/wording.js';
 import { boundsForRollback, resolveBounds, surgeOf } from '../planning/bounds.js';
-import { NO_CLUES } from '../planning/clues.js';
-import { diagnose } from '../planning/diagnosis.js';
+import { boundsUpTo, upTo } from '../planning/halts.js';
 import { changedImages } from '../planning/image-ids.js';
 import { type Names, namesOf, type Observation, sizesOf } from '../planning/observation.js';
 import { planSteps } from '../planning/steps.js';
@@ -12,13 +12,14 @@ import { suspectsOf } from '../planning/suspects.js';
 import { deadlineFinding, type Goal, judge, type Resize, type Verdict, waitingMessage } from '../planning/verdict.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { Inquiry } from './inquiry.js';
-import { confirmWatched, observe, observeWatched } from './observe.js';
+import { observe, observeWatched } from './observe.js';
 import { StallClock } from './stall-clock.js';
 
 export interface Advance extends Turn {
   direction: Direction;
   bounds: Bounds;
   goal: Goal;
+  halt?: Halt;
 }
 
 export interface Advanced {
@@ -43,13 +44,13 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
     const inquiry = new Inquiry(session.fence);
 
     for (let conflicts = 0; ; await session.view.changed(TICK_MS)) {
-      let observation = await observeWatched(session, task.direction);
+      let observation = upTo(task.halt, await observeWatched(session, task.direction));
       let verdict = judge(observation, terms, Date.now(), inquiry.clues);
       const overdue = verdict.kind === 'wait' && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs);
       if (overdue || verdict.kind === 'failed')
         await inquiry.gather(suspectsOf(observation, inquiry.clues, Date.now(), true));
       if (overdue || conflicts > 2 || needsFreshRead(verdict, task)) {
-        observation = await observe(session, session.fence.live, task.direction);
+        observation = upTo(task.halt, await observe(session, session.fence.live, task.direction));
         verdict = judge(observation, terms, Date.now(), inquiry.clues);
       }
       const advanced = {
@@ -64,8 +65,20 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
           return { ...advanced, replanned: replan(session, observation, task.direction) };
         case 'failed':
           throw new Problem(inquiry.qualify(verdict.finding));
+        case 'limit':
+          await session.driver.limitSurge?.(
+            session,
+            verdict.ceiling - (observation.ownSize ?? observation.size).replicas,
+          );
+          break;
         case 'scale':
-          conflicts = (await scale(session, verdict.resizes, task.bounds)) ? 0 : conflicts + 1;
+          conflicts = (await scale(session, verdict.resizes, {
+            ...task.bounds,
+            ...observation.ownSize,
+            maxTotal: observation.ceiling ?? task.bounds.maxTotal,
+          }))
+            ? 0
+            : conflicts + 1;
           if (conflicts === 0) clock.restart();
           break;
         case 'wait':
@@ -104,12 +117,13 @@ async function scale({ fence, driver }: OpenSession, resizes: Resize[], bounds: 
   return true;
 }
 
-/** The plan from where things stand. A workload that grows itself keeps the surge that it was given. */
+/** The plan from where things stand. A workload that grows itself keeps the surge that it was given, unless that can be steered. */
 export function replan({ record }: OpenSession, observation: Observation, direction: Direction): Plan {
-  const { size, growsItself } = observation;
+  const { growsItself, ceiling, ownSize: size = observation.size } = observation;
   const sameTotal = size.replicas + size.keepOld === record.bounds.replicas + record.bounds.keepOld;
-  const surge = growsItself || sameTotal ? surgeOf(record.bounds) : undefined;
-  const bounds = (direction === 'back' ? boundsForRollback : resolveBounds)(record.pace, size, surge);
+  const surge = (growsItself && ceiling === undefined) || sameTotal ? surgeOf(record.bounds) : undefined;
+  const own = (direction === 'back' ? boundsForRollback : resolveBounds)(record.pace, size, surge);
+  const bounds = boundsUpTo(own, observation.size);
   return planSteps(sizesOf(observation), bounds, { underWay: direction === 'forward' });
 }
 
@@ -121,21 +135,4 @@ function lingeringFinding(pods: string[], cause: Finding | undefined): Finding {
     'If that lasts beyond the grace period, look at their nodes and finalizers.',
     pods.slice(0, 10),
   );
-}
-
-/** Scales nothing and never returns. It throws when the rollout cannot go on waiting as it is. */
-export function keepWatch(context: Context, task: Turn & { failOnCrash: boolean; begun: boolean }): Promise<never> {
-  return withSession(context, task, async (session) => {
-    const inquiry = new Inquiry(session.fence);
-    for (;;) {
-      if (!task.begun) await confirmWatched(session);
-      const observation = task.begun ? await observeWatched(session, 'forward') : undefined;
-      if (task.failOnCrash && observation && diagnose(observation, NO_CLUES, Date.now())?.final) {
-        await inquiry.gather(suspectsOf(observation, inquiry.clues, Date.now(), true));
-        const diagnosis = diagnose(observation, inquiry.clues, Date.now());
-        if (diagnosis?.final) throw new Problem(inquiry.qualify(diagnosis.finding));
-      }
-      await session.view.changed(60_000);
-    }
-  });
 }

@@ -7,12 +7,15 @@ import { liveSource } from '../kubernetes/source.js';
 import type { Finding } from '../model/findings.js';
 import type { Controller } from '../model/kubernetes.js';
 import type { Direction, Plan } from '../model/plan.js';
+import type { Halt } from '../model/steps.js';
+import { upTo } from '../planning/halts.js';
 import { hasCaughtUp, type Names, namesOf } from '../planning/observation.js';
 import { replan } from './advance.js';
 import { announce, type Notice } from './announce.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { observe, observeWatched } from './observe.js';
 import { withResolution } from './resolve-request.js';
+import { returnTraffic, servicesOf, unpinServices } from './traffic.js';
 
 export interface Course {
   plan: Plan;
@@ -27,6 +30,7 @@ async function fenceOff({ fence, driver, record }: OpenSession): Promise<void> {
   for (const { kind, metadata } of await driver.writable(fence.live, record.state)) {
     await fence.update(kind as Kind, metadata.name, (object) => object);
   }
+  for (const name of servicesOf(record.resolution.pins)) await fence.update('Service', name, (object) => object);
 }
 
 /** Before a change of direction: a controller that is still deleting pods would be counted on for them. */
@@ -64,12 +68,23 @@ export function begin(
 /** Makes the workload head in a direction, and plans the way from where it stands. */
 export function setCourse(context: Context, task: Turn & { direction: Direction; notice?: Notice }): Promise<Course> {
   return withSession(context, task, async (session) => {
+    if (task.direction === 'back') await returnTraffic(session);
     await stopHookPods(session);
     await comeToRest(session);
+    // Again, now that no earlier attempt can switch a Service.
+    if (task.direction === 'back') await returnTraffic(session);
     await (task.direction === 'back' ? session.driver.turnBack?.(session) : session.driver.unpark?.(session));
     await announce(session, task.notice);
     const observation = await observe(session, session.fence.live, task.direction);
     return { plan: replan(session, observation, task.direction), names: namesOf(observation) };
+  });
+}
+
+/** Plans the way from where the pods stand to a halt, or to the end. */
+export function planLeg(context: Context, task: Turn & { halt?: Halt }): Promise<Course> {
+  return withSession(context, task, async (session) => {
+    const observation = upTo(task.halt, await observe(session, session.fence.live, 'forward'));
+    return { plan: replan(session, observation, 'forward'), names: namesOf(observation) };
   });
 }
 
@@ -97,6 +112,7 @@ export function release(
   return withSession(context, task, async (session) => {
     await stopHookPods(session);
     await announce(session, task.notice);
+    await unpinServices(session);
     const findings = await session.driver.restore(session, session.record.ending ?? task.ending);
     await removeMade(session.fence, session.record.made ?? []);
     return { findings };

@@ -7,7 +7,7 @@ import type { Forecast } from './forecast.js';
 
 /** The lock for a rollout that has been planned. `before` is the lock that it takes over. */
 export function draftRecord(
-  { proposal, admission, resolution, change, findings }: Forecast,
+  { proposal, admission, staging, resolution, change, findings }: Forecast,
   owner: LockOwner,
   requestDigest: string,
   before?: LockRecord,
@@ -33,12 +33,13 @@ export function draftRecord(
     oldName: namesOf(proposal.observation).old,
     timing,
     canRollBack: proposal.canRollBack,
+    stages: staging.stages,
     hooks: Object.fromEntries(
       Object.entries(hooks).map(([phase, { onFailure, timeout }]) => [phase, { onFailure, timeout }]),
     ),
     hookRun: before?.hookRun,
     made: before?.made,
     findings: [...(takeover ? [takeover] : []), ...findings],
-    state: proposal.state(plan.bounds),
+    state: proposal.state(plan.bounds, staging.ceiling),
   };
 }

@@ -26,12 +26,12 @@ export async function reportPlan(
     );
   const inherited = lock && driverFor(lock.targets[0]) === driverFor(target) ? lock : undefined;
   try {
-    const { proposal, admission, resolution, change, findings } = await forecast(
+    const { proposal, admission, staging, resolution, change, findings } = await forecast(
       api,
       { ...request, dryRun: true },
       inherited,
     );
-    const { bounds, start, steps } = admission.plan;
+    const { bounds, start } = admission.plan;
     const report = {
       unchanged: proposal.unchanged && !lock,
       change,
@@ -39,7 +39,8 @@ export async function reportPlan(
       minAvailable: bounds.minAvailable,
       maxTotal: bounds.maxTotal,
       start,
-      steps: steps.map((step) => ({ old: step.old, new: step.new })),
+      steps: staging.steps.map((step) => ({ old: step.old, new: step.new })),
+      stages: staging.report,
       hooks: Object.keys(admission.hooks),
       scheduler: resolution.scheduler?.report,
     };

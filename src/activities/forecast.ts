@@ -20,14 +20,17 @@ import { predict } from '../planning/preflight/index.js';
 import { selects } from '../planning/preflight/selectors.js';
 import type { Budget } from '../planning/preflight/situation.js';
 import { isActive } from '../planning/readiness.js';
+import { planStages, type Staging } from '../planning/stages.js';
 import { checkHooks } from './hooks.js';
 import { resolveRequest, withResolution } from './resolve-request.js';
+import { foreseePins } from './traffic.js';
 
 /** All that is known about a rollout before it starts. `plan`, `dryRun` and every rollout begin with one. */
 export interface Forecast {
   proposal: Proposal<unknown>;
   resolution: Resolution;
   admission: Admission;
+  staging: Staging;
   change: ChangeSummary;
   /** Disruption budgets that also cover other workloads. Two rollouts must not spend the same slack. */
   sharedBudgets: string[];
@@ -63,6 +66,7 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
       proposal,
       resolution,
       admission,
+      staging: planStages({}, survey, admission.plan),
       change,
       sharedBudgets: [],
       findings: [...findings, ...remarkOnTemplate(survey.template)],
@@ -90,12 +94,23 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
   surroundings?.configuration.delete(`ConfigMap/${request.containerEdit?.configMap ?? ''}`);
   const budget = applyBudgets(floors, paced.pace, paced.plan.bounds);
   const admission = raiseFloor(paced, budget.floor);
+  const staging = planStages(request, survey, admission.plan);
+  if (request.blueGreen && survey.replacesPods)
+    resolution.pins ??= await foreseePins(api, request, request.blueGreen, proposal);
+  // Side by side, no old pod makes room for a new one.
+  const { bounds } = admission.plan;
+  const plan = resolution.pins
+    ? { ...admission.plan, bounds: { ...bounds, keepOld: bounds.replicas }, steps: [] }
+    : admission.plan;
   const createsController = survey.growsItself && !observation.new ? 'ReplicaSet' : undefined;
   findings.push(
     // A full stop has a warning of its own, and rolling is no remedy for it.
     ...admission.findings.filter(({ code }) => code !== 'Downtime' || !resolution.fullStop),
     ...budget.findings,
-    ...(surroundings ? predict({ ...surroundings, ...admission, oldPods, newPods, hookPods, createsController }) : []),
+    ...staging.findings,
+    ...(surroundings
+      ? predict({ ...surroundings, ...admission, plan, oldPods, newPods, hookPods, createsController })
+      : []),
     ...checkAutoscaler(resolution, request.target, proposal),
     ...checkManagers(live),
     ...overlaps,
@@ -105,6 +120,7 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
     proposal,
     resolution,
     admission,
+    staging,
     change,
     sharedBudgets: floors.filter(({ shared }) => shared).map(({ name }) => name),
     findings,

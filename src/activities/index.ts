@@ -3,12 +3,13 @@ import type { Client } from '@temporalio/client';
 import type { Scope, TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import type { LockRef } from '../kubernetes/lock.js';
-import { advance, keepWatch } from './advance.js';
+import { advance } from './advance.js';
 import { asActivity, type Runtime } from './attempt.js';
 import { ClusterChecker } from './check-cluster.js';
-import { begin, park, release, setCourse, unlock, unpark } from './course.js';
+import { begin, park, planLeg, release, setCourse, unlock, unpark } from './course.js';
 import { reportPlan } from './dry-run.js';
 import { runHook } from './hooks.js';
+import { keepWatch } from './keep-watch.js';
 import { awaitOwner, type OwnerWait } from './owners.js';
 import { readInput, readSchedulerInput } from './read-input.js';
 import { locateScheduler } from './scheduler/locate.js';
@@ -17,6 +18,7 @@ import { verifyScheduler } from './scheduler/verify.js';
 import { writeSchedulerConfig } from './scheduler/write-config.js';
 import { SearchAttributeCheck } from './search-attributes.js';
 import { type LockTask, takeLock } from './take-lock.js';
+import { moveTraffic } from './traffic.js';
 
 export type { Ending } from '../kubernetes/lock.js';
 export type { Notice } from './announce.js';
@@ -48,6 +50,8 @@ export function createActivities(runtime: Runtime) {
     awaitOwner: asActivity(runtime, (context, task: OwnerWait) => awaitOwner(context, temporal(), task)),
     begin: asActivity(runtime, begin),
     advance: asActivity(runtime, advance),
+    planLeg: asActivity(runtime, planLeg),
+    moveTraffic: asActivity(runtime, moveTraffic),
     runHook: asActivity(runtime, runHook),
     keepWatch: asActivity(runtime, keepWatch),
     park: asActivity(runtime, park),

@@ -10,6 +10,7 @@ import {
   findLock,
   type Lock,
   type LockOwner,
+  type LockRecord,
   refOf,
   rewriteLock,
 } from '../kubernetes/lock.js';
@@ -17,13 +18,15 @@ import { liveSource } from '../kubernetes/source.js';
 import { type Finding, invalidInput, Problem, warning } from '../model/findings.js';
 import type { Direction } from '../model/plan.js';
 import type { Result } from '../model/result.js';
+import type { Halt } from '../model/steps.js';
 import { formatTarget, type Target } from '../model/target.js';
 import { count } from '../model/wording.js';
 import type { Goal } from '../planning/verdict.js';
 import { advance } from './advance.js';
 import { ClusterChecker } from './check-cluster.js';
 import type { Context, Turn } from './context.js';
-import { release, setCourse, unlock } from './course.js';
+import { type Course, planLeg, release, setCourse, unlock } from './course.js';
+import { moveTraffic } from './traffic.js';
 
 export interface Recovery {
   namespace: string;
@@ -59,7 +62,7 @@ export async function recoverRollout(context: Context, recovery: Recovery): Prom
   try {
     const { ending, ...conclusion } = lock.record.ending
       ? closedEarlier(lock.record.ending)
-      : await travel(run, recovery.direction, lock.record.canRollBack);
+      : await travel(run, recovery.direction, lock.record);
     const released = await run(release, { ending });
     const noted = await leaveEvents(context, lock, recovery, `${describeOwner(before)}: ${conclusion.outcome ?? ''}`);
     await run(unlock, {});
@@ -69,6 +72,7 @@ export async function recoverRollout(context: Context, recovery: Recovery): Prom
         ...conclusion.findings,
         ...released.findings,
         ...skippedHooks(lock, recovery),
+        ...skippedGates(lock, recovery),
         ...skippedVerification(lock),
         ...noted,
       ],
@@ -157,6 +161,12 @@ function skippedHooks({ record }: Lock, { direction }: Recovery): Finding[] {
   ];
 }
 
+function skippedGates({ record }: Lock, { direction }: Recovery): Finding[] {
+  const names = record.stages.flatMap((stage) => ('name' in stage ? [`${stage.kind} ${stage.name}`] : []));
+  if (direction === 'back' || record.ending || names.length === 0) return [];
+  return [warning('SettingOverridden', `recover does not wait for ${names.join(' or ')}.`)];
+}
+
 function skippedVerification({ record }: Lock): Finding[] {
   if (!record.resolution.scheduler || record.ending) return [];
   const remedy = 'Check its weights with rollward scheduler inspect, and that it binds pods.';
@@ -177,22 +187,24 @@ function closedEarlier(ending: Ending): Conclusion & { ending: Ending } {
 async function travel(
   run: Runner,
   direction: Direction,
-  canRollBack: boolean,
+  { canRollBack, resolution }: LockRecord,
 ): Promise<Conclusion & { ending: Ending }> {
   if (direction === 'back' && !canRollBack) {
     return { ending: 'leave', outcome: 'failed', message: 'There is no earlier version to go back to.', findings: [] };
   }
   const findings: Finding[] = [];
   try {
-    let { plan, names } = await run(setCourse, { direction });
-    for (let done = 0; done <= plan.steps.length; done++) {
-      const step = plan.steps[done];
-      const goal: Goal = step ? { until: 'scaled', step } : { until: 'whole' };
-      const advanced = await run(advance, { direction, bounds: plan.bounds, goal });
-      findings.push(...advanced.findings);
-      names = advanced.names;
-      if (advanced.replanned) [plan, done] = [advanced.replanned, -1];
+    let course = await run(setCourse, { direction });
+    if (direction === 'forward' && resolution.pins) {
+      const halt = { beside: true } as const;
+      do await follow(run, direction, await run(planLeg, { halt }), findings, halt);
+      while (
+        !(await run(moveTraffic, { move: 'preview' })).moved ||
+        !(await run(moveTraffic, { move: 'active' })).moved
+      );
+      course = await run(planLeg, {});
     }
+    const { plan, names } = await follow(run, direction, course, findings);
     const message = `${names.new} has ${count(plan.bounds.replicas, 'ready pod')}.`;
     return direction === 'forward'
       ? { ending: 'finish', outcome: 'succeeded', message, findings }
@@ -220,6 +232,24 @@ async function travel(
       findings: thrown.findings,
     };
   }
+}
+
+async function follow(
+  run: Runner,
+  direction: Direction,
+  { plan, names }: Course,
+  findings: Finding[],
+  halt?: Halt,
+): Promise<Course> {
+  for (let done = 0; done <= plan.steps.length; done++) {
+    const step = plan.steps[done];
+    const goal: Goal = step ? { until: 'scaled', step } : { until: 'whole' };
+    const advanced = await run(advance, { direction, bounds: plan.bounds, goal, halt });
+    findings.push(...advanced.findings);
+    names = advanced.names;
+    if (advanced.replanned) [plan, done] = [advanced.replanned, -1];
+  }
+  return { plan, names };
 }
 
 async function leaveEvents(

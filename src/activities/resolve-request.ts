@@ -23,6 +23,13 @@ export async function resolveRequest(
 ): Promise<{ resolution: Resolution; findings: Finding[] }> {
   const earlier = lock?.requestDigest === request.digest ? lock.resolution : undefined;
   const { target, namespace, toRevision, replicas, manifest } = request;
+  // A scheduler's live template would not be the one to convert, and a pinned Service would lose its pods.
+  if (lock && !earlier && (request.scheduler ?? lock.resolution.pins))
+    throw problem(
+      'Busy',
+      `${formatTarget(target)} is half way through ${request.scheduler ? 'another change, and a scheduler upgrade' : 'a blue-green rollout, and another change'} cannot start from there.`,
+      `Abort that one. If it was abandoned, run: rollward recover ${formatTarget(target)} -n ${namespace} --revert`,
+    );
   const autoscalers = await scout.listHere<Autoscaler>('autoscalers', 'HorizontalPodAutoscaler');
   const autoscaler = autoscalers?.find(
     ({ spec: { scaleTargetRef: ref } }) => ref.kind === target.kind && ref.name === target.name,
@@ -62,20 +69,13 @@ export async function resolveRequest(
 
   let scheduler = earlier?.scheduler;
   if (request.scheduler && !scheduler) {
-    // The live template is then neither what serves nor what to convert.
-    if (lock)
-      throw problem(
-        'Busy',
-        `${formatTarget(target)} is half way through another change, and a scheduler upgrade cannot start from there.`,
-        `Abort that one. If it was abandoned, run: rollward recover ${formatTarget(target)} -n ${namespace} --revert`,
-      );
     const { edit, report, file, findings: found } = await foreseeUpgrade(api, request, request.scheduler);
     scheduler = { edit, report: request.dryRun ? { ...report, file: maskKeys(file) } : report };
     findings.push(...found);
   }
   const requestedAt = earlier?.requestedAt ?? request.requestedAt;
   const fullStop = lock?.resolution.fullStop ?? scheduler?.report.fullStop;
-  return { resolution: { requestedAt, autoscaler, revision, scheduler, fullStop }, findings };
+  return { resolution: { requestedAt, autoscaler, revision, scheduler, fullStop, pins: earlier?.pins }, findings };
 }
 
 /** The request as the drivers take it. */

@@ -23,6 +23,7 @@ import { error, type Finding, isError, overrule, Problem, problem } from '../mod
 import type { HookPolicies } from '../model/hooks.js';
 import type { ChangeSummary, Plan } from '../model/plan.js';
 import type { SchedulerReport } from '../model/scheduler.js';
+import type { Stage } from '../model/steps.js';
 import { formatTarget, sameTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import { sampleOf } from '../planning/samples.js';
@@ -41,6 +42,7 @@ export interface Ownership {
   targets: string[];
   canRollBack: boolean;
   rollDelayMs: number;
+  stages: Stage[];
   hooks: HookPolicies;
   scheduler?: SchedulerReport;
   findings: Finding[];
@@ -247,6 +249,7 @@ class Bid {
         targets: record.targets.map(formatTarget),
         canRollBack: record.canRollBack,
         rollDelayMs: record.timing.rollDelayMs,
+        stages: record.stages,
         hooks: record.hooks,
         scheduler: record.resolution.scheduler?.report,
         findings: record.findings,

@@ -16,6 +16,7 @@ export interface Call {
 const TYPES: Record<string, AuditEvent['type'] | undefined> = {
   begin: 'began',
   runHook: 'hook',
+  moveTraffic: 'traffic',
   writeSchedulerConfig: 'config-written',
   verifyScheduler: 'verified',
   awaitWeights: 'verified',
@@ -34,7 +35,7 @@ export function noteCompletion(record: AuditRecord, call: Call, result: JsonObje
   const bounds = (valueAt(result, ['plan', 'bounds']) ?? valueAt(result, ['replanned', 'bounds'])) as
     | Bounds
     | undefined;
-  if (bounds) {
+  if (bounds && call.name !== 'planLeg') {
     const { replicas, minAvailable, maxTotal } = bounds;
     const back = call.name === 'setCourse';
     const terms = `${replicas} at the end, at least ${minAvailable} ready, at most ${maxTotal} in all`;
@@ -47,7 +48,7 @@ export function noteCompletion(record: AuditRecord, call: Call, result: JsonObje
 
   const goal = textAt(call.task, 'goal', 'until');
   const type = TYPES[call.name] ?? (goal === 'scaled' ? 'step' : goal === 'whole' ? 'confirmed' : undefined);
-  if (!type) return;
+  if (!type || result.moved === false) return;
   const detail = textAt(result, 'failure', 'message') ?? textAt(result, 'message');
   const last = samples.at(-1);
   const side = (name: 'old' | 'new'): { replicas: number; ready: number } => ({

@@ -1,3 +1,4 @@
+import { APPROVAL_KEY, type Decision } from '../model/approvals.js';
 import type { AuditEvent, AuditRecord } from '../model/audit.js';
 import { sameValue } from '../model/digest.js';
 import { error, type Finding } from '../model/findings.js';
@@ -24,6 +25,7 @@ class Reader {
   readonly #payloads = new PayloadReader();
   readonly #calls = new Map<string, Call>();
   readonly #sightings: Sighting[] = [];
+  #approveSignals: { at: string; identity?: string }[] = [];
   #taskTimedOut = false;
 
   constructor(runs: RunHistory[]) {
@@ -86,8 +88,13 @@ class Reader {
   /** By the name of an event's attributes, which every JSON form of a history spells alike. */
   readonly #handlers: Record<string, Handler | undefined> = {
     workflowExecutionStarted: (attributes, at) => this.#start(attributes, at),
-    workflowPropertiesModified: ({ upsertedMemo }) => this.#noteMemo(upsertedMemo),
+    workflowPropertiesModified: ({ upsertedMemo }, at) => {
+      this.#noteMemo(upsertedMemo);
+      this.#noteDecision(this.#payloads.one(valueAt(upsertedMemo, ['fields', APPROVAL_KEY])), at);
+    },
     workflowExecutionSignaled: (attributes, at) => {
+      if (attributes.signalName === 'approve')
+        this.#approveSignals.push({ at, identity: textAt(attributes, 'identity') });
       const [sender] = this.#payloads.all(attributes.input);
       const reason = typeof sender === 'string' ? sender : textAt(sender, 'reason');
       const message = `The signal ${textAt(attributes, 'signalName') ?? ''} arrived.`;
@@ -172,6 +179,7 @@ class Reader {
   #start(attributes: JsonObject, at: string): void {
     const record = this.#record;
     this.#calls.clear();
+    this.#approveSignals = [];
     if (record.events.length > 0) return;
     if (textAt(attributes, 'continuedExecutionRunId'))
       record.incomplete = 'It continues an earlier run, which Temporal no longer has.';
@@ -213,6 +221,24 @@ class Reader {
     if (!isObject(memo) || memo.version !== 1) return;
     const { cluster, namespace, target, targets } = memo as unknown as Memo;
     Object.assign(this.#record, { cluster, namespace, target, targets });
+  }
+
+  #noteDecision(decision: unknown, decidedAt: string): void {
+    if (!isObject(decision)) return;
+    const { accepted, step, message, actor, reason, signal } = decision as unknown as Decision;
+    const { approvals } = this.#record;
+    // A gate that an earlier approval of all gates opened has that one's sender.
+    const { at = decidedAt, identity = approvals.at(-1)?.identity ?? undefined } =
+      this.#approveSignals[signal ?? -1] ?? {};
+    this.#add({ at: decidedAt, type: accepted ? 'approved' : 'approval-refused', message, actor, identity, reason });
+    if (accepted)
+      approvals.push({
+        step: step ?? '',
+        actor: actor ?? null,
+        identity: identity ?? null,
+        reason: reason ?? null,
+        at,
+      });
   }
 
   #conclude(result: Partial<Result>, otherwise: Outcome, at: string): void {

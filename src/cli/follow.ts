@@ -21,17 +21,18 @@ export interface Following {
   throughHold?: boolean;
 }
 
-export function nextCommands({ id, outcome, waitingFor }: Status): string[] {
+export function nextCommands({ id, outcome, waitingFor, gate }: Status): string[] {
   const ref = shellWord(id ?? '');
   if (outcome) return [];
   if (waitingFor === 'resume') return [`Go on with: rollward resume ${ref}`, `Go back with: rollward abort ${ref}`];
+  if (gate) return [`Go on with: rollward approve ${ref} --step ${gate.name}`, `Go back with: rollward abort ${ref}`];
   return [`Follow it with: rollward status ${ref} --watch`];
 }
 
 export function printStatus(output: Output, status: Status): void {
   output.findings(status.findings);
   const state = status.outcome ?? (status.held ? 'held' : status.waitingFor === 'resume' ? 'paused' : 'running');
-  output.print(omit(status, 'journal'), [`${state}: ${status.message}`, ...nextCommands(status)]);
+  output.print(omit(status, 'journal', 'decisions'), [`${state}: ${status.message}`, ...nextCommands(status)]);
 }
 
 /** Shows a rollout's progress until it ends or needs a person, and gives the exit code. */
@@ -60,6 +61,7 @@ class Follower {
   #leader: RunReader | undefined;
   readonly #shown = new Map<RunReader, number>();
   readonly #since = Date.now();
+  #gate: string | undefined;
   #stopped = false;
 
   constructor(client: Client, output: Output, ref: RunRef) {
@@ -112,10 +114,11 @@ class Follower {
         this.#leader = run && new RunReader(this.#client, run);
       }
       reader = this.#leader ?? reader;
-      const { message, waitingFor, held, journal, findings } = await reader.read();
-      status = { ...status, message, waitingFor, held, journal, findings: [...status.findings, ...findings] };
+      const { message, waitingFor, held, gate, journal, findings } = await reader.read();
+      status = { ...status, message, waitingFor, held, gate, journal, findings: [...status.findings, ...findings] };
     }
-    const journal = status.outcome && status.outcome !== 'refused' ? await reader.lastJournal() : status.journal;
+    const journal =
+      status.outcome && status.outcome !== 'refused' ? ((await reader.lastStatus())?.journal ?? []) : status.journal;
     if (this.#stopped) return;
 
     this.latest = status;
@@ -124,6 +127,9 @@ class Follower {
     this.#shown.set(reader, journal.at(-1)?.number ?? this.#shown.get(reader) ?? 0);
     this.#output.say(...fresh.map(({ message }) => message));
     this.#output.findings(status.findings);
+    if (status.gate && status.gate.name !== this.#gate)
+      this.#output.say(...nextCommands({ ...status, id: reader.ref.workflowId }));
+    this.#gate = status.gate?.name;
     const elapsed = formatDuration(Math.floor((Date.now() - this.#since) / 1000) * 1000);
     if (!status.outcome) this.#output.waiting(status.message, `[${elapsed}] `);
   }

@@ -1,6 +1,22 @@
-import type { PlanReport } from '../model/plan.js';
+import type { ChangeSummary, PlanReport } from '../model/plan.js';
 
 const MOST_STEPS_SHOWN = 30;
+
+function section(title: string, lines: string[]): string[] {
+  return lines.map((line, index) => `${(index === 0 ? title : '').padEnd(9)}${line}`);
+}
+
+export function changeLines({ images, fields }: ChangeSummary): string[] {
+  const changes = [
+    ...images.map(({ container, from, to }) => `container ${container}: ${from === null ? '' : `${from} -> `}${to}`),
+    ...fields,
+  ];
+  return section('Change', changes.length > 0 ? changes : ['none to the workload itself']);
+}
+
+function stageLine({ stage, old, new: fresh, percent }: PlanReport['stages'][number]): string {
+  return `${String(old).padStart(6)}${String(fresh).padStart(6)}${`${percent}%`.padStart(8)}  ${stage}`;
+}
 
 export function planLines({
   unchanged,
@@ -10,16 +26,11 @@ export function planLines({
   maxTotal,
   start,
   steps,
+  stages,
   hooks,
 }: PlanReport): string[] {
   if (replicas === null || start === null) return [];
   if (unchanged) return ['Change   none: it is already as requested, and every pod is ready'];
-  const changes = [
-    ...change.images.map(
-      ({ container, from, to }) => `container ${container}: ${from === null ? '' : `${from} -> `}${to}`,
-    ),
-    ...change.fields,
-  ];
   const rows = [start, ...steps].map(
     (sizes, index) =>
       `${(index === 0 ? 'now' : String(index)).padStart(4)}${String(sizes.old).padStart(6)}${String(sizes.new).padStart(6)}`,
@@ -28,14 +39,13 @@ export function planLines({
     rows.length > MOST_STEPS_SHOWN
       ? [...rows.slice(0, MOST_STEPS_SHOWN - 3), '   ... -o json has every step', ...rows.slice(-2)]
       : rows;
-  const section = (title: string, lines: string[]): string[] =>
-    lines.map((line, index) => `${(index === 0 ? title : '').padEnd(9)}${line}`);
   return [
-    ...section('Change', changes.length > 0 ? changes : ['none to the workload itself']),
+    ...changeLines(change),
     ...section('Bounds', [
       `${replicas} at the end, at least ${minAvailable ?? 0} ready, at most ${maxTotal ?? 0} in all`,
     ]),
     ...section('Hooks', hooks.length > 0 ? [hooks.join(', ')] : []),
     ...section('Steps', ['       old   new', ...shown]),
+    ...section('Stages', stages.length > 0 ? ['   old   new   share', ...stages.map(stageLine)] : []),
   ];
 }

@@ -123,6 +123,17 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
     async () => (await import('./steer.js')).resume,
   );
   add(
+    'approve <REF>',
+    'show the change, and open the gate that is waiting',
+    [
+      new Option('--step <name>', "the gate's name; needed where there are several"),
+      new Option('--all', 'open the later gates too'),
+      ...sender(),
+      ...temporalOnly(),
+    ],
+    async () => (await import('./approve.js')).approve,
+  );
+  add(
     'abort <REF>',
     'go back to the earlier version, and follow that',
     [...sender(), detach(), waitTimeout(), ...temporalOnly()],

@@ -39,7 +39,11 @@ export class RunReader {
     const status = await this.#query(run);
     if (status?.outcome) return { ...status, outcome: null };
     const doing = await this.#activityMessage(run);
-    if (status) return { ...status, message: (status.waitingFor !== 'resume' && doing) || status.message };
+    if (status)
+      return {
+        ...status,
+        message: (status.waitingFor !== 'resume' && status.waitingFor !== 'approval' && doing) || status.message,
+      };
     const known = { ...idle, ...identify(run), findings: [], ...this.#answer?.status, outcome: null };
     const findings = [...known.findings, { ...noWorker(clusterOf(run.taskQueue)), severity: 'warning' as const }];
     return { ...known, findings, message: `Waiting for a worker.${doing ? ` Before that: ${doing}` : ''}` };
@@ -53,9 +57,9 @@ export class RunReader {
     }
   }
 
-  /** The last entries of a run that has ended. They are a nicety, and need a worker. */
-  async lastJournal(): Promise<Status['journal']> {
-    return (await this.#ask(1000))?.journal ?? [];
+  /** What only a worker can say of a run that has ended. */
+  lastStatus(): Promise<Status | undefined> {
+    return this.#ask(1000);
   }
 
   /** The answer changes only with the history, but asking now and then shows whether a worker is still there. */

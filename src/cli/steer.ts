@@ -11,7 +11,7 @@ import { RunReader } from './run-state.js';
 import { interruption } from './signals.js';
 import { connect, promptly } from './temporal.js';
 
-type SteerOptions = ClientOptions & Sender;
+export type SteerOptions = ClientOptions & Sender;
 
 function tooLate(signal: SignalName, { outcome, message }: Status): Problem {
   return invalidInput(
@@ -29,11 +29,25 @@ async function send(
   const client = await connect(options);
   const run = await findRun(client, options, output, ref);
   const reader = new RunReader(client, run);
-  const sender: Sender = { actor: options.actor ?? defaultActor(), reason: options.reason };
-  for (let { runId } = run; ; { runId } = reader.ref) {
+  await signalRun(client, reader, signal, options);
+  return { client, run, reader };
+}
+
+/** The signal is pinned to the reader's run, so that it can never reach a later rollout under the same id. */
+export async function signalRun(
+  client: Client,
+  reader: RunReader,
+  signal: SignalName,
+  { actor = defaultActor(), reason }: Sender,
+  more = {},
+): Promise<void> {
+  for (;;) {
+    const { workflowId, runId } = reader.ref;
     try {
-      await promptly(client, () => client.workflow.getHandle(run.workflowId, runId).signal(signal, sender));
-      return { client, run, reader };
+      await promptly(client, () =>
+        client.workflow.getHandle(workflowId, runId).signal(signal, { actor, reason, ...more }),
+      );
+      return;
     } catch (thrown) {
       if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
       // It has ended, or it has continued as new.
@@ -43,7 +57,7 @@ async function send(
   }
 }
 
-function hasNoWorker({ findings }: Status): boolean {
+export function hasNoWorker({ findings }: Status): boolean {
   return findings.some(({ code }) => code === 'NoWorker');
 }
 

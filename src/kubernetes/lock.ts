@@ -5,6 +5,7 @@ import type { HookPolicies } from '../model/hooks.js';
 import { annotate, type KubeObject } from '../model/kubernetes.js';
 import type { Bounds, ChangeSummary, Pace, Sizes, Timing } from '../model/plan.js';
 import type { SchedulerReport } from '../model/scheduler.js';
+import type { Pins, Stage } from '../model/steps.js';
 import { formatTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import type { KubeApi } from './api.js';
@@ -45,6 +46,7 @@ export interface LockRecord<State = unknown> {
   oldName: string;
   timing: Timing;
   canRollBack: boolean;
+  stages: Stage[];
   hooks: HookPolicies;
   hookRun?: HookRun;
   made?: Made[];
@@ -64,6 +66,7 @@ export interface Resolution {
   scheduler?: { edit: ContainerEdit; report: SchedulerReport };
   /** Two versions must never run together. Whoever takes the lock over inherits this. */
   fullStop?: boolean;
+  pins?: Pins;
 }
 
 /** An object that the rollout created beside its workload. */

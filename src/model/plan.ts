@@ -79,6 +79,12 @@ export interface ChangeSummary {
   fields: string[];
 }
 
+/** A stage, and the pods when it is done. `percent` is the new version's real share of them. */
+export interface StageReport extends Sizes {
+  stage: string;
+  percent: number;
+}
+
 /** What `plan` and `dryRun` give, beside their findings. The numbers are `null` if no plan could be made. */
 export interface PlanReport {
   unchanged: boolean;
@@ -88,6 +94,7 @@ export interface PlanReport {
   maxTotal: number | null;
   start: Sizes | null;
   steps: Sizes[];
+  stages: StageReport[];
   hooks: string[];
   scheduler?: SchedulerReport;
 }
@@ -100,5 +107,6 @@ export const NO_PLAN: PlanReport = {
   maxTotal: null,
   start: null,
   steps: [],
+  stages: [],
   hooks: [],
 };

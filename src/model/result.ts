@@ -1,3 +1,4 @@
+import type { Decision, GateState } from './approvals.js';
 import type { Finding, FindingCode } from './findings.js';
 import type { PlanReport } from './plan.js';
 import type { WorkflowType } from './workflow-contract.js';
@@ -25,7 +26,7 @@ export function isOutcome(word: unknown): word is Outcome {
   return typeof word === 'string' && Object.hasOwn(EXIT_CODES, word);
 }
 
-export type WaitingFor = 'pods' | 'delay' | 'hook' | 'check' | 'resume' | 'lock';
+export type WaitingFor = 'pods' | 'delay' | 'hook' | 'check' | 'approval' | 'resume' | 'lock';
 
 export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;
 
@@ -61,6 +62,10 @@ export interface Status extends Result {
   steerable: boolean;
   /** The rollout with the same request that this one follows. */
   attachedTo: string | null;
+  /** The names of its gates, the one that is waiting, and what became of the latest approvals. */
+  gates?: string[];
+  gate?: GateState['waiting'];
+  decisions?: Decision[];
   /** The latest things that happened. */
   journal: JournalEntry[];
 }

@@ -16,6 +16,14 @@ export type Stage =
 /** `pin` keeps both Services on the old version. The others point that Service at the new one. */
 export type TrafficMove = 'pin' | 'preview' | 'active';
 
+/** A stored format: how blue-green's Services tell the versions apart. Their own selectors lack `label`. */
+export interface Pins {
+  active: string;
+  preview?: string;
+  label: string;
+  old: string;
+}
+
 export interface Measurement {
   check: string;
   at: string;

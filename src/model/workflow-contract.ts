@@ -30,7 +30,7 @@ export function usualId(type: WorkflowType, cluster: string, namespace: string, 
   return `${type}/${cluster}/${namespace}/${subject}`;
 }
 
-export type SignalName = 'pause' | 'resume' | 'abort';
+export type SignalName = 'pause' | 'resume' | 'approve' | 'abort';
 
 export interface Sender {
   actor?: string;

@@ -20,6 +20,10 @@ export interface Observation {
   minReadySeconds: number;
   /** The workload's own controller sizes the new side, and Rollward scales only the old. */
   growsItself: boolean;
+  /** The total up to which it grows itself, where that has to be steered for a halt. */
+  ceiling?: number;
+  /** Set on the way to a halt, which `size` then describes. */
+  ownSize?: Size;
   /** Why nothing may be scaled now. */
   blocked?: Finding;
 }

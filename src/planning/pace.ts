@@ -22,6 +22,12 @@ export function choosePace(settings: PaceSettings, own: OwnStrategy): { pace: Pa
   const { maxSurge, maxUnavailable, updatePercent, minimumReplicas = 0 } = settings;
   const findings: Finding[] = [];
 
+  if (settings.strategy === 'blue-green')
+    return {
+      pace: { style: 'rolling', maxSurge: '100%', maxUnavailable: 0, minimumReplicas, wholeSteps: true },
+      findings,
+    };
+
   if (isRecreate(settings, own, findings)) {
     if (minimumReplicas > 0) {
       throw problem(

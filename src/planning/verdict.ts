@@ -1,10 +1,11 @@
 import { formatDuration } from '../model/duration.js';
 import { error, type Finding, type FindingCode } from '../model/findings.js';
 import type { Controller, Pod } from '../model/kubernetes.js';
-import type { Bounds, Counts, Direction, Step } from '../model/plan.js';
+import type { Bounds, Counts, Direction, Size, Step } from '../model/plan.js';
 import { count } from '../model/wording.js';
 import { type Clues, type Diagnosis, NO_CLUES } from './clues.js';
 import { diagnose, diagnoseLeaving, leavingPods } from './diagnosis.js';
+import { ceilingFor } from './halts.js';
 import { nextMove, shareShrinkage } from './next-move.js';
 import { countOld, countsOf, type Observation, sizesOf } from './observation.js';
 import { isActive, isReady, longestProbation, type ReadinessRule } from './readiness.js';
@@ -43,6 +44,8 @@ export type Verdict =
   | { kind: 'reached' }
   | { kind: 'resized' }
   | { kind: 'scale'; resizes: Resize[] }
+  /** Let the workload grow itself to this total, and no further. */
+  | { kind: 'limit'; ceiling: number }
   | { kind: 'failed'; finding: Finding }
   | Waiting;
 
@@ -60,7 +63,7 @@ export function judge(
   now: number,
   clues: Clues = NO_CLUES,
 ): Verdict {
-  if (observation.size.replicas !== bounds.replicas) return { kind: 'resized' };
+  if (isResized(observation, bounds)) return { kind: 'resized' };
   if (goal.until === 'scaled' && isReached(sizesOf(observation), goal.step, bounds)) return { kind: 'reached' };
 
   const diagnosis = diagnose(observation, clues, now);
@@ -73,7 +76,10 @@ export function judge(
   if (goal.until === 'drained' && counts.old.pods <= counts.old.spec) return { kind: 'reached' };
 
   if ((goal.until === 'scaled' || goal.until === 'whole') && !observation.blocked) {
-    const resizes = chooseResizes(observation, counts, bounds, goal.until === 'scaled' ? goal.step : undefined, now);
+    const step = goal.until === 'scaled' ? goal.step : undefined;
+    const ceiling = ceilingFor(bounds, nextMove(counts, bounds, step).old);
+    if ((observation.ceiling ?? ceiling) !== ceiling) return { kind: 'limit', ceiling };
+    const resizes = chooseResizes(observation, counts, bounds, step, now);
     if (resizes.length > 0) return { kind: 'scale', resizes };
     // A rollback has nowhere else to go, so it gives up early only when nothing is left that could still move.
     const filled = nextMove(counts, bounds).new === counts.new.spec;
@@ -93,6 +99,10 @@ export function judge(
     : { ...waiting, what: `${count(lingering.length, 'pod')} to shut down`, lingering };
 }
 
+export function isResized({ size, ownSize }: Observation, planned: Size): boolean {
+  return size.replicas !== planned.replicas || (ownSize !== undefined && size.keepOld !== planned.keepOld);
+}
+
 /** A pod that will not go explains a controller that will not move, but not a new pod's own trouble. */
 function chooseCause(blocked?: Finding, fresh?: Diagnosis, leaving?: Diagnosis): Omit<Diagnosis, 'final'> | undefined {
   if (!blocked) return fresh ?? leaving;
@@ -109,9 +119,12 @@ function chooseResizes(
   const move = nextMove(counts, bounds, step);
   const readyNeeded = bounds.minAvailable - Math.min(counts.new.ready, bounds.replicas);
   const oldSizes = shareShrinkage(countOld(observation, now), move.old, readyNeeded);
-  const resizes = observation.old.map(({ controller }, index) => ({
+  // A workload that grows during a halt grows on the old side too.
+  const lacking = Math.min(bounds.keepOld - counts.old.spec, bounds.maxTotal - counts.old.spec - move.new);
+  const refill = observation.ownSize ? Math.max(0, lacking) : 0;
+  const resizes = observation.old.map(({ controller, keep }, index) => ({
     controller,
-    replicas: oldSizes[index] ?? controller.spec.replicas,
+    replicas: (oldSizes[index] ?? controller.spec.replicas) + (keep > 0 ? refill : 0),
   }));
   if (observation.new && !observation.growsItself)
     resizes.push({ controller: observation.new.controller, replicas: move.new });
@@ -128,7 +141,7 @@ export function isWhole(observation: Observation, counts: Counts): boolean {
     !blocked &&
     counts.new.ready >= size.replicas &&
     (growsItself || counts.new.spec === size.replicas) &&
-    counts.old.spec <= size.keepOld &&
+    (observation.ownSize ? counts.old.spec === size.keepOld : counts.old.spec <= size.keepOld) &&
     sidesOf(observation).every(({ controller, pods }) => pods.filter(isActive).length <= controller.spec.replicas)
   );
 }

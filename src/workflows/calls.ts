@@ -42,6 +42,8 @@ const OPTIONS: Partial<Record<Name, ActivityOptions>> = {
   locateScheduler: PREPARING,
   noteSchedulers: PREPARING,
   awaitWeights: WATCHING,
+  vetChecks: PREPARING,
+  measure: WATCHING,
   awaitOwner: WATCHING,
   keepWatch: WATCHING,
 };

@@ -1,7 +1,10 @@
 import { makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
 import type { Course, Ownership, TimedRequest } from '../activities/index.js';
+import type { GateState } from '../model/approvals.js';
+import type { CheckTally } from '../model/check-tally.js';
 import type { HookPolicies } from '../model/hooks.js';
 import type { Direction } from '../model/plan.js';
+import type { Halt } from '../model/steps.js';
 import type { JournalState } from './journal.js';
 import type { Run } from './run.js';
 
@@ -9,6 +12,18 @@ import type { Run } from './run.js';
 export interface Route extends Course {
   direction: Direction;
   done: number;
+  /** Where this leg ends, if not at the end. */
+  halt?: Halt;
+}
+
+export interface CheckProgress {
+  tally: CheckTally;
+  taken: number;
+  nextAt: number;
+  /** It has stopped the rollout, and measures again after a resume. */
+  breached: boolean;
+  /** Set while the latest measurement is inconclusive. */
+  doubt?: string;
 }
 
 /** Where a rollout that holds its lock stands. It is plain data, so that a new run can go on from it. */
@@ -21,9 +36,12 @@ export interface Position {
   pendingHooks: HookPolicies;
   hasStepped: boolean;
   parked: boolean;
-  held: boolean;
-  /** When the delay that is under way ends. */
-  delayUntil?: number;
+  held?: 'failure' | 'doubt';
+  /** How many stages are done. */
+  stage: number;
+  checks: Record<string, CheckProgress>;
+  /** When each delay that is under way ends. */
+  clocks: Record<string, number | undefined>;
 }
 
 /** A stored format: the second argument of a run that continues another. */
@@ -33,13 +51,23 @@ export interface Carried {
   position: Position;
   journal: JournalState;
   paused: boolean;
+  gates: GateState;
 }
 
 /** Well under Temporal's own suggestion, since a worker that takes over replays all of it first. */
 const LONG_HISTORY = 1000;
 
 export function startingPosition(ownership: Ownership): Position {
-  return { ownership, turn: 0, pendingHooks: { ...ownership.hooks }, hasStepped: false, parked: false, held: false };
+  return {
+    ownership,
+    turn: 0,
+    pendingHooks: { ...ownership.hooks },
+    hasStepped: false,
+    parked: false,
+    stage: 0,
+    checks: {},
+    clocks: {},
+  };
 }
 
 /** Anyone can pass a second argument. It counts only where Temporal says that this run continues another. */
@@ -54,8 +82,15 @@ export function isLong(): boolean {
 
 /** Temporal refuses this if a signal has arrived meanwhile, and runs the task again, so none is lost. */
 export async function continueIfLong({ request, journal, steering }: Run, position: Position): Promise<void> {
-  if (!isLong() || steering.aborted) return;
+  if (!isLong() || steering.stopped) return;
   const { actor, reason, labels } = request;
-  const carried: Carried = { version: 1, request, position, journal: journal.save(), paused: steering.paused };
+  const carried: Carried = {
+    version: 1,
+    request,
+    position,
+    journal: journal.save(),
+    paused: steering.paused,
+    gates: steering.gates.state,
+  };
   await makeContinueAsNewFunc({})({ actor, reason, labels }, carried);
 }

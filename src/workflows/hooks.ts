@@ -38,7 +38,7 @@ export class HookRunner {
       // A pause lets a hook run on: stopping a migration half way is what an abort is for.
       const summary = `run the ${phase} hook${tries > 1 ? `, try ${tries}` : ''}`;
       const ran = await unless(
-        () => steering.aborted,
+        () => steering.aborted || (steering.alarm !== undefined && steering.alarm.kind !== 'Inconclusive'),
         () => this.#act('runHook', summary, { phase, request }),
       );
       if (ran === INTERRUPTED) continue;

@@ -7,8 +7,9 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { Decision, GateState } from '../model/approvals.js';
 import { type Finding, info } from '../model/findings.js';
-import type { PlanReport } from '../model/plan.js';
+import type { ChangeSummary, PlanReport } from '../model/plan.js';
 import type { JournalEntry, Outcome, Result, Status, WaitingFor } from '../model/result.js';
 import type { SchedulerReport } from '../model/scheduler.js';
 import { clusterOf, MEMO_KEY, type Memo, newMemo, type WorkflowType } from '../model/workflow-contract.js';
@@ -21,6 +22,7 @@ export interface JournalState {
   searchable: boolean;
   controller?: string;
   scheduler?: SchedulerReport;
+  decisions: Decision[];
   findings: Finding[];
   entries: JournalEntry[];
   workers: string[];
@@ -39,6 +41,9 @@ export class Journal {
   /** The answer to a dry run. */
   plan: PlanReport | undefined;
   scheduler: SchedulerReport | undefined;
+  change: ChangeSummary | undefined;
+  gates: GateState | undefined;
+  decisions: Decision[] = [];
   held = false;
   /** Why signals can no longer change the course, once that is so. */
   committed: string | undefined;
@@ -60,6 +65,10 @@ export class Journal {
       held: this.held,
       steerable: this.committed === undefined,
       attachedTo: this.attachedTo,
+      ...(this.change && { change: this.change }),
+      gates: this.gates?.names,
+      gate: this.gates?.waiting,
+      decisions: this.decisions,
       journal: this.#entries,
     }));
   }
@@ -84,14 +93,15 @@ export class Journal {
   }
 
   save(): JournalState {
-    const { controller, scheduler } = this;
+    const { controller, scheduler, decisions } = this;
     const own = { memo: this.#memo, searchable: this.#searchable, findings: this.#findings, entries: this.#entries };
-    return { ...own, controller, scheduler, workers: [...this.#workers] };
+    return { ...own, controller, scheduler, decisions, workers: [...this.#workers] };
   }
 
   restore(state: JournalState): void {
     this.controller = state.controller;
     this.scheduler = state.scheduler;
+    this.decisions = state.decisions;
     this.#searchable = state.searchable;
     this.#findings = state.findings;
     this.#entries = state.entries;
@@ -114,6 +124,10 @@ export class Journal {
 
   find(...findings: Finding[]): void {
     const isNew = (finding: Finding): boolean => !this.#findings.some(({ message }) => message === finding.message);
+    // What was forgiven at a resume, and has happened again, is an error again.
+    this.#findings = this.#findings.map(
+      (known) => findings.find(({ message, severity }) => message === known.message && severity === 'error') ?? known,
+    );
     this.#findings = [...this.#findings, ...findings.filter(isNew)].slice(-KEPT_FINDINGS);
   }
 

@@ -1,15 +1,17 @@
 import type { Ending } from '../activities/index.js';
-import { info } from '../model/findings.js';
 import type { Sizes } from '../model/plan.js';
+import type { Halt } from '../model/steps.js';
 import { formatTarget } from '../model/target.js';
 import { count } from '../model/wording.js';
 import type { Goal } from '../planning/verdict.js';
+import { CheckRunner } from './checks.js';
 import type { Position, Route } from './continuation.js';
 import { HookRunner } from './hooks.js';
 import { describeCause, endNotice } from './notices.js';
 import type { Conclusion, Run } from './run.js';
+import { StageRunner } from './stages.js';
 import { INTERRUPTED, unless } from './steering.js';
-import { describePlan, describeStep } from './summaries.js';
+import { describePlan, describeResize, describeStep } from './summaries.js';
 import { type Act, takingTurns } from './turns.js';
 import { Waits } from './waits.js';
 
@@ -21,7 +23,9 @@ const ENDINGS = {
 
 /** The moves that a rollout can make while it holds its lock. Each way gives the sentence that says where it ended. */
 export class Journey {
-  readonly waits: Waits;
+  readonly checks: CheckRunner;
+  readonly #waits: Waits;
+  readonly #stages: StageRunner;
   readonly #run: Run;
   readonly #position: Position;
   readonly #act: Act;
@@ -31,23 +35,40 @@ export class Journey {
     this.#run = run;
     this.#position = position;
     this.#act = takingTurns(run.journal, position);
-    this.waits = new Waits(run, this.#act, position);
-    this.#hooks = new HookRunner(run, this.#act, this.waits, position.pendingHooks);
+    this.#waits = new Waits(run, this.#act, position);
+    this.#hooks = new HookRunner(run, this.#act, this.#waits, position.pendingHooks);
+    this.checks = new CheckRunner(run, position);
+    const reach = async (halt: Halt | undefined): Promise<void> => void (await this.#reach(halt));
+    this.#stages = new StageRunner(run, position, { act: this.#act, waits: this.#waits, checks: this.checks, reach });
   }
 
   /** After a failure, calling it again carries on from where it stopped. */
   async forward(): Promise<string> {
-    await this.#hooks.run('pre');
-    const route = (this.#position.route ??= await this.#begin());
-    await this.#travel(route);
+    this.checks.startBackground();
+    await this.#stages.runAll();
+    const route = await this.#reach(undefined);
+    if (!this.checks.areConclusive()) {
+      await this.#stages.awaitChecks();
+      await this.#travel(route);
+    }
     if (this.#hooks.isPending('post')) {
       await this.#hooks.run('post');
       // A hook can take hours, and success is a statement about now.
       await this.#travel(route);
     }
     const end = await this.#verify(route);
-    this.waits.heedAbort();
+    this.#waits.heedStops();
+    this.checks.stopAll();
     return end;
+  }
+
+  /** Returns when someone resumes. The other checks go on while one is in doubt. */
+  async hold(why: NonNullable<Position['held']>): Promise<void> {
+    if (why === 'doubt') this.checks.startBackground();
+    await this.#waits.standStill(why);
+    this.#position.held = undefined;
+    this.checks.forgive();
+    this.#run.journal.forgiveErrors();
   }
 
   async back(why: string): Promise<string> {
@@ -74,6 +95,28 @@ export class Journey {
     return conclusion;
   }
 
+  /** The new version is brought in only now, so that a gate or a wait before the first pod changes nothing. */
+  async #reach(halt: Halt | undefined): Promise<Route> {
+    await this.#hooks.run('pre');
+    const route = (this.#position.route ??= await this.#begin());
+    this.checks.startBackground();
+    if (JSON.stringify(route.halt) !== JSON.stringify(halt)) {
+      const { plan, names } = await this.#act(
+        'planLeg',
+        halt ? 'plan the way to the next halt' : 'plan the rest of the way',
+        { halt },
+      );
+      Object.assign(route, {
+        plan,
+        halt,
+        done: 0,
+        names: { old: names.old || route.names.old, new: names.new || route.names.new },
+      });
+    }
+    await this.#travel(route);
+    return route;
+  }
+
   async #verify({ names, plan, direction }: Route): Promise<string> {
     const verified = await this.#run.companion?.verify(this.#act, direction);
     return `${names.new} has ${count(plan.bounds.replicas, 'ready pod')}${verified ? `; ${verified}` : '.'}`;
@@ -81,9 +124,9 @@ export class Journey {
 
   async #begin(): Promise<Route> {
     const { journal, request, companion } = this.#run;
-    await this.waits.heedPeople();
+    await this.#waits.heedPeople();
     await companion?.prepare(this.#act);
-    await this.waits.heedPeople();
+    await this.#waits.heedPeople();
     journal.doing('pods', 'Bringing in the new version.');
     const { names } = await this.#act('begin', `begin: bring in the new version of ${formatTarget(request.target)}`, {
       request,
@@ -122,7 +165,7 @@ export class Journey {
     if (step && rollDelayMs > 0 && this.#position.hasStepped && from.new > 0 && step.old < from.old) {
       const summary = `see ${count(from.new, 'ready pod')} of ${route.names.new}`;
       if (!(await this.#pursue(route, { until: 'ready', pods: from.new }, summary))) return false;
-      await this.waits.delay(rollDelayMs);
+      await this.#waits.delay(rollDelayMs, 'between steps');
     }
     return true;
   }
@@ -130,14 +173,15 @@ export class Journey {
   /** Gives false if the plan had to change on the way. */
   async #pursue(route: Route, goal: Goal, summary: string): Promise<boolean> {
     const { journal, steering } = this.#run;
-    const { direction, plan } = route;
+    const { direction, plan, halt } = route;
     const steerable = direction === 'forward';
     for (;;) {
-      if (steerable) await this.waits.heedPeople();
+      if (steerable && goal.until === 'scaled') await this.#outwaitDoubt();
+      if (steerable) await this.#waits.heedPeople();
       journal.doing('pods', `${steerable ? 'Waiting' : 'Rolling back, and waiting'} to ${summary}.`);
       const advanced = await unless(
-        () => steerable && (steering.paused || steering.aborted),
-        () => this.#act('advance', summary, { direction, bounds: plan.bounds, goal }),
+        () => steerable && (steering.paused || steering.stopped),
+        () => this.#act('advance', summary, { direction, bounds: plan.bounds, goal, halt }),
       );
       if (advanced === INTERRUPTED) continue;
 
@@ -146,11 +190,16 @@ export class Journey {
       if (!advanced.replanned) return true;
       route.plan = advanced.replanned;
       route.done = 0;
-      journal.find(
-        info('OtherWriter', `Someone else set replicas to ${route.plan.bounds.replicas}, and the rollout follows.`),
-      );
+      journal.find(describeResize(plan.bounds, route.plan.bounds, halt));
       journal.note(`New plan: ${describePlan(route.plan)}.`);
       return false;
     }
+  }
+
+  async #outwaitDoubt(): Promise<void> {
+    const doubt = this.checks.doubt();
+    if (!doubt) return;
+    const message = `Waiting for a conclusive measurement of check ${doubt}`;
+    await this.#waits.stay({ waitingFor: 'check', message, done: () => !this.checks.doubt(), milliseconds: 30_000 });
   }
 }

@@ -1,6 +1,7 @@
 import { condition, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
 import type { LockAttempt, Ownership } from '../activities/index.js';
 import { info, isError } from '../model/findings.js';
+import { checksOf } from '../model/steps.js';
 import { formatTarget } from '../model/target.js';
 import { call } from './calls.js';
 import type { Conclusion, Run } from './run.js';
@@ -18,6 +19,8 @@ export async function becomeOwner(run: Run): Promise<Ownership | Conclusion> {
     () => steering.aborted,
     () => call(journal, 'checkCluster', "check the cluster's version and permissions", scope),
   );
+  if (checksOf(request).length > 0)
+    journal.find(...(await call(journal, 'vetChecks', 'see that each check can run', { request })).findings);
   if (request.dryRun) return planOnly(run);
 
   for (;;) {

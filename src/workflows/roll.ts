@@ -13,7 +13,8 @@ export const REFUSED: Conclusion = { outcome: 'refused', message: 'Nothing was c
 
 /** The rollout engine: takes the lock, goes forward, goes back on a failure, and gives the workload back. */
 export async function roll(run: Run): Promise<Conclusion> {
-  const { request, journal } = run;
+  const { request, journal, steering } = run;
+  steering.gates.state.names = request.steps?.flatMap(({ approval }) => approval ?? []) ?? [];
   let ownership: Ownership | Conclusion;
   try {
     ownership = await becomeOwner(run);
@@ -31,6 +32,7 @@ export async function roll(run: Run): Promise<Conclusion> {
 
 /** The rest of a rollout that holds its lock. */
 export async function goOn(run: Run, position: Position): Promise<Conclusion> {
+  run.journal.change = position.ownership.change;
   try {
     return await travel(run, position);
   } catch (thrown) {
@@ -44,22 +46,25 @@ async function travel(run: Run, position: Position): Promise<Conclusion> {
   let message: string | undefined;
   while (message === undefined) {
     try {
-      if (position.held) {
-        await journey.waits.standStill('held');
-        position.held = false;
-        if (!steering.aborted) journal.forgiveErrors();
-      }
+      if (position.held) await journey.hold(position.held);
       message = await journey.forward();
     } catch (thrown) {
       const stop = asStop(thrown);
       if (stop.kind === 'LockLost') throw stop;
       journal.find(...stop.findings);
-      const holds = stop.kind === 'Problem' && request.onFailure === 'hold' && !steering.aborted;
-      if (!holds) return retreat(run, journey, stop, position.ownership.canRollBack);
-      steering.paused = position.held = true;
+      position.held = steering.aborted ? undefined : holdAfter(stop, request);
+      if (position.held !== 'doubt') journey.checks.stopAll();
+      if (!position.held) return retreat(run, journey, stop, position.ownership.canRollBack);
+      steering.paused = true;
     }
   }
   return journey.end('finish', { outcome: 'succeeded', message });
+}
+
+/** An inconclusive check always holds: it is no reason to go back, and none to go on. */
+function holdAfter({ kind }: Stop, { onFailure }: Run['request']): Position['held'] {
+  if (kind === 'Inconclusive') return 'doubt';
+  return kind === 'Problem' && onFailure === 'hold' ? 'failure' : undefined;
 }
 
 /** Goes back to the earlier version where there is one to go back to, and it is ours to restore. */

@@ -36,7 +36,7 @@ export function asWorkflow(
 ): Promise<Result> {
   const journal = new Journal(type);
   if (carried) journal.restore(carried.journal);
-  const steering = new Steering(journal, carried?.paused ?? false);
+  const steering = new Steering(journal, carried);
   // A cancel is an abort, and an abort has work to do. So `Steering` hears of it, and nothing else does.
   return CancellationScope.nonCancellable(async () => {
     const { outcome, message } = await work(journal, steering);

@@ -1,24 +1,30 @@
 import { CancellationScope, condition, defineSignal, setHandler } from '@temporalio/workflow';
-import { isObject } from '../model/json.js';
 import type { SignalName } from '../model/workflow-contract.js';
+import type { Carried } from './continuation.js';
+import { Gates } from './gates.js';
 import type { Journal } from './journal.js';
-import { isVerdict } from './stops.js';
+import { describeSender, readSender } from './sender.js';
+import { isVerdict, type Stop } from './stops.js';
 
 export const INTERRUPTED = Symbol('interrupted');
 
 /** What people have asked of the run. The handlers only take note; the main function acts. */
 export class Steering {
   paused: boolean;
-  /** Who asked for the abort, as in " by ada: wrong build". Absent until someone does. */
+  /** Who asked for the abort, as in " by on-call (wrong build)". Absent until someone does. */
   abortedBy: string | undefined;
   /** Set while this run only follows another, which is then the one to pause or resume. */
   relay: ((signal: SignalName, sender: unknown) => Promise<void>) | undefined;
+  /** Raised by what runs beside the main function: a check, or a gate's deadline. */
+  alarm: Stop | undefined;
+  readonly gates: Gates;
 
   readonly #journal: Journal;
 
   /** Signals that are already waiting are handled in here, so they act on the state that was carried over. */
-  constructor(journal: Journal, paused: boolean) {
-    this.paused = paused;
+  constructor(journal: Journal, carried?: Pick<Carried, 'paused' | 'gates'>) {
+    this.paused = carried?.paused ?? false;
+    this.gates = new Gates(journal, carried?.gates);
     this.#journal = journal;
     this.#on('pause', (by) => {
       this.paused = true;
@@ -31,9 +37,6 @@ export class Steering {
     this.#on('abort', (by) => {
       this.abortedBy ??= by;
     });
-    setHandler(defineSignal('approve'), () => {
-      journal.note('An approval was refused: no gate is waiting.');
-    });
     CancellationScope.current().cancelRequested.catch(() => {
       this.abortedBy ??= ' by cancelling the workflow';
     });
@@ -43,9 +46,18 @@ export class Steering {
     return this.abortedBy !== undefined;
   }
 
+  get stopped(): boolean {
+    return this.aborted || this.alarm !== undefined;
+  }
+
+  /** A failure outranks a doubt. */
+  raise(alarm: Stop): void {
+    if (!this.alarm || this.alarm.kind === 'Inconclusive') this.alarm = alarm;
+  }
+
   #on(name: SignalName, act: (by: string) => void): void {
     setHandler(defineSignal<[unknown]>(name), (sender) => {
-      const by = describeSender(sender);
+      const by = describeSender(readSender(sender));
       const { committed } = this.#journal;
       if (committed) this.#journal.note(`The ${name}${by} came too late: ${committed}.`);
       else if (!this.relay || name === 'abort') act(by);
@@ -56,13 +68,6 @@ export class Steering {
       }
     });
   }
-}
-
-/** A signal cannot be refused, so whatever it carries is read leniently. */
-function describeSender(sender: unknown): string {
-  const { actor, reason } = isObject(sender) ? sender : { actor: undefined, reason: sender };
-  const who = typeof actor === 'string' && actor ? ` by ${actor.slice(0, 200)}` : '';
-  return typeof reason === 'string' && reason ? `${who} (${reason.slice(0, 1000)})` : who;
 }
 
 /** Runs `work`, and cancels it when `interrupted` comes true. Work that finishes anyway keeps its result. */

@@ -5,7 +5,7 @@ const VERDICTS = ['Problem', 'Superseded', 'Undone', 'LockLost'] as const;
 
 /** Why a rollout cannot go on in its direction. */
 export class Stop extends Error {
-  readonly kind: (typeof VERDICTS)[number] | 'Aborted';
+  readonly kind: (typeof VERDICTS)[number] | 'Aborted' | 'Inconclusive';
   readonly findings: Finding[];
 
   constructor(kind: Stop['kind'], findings: Finding[]) {

@@ -1,4 +1,6 @@
-import type { Plan, Sizes } from '../model/plan.js';
+import { type Finding, info, warning } from '../model/findings.js';
+import type { Plan, Size, Sizes } from '../model/plan.js';
+import type { Halt } from '../model/steps.js';
 import { count } from '../model/wording.js';
 import type { Names } from '../planning/observation.js';
 
@@ -15,4 +17,12 @@ export function describePlan({ bounds, steps }: Plan): string {
   const { replicas, keepOld, minAvailable, maxTotal } = bounds;
   const end = `${count(replicas, 'pod')}${keepOld > 0 ? ` beside ${keepOld} of the other version` : ''}`;
   return `${count(steps.length, 'step')} to ${end}, with at least ${minAvailable} ready and at most ${maxTotal} in all`;
+}
+
+export function describeResize(before: Size, after: Size, halt: Halt | undefined): Finding {
+  const whole = ({ replicas, keepOld }: Size): number => (halt && !('beside' in halt) ? replicas + keepOld : replicas);
+  if (whole(before) !== whole(after))
+    return info('OtherWriter', `Someone else set replicas to ${whole(after)}, and the rollout follows.`);
+  const message = `The new version has grown to ${count(after.replicas, 'pod')}, past its step, and not by Rollward's doing.`;
+  return warning('OtherWriter', message, 'Find out who else writes this workload.');
 }

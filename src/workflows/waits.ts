@@ -1,18 +1,35 @@
 import { condition, sleep } from '@temporalio/workflow';
 import { formatDuration } from '../model/duration.js';
 import { error } from '../model/findings.js';
+import type { WaitingFor } from '../model/result.js';
 import { continueIfLong, isLong, type Position } from './continuation.js';
 import type { Run } from './run.js';
-import { unless } from './steering.js';
+import { INTERRUPTED, unless } from './steering.js';
 import { asStop, Stop } from './stops.js';
 import type { Act } from './turns.js';
 
-/** A delay of this length is long enough for a workload's status to matter to alerts. */
+/** A wait of this length is long enough for a workload's status to matter to alerts. */
 const LONG_DELAY_MS = 60_000;
 /** Shorter delays are not watched: the next step reads the cluster soon enough. */
 const WATCHED_DELAY_MS = 5000;
 
-/** The times when a rollout stands still on purpose: pauses, holds and delays. */
+export interface Stay {
+  waitingFor: WaitingFor;
+  message: string;
+  done: () => boolean;
+  /** How long it may last. */
+  milliseconds: number;
+  /** At a halt: brings the pods back to it, after the workload's size has changed. */
+  onResize?: () => Promise<void>;
+}
+
+const STANDSTILLS = {
+  paused: 'Paused.',
+  failure: 'Held after a failure, for resume or abort.',
+  doubt: 'Held by an inconclusive check, for resume or abort.',
+};
+
+/** The times when a rollout stands still on purpose: pauses, holds, delays and gates. */
 export class Waits {
   readonly #position: Position;
   readonly #run: Run;
@@ -24,16 +41,20 @@ export class Waits {
     this.#act = act;
   }
 
-  heedAbort(): void {
-    const { abortedBy } = this.#run.steering;
+  /** Throws if the rollout has been aborted, or something that runs beside it has raised the alarm. */
+  heedStops(): void {
+    const { steering } = this.#run;
+    const { abortedBy, alarm } = steering;
+    steering.alarm = undefined;
     if (abortedBy !== undefined) throw new Stop('Aborted', [error('Aborted', `Aborted${abortedBy}.`)]);
+    if (alarm) throw alarm;
   }
 
-  /** Returns when the rollout may move on, and throws if it has been aborted. */
+  /** Returns when the rollout may move on. */
   async heedPeople(): Promise<void> {
     const { journal, steering } = this.#run;
     for (;;) {
-      this.heedAbort();
+      this.heedStops();
       await continueIfLong(this.#run, this.#position);
       if (steering.paused) await this.standStill('paused');
       else if (this.#position.parked) {
@@ -44,22 +65,22 @@ export class Waits {
     }
   }
 
-  /** Stays as it stands, until someone resumes or aborts. */
-  async standStill(why: 'paused' | 'held'): Promise<void> {
+  /** Stays as it stands, until someone resumes, or something stops it. */
+  async standStill(why: keyof typeof STANDSTILLS): Promise<void> {
     const { journal, steering } = this.#run;
-    const released = (): boolean => !steering.paused || steering.aborted || isLong();
+    const released = (): boolean => !steering.paused || steering.stopped || isLong();
     const show = (): void => {
-      journal.doing('resume', why === 'held' ? 'Held after a failure, for resume or abort.' : 'Paused.');
-      journal.held = why === 'held';
+      journal.doing('resume', STANDSTILLS[why]);
+      journal.held = why !== 'paused';
     };
     try {
       await this.#park();
       show();
-      const task = { failOnCrash: why === 'paused', begun: this.#position.route !== undefined };
+      const task = { failOnCrash: why !== 'failure', begun: this.#position.route !== undefined };
       await unless(released, () => this.#act('keepWatch', 'wait for resume or abort', task));
     } catch (thrown) {
       const { kind, findings } = asStop(thrown);
-      if (kind !== 'Problem' || why === 'paused') throw thrown;
+      if (kind !== 'Problem' || why !== 'failure') throw thrown;
       // Failing again would only hold again, and at once.
       journal.find(...findings);
       show();
@@ -67,38 +88,44 @@ export class Waits {
     } finally {
       journal.held = false;
     }
+    this.heedStops();
     if (steering.paused) await continueIfLong(this.#run, this.#position);
   }
 
-  async delay(milliseconds: number): Promise<void> {
+  /** Waits, with one activity watching the pods all the while, so that its length costs the history nothing. */
+  async stay({ waitingFor, message, done, milliseconds, onResize }: Stay): Promise<void> {
     const { journal, steering } = this.#run;
-    const length = formatDuration(milliseconds);
-    const until = (this.#position.delayUntil ??= Date.now() + milliseconds);
-    const message = `Waiting ${length} between steps, until ${new Date(until).toISOString()}.`;
-    const state = { over: false };
-    const timer = unless(
-      () => steering.aborted || state.over,
-      () => sleep(Math.max(1, until - Date.now()), { summary: `wait ${length} between steps` }),
-    ).then(() => {
-      state.over = true;
-    });
-    const watch = (): Promise<unknown> =>
-      milliseconds < WATCHED_DELAY_MS
-        ? condition(() => false)
-        : this.#act('keepWatch', 'watch the new pods', { failOnCrash: true, begun: true });
-    try {
-      while (!state.over && !steering.aborted) {
-        if (steering.paused) await this.standStill('paused');
-        else if (milliseconds >= LONG_DELAY_MS && !this.#position.parked) await this.#park();
-        else {
-          journal.doing('delay', message);
-          await unless(() => state.over || steering.paused || steering.aborted, watch);
-        }
+    const interrupted = (): boolean => done() || steering.paused || steering.stopped || isLong();
+    for (this.heedStops(); !done(); this.heedStops()) {
+      await continueIfLong(this.#run, this.#position);
+      const { route, parked } = this.#position;
+      if (steering.paused) await this.standStill('paused');
+      else if (milliseconds >= LONG_DELAY_MS && route && !parked) await this.#park();
+      else {
+        journal.doing(waitingFor, message);
+        const resting = onResize && route?.halt && { halt: route.halt, size: route.plan.bounds };
+        const watch = (): Promise<unknown> =>
+          milliseconds < WATCHED_DELAY_MS
+            ? condition(() => false)
+            : this.#act('keepWatch', 'watch the new pods', { failOnCrash: true, begun: route !== undefined, resting });
+        if ((await unless(interrupted, watch)) !== INTERRUPTED) await onResize?.();
       }
+    }
+  }
+
+  /** The clock is kept in `clocks` under `why`, since a delay between steps can fall within a step's own wait. */
+  async delay(milliseconds: number, why: string, onResize?: Stay['onResize']): Promise<void> {
+    const { clocks } = this.#position;
+    const until = (clocks[why] ??= Date.now() + milliseconds);
+    const what = `${formatDuration(milliseconds)} ${why}`;
+    const message = `Waiting ${what}, until ${new Date(until).toISOString()}.`;
+    const state = { over: false };
+    const cancel = startTimer(until, `wait ${what}`, () => (state.over = true));
+    try {
+      await this.stay({ waitingFor: 'delay', message, done: () => state.over, milliseconds, onResize });
     } finally {
-      state.over = true;
-      this.#position.delayUntil = undefined;
-      await timer;
+      clocks[why] = undefined;
+      cancel();
     }
   }
 
@@ -107,4 +134,14 @@ export class Waits {
     this.#position.parked = true;
     await this.#act('park', 'stand still', {});
   }
+}
+
+/** Gives the function that cancels it. */
+export function startTimer(until: number, summary: string, onTime: () => unknown): () => void {
+  const state = { cancelled: false };
+  const timer = (): Promise<void> => sleep(Math.max(1, until - Date.now()), { summary });
+  void unless(() => state.cancelled, timer).then(() => state.cancelled || onTime());
+  return () => {
+    state.cancelled = true;
+  };
 }

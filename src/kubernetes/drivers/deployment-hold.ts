@@ -29,6 +29,8 @@ export interface DeploymentState {
   own: { finish: Borrowed; revert: Borrowed };
   /** Absent when no pod is replaced, and so nothing is borrowed. */
   hold?: Borrowed;
+  /** The surge changes on the way to a halt, so the live one counts, and not the hold's. */
+  halts?: boolean;
   /** Every set of values that Rollward has put in their place. Any other value is someone else's. */
   lent: Borrowed[];
   /** Rollward, and not a person, has paused the Deployment. */
@@ -73,6 +75,16 @@ export function holdFor(bounds: Bounds): Borrowed {
     progressDeadlineSeconds: NO_DEADLINE_SECONDS,
     strategy: strategyFor(bounds, 0),
   };
+}
+
+export function withSurge(bounds: Bounds, surge: number): Bounds {
+  return { ...bounds, maxTotal: bounds.replicas + bounds.keepOld + Math.max(0, surge) };
+}
+
+/** The surge that is in use, unless someone has put a percentage in its place. */
+export function liveSurge({ spec }: Deployment): number | undefined {
+  const surge = spec.strategy?.rollingUpdate?.maxSurge;
+  return typeof surge === 'number' ? surge : undefined;
 }
 
 /** A rollback runs under the request's bounds: the workload's own may be too harsh, or leave no room at all. */

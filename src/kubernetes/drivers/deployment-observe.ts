@@ -6,7 +6,7 @@ import type { Observation } from '../../planning/observation.js';
 import { Superseded, Undone } from '../interruptions.js';
 import type { Source } from '../source.js';
 import { oldestFirst, sideOf, templateWriter, versionOf } from './common.js';
-import { type DeploymentState, finalSize } from './deployment-hold.js';
+import { type DeploymentState, finalSize, liveSurge } from './deployment-hold.js';
 
 export const DESIRED_REPLICAS = 'deployment.kubernetes.io/desired-replicas';
 export const MAX_REPLICAS = 'deployment.kubernetes.io/max-replicas';
@@ -46,8 +46,17 @@ export async function observeDeployment(
   const replicas = forward
     ? finalSize(deployment, state)
     : undoEdits(deployment, state.edits.filter(isResize)).spec.replicas;
+  const sides = await sidesOf(source, deployment, versionOf(deployment));
+  const surge = forward && state.halts ? liveSurge(deployment) : undefined;
+  // Until the controller has seen a lower surge, it would refill past the halt.
+  const behind =
+    surge !== undefined && (deployment.status?.observedGeneration ?? 0) < (deployment.metadata.generation ?? 0);
   return {
-    ...(await sidesOf(source, deployment, versionOf(deployment))),
+    ...sides,
+    blocked:
+      sides.blocked ??
+      (behind ? error('NotReady', 'The Deployment controller has not seen the latest change yet.') : undefined),
+    ceiling: surge === undefined ? undefined : replicas + surge,
     size: { replicas, keepOld: 0 },
     minReadySeconds: state.own[forward ? 'finish' : 'revert'].minReadySeconds ?? 0,
     growsItself: true,

@@ -23,9 +23,10 @@ export async function parkDeployment(session: Session<DeploymentState>): Promise
     const observation = await observeDeployment(source, state, 'forward');
     const { old, new: fresh } = sizesOf(observation);
     const { replicas } = observation.size;
+    const { ceiling = replicas + surge } = observation;
     return {
-      full: !observation.blocked && old + fresh === replicas + surge,
-      mixed: old > 0 && fresh < replicas && (fresh > 0 || old < replicas + surge),
+      full: !observation.blocked && old + fresh === ceiling,
+      mixed: old > 0 && fresh < replicas && (fresh > 0 || old < ceiling),
     };
   };
   await session.briefly(async (source) => {
@@ -52,9 +53,14 @@ export async function unparkDeployment(session: Session<DeploymentState>): Promi
   if (!state.parked || !hold) return;
   const versions = [state.wanted, state.found];
 
-  const held = await fence.update<Deployment>('Deployment', state.name, (live) =>
-    withBorrowed(expectVersion(live, state, versions), hold),
-  );
+  const held = await fence.update<Deployment>('Deployment', state.name, (live) => {
+    // With no surge and no new pod, as an autoscaler may leave it, the controller would stop an old one.
+    const keepsSurge = state.halts && (live.status?.updatedReplicas ?? 0) > 0;
+    return withBorrowed(
+      expectVersion(live, state, versions),
+      keepsSurge ? { ...hold, strategy: live.spec.strategy } : hold,
+    );
+  });
   const deployment = expectVersion(held, state, versions);
   await session.briefly(async (source) => {
     const current = (await replicaSetsOf(source, deployment)).find(

@@ -24,6 +24,7 @@ import {
   NO_DEADLINE_SECONDS,
   ownStrategy,
   releaseCommand,
+  withSurge,
 } from './deployment-hold.js';
 import { isTheOneLocked, sidesOf } from './deployment-observe.js';
 import type { Proposal, TimedRequest } from './driver.js';
@@ -90,8 +91,9 @@ export async function proposeDeployment(
     unchanged: live !== undefined && !replacesPods && !changesSettings && whole,
     canRollBack: earlier !== undefined && (earlier.version !== versionOf(wanted) || changesSettings),
     findings: replacesPods ? continuing(observation.new) : [],
-    state(bounds) {
-      const hold = replacesPods ? holdFor(bounds) : undefined;
+    state(bounds, ceiling) {
+      const first = ceiling === undefined ? bounds : withSurge(bounds, ceiling - bounds.replicas);
+      const hold = replacesPods ? holdFor(first) : undefined;
       const [from = 0, to] = [live?.spec.replicas, wanted.spec.replicas];
       return {
         name: target.name,
@@ -101,6 +103,7 @@ export async function proposeDeployment(
         earlier,
         own,
         hold,
+        halts: replacesPods && ceiling !== undefined,
         lent: [...(before ? [...before.lent, before.own.finish] : []), ...(hold ? [hold] : [])],
         parked: before?.parked ?? false,
         lateShrink: active > 1 && to < from && bounds.minAvailable > 0 ? { from, to } : undefined,

@@ -1,6 +1,7 @@
 import { applyChange, withCause } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
 import { deploymentRevision, type Revision } from '../../manifests/revisions.js';
+import { sameValue } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
 import {
   annotate,
@@ -20,10 +21,12 @@ import { COMMON_PERMISSIONS, missingWorkload, READ, versionOf } from './common.j
 import {
   type DeploymentState,
   giveBack,
+  holdFor,
   releaseCommand,
   revertingValues,
   unhold,
   withBorrowed,
+  withSurge,
 } from './deployment-hold.js';
 import {
   DESIRED_REPLICAS,
@@ -50,6 +53,7 @@ export const deploymentDriver: Driver<DeploymentState> = {
   begin,
   observe: observeDeployment,
   beforeScale: noteCeiling,
+  limitSurge,
   park: parkDeployment,
   unpark: unparkDeployment,
   turnBack,
@@ -61,6 +65,19 @@ export const deploymentDriver: Driver<DeploymentState> = {
 function noteCeiling(replicaSet: Controller, bounds: Bounds): Controller {
   const current = replicaSet.metadata.annotations?.[DESIRED_REPLICAS] === String(bounds.replicas);
   return current ? annotate(replicaSet, { [MAX_REPLICAS]: String(bounds.maxTotal) }) : replicaSet;
+}
+
+async function limitSurge({ fence, record }: Session<DeploymentState>, surge: number): Promise<void> {
+  const { state } = record;
+  const values = holdFor(withSurge(record.bounds, surge));
+  const isLent = (lent: DeploymentState['lent']): boolean => lent.some((earlier) => sameValue(earlier, values));
+  if (!isLent(state.lent))
+    await fence.amend((lock) =>
+      isLent(lock.state.lent) ? lock : { ...lock, state: { ...lock.state, lent: [...lock.state.lent, values] } },
+    );
+  await fence.update<Deployment>('Deployment', state.name, (live) =>
+    withBorrowed(expectVersion(live, state, [state.wanted]), values),
+  );
 }
 
 async function revisions(api: KubeApi, namespace: string, name: string): Promise<Revision[]> {

@@ -36,8 +36,8 @@ export interface Proposal<State> {
   unchanged: boolean;
   canRollBack: boolean;
   findings: Finding[];
-  /** What to save in the lock, once the bounds are known. */
-  state(bounds: Bounds): State;
+  /** What to save in the lock, once the bounds are known. `ceiling` is the total to begin with, before a halt. */
+  state(bounds: Bounds, ceiling?: number): State;
 }
 
 /** A rollout that holds its lock. */
@@ -66,6 +66,9 @@ export interface Driver<State = unknown> {
 
   /** Anything that must change along with a controller's size. */
   beforeScale?(controller: Controller, bounds: Bounds): Controller;
+
+  /** Sets how far above its size the workload may grow itself. For those whose observation has a `ceiling`. */
+  limitSurge?(session: Session<State>, surge: number): Promise<void>;
 
   /** For a long wait: makes the workload's status truthful, without letting it move. */
   park?(session: Session<State>): Promise<void>;

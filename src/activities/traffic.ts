@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubeApi } from '../kubernetes/api.js';
+import { checkPermissions } from '../kubernetes/cluster-check.js';
+import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
+import { problem } from '../model/findings.js';
+import type { Pins, TrafficMove } from '../model/steps.js';
+import type { BlueGreen } from '../model/steps-schema.js';
+import type { Side } from '../planning/observation.js';
+import type { Service } from '../planning/preflight/situation.js';
+import { isReady } from '../planning/readiness.js';
+import { planPins, versionLabel } from '../planning/pins.js';
+import { type Context, type OpenSession, type Turn, withSession } from './context.js';
+import { observe } from './observe.js';
+
+/** For endpoints and proxies to follow a switch, before the pods that it leaves are stopped. */
+const DRAIN_MS = 2000;
+
+export async function foreseePins(
+  api: KubeApi,
+  { namespace, dryRun }: TimedRequest,
+  blueGreen: BlueGreen,
+  proposal: Proposal<unknown>,
+): Promise<Pins> {
+  await checkPermissions(api, namespace, { Service: ['list', ...(dryRun ? [] : ['get', 'update'])] });
+  const { items } = await api.list<Service>({ kind: 'Service', namespace });
+  return planPins(blueGreen, items, proposal.observation, proposal.podTemplate);
+}
+
+export function servicesOf(pins: Pins | undefined): string[] {
+  return [pins?.active, pins?.preview].filter((name) => name !== undefined);
+}
+
+function pinned(service: Service, label: string, value: string | undefined): Service {
+  return { ...service, spec: { ...service.spec, selector: { ...service.spec?.selector, [label]: value as string } } };
+}
+
+async function repoint(
+  { fence }: OpenSession,
+  name: string,
+  label: string,
+  choose: (now?: string) => string | undefined,
+): Promise<void> {
+  const written = await fence.update<Service>('Service', name, (live) =>
+    pinned(live, label, choose(live.spec?.selector?.[label])),
+  );
+  if (!written) throw problem('OtherWriter', `Someone deleted Service ${name} during the rollout.`, 'Create it again.');
+}
+
+function isFull({ controller, pods }: Side, replicas = controller.spec.replicas): boolean {
+  return replicas > 0 && pods.filter(isReady).length >= replicas;
+}
+
+/** One write a Service. `moved` is false, and nothing is written, if the new version is not wholly ready just now. */
+export function moveTraffic(context: Context, task: Turn & { move: TrafficMove }): Promise<{ moved: boolean }> {
+  return withSession(context, task, async (session) => {
+    const { pins } = session.record.resolution;
+    if (!pins) return { moved: true };
+    if (task.move === 'pin') {
+      // After a takeover, a Service may have been switched already.
+      for (const name of servicesOf(pins)) await repoint(session, name, pins.label, (now) => now ?? pins.old);
+      return { moved: true };
+    }
+    const { new: fresh, size } = await observe(session, session.fence.live, 'forward');
+    if (!fresh || (size.replicas > 0 && !isFull(fresh, size.replicas))) return { moved: false };
+    await repoint(session, pins[task.move] ?? pins.active, pins.label, () => versionLabel(fresh, pins));
+    if (task.move === 'active') await sleep(DRAIN_MS, undefined, { signal: context.signal });
+    return { moved: true };
+  });
+}
+
+/**
+ * The first move of a rollback. If the old version is no longer whole, a Service that has left it selects both, and
+ * so keeps its endpoints while the pods roll back.
+ */
+export async function returnTraffic(session: OpenSession): Promise<void> {
+  const { fence, record, driver } = session;
+  const { pins } = record.resolution;
+  if (!pins) return;
+  const services = await Promise.all(servicesOf(pins).map((name) => fence.live.get<Service>('Service', name)));
+  const away = services.flatMap((service) =>
+    service && (service.spec?.selector?.[pins.label] ?? pins.old) !== pins.old ? [service.metadata.name] : [],
+  );
+  if (away.length === 0) return;
+  // Someone may have put the earlier template back already.
+  const {
+    old,
+    new: fresh,
+    size,
+  } = await driver
+    .observe(fence.live, record.state, 'forward')
+    .catch(() => driver.observe(fence.live, record.state, 'back'));
+  const stable = [...old, ...(fresh ? [fresh] : [])].find((side) => versionLabel(side, pins) === pins.old);
+  const value = stable && isFull(stable, size.replicas) ? pins.old : undefined;
+  for (const name of away) await repoint(session, name, pins.label, () => value);
+  await sleep(DRAIN_MS);
+}
+
+export async function unpinServices({ fence, record: { resolution } }: OpenSession): Promise<void> {
+  const label = resolution.pins?.label ?? '';
+  for (const name of servicesOf(resolution.pins))
+    await fence.release<Service>('Service', name, (live) => pinned(live, label, undefined));
+}

@@ -1,0 +1,35 @@
+export interface GateState {
+  /** Every gate of the rollout, in order. */
+  names: string[];
+  waiting?: { name: string; deadline: string | null };
+  opened: string[];
+  /** Who approved with `all`. */
+  blanket?: Pick<Decision, 'actor' | 'reason'>;
+}
+
+/** What became of one approval. It is stored in the history, as the memo field `rollwardApproval`. */
+export interface Decision {
+  accepted: boolean;
+  step: string | null;
+  message: string;
+  actor?: string;
+  reason?: string;
+  /** Which of the run's `approve` signals it answers, from 0. Absent for a gate that an earlier `all` opened. */
+  signal?: number;
+  /** Chosen by the sender, to find its own decision. */
+  id?: string;
+}
+
+export const APPROVAL_KEY = 'rollwardApproval';
+
+/** Why an approval opens nothing, if that is so. It is never kept for later, so it cannot open a gate unseen. */
+export function refusalOf(step: string | undefined, { names, waiting, opened }: GateState): string | undefined {
+  const now = waiting ? `Gate ${waiting.name} is waiting.` : 'No gate is waiting.';
+  if (step === undefined) {
+    if (names.length > 1) return `There are several gates, so it must name one as step. ${now}`;
+    return waiting ? undefined : now;
+  }
+  if (step === waiting?.name) return undefined;
+  if (opened.includes(step)) return `Gate ${step} has been approved already. ${now}`;
+  return names.includes(step) ? `Gate ${step} is not waiting. ${now}` : `There is no gate ${step}. ${now}`;
+}

@@ -1,0 +1,36 @@
+import { error, type Finding } from './findings.js';
+import type { Measurement } from './steps.js';
+import type { Check } from './steps-schema.js';
+import { count } from './wording.js';
+
+export const DEFAULT_INTERVAL_MS = 30_000;
+const DEFAULT_INCONCLUSIVE_LIMIT = 2;
+
+/** A check's measurements so far. */
+export interface CheckTally {
+  passed: number;
+  failed: number;
+  /** In a row, up to now. These do not count towards `count`. */
+  inconclusive: number;
+}
+
+export const NO_MEASUREMENTS: CheckTally = { passed: 0, failed: 0, inconclusive: 0 };
+
+export function withMeasurement(tally: CheckTally, { verdict }: Measurement): CheckTally {
+  return { ...tally, inconclusive: 0, [verdict]: tally[verdict] + 1 };
+}
+
+/** The finding that stops the rollout, if the latest measurement has gone past a limit. */
+export function breachOf(check: Check, tally: CheckTally, latest: Measurement): Finding | undefined {
+  const { name, failureLimit = 0, inconclusiveLimit = DEFAULT_INCONCLUSIVE_LIMIT } = check;
+  if (tally.failed > failureLimit) {
+    const message = `Check ${name} failed ${count(tally.failed, 'time')}, and its limit is ${failureLimit}. ${latest.message}`;
+    return error('CheckFailed', message, 'See every measurement with rollward report.');
+  }
+  if (tally.inconclusive <= inconclusiveLimit) return undefined;
+  return error(
+    'CheckInconclusive',
+    `Check ${name} was inconclusive ${count(tally.inconclusive, 'time')} in a row, which says nothing about the new version. ${latest.message}`,
+    'Cure that and resume, or abort.',
+  );
+}

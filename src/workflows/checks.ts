@@ -1,0 +1,115 @@
+import { sleep } from '@temporalio/workflow';
+import { breachOf, DEFAULT_INTERVAL_MS, NO_MEASUREMENTS, withMeasurement } from '../model/check-tally.js';
+import type { Check } from '../model/steps-schema.js';
+import { call } from './calls.js';
+import type { CheckProgress, Position } from './continuation.js';
+import type { Run } from './run.js';
+import { unless } from './steering.js';
+import { asStop, Stop } from './stops.js';
+
+/** Measures beside whatever else the rollout is doing. A check that goes past a limit raises the alarm. */
+export class CheckRunner {
+  readonly #run: Run;
+  readonly #position: Position;
+  readonly #running = new Map<string, { stopped: boolean }>();
+
+  constructor(run: Run, position: Position) {
+    this.#run = run;
+    this.#position = position;
+  }
+
+  /** The background checks need new pods to measure. */
+  get #background(): Check[] {
+    const { route, ownership } = this.#position;
+    return route && ownership.plan.bounds.replicas > 0 ? (this.#run.request.checks ?? []) : [];
+  }
+
+  /** Why no new step should begin, if the latest measurement of a background check was inconclusive. */
+  doubt(): string | undefined {
+    return this.#background.map((check) => this.#progressOf(check).doubt).find(Boolean);
+  }
+
+  /** Every background check has said something, and none is in doubt. */
+  areConclusive(): boolean {
+    return !this.doubt() && this.#background.every((check) => this.#counted(check) > 0);
+  }
+
+  startBackground(): void {
+    for (const check of this.#background) this.#start(check, check.count ?? Infinity);
+  }
+
+  /** Gives the condition that it has passed. */
+  startStep(name: string): () => boolean {
+    const check = this.#run.request.steps?.find((step) => step.check?.name === name)?.check;
+    if (!check) throw new Error(`The request has no check ${name}.`);
+    const { count = (check.failureLimit ?? 0) + 1 } = check;
+    this.#start(check, count);
+    return () => this.#counted(check) >= count;
+  }
+
+  stopAll(): void {
+    for (const loop of this.#running.values()) loop.stopped = true;
+    this.#running.clear();
+  }
+
+  /** After a resume, the checks that stopped the rollout start afresh. */
+  forgive(): void {
+    for (const progress of Object.values(this.#position.checks)) progress.breached = false;
+  }
+
+  #progressOf({ name }: Check): CheckProgress {
+    // With a prefix, since a check may be called "constructor".
+    return (this.#position.checks[`check ${name}`] ??= {
+      tally: NO_MEASUREMENTS,
+      taken: 0,
+      nextAt: 0,
+      breached: false,
+    });
+  }
+
+  #counted(check: Check): number {
+    const { passed, failed } = this.#progressOf(check).tally;
+    return passed + failed;
+  }
+
+  #start(check: Check, count: number): void {
+    if (this.#running.has(check.name)) return;
+    const loop = { stopped: false };
+    this.#running.set(check.name, loop);
+    void unless(
+      () => loop.stopped,
+      () => this.#repeat(check, count, loop),
+    )
+      .catch((thrown: unknown) => {
+        if (!loop.stopped) this.#run.steering.raise(asStop(thrown));
+      })
+      .finally(() => loop.stopped || this.#running.delete(check.name));
+  }
+
+  async #repeat(check: Check, count: number, loop: { stopped: boolean }): Promise<void> {
+    const { journal, request } = this.#run;
+    const progress = this.#progressOf(check);
+    while (!loop.stopped && !progress.breached && this.#counted(check) < count) {
+      if (progress.nextAt > Date.now()) await sleep(progress.nextAt - Date.now());
+      const { lock } = this.#position.ownership;
+      const needsPods = this.#position.route !== undefined && this.#position.ownership.plan.bounds.replicas > 0;
+      const task = { lock, step: 0, check, number: progress.taken + 1, request, needsPods };
+      const { measurement } = await call(journal, 'measure', `measure ${check.name}`, task);
+
+      journal.note(`Check ${check.name}: ${measurement.verdict}. ${measurement.message}`);
+      progress.taken++;
+      progress.tally = withMeasurement(progress.tally, measurement);
+      progress.nextAt = Date.now() + (check.interval ?? DEFAULT_INTERVAL_MS);
+      progress.doubt = measurement.verdict === 'inconclusive' ? `${check.name}: ${measurement.message}` : undefined;
+      const breach = breachOf(check, progress.tally, measurement);
+      if (!breach) continue;
+      const failed = breach.code === 'CheckFailed';
+      Object.assign(progress, {
+        breached: true,
+        nextAt: 0,
+        tally: failed ? NO_MEASUREMENTS : { ...progress.tally, inconclusive: 0 },
+      });
+      throw new Stop(failed ? 'Problem' : 'Inconclusive', [breach]);
+    }
+  }
+}

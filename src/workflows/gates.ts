@@ -1,0 +1,75 @@
+import { defineSignal, setHandler, upsertMemo } from '@temporalio/workflow';
+import { APPROVAL_KEY, type Decision, type GateState, refusalOf } from '../model/approvals.js';
+import { isObject } from '../model/json.js';
+import type { Journal } from './journal.js';
+import { describeSender, readSender } from './sender.js';
+
+const KEPT_DECISIONS = 20;
+
+/** Answers each `approve` signal at once, and records the answer. */
+export class Gates {
+  readonly state: GateState;
+  readonly #journal: Journal;
+  #signals = 0;
+
+  constructor(journal: Journal, state: GateState = { names: [], opened: [] }) {
+    this.state = journal.gates = state;
+    this.#journal = journal;
+    setHandler(defineSignal<[unknown]>('approve'), (payload) => {
+      this.#decide(payload);
+    });
+  }
+
+  /** Gives true if an earlier approval has opened it already. */
+  arriveAt(name: string, deadlineMs: number | undefined): boolean {
+    const { state } = this;
+    if (state.blanket && !state.opened.includes(name)) {
+      state.opened.push(name);
+      const message = `Gate ${name} was opened by the approval of all gates${describeSender(state.blanket)}.`;
+      this.#record({ accepted: true, step: name, message, ...state.blanket });
+    }
+    if (state.opened.includes(name)) return true;
+    const deadline = deadlineMs === undefined ? null : new Date(Date.now() + deadlineMs).toISOString();
+    if (!state.waiting)
+      this.#journal.note(`Gate ${name} is waiting for approval${deadline ? `, until ${deadline}` : ''}.`);
+    state.waiting ??= { name, deadline };
+    return false;
+  }
+
+  #decide(payload: unknown): void {
+    const { state } = this;
+    const { step: given, all, id } = isObject(payload) ? payload : { step: undefined, all: false, id: undefined };
+    // A step that is not text, such as the number 2, must not pass for one that was left out.
+    const named =
+      given === undefined || given === null
+        ? undefined
+        : (typeof given === 'string' ? given : JSON.stringify(given)).slice(0, 80);
+    const sender = readSender(payload);
+    const leader = this.#journal.attachedTo;
+    const refusal = leader ? `This run only follows workflow ${leader}.` : refusalOf(named, state);
+    const step = named ?? (refusal ? null : (state.waiting?.name ?? null));
+    if (!refusal && step !== null) {
+      state.opened.push(step);
+      state.waiting = undefined;
+      if (all === true) state.blanket = sender;
+    }
+    const by = describeSender(sender);
+    this.#record({
+      accepted: !refusal,
+      step,
+      message: refusal
+        ? `An approval${by} was refused. ${refusal}`
+        : `Gate ${step ?? ''}${all === true ? ', and every later one,' : ''} was approved${by}.`,
+      ...sender,
+      signal: this.#signals++,
+      id: typeof id === 'string' ? id.slice(0, 64) : undefined,
+    });
+  }
+
+  #record(decision: Decision): void {
+    const journal = this.#journal;
+    journal.note(decision.message);
+    journal.decisions = [...journal.decisions, decision].slice(-KEPT_DECISIONS);
+    upsertMemo({ [APPROVAL_KEY]: decision });
+  }
+}
