@@ -10,7 +10,7 @@ import { PAGE_PATIENCE_MS } from './list-runs.js';
 import { GRPC_NOT_FOUND, promptly } from './temporal.js';
 
 /** How many histories are fetched, and so held in memory, at once. */
-const BATCH_SIZE = 8;
+const BATCH_SIZE = 25;
 
 export function inBatches<T>(items: T[]): T[][] {
   return Array.from({ length: Math.ceil(items.length / BATCH_SIZE) }, (_, index) =>
