@@ -19,6 +19,8 @@ import { resetterOf } from '../support/reset.js';
 import { manifestOf, V2, V3 } from '../support/workloads.js';
 import { servers, test, type World } from '../support/world.js';
 
+const CONTINUE_AS_NEW = 10;
+
 const untilListed = (client: Client, filter: object, closed: number) =>
   eventually(`${closed} runs are listed as closed`, async () => {
     const listed = await listCandidates(client, filter);
@@ -167,7 +169,7 @@ test('runs that continued are one record, whichever of them is asked for', async
     const { taskToken } = await client.withDeadline(Date.now() + 60_000, () =>
       client.workflowService.pollWorkflowTaskQueue({ namespace, taskQueue: { name: 'rollward' } }),
     );
-    const commands = [{ commandType: 9, continueAsNewWorkflowExecutionCommandAttributes: {} }];
+    const commands = [{ commandType: CONTINUE_AS_NEW, continueAsNewWorkflowExecutionCommandAttributes: {} }];
     await client.workflowService.respondWorkflowTaskCompleted({ namespace, taskToken, commands });
   }
   await chain.terminate();
