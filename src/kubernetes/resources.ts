@@ -21,6 +21,7 @@ export const RESOURCES = {
   Secret: { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' },
   Service: { apiVersion: 'v1', kind: 'Service', plural: 'services' },
   ServiceAccount: { apiVersion: 'v1', kind: 'ServiceAccount', plural: 'serviceaccounts' },
+  EndpointSlice: { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', plural: 'endpointslices' },
   Event: { apiVersion: 'v1', kind: 'Event', plural: 'events' },
   Lease: { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' },
   Namespace: { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces' },

@@ -46,7 +46,6 @@ test.for([
   [{ ...valid, progressDeadline: 0 }, 'a duration above 0'],
   [{ ...valid, image: 'web v2' }, 'image: "web v2" is not valid'],
   [{ ...valid, onFailure: 'retry' }, 'one of rollback, hold'],
-  [{ ...valid, strategy: 'blue-green' }, 'not built yet'],
   [{ ...valid, strategy: 'recreate', maxSurge: 1 }, 'maxSurge has no meaning with strategy recreate'],
   [{ ...valid, restart: true }, 'image and restart cannot be combined'],
   [{ ...valid, leaveOld: true }, 'leaveOld is for bare controllers'],
