@@ -7,6 +7,7 @@ import type { WatchCache } from '../kubernetes/watch-cache.js';
 import { error, type Finding, Problem } from '../model/findings.js';
 import type { Sample } from '../model/plan.js';
 import type { Progress } from '../model/result.js';
+import type { WorkerConfig } from '../model/worker-config.js';
 import { withSample } from '../planning/samples.js';
 import type { Context } from './context.js';
 
@@ -16,6 +17,7 @@ export interface Runtime {
   identity: string;
   /** The only namespaces in which the worker may act. */
   namespaces?: string[];
+  config: WorkerConfig;
 }
 
 /** Which worker did the work, and at which try. From these a rollout knows that it has been taken up again. */

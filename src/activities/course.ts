@@ -1,3 +1,4 @@
+import { stopCheckPods } from '../kubernetes/check-pods.js';
 import type { TimedRequest } from '../kubernetes/drivers/driver.js';
 import { stopHookPods } from '../kubernetes/hook-pods.js';
 import { deleteLock, type Ending, findLock } from '../kubernetes/lock.js';
@@ -50,6 +51,7 @@ export function begin(
   return withSession(context, task, async (session) => {
     if (task.lock.epoch > 1) await comeToRest(session);
     await stopHookPods(session, { sparingOwn: true });
+    await stopCheckPods(session, { sparingOwn: true });
     const request = await withResolution(context.api, task.request, session.record.resolution);
     await session.driver.begin(session, { ...request, cause: task.cause });
     await announce(session, { reason: 'RolloutStarted', message: task.cause });
@@ -65,6 +67,7 @@ export function begin(
 export function setCourse(context: Context, task: Turn & { direction: Direction; notice?: Notice }): Promise<Course> {
   return withSession(context, task, async (session) => {
     await stopHookPods(session);
+    await stopCheckPods(session, { sparingOwn: task.direction === 'forward' });
     await comeToRest(session);
     await (task.direction === 'back' ? session.driver.turnBack?.(session) : session.driver.unpark?.(session));
     await announce(session, task.notice);
@@ -96,6 +99,7 @@ export function release(
 ): Promise<{ findings: Finding[] }> {
   return withSession(context, task, async (session) => {
     await stopHookPods(session);
+    await stopCheckPods(session);
     await announce(session, task.notice);
     const findings = await session.driver.restore(session, session.record.ending ?? task.ending);
     await removeMade(session.fence, session.record.made ?? []);

@@ -37,6 +37,7 @@ export function draftRecord(
       Object.entries(hooks).map(([phase, { onFailure, timeout }]) => [phase, { onFailure, timeout }]),
     ),
     hookRun: before?.hookRun,
+    checkRuns: before?.checkRuns,
     made: before?.made,
     findings: [...(takeover ? [takeover] : []), ...findings],
     state: proposal.state(plan.bounds),

@@ -6,11 +6,12 @@ import type { LockRecord, Resolution } from '../kubernetes/lock.js';
 import { asLabelSelector, type Owner } from '../kubernetes/source.js';
 import { Scout } from '../kubernetes/surroundings.js';
 import { summariseChange } from '../manifests/difference.js';
-import { hookPod } from '../manifests/hook-pod.js';
+import { hookPod, jobPod } from '../manifests/hook-pod.js';
 import { error, type Finding, type FindingCode, Problem, warning } from '../model/findings.js';
 import { HOOK_PHASES } from '../model/hooks.js';
 import { containersOf, type Pod } from '../model/kubernetes.js';
 import type { ChangeSummary } from '../model/plan.js';
+import { checksOf } from '../model/steps.js';
 import { formatTarget, type Target } from '../model/target.js';
 import { type Admission, admit, raiseFloor, remarkOnTemplate } from '../planning/admission.js';
 import { changedImages } from '../planning/image-ids.js';
@@ -76,12 +77,15 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
       return hook ? [[phase, hookPod(phase, hook, survey.template, proposal.hookSetting, request.namespace)]] : [];
     }),
   );
+  const jobPods = checksOf(request).flatMap(({ name: check, job }) =>
+    job ? jobPod({ check, mark: 'trial' }, job, survey.template, proposal.hookSetting, request.namespace) : [],
+  );
   const startsPods = survey.size.replicas > newPods.filter(isActive).length;
   const [floors, surroundings, overlaps] = await Promise.all([
     survey.replacesPods ? floorsOf(scout, [...oldPods, ...newPods], paced) : [],
     startsPods ? scout.surroundings(proposal.podTemplate, oldPods) : undefined,
     checkOverlap(scout, request.target, proposal),
-    checkHooks(api, request.namespace, Object.values(hookPods)).catch((thrown: unknown) => {
+    checkHooks(api, request.namespace, [...Object.values(hookPods), ...jobPods]).catch((thrown: unknown) => {
       if (!request.dryRun || !isDenial(thrown)) throw thrown;
       scout.noteUnchecked('create pods, as a dry run', 'admission');
     }),

@@ -6,6 +6,8 @@ import type { LockRef } from '../kubernetes/lock.js';
 import { advance, keepWatch } from './advance.js';
 import { asActivity, type Runtime } from './attempt.js';
 import { ClusterChecker } from './check-cluster.js';
+import { measure, type MeasureTask } from './checks/measure.js';
+import { vetChecks } from './checks/vet.js';
 import { begin, park, release, setCourse, unlock, unpark } from './course.js';
 import { reportPlan } from './dry-run.js';
 import { runHook } from './hooks.js';
@@ -49,6 +51,10 @@ export function createActivities(runtime: Runtime) {
     begin: asActivity(runtime, begin),
     advance: asActivity(runtime, advance),
     runHook: asActivity(runtime, runHook),
+    vetChecks: asActivity(runtime, ({ signal }, { request }: { request: TimedRequest }) =>
+      vetChecks(request, runtime.config, signal),
+    ),
+    measure: asActivity(runtime, (context, task: MeasureTask) => measure(context, task, runtime.config)),
     keepWatch: asActivity(runtime, keepWatch),
     park: asActivity(runtime, park),
     unpark: asActivity(runtime, unpark),

@@ -3,6 +3,7 @@ import type { Finding } from '../model/findings.js';
 import { isObject, type JsonObject, valueAt } from '../model/json.js';
 import type { Bounds, ChangeSummary, Sample } from '../model/plan.js';
 import type { SchedulerReport } from '../model/scheduler.js';
+import type { Measurement } from '../model/steps.js';
 import { listOf, textAt } from './payloads.js';
 
 export interface Call {
@@ -30,6 +31,7 @@ export function noteCompletion(record: AuditRecord, call: Call, result: JsonObje
   record.findings.push(...listOf<Finding>(result.findings));
   if (isObject(result.change)) record.change = result.change as unknown as ChangeSummary;
   if (isObject(result.scheduler)) record.scheduler = result.scheduler as unknown as SchedulerReport;
+  if (isObject(result.measurement)) noteMeasurement(record, result.measurement as unknown as Measurement, at);
 
   const bounds = (valueAt(result, ['plan', 'bounds']) ?? valueAt(result, ['replanned', 'bounds'])) as
     | Bounds
@@ -60,6 +62,12 @@ export function noteCompletion(record: AuditRecord, call: Call, result: JsonObje
     message: [sentence(call.summary), detail].filter(Boolean).join(' '),
     ...(goal && last && { counts: { old: side('old'), new: side('new') } }),
   });
+}
+
+function noteMeasurement(record: AuditRecord, measurement: Measurement, at: string): void {
+  const { check, verdict, message } = measurement;
+  (record.measurements ??= []).push(measurement);
+  record.events.push({ at, type: 'measurement', message: `Check ${check}: ${verdict}. ${message}` });
 }
 
 /** An activity that fails gives its findings, and then its samples. */

@@ -49,6 +49,7 @@ class Reader {
       change: null,
       findings: [],
       approvals: [],
+      measurements: [],
       events: [],
       bounds: [],
       samples: [],

@@ -14,6 +14,7 @@ import { runWorker } from '../worker/worker.js';
 import { type Output, shellWord } from './output.js';
 import { interruption } from './signals.js';
 import type { WorkerOptions } from './worker.js';
+import { readWorkerConfig } from './worker-config.js';
 
 interface DevOptions extends WorkerOptions {
   sandbox?: boolean;
@@ -29,6 +30,7 @@ const USUAL_PORT = 7233;
 export async function dev(options: DevOptions, output: Output): Promise<number> {
   const { cluster, namespaces } = options;
   checkSandboxVersion(options);
+  const config = await readWorkerConfig(options);
   const interrupted = interruption();
   const settings = temporalSettings(options);
   const [, host = '', addressPort] = /^(.*):(\d+)$/.exec(settings.connection.address) ?? [];
@@ -56,7 +58,8 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     const log = (line: string): void => {
       output.say(line);
     };
-    await runWorker({ api, temporal: { connection: { address }, namespace }, cluster, namespaces, log }, stop, () => {
+    const worker = { api, temporal: { connection: { address }, namespace }, cluster, namespaces, config, log };
+    await runWorker(worker, stop, () => {
       output.say(
         `Kubernetes  ${api.server}${sandbox ? ' (sandbox: its kubelets are simulated)' : ''}`,
         `Temporal    ${address}, kept in ${database}`,

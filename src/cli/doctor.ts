@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import { askPrometheus } from '../activities/checks/prometheus.js';
 import { standingOf } from '../activities/owners.js';
 import { KubeApi } from '../kubernetes/api.js';
 import { checkVersion, missingPermissions, type Permissions, reachCluster } from '../kubernetes/cluster-check.js';
@@ -9,11 +10,12 @@ import { formatDuration } from '../model/duration.js';
 import { error, type Finding, isError, Problem, warning } from '../model/findings.js';
 import { EXIT } from '../model/result.js';
 import { formatTarget, WORKLOAD_KINDS, type WorkloadKind } from '../model/target.js';
-import { messageOf } from '../model/wording.js';
+import { count, messageOf } from '../model/wording.js';
 import { temporalSettings } from '../worker/temporal-settings.js';
 import type { ClientOptions } from './options.js';
 import { findingLines, type Output } from './output.js';
 import { connect, lastPoll, noWorker, retentionOf } from './temporal.js';
+import { type ConfigOptions, readWorkerConfig } from './worker-config.js';
 
 interface Check {
   name: string;
@@ -39,7 +41,10 @@ const PREFLIGHT_HERE: Permissions = {
 };
 const PREFLIGHT_EVERYWHERE: Permissions = { Node: ['get', 'list'], Pod: ['list'] };
 
-export async function doctor(options: ClientOptions & KubeconfigOptions, output: Output): Promise<number> {
+export async function doctor(
+  options: ClientOptions & KubeconfigOptions & ConfigOptions,
+  output: Output,
+): Promise<number> {
   const { cluster, namespace = 'default' } = options;
   const checks: Check[] = [];
   const check = async (name: string, run: () => Promise<[seen: string, ...findings: Finding[]]>): Promise<void> => {
@@ -71,6 +76,7 @@ export async function doctor(options: ClientOptions & KubeconfigOptions, output:
   if (client) await check('Retention', () => checkRetention(client));
   if (api) await check('Permissions', () => checkRights(api, namespace));
   if (api && client) await check('Locks', () => checkLocks(api, client, namespace));
+  if (options.config) await check('Config', () => checkConfig(options));
 
   const findings = checks.flatMap((entry) => entry.findings);
   const verdict = (entry: Check): string =>
@@ -88,6 +94,20 @@ export async function doctor(options: ClientOptions & KubeconfigOptions, output:
     ]),
   );
   return findings.some(isError) ? EXIT.unreachable : EXIT.ok;
+}
+
+async function checkConfig(options: ConfigOptions): Promise<[string, ...Finding[]]> {
+  const { prometheus = {}, http } = (await readWorkerConfig(options)) ?? {};
+  const trials = Object.entries(prometheus).map(async ([name, server]) => {
+    const answer = await askPrometheus(server, 'vector(1)');
+    if (answer.kind === 'value') return [];
+    const remedy = 'If it is the same for the worker, checks that use it will hold their rollouts.';
+    return warning('CheckInconclusive', `Prometheus server ${name} ${answer.why}.`, remedy);
+  });
+  return [
+    `${count(trials.length, 'Prometheus server')}, ${count(http?.allowedHosts.length ?? 0, 'allowed host')}`,
+    ...(await Promise.all(trials)).flat(),
+  ];
 }
 
 async function checkWorker(client: Client, cluster: string): Promise<[string, ...Finding[]]> {

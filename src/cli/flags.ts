@@ -32,6 +32,8 @@ export const namespaces = (): Option =>
   new Option('--namespaces <names>', 'act only in these namespaces, separated by commas').argParser((value) =>
     value.split(',').map((name) => dnsLabel(name.trim())),
   );
+export const config = (): Option =>
+  new Option('--config <file>', "the worker's configuration: what checks may reach").env('ROLLWARD_CONFIG');
 export const temporalNamespace = (): Option =>
   new Option('--temporal-namespace <name>', 'Temporal namespace (default: TEMPORAL_NAMESPACE)');
 export const kubernetes = (): Option[] => [

@@ -1,3 +1,4 @@
+import { reviewChecks } from '../activities/checks/vet.js';
 import { reportPlan } from '../activities/dry-run.js';
 import { KubeApi } from '../kubernetes/api.js';
 import { ApiError } from '../kubernetes/api-error.js';
@@ -10,9 +11,10 @@ import { formatTarget } from '../model/target.js';
 import type { Output } from './output.js';
 import { planLines } from './plan-lines.js';
 import { type RequestOptions, requestFrom } from './request.js';
+import { type ConfigOptions, readWorkerConfig } from './worker-config.js';
 
 export async function plan(
-  options: RequestOptions & KubeconfigOptions,
+  options: RequestOptions & KubeconfigOptions & ConfigOptions,
   output: Output,
   target: string | undefined,
 ): Promise<number> {
@@ -20,6 +22,7 @@ export async function plan(
   const { request, findings: fromFiles } = await requestFrom(options, target);
   const subject = { namespace: request.namespace, target: formatTarget(request.target) };
   output.subject = { ...NO_PLAN, ...subject };
+  const config = await readWorkerConfig(options);
   const api = KubeApi.connect(options);
   output.say(`Cluster at ${api.server}, namespace ${subject.namespace}, ${subject.target}`);
   output.keep(fromFiles);
@@ -27,6 +30,7 @@ export async function plan(
   try {
     checkVersion(await reachCluster(api));
     const { report, findings } = await reportPlan(api, { ...request, requestedAt: new Date().toISOString() });
+    findings.push(...(await reviewChecks(request, config)));
     const document = { schemaVersion: 1, ...subject, ...report, findings };
     output.print(document, planLines(report));
     output.findings(findings);

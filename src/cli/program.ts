@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import {
   cluster,
+  config,
   detach,
   format,
   inputFlags,
@@ -62,6 +63,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       ...kubernetes(),
       cluster(),
       namespaces(),
+      config(),
       temporalNamespace(),
       new Option(
         '--port <number>',
@@ -76,7 +78,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   add(
     'worker',
     'run rollouts on one cluster',
-    [...kubernetes(), namespaces(), ...temporal()],
+    [...kubernetes(), namespaces(), config(), ...temporal()],
     async () => (await import('./worker.js')).worker,
   );
 
@@ -90,7 +92,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   add(
     'plan [TARGET]',
     'show what a rollout would do and what would go wrong; changes nothing',
-    [...inputFlags(), namespace(), format(), ...kubernetes()],
+    [...inputFlags(), namespace(), format(), config(), ...kubernetes()],
     async () => (await import('./plan.js')).plan,
   );
   add(
@@ -179,7 +181,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   add(
     'doctor',
     'check connections, workers, permissions and retention',
-    [namespace(), format(), ...kubernetes(), ...temporal()],
+    [namespace(), format(), config(), ...kubernetes(), ...temporal()],
     async () => (await import('./doctor.js')).doctor,
   );
 

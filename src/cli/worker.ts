@@ -7,13 +7,15 @@ import { runWorker } from '../worker/worker.js';
 import type { ClientOptions } from './options.js';
 import type { Output } from './output.js';
 import { interruption } from './signals.js';
+import { type ConfigOptions, readWorkerConfig } from './worker-config.js';
 
-export interface WorkerOptions extends ClientOptions, KubeconfigOptions {
+export interface WorkerOptions extends ClientOptions, KubeconfigOptions, ConfigOptions {
   namespaces?: string[];
 }
 
 export async function worker(options: WorkerOptions, output: Output): Promise<number> {
   const { cluster, namespaces } = options;
+  const config = await readWorkerConfig(options);
   const api = KubeApi.connect(options);
   const temporal = temporalSettings(options);
   await runWorker(
@@ -22,6 +24,7 @@ export async function worker(options: WorkerOptions, output: Output): Promise<nu
       temporal,
       cluster,
       namespaces,
+      config,
       log: (line) => {
         output.say(line);
       },

@@ -47,6 +47,7 @@ export interface LockRecord<State = unknown> {
   canRollBack: boolean;
   hooks: HookPolicies;
   hookRun?: HookRun;
+  checkRuns?: CheckRun[];
   made?: Made[];
   findings: Finding[];
   /** The driver's own: the earlier version, the controllers and the borrowed fields. */
@@ -95,6 +96,12 @@ export interface HookRun {
   epoch: number;
   step: number;
   startedAt: string;
+}
+
+/** The latest pod of a `job` check, recorded for the same reason. */
+export interface CheckRun extends Omit<HookRun, 'step'> {
+  check: string;
+  number: number;
 }
 
 interface Pointer {

@@ -1,5 +1,11 @@
 import { invalidInput } from '../model/findings.js';
-import { DEFAULT_HOOK_TIMEOUT_MS, HOOK_CONTAINER, type Hook, type HookPhase } from '../model/hooks.js';
+import {
+  DEFAULT_HOOK_TIMEOUT_MS,
+  DEFAULT_JOB_TIMEOUT_MS,
+  HOOK_CONTAINER,
+  type Hook,
+  type HookPhase,
+} from '../model/hooks.js';
 import type { Container, Pod, PodTemplate } from '../model/kubernetes.js';
 import { nearMatch } from '../model/wording.js';
 
@@ -20,10 +26,6 @@ export interface HookSetting {
 const GRACE_SECONDS = 10;
 const LONGEST_NAME = 253;
 
-/**
- * The pod that runs a hook. It never has the app's labels, probes or affinity: a Service must not send it traffic,
- * and the app's own pods must not keep it off a node.
- */
 export function hookPod(
   phase: HookPhase,
   hook: Hook,
@@ -31,10 +33,41 @@ export function hookPod(
   setting: HookSetting,
   namespace: string,
 ): Pod {
+  return taskPod({ subject: `The ${phase} hook`, suffix: `-hook-${phase}` }, hook, template, setting, namespace);
+}
+
+/** The pod of one measurement of a `job` check. It is nothing of OpenShift's, so it has none of its marks. */
+export function jobPod(
+  { check, mark }: { check: string; mark: string },
+  job: Hook,
+  template: PodTemplate,
+  { name, family }: HookSetting,
+  namespace: string,
+): Pod {
+  return taskPod(
+    { subject: `The job of check ${check}`, suffix: `-check-${mark}` },
+    { ...job, timeout: job.timeout ?? DEFAULT_JOB_TIMEOUT_MS },
+    template,
+    { name, family, openShiftRules: false, annotations: { 'checks.rollward/check': check } },
+    namespace,
+  );
+}
+
+/**
+ * A pod that runs one command. It never has the app's labels, probes or affinity: a Service must not send it traffic,
+ * and the app's own pods must not keep it off a node.
+ */
+function taskPod(
+  { subject, suffix }: { subject: string; suffix: string },
+  hook: Hook,
+  template: PodTemplate,
+  setting: HookSetting,
+  namespace: string,
+): Pod {
   const { name, openShiftRules, labels, annotations } = setting;
   const spec = template.spec ?? { containers: [] };
-  const app = chooseContainer(phase, hook, spec.containers);
-  const volumes = chooseVolumes(phase, hook, spec.volumes ?? []);
+  const app = chooseContainer(subject, hook, spec.containers);
+  const volumes = chooseVolumes(subject, hook, spec.volumes ?? []);
   const ownEnv = [
     ...(hook.env ?? []),
     ...(openShiftRules
@@ -56,7 +89,6 @@ export function hookPod(
     volumeMounts: app.volumeMounts?.filter((mount) => volumes.some((volume) => volume.name === mount.name)),
     ...(!openShiftRules && { envFrom: app.envFrom }),
   };
-  const suffix = `-hook-${phase}`;
   return {
     apiVersion: 'v1',
     kind: 'Pod',
@@ -81,7 +113,7 @@ export function hookPod(
   };
 }
 
-function chooseContainer(phase: HookPhase, { container }: Hook, containers: Container[]): Container {
+function chooseContainer(subject: string, { container }: Hook, containers: Container[]): Container {
   const chosen =
     container === undefined && containers.length === 1
       ? containers[0]
@@ -91,8 +123,8 @@ function chooseContainer(phase: HookPhase, { container }: Hook, containers: Cont
   const meant = container === undefined ? undefined : nearMatch(container, names);
   throw invalidInput(
     container === undefined
-      ? `The ${phase} hook does not say which container to run in.`
-      : `The ${phase} hook names container "${container}", which the template lacks.`,
+      ? `${subject} does not say which container to run in.`
+      : `${subject} names container "${container}", which the template lacks.`,
     `${meant ? `Did you mean ${meant}? ` : ''}Its containers are ${names.join(', ')}.`,
   );
 }
@@ -100,7 +132,7 @@ function chooseContainer(phase: HookPhase, { container }: Hook, containers: Cont
 type Volume = NonNullable<NonNullable<PodTemplate['spec']>['volumes']>[number];
 
 /** By default, only configuration: a claim may be one that just one pod can mount. */
-function chooseVolumes(phase: HookPhase, { volumes: wanted }: Hook, volumes: Volume[]): Volume[] {
+function chooseVolumes(subject: string, { volumes: wanted }: Hook, volumes: Volume[]): Volume[] {
   if (!wanted)
     return volumes.filter(
       (volume) => volume.configMap ?? volume.secret ?? volume.projected ?? volume.downwardAPI ?? volume.emptyDir,
@@ -108,7 +140,7 @@ function chooseVolumes(phase: HookPhase, { volumes: wanted }: Hook, volumes: Vol
   const unknown = wanted.find((name) => !volumes.some((volume) => volume.name === name));
   if (unknown === undefined) return volumes.filter(({ name }) => wanted.includes(name));
   throw invalidInput(
-    `The ${phase} hook names volume "${unknown}", which the template lacks.`,
+    `${subject} names volume "${unknown}", which the template lacks.`,
     `Its volumes are: ${volumes.map(({ name }) => name).join(', ') || 'none'}.`,
   );
 }

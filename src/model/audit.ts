@@ -1,5 +1,6 @@
 import type { ChangeSummary, Sample } from './plan.js';
 import type { Result } from './result.js';
+import type { Measurement } from './steps.js';
 
 export const EVENT_TYPES = [
   'started',
@@ -8,6 +9,7 @@ export const EVENT_TYPES = [
   'step',
   'confirmed',
   'hook',
+  'measurement',
   'delay',
   'config-written',
   'verified',
@@ -79,6 +81,8 @@ export interface AuditRecord
   /** `null` if it never got as far as a plan. */
   change: ChangeSummary | null;
   approvals: Approval[];
+  /** Of every check, oldest first. A record that an earlier release archived has no such field. */
+  measurements?: Measurement[];
   events: AuditEvent[];
   bounds: BoundsSince[];
   /** The pods each time that their counts changed, as far as an activity saw and reported that. */

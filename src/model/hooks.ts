@@ -24,6 +24,7 @@ export type HookPolicies = Partial<Record<HookPhase, Pick<Hook, 'onFailure' | 't
 
 export const HOOK_CONTAINER = 'lifecycle';
 export const DEFAULT_HOOK_TIMEOUT_MS = 6 * 3_600_000;
+export const DEFAULT_JOB_TIMEOUT_MS = 10 * 60_000;
 
 /** By name, since a webhook may have added a sidecar, which also keeps the pod from ending. */
 export function hookExit({ status }: Pod): { exitCode: number; reason?: string } | undefined {

@@ -3,6 +3,9 @@ import { error, type Finding, Problem } from './findings.js';
 import { formatPath, isObject, type Path } from './json.js';
 import { nearMatch } from './wording.js';
 
+/** The fields whose values are never quoted: a manifest, an env, and all about a server in the worker's configuration. */
+const MAY_BE_SECRET = /^(The input|manifest$|prometheus\b)|\.env/;
+
 /** Checks a workflow's input. Throws a `Problem` that names each faulty field. */
 export function parseInput<Schema extends z.ZodType>(schema: Schema, raw: unknown): z.output<Schema> {
   const parsed = schema.safeParse(raw, { reportInput: true });
@@ -14,8 +17,7 @@ function explain(schema: z.ZodType, issue: z.core.$ZodIssue): Finding[] {
   if (issue.code === 'unrecognized_keys')
     return issue.keys.map((key) => explainUnknownField(fieldsAt(schema, issue.path), issue.path, key));
   const field = formatPath(issue.path) || 'The input';
-  // The value of a manifest or of an env may be a secret, so it is not quoted.
-  const quotable = !isObject(issue.input) && !Array.isArray(issue.input) && !/^(The input|manifest$)|\.env/.test(field);
+  const quotable = !isObject(issue.input) && !Array.isArray(issue.input) && !MAY_BE_SECRET.test(field);
   const fault =
     issue.input === undefined
       ? ' is missing'
@@ -34,6 +36,7 @@ function explainUnknownField(known: string[], parent: Path, field: string): Find
 function fieldsAt(schema: unknown, path: Path): string[] {
   if (schema instanceof z.ZodOptional) return fieldsAt(schema.unwrap(), path);
   if (schema instanceof z.ZodArray) return fieldsAt(schema.element, path.slice(1));
+  if (schema instanceof z.ZodRecord) return fieldsAt(schema.valueType, path.slice(1));
   if (!(schema instanceof z.ZodObject)) return [];
   const [key, ...rest] = path;
   return key === undefined ? Object.keys(schema.shape) : fieldsAt(schema.shape[String(key)], rest);

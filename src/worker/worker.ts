@@ -7,6 +7,7 @@ import type { KubeApi } from '../kubernetes/api.js';
 import { checkVersion, reachCluster } from '../kubernetes/cluster-check.js';
 import { WatchCache } from '../kubernetes/watch-cache.js';
 import { messageOf } from '../model/wording.js';
+import { NO_CONFIG, type WorkerConfig } from '../model/worker-config.js';
 import { taskQueueOf } from '../model/workflow-contract.js';
 import { type TemporalSettings, temporalUnreachable, unknownNamespace } from './temporal-settings.js';
 
@@ -15,6 +16,7 @@ export interface WorkerSettings {
   temporal: TemporalSettings;
   cluster: string;
   namespaces?: string[];
+  config?: WorkerConfig;
   log(line: string): void;
 }
 
@@ -24,7 +26,7 @@ const STOP_TIMEOUT_MS = 5000;
 
 /** Serves one cluster until `stop` resolves. Stopping hands the work to another worker, and rolls nothing back. */
 export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>, onReady: () => void): Promise<void> {
-  const { api, temporal, cluster, namespaces } = settings;
+  const { api, temporal, cluster, namespaces, config = NO_CONFIG } = settings;
   checkVersion(await reachCluster(api));
   Runtime.install({
     shutdownSignals: [],
@@ -44,7 +46,7 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       namespace: temporal.namespace,
       taskQueue: taskQueueOf(cluster),
       workflowBundle: { codePath: BUNDLE },
-      activities: createActivities({ api, cache, identity, namespaces }),
+      activities: createActivities({ api, cache, identity, namespaces, config }),
       // Nearly every activity is a wait, which costs a slot and little else.
       maxConcurrentActivityTaskExecutions: 2000,
       // A pause or an abort reaches an activity in the answer to a heartbeat.

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { AuditRecord } from '../../model/audit.js';
 import { change } from './change.js';
+import { checks } from './checks.js';
 import { type Content, html, Markup } from './html.js';
 import { cause, heading, otherFindings, titleOf } from './outcome.js';
 import { code, terms } from './parts.js';
@@ -16,6 +17,7 @@ const SECTIONS: ((record: AuditRecord) => Content)[] = [
   request,
   pods,
   timeline,
+  checks,
   approvals,
   change,
   otherFindings,

@@ -29,8 +29,10 @@ function entry(event: AuditEvent, startedAt: string, mark: number | undefined): 
 
 export function timeline(record: AuditRecord): Content {
   const marks = marksOf(record);
-  const days = [...new Set(record.events.map(({ at }) => dateOf(at)))].map((day) => {
-    const events = record.events.filter(({ at }) => dateOf(at) === day);
+  // There may be thousands of measurements, and they have a section of their own.
+  const shown = record.events.filter(({ type }) => type !== 'measurement');
+  const days = [...new Set(shown.map(({ at }) => dateOf(at)))].map((day) => {
+    const events = shown.filter(({ at }) => dateOf(at) === day);
     return html`<h3>${day}, UTC</h3>
       <ol class="timeline">${events.map((event) => entry(event, record.startedAt || (record.events[0] ?? event).at, marks.get(event)))}</ol>`;
   });

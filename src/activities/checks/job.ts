@@ -1,0 +1,43 @@
+import { discard, startCheckPod } from '../../kubernetes/check-pods.js';
+import { jobPod } from '../../manifests/hook-pod.js';
+import { type Hook, hookExit } from '../../model/hooks.js';
+import type { Pod } from '../../model/kubernetes.js';
+import { judgeJob } from '../../planning/checks/job.js';
+import { inconclusive, type Reading } from '../../planning/checks/reading.js';
+import { isSlow, suspectsAmong } from '../../planning/suspects.js';
+import type { Context, OpenSession } from '../context.js';
+import { Inquiry } from '../inquiry.js';
+import { confirmWatched } from '../observe.js';
+import { withResolution } from '../resolve-request.js';
+import type { MeasureTask } from './measure.js';
+
+/** However often the activity is repeated, it starts at most one pod. */
+export async function runJob(context: Context, session: OpenSession, task: MeasureTask, job: Hook): Promise<Reading> {
+  const { fence, driver, record, view } = session;
+  const { check, number, lock } = task;
+  const run = await startCheckPod(session, check.name, number, async (mark) => {
+    const request = await withResolution(fence.api, task.request, record.resolution);
+    const { survey, hookSetting } = await driver.propose(fence.api, request, record);
+    const pod = jobPod({ check: check.name, mark }, job, survey.template, hookSetting, lock.namespace);
+    return { pod, family: hookSetting.family };
+  });
+  const inquiry = new Inquiry(fence);
+  for (; ; await view.changed(500)) {
+    await confirmWatched(session);
+    const watched = await view.get<Pod>('Pod', run.pod);
+    const pod = watched ?? (await fence.live.get<Pod>('Pod', run.pod));
+    if (!pod || pod.metadata.uid !== run.uid)
+      return inconclusive(`Pod ${run.pod} was deleted before its outcome was known.`);
+    const now = Date.now();
+    const { progressDeadlineMs } = record.timing;
+    const clock = { now, elapsedMs: now - Date.parse(run.startedAt), progressDeadlineMs };
+    const reading = judgeJob(pod, job, clock, inquiry.clues);
+    if (reading) {
+      // One that has exited stays until the next, so that a retry reaches the same verdict.
+      if (!hookExit(pod)) await discard(session, pod);
+      return reading;
+    }
+    if (pod.status?.phase === 'Pending' && isSlow(pod, now)) inquiry.follow(() => suspectsAmong([pod]));
+    context.report({ message: `Waiting for pod ${run.pod}, of check ${check.name}.` });
+  }
+}

@@ -1,0 +1,29 @@
+import type { AuditRecord } from '../../model/audit.js';
+import type { Measurement } from '../../model/steps.js';
+import { type Content, html, type Markup } from './html.js';
+import { section, table } from './parts.js';
+import { stamp } from './time.js';
+
+const TONES = { passed: 'good', failed: 'bad', inconclusive: 'warn' } as const;
+const VERDICTS = Object.keys(TONES) as Measurement['verdict'][];
+
+function card(name: string, taken: Measurement[]): Markup {
+  const tally = VERDICTS.flatMap((wanted) => {
+    const { length } = taken.filter(({ verdict }) => verdict === wanted);
+    return length > 0 ? `${length} ${wanted}` : [];
+  });
+  const tone = TONES[taken.at(-1)?.verdict ?? 'inconclusive'];
+  const rows = taken.map(({ at, verdict, message }) => [stamp(at), html`<b>${verdict}</b>`, message]);
+  return html`<article class="card ${tone}"><h3>${name}: ${tally.join(', ')}</h3>
+    ${table(['Measured, UTC', 'Verdict', 'Seen'], rows)}</article>`;
+}
+
+export function checks({ measurements = [] }: AuditRecord): Content {
+  const cards = [...new Set(measurements.map(({ check }) => check))].map((name) =>
+    card(
+      name,
+      measurements.filter(({ check }) => check === name),
+    ),
+  );
+  return cards.length > 0 && section('Checks', cards);
+}
