@@ -153,6 +153,10 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       ...manifestFlags(),
       new Option('--to-kubernetes <version>', 'write them for this old version instead').choices(['1.5']),
       new Option('--to-deployment', 'turn each DeploymentConfig into a Deployment'),
+      new Option(
+        '--write-spec <path>',
+        'write the input that an Argo Rollout becomes to this file, or into this folder',
+      ),
       new Option('-o, --output <format>', 'output format; json gives one List').choices(['yaml', 'json']),
     ],
     async () => (await import('./convert.js')).convert,

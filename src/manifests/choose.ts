@@ -2,6 +2,7 @@ import { type Finding, invalidInput, problem, warning } from '../model/findings.
 import { isObject, valueAt } from '../model/json.js';
 import { findKind, formatTarget, parseTarget, SUPPORTED_KINDS } from '../model/target.js';
 import { count } from '../model/wording.js';
+import { isArgo } from './convert/argo/parts.js';
 import { faultAt } from './documents.js';
 import { type ApiObject, labelOf, nameOf, type SourceObject } from './objects.js';
 
@@ -21,6 +22,8 @@ export function chooseWorkload(
   wish: { target?: unknown; namespace?: unknown },
 ): { chosen: SourceObject; findings: Finding[] } {
   const chosen = choose(objects, wish);
+  // Rolling the Deployment that a Rollout refers to would skip that Rollout's steps.
+  refuseArgo(objects.filter(({ value }) => valueAt(value, ['spec', 'workloadRef', 'name']) === nameOf(chosen.value)));
   const owner = ownerOf(chosen);
   if (owner !== undefined) {
     const message = `${labelOf(chosen.value)} belongs to ${owner}, which would undo any change to it`;
@@ -52,6 +55,7 @@ function choose(
 ): SourceObject {
   const rollable = objects.filter(({ value }) => isWorkload(value));
   if (rollable.length === 0) {
+    refuseArgo(objects);
     const found = objects.length === 0 ? 'there is no object at all' : `there is only ${list(objects)}`;
     throw invalidInput(`There is no workload that Rollward can roll: ${found}.`, `Give one of ${SUPPORTED_KINDS}.`);
   }
@@ -72,6 +76,15 @@ function choose(
     'InvalidInput',
     `There are ${count(candidates.length, 'workload')}, and ${wanted ? `none is ${wanted}` : 'a rollout takes one'}: ${list(candidates)}.`,
     `Choose one with a TARGET, such as ${first ? labelOf(first.value) : ''}.`,
+  );
+}
+
+function refuseArgo(objects: SourceObject[]): void {
+  const rollout = objects.find(({ value }) => isArgo(value, 'Rollout'));
+  if (!rollout) return;
+  throw invalidInput(
+    `${labelOf(rollout.value)} is an Argo Rollout, which has to become a Deployment and an input first.`,
+    'Run: rollward convert -f FILE --write-spec input.yaml > deployment.yaml, and then: rollward start -f deployment.yaml --spec input.yaml',
   );
 }
 
