@@ -6,6 +6,8 @@ import type { LockRef } from '../kubernetes/lock.js';
 import { advance } from './advance.js';
 import { asActivity, type Runtime } from './attempt.js';
 import { ClusterChecker } from './check-cluster.js';
+import { measure, type MeasureTask } from './checks/measure.js';
+import { vetChecks } from './checks/vet.js';
 import { begin, park, planLeg, release, setCourse, unlock, unpark } from './course.js';
 import { reportPlan } from './dry-run.js';
 import { runHook } from './hooks.js';
@@ -53,6 +55,10 @@ export function createActivities(runtime: Runtime) {
     planLeg: asActivity(runtime, planLeg),
     moveTraffic: asActivity(runtime, moveTraffic),
     runHook: asActivity(runtime, runHook),
+    vetChecks: asActivity(runtime, ({ signal }, { request }: { request: TimedRequest }) =>
+      vetChecks(request, runtime.config, signal),
+    ),
+    measure: asActivity(runtime, (context, task: MeasureTask) => measure(context, task, runtime.config)),
     keepWatch: asActivity(runtime, keepWatch),
     park: asActivity(runtime, park),
     unpark: asActivity(runtime, unpark),

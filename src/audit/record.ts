@@ -51,6 +51,7 @@ class Reader {
       change: null,
       findings: [],
       approvals: [],
+      measurements: [],
       events: [],
       bounds: [],
       samples: [],
