@@ -31,6 +31,10 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, delete]
+  # Only for blue-green.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, update]
   # Only for scheduler upgrades.
   - apiGroups: [""]
     resources: [configmaps]

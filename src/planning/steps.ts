@@ -32,5 +32,5 @@ export function planSteps(start: Sizes, bounds: Bounds, { underWay = false } = {
 }
 
 export function isReached(sizes: Sizes, step: Sizes, bounds: Bounds): boolean {
-  return sizes.old <= step.old && sizes.new >= Math.min(step.new, bounds.replicas);
+  return sizes.old <= Math.max(step.old, bounds.keepOld) && sizes.new >= Math.min(step.new, bounds.replicas);
 }

@@ -66,6 +66,7 @@ export function podAt(pod: Pod, born: number, now: number, supplies: Supplies): 
     status: {
       phase,
       startTime: timestamp(born),
+      ...(sandboxed && { podIP: addressOf(pod) }),
       conditions: conditionsOf(pod, phase, { sandboxed, initialized, ready }, now),
       containerStatuses,
       ...(inits.length > 0 && { initContainerStatuses: inits.map(({ status }) => status) }),
@@ -132,4 +133,10 @@ export function stoppedAt(pod: Pod, now: number): PodStatus {
   const phase = containerStatuses.every(({ state }) => state?.terminated?.exitCode === 0) ? 'Succeeded' : 'Failed';
   const conditions = conditionsOf(pod, phase, { sandboxed: false, initialized: true, ready: false }, now);
   return { phase, conditions, containerStatuses };
+}
+
+/** An endpoint needs an address. This range is reserved for tests, and nothing listens on it. */
+function addressOf({ metadata: { uid = '' } }: Pod): string {
+  const [a = 0, b = 0, c = 0] = Buffer.from(uid.slice(0, 6), 'hex');
+  return `198.${18 + (a % 2)}.${b}.${c}`;
 }

@@ -7,7 +7,8 @@ import { test, type World } from '../support/world.js';
 
 const atGate = (rollout: Rollout, name: string) =>
   rollout.until(`gate ${name} waits`, ({ gate, waitingFor }) => gate?.name === name && waitingFor === 'approval');
-const mostNew = async (world: World) => Math.max(...(await world.referee.moments()).map((moment) => sizeIn(moment, V2)));
+const mostNew = async (world: World) =>
+  Math.max(...(await world.referee.moments()).map((moment) => sizeIn(moment, V2)));
 
 describe.for(['Deployment', 'DeploymentConfig', 'ReplicationController'])('the steps of a %s', (kind) => {
   test('stop at exactly their pods, within the bounds', async ({ world }) => {
@@ -15,7 +16,10 @@ describe.for(['Deployment', 'DeploymentConfig', 'ReplicationController'])('the s
     const steps = [{ replicas: 1 }, { approval: 'one' }, { wait: '200ms' }, { percent: 50 }, { approval: 'half' }];
     const rollout = await world.start({ target, image: V2, maxSurge: 2, maxUnavailable: 0, steps });
 
-    for (const [step, pods] of [['one', 1], ['half', 3]] as const) {
+    for (const [step, pods] of [
+      ['one', 1],
+      ['half', 3],
+    ] as const) {
       await atGate(rollout, step);
       await world.expectPods({ [V1]: 6 - pods, [V2]: pods });
       expect(await mostNew(world)).toBe(pods);
@@ -29,31 +33,50 @@ describe.for(['Deployment', 'DeploymentConfig', 'ReplicationController'])('the s
   });
 });
 
-test.for(['Deployment', 'DeploymentConfig'])('an autoscaler that resizes a %s at a gate breaks no bound', async (kind, { world }) => {
-  const target = await world.workload(kind, { replicas: 4 });
-  const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE, steps: [{ percent: 25 }, { approval: 'qa' }] });
-  await atGate(rollout, 'qa');
-
-  for (const [replicas, fresh] of [[8, 2], [4, 1]] as const) {
-    await world.patch(kind, 'web', { spec: { replicas } });
-    await world.referee.until(`${fresh} of ${replicas} are new`, (now) => now.pods.length === replicas && readyIn(now, V2) === fresh && readyIn(now) === replicas);
+test.for(['Deployment', 'DeploymentConfig'])(
+  'an autoscaler that resizes a %s at a gate breaks no bound',
+  async (kind, { world }) => {
+    const target = await world.workload(kind, { replicas: 4 });
+    const rollout = await world.start({
+      target,
+      image: V2,
+      ...ONE_BY_ONE,
+      steps: [{ percent: 25 }, { approval: 'qa' }],
+    });
     await atGate(rollout, 'qa');
-  }
-  await rollout.handle.signal('abort');
 
-  expect((await rollout.result()).outcome).toBe('aborted');
-  await world.expectPods({ [V1]: 4 });
-  await world.expectBounds(4, 9);
-  await world.expectNothingLeftBehind();
-});
+    for (const [replicas, fresh] of [
+      [8, 2],
+      [4, 1],
+    ] as const) {
+      await world.patch(kind, 'web', { spec: { replicas } });
+      await world.referee.until(
+        `${fresh} of ${replicas} are new`,
+        (now) => now.pods.length === replicas && readyIn(now, V2) === fresh && readyIn(now) === replicas,
+      );
+      await atGate(rollout, 'qa');
+    }
+    await rollout.handle.signal('abort');
 
-test('20% of 10 is 2 pods through a kill and a restart of Temporal, and goes on at a bare signal', async ({ world }) => {
+    expect((await rollout.result()).outcome).toBe('aborted');
+    await world.expectPods({ [V1]: 4 });
+    await world.expectBounds(4, 9);
+    await world.expectNothingLeftBehind();
+  },
+);
+
+test('20% of 10 is 2 pods through a kill and a restart of Temporal, and goes on at a bare signal', async ({
+  world,
+}) => {
   const target = await world.workload('Deployment', { replicas: 10 });
   const temporal = await world.startTemporal();
   const worker = await world.startWorker();
   const rollout = await world.start({ target, image: V2, steps: [{ percent: 20 }, { approval: 'qa' }] });
   await atGate(rollout, 'qa');
-  await eventually('its status is truthful', async () => (await world.get('Deployment')).status.availableReplicas === 10);
+  await eventually(
+    'its status is truthful',
+    async () => (await world.get('Deployment')).status.availableReplicas === 10,
+  );
 
   await worker.kill();
   await temporal.stop();
@@ -62,21 +85,32 @@ test('20% of 10 is 2 pods through a kill and a restart of Temporal, and goes on 
   await atGate(rollout, 'qa');
   await world.expectPods({ [V1]: 8, [V2]: 2 });
   expect((await world.referee.everSeen(V2)).pods).toBe(2);
-  expect((await world.temporal('signal', '--workflow-id', rollout.handle.workflowId, '--name', 'approve')).code).toBe(0);
+  expect((await world.temporal('signal', '--workflow-id', rollout.handle.workflowId, '--name', 'approve')).code).toBe(
+    0,
+  );
 
   expect((await rollout.result()).outcome).toBe('succeeded');
   await world.expectPods({ [V2]: 10 });
   await world.expectBounds(8, 13);
 });
 
-test('an approval opens only the gate that it names, when that waits, and each is in the audit trail', async ({ world }) => {
+test('an approval opens only the gate that it names, when that waits, and each is in the audit trail', async ({
+  world,
+}) => {
   const target = await world.workload('Deployment');
-  const steps = [{ approval: 'first' }, { replicas: 1 }, { approval: 'second' }, { replicas: 2 }, { approval: 'third' }];
+  const steps = [
+    { approval: 'first' },
+    { replicas: 1 },
+    { approval: 'second' },
+    { replicas: 2 },
+    { approval: 'third' },
+  ];
   const rollout = await world.start({ target, image: V2, steps });
   await atGate(rollout, 'first');
   expect((await world.get('Deployment')).metadata.generation).toBe(1);
 
-  for (const payload of [{ step: 'second' }, { step: 'frist' }, { step: 1 }]) await rollout.handle.signal('approve', payload);
+  for (const payload of [{ step: 'second' }, { step: 'frist' }, { step: 1 }])
+    await rollout.handle.signal('approve', payload);
   const unnamed = await world.rollward('approve', target);
   expect(unnamed).toMatchObject({ code: 2, stderr: expect.stringContaining('--step first') });
   const approved = await world.rollward('approve', target, '--step', 'first', '--actor', 'qa-lead', '--reason', 'fine');
@@ -99,12 +133,19 @@ test('an approval opens only the gate that it names, when that waits, and each i
 
 test('a gate keeps its deadline when the run continues as new', async ({ world }) => {
   const target = await world.workload('Deployment');
-  const rollout = await world.start({ target, image: V2, steps: [{ replicas: 1 }, { approval: 'qa', deadline: '2d' }] });
+  const rollout = await world.start({
+    target,
+    image: V2,
+    steps: [{ replicas: 1 }, { approval: 'qa', deadline: '2d' }],
+  });
   const { gate } = await atGate(rollout, 'qa');
 
   for (let batch = 0; batch < 10; batch++)
     await Promise.all(Array.from({ length: 50 }, () => rollout.latest.signal('approve', { step: 'other' })));
-  await eventually('it has continued', async () => (await rollout.handle.describe()).status.name === 'CONTINUED_AS_NEW');
+  await eventually(
+    'it has continued',
+    async () => (await rollout.handle.describe()).status.name === 'CONTINUED_AS_NEW',
+  );
 
   expect(await rollout.latest.query('status')).toMatchObject({ gate });
   await world.expectPods({ [V1]: 2, [V2]: 1 });
@@ -127,7 +168,12 @@ test.for([
 
 test('a canary that turns unready at a gate is rolled back at the progress deadline', async ({ world }) => {
   const target = await world.workload('Deployment');
-  const rollout = await world.start({ target, image: V2, progressDeadline: '6s', steps: [{ replicas: 1 }, { approval: 'qa' }] });
+  const rollout = await world.start({
+    target,
+    image: V2,
+    progressDeadline: '6s',
+    steps: [{ replicas: 1 }, { approval: 'qa' }],
+  });
   await atGate(rollout, 'qa');
   await world.setReady((await world.referee.now()).pods.find(({ image }) => image === V2)!.name, false);
 

@@ -37,17 +37,29 @@ test('the plan has the real share, and warns where it is not the one asked for',
 
 test('any rising steps pass through each halt, keep the bounds, and never go back', () => {
   const percents = fc.array(fc.integer({ min: 1, max: 100 }), { maxLength: 5 });
-  const property = fc.property(percents, fc.integer({ min: 1, max: 40 }), fc.nat(5), fc.nat(5), (given, replicas, surge, unavailable) => {
-    const { steps, report, bounds } = stagingOf(given.toSorted((a, b) => a - b).map((percent) => ({ percent })), replicas, surge, unavailable);
-    for (const halt of report) expect(steps).toContainEqual(expect.objectContaining({ old: halt.old, new: halt.new }));
-    for (const [index, step] of steps.entries()) {
-      const before = steps[index - 1] ?? { old: replicas, new: 0 };
-      expect(step.old + step.new).toBeLessThanOrEqual(bounds.maxTotal);
-      expect(step.old + before.new).toBeGreaterThanOrEqual(bounds.minAvailable);
-      expect(step.new).toBeGreaterThanOrEqual(before.new);
-    }
-    expect(steps.at(-1)).toMatchObject({ old: 0, new: replicas });
-  });
+  const property = fc.property(
+    percents,
+    fc.integer({ min: 1, max: 40 }),
+    fc.nat(5),
+    fc.nat(5),
+    (given, replicas, surge, unavailable) => {
+      const { steps, report, bounds } = stagingOf(
+        given.toSorted((a, b) => a - b).map((percent) => ({ percent })),
+        replicas,
+        surge,
+        unavailable,
+      );
+      for (const halt of report)
+        expect(steps).toContainEqual(expect.objectContaining({ old: halt.old, new: halt.new }));
+      for (const [index, step] of steps.entries()) {
+        const before = steps[index - 1] ?? { old: replicas, new: 0 };
+        expect(step.old + step.new).toBeLessThanOrEqual(bounds.maxTotal);
+        expect(step.old + before.new).toBeGreaterThanOrEqual(bounds.minAvailable);
+        expect(step.new).toBeGreaterThanOrEqual(before.new);
+      }
+      expect(steps.at(-1)).toMatchObject({ old: 0, new: replicas });
+    },
+  );
   fc.assert(property, { seed: 7 });
 });
 
@@ -82,7 +94,11 @@ test.for([
   ['c', ['a', 'b', 'c'], 'b', /not waiting/],
   ['x', ['a'], 'a', /no gate x/],
 ] as const)('an approval of %s, among %j while %s waits', ([step, names, waiting, refusal]) => {
-  const state = { names: [...names], opened: waiting === 'b' ? ['a'] : [], waiting: waiting && { name: waiting, deadline: null } };
+  const state = {
+    names: [...names],
+    opened: waiting === 'b' ? ['a'] : [],
+    waiting: waiting && { name: waiting, deadline: null },
+  };
   expect(refusalOf(step, state)).toEqual(refusal && expect.stringMatching(refusal));
 });
 
