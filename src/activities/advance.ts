@@ -109,7 +109,9 @@ function needsFreshRead({ kind }: Verdict, { goal, bounds }: Advance): boolean {
   return kind === 'scale' ? bounds.wholeSteps : kind !== 'wait';
 }
 
-async function scale({ fence, driver }: OpenSession, resizes: Resize[], bounds: Bounds): Promise<boolean> {
+async function scale(session: OpenSession, resizes: Resize[], bounds: Bounds): Promise<boolean> {
+  const { fence, driver } = session;
+  if (driver.resize) return driver.resize(session, resizes);
   for (const { controller, replicas } of resizes) {
     const resized = withSpec(driver.beforeScale?.(controller, bounds) ?? controller, { replicas });
     if (!(await fence.write(resized))) return false;
@@ -122,7 +124,11 @@ export function replan({ record }: OpenSession, observation: Observation, direct
   const { growsItself, ceiling, ownSize: size = observation.size } = observation;
   const sameTotal = size.replicas + size.keepOld === record.bounds.replicas + record.bounds.keepOld;
   const surge = (growsItself && ceiling === undefined) || sameTotal ? surgeOf(record.bounds) : undefined;
-  const own = (direction === 'back' ? boundsForRollback : resolveBounds)(record.pace, size, surge);
+  const own = (direction === 'back' && !observation.inPlace ? boundsForRollback : resolveBounds)(
+    record.pace,
+    size,
+    surge,
+  );
   const bounds = boundsUpTo(own, observation.size);
   return planSteps(sizesOf(observation), bounds, { underWay: direction === 'forward' });
 }

@@ -2,8 +2,8 @@ import type { KubeApi } from '../kubernetes/api.js';
 import { ApiError } from '../kubernetes/api-error.js';
 import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
-import type { LockRecord, Resolution } from '../kubernetes/lock.js';
-import { asLabelSelector, type Owner } from '../kubernetes/source.js';
+import { budgetLock, findLock, type LockRecord, type Resolution } from '../kubernetes/lock.js';
+import { asLabelSelector, liveSource, type Owner, type Source } from '../kubernetes/source.js';
 import { Scout } from '../kubernetes/surroundings.js';
 import { summariseChange } from '../manifests/difference.js';
 import { hookPod, jobPod } from '../manifests/hook-pod.js';
@@ -16,7 +16,7 @@ import { formatTarget, type Target } from '../model/target.js';
 import { type Admission, admit, raiseFloor, remarkOnTemplate } from '../planning/admission.js';
 import { changedImages } from '../planning/image-ids.js';
 import { checkManagers, checkTags } from '../planning/preflight/advice.js';
-import { applyBudgets, budgetFloors } from '../planning/preflight/budget.js';
+import { applyBudgets, type BudgetFloor, budgetFloors } from '../planning/preflight/budget.js';
 import { predict } from '../planning/preflight/index.js';
 import { selects } from '../planning/preflight/selectors.js';
 import type { Budget } from '../planning/preflight/situation.js';
@@ -96,7 +96,7 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
   ]);
   // The upgrade writes it before any pod needs it.
   surroundings?.configuration.delete(`ConfigMap/${request.containerEdit?.configMap ?? ''}`);
-  const budget = applyBudgets(floors, paced.pace, paced.plan.bounds);
+  const budget = applyBudgets(floors, paced.pace, paced.plan.bounds, !survey.inPlace);
   const admission = raiseFloor(paced, budget.floor);
   const staging = planStages(request, survey, admission.plan);
   if (request.blueGreen && survey.replacesPods)
@@ -113,7 +113,16 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
     ...budget.findings,
     ...staging.findings,
     ...(surroundings
-      ? predict({ ...surroundings, ...admission, plan, oldPods, newPods, hookPods, createsController })
+      ? predict({
+          ...surroundings,
+          ...admission,
+          plan,
+          oldPods,
+          newPods,
+          hookPods,
+          createsController,
+          inPlace: survey.inPlace,
+        })
       : []),
     ...checkAutoscaler(resolution, request.target, proposal),
     ...checkManagers(live),
@@ -126,7 +135,7 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
     admission,
     staging,
     change,
-    sharedBudgets: floors.filter(({ shared }) => shared).map(({ name }) => name),
+    sharedBudgets: await sharedAmong(liveSource(api, request.namespace), floors),
     findings,
   };
 }
@@ -168,6 +177,13 @@ async function floorsOf(
   return budgets?.length
     ? budgetFloors(budgets, (await scout.namespacePods()) ?? [], own, bounds.replicas + bounds.keepOld)
     : [];
+}
+
+/** A workload that is between an old pod and its replacement shows only in the lock that it holds. */
+async function sharedAmong(source: Source, floors: BudgetFloor[]): Promise<string[]> {
+  const names: string[] = [];
+  for (const { name, shared } of floors) if (shared || (await findLock(source, budgetLock(name)))) names.push(name);
+  return names;
 }
 
 function checkAutoscaler(

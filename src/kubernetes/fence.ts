@@ -1,4 +1,4 @@
-import { annotate, type KubeObject, type Workload } from '../model/kubernetes.js';
+import { annotate, type KubeObject, type Pod, type Workload } from '../model/kubernetes.js';
 import { formatTarget } from '../model/target.js';
 import type { KubeApi } from './api.js';
 import { unless } from './api-error.js';
@@ -137,6 +137,12 @@ export class Fence<State = unknown> {
         this.api.delete(object).then(() => object),
       );
     });
+  }
+
+  /** Conditional on the uid, since a StatefulSet's next pod has the same name. A change of its status is no obstacle. */
+  async deletePod({ metadata, ...pod }: Pod): Promise<void> {
+    await this.confirm();
+    await unless([409], this.api.delete({ ...pod, metadata: { ...metadata, resourceVersion: undefined } }));
   }
 
   async #untilWritten<T extends KubeObject>(

@@ -1,5 +1,6 @@
 import { decodeSnapshot, numberOf, phaseOf } from './numbered-controller.js';
 import { invalidInput } from '../model/findings.js';
+import type { ControllerRevision } from '../model/in-place.js';
 import { omit } from '../model/json.js';
 import type { Controller, PodTemplate } from '../model/kubernetes.js';
 import { formatTarget, type Target } from '../model/target.js';
@@ -23,6 +24,11 @@ export function deploymentRevision({ metadata, spec: { template } }: Controller)
     },
     failed: false,
   };
+}
+
+/** A revision's data is a patch that replaces the template. */
+export function templateOfRevision({ data }: ControllerRevision): PodTemplate {
+  return omit(data?.spec?.template, '$patch');
 }
 
 export function configRevision(controller: Controller, name: string): Revision {

@@ -64,6 +64,7 @@ export type FindingCode =
   | 'UnsupportedCluster'
   | 'Unverified'
   | 'VolumeDeadlock'
+  | 'VolumeLoss'
   | 'WeightMismatch'
   | 'WeightOmitted';
 

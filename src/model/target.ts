@@ -5,6 +5,8 @@ export const WORKLOAD_KINDS = {
   DeploymentConfig: { apiVersion: 'apps.openshift.io/v1', shortName: 'dc' },
   ReplicaSet: { apiVersion: 'apps/v1', shortName: 'rs' },
   ReplicationController: { apiVersion: 'v1', shortName: 'rc' },
+  StatefulSet: { apiVersion: 'apps/v1', shortName: 'sts' },
+  DaemonSet: { apiVersion: 'apps/v1', shortName: 'ds' },
 } as const;
 
 export type WorkloadKind = keyof typeof WORKLOAD_KINDS;

@@ -6,6 +6,7 @@ import type { Request } from '../model/request.js';
 import { count } from '../model/wording.js';
 import { fencepostsOf, resolveBounds, surgeOf } from './bounds.js';
 import { chooseHooks } from './hooks.js';
+import { type InPlace, settleInPlace } from './in-place/settings.js';
 import { choosePace, given, isZero, type OwnStrategy, type PaceSettings } from './pace.js';
 import { planSteps } from './steps.js';
 
@@ -23,6 +24,7 @@ export interface Survey {
   /** The pods that it ends with are of a version that is not serving yet. */
   newVersion: boolean;
   growsItself: boolean;
+  inPlace?: InPlace;
   strategy: OwnStrategy;
   /** Settings that the workload itself gives. */
   rollDelayMs?: number;
@@ -57,7 +59,9 @@ type Settings = PaceSettings & Pick<Request, 'settle' | 'progressDeadline' | 'ho
 /** Decides how a rollout will move, or throws the `Problem` that refuses it. */
 export function admit(settings: Settings, survey: Survey): Admission {
   const timing = chooseTiming(settings, survey);
-  const paced = chooseSteps(settings, survey, timing);
+  const inPlace = settleInPlace(settings, survey);
+  const paced = chooseSteps(inPlace.settings, survey, timing);
+  paced.findings.push(...inPlace.findings);
   const { hooks, findings } = chooseHooks(settings.hooks, survey, paced.plan.bounds);
   return { ...paced, timing, hooks, findings: [...paced.findings, ...findings, ...remarkOnTemplate(survey.template)] };
 }
@@ -101,7 +105,7 @@ function chooseSteps(
       'Raise maxSurge or maxUnavailable.',
     );
   }
-  return { pace, plan, findings: [...findings, ...remarkOnBounds(pace, plan, survey.ready)] };
+  return { pace, plan, findings: [...findings, ...remarkOnBounds(pace, plan, survey)] };
 }
 
 function chooseTiming(settings: Settings, survey: Survey): Timing {
@@ -148,7 +152,7 @@ function surgeThatLeavesRoom(pace: Pace, { sizeNow, ready }: Survey, total: numb
   return minimum === total ? 1 : 0;
 }
 
-function remarkOnBounds(pace: Pace, { bounds }: Plan, ready: number): Finding[] {
+function remarkOnBounds(pace: Pace, { bounds }: Plan, { ready, inPlace }: Survey): Finding[] {
   const findings: Finding[] = [];
   const total = bounds.replicas + bounds.keepOld;
   const { surge, unavailable } = fencepostsOf(pace, total);
@@ -159,13 +163,14 @@ function remarkOnBounds(pace: Pace, { bounds }: Plan, ready: number): Finding[] 
   }
   if (pace.style === 'rolling' && total > 0 && surge === 0 && roundsToZero(pace.maxUnavailable, total)) {
     const message = `maxSurge ${pace.maxSurge} and maxUnavailable ${pace.maxUnavailable} of ${total} both come to 0, so 1 pod may be unavailable, as in Kubernetes.`;
-    findings.push(warning('SettingOverridden', message, 'Give maxSurge 1 to keep every pod ready.'));
+    findings.push(warning('SettingOverridden', message, inPlace ? '' : 'Give maxSurge 1 to keep every pod ready.'));
   }
   if (bounds.minAvailable === 0 && bounds.keepOld === 0 && total > 0 && ready > 0) {
     const message = `These settings guarantee 0 of ${count(total, 'pod')} ready, so expect downtime.`;
-    findings.push(
-      warning('Downtime', message, 'To avoid it, use strategy rolling with maxSurge 1 and maxUnavailable 0.'),
-    );
+    const cure = inPlace
+      ? 'have more pods than maxUnavailable'
+      : 'use strategy rolling with maxSurge 1 and maxUnavailable 0';
+    findings.push(warning('Downtime', message, `To avoid it, ${cure}.`));
   }
   return findings;
 }

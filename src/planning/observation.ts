@@ -24,6 +24,8 @@ export interface Observation {
   ceiling?: number;
   /** Set on the way to a halt, which `size` then describes. */
   ownSize?: Size;
+  /** A new pod can start only when the old one in its place has gone, so there is never a surge. */
+  inPlace?: boolean;
   /** Why nothing may be scaled now. */
   blocked?: Finding;
 }

@@ -89,7 +89,8 @@ export function judge(
   }
 
   const whole = goal.until === 'whole' && isWhole(observation, counts);
-  const leaving = whole || bounds.oldGoneFirst ? diagnoseLeaving(observation, clues, now) : undefined;
+  const leaving =
+    whole || bounds.oldGoneFirst || observation.inPlace ? diagnoseLeaving(observation, clues, now) : undefined;
   const cause = chooseCause(observation.blocked, diagnosis, leaving);
   const waiting = { ...describeWait(observation, counts, bounds, rule), cause: cause?.finding, hope: cause?.hope };
   if (!whole) return waiting;

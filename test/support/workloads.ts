@@ -9,6 +9,9 @@ export const KINDS = ['Deployment', 'DeploymentConfig', ...BARE_KINDS];
 /** For the tests that start workers, which cost the most. Both bare kinds have the one driver. */
 export const ONE_KIND_A_DRIVER = KINDS.filter((kind) => kind !== 'ReplicaSet');
 
+/** They have no surge, so most of their scenarios have other numbers. */
+export const IN_PLACE_KINDS = ['StatefulSet', 'DaemonSet'];
+
 const API_VERSIONS = { ReplicationController: 'v1', DeploymentConfig: 'apps.openshift.io/v1' };
 
 export const ONE_BY_ONE = { maxSurge: 1, maxUnavailable: 0 };

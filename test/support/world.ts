@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { test as base, expect, inject } from 'vitest';
 import { KubeApi } from '../../src/kubernetes/api.js';
+import { unless } from '../../src/kubernetes/api-error.js';
 import { type Kind, pathOf } from '../../src/kubernetes/resources.js';
 import { LAST_APPLIED } from '../../src/model/kubernetes.js';
 import { READY_ANNOTATION } from '../../src/sandbox/behaviour.js';
@@ -15,7 +16,7 @@ import { run } from './programs.js';
 import { startProxy } from './proxy.js';
 import { Referee, readyIn } from './referee.js';
 import { Rollout } from './rollout.js';
-import { manifestOf, V1, type WorkloadOptions } from './workloads.js';
+import { KINDS, manifestOf, V1, type WorkloadOptions } from './workloads.js';
 
 export const servers = inject('servers');
 export const api = KubeApi.connect(servers);
@@ -33,6 +34,8 @@ export class World {
   /** The shared worker's cluster, until the test starts workers of its own. */
   cluster: string;
   servesConfigs: boolean;
+  /** Further kinds to check and to clean up. Most tests have none, and are spared the requests. */
+  readonly inPlaceKinds = new Set<string>();
   #nodes = 0;
   #kubeconfig: string;
   readonly #cleanups: (() => unknown)[] = [() => this.referee.stop()];
@@ -152,7 +155,7 @@ export class World {
     this.#cleanups.push(() =>
       Promise.all(
         added.map(({ metadata }) =>
-          this.api.call({ method: 'DELETE', path: pathOf('Node', undefined, metadata.name) }),
+          unless([404], this.api.call({ method: 'DELETE', path: pathOf('Node', undefined, metadata.name) })),
         ),
       ),
     );
@@ -201,11 +204,7 @@ export class World {
   }
 
   async workloadObjects() {
-    return (
-      await Promise.all(
-        ['Deployment', 'DeploymentConfig', 'ReplicaSet', 'ReplicationController'].map((kind) => this.list(kind)),
-      )
-    ).flat();
+    return (await Promise.all([...KINDS, ...this.inPlaceKinds].map((kind) => this.list(kind)))).flat();
   }
 
   async expectNothingLeftBehind() {
@@ -235,7 +234,7 @@ export class World {
   async close() {
     for (const cleanup of this.#cleanups.reverse()) await cleanup();
     // Frees the nodes, and stops crash loops. Deleting the namespace would cost far more.
-    for (const kind of ['Deployment', 'DeploymentConfig', 'ReplicaSet', 'ReplicationController'] as const) {
+    for (const kind of [...KINDS, ...this.inPlaceKinds] as Kind[]) {
       if (kind === 'DeploymentConfig' && this.api !== api) continue;
       await this.api.call({
         method: 'DELETE',

@@ -8,6 +8,7 @@ import type { Side } from '../../planning/observation.js';
 import type { KubeApi } from '../api.js';
 import { unless } from '../api-error.js';
 import type { Permissions } from '../cluster-check.js';
+import { Superseded, Undone } from '../interruptions.js';
 import type { Source } from '../source.js';
 
 export const READ = ['get', 'list', 'watch'];
@@ -66,4 +67,32 @@ export function templateWriter({ metadata }: KubeObject): string {
   const latest = writers.filter(({ time }) => time === writers.at(-1)?.time);
   const [writer] = latest.sort((a, b) => JSON.stringify(a.fieldsV1).length - JSON.stringify(b.fieldsV1).length);
   return writer?.manager ? `Field manager ${writer.manager}` : 'Someone';
+}
+
+/** What a lock knows of a workload that keeps its name from one version to the next. */
+interface Locked {
+  name: string;
+  uid?: string;
+  earlier?: { version: string };
+}
+
+export function isTheOneLocked<T extends Workload>(workload: T | undefined, { uid }: Locked): workload is T {
+  return workload !== undefined && (uid ?? workload.metadata.uid) === workload.metadata.uid;
+}
+
+/** Throws `Superseded` unless this is the workload that was locked, and it has one of these versions. */
+export function expectVersionOf<T extends Workload>(
+  kind: string,
+  workload: T | undefined,
+  state: Locked,
+  versions: (string | undefined)[],
+): T {
+  const subject = formatTarget({ kind, name: state.name });
+  if (!isTheOneLocked(workload, state) || workload.metadata.deletionTimestamp) {
+    throw new Superseded(`Someone deleted ${subject} during the rollout.`);
+  }
+  if (versions.includes(versionOf(workload))) return workload;
+  if (versionOf(workload) === state.earlier?.version)
+    throw new Undone(`${templateWriter(workload)} put the earlier template of ${subject} back.`);
+  throw new Superseded(`${templateWriter(workload)} changed the template of ${subject} during the rollout.`);
 }

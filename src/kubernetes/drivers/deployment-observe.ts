@@ -3,9 +3,8 @@ import { error, type Finding } from '../../model/findings.js';
 import type { Controller, Deployment } from '../../model/kubernetes.js';
 import type { Direction } from '../../model/plan.js';
 import type { Observation } from '../../planning/observation.js';
-import { Superseded, Undone } from '../interruptions.js';
 import type { Source } from '../source.js';
-import { oldestFirst, sideOf, templateWriter, versionOf } from './common.js';
+import { expectVersionOf, oldestFirst, sideOf, versionOf } from './common.js';
 import { type DeploymentState, finalSize, liveSurge } from './deployment-hold.js';
 
 export const DESIRED_REPLICAS = 'deployment.kubernetes.io/desired-replicas';
@@ -15,24 +14,12 @@ export async function replicaSetsOf(source: Source, deployment: Deployment): Pro
   return (await source.ownedBy<Controller>('ReplicaSet', deployment)).sort(oldestFirst);
 }
 
-export function isTheOneLocked(deployment: Deployment | undefined, state: DeploymentState): deployment is Deployment {
-  return deployment !== undefined && (state.uid ?? deployment.metadata.uid) === deployment.metadata.uid;
-}
-
-/** Throws `Superseded` unless this is the Deployment that was locked, and it has one of these versions. */
 export function expectVersion(
   deployment: Deployment | undefined,
   state: DeploymentState,
   versions: (string | undefined)[],
 ): Deployment {
-  const subject = `deployment/${state.name}`;
-  if (!isTheOneLocked(deployment, state) || deployment.metadata.deletionTimestamp) {
-    throw new Superseded(`Someone deleted ${subject} during the rollout.`);
-  }
-  if (versions.includes(versionOf(deployment))) return deployment;
-  if (versionOf(deployment) === state.earlier?.version)
-    throw new Undone(`${templateWriter(deployment)} put the earlier template of ${subject} back.`);
-  throw new Superseded(`${templateWriter(deployment)} changed the template of ${subject} during the rollout.`);
+  return expectVersionOf('Deployment', deployment, state, versions);
 }
 
 export async function observeDeployment(

@@ -13,7 +13,7 @@ import { dryRun } from '../dry-run.js';
 import { hasToken, withoutToken } from '../fence.js';
 import type { LockRecord } from '../lock.js';
 import { liveSource } from '../source.js';
-import { checkNotDeleted, missingWorkload, versionOf } from './common.js';
+import { checkNotDeleted, isTheOneLocked, missingWorkload, versionOf } from './common.js';
 import {
   BORROWED_FIELDS,
   borrowedOf,
@@ -26,7 +26,7 @@ import {
   releaseCommand,
   withSurge,
 } from './deployment-hold.js';
-import { isTheOneLocked, sidesOf } from './deployment-observe.js';
+import { sidesOf } from './deployment-observe.js';
 import type { Proposal, TimedRequest } from './driver.js';
 
 export async function proposeDeployment(

@@ -4,7 +4,7 @@ import { annotate, type Controller, type Deployment, withSpec } from '../../mode
 import { type Fenceposts, fenceposts } from '../../planning/bounds.js';
 import { hasToken } from '../fence.js';
 import type { Ending } from '../lock.js';
-import { versionOf } from './common.js';
+import { isTheOneLocked, versionOf } from './common.js';
 import {
   type Borrowed,
   type DeploymentState,
@@ -15,7 +15,7 @@ import {
   releaseCommand,
   unhold,
 } from './deployment-hold.js';
-import { isTheOneLocked, MAX_REPLICAS, replicaSetsOf } from './deployment-observe.js';
+import { MAX_REPLICAS, replicaSetsOf } from './deployment-observe.js';
 import type { Session } from './driver.js';
 
 export async function restoreDeployment(session: Session<DeploymentState>, ending: Ending): Promise<Finding[]> {

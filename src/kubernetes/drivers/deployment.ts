@@ -17,7 +17,7 @@ import { recordEvent } from '../events.js';
 import { leaseName } from '../lock.js';
 import type { KubeApi } from '../api.js';
 import { liveSource, type Source } from '../source.js';
-import { COMMON_PERMISSIONS, missingWorkload, READ, versionOf } from './common.js';
+import { COMMON_PERMISSIONS, isTheOneLocked, missingWorkload, READ, versionOf } from './common.js';
 import {
   type DeploymentState,
   giveBack,
@@ -31,7 +31,6 @@ import {
 import {
   DESIRED_REPLICAS,
   expectVersion,
-  isTheOneLocked,
   MAX_REPLICAS,
   observeDeployment,
   replicaSetsOf,

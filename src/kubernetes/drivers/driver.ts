@@ -8,6 +8,7 @@ import type { Request } from '../../model/request.js';
 import type { Target } from '../../model/target.js';
 import type { Survey } from '../../planning/admission.js';
 import type { Observation } from '../../planning/observation.js';
+import type { Resize } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
 import type { Permissions } from '../cluster-check.js';
 import type { Fence } from '../fence.js';
@@ -63,6 +64,9 @@ export interface Driver<State = unknown> {
 
   /** Throws `Superseded` if the workload is no longer heading for the version of that direction. */
   observe(source: Source, state: State, direction: Direction): Promise<Observation>;
+
+  /** For a kind whose sides are made up, in place of writing their controllers. Gives false if it must look again. */
+  resize?(session: Session<State>, resizes: Resize[]): Promise<boolean>;
 
   /** Anything that must change along with a controller's size. */
   beforeScale?(controller: Controller, bounds: Bounds): Controller;

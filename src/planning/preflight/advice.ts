@@ -3,7 +3,7 @@ import { containersOf, controllerOf, type KubeObject, type PodTemplate } from '.
 import { formatTarget } from '../../model/target.js';
 import { hasEnded, isActive } from '../readiness.js';
 import { selects } from './selectors.js';
-import type { Situation } from './situation.js';
+import type { ClusterNode, Situation } from './situation.js';
 
 /** Lost requests do not show in the API, so all that can be done is to say what invites them. */
 export function checkServices({ pod, services = [], oldPods }: Situation): Finding[] {
@@ -50,9 +50,11 @@ export function checkAdmission({ denial }: Situation): Finding[] {
   ];
 }
 
-export function checkDeadNodes({ nodes = [], oldPods, plan }: Situation): Finding[] {
-  const isDown = ({ status }: (typeof nodes)[number]): boolean =>
-    !status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
+export function isDown({ status }: ClusterNode): boolean {
+  return !status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
+}
+
+export function checkDeadNodes({ nodes = [], oldPods, plan, inPlace }: Situation): Finding[] {
   const down = new Set(nodes.filter(isDown).map(({ metadata }) => metadata.name));
   const stranded = oldPods.filter((pod) => !hasEnded(pod) && down.has(pod.spec?.nodeName ?? ''));
   const [first] = stranded;
@@ -61,6 +63,7 @@ export function checkDeadNodes({ nodes = [], oldPods, plan }: Situation): Findin
   const message = `Pod ${name} is on node ${first.spec?.nodeName ?? ''}, which is down, so it cannot finish shutting down.`;
   const evidence = stranded.slice(1, 6).map(({ metadata, spec }) => `also ${metadata.name} on ${spec?.nodeName ?? ''}`);
   const remedy = `Bring the node back. If it is certainly off, run: kubectl delete pod ${name} -n ${namespace} --force --grace-period=0`;
+  if (inPlace) return [error('NodeDown', `${message} Its replacement has to wait for that.`, remedy, evidence)];
   const { oldGoneFirst, minAvailable, keepOld } = plan.bounds;
   const mustGo = keepOld === 0 || stranded.some((pod) => !isActive(pod));
   return oldGoneFirst && minAvailable === 0 && mustGo

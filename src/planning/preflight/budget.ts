@@ -39,6 +39,7 @@ export function applyBudgets(
   floors: BudgetFloor[],
   pace: Pace,
   bounds: Bounds,
+  canSurge = true,
 ): { floor: number; findings: Finding[] } {
   const total = bounds.replicas + bounds.keepOld;
   const [budget] = floors.toSorted((a, b) => b.floor - a.floor);
@@ -50,7 +51,7 @@ export function applyBudgets(
     floor: 0,
     findings: [error('DisruptionBudget', `${needs}, ${why}.`, remedy)],
   });
-  const rolling = `--max-surge=1 --max-unavailable=${total - floor}`;
+  const rolling = `${canSurge ? '--max-surge=1 ' : ''}--max-unavailable=${total - floor}`;
   if (floor > bounds.minAvailable) {
     if (pace.style === 'recreate')
       return refuse('but recreate stops them all', `Pass --strategy=rolling ${rolling}, or relax the budget.`);
@@ -61,7 +62,10 @@ export function applyBudgets(
       );
     }
     if (floor >= bounds.maxTotal)
-      return refuse('and with no surge that leaves no room to move', 'Pass --max-surge=1, or relax the budget.');
+      return refuse(
+        'and with no surge that leaves no room to move',
+        canSurge ? 'Pass --max-surge=1, or relax the budget.' : 'Relax the budget, or add a pod first.',
+      );
   }
   const finding =
     budget.floor > total

@@ -9,6 +9,7 @@ import type {
 import type { HookPhase } from '../../model/hooks.js';
 import type { KubeObject, Pod, Wire } from '../../model/kubernetes.js';
 import type { Pace, Plan } from '../../model/plan.js';
+import type { InPlace } from '../in-place/settings.js';
 
 type Stored<T> = KubeObject & Omit<Wire<T>, keyof KubeObject>;
 
@@ -47,5 +48,6 @@ export interface Situation extends Surroundings {
   newPods: Pod[];
   /** The kind of controller that the rollout has to create, if any. */
   createsController?: string;
+  inPlace?: InPlace;
   hookPods: Partial<Record<HookPhase, Pod>>;
 }

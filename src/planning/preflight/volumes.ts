@@ -13,10 +13,11 @@ export function claimsOf({ spec }: Pod): string[] {
 const STOP_FIRST = 'Pass --strategy=recreate, which means downtime';
 
 export function checkVolumes(situation: Situation, room: Room | undefined): Finding[] {
-  const { pod, claims, oldPods, plan } = situation;
+  const { pod, claims, oldPods, plan, inPlace } = situation;
   const overlaps = firstMisfit(situation, 'best', (pods) => pods.old === 0 || pods.new === 0) !== undefined;
 
   return claimsOf(pod).flatMap((name) => {
+    if (inPlace?.ownClaims.includes(name)) return [];
     const claim = claims.get(name);
     if (claim === null)
       return [

@@ -1,0 +1,105 @@
+import { templateDigest } from '../../manifests/change.js';
+import { templateOfRevision } from '../../manifests/revisions.js';
+import { error, type Finding } from '../../model/findings.js';
+import { type ControllerRevision, type InPlaceSet, REVISION_LABEL } from '../../model/in-place.js';
+import type { Pod } from '../../model/kubernetes.js';
+import type { Direction } from '../../model/plan.js';
+import { formatTarget } from '../../model/target.js';
+import type { Lineup } from '../../planning/in-place/lineup.js';
+import type { Observation, Side } from '../../planning/observation.js';
+import type { Source } from '../source.js';
+import { expectVersionOf, versionOf } from './common.js';
+import { type InPlaceKind, type InPlaceState, partitionInUse, type Roster } from './in-place-state.js';
+
+/** A workload with its pods and its revisions, oldest first, seen from one version. */
+export interface Census extends Roster<InPlaceSet> {
+  revisions: ControllerRevision[];
+  /** Absent until the controller has recorded the version. */
+  revision?: ControllerRevision;
+}
+
+const versions = new WeakMap<ControllerRevision, string>();
+
+export function versionOfRevision(revision: ControllerRevision): string {
+  const version = versions.get(revision) ?? templateDigest(templateOfRevision(revision));
+  versions.set(revision, version);
+  return version;
+}
+
+/** A StatefulSet labels its pods with the revision's name, and a DaemonSet with only the hash at its end. */
+export function isOfRevision({ metadata: { labels } }: Pod, { metadata }: ControllerRevision): boolean {
+  const label = labels?.[REVISION_LABEL];
+  return label !== undefined && (label === metadata.name || label === metadata.labels?.[REVISION_LABEL]);
+}
+
+export async function revisionsOf(source: Source, set: InPlaceSet): Promise<ControllerRevision[]> {
+  const revisions = await source.ownedBy<ControllerRevision>('ControllerRevision', set);
+  return revisions.sort((a, b) => a.revision - b.revision);
+}
+
+export async function takeCensus(source: Source, set: InPlaceSet, version = versionOf(set)): Promise<Census> {
+  // Pods first: a pod's revision is made before the pod.
+  const pods = await source.ownedBy<Pod>('Pod', set);
+  const revisions = await revisionsOf(source, set);
+  const matching = revisions.filter((revision) => versionOfRevision(revision) === version);
+  const isNew = (pod: Pod): boolean => matching.some((revision) => isOfRevision(pod, revision));
+  return { set, pods, revisions, revision: matching.at(-1), isNew };
+}
+
+export function lineUpUnder(traits: InPlaceKind, census: Census, state: InPlaceState): Lineup {
+  const partition = versionOf(census.set) === state.wanted ? partitionInUse(census.set, state) : undefined;
+  return traits.lineUp(census, { partition, downNodes: state.downNodes });
+}
+
+export function hasSeen({ metadata, status }: InPlaceSet): boolean {
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
+}
+
+export async function observeInPlace(
+  traits: InPlaceKind,
+  source: Source,
+  state: InPlaceState,
+  direction: Direction,
+): Promise<Observation> {
+  const version = direction === 'forward' ? state.wanted : state.earlier?.version;
+  const set = expectVersionOf(traits.kind, await source.get<InPlaceSet>(traits.kind, state.name), state, [version]);
+  const census = await takeCensus(source, set);
+  const lineup = lineUpUnder(traits, census, state);
+  const places = set.status?.observedGeneration ? lineup.places : state.places;
+  const blocked = hasSeen(set) && census.revision ? lineup.blocked : notSeen(set);
+  return observationOf(census, { ...lineup, places, blocked });
+}
+
+/** These kinds have no controller for each version, so the sides are made up: the queue, and all other places. */
+export function observationOf({ set, revisions, revision }: Census, lineup: Lineup): Observation {
+  const { places, queue, oldPods, newPods, blocked } = lineup;
+  const side = (name: string, template: InPlaceSet['spec']['template'], replicas: number, pods: Pod[]): Side => ({
+    controller: {
+      apiVersion: set.apiVersion,
+      kind: set.kind,
+      metadata: { name, namespace: set.metadata.namespace, uid: set.metadata.uid, generation: set.metadata.generation },
+      spec: { selector: set.spec.selector, template, replicas },
+    },
+    pods,
+  });
+  const earlier = revisions.filter((candidate) => oldPods.some((pod) => isOfRevision(pod, candidate)));
+  const oldName = earlier.map(({ metadata }) => metadata.name).join(' and ') || set.metadata.name;
+  const oldTemplate = earlier[0] ? templateOfRevision(earlier[0]) : set.spec.template;
+  return {
+    size: { replicas: places, keepOld: 0 },
+    new: side(revision?.metadata.name ?? set.metadata.name, set.spec.template, places - queue.length, newPods),
+    old: [{ ...side(oldName, oldTemplate, queue.length, oldPods), keep: 0 }],
+    minReadySeconds: set.spec.minReadySeconds ?? 0,
+    growsItself: true,
+    inPlace: true,
+    blocked,
+  };
+}
+
+function notSeen({ kind, metadata: { name, namespace = '' } }: InPlaceSet): Finding {
+  return error(
+    'NotReady',
+    `The ${kind} controller has not acted on the latest change yet.`,
+    `See why with: kubectl describe ${formatTarget({ kind, name })} -n ${namespace}`,
+  );
+}

@@ -1,0 +1,84 @@
+import type { Edit } from '../../manifests/edits.js';
+import type { Finding } from '../../model/findings.js';
+import type { InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
+import { type Pod, type PodTemplate, withSpec } from '../../model/kubernetes.js';
+import { formatTarget } from '../../model/target.js';
+import type { IsNew, Lineup } from '../../planning/in-place/lineup.js';
+import type { KubeApi } from '../api.js';
+import type { TimedRequest } from './driver.js';
+
+/** A stored format: a StatefulSet's or a DaemonSet's part of the lock. */
+export interface InPlaceState {
+  name: string;
+  /** Absent when the rollout creates the workload. */
+  uid?: string;
+  /** Template digests: the one that was live when the lock was taken, and the one asked for. */
+  found?: string;
+  wanted: string;
+  /** The version that a rollback returns to. */
+  earlier?: { version: string; cause?: string };
+  /** The workload's own `updateStrategy`. There are two, because a manifest may change it. */
+  own: { finish?: UpdateStrategy; revert?: UpdateStrategy };
+  /** What keeps the controller from replacing pods. Absent when none is replaced. A rollback always uses OnDelete. */
+  hold?: 'partition' | 'OnDelete';
+  /** This rollout, or one that it took over from, has set the partition. */
+  lentPartition: boolean;
+  /** The size that was planned, for as long as a new workload has no status. */
+  places: number;
+  downNodes: string[];
+  edits: Edit[];
+}
+
+export interface Roster<S extends InPlaceSet> {
+  set: S;
+  pods: Pod[];
+  isNew: IsNew;
+}
+
+/** What sets one in-place kind apart from the other. */
+export interface InPlaceKind<S extends InPlaceSet = InPlaceSet> {
+  kind: 'StatefulSet' | 'DaemonSet';
+  perNode: boolean;
+  immutableFields: string[];
+  /** Throws if the kind cannot make this change. */
+  checkChange(request: TimedRequest, live: S | undefined, changed: S): void;
+  /** What stands against a change, short of making it impossible. */
+  objections?(live: S, wanted: S, replacesPods: boolean): Finding[];
+  /** A pod of this version, with what the controller adds. */
+  podTemplate(set: S): { template: PodTemplate; ownClaims: string[] };
+  /** For a kind whose places depend on the nodes. `places` is asked of a workload that does not exist yet. */
+  surveyNodes?(api: KubeApi, wanted: S, pods: Pod[]): Promise<{ downNodes: string[]; places: number }>;
+  lineUp(roster: Roster<S>, terms: { partition?: number; downNodes: string[] }): Lineup;
+  /** For a kind that has a partition: whether it can pace these pods, and the one that moves none of them. */
+  partition?: { suits(roster: Roster<S>): boolean; first(roster: Roster<S>): number };
+}
+
+export const ON_DELETE: UpdateStrategy = { type: 'OnDelete' };
+
+export function partitionedAt(partition: number): UpdateStrategy {
+  return { type: 'RollingUpdate', rollingUpdate: { partition } };
+}
+
+export function withStrategy<S extends InPlaceSet>(set: S, updateStrategy: UpdateStrategy | undefined): S {
+  return withSpec<InPlaceSet>(set, { updateStrategy }) as S;
+}
+
+/** The partition that paces the way to this version, unless someone has taken it away. */
+export function partitionInUse({ spec }: InPlaceSet, state: InPlaceState): number | undefined {
+  return state.hold === 'partition' ? spec.updateStrategy?.rollingUpdate?.partition : undefined;
+}
+
+export function isHeld({ spec }: InPlaceSet, { lentPartition }: InPlaceState): boolean {
+  return spec.updateStrategy?.type === 'OnDelete' || lentPartition;
+}
+
+/** Puts the workload's own strategy back, unless someone has set another since. */
+export function giveBack<S extends InPlaceSet>(set: S, state: InPlaceState, which: 'finish' | 'revert'): S {
+  return isHeld(set, state) ? withStrategy(set, state.own[which]) : set;
+}
+
+/** The command that hands a held workload back to its controller, with no Rollward and no Temporal. */
+export function releaseCommand({ kind, metadata }: InPlaceSet, own: UpdateStrategy | undefined): string {
+  const patch = [{ op: 'replace', path: '/spec/updateStrategy', value: own ?? {} }];
+  return `kubectl patch ${formatTarget({ kind, name: metadata.name })} -n ${metadata.namespace ?? ''} --type json -p '${JSON.stringify(patch)}'`;
+}

@@ -1,0 +1,173 @@
+import { applyChange, withCause } from '../../manifests/change.js';
+import { undoEdits } from '../../manifests/edits.js';
+import { type Revision, templateOfRevision } from '../../manifests/revisions.js';
+import { type Finding, problem } from '../../model/findings.js';
+import type { InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
+import { annotate, CHANGE_CAUSE, type PodTemplate, withSpec } from '../../model/kubernetes.js';
+import { formatTarget } from '../../model/target.js';
+import { nextToGo } from '../../planning/in-place/lineup.js';
+import { isReady } from '../../planning/readiness.js';
+import type { Resize } from '../../planning/verdict.js';
+import type { KubeApi } from '../api.js';
+import { recordEvent } from '../events.js';
+import { hasToken } from '../fence.js';
+import { type Ending, leaseName } from '../lock.js';
+import { liveSource, type Source } from '../source.js';
+import { COMMON_PERMISSIONS, expectVersionOf, isTheOneLocked, missingWorkload, READ, versionOf } from './common.js';
+import type { Driver, Session, TimedRequest } from './driver.js';
+import { hasSeen, lineUpUnder, observeInPlace, revisionsOf, takeCensus } from './in-place-observe.js';
+import { proposeInPlace } from './in-place-propose.js';
+import {
+  giveBack,
+  type InPlaceKind,
+  type InPlaceState,
+  ON_DELETE,
+  partitionedAt,
+  partitionInUse,
+  releaseCommand,
+  withStrategy,
+} from './in-place-state.js';
+
+type InPlaceSession = Session<InPlaceState>;
+
+/** Paces a kind that replaces pods in place: it borrows `updateStrategy`, and deletes each pod when its turn comes. */
+export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
+  return {
+    permissions: ({ manifestKind }) => ({
+      ...COMMON_PERMISSIONS,
+      Pod: ['list', 'watch', 'delete'],
+      [traits.kind]: [...READ, 'update', ...(manifestKind ? ['create'] : [])],
+      ControllerRevision: [...READ, 'update'],
+    }),
+    propose: (api, request, lock) => proposeInPlace(traits, api, request, lock),
+    revisions: (api, namespace, name) => revisions(traits, api, namespace, name),
+    begin: (session, request) => begin(traits, session, request),
+    observe: (source, state, direction) => observeInPlace(traits, source, state, direction),
+    resize: (session, resizes) => resize(traits, session, resizes),
+    turnBack: (session) => turnBack(traits, session),
+    async writable(source, state) {
+      const set = await source.get<InPlaceSet>(traits.kind, state.name);
+      return isTheOneLocked(set, state) ? [set] : [];
+    },
+    restore: (session, ending) => restore(traits, session, ending),
+  };
+}
+
+async function revisions({ kind }: InPlaceKind, api: KubeApi, namespace: string, name: string): Promise<Revision[]> {
+  const set = await api.get<InPlaceSet>(kind, namespace, name);
+  if (!set) throw await missingWorkload(api, namespace, { kind, name });
+  return (await revisionsOf(liveSource(api, namespace), set)).map((revision) => ({
+    number: revision.revision,
+    controller: revision.metadata.name,
+    template: templateOfRevision(revision),
+    failed: false,
+  }));
+}
+
+/** Until then, the controller would replace a deleted pod with one of the version before. */
+function untilSeen({ kind }: InPlaceKind, session: InPlaceSession, { metadata }: InPlaceSet): Promise<boolean> {
+  return session.briefly(async (source) => {
+    const seen = await source.get<InPlaceSet>(kind, metadata.name);
+    return seen !== undefined && hasSeen({ ...seen, metadata });
+  });
+}
+
+async function begin(traits: InPlaceKind, session: InPlaceSession, request: TimedRequest): Promise<void> {
+  const { fence, record } = session;
+  const { state } = record;
+  if (state.uid === undefined) return fence.create(withCause(applyChange<InPlaceSet>(undefined, request), request));
+
+  const written = await fence.update<InPlaceSet>(traits.kind, state.name, async (live) => {
+    expectVersionOf(traits.kind, live, state, [state.found, state.wanted]);
+    const changed = applyChange(giveBack(live, state, 'finish'), request);
+    const held = withStrategy(changed, await holdFor(traits, fence.live, changed, state));
+    return state.found === state.wanted ? held : withCause(held, request);
+  });
+  const set = expectVersionOf(traits.kind, written, state, [state.wanted]);
+  if (!state.hold) return;
+  const message = `Rollward is pacing this rollout. Without Rollward, delete Lease ${leaseName(record.targets[0])} and run: ${releaseCommand(set, state.own.finish)}`;
+  await recordEvent(fence.api, set, { reason: 'RolloutHeld', message, key: `${record.id}/${record.epoch}` });
+  await untilSeen(traits, session, set);
+}
+
+async function holdFor(
+  { partition }: InPlaceKind,
+  source: Source,
+  set: InPlaceSet,
+  { hold, own, wanted }: InPlaceState,
+): Promise<UpdateStrategy | undefined> {
+  if (hold === 'partition' && partition) return partitionedAt(partition.first(await takeCensus(source, set, wanted)));
+  return hold ? ON_DELETE : own.finish;
+}
+
+/** The goal is absolute, and the pods are read afresh, so a repeated attempt deletes no more than the first. */
+async function resize(traits: InPlaceKind, session: InPlaceSession, [old]: Resize[]): Promise<boolean> {
+  const { fence, record } = session;
+  const { state } = record;
+  const live = await fence.live.get<InPlaceSet>(traits.kind, state.name);
+  if (!old || !isTheOneLocked(live, state) || live.metadata.generation !== old.controller.metadata.generation)
+    return false;
+
+  const census = await takeCensus(fence.live, live);
+  const lineup = lineUpUnder(traits, census, state);
+  if (lineup.blocked) return false;
+  const partition = versionOf(live) === state.wanted ? partitionInUse(live, state) : undefined;
+  // Also without a partition: this write is what a later step refuses.
+  const written = await fence.write(
+    partition === undefined ? live : withStrategy(live, partitionedAt(Math.min(partition, old.replicas))),
+  );
+  if (!written) return false;
+  // Behind a partition the controller would get to these pods too, but only one at a time.
+  if (hasSeen(written) || (await untilSeen(traits, session, written))) {
+    for (const pod of nextToGo(lineup, old.replicas)) await fence.deletePod(pod);
+  }
+  return true;
+}
+
+async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<void> {
+  const { fence, record } = session;
+  const { state } = record;
+  const versions = [state.wanted, state.found, state.earlier?.version];
+  const written = await fence.update<InPlaceSet>(traits.kind, state.name, async (live) => {
+    expectVersionOf(traits.kind, live, state, versions);
+    const template = await earlierTemplate(fence.live, live, state);
+    const undone = annotate(undoEdits(live, state.edits), { [CHANGE_CAUSE]: state.earlier?.cause });
+    return withSpec(undone, { template, updateStrategy: ON_DELETE });
+  });
+  const set = expectVersionOf(traits.kind, written, state, versions);
+  if (!(await untilSeen(traits, session, set))) return;
+
+  // These hold up no floor, and a StatefulSet's controller would wait for ever for them to turn ready.
+  const census = await takeCensus(fence.live, set);
+  if (!census.revision) return;
+  for (const pod of lineUpUnder(traits, census, state).queue) if (pod && !isReady(pod)) await fence.deletePod(pod);
+}
+
+async function earlierTemplate(source: Source, live: InPlaceSet, { earlier }: InPlaceState): Promise<PodTemplate> {
+  if (versionOf(live) === earlier?.version) return live.spec.template;
+  const { revision } = await takeCensus(source, live, earlier?.version ?? '');
+  if (revision) return templateOfRevision(revision);
+  throw problem(
+    'NoEarlierVersion',
+    `The ControllerRevision with the earlier template of ${formatTarget({ kind: live.kind, name: live.metadata.name })} has been deleted.`,
+    'Start a rollout to the version that you want.',
+  );
+}
+
+async function restore(traits: InPlaceKind, session: InPlaceSession, ending: Ending): Promise<Finding[]> {
+  const { fence, record } = session;
+  const { state } = record;
+  if (!isTheOneLocked(await fence.live.get<InPlaceSet>(traits.kind, state.name), state)) return [];
+  const set = await fence.release<InPlaceSet>(traits.kind, state.name, (live) => {
+    const headsBack = versionOf(live) !== state.wanted && versionOf(live) === state.earlier?.version;
+    return giveBack(live, state, ending === 'revert' || (ending === 'leave' && headsBack) ? 'revert' : 'finish');
+  });
+  if (!set) return [];
+
+  // A new revision is born with the workload's annotations, and so with the token.
+  await untilSeen(traits, session, set);
+  for (const revision of await revisionsOf(fence.live, set)) {
+    if (hasToken(revision)) await fence.release('ControllerRevision', revision.metadata.name);
+  }
+  return [];
+}

@@ -1,0 +1,100 @@
+import { error, type Finding, invalidInput, problem, warning } from '../../model/findings.js';
+import type { Amount } from '../../model/plan.js';
+import { count } from '../../model/wording.js';
+import type { Survey } from '../admission.js';
+import { isZero, type PaceSettings } from '../pace.js';
+
+/** What a survey adds for a kind that has no surge, because a new pod takes an old one's name or node. */
+export interface InPlace {
+  kind: string;
+  /** Its places are nodes. */
+  perNode: boolean;
+  /** Nodes that are down and have one of its pods. They are left out of its size. */
+  downNodes: string[];
+  /** Claims that stand, in the pod template, for those that each pod has of its own. */
+  ownClaims: string[];
+}
+
+const MOST_NAMED = 10;
+
+/** Refuses what such a kind cannot honour, and takes what dead nodes have used out of `maxUnavailable`. */
+export function settleInPlace<T extends PaceSettings>(
+  settings: T,
+  survey: Survey,
+): { settings: T; findings: Finding[] } {
+  const { inPlace, replacesPods, strategy } = survey;
+  if (!inPlace || !replacesPods || strategy.type !== 'rolling') return { settings, findings: [] };
+  checkNoSurge(settings, inPlace.kind);
+  checkRoom(settings, survey, inPlace.kind);
+
+  const byOtherMeans = settings.updatePercent !== undefined || settings.minimumReplicas !== undefined;
+  const amount = settings.maxUnavailable ?? (byOtherMeans ? undefined : strategy.maxUnavailable);
+  if (amount === undefined) return { settings, findings: remarkOnDownNodes(inPlace.downNodes, Infinity) };
+  if (isZero(amount)) {
+    throw invalidInput(
+      `${settings.maxUnavailable === undefined ? "The workload's own " : ''}maxUnavailable is 0, but Rollward stops a ${inPlace.kind}'s pod before its replacement starts.`,
+      'Give maxUnavailable 1 or more.',
+    );
+  }
+  if (!inPlace.perNode) return { settings, findings: [] };
+  const down = inPlace.downNodes.length;
+  const budget = nodeBudget(amount, survey.size.replicas + down);
+  return {
+    settings:
+      settings.updatePercent === undefined ? { ...settings, maxUnavailable: Math.max(1, budget - down) } : settings,
+    findings: remarkOnDownNodes(inPlace.downNodes, budget),
+  };
+}
+
+/** The DaemonSet controller rounds up, unlike the Deployment controller. */
+function nodeBudget(amount: Amount, nodes: number): number {
+  return typeof amount === 'number' ? amount : Math.ceil((Number.parseInt(amount, 10) * nodes) / 100);
+}
+
+function checkNoSurge({ strategy, maxSurge = 0, updatePercent = -1 }: PaceSettings, kind: string): void {
+  const surging = [
+    strategy === 'blue-green' && 'strategy blue-green',
+    !isZero(maxSurge) && `maxSurge ${maxSurge}`,
+    updatePercent > 0 && `updatePercent ${updatePercent}`,
+  ].find(Boolean);
+  if (surging) {
+    throw invalidInput(
+      `${surging} needs extra pods, but Rollward replaces a ${kind}'s pods in place.`,
+      'Leave it out, and set the pace with maxUnavailable.',
+    );
+  }
+  if (strategy === 'recreate' || updatePercent === -100) {
+    throw invalidInput(
+      `${strategy === 'recreate' ? 'strategy recreate' : 'updatePercent -100'} waits for every old pod to go, but a ${kind} starts each new pod as soon as its own old one has gone.`,
+      'If the versions may overlap, use maxUnavailable 100%.',
+    );
+  }
+}
+
+/** The smaller size counts, because a rollback has to keep the minimum too. */
+function checkRoom({ minimumReplicas = 0 }: PaceSettings, { size, sizeNow }: Survey, kind: string): void {
+  const least = Math.min(size.replicas, sizeNow);
+  if (minimumReplicas === 0 || minimumReplicas < least) return;
+  throw problem(
+    'MinimumUnreachable',
+    `minimumReplicas is ${minimumReplicas}, but a ${kind} of ${count(least, 'pod')} has no surge, so one of them has to stop.`,
+    `Lower minimumReplicas to ${Math.max(0, least - 1)}.`,
+  );
+}
+
+function remarkOnDownNodes(nodes: string[], budget: number): Finding[] {
+  if (nodes.length === 0) return [];
+  const more = nodes.length > MOST_NAMED ? ` and ${nodes.length - MOST_NAMED} more` : '';
+  const down = `${count(nodes.length, 'node')} ${nodes.length === 1 ? 'is' : 'are'} down: ${nodes.slice(0, MOST_NAMED).join(', ')}${more}`;
+  if (nodes.length < budget) {
+    const remedy = "When a node returns, the DaemonSet's own updateStrategy decides when its pod is replaced.";
+    return [warning('NodeDown', `${down}. The rollout leaves them out.`, remedy)];
+  }
+  return [
+    error(
+      'NodeDown',
+      `maxUnavailable lets no pod stop: budget ${budget}, already used ${nodes.length}. ${down}.`,
+      `Bring them back or delete them, or pass --max-unavailable=${nodes.length + 1} to roll the other nodes.`,
+    ),
+  ];
+}
