@@ -11,7 +11,7 @@ function spread(values: number[], unit: string) {
 
 export interface Row {
   work: string;
-  unit: 's' | 'MB' | 'histories';
+  unit: 's' | 'MB' | 'histories' | 'events';
   ours: number[];
   peer: string;
   theirs: number[];

@@ -5,6 +5,7 @@ import { convertGrowth, convertMemory, convertTime } from './convert.js';
 import { badVersion } from './bad-version.js';
 import { formatRow, HEADER, type Row } from './figures.js';
 import { help, idleWorker } from './footprint.js';
+import { gate } from './gate.js';
 import { history } from './history.js';
 import { kill } from './kill.js';
 import { type Lab, openLab } from './lab.js';
@@ -30,6 +31,7 @@ const ROWS: Record<string, () => Row | Promise<Row | Row[]>> = {
   history: () => history(runs),
   idle: async () => idleWorker(await cluster()),
   small: async () => pace(await cluster(), runs, { replicas: 10, surge: 1, unavailable: 0, readyIn: '1s', ratio: 1.1 }),
+  gate: async () => gate(await cluster(), runs),
   kill: async () => kill(await cluster()),
   image: async () => badVersion(await cluster(), runs, 'missing', 'ImagePull'),
   crash: async () => badVersion(await cluster(), runs, 'crash', 'CrashLoop'),
