@@ -5,8 +5,11 @@ metadata:
   name: rollward
 rules:
   - apiGroups: [apps]
-    resources: [deployments]
+    resources: [deployments, statefulsets, daemonsets]
     verbs: [get, list, watch, create, update]
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [get, list, watch, update]
   - apiGroups: [apps]
     resources: [replicasets]
     verbs: [get, list, watch, create, update, delete]
@@ -16,7 +19,7 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
-  # For hooks, and for the dry run of a new pod.
+  # For hooks, for the dry run of a new pod, and to replace the pods of StatefulSets and DaemonSets.
   # Whoever may create a pod may use any Secret and service account of the namespace.
   - apiGroups: [""]
     resources: [pods]

@@ -55,7 +55,10 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
       }
       const advanced = {
         names: namesOf(observation),
-        findings: task.goal.until === 'whole' ? changedImages(observation.new?.pods ?? []) : [],
+        findings:
+          task.goal.until === 'whole'
+            ? [...changedImages(observation.new?.pods ?? []), ...(observation.remarks ?? [])]
+            : [],
       };
 
       switch (verdict.kind) {

@@ -5,9 +5,9 @@ import { diagnoseContainer, missingConfig, patientOf, probeMessage } from './con
 import { leaseHint, schedulingDeadlock, volumeDeadlock } from './deadlocks.js';
 import type { Observation } from './observation.js';
 import { hasEnded, isActive, isReady, isTerminating, statusesOf } from './readiness.js';
-import { diagnoseRefusal } from './refusal.js';
+import { diagnoseRefusal, hasEmptyPlace } from './refusal.js';
 
-type Sides = Pick<Observation, 'new' | 'old'>;
+type Sides = Pick<Observation, 'new' | 'old' | 'inPlace'>;
 
 interface PodDiagnosis extends Diagnosis {
   /** It waits for an old pod to go, which is a deadlock only if no other new pod can bring that about. */
@@ -19,7 +19,7 @@ export function diagnose(sides: Sides, clues: Clues, now: number): (Diagnosis & 
   if (!sides.new) return undefined;
   const { controller, pods } = sides.new;
   const causes = troubledPods(sides, clues, now).map(({ cause }) => cause);
-  const refusal = diagnoseRefusal(controller, sceneOf(sides, clues, now));
+  const refusal = diagnoseRefusal(controller, sceneOf(sides, clues, now), hasEmptyPlace(sides));
   const finals = causes.filter(({ final }) => final);
   const unborn = refusal?.final ? controller.spec.replicas - pods.filter(isActive).length : 0;
   const cause = finals[0] ?? refusal ?? causes[0];

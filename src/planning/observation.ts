@@ -26,6 +26,8 @@ export interface Observation {
   ownSize?: Size;
   /** A new pod can start only when the old one in its place has gone, so there is never a surge. */
   inPlace?: boolean;
+  /** What the result should say, if the rollout ends like this. */
+  remarks?: Finding[];
   /** Why nothing may be scaled now. */
   blocked?: Finding;
 }

@@ -2,6 +2,7 @@ import { error } from '../model/findings.js';
 import type { Controller } from '../model/kubernetes.js';
 import { count } from '../model/wording.js';
 import { type Diagnosis, eventsOf, type Scene, timeOf } from './clues.js';
+import type { Observation } from './observation.js';
 import { hasEnded, isTerminating } from './readiness.js';
 
 const DENIED = /denied|is forbidden|is invalid/;
@@ -15,8 +16,22 @@ export function refusalOf({ status }: Controller): { message?: string; lastTrans
   );
 }
 
-export function diagnoseRefusal(controller: Controller, { clues, old }: Scene): Diagnosis | undefined {
-  const refusal = refusalOf(controller);
+/** A StatefulSet or a DaemonSet has no condition for a refusal. All that shows is a place that stays empty. */
+export function hasEmptyPlace({ inPlace, new: fresh, old }: Pick<Observation, 'inPlace' | 'new' | 'old'>): boolean {
+  const leaving = old.flatMap(({ pods }) => pods).filter(isTerminating);
+  return Boolean(inPlace && fresh && fresh.pods.length + leaving.length < fresh.controller.spec.replicas);
+}
+
+/** Unless a pod has been admitted since. */
+function lastRefusal(controller: Controller, { clues, peers }: Scene): ReturnType<typeof refusalOf> {
+  const [latest] = eventsOf(clues, controller, 'FailedCreate');
+  const admitted = Math.max(0, ...peers.map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '')));
+  return latest && timeOf(latest) >= admitted ? { message: latest.message } : undefined;
+}
+
+export function diagnoseRefusal(controller: Controller, scene: Scene, emptyPlace = false): Diagnosis | undefined {
+  const { clues, old } = scene;
+  const refusal = emptyPlace ? lastRefusal(controller, scene) : refusalOf(controller);
   if (!refusal) return undefined;
   const { name } = controller.metadata;
   // The condition keeps its first message, even when the pods come to be refused for another reason.
@@ -26,7 +41,7 @@ export function diagnoseRefusal(controller: Controller, { clues, old }: Scene): 
 
   if (said.includes('exceeded quota')) {
     const leaving = old.flatMap(({ pods }) => pods).filter((pod) => isTerminating(pod) && !hasEnded(pod));
-    const remedy = 'Raise the quota, or pass --max-surge=0 --max-unavailable=1.';
+    const remedy = `Raise the quota${emptyPlace ? '' : ', or pass --max-surge=0 --max-unavailable=1'}.`;
     return {
       finding: error('QuotaExceeded', `The quota has no room for a pod of ${name}.`, remedy, [said]),
       final: false,

@@ -2,7 +2,7 @@ import type { Controller, KubeObject, Pod } from '../model/kubernetes.js';
 import type { Clues } from './clues.js';
 import { leavingPods, troubledPods } from './diagnosis.js';
 import type { Observation } from './observation.js';
-import { refusalOf } from './refusal.js';
+import { hasEmptyPlace, refusalOf } from './refusal.js';
 
 /** What is worth a look beyond the watches. It does not grow with the workload. */
 export interface Suspects {
@@ -44,5 +44,6 @@ export function suspectsOf(observation: Observation, clues: Clues, now: number, 
     .filter((pod) => failing || isSlow(pod, now))
     .sort((a, b) => (a.metadata.deletionTimestamp ?? '').localeCompare(b.metadata.deletionTimestamp ?? ''));
   const controller = observation.new?.controller;
-  return suspectsAmong(pods, leaving, controller && refusalOf(controller) && controller);
+  const refused = controller && (refusalOf(controller) !== undefined || hasEmptyPlace(observation));
+  return suspectsAmong(pods, leaving, refused ? controller : undefined);
 }

@@ -22,7 +22,10 @@ export function describePlan({ bounds, steps }: Plan): string {
 export function describeResize(before: Size, after: Size, halt: Halt | undefined): Finding {
   const whole = ({ replicas, keepOld }: Size): number => (halt && !('beside' in halt) ? replicas + keepOld : replicas);
   if (whole(before) !== whole(after))
-    return info('OtherWriter', `Someone else set replicas to ${whole(after)}, and the rollout follows.`);
+    return info(
+      'OtherWriter',
+      `The workload's size was changed to ${whole(after)} from outside, and the rollout follows.`,
+    );
   const message = `The new version has grown to ${count(after.replicas, 'pod')}, past its step, and not by Rollward's doing.`;
   return warning('OtherWriter', message, 'Find out who else writes this workload.');
 }

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { deploySet, expectSetToEnd, loseNode, removeNode, setManifest } from '../support/in-place.js';
 import { readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
-import { V1, V2 } from '../support/workloads.js';
+import { SHORT_DEADLINE, V1, V2 } from '../support/workloads.js';
 import { test } from '../support/world.js';
 
 const KIND = 'DaemonSet';
@@ -39,7 +39,11 @@ test('nodes may join, leave and die during a rollout', async ({ world }) => {
   await loseNode(world, `${world.namespace}-3`);
   await rollout.handle.signal('approve');
 
-  expect((await rollout.result()).outcome).toBe('succeeded');
+  const { outcome, findings } = await rollout.result();
+  expect([outcome, findings.at(-1)?.message]).toEqual([
+    'succeeded',
+    expect.stringContaining(`down: ${world.namespace}-3`),
+  ]);
   expect([readyIn(await world.referee.now(), V2), (await world.referee.extremes()).leastReady]).toEqual([4, 3]);
   await world.expectNothingLeftBehind();
 });
@@ -60,4 +64,17 @@ test('the pre-flight judges each node by itself, and a percentage rounds up', as
   const result = await roll({ container: container('4') }, { maxUnavailable: '40%' });
   expect([result.outcome, codes(result), (await world.referee.extremes()).leastReady]).toEqual(['succeeded', [], 1]);
   await expectSetToEnd(world, KIND, { [V2]: 3 }, 1);
+});
+
+test('a node that goes down under the new version stops the rollout', async ({ world }) => {
+  const target = await deploySet(world, KIND);
+  const steps = [{ replicas: 1 }, { approval: 'qa' }];
+  const rollout = await world.start({ target, image: V2, steps, ...SHORT_DEADLINE });
+  await rollout.until('it is at the gate', ({ waitingFor }) => waitingFor === 'approval');
+  await loseNode(world, `${world.namespace}-0`);
+  await rollout.handle.signal('approve');
+
+  const result = await rollout.result();
+  expect([result.outcome, codes(result)[0]]).toEqual(['rolled-back', 'NodeDown']);
+  expect((await world.referee.everSeen(V2)).pods).toBe(1);
 });

@@ -88,30 +88,6 @@ describe.for(ONE_KIND_A_DRIVER)('a second rollout of a %s', (kind) => {
     expect(await world.list(kind)).toHaveLength(1);
   });
 
-  test('with bad input replaces nothing', async ({ world }) => {
-    const { target, first } = await halfWay(world, kind);
-    expect((await world.roll({ target, images: { nope: V3 }, onConflict: 'replace' })).outcome).toBe('refused');
-    await first.handle.signal('resume');
-    expect((await first.result()).outcome).toBe('succeeded');
-  });
-
-  test('attaches if it is the same request, and a cancel only detaches it', async ({ world }) => {
-    const { input, first } = await halfWay(world, kind);
-    const [leaver, stayer] = [
-      await world.start({ ...input, actor: 'ci' }),
-      await world.start({ ...input, reason: 'retry' }),
-    ];
-    for (const follower of [leaver, stayer])
-      await follower.until('it is attached', ({ attachedTo }) => attachedTo === first.handle.workflowId);
-
-    await leaver.handle.cancel();
-    expect((await leaver.result()).outcome).toBe('detached');
-    await stayer.handle.signal('resume');
-
-    expect([(await first.result()).outcome, (await stayer.result()).outcome]).toEqual(['succeeded', 'succeeded']);
-    expect(await world.referee.everSeen(SLOW)).toEqual({ pods: 4, controllers: 1 });
-  });
-
   test('that starts at the same moment does not also get the lock', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 4 });
     const images = ['a', 'b', 'c', 'd'].map((name) => `web:${name}-ready-in-2s`);
@@ -184,6 +160,30 @@ describe.for(ONE_KIND_A_DRIVER)('an abandoned rollout of a %s', (kind) => {
     expect(await world.referee.sizes(V1)).toEqual([4]);
     await world.expectNothingLeftBehind();
   });
+});
+
+test('a second rollout with bad input replaces nothing', async ({ world }) => {
+  const { target, first } = await halfWay(world, 'Deployment');
+  expect((await world.roll({ target, images: { nope: V3 }, onConflict: 'replace' })).outcome).toBe('refused');
+  await first.handle.signal('resume');
+  expect((await first.result()).outcome).toBe('succeeded');
+});
+
+test('a second rollout attaches if it is the same request, and a cancel only detaches it', async ({ world }) => {
+  const { input, first } = await halfWay(world, 'Deployment');
+  const [leaver, stayer] = [
+    await world.start({ ...input, actor: 'ci' }),
+    await world.start({ ...input, reason: 'retry' }),
+  ];
+  for (const follower of [leaver, stayer])
+    await follower.until('it is attached', ({ attachedTo }) => attachedTo === first.handle.workflowId);
+
+  await leaver.handle.cancel();
+  expect((await leaver.result()).outcome).toBe('detached');
+  await stayer.handle.signal('resume');
+
+  expect([(await first.result()).outcome, (await stayer.result()).outcome]).toEqual(['succeeded', 'succeeded']);
+  expect(await world.referee.everSeen(SLOW)).toEqual({ pods: 4, controllers: 1 });
 });
 
 test('a workflow that is still open when recover has run ends as superseded', async ({ world }) => {

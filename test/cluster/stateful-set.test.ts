@@ -146,3 +146,16 @@ test('R16: two of one pod under one disruption budget are never down together', 
   expect([(await first.result()).outcome, second.outcome]).toEqual(['succeeded', 'succeeded']);
   expect((await world.referee.extremes()).leastReady).toBe(1);
 });
+
+test('a quota that refuses a new pod is named', async ({ world }) => {
+  const cpu = (amount: string) => ({ replicas: 2, container: { resources: { requests: { cpu: amount } } } });
+  await deploySet(world, KIND, cpu('100m'));
+  const spec = { hard: { 'requests.cpu': '250m' } };
+  await world.create({ apiVersion: 'v1', kind: 'ResourceQuota', metadata: { name: 'small' }, spec });
+  const manifest = setManifest(world, KIND, { ...cpu('200m'), image: V2 });
+  expect(codes(await world.roll({ manifest }))).toEqual(['QuotaExceeded']);
+
+  const { outcome, findings } = await world.roll({ manifest, force: true, ...SHORT_DEADLINE });
+  expect([outcome, findings.at(-1)]).toMatchObject(['rolled-back', { code: 'QuotaExceeded', severity: 'error' }]);
+  await expectSetToEnd(world, KIND, { [V1]: 2 }, 1);
+});

@@ -55,21 +55,6 @@ describe.for(ONE_KIND_A_DRIVER)('a rollout of a %s', (kind) => {
     expectToSayItContinues(await expectUndisturbed(world, rollout, V2), world, V2);
   });
 
-  test('survives SIGKILL between steps, and again during a wait', async ({ world }) => {
-    const target = await world.workload(kind);
-    const first = await world.startWorker();
-    const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE, rollDelay: '1s' });
-
-    await rollout.until('it is between steps', ({ waitingFor }) => waitingFor === 'delay');
-    await first.kill();
-    const second = await world.startWorker();
-    await world.referee.until('it waits for the last pod', (moment) => podsIn(moment, SLOW) === 3);
-    await second.kill();
-    await world.startWorker();
-
-    expectToSayItContinues(await expectUndisturbed(world, rollout, SLOW), world, SLOW);
-  });
-
   test('survives SIGKILL during a rollback', async ({ world }) => {
     const old = 'web:v1-ready-in-1s';
     const target = await world.workload(kind, { image: old, replicas: 4 });
@@ -93,22 +78,6 @@ describe.for(ONE_KIND_A_DRIVER)('a rollout of a %s', (kind) => {
     await world.expectNothingLeftBehind();
   });
 
-  test('survives a restart of Temporal, and so does the command that follows it', async ({ world }) => {
-    const target = await world.workload(kind);
-    const temporal = await world.startTemporal();
-    await world.startWorker();
-    const command = world.rollward('start', target, '--image', SLOW, '--max-surge=1', '--max-unavailable=0');
-    await world.referee.until('a new pod is ready', (moment) => readyIn(moment, SLOW) > 0);
-
-    await temporal.stop();
-    await world.startTemporal(temporal.port);
-
-    expect((await command).code).toBe(0);
-    expect(await world.referee.everSeen(SLOW)).toEqual({ pods: 3, controllers: 1 });
-    await world.expectBounds(3, 4);
-    await world.expectNothingLeftBehind();
-  });
-
   test('rides out 429s, 500s, lost replies and broken watches', async ({ world }) => {
     const target = await world.workload(kind);
     const proxy = await world.startProxy();
@@ -127,6 +96,37 @@ describe.for(ONE_KIND_A_DRIVER)('a rollout of a %s', (kind) => {
     await expectUndisturbed(world, await world.start({ target, image: V2, ...ONE_BY_ONE }), V2);
     expect(writes).toBeGreaterThan(8);
   });
+});
+
+test('a rollout survives a restart of Temporal, and so does the command that follows it', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  const temporal = await world.startTemporal();
+  await world.startWorker();
+  const command = world.rollward('start', target, '--image', SLOW, '--max-surge=1', '--max-unavailable=0');
+  await world.referee.until('a new pod is ready', (moment) => readyIn(moment, SLOW) > 0);
+
+  await temporal.stop();
+  await world.startTemporal(temporal.port);
+
+  expect((await command).code).toBe(0);
+  expect(await world.referee.everSeen(SLOW)).toEqual({ pods: 3, controllers: 1 });
+  await world.expectBounds(3, 4);
+  await world.expectNothingLeftBehind();
+});
+
+test('a rollout survives SIGKILL between steps, and again during a wait', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  const first = await world.startWorker();
+  const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE, rollDelay: '1s' });
+
+  await rollout.until('it is between steps', ({ waitingFor }) => waitingFor === 'delay');
+  await first.kill();
+  const second = await world.startWorker();
+  await world.referee.until('it waits for the last pod', (moment) => podsIn(moment, SLOW) === 3);
+  await second.kill();
+  await world.startWorker();
+
+  expectToSayItContinues(await expectUndisturbed(world, rollout, SLOW), world, SLOW);
 });
 
 test('the 403s of an API server that is starting do not fail a rollout', async ({ world }) => {

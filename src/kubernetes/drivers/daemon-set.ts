@@ -2,7 +2,7 @@ import { invalidInput } from '../../model/findings.js';
 import type { DaemonSet } from '../../model/in-place.js';
 import { withValueAt } from '../../model/json.js';
 import type { Pod, PodTemplate } from '../../model/kubernetes.js';
-import { lineUpNodes } from '../../planning/in-place/nodes.js';
+import { lineUpNodes, silentNodes } from '../../planning/in-place/nodes.js';
 import { isDown } from '../../planning/preflight/advice.js';
 import { exclusion } from '../../planning/preflight/selectors.js';
 import type { ClusterNode } from '../../planning/preflight/situation.js';
@@ -54,7 +54,7 @@ async function surveyNodes(
   const holders = new Set(pods.map(({ spec }) => spec?.nodeName));
   const down = nodes.filter((node) => isDown(node) && (holders.has(node.metadata.name) || eligible.includes(node)));
   return {
-    downNodes: down.map(({ metadata }) => metadata.name),
+    downNodes: [...new Set([...down.map(({ metadata }) => metadata.name), ...silentNodes(pods)])].sort(),
     places: eligible.filter((node) => !isDown(node)).length,
   };
 }

@@ -72,7 +72,7 @@ export async function observeInPlace(
 
 /** These kinds have no controller for each version, so the sides are made up: the queue, and all other places. */
 export function observationOf({ set, revisions, revision }: Census, lineup: Lineup): Observation {
-  const { places, queue, oldPods, newPods, blocked } = lineup;
+  const { places, queue, oldPods, newPods, blocked, remarks } = lineup;
   const side = (name: string, template: InPlaceSet['spec']['template'], replicas: number, pods: Pod[]): Side => ({
     controller: {
       apiVersion: set.apiVersion,
@@ -93,6 +93,7 @@ export function observationOf({ set, revisions, revision }: Census, lineup: Line
     growsItself: true,
     inPlace: true,
     blocked,
+    remarks,
   };
 }
 

@@ -11,6 +11,7 @@ export interface Lineup {
   oldPods: Pod[];
   newPods: Pod[];
   blocked?: Finding;
+  remarks?: Finding[];
 }
 
 export type IsNew = (pod: Pod) => boolean;

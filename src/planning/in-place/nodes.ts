@@ -1,24 +1,36 @@
-import { error, type Finding } from '../../model/findings.js';
+import { error, type Finding, warning } from '../../model/findings.js';
 import type { DaemonSet } from '../../model/in-place.js';
 import type { Pod } from '../../model/kubernetes.js';
+import { count } from '../../model/wording.js';
 import { hasEnded } from '../readiness.js';
 import { type IsNew, type Lineup, unreadyFirst } from './lineup.js';
+
+const MOST_NAMED = 10;
 
 function nodesOf(pods: Pod[]): Set<string> {
   return new Set(pods.flatMap(({ spec }) => spec?.nodeName ?? []));
 }
 
 /** When a kubelet falls silent, the node controller turns Ready off, and leaves the rest of the status as it was. */
-function isOnSilentNode(set: DaemonSet, { status }: Pod): boolean {
-  const condition = (type: string): string | undefined =>
-    status?.conditions?.find((candidate) => candidate.type === type)?.status;
-  const gated = (set.spec.template.spec?.readinessGates ?? []).length > 0;
-  return !gated && condition('Ready') === 'False' && condition('ContainersReady') === 'True';
+function isOnSilentNode({ status }: Pod): boolean {
+  const [pod, containers] = ['Ready', 'ContainersReady'].map((name) =>
+    status?.conditions?.find(({ type }) => type === name),
+  );
+  return pod?.status === 'False' && containers?.status === 'True' && pod.reason !== 'ReadinessGatesNotReady';
 }
 
-/** A node that is down is no place: its pod could neither stop nor start. */
+export function silentNodes(pods: Pod[]): string[] {
+  return [...nodesOf(pods.filter(isOnSilentNode))];
+}
+
+/**
+ * A node that is down is no place: its pod could neither stop nor start. One that goes down under the new version
+ * still counts, as unready, because that version may be what took it down.
+ */
 export function lineUpNodes(set: DaemonSet, pods: Pod[], isNew: IsNew, downNodes: string[]): Lineup {
-  const isStranded = (pod: Pod): boolean => downNodes.includes(pod.spec?.nodeName ?? '') || isOnSilentNode(set, pod);
+  const lost = silentNodes(pods.filter((pod) => !isNew(pod))).filter((node) => !downNodes.includes(node));
+  const leftOut = new Set([...downNodes, ...lost]);
+  const isStranded = (pod: Pod): boolean => leftOut.has(pod.spec?.nodeName ?? '');
   const reachable = pods.filter((pod) => !isStranded(pod));
   const oldPods = reachable.filter((pod) => !isNew(pod));
   const queue = unreadyFirst(
@@ -33,6 +45,7 @@ export function lineUpNodes(set: DaemonSet, pods: Pod[], isNew: IsNew, downNodes
     oldPods,
     newPods: reachable.filter(isNew),
     blocked: uncounted(set, pods),
+    remarks: lost.length > 0 ? [leftOutNodes(lost)] : [],
   };
 }
 
@@ -45,4 +58,14 @@ function uncounted({ metadata, status }: DaemonSet, pods: Pod[]): Finding | unde
     `daemonset/${metadata.name} has pods on nodes that its controller does not count: they have just joined, or left.`,
     `Compare kubectl get nodes with: kubectl get pods -o wide -n ${metadata.namespace ?? ''}`,
   );
+}
+
+export function describeDownNodes(nodes: string[]): string {
+  const more = nodes.length > MOST_NAMED ? ` and ${nodes.length - MOST_NAMED} more` : '';
+  return `${count(nodes.length, 'node')} ${nodes.length === 1 ? 'is' : 'are'} down: ${nodes.slice(0, MOST_NAMED).join(', ')}${more}.`;
+}
+
+export function leftOutNodes(nodes: string[]): Finding {
+  const remedy = "When a node returns, the DaemonSet's own updateStrategy decides when its pod is replaced.";
+  return warning('NodeDown', `${describeDownNodes(nodes)} The rollout leaves the pods there as they are.`, remedy);
 }

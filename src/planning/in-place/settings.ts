@@ -1,8 +1,9 @@
-import { error, type Finding, invalidInput, problem, warning } from '../../model/findings.js';
+import { error, type Finding, invalidInput, problem } from '../../model/findings.js';
 import type { Amount } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
 import type { Survey } from '../admission.js';
 import { isZero, type PaceSettings } from '../pace.js';
+import { describeDownNodes, leftOutNodes } from './nodes.js';
 
 /** What a survey adds for a kind that has no surge, because a new pod takes an old one's name or node. */
 export interface InPlace {
@@ -14,8 +15,6 @@ export interface InPlace {
   /** Claims that stand, in the pod template, for those that each pod has of its own. */
   ownClaims: string[];
 }
-
-const MOST_NAMED = 10;
 
 /** Refuses what such a kind cannot honour, and takes what dead nodes have used out of `maxUnavailable`. */
 export function settleInPlace<T extends PaceSettings>(
@@ -84,16 +83,11 @@ function checkRoom({ minimumReplicas = 0 }: PaceSettings, { size, sizeNow }: Sur
 
 function remarkOnDownNodes(nodes: string[], budget: number): Finding[] {
   if (nodes.length === 0) return [];
-  const more = nodes.length > MOST_NAMED ? ` and ${nodes.length - MOST_NAMED} more` : '';
-  const down = `${count(nodes.length, 'node')} ${nodes.length === 1 ? 'is' : 'are'} down: ${nodes.slice(0, MOST_NAMED).join(', ')}${more}`;
-  if (nodes.length < budget) {
-    const remedy = "When a node returns, the DaemonSet's own updateStrategy decides when its pod is replaced.";
-    return [warning('NodeDown', `${down}. The rollout leaves them out.`, remedy)];
-  }
+  if (nodes.length < budget) return [leftOutNodes(nodes)];
   return [
     error(
       'NodeDown',
-      `maxUnavailable lets no pod stop: budget ${budget}, already used ${nodes.length}. ${down}.`,
+      `maxUnavailable lets no pod stop: budget ${budget}, already used ${nodes.length}. ${describeDownNodes(nodes)}`,
       `Bring them back or delete them, or pass --max-unavailable=${nodes.length + 1} to roll the other nodes.`,
     ),
   ];
