@@ -40,9 +40,9 @@ test('nodes may join, leave and die during a rollout', async ({ world }) => {
   await rollout.handle.signal('approve');
 
   const { outcome, findings } = await rollout.result();
-  expect([outcome, findings.at(-1)?.message]).toEqual([
-    'succeeded',
-    expect.stringContaining(`down: ${world.namespace}-3`),
+  expect(outcome).toBe('succeeded');
+  expect(findings.filter(({ code }) => code === 'NodeDown')).toMatchObject([
+    { message: expect.stringContaining(`down: ${world.namespace}-3`) },
   ]);
   expect([readyIn(await world.referee.now(), V2), (await world.referee.extremes()).leastReady]).toEqual([4, 3]);
   await world.expectNothingLeftBehind();

@@ -4,7 +4,7 @@ import { arrivals, deploySet, expectSetToEnd, setManifest } from '../support/in-
 import { isWorkloadWrite } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
-import { IN_PLACE_KINDS, NEVER_READY, SHORT_DEADLINE, SLOW, V1, V2, V3 } from '../support/workloads.js';
+import { IN_PLACE_KINDS, MISNAMED, NEVER_READY, SHORT_DEADLINE, SLOW, V1, V2, V3 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 const env = (...names: string[]) => ({ env: names.map((name) => ({ name, value: 'hunter2' })) });
@@ -131,7 +131,7 @@ describe.for(IN_PLACE_KINDS)('a %s', (kind) => {
   test('goes back to the last good version when a hotfix that replaced its rollout fails', async ({ world }) => {
     const { target, first } = await halfWay(world, kind);
     expect(codes(await world.roll({ target, image: V3 }))).toEqual(['Busy']);
-    const second = await world.roll({ target, image: 'web:v3-crash', onConflict: 'replace' });
+    const second = await world.roll({ target, image: MISNAMED, onConflict: 'replace' });
 
     expect([(await first.result()).outcome, second.outcome]).toEqual(['superseded', 'rolled-back']);
     await expectSetToEnd(world, kind, { [V1]: 4 }, 3);

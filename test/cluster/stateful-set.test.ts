@@ -3,7 +3,7 @@ import { eventually } from '../support/eventually.js';
 import { arrivals, deletePod, deploySet, expectSetToEnd, setManifest } from '../support/in-place.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
-import { NEVER_READY, SHORT_DEADLINE, SLOW, V1, V2, V3 } from '../support/workloads.js';
+import { MISNAMED, NEVER_READY, SHORT_DEADLINE, SLOW, V1, V2, V3 } from '../support/workloads.js';
 import { test } from '../support/world.js';
 
 const KIND = 'StatefulSet';
@@ -54,7 +54,7 @@ test('its own OnDelete is kept, through rollouts and a rollback', async ({ world
   const updateStrategy = { type: 'OnDelete' };
   const target = await deploySet(world, KIND, { replicas: 2, spec: { updateStrategy } });
   for (const image of [V2, V3]) expect((await world.roll({ target, image })).outcome).toBe('succeeded');
-  expect((await world.roll({ target, image: 'web:v4-crash' })).outcome).toBe('rolled-back');
+  expect((await world.roll({ target, image: MISNAMED })).outcome).toBe('rolled-back');
   await world.expectPods({ [V3]: 2 });
   expect((await world.referee.extremes()).leastReady).toBe(1);
   expect((await world.get(KIND)).spec.updateStrategy).toEqual(updateStrategy);
@@ -78,9 +78,7 @@ test('it is resized, alone and with an image, and a failure restores both', asyn
   await world.referee.reset();
   expect((await world.roll({ target, image: V2, replicas: 3 })).outcome).toBe('succeeded');
   await world.expectPods({ [V2]: 3 });
-  expect((await world.roll({ target, image: NEVER_READY, replicas: 4, ...SHORT_DEADLINE })).outcome).toBe(
-    'rolled-back',
-  );
+  expect((await world.roll({ target, image: MISNAMED, replicas: 4 })).outcome).toBe('rolled-back');
   await expectSetToEnd(world, KIND, { [V2]: 3 }, 2);
 });
 
@@ -118,7 +116,7 @@ test('its volumes are never touched, and an immutable field is refused by name',
   const manifest = (image: string, storage: string, more = {}) =>
     setManifest(world, KIND, { ...options(storage, more), image });
   expect(await world.roll({ manifest: manifest(V2, '1Gi') })).toMatchObject({ outcome: 'succeeded', findings: [] });
-  expect((await world.roll({ target, image: 'web:v3-crash' })).outcome).toBe('rolled-back');
+  expect((await world.roll({ target, image: MISNAMED })).outcome).toBe('rolled-back');
   expect(codes(await world.roll({ target, replicas: 1 }))).toEqual(['VolumeLoss']);
   const { findings } = await world.expectNoChange(() =>
     world.roll({ manifest: manifest(V3, '77Gi', { serviceName: 'secret' }) }),

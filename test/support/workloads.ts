@@ -3,6 +3,8 @@ export const V2 = 'web:v2-ready-in-300ms';
 export const V3 = 'web:v3-ready-in-100ms';
 export const SLOW = 'web:v2-ready-in-1500ms';
 export const NEVER_READY = 'web:bad-never-ready';
+/** Fails a rollout at once, with no deadline or crash loop to wait for. */
+export const MISNAMED = 'Web:bad';
 
 export const BARE_KINDS = ['ReplicationController', 'ReplicaSet'];
 export const KINDS = ['Deployment', 'DeploymentConfig', ...BARE_KINDS];
