@@ -2,18 +2,18 @@
 apiVersion: argoproj.io/v1alpha1
 kind: Rollout
 metadata:
-  name: shop
+  name: web
 spec:
   replicas: 5
   selector:
-    matchLabels: { app: shop }
+    matchLabels: { app: web }
   template:
     metadata:
-      labels: { app: shop }
+      labels: { app: web }
     spec:
       containers:
         - name: app
-          image: shop:v2
+          image: web:v2
           readinessProbe:
             httpGet: { path: /healthz, port: 8080 }
   strategy:

@@ -94,12 +94,12 @@ export class Referee {
   }
 
   /** Each hook pod that there has been, with the state of the app when it was created and when it ended. */
-  async hookRuns() {
+  async hookRuns(infix = '-hook-') {
     await this.#catchUp();
     const runs = new Map<string, { pod: any; created: Moment; ended?: Moment }>();
     this.#objects((objects, at) => {
       for (const [uid, pod] of objects) {
-        if (!pod.metadata.name.includes('-hook-')) continue;
+        if (!pod.metadata.name.includes(infix)) continue;
         const run = runs.get(uid) ?? { pod, created: momentOf(objects, at) };
         if (['Succeeded', 'Failed'].includes(pod.status.phase)) run.ended ??= momentOf(objects, at);
         runs.set(uid, run);

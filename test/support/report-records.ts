@@ -59,6 +59,10 @@ export function fullRecord(text = (words: string) => words): AuditRecord {
       fullStop: true,
     },
     approvals: [{ step: text('canary'), at: at(9), ...sender }],
+    measurements: [
+      { check: text('errors'), at: at(6), verdict: 'inconclusive', value: null, message: text('It gave no data.') },
+      { check: text('errors'), at: at(8), verdict: 'passed', value: 0, message: text('The query gave 0.') },
+    ],
     events: [
       { at: at(0), type: 'started', message: text('Started.') },
       { at: at(5), type: 'step', message: text('Scaled web-2 to 2.'), counts },

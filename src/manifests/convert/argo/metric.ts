@@ -35,6 +35,7 @@ export function convertMetric(template: Draft, at: Path, args: Arguments, inBack
     const value = read(template, [...at, ...path], scalar);
     return value === undefined ? undefined : withArguments(String(value), args);
   };
+  const saidBefore = template.findings.length;
   try {
     const [interval, count, failureLimit] = [field('interval'), field('count'), field('failureLimit')];
     const check = {
@@ -51,6 +52,8 @@ export function convertMetric(template: Draft, at: Path, args: Arguments, inBack
     return { check, initialDelay: field('initialDelay') };
   } catch (thrown) {
     if (!(thrown instanceof NoEquivalent)) throw thrown;
+    // What was said about its parts no longer holds.
+    template.findings.splice(saidBefore);
     template.warn('NotConverted', at, `is left out, because ${thrown.message}`, thrown.remedy);
     return undefined;
   }
