@@ -100,7 +100,8 @@ export class CheckRunner {
       progress.taken++;
       progress.tally = withMeasurement(progress.tally, measurement);
       progress.nextAt = Date.now() + (check.interval ?? DEFAULT_INTERVAL_MS);
-      progress.doubt = measurement.verdict === 'inconclusive' ? `${check.name}: ${measurement.message}` : undefined;
+      progress.doubt =
+        measurement.verdict === 'inconclusive' ? `check ${check.name}. ${measurement.message}` : undefined;
       const breach = breachOf(check, progress.tally, measurement);
       if (!breach) continue;
       const failed = breach.code === 'CheckFailed';

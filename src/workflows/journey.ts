@@ -161,6 +161,11 @@ export class Journey {
       if (!(await this.#pursue(route, { until: 'drained' }, 'see the old pods gone'))) return false;
       await this.#hooks.run('mid');
     }
+    if (step && from.new > 0 && !this.checks.areConclusive()) {
+      if (!(await this.#pursue(route, { until: 'ready', pods: 1 }, `see a ready pod of ${route.names.new}`)))
+        return false;
+      await this.#stages.awaitChecks();
+    }
     const { rollDelayMs } = this.#position.ownership;
     if (step && rollDelayMs > 0 && this.#position.hasStepped && from.new > 0 && step.old < from.old) {
       const summary = `see ${count(from.new, 'ready pod')} of ${route.names.new}`;
@@ -176,7 +181,6 @@ export class Journey {
     const { direction, plan, halt } = route;
     const steerable = direction === 'forward';
     for (;;) {
-      if (steerable && goal.until === 'scaled') await this.#outwaitDoubt();
       if (steerable) await this.#waits.heedPeople();
       journal.doing('pods', `${steerable ? 'Waiting' : 'Rolling back, and waiting'} to ${summary}.`);
       const advanced = await unless(
@@ -194,12 +198,5 @@ export class Journey {
       journal.note(`New plan: ${describePlan(route.plan)}.`);
       return false;
     }
-  }
-
-  async #outwaitDoubt(): Promise<void> {
-    const doubt = this.checks.doubt();
-    if (!doubt) return;
-    const message = `Waiting for a conclusive measurement of check ${doubt}`;
-    await this.#waits.stay({ waitingFor: 'check', message, done: () => !this.checks.doubt(), milliseconds: 30_000 });
   }
 }

@@ -37,10 +37,10 @@ export class StageRunner {
     }
   }
 
-  /** No traffic moves, and no rollout ends, on a background check that has not said anything. */
+  /** Once there are new pods, nothing moves on a background check that has said nothing, or is in doubt. */
   awaitChecks(): Promise<void> {
     const { waits, checks } = this.#moves;
-    const message = 'Waiting for a conclusive measurement of each background check.';
+    const message = `Waiting for a conclusive measurement of ${checks.doubt() ?? 'each background check.'}`;
     return waits.stay({ waitingFor: 'check', message, done: () => checks.areConclusive(), milliseconds: 30_000 });
   }
 

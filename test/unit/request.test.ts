@@ -86,11 +86,14 @@ test('two requests are the same when they differ only in spelling, or in who ask
 test('every field has a flag and is documented', () => {
   const fields = Object.keys(inputSchema.shape);
   expect(fields.filter((field) => !(field in SCALAR_FIELDS)).sort()).toEqual([
+    'blueGreen',
+    'checks',
     'hooks',
     'images',
     'labels',
     'manifest',
     'namespace',
+    'steps',
     'target',
   ]);
   const reference = readFileSync('docs/input.md', 'utf8');
