@@ -8,15 +8,17 @@ const LAYERS = {
   planning: ['model'],
   manifests: ['model'],
   scheduler: ['model', 'manifests'],
+  pipeline: ['model', 'manifests'],
   audit: ['model'],
   archive: ['model', 'audit'],
   workflows: ['model'],
   kubernetes: ['model', 'planning', 'manifests', 'scheduler'],
-  activities: ['model', 'planning', 'manifests', 'scheduler', 'kubernetes'],
+  activities: ['model', 'planning', 'manifests', 'scheduler', 'pipeline', 'kubernetes'],
   worker: ['model', 'kubernetes', 'activities'],
   sandbox: ['model', 'kubernetes'],
   cli: [
     'model',
+    'pipeline',
     'planning',
     'manifests',
     'scheduler',
@@ -28,7 +30,7 @@ const LAYERS = {
     'archive',
   ],
 };
-const PURE = ['model', 'planning', 'manifests', 'scheduler', 'audit'];
+const PURE = ['model', 'planning', 'manifests', 'scheduler', 'pipeline', 'audit'];
 
 function importRule(layer) {
   const forbidden = Object.keys(LAYERS).filter((other) => other !== layer && !LAYERS[layer].includes(other));

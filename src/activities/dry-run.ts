@@ -40,7 +40,7 @@ export async function reportPlan(
       maxTotal: bounds.maxTotal,
       start,
       steps: staging.steps.map((step) => ({ old: step.old, new: step.new })),
-      stages: staging.report,
+      course: staging.report,
       hooks: Object.keys(admission.hooks),
       scheduler: resolution.scheduler?.report,
     };

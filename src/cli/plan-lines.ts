@@ -14,7 +14,7 @@ export function changeLines({ images, fields }: ChangeSummary): string[] {
   return section('Change', changes.length > 0 ? changes : ['none to the workload itself']);
 }
 
-function stageLine({ stage, old, new: fresh, percent }: PlanReport['stages'][number]): string {
+function stageLine({ stage, old, new: fresh, percent }: PlanReport['course'][number]): string {
   return `${String(old).padStart(6)}${String(fresh).padStart(6)}${`${percent}%`.padStart(8)}  ${stage}`;
 }
 
@@ -26,7 +26,7 @@ export function planLines({
   maxTotal,
   start,
   steps,
-  stages,
+  course,
   hooks,
 }: PlanReport): string[] {
   if (replicas === null || start === null) return [];
@@ -46,6 +46,6 @@ export function planLines({
     ]),
     ...section('Hooks', hooks.length > 0 ? [hooks.join(', ')] : []),
     ...section('Steps', ['       old   new', ...shown]),
-    ...section('Stages', stages.length > 0 ? ['   old   new   share', ...stages.map(stageLine)] : []),
+    ...section('Course', course.length > 0 ? ['   old   new   share', ...course.map(stageLine)] : []),
   ];
 }

@@ -1,7 +1,8 @@
 export interface GateState {
   /** Every gate of the rollout, in order. */
   names: string[];
-  waiting?: { name: string; deadline: string | null };
+  /** In a pipeline, several may wait at once. */
+  waiting: { name: string; deadline: string | null }[];
   opened: string[];
   /** Who approved with `all`. */
   blanket?: Pick<Decision, 'actor' | 'reason'>;
@@ -24,12 +25,12 @@ export const APPROVAL_KEY = 'rollwardApproval';
 
 /** Why an approval opens nothing, if that is so. It is never kept for later, so it cannot open a gate unseen. */
 export function refusalOf(step: string | undefined, { names, waiting, opened }: GateState): string | undefined {
-  const now = waiting ? `Gate ${waiting.name} is waiting.` : 'No gate is waiting.';
+  const now = waiting.map(({ name }) => `Gate ${name} is waiting.`).join(' ') || 'No gate is waiting.';
   if (step === undefined) {
     if (names.length > 1) return `There are several gates, so it must name one as step. ${now}`;
-    return waiting ? undefined : now;
+    return waiting.length > 0 ? undefined : now;
   }
-  if (step === waiting?.name) return undefined;
+  if (waiting.some(({ name }) => name === step)) return undefined;
   if (opened.includes(step)) return `Gate ${step} has been approved already. ${now}`;
   return names.includes(step) ? `Gate ${step} is not waiting. ${now}` : `There is no gate ${step}. ${now}`;
 }

@@ -94,7 +94,7 @@ export interface PlanReport {
   maxTotal: number | null;
   start: Sizes | null;
   steps: Sizes[];
-  stages: StageReport[];
+  course: StageReport[];
   hooks: string[];
   scheduler?: SchedulerReport;
 }
@@ -107,6 +107,6 @@ export const NO_PLAN: PlanReport = {
   maxTotal: null,
   start: null,
   steps: [],
-  stages: [],
+  course: [],
   hooks: [],
 };

@@ -1,5 +1,6 @@
 import type { Decision, GateState } from './approvals.js';
 import type { Finding, FindingCode } from './findings.js';
+import type { StageStatus } from './pipeline.js';
 import type { PlanReport } from './plan.js';
 import type { WorkflowType } from './workflow-contract.js';
 
@@ -26,13 +27,15 @@ export function isOutcome(word: unknown): word is Outcome {
   return typeof word === 'string' && Object.hasOwn(EXIT_CODES, word);
 }
 
-export type WaitingFor = 'pods' | 'delay' | 'hook' | 'check' | 'approval' | 'resume' | 'lock';
+export type WaitingFor = 'pods' | 'delay' | 'hook' | 'check' | 'approval' | 'resume' | 'lock' | 'window';
 
 export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;
 
 /** A dry run's result also has the fields of its plan. */
 export interface Result extends Partial<PlanReport> {
   dryRun?: true;
+  /** Of a pipeline. */
+  stages?: StageStatus[];
   schemaVersion: 1;
   id: string | null;
   runId: string | null;
@@ -64,7 +67,7 @@ export interface Status extends Result {
   attachedTo: string | null;
   /** The names of its gates, the one that is waiting, and what became of the latest approvals. */
   gates?: string[];
-  gate?: GateState['waiting'];
+  gate?: GateState['waiting'][number];
   decisions?: Decision[];
   /** The latest things that happened. */
   journal: JournalEntry[];

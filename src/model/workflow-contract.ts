@@ -16,7 +16,7 @@ export function isOurQueue(taskQueue: string): boolean {
   return taskQueue === QUEUE || taskQueue.startsWith(`${QUEUE}-`);
 }
 
-export const WORKFLOW_TYPES = ['rollout', 'schedulerUpgrade'] as const;
+export const WORKFLOW_TYPES = ['rollout', 'schedulerUpgrade', 'apply', 'pipeline'] as const;
 export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
 
 export function isOurs(type: unknown): type is WorkflowType {
@@ -30,7 +30,7 @@ export function usualId(type: WorkflowType, cluster: string, namespace: string, 
   return `${type}/${cluster}/${namespace}/${subject}`;
 }
 
-export type SignalName = 'pause' | 'resume' | 'approve' | 'abort';
+export type SignalName = 'pause' | 'resume' | 'approve' | 'abort' | 'retry' | 'skip';
 
 export interface Sender {
   actor?: string;

@@ -12,7 +12,7 @@ export class Gates {
   readonly #journal: Journal;
   #signals = 0;
 
-  constructor(journal: Journal, state: GateState = { names: [], opened: [] }) {
+  constructor(journal: Journal, state: GateState = { names: [], waiting: [], opened: [] }) {
     this.state = journal.gates = state;
     this.#journal = journal;
     setHandler(defineSignal<[unknown]>('approve'), (payload) => {
@@ -25,15 +25,21 @@ export class Gates {
     const { state } = this;
     if (state.blanket && !state.opened.includes(name)) {
       state.opened.push(name);
+      this.leave(name);
       const message = `Gate ${name} was opened by the approval of all gates${describeSender(state.blanket)}.`;
       this.#record({ accepted: true, step: name, message, ...state.blanket });
     }
     if (state.opened.includes(name)) return true;
     const deadline = deadlineMs === undefined ? null : new Date(Date.now() + deadlineMs).toISOString();
-    if (!state.waiting)
-      this.#journal.note(`Gate ${name} is waiting for approval${deadline ? `, until ${deadline}` : ''}.`);
-    state.waiting ??= { name, deadline };
+    if (state.waiting.some((gate) => gate.name === name)) return false;
+    this.#journal.note(`Gate ${name} is waiting for approval${deadline ? `, until ${deadline}` : ''}.`);
+    state.waiting.push({ name, deadline });
     return false;
+  }
+
+  /** It takes no approval from here on. Without a name, none does. */
+  leave(name?: string): void {
+    this.state.waiting = this.state.waiting.filter((gate) => gate.name !== (name ?? gate.name));
   }
 
   #decide(payload: unknown): void {
@@ -47,10 +53,10 @@ export class Gates {
     const sender = readSender(payload);
     const leader = this.#journal.attachedTo;
     const refusal = leader ? `This run only follows workflow ${leader}.` : refusalOf(named, state);
-    const step = named ?? (refusal ? null : (state.waiting?.name ?? null));
+    const step = named ?? (refusal ? null : (state.waiting[0]?.name ?? null));
     if (!refusal && step !== null) {
       state.opened.push(step);
-      state.waiting = undefined;
+      this.leave(step);
       if (all === true) state.blanket = sender;
     }
     const by = describeSender(sender);

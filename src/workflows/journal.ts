@@ -67,7 +67,7 @@ export class Journal {
       attachedTo: this.attachedTo,
       ...(this.change && { change: this.change }),
       gates: this.gates?.names,
-      gate: this.gates?.waiting,
+      gate: this.gates?.waiting[0],
       decisions: this.decisions,
       journal: this.#entries,
     }));

@@ -72,13 +72,13 @@ export class StageRunner {
     const done = (): boolean => state.opened.includes(name);
     const expire = (): void => {
       if (done()) return;
-      state.waiting = undefined;
+      steering.gates.leave();
       const message = `Gate ${name} was not approved within ${formatDuration(deadlineMs ?? 0)}.`;
       steering.raise(
         new Stop('Problem', [error('NotApproved', message, 'Start again, or give it a longer deadline.')]),
       );
     };
-    const deadline = state.waiting?.deadline;
+    const deadline = state.waiting[0]?.deadline;
     const cancel = deadline
       ? startTimer(Date.parse(deadline), `wait for gate ${name}, until its deadline`, expire)
       : undefined;
@@ -92,7 +92,7 @@ export class StageRunner {
         onResize: this.#returnToHalt,
       });
     } catch (thrown) {
-      if (!(thrown instanceof ContinueAsNew)) state.waiting = undefined;
+      if (!(thrown instanceof ContinueAsNew)) steering.gates.leave();
       throw thrown;
     } finally {
       cancel?.();

@@ -97,7 +97,7 @@ test.for([
   const state = {
     names: [...names],
     opened: waiting === 'b' ? ['a'] : [],
-    waiting: waiting && { name: waiting, deadline: null },
+    waiting: waiting ? [{ name: waiting, deadline: null }] : [],
   };
   expect(refusalOf(step, state)).toEqual(refusal && expect.stringMatching(refusal));
 });

@@ -1,0 +1,102 @@
+import { isObject, type JsonObject } from './json.js';
+import type { Outcome, WaitingFor } from './result.js';
+
+export const STAGE_TYPES = ['rollout', 'schedulerUpgrade', 'apply'] as const;
+export type StageType = (typeof STAGE_TYPES)[number];
+
+/** `days` are those on which it opens. With `to` before `from`, it closes on the next day. */
+export interface Window {
+  days?: string[];
+  from: string;
+  to: string;
+  timeZone: string;
+}
+
+export interface StageSpec {
+  name: string;
+  /** Its place in the input's `stages`. */
+  index: number;
+  type: StageType;
+  needs: string[];
+  /** One child each. Without `clusters` there is one, on the pipeline's own cluster. */
+  placements: { cluster: string; wave: number }[];
+  soakMs: number;
+  approval?: string;
+  window?: Window;
+  irreversible: boolean;
+}
+
+/** A pipeline's input, checked. The stages' own inputs stay in the input, so that history holds them once. */
+export interface Pipeline {
+  name: string;
+  concurrency: number;
+  onFailure: 'hold' | 'rollback';
+  dryRun: boolean;
+  digest: string;
+  /** Each comes after those that it needs. */
+  stages: StageSpec[];
+}
+
+/** One stage on one cluster, as a pipeline's status and result show it. */
+export interface StageStatus {
+  name: string;
+  cluster: string;
+  type: StageType;
+  needs: string[];
+  wave: number;
+  /** Of its latest child workflow, if it has had one. */
+  id: string | null;
+  outcome: Outcome | 'skipped' | 'undone' | 'undo-failed' | null;
+  /** `stage`: for those that it needs, for an earlier wave, or for room under `concurrency`. */
+  waitingFor: WaitingFor | 'stage' | null;
+  message: string;
+  /** Of the child workflow that undid it. */
+  undoId?: string;
+  /** When its window next opens, or now if it is open. */
+  opensAt?: string;
+}
+
+/** Where a stage keeps what it replaced. See `kubernetes/memory.ts`. */
+export interface MemoryRef {
+  namespace: string;
+  key: string;
+}
+
+/** A stored format: what a pipeline asks of a child beyond its input. It is the child's third argument. */
+export interface Errand {
+  version: 1;
+  /** Remember what is replaced under this key; or with `undo`, put back what is remembered there. */
+  key: string;
+  undo?: boolean;
+  /** Finished `apply` stages, latest first, whose ConfigMaps and Secrets go back before a failed rollout does. */
+  configs?: MemoryRef[];
+}
+
+/** Maps are merged key by key, `null` removes a key, and anything else replaces. */
+export function mergeOver(base: unknown, changes: unknown): unknown {
+  if (!isObject(changes)) return changes === undefined ? base : changes;
+  const merged = new Map(Object.entries(isObject(base) ? base : {}));
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === null) merged.delete(key);
+    else merged.set(key, mergeOver(merged.get(key), value));
+  }
+  return Object.fromEntries(merged);
+}
+
+/** The input of a stage's child on one cluster. The pipeline's `namespace` is a default for stages that name none. */
+export function childInput(
+  pipeline: JsonObject,
+  { index, type }: Pick<StageSpec, 'index' | 'type'>,
+  cluster: string,
+): JsonObject {
+  const stage = (pipeline.stages as JsonObject[])[index] ?? {};
+  const own = stage[type] as JsonObject;
+  const placement = (Array.isArray(stage.clusters) ? stage.clusters : [])
+    .filter(isObject)
+    .find(({ name }) => name === cluster);
+  const { actor, reason, labels, namespace } = pipeline;
+  const namesOne = isObject(own.manifest) && isObject(own.manifest.metadata) && own.manifest.metadata.namespace;
+  const inherited = Object.entries({ actor, reason, labels, namespace: namesOne ? undefined : namespace });
+  const defaults = Object.fromEntries(inherited.filter(([, value]) => value !== undefined));
+  return mergeOver({ ...defaults, ...own }, placement?.with) as JsonObject;
+}
