@@ -4,6 +4,7 @@ import type { Scope, TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import type { LockRef } from '../kubernetes/lock.js';
 import { advance } from './advance.js';
+import { createApplyActivities } from './apply/index.js';
 import { asActivity, type Runtime } from './attempt.js';
 import { ClusterChecker } from './check-cluster.js';
 import { measure, type MeasureTask } from './checks/measure.js';
@@ -13,7 +14,7 @@ import { reportPlan } from './dry-run.js';
 import { runHook } from './hooks.js';
 import { keepWatch } from './keep-watch.js';
 import { awaitOwner, type OwnerWait } from './owners.js';
-import { readInput, readSchedulerInput } from './read-input.js';
+import { readApplyInput, readInput, readSchedulerInput } from './read-input.js';
 import { locateScheduler } from './scheduler/locate.js';
 import { awaitWeights, noteSchedulers } from './scheduler/outside.js';
 import { verifyScheduler } from './scheduler/verify.js';
@@ -65,6 +66,9 @@ export function createActivities(runtime: Runtime) {
     setCourse: asActivity(runtime, setCourse),
     release: asActivity(runtime, release),
     unlock: asActivity(runtime, unlock),
+
+    readApplyInput: (input: unknown) => opening(readApplyInput(input)),
+    ...createApplyActivities(runtime),
 
     readSchedulerInput: (input: unknown) => opening(readSchedulerInput(input)),
     checkSchedulerAccess: asActivity(runtime, (context, { namespace }: { namespace: string }) =>

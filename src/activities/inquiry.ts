@@ -14,6 +14,9 @@ interface Lease extends KubeObject {
   spec?: { holderIdentity?: string };
 }
 
+/** A rollout's fence, or as much of one as it takes to read. */
+type Site = Pick<Fence, 'api'> & Partial<Pick<Fence, 'touch'>> & { ref: { namespace: string } };
+
 const FIRST_PAUSE_MS = 2000;
 const LONGEST_PAUSE_MS = 30_000;
 /** The most that a rollback waits for evidence. */
@@ -23,13 +26,13 @@ const NUDGE_EVERY_MS = 3000;
 /** Looks beyond the watches when something is wrong. What it cannot read costs evidence, and nothing else. */
 export class Inquiry {
   clues: Clues = NO_CLUES;
-  readonly #fence: Fence;
+  readonly #fence: Site;
   #reading = Promise.resolve();
   #nextAt = 0;
   #pauseMs = FIRST_PAUSE_MS;
   #nudgedAt: number | undefined;
 
-  constructor(fence: Fence) {
+  constructor(fence: Site) {
     this.#fence = fence;
   }
 
@@ -84,7 +87,7 @@ export class Inquiry {
     if (Date.now() - (this.#nudgedAt ?? 0) < NUDGE_EVERY_MS) return;
     if (this.#nudgedAt !== undefined) this.clues = { ...this.clues, retried: true };
     // Whatever refuses the pods may refuse this too. A conflict is no loss: that write has woken the controller.
-    await this.#fence.touch(controller).catch((thrown: unknown) => {
+    await this.#fence.touch?.(controller).catch((thrown: unknown) => {
       if (!(thrown instanceof ApiError)) throw thrown;
     });
     this.#nudgedAt = Date.now();

@@ -1,3 +1,4 @@
+import { type ApplyRequest, readApplyRequest } from '../manifests/apply-request.js';
 import { readRequest } from '../manifests/read-request.js';
 import { sameValue } from '../model/digest.js';
 import { type Finding, Problem } from '../model/findings.js';
@@ -39,6 +40,19 @@ export function readSchedulerInput(input: unknown): ReadInput<{ request: Schedul
     return { valid: true, namespace: request.namespace, target, request, onlyVerifies: onlyVerifies(request) };
   } catch (thrown) {
     return refusalOf(input, thrown);
+  }
+}
+
+export function readApplyInput(input: unknown): ReadInput<{ request: ApplyRequest }> {
+  try {
+    const { request, findings } = readApplyRequest(input);
+    return { valid: true, namespace: request.namespace, target: null, request, findings };
+  } catch (thrown) {
+    const namespace = valueAt(input, ['namespace']);
+    return {
+      ...refusalOf(input, thrown),
+      ...(typeof namespace === 'string' && DNS_LABEL.test(namespace) && { namespace }),
+    };
   }
 }
 

@@ -16,6 +16,9 @@ export interface Call {
 /** The activities that are events of their own when they complete. Their summaries say what they did. */
 const TYPES: Record<string, AuditEvent['type'] | undefined> = {
   begin: 'began',
+  applyObject: 'applied',
+  runJob: 'applied',
+  undoApply: 'rollback',
   runHook: 'hook',
   moveTraffic: 'traffic',
   writeSchedulerConfig: 'config-written',

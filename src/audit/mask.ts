@@ -40,7 +40,8 @@ export function maskValue(value: unknown): unknown {
 }
 
 function maskField(parent: JsonObject, key: string, value: unknown): unknown {
-  if (typeof value === 'string' && (key === 'manifest' || key === LAST_APPLIED)) return maskEmbedded(value) ?? MASK;
+  if (typeof value === 'string' && (key === 'manifest' || key === 'manifests' || key === LAST_APPLIED))
+    return maskEmbedded(value) ?? MASK;
   if (key === 'env' || key === 'parameters') return maskVariables(value);
   if (parent.kind === 'Secret') return maskSecretField(value, key);
   // The API server leaves the kind out of a list's items.

@@ -255,8 +255,11 @@ class Reader {
 
   #endFromOutside(outcome: Outcome, at: string, sender: Pick<AuditEvent, 'identity' | 'reason'> = {}): void {
     const record = this.#record;
-    const began = record.events.some(({ type }) => type === 'planned');
-    const message = began ? 'The workload may be left half way.' : 'It had changed nothing.';
+    const began =
+      record.events.some(({ type }) => type === 'planned') || (record.type === 'apply' && record.change !== null);
+    const message = began
+      ? `The ${record.type === 'apply' ? 'objects' : 'workload'} may be left half way.`
+      : 'It had changed nothing.';
     Object.assign(record, { outcome, message, endedAt: at });
     const why = sender.reason ? ` (${sender.reason})` : '';
     record.findings.unshift(error('Terminated', `The workflow ended as ${outcome}${why}, with no chance to tidy up.`));

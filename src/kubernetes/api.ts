@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import type { KubeObject } from '../model/kubernetes.js';
 import { ApiError, unless } from './api-error.js';
 import { type KubeconfigOptions, loadKubeconfig } from './kubeconfig.js';
-import { type Kind, pathOf, RESOURCES } from './resources.js';
+import { type Kind, pathOf, type Resource, RESOURCES } from './resources.js';
 import { type Call, Transport } from './transport.js';
 
 export interface Collection {
@@ -36,9 +36,11 @@ const WATCH_SECONDS = 60;
 
 export class KubeApi {
   readonly #transport: Transport;
+  readonly #discovered: Resource | undefined;
   readonly signal: AbortSignal | undefined;
 
-  constructor(transport: Transport, signal?: AbortSignal) {
+  constructor(transport: Transport, signal?: AbortSignal, discovered?: Resource) {
+    this.#discovered = discovered;
     this.#transport = transport;
     this.signal = signal;
   }
@@ -63,6 +65,19 @@ export class KubeApi {
     return new KubeApi(this.#transport.withToken(token), this.signal);
   }
 
+  /** The same connections, to get and write objects of one kind that discovery has found, and of no other. */
+  serving(resource: Resource): KubeApi {
+    return new KubeApi(this.#transport, this.signal, resource);
+  }
+
+  #pathOf(kind: string, namespace?: string, name?: string): string {
+    return pathOf(this.#discovered ?? (kind as Kind), namespace, name);
+  }
+
+  #pathOfObject({ kind, metadata }: KubeObject): string {
+    return this.#pathOf(kind, metadata.namespace, metadata.name);
+  }
+
   /** For an answer that is not JSON. */
   text(call: Call): Promise<string> {
     return this.#transport.stream({ ...call, signal: this.signal }, text);
@@ -79,7 +94,7 @@ export class KubeApi {
   }
 
   get<T extends KubeObject>(kind: Kind, namespace: string | undefined, name: string): Promise<T | undefined> {
-    return unless([404], this.call<T>({ method: 'GET', path: pathOf(kind, namespace, name) }));
+    return unless([404], this.call<T>({ method: 'GET', path: this.#pathOf(kind, namespace, name) }));
   }
 
   // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- the caller names what the kind holds
@@ -128,20 +143,20 @@ export class KubeApi {
   }
 
   create<T extends KubeObject>(object: T, options: WriteOptions = {}): Promise<T> {
-    const path = pathOf(object.kind as Kind, object.metadata.namespace);
+    const path = this.#pathOf(object.kind, object.metadata.namespace);
     return this.call({ method: 'POST', path, query: writeQuery(options), body: object });
   }
 
   /** Conditional on the object's `resourceVersion`. */
   replace<T extends KubeObject>(object: T, options: WriteOptions = {}): Promise<T> {
-    return this.call({ method: 'PUT', path: pathOfObject(object), query: writeQuery(options), body: object });
+    return this.call({ method: 'PUT', path: this.#pathOfObject(object), query: writeQuery(options), body: object });
   }
 
   /** Conditional on the object's `uid` and `resourceVersion`. An object that has already gone is no error. */
   async delete(object: KubeObject): Promise<void> {
     const { uid, resourceVersion } = object.metadata;
     const body = { propagationPolicy: 'Background', preconditions: { uid, resourceVersion } };
-    await unless([404], this.call({ method: 'DELETE', path: pathOfObject(object), body }));
+    await unless([404], this.call({ method: 'DELETE', path: this.#pathOfObject(object), body }));
   }
 }
 

@@ -1,7 +1,7 @@
 import { problem } from '../model/findings.js';
 import type { KubeApi } from './api.js';
 import { ApiError } from './api-error.js';
-import { groupOf, type Kind, pathOf, RESOURCES } from './resources.js';
+import { groupOf, type Kind, pathOf, type Resource, RESOURCES } from './resources.js';
 
 /** Verbs by kind. A subresource follows its verb, as in `get log`. */
 export type Permissions = Partial<Record<Kind, string[]>>;
@@ -42,20 +42,30 @@ export async function missingPermissions(
   namespace: string | undefined,
   needed: Permissions,
 ): Promise<string[]> {
-  const { apiVersion, kind: reviewKind } = RESOURCES.SelfSubjectAccessReview;
-  const reviews = (Object.entries(needed) as [Kind, string[]][]).flatMap(([kind, verbs]) =>
-    verbs.map(async (words) => {
-      const [verb = '', subresource] = words.split(' ');
-      const attributes = { namespace, verb, subresource, group: groupOf(kind), resource: RESOURCES[kind].plural };
-      const { status } = await api.call<{ status: { allowed: boolean } }>({
-        method: 'POST',
-        path: pathOf(reviewKind),
-        body: { apiVersion, kind: reviewKind, spec: { resourceAttributes: attributes } },
-      });
-      const resource = [attributes.resource, subresource].filter(Boolean).join('/');
-      return status.allowed ? [] : [`${verb} ${resource}${attributes.group && `.${attributes.group}`}`];
-    }),
+  const reviews = (Object.entries(needed) as [Kind, string[]][]).map(([kind, verbs]) =>
+    missingVerbs(api, namespace, RESOURCES[kind], verbs),
   );
+  return (await Promise.all(reviews)).flat();
+}
+
+export async function missingVerbs(
+  api: KubeApi,
+  namespace: string | undefined,
+  subject: Resource,
+  verbs: string[],
+): Promise<string[]> {
+  const { apiVersion, kind: reviewKind } = RESOURCES.SelfSubjectAccessReview;
+  const reviews = verbs.map(async (words) => {
+    const [verb = '', subresource] = words.split(' ');
+    const attributes = { namespace, verb, subresource, group: groupOf(subject), resource: subject.plural };
+    const { status } = await api.call<{ status: { allowed: boolean } }>({
+      method: 'POST',
+      path: pathOf(reviewKind),
+      body: { apiVersion, kind: reviewKind, spec: { resourceAttributes: attributes } },
+    });
+    const resource = [attributes.resource, subresource].filter(Boolean).join('/');
+    return status.allowed ? [] : [`${verb} ${resource}${attributes.group && `.${attributes.group}`}`];
+  });
   return (await Promise.all(reviews)).flat();
 }
 

@@ -10,9 +10,13 @@ import type { Kind } from './resources.js';
  * The object as the server would store it, with its defaults. A fault in it is found here, before any change.
  *
  * From 1.25 a server names the fields that it does not know, even empty ones. An older server, a feature gate or a
- * webhook drops a field without a word, which only a comparison finds.
+ * webhook drops a field without a word, which only a comparison finds. `given` is the part that must come back.
  */
-export async function dryRun<T extends KubeObject>(api: KubeApi, object: T, { force = false } = {}): Promise<T> {
+export async function dryRun<T extends KubeObject>(
+  api: KubeApi,
+  object: T,
+  { force = false, given = object } = {},
+): Promise<T> {
   if (force)
     return send(api, object, false).catch((thrown: unknown) => {
       // Someone who may only read can still plan, without the server's defaults.
@@ -28,7 +32,7 @@ export async function dryRun<T extends KubeObject>(api: KubeApi, object: T, { fo
         )
       : thrown;
   });
-  const dropped = droppedFields({ ...object, metadata: omit(object.metadata, 'managedFields') }, returned);
+  const dropped = droppedFields({ ...given, metadata: omit(given.metadata, 'managedFields') }, returned);
   if (dropped.length > 0) throw fieldsDropped(dropped, 'would drop it without a word');
   return returned;
 }

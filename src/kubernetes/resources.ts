@@ -1,3 +1,5 @@
+import { apiGroupOf } from '../model/object-kinds.js';
+
 export interface Resource {
   apiVersion: string;
   kind: string;
@@ -41,14 +43,17 @@ export const RESOURCES = {
 
 export type Kind = keyof typeof RESOURCES;
 
-export function groupOf(kind: Kind): string {
-  const { apiVersion } = RESOURCES[kind];
-  return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
+function resourceOf(kind: Kind | Resource): Resource {
+  return typeof kind === 'string' ? RESOURCES[kind] : kind;
+}
+
+export function groupOf(kind: Kind | Resource): string {
+  return apiGroupOf(resourceOf(kind));
 }
 
 /** Without a namespace, the path is that of a cluster-scoped object, or of a list across namespaces. */
-export function pathOf(kind: Kind, namespace?: string, name?: string): string {
-  const { apiVersion, plural } = RESOURCES[kind];
+export function pathOf(kind: Kind | Resource, namespace?: string, name?: string): string {
+  const { apiVersion, plural } = resourceOf(kind);
   const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
   return `/${groupOf(kind) ? 'apis' : 'api'}/${apiVersion}${scope}/${plural}${name ? `/${encodeURIComponent(name)}` : ''}`;
 }

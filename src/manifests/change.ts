@@ -6,6 +6,7 @@ import {
   CHANGE_CAUSE,
   type Container,
   containersOf,
+  type KubeObject,
   LAST_APPLIED,
   type PodTemplate,
   withSpec,
@@ -53,7 +54,7 @@ export function templateDigest({ metadata, spec }: PodTemplate): string {
   });
 }
 
-export function withoutServerFields<T extends Manifest>(object: T): T {
+export function withoutServerFields<T extends KubeObject>(object: T): T {
   return { ...omit(object, 'status'), metadata: omit(object.metadata, ...SERVER_METADATA) };
 }
 
@@ -89,14 +90,14 @@ function applyManifest<T extends Workload>(live: T | undefined, manifest: Manife
   return annotate(merged, { [LAST_APPLIED]: `${JSON.stringify(wanted)}\n` });
 }
 
-function lastApplied(live: Workload | undefined): unknown {
+export function lastApplied(live: KubeObject | undefined): Partial<Manifest> {
   try {
     const applied: unknown = JSON.parse(live?.metadata.annotations?.[LAST_APPLIED] ?? '{}');
     // An applied export names server fields. Their absence from the next manifest must not remove them.
     return isObject(applied) && isObject(applied.metadata) ? withoutServerFields(applied as unknown as Manifest) : {};
   } catch {
     throw invalidInput(
-      `The live workload's annotation ${LAST_APPLIED} is not JSON, so the manifest cannot be merged.`,
+      `The live object's annotation ${LAST_APPLIED} is not JSON, so the manifest cannot be merged.`,
       'Repair it with kubectl apply set-last-applied.',
     );
   }

@@ -2,7 +2,9 @@ import { sameValue } from '../model/digest.js';
 import { isObject, type JsonObject } from '../model/json.js';
 
 /** Lists that kubectl merges item by item, with the field that identifies an item. Any other list is replaced. */
-const MERGE_KEYS = new Map([
+export type MergeKeys = ReadonlyMap<string, string>;
+
+export const POD_MERGE_KEYS: MergeKeys = new Map([
   ['containers', 'name'],
   ['initContainers', 'name'],
   ['env', 'name'],
@@ -16,6 +18,7 @@ const MERGE_KEYS = new Map([
   ['schedulingGates', 'name'],
   ['resourceClaims', 'name'],
   ['ownerReferences', 'uid'],
+  ['finalizers', ''],
 ]);
 
 /** Unions: when the manifest changes one, the members that it does not name go, whoever set them. */
@@ -25,40 +28,52 @@ const UNIONS = new Set(['strategy', 'volumes', 'resourceClaims']);
  * The three-way merge of `kubectl apply`. What `wanted` sets wins, what `applied` had and `wanted` lacks goes,
  * and what only `live` has belongs to another writer and stays.
  */
-export function mergeThreeWays(applied: unknown, wanted: unknown, live: unknown, field = ''): unknown {
-  if (isObject(wanted)) return mergeMaps(isObject(applied) ? applied : {}, wanted, isObject(live) ? live : {}, field);
+export function mergeThreeWays(
+  applied: unknown,
+  wanted: unknown,
+  live: unknown,
+  keys = POD_MERGE_KEYS,
+  field = '',
+): unknown {
+  if (isObject(wanted))
+    return mergeMaps(isObject(applied) ? applied : {}, wanted, isObject(live) ? live : {}, keys, field);
   if (!Array.isArray(wanted)) return wanted;
   const asList = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-  return MERGE_KEYS.has(field) || field === 'finalizers'
-    ? mergeLists(asList(applied), wanted, asList(live), field)
-    : wanted;
+  return keys.has(field) ? mergeLists(asList(applied), wanted, asList(live), keys, field) : wanted;
 }
 
-function mergeMaps(applied: JsonObject, wanted: JsonObject, live: JsonObject, field: string): JsonObject {
+function mergeMaps(
+  applied: JsonObject,
+  wanted: JsonObject,
+  live: JsonObject,
+  keys: MergeKeys,
+  field: string,
+): JsonObject {
   const merged = new Map(
     Object.entries(live).filter(([key]) => !Object.hasOwn(applied, key) || Object.hasOwn(wanted, key)),
   );
   for (const [key, value] of Object.entries(wanted)) {
     if (value === null) merged.delete(key);
-    else if (value !== undefined) merged.set(key, mergeThreeWays(applied[key], value, live[key], key));
+    else if (value !== undefined) merged.set(key, mergeThreeWays(applied[key], value, live[key], keys, key));
   }
   const result = Object.fromEntries(merged);
-  const switchesMember = UNIONS.has(field) && Object.keys(wanted).length > 0 && !sameValue(result, live);
+  const switchesMember =
+    keys === POD_MERGE_KEYS && UNIONS.has(field) && Object.keys(wanted).length > 0 && !sameValue(result, live);
   return switchesMember ? Object.fromEntries([...merged].filter(([key]) => Object.hasOwn(wanted, key))) : result;
 }
 
-function mergeLists(applied: unknown[], wanted: unknown[], live: unknown[], field: string): unknown[] {
+function mergeLists(applied: unknown[], wanted: unknown[], live: unknown[], keys: MergeKeys, field: string): unknown[] {
   const keyOf = (item: unknown): string => {
     if (!isObject(item)) return JSON.stringify(item);
     // kubectl goes by the number alone, and so loses one of a TCP and a UDP port that share it.
     const protocol = field === 'ports' ? (item.protocol ?? 'TCP') : undefined;
-    return JSON.stringify([item[MERGE_KEYS.get(field) ?? ''], protocol]);
+    return JSON.stringify([item[keys.get(field) ?? ''], protocol]);
   };
   const [appliedItems, wantedItems, liveItems] = [applied, wanted, live].map((list) => byKey(list, keyOf));
 
   const merged = [...(wantedItems ?? [])].map(([key, item]) => ({
     position: [...(liveItems?.keys() ?? [])].indexOf(key),
-    item: mergeThreeWays(appliedItems?.get(key), item, liveItems?.get(key), field),
+    item: mergeThreeWays(appliedItems?.get(key), item, liveItems?.get(key), keys, field),
   }));
   // Order matters for env and init containers. Others' items keep their place relative to ours.
   [...(liveItems ?? [])].forEach(([key, item], position) => {

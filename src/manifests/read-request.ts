@@ -66,7 +66,7 @@ function parseAt(input: JsonObject, source: SourceObject | undefined): Request {
   }
 }
 
-function checkSize(input: JsonObject): void {
+export function checkSize(input: JsonObject): void {
   const bytes = Buffer.byteLength(JSON.stringify(input));
   if (bytes <= LARGEST_INPUT_BYTES) return;
   throw invalidInput(

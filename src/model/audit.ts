@@ -11,6 +11,7 @@ export const EVENT_TYPES = [
   'hook',
   'measurement',
   'delay',
+  'applied',
   'config-written',
   'verified',
   'traffic',

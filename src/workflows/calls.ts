@@ -7,7 +7,7 @@ import {
 import type { Activities, Attempted } from '../activities/index.js';
 import type { Journal } from './journal.js';
 
-type Local = 'readInput' | 'readSchedulerInput';
+type Local = 'readInput' | 'readApplyInput' | 'readSchedulerInput';
 type Name = Exclude<keyof Activities, Local>;
 export type TaskOf<N extends Name> = Parameters<Activities[N]>[0];
 export type OutcomeOf<N extends Name> = Awaited<ReturnType<Activities[N]>>;
@@ -43,12 +43,13 @@ const OPTIONS: Partial<Record<Name, ActivityOptions>> = {
   noteSchedulers: PREPARING,
   awaitWeights: WATCHING,
   vetChecks: PREPARING,
+  checkApply: PREPARING,
   measure: WATCHING,
   awaitOwner: WATCHING,
   keepWatch: WATCHING,
 };
 
-export const { readInput, readSchedulerInput } = proxyLocalActivities<Pick<Activities, Local>>({
+export const { readInput, readApplyInput, readSchedulerInput } = proxyLocalActivities<Pick<Activities, Local>>({
   startToCloseTimeout: '10s',
   summary: 'read the input',
 });

@@ -1,2 +1,3 @@
+export { apply } from './apply.js';
 export { rollout } from './rollout.js';
 export { schedulerUpgrade } from './scheduler-upgrade.js';

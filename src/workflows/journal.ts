@@ -110,7 +110,7 @@ export class Journal {
   }
 
   /** Says what is happening now. */
-  doing(waitingFor: WaitingFor, message: string): void {
+  doing(waitingFor: WaitingFor | null, message: string): void {
     this.#waitingFor = waitingFor;
     this.#message = message;
     setCurrentDetails(message);

@@ -1,0 +1,33 @@
+import { forget } from '../../kubernetes/memory.js';
+import type { ApplyRequest } from '../../manifests/apply-request.js';
+import { isError } from '../../model/findings.js';
+import { labelOfObject } from '../../model/object-kinds.js';
+import { asActivity, type Runtime } from '../attempt.js';
+import { foreseeApply } from './foresee.js';
+import { runJob, settleJob } from './job.js';
+import { type ObjectTask, refOf } from './ledger.js';
+import { undoApply, type UndoTask } from './undo.js';
+import { applyObject } from './write.js';
+
+export { foreseeApply } from './foresee.js';
+export { restoreConfig } from './undo.js';
+
+// eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
+export function createApplyActivities(runtime: Runtime) {
+  return {
+    // Not as `request`: a namespace beyond the worker's is to be refused here, and not retried.
+    checkApply: asActivity(runtime, async ({ api }, { stage }: { stage: ApplyRequest }) => {
+      const { findings, changing } = await foreseeApply(api, stage, [], runtime.namespaces);
+      const fields = stage.objects.filter((_, index) => changing.includes(index)).map(labelOfObject);
+      return { findings, changing, change: findings.some(isError) ? undefined : { images: [], fields } };
+    }),
+    applyObject: asActivity(runtime, ({ api }, task: ObjectTask) => applyObject(api, task)),
+    runJob: asActivity(runtime, runJob),
+    settleJob: asActivity(runtime, ({ api }, task: ObjectTask) => settleJob(api, task)),
+    undoApply: asActivity(runtime, ({ api }, task: UndoTask) => undoApply(api, task)),
+    forgetApply: asActivity(runtime, async ({ api }, task: Pick<ObjectTask, 'request' | 'key'>) => {
+      await forget(api, refOf(task));
+      return {};
+    }),
+  };
+}

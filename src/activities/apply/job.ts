@@ -1,0 +1,140 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { unless } from '../../kubernetes/api-error.js';
+import { readLive } from '../../kubernetes/discovery.js';
+import { remember } from '../../kubernetes/memory.js';
+import type { Resource } from '../../kubernetes/resources.js';
+import { afterApplying } from '../../manifests/apply-merge.js';
+import { type Finding, Problem, problem, warning } from '../../model/findings.js';
+import { withValueAt } from '../../model/json.js';
+import { annotate, isControlledBy, type Pod } from '../../model/kubernetes.js';
+import {
+  didNotStart,
+  endOf,
+  explainFailure,
+  explainIdleness,
+  isStartedFor,
+  isWorking,
+  type Job,
+  jobIsBusy,
+  STARTED_FOR,
+} from '../../planning/jobs.js';
+import { hasEnded } from '../../planning/readiness.js';
+import { suspectsAmong } from '../../planning/suspects.js';
+import type { Context } from '../context.js';
+import { Inquiry } from '../inquiry.js';
+import { earlierEntries, entryFor, type ObjectTask, refOf } from './ledger.js';
+import { poll } from './poll.js';
+import { naming } from './preview.js';
+
+const JOBS: Resource = { apiVersion: 'batch/v1', kind: 'Job', plural: 'jobs' };
+const EXPIRY = ['spec', 'ttlSecondsAfterFinished'];
+/** A longer gap between two looks means that the worker or the API server was away, which is not the Job's fault. */
+const LONGEST_TICK_MS = 2000;
+
+type Watcher = Pick<Context, 'api' | 'report' | 'earlier'>;
+
+/** Starts the Job, at most once for a key, and waits until it has completed. */
+export async function runJob(context: Watcher, task: ObjectTask): Promise<{ slots: number }> {
+  const uid = await naming(task.object, startOnce(context.api, task));
+  await awaitCompletion(context, task, uid);
+  return { slots: 2 };
+}
+
+/** It takes two memories: that the Job may exist, and that it did. */
+async function startOnce(api: KubeApi, task: ObjectTask): Promise<string | undefined> {
+  const [, started] = await earlierEntries(api, task);
+  if (started) return started.uid;
+  const entry = entryFor(task, JOBS, task.object);
+  await remember(api, refOf(task), task.slot, entry);
+  // It must not expire before its outcome has been seen. `settleJob` adds that.
+  const wanted = withValueAt(
+    annotate(afterApplying(task.object, undefined), { [STARTED_FOR]: task.key }),
+    EXPIRY,
+    undefined,
+  );
+  const job = await poll(api, task.request.progressDeadline, async () => {
+    const live = await readLive<Job>(api, JOBS, wanted);
+    if (!live) return unless([409], api.serving(JOBS).create(wanted));
+    if (isStartedFor(live, task.key)) return live;
+    if (!endOf(live)) throw new Problem(jobIsBusy(live));
+    await unless([409], api.serving(JOBS).delete(live));
+    return undefined;
+  });
+  if (!job) throw problem('Busy', 'the finished Job of that name does not go away.', 'Look at its finalizers.');
+  await remember(api, refOf(task), task.slot + 1, { ...entry, uid: job.metadata.uid });
+  return job.metadata.uid;
+}
+
+async function podsOf(api: KubeApi, job: Job): Promise<Pod[]> {
+  const labelSelector = Object.entries(job.spec?.selector?.matchLabels ?? {})
+    .map((pair) => pair.join('='))
+    .join(',');
+  const { items } = await api.list<Pod>({ kind: 'Pod', namespace: job.metadata.namespace, labelSelector });
+  return items.filter((pod) => isControlledBy(pod, job));
+}
+
+async function awaitCompletion(
+  { api, report, earlier }: Watcher,
+  { object, request }: ObjectTask,
+  uid: string | undefined,
+): Promise<void> {
+  const { name, namespace = '' } = object.metadata;
+  const inquiry = new Inquiry({ api, ref: { namespace } });
+  let stalledMs = earlier?.stalledMs ?? 0;
+  let last = { at: Date.now(), ended: 0 };
+  await poll(api, Infinity, async () => {
+    const job = await readLive<Job>(api, JOBS, object);
+    if (!job || job.metadata.uid !== uid)
+      throw problem(
+        'JobFailed',
+        `Job ${name} was deleted before its outcome was known.`,
+        'Find out how far it got before you run it again.',
+      );
+    if (endOf(job)?.type === 'Complete') return true;
+    const pods = await podsOf(api, job);
+    if (endOf(job)) throw new Problem(explainFailure(job, pods));
+
+    const now = { at: Date.now(), ended: pods.filter(hasEnded).length };
+    const advances = isWorking(pods) || now.ended > last.ended;
+    stalledMs = advances ? 0 : stalledMs + Math.min(LONGEST_TICK_MS, now.at - last.at);
+    last = now;
+    const idleness = (): ReturnType<typeof explainIdleness> => explainIdleness(job, pods, inquiry.clues, now.at);
+    const late = stalledMs > request.progressDeadline;
+    if (!advances && (late || idleness().final)) {
+      const suspects = suspectsAmong(pods);
+      await inquiry.gather({ ...suspects, objects: [...suspects.objects, job] });
+      const cause = inquiry.qualify(idleness().finding);
+      throw new Problem(didNotStart(job, cause, late ? request.progressDeadline : undefined));
+    }
+    report({
+      stalledMs,
+      message: `Waiting for Job ${name}. ${advances ? 'It is running.' : idleness().finding.message}`,
+    });
+    return false;
+  });
+}
+
+/** Deletes the Job, and waits for its pods to stop, so that nothing goes back under a migration that still runs. */
+export async function removeJob(api: KubeApi, job: Job): Promise<Finding[]> {
+  await api.serving(JOBS).delete({ ...job, metadata: { ...job.metadata, resourceVersion: undefined } });
+  const graceMs = ((job.spec?.template.spec?.terminationGracePeriodSeconds ?? 30) + 30) * 1000;
+  if (await poll(api, graceMs, async () => (await podsOf(api, job)).every(hasEnded))) return [];
+  return [
+    warning(
+      'SlowTermination',
+      `Pods of Job ${job.metadata.name} have not finished shutting down.`,
+      'Look at their nodes.',
+    ),
+  ];
+}
+
+/** Lets a Job expire as its manifest asks, now that its outcome is recorded. */
+export async function settleJob(api: KubeApi, { object, key }: ObjectTask): Promise<object> {
+  const job = await readLive<Job>(api, JOBS, object);
+  if (job && isStartedFor(job, key))
+    await unless(
+      [404],
+      api.serving(JOBS).replace(withValueAt(job, EXPIRY, (object as Job).spec?.ttlSecondsAfterFinished)),
+    );
+  return {};
+}

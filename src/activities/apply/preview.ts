@@ -1,0 +1,43 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { ApiError } from '../../kubernetes/api-error.js';
+import { dryRun } from '../../kubernetes/dry-run.js';
+import type { Resource } from '../../kubernetes/resources.js';
+import { afterApplying } from '../../manifests/apply-merge.js';
+import { type Finding, Problem } from '../../model/findings.js';
+import type { KubeObject } from '../../model/kubernetes.js';
+import { labelOfObject } from '../../model/object-kinds.js';
+
+/** What to send, and what the server would store. */
+export async function preview(
+  api: KubeApi,
+  resource: Resource,
+  manifest: KubeObject,
+  live: KubeObject | undefined,
+): Promise<{ merged: KubeObject; stored: KubeObject }> {
+  const merged = afterApplying(manifest, live);
+  return { merged, stored: await dryRun(api.serving(resource), merged, { given: manifest }) };
+}
+
+const QUOTED_VALUE = /(?<=(?:Invalid|Unsupported|Duplicate) value): (?:"(?:[^"\\]|\\.)*"|[^\s"]*[{[].*)/g;
+
+/** The server quotes the values that it objects to, and in a merged object they may be live ones. */
+export function withoutValues(message: string): string {
+  const [line = ''] = message.split('\n');
+  return line.replace(QUOTED_VALUE, (quoted) => (quoted.endsWith('"') ? '' : (/: [^:{}"]+$/.exec(quoted)?.[0] ?? '')));
+}
+
+/** The findings of a lasting failure, under the object's name. Anything that may pass is thrown on, to be retried. */
+export function faultsOf(object: KubeObject, thrown: unknown): Finding[] {
+  const lasting = thrown instanceof ApiError && !thrown.isPassing;
+  if (!lasting && !(thrown instanceof Problem)) throw thrown;
+  return (thrown instanceof Problem ? thrown.findings : [thrown.toFinding()]).map((finding) => ({
+    ...finding,
+    message: `${labelOfObject(object)}: ${withoutValues(finding.message)}`,
+  }));
+}
+
+export function naming<T>(object: KubeObject, work: Promise<T>): Promise<T> {
+  return work.catch((thrown: unknown) => {
+    throw new Problem(...faultsOf(object, thrown));
+  });
+}

@@ -1,0 +1,146 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { unless } from '../../kubernetes/api-error.js';
+import { readLive } from '../../kubernetes/discovery.js';
+import { afterRestoring, fingerprintOf, isSameObject } from '../../manifests/apply-merge.js';
+import { type Finding, info, isError, problem, warning } from '../../model/findings.js';
+import type { KubeObject } from '../../model/kubernetes.js';
+import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
+import type { MemoryRef } from '../../model/pipeline.js';
+import type { ChangeSummary } from '../../model/plan.js';
+import { endOf, isStartedFor, type Job } from '../../planning/jobs.js';
+import { changedByOther, undoingOf } from '../../planning/undo.js';
+import { removeJob } from './job.js';
+import { type Entry, markRestored, readLedger, refOf } from './ledger.js';
+import { poll } from './poll.js';
+import { faultsOf } from './preview.js';
+
+export interface UndoTask {
+  request: { namespace: string; progressDeadline: number };
+  key: string;
+  /** Change nothing unless all can go back. A stage that fails puts back all that it can. */
+  allOrNothing: boolean;
+}
+
+export interface Undone {
+  /** An error is an object that could not be put back. */
+  findings: Finding[];
+  /** It found such an object in time, and changed nothing. */
+  declined: boolean;
+  /** The objects that the stage had come to. */
+  objects: string[];
+  change?: ChangeSummary;
+}
+
+const DELETION_PATIENCE_MS = 60_000;
+
+/** Puts back what is remembered under a key, the latest first. It may be repeated. */
+export async function undoApply(api: KubeApi, task: UndoTask): Promise<Undone> {
+  const ledger = await readLedger(api, refOf(task));
+  const entries = ledger.filter(({ restored }) => !restored);
+  const objects = ledger.map(({ object }) => labelOfObject(object));
+  const findings: Finding[] = [];
+  if (task.allOrNothing) {
+    for (const entry of entries.filter(({ object }) => !isA(object, 'Job')))
+      findings.push(...(await obstacles(api, entry)));
+    if (findings.length > 0) return { findings, declined: true, objects };
+  }
+  for (const entry of entries) {
+    const undoing = isA(entry.object, 'Job') ? undoJob(api, entry, task.key) : putBack(api, entry);
+    findings.push(...(await undoing.catch((thrown: unknown) => faultsOf(entry.object, thrown))));
+  }
+  return { findings, declined: false, objects, ...(task.allOrNothing && { change: { images: [], fields: objects } }) };
+}
+
+async function obstacles(api: KubeApi, entry: Entry): Promise<Finding[]> {
+  const { resource, object, before } = entry;
+  try {
+    const live = await readLive(api, resource, object);
+    const undoing = undoingOf(entry, live);
+    if (undoing === 'restore' && before && live)
+      await api.serving(resource).replace(afterRestoring(before, live), { dryRun: true });
+    return undoing === 'foreign' ? [changedByOther(object, live)] : [];
+  } catch (thrown) {
+    return faultsOf(object, thrown);
+  }
+}
+
+/** Each write is conditional on what was judged. After a conflict it is judged again. */
+async function putBack(api: KubeApi, entry: Entry): Promise<Finding[]> {
+  for (;;) {
+    const findings = await unless([409], putBackOnce(api, entry));
+    if (findings) return findings;
+  }
+}
+
+async function putBackOnce(api: KubeApi, entry: Entry): Promise<Finding[]> {
+  const { resource, object, before } = entry;
+  const live = await readLive(api, resource, object);
+  const undoing = undoingOf(entry, live);
+  if (undoing === 'foreign') return [changedByOther(object, live)];
+  if (undoing === 'done' || !live) return [];
+  if (undoing === 'keep') {
+    const message = `${labelOfObject(object)} was created by the stage, and is left: deleting it would delete what it holds.`;
+    return [warning('NotUndone', message, 'Delete it yourself, if nothing needs it.')];
+  }
+  if (!before) return remove(api, entry, live);
+  const wanted = afterRestoring(before, live);
+  const restored = isSameObject(wanted, live) ? live : await api.serving(resource).replace(wanted);
+  if (fingerprintOf(restored) === fingerprintOf(before)) return [];
+  throw problem(
+    'NotUndone',
+    'it was written back, but the server stored something else.',
+    'See whether a webhook changes it.',
+  );
+}
+
+async function remove(api: KubeApi, { resource }: Entry, live: KubeObject): Promise<Finding[]> {
+  await api.serving(resource).delete(live);
+  const hasGone = async (): Promise<boolean> =>
+    (await readLive(api, resource, live))?.metadata.uid !== live.metadata.uid;
+  if (await poll(api, DELETION_PATIENCE_MS, hasGone)) return [];
+  throw problem('NotUndone', 'it was deleted, but is still there.', 'Look at its finalizers.');
+}
+
+/** A Job that failed stays, so that its output can be read. */
+async function undoJob(api: KubeApi, { resource, object, uid }: Entry, key: string): Promise<Finding[]> {
+  const live = await readLive<Job>(api, resource, object);
+  const job = live && isStartedFor(live, key) ? live : undefined;
+  if (!job && !uid) return [];
+  const slow = job && endOf(job)?.type !== 'Failed' ? await removeJob(api, job) : [];
+  const message = `What Job ${object.metadata.name} did is not undone.`;
+  return [...slow, warning('NotUndone', message, 'Check that the earlier version can work with it.')];
+}
+
+/**
+ * Puts back the ConfigMaps and Secrets that a workload reads, ahead of the rest of their stages. One that a stage
+ * created stays, since the failed pods may still be using it.
+ */
+export async function restoreConfig(
+  api: KubeApi,
+  configs: MemoryRef[],
+  reads: { namespace: string; names: string[] },
+): Promise<Finding[]> {
+  const isRead = ({ object }: Entry): boolean =>
+    isA(object, 'ConfigMap', 'Secret') &&
+    object.metadata.namespace === reads.namespace &&
+    reads.names.includes(`${object.kind}/${object.metadata.name}`);
+  const findings = new Map<string, Finding>();
+  for (const ref of configs) {
+    for (const entry of (await readLedger(api, ref)).filter(isRead)) {
+      const identity = identityOf(entry.object);
+      if (entry.before && findings.get(identity)?.severity !== 'warning')
+        findings.set(identity, await restoreEarly(api, ref, entry));
+    }
+  }
+  return [...findings.values()];
+}
+
+async function restoreEarly(api: KubeApi, ref: MemoryRef, entry: Entry): Promise<Finding> {
+  if (!entry.restored) {
+    const faults = await putBack(api, entry).catch((thrown: unknown) => faultsOf(entry.object, thrown));
+    const fault = faults.find(isError);
+    if (fault) return { ...fault, severity: 'warning' };
+    await markRestored(api, ref, entry);
+  }
+  return info('Restored', `${labelOfObject(entry.object)} is put back first, so that the earlier pods can start.`);
+}

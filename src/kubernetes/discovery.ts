@@ -1,0 +1,39 @@
+import type { KubeObject } from '../model/kubernetes.js';
+import { apiGroupOf } from '../model/object-kinds.js';
+import type { KubeApi } from './api.js';
+import { unless } from './api-error.js';
+import type { Kind, Resource } from './resources.js';
+
+export interface Served extends Resource {
+  namespaced: boolean;
+}
+
+interface ResourceList {
+  resources: { name: string; kind: string; namespaced: boolean }[];
+}
+
+const FRESH_MS = 30_000;
+const recent = new Map<string, Served>();
+
+/** Only a kind that was found is cached, so a new one is seen at once. */
+export async function discover(api: KubeApi, { apiVersion, kind }: KubeObject): Promise<Served | undefined> {
+  const key = [api.server, apiVersion, kind].join(' ');
+  if (recent.has(key)) return recent.get(key);
+  const path = `/${apiGroupOf({ apiVersion }) ? 'apis' : 'api'}/${apiVersion}`;
+  const list = await unless([404], api.call<ResourceList>({ method: 'GET', path }));
+  const found = list?.resources.find((resource) => resource.kind === kind && !resource.name.includes('/'));
+  if (!found) return undefined;
+  const served = { apiVersion, kind, plural: found.name, namespaced: found.namespaced };
+  recent.set(key, served);
+  setTimeout(() => recent.delete(key), FRESH_MS).unref();
+  return served;
+}
+
+/** The object without a namespace, if its kind has none. */
+export function scoped(object: KubeObject, { namespaced }: Served): KubeObject {
+  return namespaced ? object : { ...object, metadata: { ...object.metadata, namespace: undefined } };
+}
+
+export function readLive<T extends KubeObject>(api: KubeApi, resource: Resource, like: T): Promise<T | undefined> {
+  return api.serving(resource).get<T>(like.kind as Kind, like.metadata.namespace, like.metadata.name);
+}
