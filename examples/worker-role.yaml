@@ -45,6 +45,14 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  # Only for apply stages and pipelines, which keep what they replace in Secrets until they end.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, delete]
+  # An apply stage also needs get, create, update and delete on each kind that it applies. Add yours, as for Jobs here.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, create, update, delete]
   # The rest is optional. Without it, a rollout warns of what went unchecked.
   - apiGroups: [""]
     resources: [events, limitranges, resourcequotas, services]

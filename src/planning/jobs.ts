@@ -1,10 +1,10 @@
 import type { V1Job } from '@kubernetes/client-node';
 import { formatDuration } from '../model/duration.js';
 import { error, type Finding } from '../model/findings.js';
-import type { KubeObject, Pod, Wire } from '../model/kubernetes.js';
+import type { ContainerStatus, KubeObject, Pod, Wire } from '../model/kubernetes.js';
 import { type Clues, describeCommand, eventsOf } from './clues.js';
 import { diagnosePod } from './diagnosis.js';
-import { statusesOf } from './readiness.js';
+import { hasEnded, statusesOf } from './readiness.js';
 
 export type Job = KubeObject & Pick<Wire<V1Job>, 'spec' | 'status'>;
 
@@ -26,7 +26,12 @@ export function jobIsBusy(job: Job): Finding {
 
 /** A Job may run as long as it likes. The deadline is for the time in which none of its pods does. */
 export function isWorking(pods: Pod[]): boolean {
-  return pods.some((pod) => statusesOf(pod).some(({ state }) => state?.running));
+  const isHeld = ({ state }: ContainerStatus): boolean =>
+    state?.waiting !== undefined && state.waiting.reason !== 'PodInitializing';
+  // A sidecar that runs beside a container that cannot is no work.
+  return pods
+    .map(statusesOf)
+    .some((statuses) => statuses.some(({ state }) => state?.running) && !statuses.some(isHeld));
 }
 
 /** Never a container's message, which may be the end of its log. */
@@ -59,8 +64,13 @@ export function explainIdleness(
   clues: Clues,
   now: number,
 ): { finding: Finding; final: boolean } {
-  const pending = pods.find(({ status }) => status?.phase === 'Pending');
-  if (pending) return diagnosePod(pending, { now, clues, spec: pending.spec, peers: [], old: [] });
+  const pod = pods.find((each) => !hasEnded(each));
+  if (pod) {
+    const { finding, final } = diagnosePod(pod, { now, clues, spec: pod.spec, peers: [], old: [] });
+    // How often a container may fail is for the Job's backoffLimit to say.
+    const hasRun = statusesOf(pod).some(({ state, restartCount }) => restartCount > 0 || state?.terminated?.exitCode);
+    return { finding, final: final && !hasRun };
+  }
   const [refusal] = eventsOf(clues, job, 'FailedCreate');
   const why = job.spec?.suspend
     ? 'It is suspended.'

@@ -102,15 +102,24 @@ function aborted({ abortedBy = '' }: Steering): Stop {
 
 type Applied = { slots: number } | typeof INTERRUPTED;
 
-function write({ journal, steering }: Stage, task: ObjectTask): Promise<Applied> {
+/** A write that is cancelled may still arrive after the undo has looked, so an abort first gives it time to finish. */
+const ABORT_GRACE = '5s';
+
+async function write({ journal, steering }: Stage, task: ObjectTask): Promise<Applied> {
   const label = labelOfObject(task.object);
   journal.doing(null, `Applying ${label}.`);
-  // A write that is cancelled may still arrive, after the undo has looked. So only one that goes on to wait is.
-  const waits = isA(task.object, 'CustomResourceDefinition');
-  return unless(
-    () => waits && steering.aborted,
+  const state = { settled: false, overdue: false };
+  const writing = unless(
+    () => state.overdue,
     () => call(journal, 'applyObject', `apply ${label}`, task),
   );
+  const settle = (): void => {
+    state.settled = true;
+  };
+  writing.then(settle, settle);
+  await condition(() => state.settled || steering.aborted);
+  if (!state.settled) state.overdue = !(await condition(() => state.settled, ABORT_GRACE));
+  return writing;
 }
 
 async function runJob({ journal, steering }: Stage, task: ObjectTask): Promise<Applied> {

@@ -54,14 +54,12 @@ export async function foreseeApply(
   }
   const prospects: Prospect[] = [];
   for (let at = 0; at < objects.length; at += AT_ONCE) {
-    const batch = objects
-      .slice(at, at + AT_ONCE)
-      .map((object) =>
-        foreseeObject(outlook, object).catch((thrown: unknown) => ({
-          changes: true,
-          findings: faultsOf(object, thrown),
-        })),
-      );
+    const batch = objects.slice(at, at + AT_ONCE).map((object) =>
+      foreseeObject(outlook, object).catch((thrown: unknown) => ({
+        changes: true,
+        findings: faultsOf(object, thrown),
+      })),
+    );
     prospects.push(...(await Promise.all(batch)));
   }
   const changing = prospects.flatMap(({ changes }, index) => (changes ? [index] : []));

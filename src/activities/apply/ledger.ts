@@ -6,7 +6,7 @@ import { problem } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf } from '../../model/object-kinds.js';
 import type { MemoryRef } from '../../model/pipeline.js';
-import type { Write } from '../../planning/undo.js';
+import type { Write } from '../../manifests/undoing.js';
 
 /** A stored format: one memory of an `apply` stage. Memories cannot change, so a later one adds to an object's first. */
 export interface Entry extends Write {
@@ -48,7 +48,8 @@ export async function earlierEntries(api: KubeApi, task: ObjectTask): Promise<En
 
 async function entriesFrom(api: KubeApi, ref: MemoryRef, first: number): Promise<Entry[]> {
   const entries: Entry[] = [];
-  for (let entry; (entry = await recall<Entry>(api, ref, first + entries.length)); ) entries.push(entry);
+  for (let entry: Entry | undefined; (entry = await recall<Entry>(api, ref, first + entries.length)); )
+    entries.push(entry);
   return entries;
 }
 

@@ -8,7 +8,7 @@ import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
 import type { MemoryRef } from '../../model/pipeline.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import { endOf, isStartedFor, type Job } from '../../planning/jobs.js';
-import { changedByOther, undoingOf } from '../../planning/undo.js';
+import { changedByOther, undoingOf } from '../../manifests/undoing.js';
 import { removeJob } from './job.js';
 import { type Entry, markRestored, readLedger, refOf } from './ledger.js';
 import { poll } from './poll.js';

@@ -7,7 +7,7 @@ import { formatDuration } from '../../model/duration.js';
 import { Problem, problem } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { isA } from '../../model/object-kinds.js';
-import { changedByOther } from '../../planning/undo.js';
+import { changedByOther } from '../../manifests/undoing.js';
 import { earlierEntries, type Entry, entryFor, type ObjectTask, refOf } from './ledger.js';
 import { poll } from './poll.js';
 import { naming, preview } from './preview.js';

@@ -1,4 +1,4 @@
-import { fingerprintOf } from '../manifests/apply-merge.js';
+import { fingerprintOf } from './apply-merge.js';
 import { error, type Finding } from '../model/findings.js';
 import type { KubeObject } from '../model/kubernetes.js';
 import { holdsData, labelOfObject } from '../model/object-kinds.js';
