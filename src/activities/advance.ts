@@ -44,13 +44,13 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
     const inquiry = new Inquiry(session.fence);
 
     for (let conflicts = 0; ; await session.view.changed(TICK_MS)) {
-      let observation = upTo(task.halt, await observeWatched(session, task.direction));
+      let observation = upTo(task.halt, await observeWatched(session, task.direction), session.record.start);
       let verdict = judge(observation, terms, Date.now(), inquiry.clues);
       const overdue = verdict.kind === 'wait' && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs);
       if (overdue || verdict.kind === 'failed')
         await inquiry.gather(suspectsOf(observation, inquiry.clues, Date.now(), true));
       if (overdue || conflicts > 2 || needsFreshRead(verdict, task)) {
-        observation = upTo(task.halt, await observe(session, session.fence.live, task.direction));
+        observation = upTo(task.halt, await observe(session, session.fence.live, task.direction), session.record.start);
         verdict = judge(observation, terms, Date.now(), inquiry.clues);
       }
       const advanced = {

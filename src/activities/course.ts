@@ -86,7 +86,7 @@ export function setCourse(context: Context, task: Turn & { direction: Direction;
 /** Plans the way from where the pods stand to a halt, or to the end. */
 export function planLeg(context: Context, task: Turn & { halt?: Halt }): Promise<Course> {
   return withSession(context, task, async (session) => {
-    const observation = upTo(task.halt, await observe(session, session.fence.live, 'forward'));
+    const observation = upTo(task.halt, await observe(session, session.fence.live, 'forward'), session.record.start);
     return { plan: replan(session, observation, 'forward'), names: namesOf(observation) };
   });
 }

@@ -96,6 +96,10 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
   ]);
   // The upgrade writes it before any pod needs it.
   surroundings?.configuration.delete(`ConfigMap/${request.containerEdit?.configMap ?? ''}`);
+  for (const name of request.provided ?? []) {
+    surroundings?.configuration.delete(name);
+    surroundings?.claims.delete(name.replace('PersistentVolumeClaim/', ''));
+  }
   const budget = applyBudgets(floors, paced.pace, paced.plan.bounds, !survey.inPlace);
   const admission = raiseFloor(paced, budget.floor);
   const staging = planStages(request, survey, admission.plan);

@@ -3,8 +3,13 @@ import type { Client } from '@temporalio/client';
 import type { Scope, TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import type { LockRef } from '../kubernetes/lock.js';
+import { forget } from '../kubernetes/memory.js';
+import type { MemoryRef, StageType, Window } from '../model/pipeline.js';
+import type { WorkflowRef } from '../model/workflow-contract.js';
+import { nextOpening } from '../pipeline/window.js';
 import { advance } from './advance.js';
 import { asActivity, type Runtime } from './attempt.js';
+import { awaitResult } from './await-result.js';
 import { ClusterChecker } from './check-cluster.js';
 import { measure, type MeasureTask } from './checks/measure.js';
 import { vetChecks } from './checks/vet.js';
@@ -13,6 +18,10 @@ import { reportPlan } from './dry-run.js';
 import { runHook } from './hooks.js';
 import { keepWatch } from './keep-watch.js';
 import { awaitOwner, type OwnerWait } from './owners.js';
+import { planStages, type PlanTask } from './pipeline/plan.js';
+import { readPipelineInput, vetRetry } from './pipeline/read.js';
+import { watchSoak } from './pipeline/soak.js';
+import { prepareUndo, rememberWorkload, restoreConfigFor } from './pipeline/workload-memory.js';
 import { readInput, readSchedulerInput } from './read-input.js';
 import { locateScheduler } from './scheduler/locate.js';
 import { awaitWeights, noteSchedulers } from './scheduler/outside.js';
@@ -75,6 +84,24 @@ export function createActivities(runtime: Runtime) {
     verifyScheduler: asActivity(runtime, verifyScheduler),
     noteSchedulers: asActivity(runtime, noteSchedulers),
     awaitWeights: asActivity(runtime, awaitWeights),
+
+    readPipelineInput: (input: unknown, cluster: string) => opening(readPipelineInput(input, cluster)),
+    findOpening: (window: Window) => Promise.resolve(nextOpening(window, Date.now())),
+    vetRetry: (type: StageType, input: unknown) => Promise.resolve(vetRetry(type, input)),
+    planStages: asActivity(runtime, (context, task: PlanTask) =>
+      planStages({ ...context, checker, config: runtime.config }, task),
+    ),
+    awaitChild: asActivity(runtime, async ({ signal }, child: WorkflowRef) => ({
+      result: await temporal().withAbortSignal(signal, () => awaitResult(temporal(), child)),
+    })),
+    rememberWorkload: asActivity(runtime, rememberWorkload),
+    restoreConfigFor: asActivity(runtime, restoreConfigFor),
+    prepareUndo: asActivity(runtime, prepareUndo),
+    watchSoak: asActivity(runtime, watchSoak),
+    forgetStages: asActivity(runtime, async ({ api }, { refs }: { refs: MemoryRef[] }) => {
+      for (const ref of refs) await forget(api, ref);
+      return {};
+    }),
   };
 }
 

@@ -6,7 +6,7 @@ import { NO_CLUES } from '../planning/clues.js';
 import { diagnose } from '../planning/diagnosis.js';
 import { upTo } from '../planning/halts.js';
 import type { Observation } from '../planning/observation.js';
-import { isReady } from '../planning/readiness.js';
+import { isActive, isReady } from '../planning/readiness.js';
 import { suspectsOf } from '../planning/suspects.js';
 import { isResized } from '../planning/verdict.js';
 import { type Context, type Turn, withSession } from './context.js';
@@ -20,6 +20,9 @@ export interface Watch extends Turn {
   resting?: { halt: Halt; size: Size };
 }
 
+/** How long a Service that has switched may have no ready pod, while the old version stands by. */
+const EMPTY_SERVICE_MS = 3000;
+
 /** Scales nothing. It throws when the rollout cannot go on waiting, and returns only if a halt's size has changed. */
 export function keepWatch(context: Context, { failOnCrash, begun, resting, ...turn }: Watch): Promise<object> {
   return withSession(context, turn, async (session) => {
@@ -30,12 +33,14 @@ export function keepWatch(context: Context, { failOnCrash, begun, resting, ...tu
         await confirmWatched(session);
         continue;
       }
-      const observation = upTo(resting?.halt, await observeWatched(session, 'forward'));
+      const observation = upTo(resting?.halt, await observeWatched(session, 'forward'), session.record.start);
       if (resting && isResized(observation, resting.size)) return {};
       const ready = observation.new?.pods.filter(isReady).length ?? 0;
-      unreadySince = resting && ready < resting.size.replicas ? (unreadySince ?? Date.now()) : undefined;
-      if (unreadySince && Date.now() - unreadySince > progressDeadlineMs) {
-        const lapse = `A new pod has not been ready for ${formatDuration(progressDeadlineMs)}.`;
+      unreadySince = resting && ready < resting.size.replicas ? (unreadySince ?? firstLapse(observation)) : undefined;
+      const unserved = ready === 0 && session.record.resolution.pins !== undefined;
+      const patienceMs = Math.min(progressDeadlineMs, unserved ? EMPTY_SERVICE_MS : Infinity);
+      if (unreadySince && Date.now() - unreadySince > patienceMs) {
+        const lapse = `A new pod has not been ready for ${formatDuration(patienceMs)}.`;
         const cause = (await investigate(inquiry, observation))?.finding ?? error('NotReady', '');
         throw new Problem(
           inquiry.qualify({ ...cause, severity: 'error', message: `${cause.message} ${lapse}`.trim() }),
@@ -47,6 +52,15 @@ export function keepWatch(context: Context, { failOnCrash, begun, resting, ...tu
       }
     }
   });
+}
+
+/** From the pods, since a pause or a new run starts the watch afresh. */
+function firstLapse({ new: fresh }: Observation): number {
+  const unready = fresh?.pods.filter((pod) => isActive(pod) && !isReady(pod)) ?? [];
+  const times = unready.flatMap(
+    ({ status }) => status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime ?? [],
+  );
+  return Math.min(Date.now(), ...times.map(Date.parse));
 }
 
 async function investigate(inquiry: Inquiry, observation: Observation): Promise<ReturnType<typeof diagnose>> {

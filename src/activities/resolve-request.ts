@@ -8,6 +8,7 @@ import { type Finding, invalidInput, problem, warning } from '../model/findings.
 import type { KubeObject } from '../model/kubernetes.js';
 import { formatTarget } from '../model/target.js';
 import { maskKeys } from '../scheduler/upgrade-rules.js';
+import { checkStillOurs, reversalOf } from './pipeline/workload-memory.js';
 import { foreseeUpgrade } from './scheduler/plan.js';
 
 interface Autoscaler extends KubeObject {
@@ -56,6 +57,8 @@ export async function resolveRequest(
     findings.push(warning('OtherWriter', `${owns}, so replicas ${size} is not applied.`, 'Leave replicas out.'));
   }
 
+  if (request.errand?.undo && !earlier) await checkStillOurs(api, { namespace, key: request.errand.key });
+
   let revision = earlier?.revision;
   if (toRevision !== undefined && revision === undefined) {
     const revisions = await driverFor(target).revisions?.(api, namespace, target.name);
@@ -92,6 +95,7 @@ export async function withResolution(
     containerEdit: scheduler?.edit,
     ...(fullStop && { strategy: 'recreate' as const }),
   };
+  if (request.errand?.undo) return { ...resolved, ...(await reversalOf(api, request, request.errand)) };
   if (revision === undefined) return resolved;
   const revisions = await driverFor(target).revisions?.(api, namespace, target.name);
   const template = revisions?.find(({ controller }) => controller === revision)?.template;

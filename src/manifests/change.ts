@@ -14,6 +14,7 @@ import {
 import type { Manifest, Request } from '../model/request.js';
 import { nearMatch } from '../model/wording.js';
 import { type ContainerEdit, editContainer } from './container-edit.js';
+import { type Edit, undoEdits } from './edits.js';
 import { mergeThreeWays } from './merge.js';
 
 /** A request, with the time that `restart` writes. It is fixed, so that a retry makes the same template. */
@@ -23,6 +24,8 @@ export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 
   template?: PodTemplate;
   /** What a scheduler upgrade comes to. */
   containerEdit?: ContainerEdit;
+  /** What a pipeline's stage changed, and how to change it back. */
+  reversal?: Edit[];
   /** For `kubectl rollout history`. */
   cause?: string;
   /** An autoscaler owns `replicas`, whatever a manifest says. */
@@ -59,6 +62,7 @@ export function withoutServerFields<T extends Manifest>(object: T): T {
 
 /** The workload as the request wants it. `live` is absent when a manifest is to create it. */
 export function applyChange<T extends Workload>(live: T | undefined, change: Change): T {
+  if (change.reversal && live) return undoEdits(live, change.reversal);
   const changed = change.manifest ? applyManifest(live, change.manifest, change.namespace) : live;
   if (!changed) throw new Error('Only a manifest can create a workload.');
   const template = change.manifest ? changed.spec.template : changeTemplate(changed.spec.template, change);

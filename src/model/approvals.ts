@@ -22,6 +22,8 @@ export interface Decision {
 }
 
 export const APPROVAL_KEY = 'rollwardApproval';
+/** The same, for a pipeline's `retry` and `skip`. */
+export const DECISION_KEY = 'rollwardDecision';
 
 /** Why an approval opens nothing, if that is so. It is never kept for later, so it cannot open a gate unseen. */
 export function refusalOf(step: string | undefined, { names, waiting, opened }: GateState): string | undefined {

@@ -68,6 +68,8 @@ export interface Errand {
   /** Remember what is replaced under this key; or with `undo`, put back what is remembered there. */
   key: string;
   undo?: boolean;
+  /** With `undo`: the workload is a scheduler, which goes back to this version. */
+  scheduler?: string;
   /** Finished `apply` stages, latest first, whose ConfigMaps and Secrets go back before a failed rollout does. */
   configs?: MemoryRef[];
 }

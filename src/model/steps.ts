@@ -54,6 +54,13 @@ export function checkSteps(input: Input): void {
   const { steps = [] } = input;
   for (const [index, step] of steps.entries()) {
     exactlyOne(`steps[${index}]`, step, STEP_KINDS);
+    const hasPods =
+      input.blueGreen ?? steps.slice(0, index).some(({ replicas = 0, percent = 0 }) => replicas + percent > 0);
+    if (!hasPods && /\{\{\s*pods/.test(step.check?.prometheus?.query ?? step.check?.http?.url ?? ''))
+      throw invalidInput(
+        `steps[${index}] asks about the new pods before there are any.`,
+        'Put a replicas or percent step first.',
+      );
     if (step.deadline !== undefined && step.approval === undefined)
       throw invalidInput(`steps[${index}]: only an approval has a deadline.`, 'Leave it out.');
     for (const unit of ['replicas', 'percent'] as const) {

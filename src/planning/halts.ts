@@ -1,4 +1,5 @@
-import type { Bounds, Size } from '../model/plan.js';
+import { problem } from '../model/findings.js';
+import type { Bounds, Size, Sizes } from '../model/plan.js';
 import type { Halt } from '../model/steps.js';
 import { type Observation, sizesOf } from './observation.js';
 import { isReady } from './readiness.js';
@@ -13,9 +14,16 @@ export function sizeAt(halt: Halt, { replicas, keepOld }: Size, atLeast = 0): Si
 }
 
 /** The workload as one that ends at the halt. The rest of the planning then needs to know nothing of canaries. */
-export function upTo(halt: Halt | undefined, observation: Observation): Observation {
+export function upTo(halt: Halt | undefined, observation: Observation, start: Sizes): Observation {
   const sizes = sizesOf(observation);
-  if (!halt || sizes.old === 0) return observation;
+  if (!halt || start.old === 0 || observation.old.length === 0) return observation;
+  const overrun = sizes.old === 0 && sizes.new > 0 && observation.growsItself && !observation.blocked;
+  if (overrun && sizeAt(halt, observation.size).keepOld > 0)
+    throw problem(
+      'OtherWriter',
+      'Every pod has become one of the new version, at a step that keeps old ones. A change of size, as from 1 pod or none, does that.',
+      "Raise the autoscaler's minReplicas for the rollout, and start again.",
+    );
   // A side that its own controller has grown, as it does for an autoscaler, cannot be shrunk from here.
   const size = sizeAt(halt, observation.size, observation.growsItself ? sizes.new : 0);
   const health = observation.old.map(

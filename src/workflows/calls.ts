@@ -5,9 +5,10 @@ import {
   scheduleActivity,
 } from '@temporalio/workflow';
 import type { Activities, Attempted } from '../activities/index.js';
+import { taskQueueOf } from '../model/workflow-contract.js';
 import type { Journal } from './journal.js';
 
-type Local = 'readInput' | 'readSchedulerInput';
+type Local = 'readInput' | 'readSchedulerInput' | 'readPipelineInput' | 'findOpening' | 'vetRetry';
 type Name = Exclude<keyof Activities, Local>;
 export type TaskOf<N extends Name> = Parameters<Activities[N]>[0];
 export type OutcomeOf<N extends Name> = Awaited<ReturnType<Activities[N]>>;
@@ -44,11 +45,18 @@ const OPTIONS: Partial<Record<Name, ActivityOptions>> = {
   awaitWeights: WATCHING,
   vetChecks: PREPARING,
   measure: WATCHING,
+  planStages: { ...PREPARING, heartbeatTimeout: '20s', scheduleToStartTimeout: '10s' },
+  awaitChild: WATCHING,
+  watchSoak: WATCHING,
+  // A cluster that has lost its worker must not keep the pipeline from ending.
+  forgetStages: { ...PREPARING, scheduleToStartTimeout: '1m' },
   awaitOwner: WATCHING,
   keepWatch: WATCHING,
 };
 
-export const { readInput, readSchedulerInput } = proxyLocalActivities<Pick<Activities, Local>>({
+export const { readInput, readSchedulerInput, readPipelineInput, findOpening, vetRetry } = proxyLocalActivities<
+  Pick<Activities, Local>
+>({
   startToCloseTimeout: '10s',
   summary: 'read the input',
 });
@@ -59,12 +67,14 @@ export async function call<N extends Name>(
   name: N,
   summary: string,
   task: TaskOf<N>,
+  cluster?: string,
 ): Promise<OutcomeOf<N>> {
   const outcome = await scheduleActivity<Attempted & { names?: { new: string } }>(name, [task], {
     ...(OPTIONS[name] ?? WRITING),
+    taskQueue: cluster && taskQueueOf(cluster),
     summary: summary.slice(0, 380),
   });
   if (outcome.names?.new) journal.controller = outcome.names.new;
-  journal.sawAttempt(outcome.worker, outcome.attempt);
+  if (cluster === undefined) journal.sawAttempt(outcome.worker, outcome.attempt);
   return outcome as OutcomeOf<N>;
 }

@@ -110,7 +110,10 @@ export class CheckRunner {
         nextAt: 0,
         tally: failed ? NO_MEASUREMENTS : { ...progress.tally, inconclusive: 0 },
       });
-      throw new Stop(failed ? 'Problem' : 'Inconclusive', [breach]);
+      // At once: the main function may go on within this same workflow task.
+      this.#run.steering.raise(new Stop(failed ? 'Problem' : 'Inconclusive', [breach]));
+      this.#running.delete(check.name);
+      loop.stopped = true;
     }
   }
 }

@@ -3,6 +3,7 @@ import type { Course, Ownership, TimedRequest } from '../activities/index.js';
 import type { GateState } from '../model/approvals.js';
 import type { CheckTally } from '../model/check-tally.js';
 import type { HookPolicies } from '../model/hooks.js';
+import type { Errand } from '../model/pipeline.js';
 import type { Direction } from '../model/plan.js';
 import type { Halt } from '../model/steps.js';
 import type { JournalState } from './journal.js';
@@ -14,6 +15,8 @@ export interface Route extends Course {
   done: number;
   /** Where this leg ends, if not at the end. */
   halt?: Halt;
+  /** The pods are as the plan wants them. */
+  arrived?: boolean;
 }
 
 export interface CheckProgress {
@@ -45,13 +48,30 @@ export interface Position {
 }
 
 /** A stored format: the second argument of a run that continues another. */
-export interface Carried {
+export interface Handover {
   version: 1;
-  request: TimedRequest;
-  position: Position;
   journal: JournalState;
   paused: boolean;
   gates: GateState;
+}
+
+export interface Carried extends Handover {
+  request: TimedRequest;
+  position: Position;
+}
+
+export function handover({ journal, steering }: Pick<Run, 'journal' | 'steering'>): Handover {
+  return { version: 1, journal: journal.save(), paused: steering.paused, gates: steering.gates.state };
+}
+
+/** As with what is carried over, it counts only where Temporal says that this run has a parent. */
+export function withErrand<Request extends Pick<TimedRequest, 'digest'>>(
+  request: Request,
+  errand: Errand | undefined,
+): Request & Pick<TimedRequest, 'errand'> {
+  if (!errand || !workflowInfo().parent) return request;
+  // A run with the same input would not remember anything, so this one must not attach to it.
+  return { ...request, errand, digest: `${request.digest}-${errand.key}${errand.undo ? '-undo' : ''}` };
 }
 
 /** Well under Temporal's own suggestion, since a worker that takes over replays all of it first. */
@@ -71,7 +91,7 @@ export function startingPosition(ownership: Ownership): Position {
 }
 
 /** Anyone can pass a second argument. It counts only where Temporal says that this run continues another. */
-export function carriedOver(argument: Carried | undefined): Carried | undefined {
+export function carriedOver<State extends Handover>(argument: State | undefined): State | undefined {
   return workflowInfo().continuedFromExecutionRunId ? argument : undefined;
 }
 
@@ -84,13 +104,6 @@ export function isLong(): boolean {
 export async function continueIfLong({ request, journal, steering }: Run, position: Position): Promise<void> {
   if (!isLong() || steering.stopped) return;
   const { actor, reason, labels } = request;
-  const carried: Carried = {
-    version: 1,
-    request,
-    position,
-    journal: journal.save(),
-    paused: steering.paused,
-    gates: steering.gates.state,
-  };
+  const carried: Carried = { ...handover({ journal, steering }), request, position };
   await makeContinueAsNewFunc({})({ actor, reason, labels }, carried);
 }

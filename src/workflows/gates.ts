@@ -1,10 +1,8 @@
-import { defineSignal, setHandler, upsertMemo } from '@temporalio/workflow';
-import { APPROVAL_KEY, type Decision, type GateState, refusalOf } from '../model/approvals.js';
+import { defineSignal, setHandler } from '@temporalio/workflow';
+import { APPROVAL_KEY, type GateState, refusalOf } from '../model/approvals.js';
 import { isObject } from '../model/json.js';
 import type { Journal } from './journal.js';
 import { describeSender, readSender } from './sender.js';
-
-const KEPT_DECISIONS = 20;
 
 /** Answers each `approve` signal at once, and records the answer. */
 export class Gates {
@@ -27,7 +25,7 @@ export class Gates {
       state.opened.push(name);
       this.leave(name);
       const message = `Gate ${name} was opened by the approval of all gates${describeSender(state.blanket)}.`;
-      this.#record({ accepted: true, step: name, message, ...state.blanket });
+      this.#journal.decide(APPROVAL_KEY, { accepted: true, step: name, message, ...state.blanket });
     }
     if (state.opened.includes(name)) return true;
     const deadline = deadlineMs === undefined ? null : new Date(Date.now() + deadlineMs).toISOString();
@@ -60,7 +58,7 @@ export class Gates {
       if (all === true) state.blanket = sender;
     }
     const by = describeSender(sender);
-    this.#record({
+    this.#journal.decide(APPROVAL_KEY, {
       accepted: !refusal,
       step,
       message: refusal
@@ -70,12 +68,5 @@ export class Gates {
       signal: this.#signals++,
       id: typeof id === 'string' ? id.slice(0, 64) : undefined,
     });
-  }
-
-  #record(decision: Decision): void {
-    const journal = this.#journal;
-    journal.note(decision.message);
-    journal.decisions = [...journal.decisions, decision].slice(-KEPT_DECISIONS);
-    upsertMemo({ [APPROVAL_KEY]: decision });
   }
 }

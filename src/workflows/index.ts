@@ -1,2 +1,3 @@
 export { rollout } from './rollout.js';
 export { schedulerUpgrade } from './scheduler-upgrade.js';
+export { pipeline } from './pipeline/index.js';

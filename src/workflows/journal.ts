@@ -9,12 +9,14 @@ import {
 } from '@temporalio/workflow';
 import type { Decision, GateState } from '../model/approvals.js';
 import { type Finding, info } from '../model/findings.js';
+import type { StageStatus } from '../model/pipeline.js';
 import type { ChangeSummary, PlanReport } from '../model/plan.js';
 import type { JournalEntry, Outcome, Result, Status, WaitingFor } from '../model/result.js';
 import type { SchedulerReport } from '../model/scheduler.js';
 import { clusterOf, MEMO_KEY, type Memo, newMemo, type WorkflowType } from '../model/workflow-contract.js';
 
 const KEPT_ENTRIES = 100;
+const KEPT_DECISIONS = 20;
 const KEPT_FINDINGS = 50;
 
 export interface JournalState {
@@ -44,6 +46,9 @@ export class Journal {
   change: ChangeSummary | undefined;
   gates: GateState | undefined;
   decisions: Decision[] = [];
+  /** A pipeline's. */
+  stages: (() => StageStatus[]) | undefined;
+  isDryRun = false;
   held = false;
   /** Why signals can no longer change the course, once that is so. */
   committed: string | undefined;
@@ -131,6 +136,13 @@ export class Journal {
     this.#findings = [...this.#findings, ...findings.filter(isNew)].slice(-KEPT_FINDINGS);
   }
 
+  /** The answer to an `approve`, a `retry` or a `skip`. The memo puts it in the history, for the audit trail. */
+  decide(key: string, decision: Decision): void {
+    this.note(decision.message);
+    this.decisions = [...this.decisions, decision].slice(-KEPT_DECISIONS);
+    upsertMemo({ [key]: decision });
+  }
+
   /** After a resume, what had stopped the rollout is no longer the cause of its outcome. */
   forgiveErrors(): void {
     this.#findings = this.#findings.map((finding) =>
@@ -184,6 +196,8 @@ export class Journal {
       target,
       message: this.#message,
       scheduler: this.scheduler,
+      stages: this.stages?.(),
+      ...(this.isDryRun && { dryRun: true }),
       ...(this.plan && { dryRun: true, ...this.plan }),
       findings: this.#findings,
     };

@@ -11,6 +11,7 @@ import { describeCause, endNotice } from './notices.js';
 import type { Conclusion, Run } from './run.js';
 import { StageRunner } from './stages.js';
 import { INTERRUPTED, unless } from './steering.js';
+import type { Stop } from './stops.js';
 import { describePlan, describeResize, describeStep } from './summaries.js';
 import { type Act, takingTurns } from './turns.js';
 import { Waits } from './waits.js';
@@ -71,13 +72,18 @@ export class Journey {
     this.#run.journal.forgiveErrors();
   }
 
-  async back(why: string): Promise<string> {
-    const { journal } = this.#run;
+  async back({ kind, findings }: Stop): Promise<string> {
+    const { journal, request, steering } = this.#run;
     journal.committed = 'the rollout is rolling back';
     journal.doing('pods', 'Rolling back.');
+    const configs = steering.parentUndoes ?? (kind === 'Problem' ? request.errand?.configs : undefined);
+    if (configs?.length && request.errand) {
+      const task = { ref: { namespace: request.namespace, key: request.errand.key }, configs };
+      journal.find(...(await this.#act('restoreConfigFor', 'restore the configuration that it reads', task)).findings);
+    }
     const { plan, names } = await this.#act('setCourse', 'roll back: return to the earlier version', {
       direction: 'back',
-      notice: { reason: 'RollingBack', message: why, isWarning: true },
+      notice: { reason: 'RollingBack', message: findings[0]?.message ?? '', isWarning: true },
     });
     const route: Route = { direction: 'back', plan, names, done: 0 };
     journal.note(`Rolling back: ${describePlan(plan)}.`);
@@ -113,7 +119,9 @@ export class Journey {
         names: { old: names.old || route.names.old, new: names.new || route.names.new },
       });
     }
+    route.arrived = false;
     await this.#travel(route);
+    route.arrived = true;
     return route;
   }
 
@@ -125,6 +133,8 @@ export class Journey {
   async #begin(): Promise<Route> {
     const { journal, request, companion } = this.#run;
     await this.#waits.heedPeople();
+    if (request.errand && !request.errand.undo)
+      await this.#act('rememberWorkload', 'remember what is replaced, for an undo', { request });
     await companion?.prepare(this.#act);
     await this.#waits.heedPeople();
     journal.doing('pods', 'Bringing in the new version.');
@@ -182,6 +192,10 @@ export class Journey {
     const steerable = direction === 'forward';
     for (;;) {
       if (steerable) await this.#waits.heedPeople();
+      if (steerable && goal.until === 'scaled' && this.checks.doubt()) {
+        await this.#stages.awaitChecks();
+        continue;
+      }
       journal.doing('pods', `${steerable ? 'Waiting' : 'Rolling back, and waiting'} to ${summary}.`);
       const advanced = await unless(
         () => steerable && (steering.paused || steering.stopped),

@@ -77,7 +77,7 @@ async function retreat({ journal }: Run, journey: Journey, stop: Stop, canRollBa
 
   let restored: string;
   try {
-    restored = await journey.back(stop.findings[0]?.message ?? '');
+    restored = await journey.back(stop);
   } catch (thrown) {
     const { kind, findings } = asStop(thrown);
     if (kind === 'LockLost') throw thrown;

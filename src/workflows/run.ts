@@ -3,7 +3,7 @@ import type { TimedRequest } from '../activities/index.js';
 import type { Direction } from '../model/plan.js';
 import type { Outcome, Result } from '../model/result.js';
 import type { WorkflowType } from '../model/workflow-contract.js';
-import type { Carried } from './continuation.js';
+import type { Handover } from './continuation.js';
 import { Journal } from './journal.js';
 import { Steering } from './steering.js';
 import type { Act } from './turns.js';
@@ -31,7 +31,7 @@ export interface Conclusion {
 /** Gives a workflow the signals, the query, the memo and the result that all of Rollward's have. */
 export function asWorkflow(
   type: WorkflowType,
-  carried: Carried | undefined,
+  carried: Handover | undefined,
   work: (journal: Journal, steering: Steering) => Promise<Conclusion>,
 ): Promise<Result> {
   const journal = new Journal(type);

@@ -1,12 +1,13 @@
 import { condition, workflowInfo } from '@temporalio/workflow';
 import { error, warning } from '../model/findings.js';
 import { omit } from '../model/json.js';
+import type { Errand } from '../model/pipeline.js';
 import type { Result } from '../model/result.js';
 import type { SchedulerRequest } from '../model/scheduler-request.js';
 import { formatTarget, type Target } from '../model/target.js';
 import { call, readSchedulerInput } from './calls.js';
 import type { Journal } from './journal.js';
-import { type Carried, carriedOver } from './continuation.js';
+import { type Carried, carriedOver, withErrand } from './continuation.js';
 import { goOn, REFUSED, roll } from './roll.js';
 import { asWorkflow, type Companion, type Conclusion, type Run } from './run.js';
 import { INTERRUPTED, type Steering, unless } from './steering.js';
@@ -15,7 +16,7 @@ import { asStop } from './stops.js';
 /** Enough for a new leader to take the lock over. Nothing is scheduled while a broken scheduler holds it. */
 const VERIFY_WITHIN_MS = 60_000;
 
-export function schedulerUpgrade(input: unknown, earlier?: Carried): Promise<Result> {
+export function schedulerUpgrade(input: unknown, earlier?: Carried, errand?: Errand): Promise<Result> {
   const carried = carriedOver(earlier);
   return asWorkflow('schedulerUpgrade', carried, async (journal, steering) => {
     if (carried) return goOn(withCompanion({ request: carried.request, journal, steering }), carried.position);
@@ -26,7 +27,7 @@ export function schedulerUpgrade(input: unknown, earlier?: Carried): Promise<Res
     try {
       if (read.onlyVerifies) return await awaitOthersUpgrade(request, journal, steering);
       const target = request.target ?? (await locate(request, journal));
-      return target ? await upgrade(request, target, { journal, steering }) : REFUSED;
+      return target ? await upgrade(withErrand(request, errand), target, { journal, steering }) : REFUSED;
     } catch (thrown) {
       journal.find(...asStop(thrown).findings);
       return REFUSED;
@@ -69,19 +70,21 @@ async function upgrade(
   return conclusion;
 }
 
-function withCompanion(run: Run): Run {
+export function withCompanion(run: Run): Run {
   const { request, journal, steering } = run;
   const { scheduler: { expect } = {}, progressDeadline: patienceMs = VERIFY_WITHIN_MS } = request;
+  const restoredTo = request.errand?.scheduler;
   const companion: Companion = {
     async prepare(act) {
-      await act('writeSchedulerConfig', `write ConfigMap ${journal.scheduler?.configMap ?? ''}`, { request });
+      if (request.scheduler)
+        await act('writeSchedulerConfig', `write ConfigMap ${journal.scheduler?.configMap ?? ''}`, { request });
     },
     async verify(act, direction) {
-      const summary = `verify the ${direction === 'forward' ? 'new' : 'restored'} scheduler: its weights, and a canary pod`;
+      const summary = `verify the ${direction === 'forward' && !restoredTo ? 'new' : 'restored'} scheduler: its weights, and a canary pod`;
       journal.doing('check', `Waiting to ${summary}.`);
       const verified = await unless(
         () => direction === 'forward' && steering.aborted,
-        () => act('verifyScheduler', summary, { direction, expect, patienceMs }),
+        () => act('verifyScheduler', summary, { direction, expect, patienceMs, restoredTo }),
       );
       if (verified === INTERRUPTED) return '';
       journal.find(...verified.findings);

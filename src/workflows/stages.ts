@@ -107,6 +107,7 @@ export class StageRunner {
     for (;;) {
       if (move === 'active') await this.awaitChecks();
       await this.#moves.waits.heedPeople();
+      if (move === 'active' && this.#moves.checks.doubt()) continue;
       journal.doing('pods', `Waiting to ${summary}.`);
       if ((await this.#moves.act('moveTraffic', summary, { move })).moved) break;
       await this.#returnToHalt();

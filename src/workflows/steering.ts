@@ -1,6 +1,8 @@
-import { CancellationScope, condition, defineSignal, setHandler } from '@temporalio/workflow';
+import { CancellationScope, condition, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
+import { isObject } from '../model/json.js';
+import type { MemoryRef } from '../model/pipeline.js';
 import type { SignalName } from '../model/workflow-contract.js';
-import type { Carried } from './continuation.js';
+import type { Handover } from './continuation.js';
 import { Gates } from './gates.js';
 import type { Journal } from './journal.js';
 import { describeSender, readSender } from './sender.js';
@@ -18,11 +20,13 @@ export class Steering {
   /** Raised by what runs beside the main function: a check, or a gate's deadline. */
   alarm: Stop | undefined;
   readonly gates: Gates;
+  /** Set when the abort is part of a pipeline's undo: the configuration to restore first. */
+  parentUndoes: MemoryRef[] | undefined;
 
   readonly #journal: Journal;
 
   /** Signals that are already waiting are handled in here, so they act on the state that was carried over. */
-  constructor(journal: Journal, carried?: Pick<Carried, 'paused' | 'gates'>) {
+  constructor(journal: Journal, carried?: Handover) {
     this.paused = carried?.paused ?? false;
     this.gates = new Gates(journal, carried?.gates);
     this.#journal = journal;
@@ -34,7 +38,9 @@ export class Steering {
       journal.note(this.paused ? `Resumed${by}.` : `Resume requested${by}, but the rollout is not paused.`);
       this.paused = false;
     });
-    this.#on('abort', (by) => {
+    this.#on('abort', (by, payload) => {
+      if (workflowInfo().parent && isObject(payload) && Array.isArray(payload.configs))
+        this.parentUndoes = payload.configs as MemoryRef[];
       this.abortedBy ??= by;
     });
     CancellationScope.current().cancelRequested.catch(() => {
@@ -55,12 +61,12 @@ export class Steering {
     if (!this.alarm || this.alarm.kind === 'Inconclusive') this.alarm = alarm;
   }
 
-  #on(name: SignalName, act: (by: string) => void): void {
+  #on(name: SignalName, act: (by: string, payload: unknown) => void): void {
     setHandler(defineSignal<[unknown]>(name), (sender) => {
       const by = describeSender(readSender(sender));
       const { committed } = this.#journal;
       if (committed) this.#journal.note(`The ${name}${by} came too late: ${committed}.`);
-      else if (!this.relay || name === 'abort') act(by);
+      else if (!this.relay || name === 'abort') act(by, sender);
       else {
         this.relay(name, sender).catch(() => {
           this.#journal.note(`The ${name}${by} came too late: the rollout has ended.`);

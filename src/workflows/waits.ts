@@ -100,7 +100,9 @@ export class Waits {
       await continueIfLong(this.#run, this.#position);
       const { route, parked } = this.#position;
       if (steering.paused) await this.standStill('paused');
-      else if (milliseconds >= LONG_DELAY_MS && route && !parked) await this.#park();
+      else if (onResize && route?.halt && !route.arrived) await onResize();
+      // Unless it is parked, a Deployment at a halt answers a change of size with a step of its own.
+      else if (milliseconds >= (onResize ? WATCHED_DELAY_MS : LONG_DELAY_MS) && route && !parked) await this.#park();
       else {
         journal.doing(waitingFor, message);
         const resting = onResize && route?.halt && { halt: route.halt, size: route.plan.bounds };

@@ -22,6 +22,8 @@ export interface Verification extends Turn {
   direction: Direction;
   expect?: Weights;
   patienceMs: number;
+  /** In a pipeline's undo, going forward leads to this earlier version. */
+  restoredTo?: string;
 }
 
 const POLL_MS = 500;
@@ -47,7 +49,7 @@ class Verifier {
     this.#context = context;
     this.#session = session;
     this.#task = task;
-    this.#forward = task.direction === 'forward';
+    this.#forward = task.direction === 'forward' && task.restoredTo === undefined;
   }
 
   async verify(): Promise<{ message: string; findings: Finding[] }> {
@@ -74,7 +76,7 @@ class Verifier {
     const { from = '', to = '', profiles = [] } = this.#session.record.resolution.scheduler?.report ?? {};
     if (this.#forward) return { profiles: sideOf(profiles, 'after'), version: to };
     const { setup, container } = await readSetup(this.#context.api, this.#task.lock.namespace, spec);
-    const version = minorOfImage(container.image ?? '') ?? from;
+    const version = minorOfImage(container.image ?? '') ?? this.#task.restoredTo ?? from;
     return { profiles: inspectSetup(setup, version).profiles, version };
   }
 

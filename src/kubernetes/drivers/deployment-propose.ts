@@ -1,7 +1,7 @@
 import { applyChange } from '../../manifests/change.js';
 import { editsBetween } from '../../manifests/edits.js';
 import { sameValue } from '../../model/digest.js';
-import { type Finding, info, problem } from '../../model/findings.js';
+import { type Finding, info, invalidInput, problem } from '../../model/findings.js';
 import { withValueAt } from '../../model/json.js';
 import { type Deployment, type LabelSelector, withSpec } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
@@ -95,6 +95,12 @@ export async function proposeDeployment(
       const first = ceiling === undefined ? bounds : withSurge(bounds, ceiling - bounds.replicas);
       const hold = replacesPods ? holdFor(first) : undefined;
       const [from = 0, to] = [live?.spec.replicas, wanted.spec.replicas];
+      const lateShrink = active > 1 && to < from && bounds.minAvailable > 0 ? { from, to } : undefined;
+      if (lateShrink && ceiling !== undefined)
+        throw invalidInput(
+          `deployment/${target.name} has pods of several versions, and cannot shrink during steps.`,
+          'Lower replicas afterwards.',
+        );
       return {
         name: target.name,
         uid: live?.metadata.uid,
@@ -106,7 +112,7 @@ export async function proposeDeployment(
         halts: replacesPods && ceiling !== undefined,
         lent: [...(before ? [...before.lent, before.own.finish] : []), ...(hold ? [hold] : [])],
         parked: before?.parked ?? false,
-        lateShrink: active > 1 && to < from && bounds.minAvailable > 0 ? { from, to } : undefined,
+        lateShrink,
         edits,
       };
     },

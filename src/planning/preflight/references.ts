@@ -1,5 +1,5 @@
 import { error, type Finding, warning } from '../../model/findings.js';
-import { containersOf, type Pod } from '../../model/kubernetes.js';
+import { containersOf, type Pod, type PodTemplate } from '../../model/kubernetes.js';
 import type { Situation } from './situation.js';
 
 export interface Reference {
@@ -25,7 +25,7 @@ export function volumesInUse(pod: Pod): NonNullable<NonNullable<Pod['spec']>['vo
 }
 
 /** The ConfigMaps and Secrets that a pod cannot start without. */
-export function referencesOf(pod: Pod): Reference[] {
+export function referencesOf(pod: Pod, { optionalToo = false } = {}): Reference[] {
   const pair = (by: string, configMap: Source, secret: Source): Reference[] =>
     (
       [
@@ -34,7 +34,7 @@ export function referencesOf(pod: Pod): Reference[] {
       ] as const
     ).flatMap(([kind, source]) => {
       const name = source?.secretName ?? source?.name;
-      if (!source || !name || source.optional) return [];
+      if (!source || !name || (source.optional && !optionalToo)) return [];
       return [
         { kind, name, by, keys: source.key === undefined ? (source.items ?? []).map(({ key }) => key) : [source.key] },
       ];
@@ -60,6 +60,12 @@ export function referencesOf(pod: Pod): Reference[] {
       .flatMap((secret) => pair('imagePullSecrets', undefined, secret))
       .map((reference) => ({ ...reference, mild: true })),
   ];
+}
+
+/** As `ConfigMap/NAME` and `Secret/NAME`. */
+export function configurationReadBy({ spec }: PodTemplate): string[] {
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: '' }, spec };
+  return [...new Set(referencesOf(pod, { optionalToo: true }).map(({ kind, name }) => `${kind}/${name}`))];
 }
 
 export function checkReferences({ pod, configuration, hookPods }: Situation): Finding[] {

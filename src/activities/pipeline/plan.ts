@@ -1,0 +1,140 @@
+import { ApiError } from '../../kubernetes/api-error.js';
+import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
+import { driverFor } from '../../kubernetes/drivers/index.js';
+import { MEMORY_PERMISSIONS } from '../../kubernetes/memory.js';
+import { readApplyRequest } from '../../manifests/apply-request.js';
+import { readRequest } from '../../manifests/read-request.js';
+import { type Finding, info, isError, Problem } from '../../model/findings.js';
+import { omit } from '../../model/json.js';
+import type { KubeObject } from '../../model/kubernetes.js';
+import type { PlanReport } from '../../model/plan.js';
+import type { StageType } from '../../model/pipeline.js';
+import { onlyVerifies, parseSchedulerRequest } from '../../model/scheduler-request.js';
+import { checksOf } from '../../model/steps.js';
+import { formatTarget } from '../../model/target.js';
+import { count } from '../../model/wording.js';
+import { foreseeApply } from '../apply/foresee.js';
+import type { Runtime } from '../attempt.js';
+import type { ClusterChecker } from '../check-cluster.js';
+import { vetChecks } from '../checks/vet.js';
+import type { Context } from '../context.js';
+import { reportPlan } from '../dry-run.js';
+import { locateScheduler } from '../scheduler/locate.js';
+import { noteSchedulers } from '../scheduler/outside.js';
+
+/** Every stage of the pipeline, in order. Those with an `input` run on this cluster. */
+export interface PlanTask {
+  stages: { name: string; needs: string[]; type: StageType; input?: unknown }[];
+}
+
+interface Foreseen {
+  message: string;
+  findings: Finding[];
+  /** What will be there afterwards. A workload has only its name. */
+  objects: KubeObject[];
+}
+
+type Planner = Context & Pick<Runtime, 'config'> & { checker: ClusterChecker };
+
+const MOST_FINDINGS = 10;
+
+/** The pre-flight of each stage on this cluster, given what the stages that it needs will have made. */
+export async function planStages(
+  planner: Planner,
+  { stages }: PlanTask,
+): Promise<{ plans: ({ name: string } & Omit<Foreseen, 'objects'>)[] }> {
+  const thereAfter = new Map<string, KubeObject[]>();
+  const plans = [];
+  for (const { name, needs, type, input } of stages) {
+    const earlier = [...new Set(needs.flatMap((need) => thereAfter.get(need) ?? []))];
+    const foreseen = input === undefined ? undefined : await foresee(planner, type, input, earlier).catch(asRefusal);
+    thereAfter.set(name, [...earlier, ...(foreseen?.objects ?? [])]);
+    if (!foreseen) continue;
+    const findings = foreseen.findings.toSorted((a, b) => Number(isError(b)) - Number(isError(a)));
+    plans.push({ name, message: foreseen.message, findings: findings.slice(0, MOST_FINDINGS) });
+  }
+  return { plans };
+}
+
+function asRefusal(thrown: unknown): Foreseen {
+  if (thrown instanceof Problem) return { message: 'It would be refused.', findings: thrown.findings, objects: [] };
+  if (thrown instanceof ApiError && !thrown.isPassing) return asRefusal(new Problem(thrown.toFinding()));
+  throw thrown;
+}
+
+async function foresee(planner: Planner, type: StageType, input: unknown, earlier: KubeObject[]): Promise<Foreseen> {
+  const requestedAt = new Date().toISOString();
+  if (type === 'rollout') return foreseeRollout(planner, { ...readRequest(input).request, requestedAt }, earlier);
+  if (type === 'apply') {
+    const { request, findings } = readApplyRequest(input);
+    await planner.checker.check(planner, { namespace: request.namespace, permissions: {} });
+    const foreseen = await foreseeApply(planner.api, request, earlier);
+    return { message: foreseen.message, findings: [...foreseen.findings, ...findings], objects: request.objects };
+  }
+  const asked = parseSchedulerRequest(input);
+  await planner.checker.check(planner, { namespace: asked.namespace, permissions: { Pod: ['list'] } });
+  if (onlyVerifies(asked))
+    return {
+      message: 'It waits for the weights.',
+      findings: (await noteSchedulers(planner, { request: asked })).findings,
+      objects: [],
+    };
+  const location = asked.target ? { target: asked.target } : await locateScheduler(planner, { request: asked });
+  if (!('target' in location)) throw new Problem(...location.findings);
+  const { from, to, image, weights, expect } = asked;
+  const request = {
+    ...omit(asked, 'image'),
+    ...location,
+    scheduler: { from, to, image, weights, expect },
+    requestedAt,
+  };
+  return foreseeRollout(planner, request, earlier);
+}
+
+async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: KubeObject[]): Promise<Foreseen> {
+  const { api, checker, config, signal } = planner;
+  const { namespace, target, manifest } = request;
+  const objects = [{ apiVersion: '', kind: target.kind, metadata: { name: target.name, namespace } }];
+  const here = earlier.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
+  const provided = here.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+  const permissions = driverFor(target).permissions({ ...request, manifestKind: manifest?.kind });
+  await checker.check(planner, { namespace, permissions: { ...permissions, ...MEMORY_PERMISSIONS } });
+  const vetted = checksOf(request).length > 0 ? (await vetChecks(request, config, signal)).findings : [];
+
+  const { report, findings } = await reportPlan(api, { ...request, provided }).catch((thrown: unknown) => ({
+    report: undefined,
+    ...asRefusal(thrown),
+  }));
+  const pending = foundationsOf(request).find((name) => provided.includes(name));
+  if (pending === undefined || !findings.some(isError))
+    return { message: describe(request, report), findings: [...findings, ...vetted], objects };
+  const message = `An earlier stage makes or changes ${pending}, so this one is checked when its turn comes.`;
+  return {
+    message,
+    findings: [
+      info(
+        'Unchecked',
+        message,
+        '',
+        findings.filter(isError).map((finding) => finding.message),
+      ),
+      ...vetted,
+    ],
+    objects,
+  };
+}
+
+/** These decide so much of a pre-flight that its errors on today's cluster may say nothing true. */
+function foundationsOf({ namespace, target, manifest, blueGreen }: TimedRequest): string[] {
+  const { serviceAccountName = '', priorityClassName = '' } = manifest?.spec.template?.spec ?? {};
+  const services = [blueGreen?.activeService, blueGreen?.previewService].map((name = '') => `Service/${name}`);
+  const own = [`Namespace/${namespace}`, `${target.kind}/${target.name}`];
+  return [...own, `ServiceAccount/${serviceAccountName}`, `PriorityClass/${priorityClassName}`, ...services];
+}
+
+function describe({ target }: TimedRequest, report: PlanReport | undefined): string {
+  if (!report || report.replicas === null) return 'It would be refused.';
+  if (report.unchanged) return `${formatTarget(target)} is already as requested.`;
+  const images = report.change.images.map(({ to }) => ` to ${to}`).join(',');
+  return `${formatTarget(target)}${images}: ${count(report.steps.length, 'step')} to ${count(report.replicas, 'pod')}, at least ${report.minAvailable ?? 0} ready.`;
+}

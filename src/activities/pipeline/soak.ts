@@ -1,0 +1,44 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
+import { driverFor } from '../../kubernetes/drivers/index.js';
+import { error, Problem } from '../../model/findings.js';
+import type { MemoryRef } from '../../model/pipeline.js';
+import { formatTarget, parseTarget } from '../../model/target.js';
+import { NO_CLUES } from '../../planning/clues.js';
+import { diagnose } from '../../planning/diagnosis.js';
+import { isReady } from '../../planning/readiness.js';
+import type { Context } from '../context.js';
+import { recallWorkload } from './workload-memory.js';
+
+export interface Soak {
+  ref: MemoryRef;
+  /** For a stage that changed nothing, and so remembers nothing. */
+  target: string;
+  until: number;
+}
+
+const LOOK_EVERY_MS = 5000;
+/** How long past its end a soak waits for pods that happen to be starting. */
+const GRACE_MS = 30_000;
+
+/** Returns when the time is up and every pod is ready. Throws as soon as a pod has failed for good. */
+export async function watchSoak({ api, signal, report }: Context, soak: Soak): Promise<object> {
+  const { namespace } = soak.ref;
+  const target = (await recallWorkload(api, soak.ref))?.target ?? parseTarget(soak.target);
+  // With no change asked for, a proposal is a look at the workload as it is.
+  const look: TimedRequest = { target, namespace, digest: '', requestedAt: '', force: true };
+  for (;;) {
+    const { observation } = await driverFor(target).propose(api, look);
+    const diagnosis = diagnose(observation, NO_CLUES, Date.now());
+    if (diagnosis?.final) throw new Problem(diagnosis.finding);
+    const pods = [...observation.old, ...(observation.new ? [observation.new] : [])].flatMap((side) => side.pods);
+    const [ready, { replicas }] = [pods.filter(isReady).length, observation.size];
+    const state = `${formatTarget(target)} has ${ready} of ${replicas} pods ready.`;
+    const left = soak.until - Date.now();
+    if (left <= 0 && ready >= replicas) return {};
+    if (left <= -GRACE_MS)
+      throw new Problem(error('NotReady', `After the soak, ${state}`), ...(diagnosis ? [diagnosis.finding] : []));
+    report({ message: `Soaking: ${state}` });
+    await sleep(Math.min(LOOK_EVERY_MS, Math.max(1000, left)), undefined, { signal });
+  }
+}

@@ -1,0 +1,163 @@
+import { workflowInfo } from '@temporalio/workflow';
+import type { Finding } from '../../model/findings.js';
+import type { JsonObject } from '../../model/json.js';
+import { beyondUndo, type Slot } from '../../model/ordering.js';
+import {
+  childInput,
+  type MemoryRef,
+  mergeOver,
+  type Pipeline,
+  type StageSpec,
+  type StageStatus,
+} from '../../model/pipeline.js';
+import type { Result } from '../../model/result.js';
+import type { WorkflowRef } from '../../model/workflow-contract.js';
+import type { Journal } from '../journal.js';
+import type { Steering } from '../steering.js';
+
+/** One stage on one cluster. */
+export interface Unit extends Slot, Pick<StageStatus, 'cluster' | 'outcome' | 'message'> {
+  tries: number;
+  /** What `retry` has corrected. */
+  corrections?: unknown[];
+  child?: WorkflowRef;
+  undoChild?: WorkflowRef;
+  /** Of its latest try. */
+  key?: string;
+  /** Memories to forget at the end: one for each try that got as far as a namespace. */
+  memories: MemoryRef[];
+  target?: string;
+  /** What an undo needs to know of a scheduler upgrade. */
+  scheduler?: Pick<NonNullable<Result['scheduler']>, 'from' | 'fullStop'>;
+  /** Its own rollback failed, or it was ended from outside. */
+  stranded?: boolean;
+}
+
+export interface StageRun {
+  spec: StageSpec;
+  slots: Unit[];
+  /** The latest wave that may start, as far as soaks go. */
+  soaked: number;
+  soakUntil?: number;
+  opening?: { opensAt: number; closesAt: number };
+  waitingFor?: StageStatus['waitingFor'];
+}
+
+/** A stored format: a pipeline's state, which it hands on when it continues as new. */
+export interface BoardState extends Omit<Pipeline, 'stages'> {
+  stages: StageRun[];
+  /** Set once it is going back. */
+  undoing?: 'failure' | 'abort';
+}
+
+export function newBoard({ stages, ...rest }: Pipeline): BoardState {
+  const blank = { state: 'pending', changed: false, outcome: null, message: '', tries: 0 } as const;
+  return {
+    ...rest,
+    stages: stages.map((spec) => ({
+      // The placements live on in the slots.
+      spec: { ...spec, placements: [] },
+      slots: spec.placements.map((placement) => ({ ...placement, ...blank, memories: [] })),
+      soaked: Math.min(...spec.placements.map(({ wave }) => wave)),
+    })),
+  };
+}
+
+/** A pipeline's state, and what its parts ask of it. */
+export class Board {
+  readonly state: BoardState;
+  readonly input: JsonObject;
+  readonly journal: Journal;
+  readonly steering: Steering;
+  /** Rises whenever work beside the main loop has changed something. */
+  changes = 0;
+  /** Work that could not be taken up again by a new run. */
+  unsettled = 0;
+  readonly #stageOf = new Map<Unit, StageRun>();
+
+  constructor(state: BoardState, input: JsonObject, journal: Journal, steering: Steering) {
+    this.state = state;
+    this.input = input;
+    this.journal = journal;
+    this.steering = steering;
+    for (const stage of state.stages) for (const unit of stage.slots) this.#stageOf.set(unit, stage);
+    journal.stages = () => this.units().map((unit) => this.#statusOf(unit));
+  }
+
+  units(...states: Unit['state'][]): Unit[] {
+    return [...this.#stageOf.keys()].filter(({ state }) => states.length === 0 || states.includes(state));
+  }
+
+  stageOf(unit: Unit): StageRun {
+    return this.#stageOf.get(unit) as StageRun;
+  }
+
+  nameOf(unit: Unit): string {
+    return `Stage ${this.stageOf(unit).spec.name} on ${unit.cluster}`;
+  }
+
+  inputOf(unit: Unit, ...more: unknown[]): JsonObject {
+    const own = childInput(this.input, this.stageOf(unit).spec, unit.cluster);
+    return [...(unit.corrections ?? []), ...more].reduce(mergeOver, own) as JsonObject;
+  }
+
+  /** Tells this pipeline's children and memories from those of an earlier one under the same id. */
+  get token(): string {
+    return workflowInfo().firstExecutionRunId.slice(-12);
+  }
+
+  /** The finished `apply` stages of a cluster that an undo will reach, latest first. */
+  configsOn(cluster: string): MemoryRef[] {
+    const staying = beyondUndo(this.state.stages);
+    return this.state.stages
+      .filter(({ spec }) => spec.type === 'apply' && !staying.has(spec.name))
+      .flatMap(({ slots }) => slots.filter((unit) => unit.cluster === cluster && unit.changed))
+      .flatMap(({ memories }) => memories.slice(-1))
+      .reverse();
+  }
+
+  report(unit: Unit, findings: Finding[]): void {
+    this.journal.find(
+      ...findings.map((finding) => ({ ...finding, message: `${this.nameOf(unit)}: ${finding.message}` })),
+    );
+  }
+
+  /** Runs beside the main loop, and wakes it. A fault in it is a fault in this code, and suspends the run. */
+  spawn(work: () => Promise<void>): void {
+    void work().then(() => this.changes++);
+  }
+
+  async settling<T>(work: () => Promise<T>): Promise<T> {
+    this.unsettled++;
+    try {
+      return await work();
+    } finally {
+      this.unsettled--;
+      this.changes++;
+    }
+  }
+
+  #statusOf(unit: Unit): StageStatus {
+    const { spec, waitingFor, opening } = this.stageOf(unit);
+    const { cluster, wave, outcome, message, state, child, undoChild } = unit;
+    const ended = this.journal.committed !== undefined;
+    const waits: Partial<Record<Unit['state'], StageStatus['waitingFor']>> = {
+      running: 'pods',
+      undoing: 'pods',
+      ...(!ended && { pending: waitingFor ?? 'stage', failed: 'resume' }),
+    };
+    return {
+      name: spec.name,
+      cluster,
+      type: spec.type,
+      needs: spec.needs,
+      wave,
+      id: child?.workflowId ?? null,
+      outcome,
+      waitingFor: waits[state] ?? null,
+      message,
+      undoId: undoChild?.workflowId,
+      opensAt: opening && state === 'pending' ? new Date(opening.opensAt).toISOString() : undefined,
+    };
+  }
+}

@@ -1,0 +1,184 @@
+import { sleep, workflowInfo } from '@temporalio/workflow';
+import { error, type Finding, isError } from '../../model/findings.js';
+import { currentWave, dueStages, nextToStart } from '../../model/ordering.js';
+import { call, findOpening } from '../calls.js';
+import { unless } from '../steering.js';
+import { asStop } from '../stops.js';
+import type { Board, StageRun, Unit } from './board.js';
+import { type Ending, isGood, rejoin, runChild, signalChild, summaryOf } from './children.js';
+
+/** A person has stepped in, and the pipeline must not undo around them. */
+const BY_A_PERSON: Ending['outcome'][] = ['aborted', 'superseded', 'terminated', 'timed-out'];
+const STRANDING: Ending['outcome'][] = ['failed', 'rollback-failed', 'superseded', 'terminated', 'timed-out'];
+
+/** Starts each stage when its needs, its approval, its window and its soak allow, and notes how it ends. */
+export class Forward {
+  readonly #board: Board;
+  /** Stages with a timer or a soak under way. A new run starts those again. */
+  readonly #waiting = new Set<StageRun>();
+
+  constructor(board: Board) {
+    this.#board = board;
+    for (const unit of board.units('running')) {
+      const { child } = unit;
+      if (child) board.spawn(async () => this.#settle(unit, await rejoin(board, child)));
+    }
+  }
+
+  advance(): void {
+    const { state, steering } = this.#board;
+    const cleared = new Set(dueStages(state.stages).filter((stage) => this.#clear(stage)));
+    if (steering.paused) return;
+    for (const unit of nextToStart(state.stages, state.concurrency, (stage) => cleared.has(stage))) this.#start(unit);
+  }
+
+  #clear(stage: StageRun): boolean {
+    const { approval, window } = stage.spec;
+    const [first] = currentWave(stage);
+    stage.waitingFor = undefined;
+    if (approval && !this.#board.steering.gates.arriveAt(approval, undefined)) stage.waitingFor = 'approval';
+    else if (first && first.wave > stage.soaked && stage.spec.soakMs > 0) {
+      stage.waitingFor = 'delay';
+      this.#beside(stage, () => this.#soak(stage, first.wave));
+    } else if (window && !hasBegun(stage) && !isOpen(stage)) {
+      stage.waitingFor = 'window';
+      this.#beside(stage, async () => {
+        stage.opening = await findOpening(window);
+        const wait = stage.opening.opensAt - Date.now();
+        if (wait > 0) await sleep(wait, { summary: `wait for the window of stage ${stage.spec.name}` });
+      });
+    }
+    return stage.waitingFor === undefined;
+  }
+
+  #beside(stage: StageRun, work: () => Promise<void>): void {
+    if (this.#waiting.has(stage)) return;
+    this.#waiting.add(stage);
+    this.#board.spawn(async () => {
+      await unless(() => this.#board.state.undoing !== undefined, work);
+      this.#waiting.delete(stage);
+    });
+  }
+
+  /** Every earlier wave is watched, and the first fault ends the soak. */
+  async #soak(stage: StageRun, nextWave: number): Promise<void> {
+    const board = this.#board;
+    const until = (stage.soakUntil ??= Date.now() + stage.spec.soakMs);
+    const failed = (): boolean => stage.slots.some(({ state }) => state === 'failed');
+    const watch = async (unit: Unit): Promise<void> => {
+      const [ref, { target }] = [unit.memories.at(-1), unit];
+      if (!ref || !target || stage.spec.type === 'apply') return;
+      try {
+        await unless(failed, () =>
+          call(board.journal, 'watchSoak', `watch ${target} on ${unit.cluster}`, { ref, target, until }, unit.cluster),
+        );
+      } catch (thrown) {
+        if (board.state.undoing) return;
+        const { findings } = asStop(thrown);
+        unit.outcome = 'failed';
+        unit.message = summaryOf({ outcome: 'failed', message: 'It failed in the soak.', findings });
+        this.#fail(unit, findings, true);
+      }
+    };
+    const timer = (): Promise<void> =>
+      sleep(Math.max(1, until - Date.now()), { summary: `soak stage ${stage.spec.name}` });
+    await Promise.all([unless(failed, timer), ...stage.slots.filter(({ state }) => state === 'done').map(watch)]);
+    stage.soakUntil = undefined;
+    if (!failed()) stage.soaked = nextWave;
+  }
+
+  #start(unit: Unit): void {
+    const board = this.#board;
+    const { spec } = board.stageOf(unit);
+    unit.tries++;
+    const token = unit.tries > 1 ? `${board.token}-${unit.tries}` : board.token;
+    const key = `${token}-${spec.index}x${board.stageOf(unit).slots.indexOf(unit)}`;
+    Object.assign(unit, { state: 'running', outcome: null, message: '', key, child: undefined, stranded: undefined });
+    const undoes = board.state.onFailure === 'rollback' && spec.type !== 'apply' && !spec.irreversible;
+    const order = {
+      type: spec.type,
+      workflowId: `${workflowInfo().workflowId}/${spec.name}/${unit.cluster}/${token}`,
+      input: board.inputOf(unit),
+      errand: { version: 1, key, configs: undoes ? board.configsOn(unit.cluster) : undefined } as const,
+    };
+    board.journal.note(`${board.nameOf(unit)} started.`);
+    board.spawn(async () => {
+      const ending = await runChild(board, unit, order, (child) => {
+        unit.child = child;
+        if (board.state.undoing) void abortChild(board, unit);
+        else if (board.steering.paused) void signalChild(board, child, 'pause', {});
+      });
+      this.#settle(unit, ending);
+    });
+  }
+
+  #settle(unit: Unit, ending: Ending): void {
+    const board = this.#board;
+    const { outcome, namespace, target, scheduler } = ending;
+    const { type } = board.stageOf(unit).spec;
+    // A stage that only verifies changes nothing, and has no report.
+    const acts = type !== 'schedulerUpgrade' || scheduler !== undefined;
+    const ref = { namespace: namespace ?? 'default', key: unit.key ?? '' };
+    // After a failed soak, the try before this one may be the one to undo.
+    if (outcome === 'succeeded' || !unit.changed) unit.memories.push(ref);
+    else unit.memories.unshift(ref);
+    unit.changed ||= outcome === 'succeeded' && acts;
+    unit.stranded = acts && STRANDING.includes(outcome);
+    Object.assign(unit, { outcome, message: summaryOf(ending), target: acts ? (target ?? undefined) : undefined });
+    if (scheduler) unit.scheduler = { from: scheduler.from, fullStop: scheduler.fullStop };
+
+    if (isGood(ending)) {
+      unit.state = 'done';
+      board.journal.note(`${board.nameOf(unit)}: ${outcome ?? ''}.`);
+      board.report(
+        unit,
+        ending.findings.filter(({ severity }) => severity === 'warning'),
+      );
+    } else if (board.state.undoing && outcome === 'aborted') unit.state = 'failed';
+    else this.#fail(unit, ending.findings.filter(isError), !BY_A_PERSON.includes(outcome));
+  }
+
+  #fail(unit: Unit, causes: Finding[], mayUndo: boolean): void {
+    const board = this.#board;
+    const { state, journal } = board;
+    unit.state = 'failed';
+    const undoes = state.undoing !== undefined || (mayUndo && state.onFailure === 'rollback');
+    const message = `${board.nameOf(unit)} ended as ${unit.outcome ?? ''}.`;
+    journal.note(message);
+    journal.find(
+      error(
+        'StageFailed',
+        message,
+        undoes ? '' : 'Go on with rollward pipeline retry or skip, or go back with rollward abort.',
+      ),
+    );
+    board.report(unit, causes);
+    if (undoes) beginUndo(board, 'failure');
+    board.changes++;
+  }
+}
+
+function hasBegun({ slots }: StageRun): boolean {
+  return slots.some(({ state }) => state !== 'pending');
+}
+
+function isOpen({ opening }: StageRun): boolean {
+  return opening !== undefined && opening.opensAt <= Date.now() && Date.now() < opening.closesAt;
+}
+
+function abortChild(board: Board, unit: Unit): Promise<void> {
+  const payload = { actor: 'the pipeline', reason: 'it is being undone', configs: board.configsOn(unit.cluster) };
+  return signalChild(board, unit.child, 'abort', payload);
+}
+
+/** Stages that are running go back by themselves, and the finished ones after them. */
+export function beginUndo(board: Board, why: 'failure' | 'abort'): void {
+  if (board.state.undoing) return;
+  board.state.undoing = why;
+  board.journal.committed = 'the pipeline is being undone';
+  board.journal.note('Undoing the finished stages.');
+  board.steering.gates.leave();
+  // An irreversible stage is better finished than left half done, unless a person says otherwise.
+  for (const unit of board.units('running'))
+    if (why === 'abort' || !board.stageOf(unit).spec.irreversible) void abortChild(board, unit);
+}

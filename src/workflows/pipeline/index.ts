@@ -1,0 +1,144 @@
+import { condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
+import { error, warning } from '../../model/findings.js';
+import type { JsonObject } from '../../model/json.js';
+import { isFinished } from '../../model/ordering.js';
+import type { Result, WaitingFor } from '../../model/result.js';
+import { count } from '../../model/wording.js';
+import { clusterOf } from '../../model/workflow-contract.js';
+import { call, readPipelineInput } from '../calls.js';
+import { carriedOver, type Handover, handover, isLong } from '../continuation.js';
+import { REFUSED } from '../roll.js';
+import { asWorkflow, type Conclusion } from '../run.js';
+import { asStop } from '../stops.js';
+import { Board, type BoardState, newBoard } from './board.js';
+import { signalChild } from './children.js';
+import { answerDecisions } from './decisions.js';
+import { beginUndo, Forward } from './forward.js';
+import { preflight } from './preflight.js';
+import { Undo } from './undo.js';
+
+interface Carried extends Handover {
+  board: BoardState;
+}
+
+export function pipeline(input: unknown, earlier?: Carried): Promise<Result> {
+  const carried = carriedOver(earlier);
+  return asWorkflow('pipeline', carried, async (journal, steering) => {
+    const open = (state: BoardState): Board => {
+      const board = new Board(state, input as JsonObject, journal, steering);
+      answerDecisions(board);
+      return board;
+    };
+    if (carried) return conduct(open(carried.board));
+
+    const read = await readPipelineInput(input, clusterOf(workflowInfo().taskQueue));
+    journal.open(read, read.valid ? read.pipeline.digest : null);
+    if (!read.valid) return REFUSED;
+    const board = open(newBoard(read.pipeline));
+    steering.gates.state.names = read.pipeline.stages.flatMap(({ approval }) => approval ?? []);
+    journal.isDryRun = read.pipeline.dryRun;
+    if (!(await preflight(board))) return REFUSED;
+    if (read.pipeline.dryRun) return { outcome: 'unchanged', message: 'This was a dry run, and nothing was changed.' };
+    journal.remember({ owner: true });
+    journal.note(`Plan: ${count(read.pipeline.stages.length, 'stage')}, at most ${read.pipeline.concurrency} at once.`);
+    return conduct(board);
+  });
+}
+
+/** The main loop. All that takes time runs beside it, and wakes it. */
+async function conduct(board: Board): Promise<Conclusion> {
+  const { state, journal, steering } = board;
+  if (state.undoing) journal.committed = 'the pipeline is being undone';
+  const [forward, undo] = [new Forward(board), new Undo(board)];
+  const news = (): string =>
+    [board.changes, steering.paused, steering.aborted, steering.gates.state.opened.length, isLong()].join();
+
+  for (let paused = false; ; ) {
+    const seen = news();
+    if (steering.aborted && !state.undoing) {
+      journal.find(error('Aborted', `Aborted${steering.abortedBy ?? ''}.`));
+      beginUndo(board, 'abort');
+    }
+    if (steering.paused !== paused && !state.undoing) {
+      paused = steering.paused;
+      for (const { child } of board.units('running'))
+        void signalChild(board, child, paused ? 'pause' : 'resume', { actor: 'the pipeline' });
+    }
+
+    if (isLong()) await continueWhenSettled(board);
+    else if (state.undoing) undo.advance();
+    else forward.advance();
+
+    const idle = board.units('running', 'undoing').length === 0 && !isLong();
+    if (idle && state.undoing) return tidyUp(board, undo.conclude());
+    if (idle && state.stages.every(isFinished)) return tidyUp(board, describeSuccess(board));
+    showState(board);
+    await condition(() => news() !== seen);
+  }
+}
+
+/** A child that is being started would be lost to the new run. One that is running is joined again. */
+async function continueWhenSettled(board: Board): Promise<void> {
+  if (board.unsettled > 0) return;
+  const carried: Carried = { ...handover(board), board: board.state };
+  await makeContinueAsNewFunc({})(board.input, carried);
+}
+
+function showState(board: Board): void {
+  const { state, journal, steering } = board;
+  const names = (...states: Parameters<Board['units']>): string =>
+    [...new Set(board.units(...states).map((unit) => board.stageOf(unit).spec.name))].slice(0, 10).join(', ');
+  const [failed, running] = [names('failed'), names('running')];
+  const gated = state.stages.find((stage) => stage.waitingFor && !isFinished(stage));
+  const [waitingFor, message]: [WaitingFor, string] = state.undoing
+    ? ['pods', `Undoing: ${names('undoing', 'running')}.`]
+    : running
+      ? [steering.paused ? 'resume' : 'pods', `${steering.paused ? 'Paused' : 'Running'}: ${running}.`]
+      : failed
+        ? ['resume', `Held after ${failed} failed, for retry, skip or abort.`]
+        : steering.paused
+          ? ['resume', 'Paused.']
+          : [
+              (gated?.waitingFor ?? 'pods') as WaitingFor,
+              `Stage ${gated?.spec.name ?? ''} waits for its ${gated?.waitingFor === 'delay' ? 'soak' : (gated?.waitingFor ?? 'turn')}.`,
+            ];
+  journal.held = !state.undoing && !running && failed !== '';
+  journal.doing(waitingFor, message);
+}
+
+function describeSuccess(board: Board): Conclusion {
+  const skipped = board.units('skipped');
+  for (const unit of skipped) board.report(unit, [warning('StageFailed', `It was skipped. ${unit.message}`)]);
+  const done = count(board.units('done').length, 'stage');
+  const changed = skipped.length > 0 || board.units().some((unit) => unit.outcome !== 'unchanged');
+  return {
+    outcome: changed ? 'succeeded' : 'unchanged',
+    message: `${done} finished${skipped.length > 0 ? `, and ${skipped.length} skipped` : ''}.`,
+  };
+}
+
+async function tidyUp(board: Board, conclusion: Conclusion): Promise<Conclusion> {
+  const { journal } = board;
+  journal.committed ??= 'the pipeline is ending';
+  journal.held = false;
+  journal.doing('lock', 'Deleting what was kept for an undo.');
+  const clusters = new Set(board.units().flatMap(({ cluster, memories }) => (memories.length > 0 ? [cluster] : [])));
+  const forget = async (cluster: string): Promise<void> => {
+    const refs = board.units().flatMap((unit) => (unit.cluster === cluster ? unit.memories : []));
+    await call(journal, 'forgetStages', `forget what was replaced on ${cluster}`, { refs }, cluster).catch(
+      (thrown: unknown) => {
+        const evidence = asStop(thrown).findings.map(({ message }) => message);
+        journal.find(
+          warning(
+            'NotUndone',
+            `The Secrets rollward-undo-${board.token}-* are left on ${cluster}.`,
+            'Delete them.',
+            evidence,
+          ),
+        );
+      },
+    );
+  };
+  await Promise.all([...clusters].map(forget));
+  return conclusion;
+}

@@ -1,0 +1,130 @@
+import { error, type Finding, isError } from '../../model/findings.js';
+import type { JsonObject } from '../../model/json.js';
+import { nextToUndo } from '../../model/ordering.js';
+import { call } from '../calls.js';
+import type { Conclusion } from '../run.js';
+import { asStop } from '../stops.js';
+import type { Board, Unit } from './board.js';
+import { type Ending, isGood, rejoin, runChild, summaryOf } from './children.js';
+
+/** An undo keeps the stage's bounds, but not its steps, hooks or delays. */
+const KEPT_FIELDS = [
+  'maxSurge',
+  'maxUnavailable',
+  'updatePercent',
+  'minimumReplicas',
+  'progressDeadline',
+  'actor',
+  'labels',
+];
+
+/** Takes finished stages back, each with a child workflow of its own. It waits for no approval and no window. */
+export class Undo {
+  readonly #board: Board;
+
+  constructor(board: Board) {
+    this.#board = board;
+    for (const unit of board.units('undoing')) {
+      const { undoChild } = unit;
+      board.spawn(async () => this.#settle(unit, await (undoChild ? rejoin(board, undoChild) : this.#undo(unit))));
+    }
+  }
+
+  advance(): void {
+    const board = this.#board;
+    // What a half-done stage needs has to stay.
+    for (const unit of board.units('failed', 'skipped')) if (unit.stranded) unit.state = 'left';
+    for (const unit of nextToUndo(board.state.stages, board.state.concurrency)) {
+      unit.state = 'undoing';
+      board.journal.note(`${board.nameOf(unit)} is being undone.`);
+      board.spawn(async () => this.#settle(unit, await this.#undo(unit)));
+    }
+  }
+
+  /** Says of each stage that stays why it does. */
+  conclude(): Conclusion {
+    const board = this.#board;
+    const left = board.units().filter(({ changed, state }) => changed || state === 'left');
+    for (const unit of left) {
+      const why = board.stageOf(unit).spec.irreversible ? 'it is irreversible' : 'a stage that stays needs it';
+      const state =
+        unit.state === 'left'
+          ? `is left as ${unit.outcome ?? ''}: ${unit.message}`
+          : `stays in effect, because ${why}.`;
+      board.journal.find(error('NotUndone', `${board.nameOf(unit)} ${state}`));
+    }
+    if (left.length === 0) {
+      const outcome = board.state.undoing === 'abort' ? 'aborted' : 'rolled-back';
+      return { outcome, message: 'Every stage that had changed something was undone.' };
+    }
+    const names = [...new Set(left.map((unit) => board.stageOf(unit).spec.name))];
+    const outcome = left.some(({ state }) => state === 'left') ? 'rollback-failed' : 'failed';
+    return {
+      outcome,
+      message: `NOT undone: ${names.slice(0, 20).join(', ')}${names.length > 20 ? ', and more' : ''}.`,
+    };
+  }
+
+  async #undo(unit: Unit): Promise<Ending> {
+    const board = this.#board;
+    const ref = unit.memories.at(-1) ?? { namespace: '', key: '' };
+    const input = board.inputOf(unit);
+    const reason = `undo of stage ${board.stageOf(unit).spec.name}`;
+    const order = {
+      workflowId: `${unit.child?.workflowId ?? ''}/undo`,
+      errand: { version: 1, key: ref.key, undo: true, scheduler: unit.scheduler?.from } as const,
+    };
+    const onStart = (child: Unit['undoChild']): void => {
+      unit.undoChild = child;
+    };
+    if (board.stageOf(unit).spec.type === 'apply')
+      return runChild(board, unit, { ...order, type: 'apply', input: { ...input, reason } }, onStart);
+
+    let prepared: { target?: string; findings: Finding[] };
+    try {
+      const task = { ref, configs: board.configsOn(unit.cluster) };
+      prepared = await call(
+        board.journal,
+        'prepareUndo',
+        `prepare the ${reason}, and restore its configuration`,
+        task,
+        unit.cluster,
+      );
+    } catch (thrown) {
+      return { outcome: 'refused', message: 'It was not undone.', findings: asStop(thrown).findings };
+    }
+    board.report(unit, prepared.findings);
+    if (!prepared.target)
+      return { outcome: 'succeeded', message: 'The workload that it created was deleted.', findings: [] };
+    const back = {
+      ...paceOf(input, unit),
+      target: prepared.target,
+      namespace: ref.namespace,
+      reason,
+      onConflict: 'wait',
+    };
+    return runChild(board, unit, { ...order, type: 'rollout', input: back }, onStart);
+  }
+
+  #settle(unit: Unit, ending: Ending): void {
+    const board = this.#board;
+    const undone = isGood(ending);
+    Object.assign(unit, {
+      state: undone ? 'undone' : 'left',
+      outcome: undone ? 'undone' : 'undo-failed',
+      message: summaryOf(ending),
+    });
+    unit.changed = !undone;
+    board.journal.note(`${board.nameOf(unit)} ${undone ? 'was undone' : 'could NOT be undone'}.`);
+    board.report(
+      unit,
+      ending.findings.filter((finding) => (undone ? finding.severity === 'warning' : isError(finding))),
+    );
+  }
+}
+
+function paceOf(input: JsonObject, { scheduler }: Unit): JsonObject {
+  const kept = Object.fromEntries(Object.entries(input).filter(([field]) => KEPT_FIELDS.includes(field)));
+  const own = input.strategy === 'blue-green' ? undefined : input.strategy;
+  return { ...kept, strategy: scheduler?.fullStop ? 'recreate' : own };
+}
