@@ -3,21 +3,21 @@ import { duration, hookSchema, integer, podCount, reading, text } from './schema
 import { DNS_LABEL } from './target.js';
 
 const NAME = 'a name of letters, digits, "-", "_" and ".", up to 63 characters';
-const name = z.string(NAME).regex(/^\w[\w.-]{0,62}$/, NAME);
+export const nameSchema = z.string(NAME).regex(/^\w[\w.-]{0,62}$/, NAME);
 const times = (least: number): z.ZodType<number> =>
   reading(`a whole number from ${least} to 10000`, (value) => integer(value, least, 10_000));
 const limit = z.number('a number');
 
 export const checkSchema = z.strictObject(
   {
-    name,
+    name: nameSchema,
     interval: duration(100).optional(),
     count: times(1).optional(),
     failureLimit: times(0).optional(),
     inconclusiveLimit: times(0).optional(),
     prometheus: z
       .strictObject(
-        { server: name, query: text(10_000), min: limit.optional(), max: limit.optional() },
+        { server: nameSchema, query: text(10_000), min: limit.optional(), max: limit.optional() },
         'a map with server, query, and min or max',
       )
       .optional(),
@@ -44,7 +44,7 @@ const stepSchema = z
       percent: reading('a whole percentage from 0 to 100', (value) => integer(String(value).replace(/%$/, ''), 0, 100)),
       wait: duration(0),
       check: checkSchema,
-      approval: name,
+      approval: nameSchema,
       deadline: duration(1),
     },
     'a map with one of replicas, percent, wait, check and approval',

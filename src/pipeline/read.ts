@@ -1,0 +1,149 @@
+import { readApplyRequest } from '../manifests/apply-request.js';
+import { readRequest } from '../manifests/read-request.js';
+import { digest } from '../model/digest.js';
+import { invalidInput } from '../model/findings.js';
+import { isObject, type JsonObject, omit, type Path, sum } from '../model/json.js';
+import { parseInput } from '../model/parse.js';
+import { childInput, type Pipeline, STAGE_TYPES, type StageSpec, type StageType } from '../model/pipeline.js';
+import { parseSchedulerRequest } from '../model/scheduler-request.js';
+import { Faults, type Locate } from './faults.js';
+import { MOST_CHILDREN, pipelineSchema, type StageInput } from './schema.js';
+import { sortStages } from './sort.js';
+
+/** Temporal refuses a payload of 2 MB, and a continue-as-new carries the stages' state beside the input. */
+const LARGEST_INPUT_BYTES = 1024 * 1024;
+const DEFAULT_CONCURRENCY = 4;
+
+const READERS: Record<StageType, (input: unknown) => unknown> = {
+  rollout: readRequest,
+  schedulerUpgrade: parseSchedulerRequest,
+  apply: readApplyRequest,
+};
+
+/** Checks a pipeline's input, and that of each of its children. `cluster` is the pipeline's own. */
+export function readPipeline(raw: unknown, cluster: string, locate?: Locate): Pipeline {
+  checkLimits(raw);
+  const faults = new Faults(locate);
+  const input = faults.within([], '', () => parseInput(pipelineSchema, withClustersAsMaps(raw)));
+  faults.throwIfAny();
+  const { name = 'unnamed', concurrency = DEFAULT_CONCURRENCY, onFailure = 'hold', dryRun = false } = input ?? {};
+  const given = input?.stages ?? [];
+
+  checkUnique(given, faults);
+  const specs = given.map((stage, index) => readStage(stage, index, cluster, faults));
+  faults.throwIfAny();
+  const stages = sortStages(specs, faults);
+  for (const spec of specs) checkChildren(raw as JsonObject, spec, given[spec.index]?.clusters, faults);
+  faults.throwIfAny();
+
+  const settings = { name, concurrency, onFailure, dryRun };
+  const meaning = { ...omit(raw as JsonObject, 'actor', 'reason', 'labels'), ...settings };
+  return { ...settings, digest: digest(meaning), stages };
+}
+
+export function checkStageInput(type: StageType, input: unknown): void {
+  if (isObject(input) && 'dryRun' in input)
+    throw invalidInput('dryRun cannot be given for one stage.', 'Use rollward pipeline plan, or dryRun at the top.');
+  READERS[type](input);
+}
+
+/** Before anything else, so that a huge input is refused without being read. */
+function checkLimits(raw: unknown): void {
+  if (!isObject(raw) || !Array.isArray(raw.stages)) return;
+  const children = sum(
+    raw.stages.map((stage) => (isObject(stage) && Array.isArray(stage.clusters) ? stage.clusters.length : 1)),
+  );
+  if (children > MOST_CHILDREN)
+    throw invalidInput(
+      `The pipeline has ${children} stages, counting each once for each of its clusters: the limit is ${MOST_CHILDREN}.`,
+      'Split it into several pipelines.',
+    );
+  const bytes = Buffer.byteLength(JSON.stringify(raw));
+  if (bytes > LARGEST_INPUT_BYTES)
+    throw invalidInput(
+      `The pipeline is ${Math.ceil(bytes / 1024)} KiB with its manifests: the limit is ${LARGEST_INPUT_BYTES / 1024} KiB.`,
+      'Split it into several pipelines, or apply the largest objects with kubectl first.',
+    );
+}
+
+function withClustersAsMaps(raw: unknown): unknown {
+  if (!isObject(raw) || !Array.isArray(raw.stages)) return raw;
+  const asMap = (entry: unknown): unknown => (typeof entry === 'string' ? { name: entry } : entry);
+  const stages = raw.stages.map((stage: unknown) =>
+    isObject(stage) && Array.isArray(stage.clusters) ? { ...stage, clusters: stage.clusters.map(asMap) } : stage,
+  );
+  return { ...raw, stages };
+}
+
+function checkUnique(stages: StageInput[], faults: Faults): void {
+  const check = (what: string, names: (string | undefined)[], pathOf: (index: number) => Path): void => {
+    for (const [index, name] of names.entries()) {
+      if (name !== undefined && names.indexOf(name) < index)
+        faults.add(pathOf(index), `The ${what} name ${name} is repeated.`, 'Give each name once.');
+    }
+  };
+  const each = (field: 'name' | 'approval'): (string | undefined)[] => stages.map((stage) => stage[field]);
+  check('stage', each('name'), (index) => ['stages', index, 'name']);
+  check('gate', each('approval'), (index) => ['stages', index, 'approval']);
+  for (const [stage, { clusters = [] }] of stages.entries()) {
+    const names = clusters.map(({ name }) => name);
+    check('cluster', names, (index) => ['stages', stage, 'clusters', index]);
+  }
+}
+
+function readStage(stage: StageInput, index: number, home: string, faults: Faults): StageSpec {
+  const { name, needs = [], soak, approval, window, irreversible = false } = stage;
+  const fault = (field: Path, message: string, remedy: string): void =>
+    faults.add(['stages', index, ...field], `Stage ${name} ${message}.`, remedy);
+
+  const types = STAGE_TYPES.filter((type) => stage[type] !== undefined);
+  if (types.length !== 1)
+    fault(
+      [],
+      types.length === 0 ? 'does nothing' : `has ${types.join(' and ')}`,
+      `Give one of ${STAGE_TYPES.join(', ')}.`,
+    );
+  const placements = (stage.clusters ?? [{ name: home }]).map(({ name: cluster, wave = 1 }) => ({ cluster, wave }));
+  if (soak !== undefined && new Set(placements.map(({ wave }) => wave)).size < 2)
+    fault(
+      ['soak'],
+      'has a soak, but only one wave',
+      'A soak lies between waves: give a cluster wave: 2, or leave it out.',
+    );
+  if (window?.days?.length === 0)
+    fault(['window', 'days'], 'has a window that never opens: it has no days', 'Leave days out to mean every day.');
+  if (window && window.from === window.to)
+    fault(
+      ['window', 'to'],
+      'has a window that never opens: from equals to',
+      'For whole days, give "00:00" to "24:00".',
+    );
+
+  return {
+    name,
+    index,
+    type: types[0] ?? 'rollout',
+    needs: [...new Set(needs)],
+    placements: placements.toSorted((a, b) => a.wave - b.wave),
+    soakMs: soak ?? 0,
+    ...(approval !== undefined && { approval }),
+    ...(window && { window: { ...window, timeZone: window.timeZone ?? 'UTC' } }),
+    irreversible,
+  };
+}
+
+/** The clusters that have no `with` share one input, so it is checked, and faulted, once. */
+function checkChildren(raw: JsonObject, spec: StageSpec, clusters: StageInput['clusters'], faults: Faults): void {
+  const { name, index, type } = spec;
+  const check = (cluster: string) => (): void => checkStageInput(type, childInput(raw, spec, cluster));
+  if (clusters?.some((cluster) => !cluster.with) ?? true)
+    faults.within(['stages', index, type], `Stage ${name}: `, check(''));
+  for (const [place, cluster] of (clusters ?? []).entries()) {
+    if (cluster.with)
+      faults.within(
+        ['stages', index, 'clusters', place, 'with'],
+        `Stage ${name} on ${cluster.name}: `,
+        check(cluster.name),
+      );
+  }
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { inputSchema } from '../model/input-schema.js';
+import { duration, flag, integer, oneOf, reading } from '../model/schema-parts.js';
+import { nameSchema } from '../model/steps-schema.js';
+import { DNS_LABEL } from '../model/target.js';
+import { DAYS, isTimeZone } from './window.js';
+
+export const MOST_CHILDREN = 1000;
+
+const DAY_NAMES = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday'];
+const day = reading(`a day: ${DAYS.join(', ')}`, (value) =>
+  DAYS.find((short, index) => [short.toLowerCase(), DAY_NAMES[index]].includes(String(value).toLowerCase())),
+);
+
+/** A number is refused: a YAML 1.1 reader on the way has made 960 of 16:00, and 9 could be meant as an hour. */
+const timeOfDay = (pattern: RegExp): z.ZodType<string> =>
+  reading('a time of day in quotes, such as "09:00"', (value) =>
+    pattern.test(String(value)) ? String(value).padStart(5, '0') : undefined,
+  );
+
+const windowSchema = z.strictObject(
+  {
+    days: z.array(day, 'a list of days, such as [Mon, Tue]').optional(),
+    from: timeOfDay(/^([01]?\d|2[0-3]):[0-5]\d$/),
+    to: timeOfDay(/^(([01]?\d|2[0-3]):[0-5]\d|24:00)$/),
+    timeZone: reading('a known time zone, such as Europe/Berlin or UTC', (value) =>
+      typeof value === 'string' && isTimeZone(value) ? value : undefined,
+    ).optional(),
+  },
+  'a map with from, to and timeZone',
+);
+
+const CLUSTER = 'a cluster name of lower-case letters, digits and "-"';
+const fields = z.looseObject({}, 'a map of fields');
+const upTo = (least: number): z.ZodType<number> =>
+  reading(`a whole number from ${least} to ${MOST_CHILDREN}`, (value) => integer(value, least, MOST_CHILDREN));
+
+const placementSchema = z.strictObject(
+  { name: z.string(CLUSTER).regex(DNS_LABEL, CLUSTER), wave: upTo(0).optional(), with: fields.optional() },
+  'a cluster name, or a map with name, wave and with',
+);
+
+const stageSchema = z.strictObject(
+  {
+    name: nameSchema,
+    needs: z.array(z.string("a stage's name"), 'a list of stages, such as [config]').optional(),
+    clusters: z.array(placementSchema, 'a list of clusters').min(1, 'at least one cluster').optional(),
+    soak: duration(0).optional(),
+    approval: nameSchema.optional(),
+    window: windowSchema.optional(),
+    irreversible: flag.optional(),
+    rollout: fields.optional(),
+    schedulerUpgrade: fields.optional(),
+    apply: fields.optional(),
+  },
+  'a map with a name, and one of rollout, schedulerUpgrade and apply',
+);
+
+/** A cluster that is given by its name alone has been made a map before this reads it. */
+export const pipelineSchema = z.strictObject(
+  {
+    name: nameSchema.optional(),
+    concurrency: upTo(1).optional(),
+    onFailure: oneOf('hold', 'rollback').optional(),
+    ...inputSchema.pick({ namespace: true, dryRun: true, actor: true, reason: true, labels: true }).shape,
+    stages: z.array(stageSchema, 'a list of stages').min(1, 'at least one stage'),
+  },
+  'one JSON object, with a name and stages',
+);
+
+export type StageInput = z.output<typeof stageSchema>;
