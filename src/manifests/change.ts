@@ -62,7 +62,10 @@ export function withoutServerFields<T extends Manifest>(object: T): T {
 
 /** The workload as the request wants it. `live` is absent when a manifest is to create it. */
 export function applyChange<T extends Workload>(live: T | undefined, change: Change): T {
-  if (change.reversal && live) return undoEdits(live, change.reversal);
+  if (change.reversal && live)
+    return withSpec<Workload>(undoEdits(live, change.reversal), {
+      template: change.template ?? live.spec.template,
+    }) as T;
   const changed = change.manifest ? applyManifest(live, change.manifest, change.namespace) : live;
   if (!changed) throw new Error('Only a manifest can create a workload.');
   const template = change.manifest ? changed.spec.template : changeTemplate(changed.spec.template, change);

@@ -1,6 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
-import { driverFor } from '../../kubernetes/drivers/index.js';
 import { error, Problem } from '../../model/findings.js';
 import type { MemoryRef } from '../../model/pipeline.js';
 import { formatTarget, parseTarget } from '../../model/target.js';
@@ -8,7 +6,7 @@ import { NO_CLUES } from '../../planning/clues.js';
 import { diagnose } from '../../planning/diagnosis.js';
 import { isReady } from '../../planning/readiness.js';
 import type { Context } from '../context.js';
-import { recallWorkload } from './workload-memory.js';
+import { lookAt, recallWorkload } from './workload-memory.js';
 
 export interface Soak {
   ref: MemoryRef;
@@ -25,10 +23,8 @@ const GRACE_MS = 30_000;
 export async function watchSoak({ api, signal, report }: Context, soak: Soak): Promise<object> {
   const { namespace } = soak.ref;
   const target = (await recallWorkload(api, soak.ref))?.target ?? parseTarget(soak.target);
-  // With no change asked for, a proposal is a look at the workload as it is.
-  const look: TimedRequest = { target, namespace, digest: '', requestedAt: '', force: true };
   for (;;) {
-    const { observation } = await driverFor(target).propose(api, look);
+    const { observation } = await lookAt(api, namespace, target);
     const diagnosis = diagnose(observation, NO_CLUES, Date.now());
     if (diagnosis?.final) throw new Problem(diagnosis.finding);
     const pods = [...observation.old, ...(observation.new ? [observation.new] : [])].flatMap((side) => side.pods);

@@ -1,11 +1,12 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { versionOf } from '../../kubernetes/drivers/common.js';
-import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
+import type { Proposal, TimedRequest } from '../../kubernetes/drivers/driver.js';
+import { driverFor } from '../../kubernetes/drivers/index.js';
 import { recall, remember } from '../../kubernetes/memory.js';
 import { withoutServerFields } from '../../manifests/change.js';
 import { type Edit, editsBetween } from '../../manifests/edits.js';
-import { type Finding, problem } from '../../model/findings.js';
-import type { Workload } from '../../model/kubernetes.js';
+import { type Finding, Problem, problem } from '../../model/findings.js';
+import type { PodTemplate, Workload } from '../../model/kubernetes.js';
 import type { Errand, MemoryRef } from '../../model/pipeline.js';
 import { formatTarget, type Target, type WorkloadKind } from '../../model/target.js';
 import { configurationReadBy } from '../../planning/preflight/references.js';
@@ -68,7 +69,12 @@ export async function reversalOf(
   { key }: Errand,
 ): Promise<Partial<TimedRequest>> {
   const { way = { edits: [] } } = await mustRecall(api, { namespace, key });
-  if ('edits' in way) return { reversal: way.edits };
+  if ('edits' in way) {
+    const template = way.edits.find(({ path }) => path.join('.') === 'spec.template')?.before as
+      | PodTemplate
+      | undefined;
+    return { reversal: way.edits, template };
+  }
   return 'controller' in way ? { manifest: way.controller } : { newController: way.keptController };
 }
 
@@ -78,10 +84,28 @@ export async function checkStillOurs(
 ): Promise<{ memory: WorkloadMemory; live: Workload }> {
   const memory = await mustRecall(api, ref);
   const { target, version } = memory;
-  const live = await api.get<Workload>(target.kind, ref.namespace, target.name);
+  const live = await findWorkload(api, ref, target);
   if (live && versionOf(live) === version) return { memory, live };
   const message = `Someone has ${live ? 'changed the template of' : 'deleted or replaced'} ${formatTarget(target)} since this stage, and that is not undone.`;
   throw problem('OtherWriter', message, 'Decide with them which version it should have.');
+}
+
+/** With no change asked for, a proposal is a look at the workload as it is. */
+export function lookAt(api: KubeApi, namespace: string, target: Target): Promise<Proposal<unknown>> {
+  return driverFor(target).propose(api, { target, namespace, digest: '', requestedAt: '', force: true });
+}
+
+/** Where the cluster does not serve a kind, its driver knows the workload from its controllers. */
+async function findWorkload(api: KubeApi, { namespace }: MemoryRef, target: Target): Promise<Workload | undefined> {
+  const served = await api.get<Workload>(target.kind, namespace, target.name);
+  if (served) return served;
+  try {
+    const { live } = await lookAt(api, namespace, target);
+    return live && withoutServerFields(live);
+  } catch (thrown) {
+    if (thrown instanceof Problem) return undefined;
+    throw thrown;
+  }
 }
 
 interface Restoration {
@@ -105,9 +129,15 @@ export async function prepareUndo(
 ): Promise<{ target?: string; findings: Finding[] }> {
   const { api } = context;
   const { way, target } = await mustRecall(api, task.ref);
-  if (!way && !(await api.get(target.kind, task.ref.namespace, target.name))) return { findings: [] };
+  if (!way && !(await findWorkload(api, task.ref, target))) return { findings: [] };
   const { live } = await checkStillOurs(api, task.ref);
   if (way) return { target: formatTarget(target), ...(await restoreConfigFor(context, task)) };
+  if (!live.metadata.uid)
+    throw problem(
+      'NoEarlierVersion',
+      `${formatTarget(target)} was created by this stage, and is only its controllers here.`,
+      'Delete them.',
+    );
   await api.delete(live);
   return { findings: [] };
 }

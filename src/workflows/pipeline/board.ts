@@ -24,8 +24,10 @@ export interface Unit extends Slot, Pick<StageStatus, 'cluster' | 'outcome' | 'm
   undoChild?: WorkflowRef;
   /** Of its latest try. */
   key?: string;
-  /** Memories to forget at the end: one for each try that got as far as a namespace. */
+  /** The memory of each try, to forget at the end. */
   memories: MemoryRef[];
+  /** Those of the tries that are in effect. After a failed soak and a corrected retry, there are two. */
+  effects: MemoryRef[];
   target?: string;
   /** What an undo needs to know of a scheduler upgrade. */
   scheduler?: Pick<NonNullable<Result['scheduler']>, 'from' | 'fullStop'>;
@@ -40,12 +42,14 @@ export interface StageRun {
   soaked: number;
   soakUntil?: number;
   opening?: { opensAt: number; closesAt: number };
-  waitingFor?: StageStatus['waitingFor'];
+  waitingFor?: 'approval' | 'delay' | 'window';
 }
 
 /** A stored format: a pipeline's state, which it hands on when it continues as new. */
 export interface BoardState extends Omit<Pipeline, 'stages'> {
   stages: StageRun[];
+  /** The running children have been told to pause. */
+  childrenPaused?: boolean;
   /** Set once it is going back. */
   undoing?: 'failure' | 'abort';
 }
@@ -57,7 +61,7 @@ export function newBoard({ stages, ...rest }: Pipeline): BoardState {
     stages: stages.map((spec) => ({
       // The placements live on in the slots.
       spec: { ...spec, placements: [] },
-      slots: spec.placements.map((placement) => ({ ...placement, ...blank, memories: [] })),
+      slots: spec.placements.map((placement) => ({ ...placement, ...blank, memories: [], effects: [] })),
       soaked: Math.min(...spec.placements.map(({ wave }) => wave)),
     })),
   };
@@ -112,7 +116,7 @@ export class Board {
     return this.state.stages
       .filter(({ spec }) => spec.type === 'apply' && !staying.has(spec.name))
       .flatMap(({ slots }) => slots.filter((unit) => unit.cluster === cluster && unit.changed))
-      .flatMap(({ memories }) => memories.slice(-1))
+      .flatMap(({ effects }) => effects)
       .reverse();
   }
 

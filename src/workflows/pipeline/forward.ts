@@ -66,7 +66,7 @@ export class Forward {
     const until = (stage.soakUntil ??= Date.now() + stage.spec.soakMs);
     const failed = (): boolean => stage.slots.some(({ state }) => state === 'failed');
     const watch = async (unit: Unit): Promise<void> => {
-      const [ref, { target }] = [unit.memories.at(-1), unit];
+      const [ref, { target }] = [unit.effects.at(-1) ?? unit.memories.at(-1), unit];
       if (!ref || !target || stage.spec.type === 'apply') return;
       try {
         await unless(failed, () =>
@@ -119,10 +119,9 @@ export class Forward {
     // A stage that only verifies changes nothing, and has no report.
     const acts = type !== 'schedulerUpgrade' || scheduler !== undefined;
     const ref = { namespace: namespace ?? 'default', key: unit.key ?? '' };
-    // After a failed soak, the try before this one may be the one to undo.
-    if (outcome === 'succeeded' || !unit.changed) unit.memories.push(ref);
-    else unit.memories.unshift(ref);
-    unit.changed ||= outcome === 'succeeded' && acts;
+    unit.memories.push(ref);
+    if (outcome === 'succeeded' && acts) unit.effects.push(ref);
+    unit.changed = unit.effects.length > 0;
     unit.stranded = acts && STRANDING.includes(outcome);
     Object.assign(unit, { outcome, message: summaryOf(ending), target: acts ? (target ?? undefined) : undefined });
     if (scheduler) unit.scheduler = { from: scheduler.from, fullStop: scheduler.fullStop };

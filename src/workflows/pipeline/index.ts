@@ -2,7 +2,7 @@ import { condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/work
 import { error, warning } from '../../model/findings.js';
 import type { JsonObject } from '../../model/json.js';
 import { isFinished } from '../../model/ordering.js';
-import type { Result, WaitingFor } from '../../model/result.js';
+import type { Result } from '../../model/result.js';
 import { count } from '../../model/wording.js';
 import { clusterOf } from '../../model/workflow-contract.js';
 import { call, readPipelineInput } from '../calls.js';
@@ -15,6 +15,7 @@ import { signalChild } from './children.js';
 import { answerDecisions } from './decisions.js';
 import { beginUndo, Forward } from './forward.js';
 import { preflight } from './preflight.js';
+import { showState } from './show.js';
 import { Undo } from './undo.js';
 
 interface Carried extends Handover {
@@ -53,14 +54,14 @@ async function conduct(board: Board): Promise<Conclusion> {
   const news = (): string =>
     [board.changes, steering.paused, steering.aborted, steering.gates.state.opened.length, isLong()].join();
 
-  for (let paused = false; ; ) {
+  for (;;) {
     const seen = news();
     if (steering.aborted && !state.undoing) {
       journal.find(error('Aborted', `Aborted${steering.abortedBy ?? ''}.`));
       beginUndo(board, 'abort');
     }
-    if (steering.paused !== paused && !state.undoing) {
-      paused = steering.paused;
+    if (steering.paused !== (state.childrenPaused ?? false) && !state.undoing) {
+      const paused = (state.childrenPaused = steering.paused);
       for (const { child } of board.units('running'))
         void signalChild(board, child, paused ? 'pause' : 'resume', { actor: 'the pipeline' });
     }
@@ -82,28 +83,6 @@ async function continueWhenSettled(board: Board): Promise<void> {
   if (board.unsettled > 0) return;
   const carried: Carried = { ...handover(board), board: board.state };
   await makeContinueAsNewFunc({})(board.input, carried);
-}
-
-function showState(board: Board): void {
-  const { state, journal, steering } = board;
-  const names = (...states: Parameters<Board['units']>): string =>
-    [...new Set(board.units(...states).map((unit) => board.stageOf(unit).spec.name))].slice(0, 10).join(', ');
-  const [failed, running] = [names('failed'), names('running')];
-  const gated = state.stages.find((stage) => stage.waitingFor && !isFinished(stage));
-  const [waitingFor, message]: [WaitingFor, string] = state.undoing
-    ? ['pods', `Undoing: ${names('undoing', 'running')}.`]
-    : running
-      ? [steering.paused ? 'resume' : 'pods', `${steering.paused ? 'Paused' : 'Running'}: ${running}.`]
-      : failed
-        ? ['resume', `Held after ${failed} failed, for retry, skip or abort.`]
-        : steering.paused
-          ? ['resume', 'Paused.']
-          : [
-              (gated?.waitingFor ?? 'pods') as WaitingFor,
-              `Stage ${gated?.spec.name ?? ''} waits for its ${gated?.waitingFor === 'delay' ? 'soak' : (gated?.waitingFor ?? 'turn')}.`,
-            ];
-  journal.held = !state.undoing && !running && failed !== '';
-  journal.doing(waitingFor, message);
 }
 
 function describeSuccess(board: Board): Conclusion {

@@ -67,11 +67,11 @@ export class Undo {
 
   async #undo(unit: Unit): Promise<Ending> {
     const board = this.#board;
-    const ref = unit.memories.at(-1) ?? { namespace: '', key: '' };
+    const ref = unit.effects.at(-1) ?? { namespace: '', key: '' };
     const input = board.inputOf(unit);
     const reason = `undo of stage ${board.stageOf(unit).spec.name}`;
     const order = {
-      workflowId: `${unit.child?.workflowId ?? ''}/undo`,
+      workflowId: `${unit.child?.workflowId ?? ''}/undo${unit.effects.length > 1 ? `-${unit.effects.length}` : ''}`,
       errand: { version: 1, key: ref.key, undo: true, scheduler: unit.scheduler?.from } as const,
     };
     const onStart = (child: Unit['undoChild']): void => {
@@ -114,7 +114,9 @@ export class Undo {
       outcome: undone ? 'undone' : 'undo-failed',
       message: summaryOf(ending),
     });
-    unit.changed = !undone;
+    if (undone) unit.effects.pop();
+    unit.changed = unit.effects.length > 0;
+    if (undone && unit.changed) Object.assign(unit, { state: 'done', undoChild: undefined });
     board.journal.note(`${board.nameOf(unit)} ${undone ? 'was undone' : 'could NOT be undone'}.`);
     board.report(
       unit,
