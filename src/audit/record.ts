@@ -1,4 +1,4 @@
-import { APPROVAL_KEY, type Decision } from '../model/approvals.js';
+import { APPROVAL_KEY, DECISION_KEY, type Decision } from '../model/approvals.js';
 import type { AuditEvent, AuditRecord } from '../model/audit.js';
 import { sameValue } from '../model/digest.js';
 import { error, type Finding } from '../model/findings.js';
@@ -9,6 +9,7 @@ import { clusterOf, MEMO_KEY, type Memo, type WorkflowType } from '../model/work
 import { type Call, noteCompletion, noteFailure, sentence } from './activities.js';
 import type { HistoryEvent, RunHistory } from './history.js';
 import { listOf, PayloadReader, textAt } from './payloads.js';
+import { StageLog } from './stages.js';
 import { type Sighting, takeoversIn } from './takeovers.js';
 
 /** The record of one chain of runs, oldest first. What it cannot read marks the record, and never throws. */
@@ -20,11 +21,14 @@ export function recordOf(runs: RunHistory[]): AuditRecord {
 
 type Handler = (attributes: JsonObject, at: string, event: HistoryEvent) => void;
 
+const childIn = (attributes: JsonObject): string | undefined => textAt(attributes, 'workflowExecution', 'workflowId');
+
 class Reader {
   readonly #record: AuditRecord;
   readonly #payloads = new PayloadReader();
   readonly #calls = new Map<string, Call>();
   readonly #sightings: Sighting[] = [];
+  readonly #stages: StageLog;
   #approveSignals: { at: string; identity?: string }[] = [];
   #taskTimedOut = false;
 
@@ -56,6 +60,7 @@ class Reader {
       bounds: [],
       samples: [],
     };
+    this.#stages = new StageLog(this.#record.id, (event) => this.#add(event));
   }
 
   read(event: HistoryEvent): void {
@@ -78,6 +83,7 @@ class Reader {
     const counts = (index: number): unknown => [record.samples[index]?.old, record.samples[index]?.new];
     return {
       ...record,
+      ...(record.type === 'pipeline' && { stages: this.#stages.list() }),
       findings: record.findings.filter(
         ({ message }, index, all) => all.findIndex((other) => other.message === message) === index,
       ),
@@ -92,6 +98,7 @@ class Reader {
     workflowPropertiesModified: ({ upsertedMemo }, at) => {
       this.#noteMemo(upsertedMemo);
       this.#noteDecision(this.#payloads.one(valueAt(upsertedMemo, ['fields', APPROVAL_KEY])), at);
+      this.#stages.decided(this.#payloads.one(valueAt(upsertedMemo, ['fields', DECISION_KEY])), at);
     },
     workflowExecutionSignaled: (attributes, at) => {
       if (attributes.signalName === 'approve')
@@ -138,12 +145,24 @@ class Reader {
     },
     activityTaskCompleted: ({ scheduledEventId, result }, at) => {
       const call = this.#calls.get(String(scheduledEventId));
-      if (call) noteCompletion(this.#record, call, this.#payloads.object(result), at);
+      const answer = this.#payloads.object(result);
+      if (call?.name === 'awaitChild') this.#stages.ended(textAt(call.task, 'workflowId'), answer.result, at);
+      // A pipeline's other activities bring the findings and plans of its stages, which are not its own.
+      else if (call && this.#record.type !== 'pipeline') noteCompletion(this.#record, call, answer, at);
     },
     activityTaskFailed: ({ scheduledEventId, failure }, at) => {
       const call = this.#calls.get(String(scheduledEventId));
       if (call) noteFailure(this.#record, call, textAt(failure, 'message') ?? '', this.#detailsOf(failure), at);
     },
+
+    childWorkflowExecutionStarted: (attributes, at) => this.#stages.started(childIn(attributes), at),
+    childWorkflowExecutionCompleted: (attributes, at) =>
+      this.#stages.ended(childIn(attributes), this.#payloads.object(attributes.result), at, 'succeeded'),
+    childWorkflowExecutionFailed: (attributes, at) =>
+      this.#stages.ended(childIn(attributes), this.#detailsOf(attributes.failure)[0], at, 'failed'),
+    childWorkflowExecutionTerminated: (attributes, at) => this.#stages.ended(childIn(attributes), null, at),
+    childWorkflowExecutionCanceled: (attributes, at) => this.#stages.ended(childIn(attributes), null, at),
+    childWorkflowExecutionTimedOut: (attributes, at) => this.#stages.ended(childIn(attributes), null, at, 'timed-out'),
 
     workflowExecutionContinuedAsNew: (_, at) =>
       this.#add({ at, type: 'continued', message: 'Continued as a new run, to keep its history short.' }),
@@ -249,14 +268,15 @@ class Reader {
     record.endedAt = at;
     if (result.findings) record.findings = listOf<Finding>(result.findings);
     if (result.scheduler) record.scheduler = result.scheduler;
+    this.#stages.conclude(result.stages);
     if (result.dryRun) Object.assign(record, { dryRun: true, change: result.change ?? null });
     this.#add({ at, type: 'ended', message: `${record.outcome}: ${record.message}` });
   }
 
   #endFromOutside(outcome: Outcome, at: string, sender: Pick<AuditEvent, 'identity' | 'reason'> = {}): void {
     const record = this.#record;
-    const began = record.events.some(({ type }) => type === 'planned');
-    const message = began ? 'The workload may be left half way.' : 'It had changed nothing.';
+    const began = record.type === 'apply' || record.events.some(({ type }) => type === 'planned' || type === 'stage-started');
+    const message = began ? `The ${record.type === 'pipeline' ? 'pipeline' : 'workload'} may be left half way.` : 'It had changed nothing.';
     Object.assign(record, { outcome, message, endedAt: at });
     const why = sender.reason ? ` (${sender.reason})` : '';
     record.findings.unshift(error('Terminated', `The workflow ended as ${outcome}${why}, with no chance to tidy up.`));

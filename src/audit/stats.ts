@@ -15,7 +15,7 @@ export interface Stats {
   succeeded: number;
   failed: number;
   superseded: number;
-  /** Records that are in no figure, because they are open or changed nothing. */
+  /** Records that are in no figure, because they are open, changed nothing, or are no rollout. */
   leftOut: number;
   perDay: number | null;
   failureRate: number | null;
@@ -57,7 +57,9 @@ export function statsOf(records: AuditRecord[], period: { since?: number; until:
 }
 
 function isRollout(record: AuditRecord): boolean {
-  const { outcome, dryRun } = record;
+  const { type, outcome, dryRun } = record;
+  // A pipeline's rollouts have records of their own, and an apply moves no pods.
+  if (type === 'pipeline' || type === 'apply') return false;
   if (outcome === null || dryRun || CHANGED_NOTHING.includes(outcome)) return false;
   return !ENDED_FROM_OUTSIDE.includes(outcome) || beginningOf(record) !== undefined;
 }

@@ -1,9 +1,9 @@
 import type { Client } from '@temporalio/client';
 import { invalidInput } from '../model/findings.js';
-import { targetIn } from '../model/target.js';
-import { isOurs, OUR_RUNS, usualId, WORKFLOW_TYPES } from '../model/workflow-contract.js';
+import { isPipelineTarget, namespaceFor, targetIn } from '../model/target.js';
+import { isOurs, OUR_RUNS, PLAN_ID_PREFIX, usualId, WORKFLOW_TYPES } from '../model/workflow-contract.js';
 import type { ClientOptions } from './options.js';
-import type { Output } from './output.js';
+import { type Output, placeOf } from './output.js';
 import { describe, isRunning, memoOf, type RunInfo } from './temporal.js';
 
 export interface RunRef {
@@ -15,21 +15,21 @@ const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 /** Finds the run that a REF means, from ids and memos alone, so with no worker. */
 export async function findRun(client: Client, options: ClientOptions, output: Output, ref: string): Promise<RunRef> {
-  const { cluster, namespace = 'default' } = options;
+  const { cluster } = options;
   const target = targetIn(ref);
+  const namespace = namespaceFor(target, options.namespace);
   const run = (target ? await byTarget(client, cluster, namespace, target) : undefined) ?? (await byId(client, ref));
   if (!run) {
     throw invalidInput(
       target
-        ? `There is no rollout of ${target} in cluster ${cluster}, namespace ${namespace}.`
+        ? `There is no ${isPipelineTarget(target) ? 'run' : 'rollout'} of ${target} in cluster ${placeOf(cluster, namespace)}.`
         : `There is no rollout with the id ${ref}.`,
       'Check -n and --cluster. REF is kind/name, a workflow id or a run id.',
     );
   }
   const memo = memoOf(run);
-  output.say(
-    `Cluster ${memo?.cluster ?? cluster}, namespace ${memo?.namespace ?? namespace}, workflow ${run.workflowId}`,
-  );
+  const itsNamespace = memo?.namespace ?? (run.type === 'pipeline' ? undefined : namespace);
+  output.say(`Cluster ${placeOf(memo?.cluster ?? cluster, itsNamespace)}, workflow ${run.workflowId}`);
   return { workflowId: run.workflowId, runId: run.runId };
 }
 
@@ -45,19 +45,21 @@ async function byId(client: Client, id: string): Promise<RunInfo | undefined> {
 async function byTarget(
   client: Client,
   cluster: string,
-  namespace: string,
+  namespace: string | undefined,
   target: string,
 ): Promise<RunInfo | undefined> {
   const concerns = (run: RunInfo): boolean => {
     const memo = memoOf(run);
-    return memo?.cluster === cluster && memo.namespace === namespace && memo.targets.includes(target);
+    if (memo?.cluster !== cluster || run.workflowId.startsWith(PLAN_ID_PREFIX)) return false;
+    return [undefined, memo.namespace].includes(namespace) && memo.targets.includes(target);
   };
   // Lists trail the truth by a moment, so the usual id is asked for directly, and so is each run that is listed.
   const named = await Promise.all(
-    WORKFLOW_TYPES.map((type) => describe(client, usualId(type, cluster, namespace, target))),
+    WORKFLOW_TYPES.map((type) => describe(client, usualId(type, cluster, namespace ?? null, target))),
   );
   const [usual] = named
     .filter((run) => run !== undefined)
+    .filter((run) => run.type !== 'pipeline' || concerns(run))
     .sort((a, b) => b.startTime.getTime() - a.startTime.getTime());
   const open: RunInfo[] = usual && isRunning(usual) ? [usual] : [];
   for await (const listed of client.workflow.list({ query: `${OUR_RUNS} AND ExecutionStatus = 'Running'` })) {

@@ -4,12 +4,18 @@ import { formatDuration } from '../model/duration.js';
 import { Problem } from '../model/findings.js';
 import { omit } from '../model/json.js';
 import { EXIT, type Status } from '../model/result.js';
+import { PLAN_ID_PREFIX } from '../model/workflow-contract.js';
+import { Children } from './children.js';
 import type { RunRef } from './find-run.js';
 import { type Output, shellWord } from './output.js';
 import { RunReader } from './run-state.js';
+import { stageCommands } from './stage-commands.js';
+import { stageTree } from './stage-lines.js';
+import { StageWatch } from './stage-watch.js';
 import { describe } from './temporal.js';
 
 const POLL_MS = 200;
+const MOST_STAGES_SHOWN = 40;
 /** Long enough for Temporal to restart. */
 const OUTAGE_PATIENCE_MS = 30_000;
 
@@ -21,9 +27,12 @@ export interface Following {
   throughHold?: boolean;
 }
 
-export function nextCommands({ id, outcome, waitingFor, gate }: Status): string[] {
+export function nextCommands(status: Status): string[] {
+  const { id, outcome, waitingFor, gate } = status;
   const ref = shellWord(id ?? '');
   if (outcome) return [];
+  const forStages = stageCommands(status);
+  if (forStages.length > 0) return [...forStages, `Go back with: rollward abort ${ref}`];
   if (waitingFor === 'resume') return [`Go on with: rollward resume ${ref}`, `Go back with: rollward abort ${ref}`];
   if (gate) return [`Go on with: rollward approve ${ref} --step ${gate.name}`, `Go back with: rollward abort ${ref}`];
   return [`Follow it with: rollward status ${ref} --watch`];
@@ -32,7 +41,7 @@ export function nextCommands({ id, outcome, waitingFor, gate }: Status): string[
 export function printStatus(output: Output, status: Status): void {
   output.findings(status.findings);
   const state = status.outcome ?? (status.held ? 'held' : status.waitingFor === 'resume' ? 'paused' : 'running');
-  output.print(omit(status, 'journal', 'decisions'), [`${state}: ${status.message}`, ...nextCommands(status)]);
+  output.print(omit(status, 'journal', 'decisions'), [...stageTree(status.stages ?? [], MOST_STAGES_SHOWN), `${state}: ${status.message}`, ...nextCommands(status)]);
 }
 
 /** Shows a rollout's progress until it ends or needs a person, and gives the exit code. */
@@ -47,7 +56,7 @@ export async function follow(client: Client, output: Output, ref: RunRef, follow
 
   const { latest } = follower;
   if (latest.outcome) return output.result(omit(latest, 'waitingFor', 'held', 'steerable', 'attachedTo', 'journal'));
-  if (code !== EXIT.needsPerson) output.say('No longer following. The rollout goes on.');
+  if (code !== EXIT.needsPerson) output.say(`No longer following. The ${latest.type === 'pipeline' ? 'pipeline' : 'rollout'} goes on.`);
   printStatus(output, latest);
   return code;
 }
@@ -60,14 +69,18 @@ class Follower {
   /** The run that does the work, when this one is only attached to it. */
   #leader: RunReader | undefined;
   readonly #shown = new Map<RunReader, number>();
+  readonly #children: Children;
+  readonly #stages: StageWatch;
   readonly #since = Date.now();
-  #gate: string | undefined;
+  #advice: string[] = [];
   #stopped = false;
 
   constructor(client: Client, output: Output, ref: RunRef) {
     this.#client = client;
     this.#output = output;
     this.#own = new RunReader(client, ref);
+    this.#children = new Children(client);
+    this.#stages = new StageWatch(output);
     const unknown = { cluster: null, namespace: null, target: null, waitingFor: null, attachedTo: null, outcome: null };
     this.latest = {
       schemaVersion: 1,
@@ -107,7 +120,7 @@ class Follower {
 
   async #look(): Promise<void> {
     let reader = this.#own;
-    let status = await reader.read();
+    let status = await this.#children.addTo(await reader.read());
     if (status.attachedTo) {
       if (this.#leader?.ref.workflowId !== status.attachedTo) {
         const run = await describe(this.#client, status.attachedTo);
@@ -127,10 +140,19 @@ class Follower {
     this.#shown.set(reader, journal.at(-1)?.number ?? this.#shown.get(reader) ?? 0);
     this.#output.say(...fresh.map(({ message }) => message));
     this.#output.findings(status.findings);
-    if (status.gate && status.gate.name !== this.#gate)
-      this.#output.say(...nextCommands({ ...status, id: reader.ref.workflowId }));
-    this.#gate = status.gate?.name;
-    const elapsed = formatDuration(Math.floor((Date.now() - this.#since) / 1000) * 1000);
-    if (!status.outcome) this.#output.waiting(status.message, `[${elapsed}] `);
+    this.#advise({ ...status, id: reader.ref.workflowId });
+    if (status.outcome) return;
+    const elapsed = `[${formatDuration(Math.floor((Date.now() - this.#since) / 1000) * 1000)}] `;
+    if (status.stages?.length && !status.id?.startsWith(PLAN_ID_PREFIX))
+      this.#stages.show(status.stages, elapsed + status.message);
+    else this.#output.waiting(status.message, elapsed);
+  }
+
+  /** Says once how to open each gate that has begun to wait. */
+  #advise(status: Status): void {
+    const waits = status.gate ?? status.stages?.some(({ waitingFor }) => waitingFor === 'approval');
+    const advice = waits && !status.held ? nextCommands(status) : [];
+    this.#output.say(...advice.filter((line) => !this.#advice.includes(line)));
+    this.#advice = advice;
   }
 }

@@ -52,6 +52,7 @@ const scope = (): Option[] =>
 
 const listing = (): Option[] => [
   new Option('--outcome <names>', 'only these outcomes, or running; separated by commas').argParser(outcomes),
+  new Option('--parent <id>', 'only the stages of the pipeline with this workflow id'),
   new Option('--actor <name>', 'only what this actor asked for'),
   new Option('--approver <name>', 'only what this actor approved'),
   new Option('--label <key=value>', 'only with this label; may be repeated').argParser(labels),
@@ -62,7 +63,7 @@ const listing = (): Option[] => [
   new Option('--limit <number>', 'only the newest so many').argParser(limit),
   new Option('--at <time>', 'say which versions of TARGET were serving then')
     .argParser(time)
-    .conflicts(['outcome', 'actor', 'approver', 'label', 'since', 'until', 'limit', 'stats']),
+    .conflicts(['outcome', 'parent', 'actor', 'approver', 'label', 'since', 'until', 'limit', 'stats']),
   new Option('--stats', 'give frequency, failure rate, duration and time to restore').conflicts(['outcome', 'limit']),
   new Option('--from <dir>', 'read an archive, not Temporal')
     .argParser(folder)
@@ -73,7 +74,7 @@ const listing = (): Option[] => [
 export function addHistoryCommands(add: AddCommand, adderFor: (parent: Command) => AddCommand): void {
   const history = add(
     'history [TARGET]',
-    'list rollouts and scheduler upgrades, newest first; without TARGET, of every cluster and namespace',
+    'list rollouts, scheduler upgrades, pipelines and their stages, newest first; without TARGET, of every cluster and namespace',
     [...listing(), ...scope()],
     async () => (await import('./history.js')).history,
   );

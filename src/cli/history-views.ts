@@ -60,7 +60,8 @@ export function recordsView(records: AuditRecord[]): View {
     Object.keys(columns),
     ...records.map((record) => Object.values(columns).map((cellOf) => cellOf(record))),
   ];
-  return { document: records, table: records.length > 0 ? rows(TABLE) : [], sheet: rows(SHEET) };
+  const table = records.some(({ parentId }) => parentId) ? { ...TABLE, PARENT: ({ parentId }: AuditRecord) => parentId } : TABLE;
+  return { document: records, table: records.length > 0 ? rows(table) : [], sheet: rows(SHEET) };
 }
 
 export function servingView(serving: Serving): View {
@@ -93,7 +94,7 @@ export function statsView(stats: Stats): View {
       ['Duration', spreadText(duration)],
       ['Time to restore', spreadText(timeToRestore)],
       ['Not restored', stats.notRestored],
-      ['Left out', `${stats.leftOut} that are open or changed nothing`],
+      ['Left out', `${stats.leftOut} that are open, changed nothing, or are a pipeline or an apply`],
     ],
     sheet: oneRow({
       ...(omit(stats, 'duration', 'timeToRestore') as Omit<Stats, 'duration' | 'timeToRestore'>),
@@ -128,7 +129,8 @@ function imagesOf({ change }: AuditRecord): string[] {
 }
 
 /** A registry's name would fill the column, and push out the tags that differ. */
-function changeOf({ change }: AuditRecord): string {
+function changeOf({ change, stages }: AuditRecord): string {
+  if (stages) return count(stages.length, 'stage');
   const name = (image: string | null): string => image?.split('/').at(-1) ?? 'none';
   const images = (change?.images ?? []).map(({ from, to }) => `${name(from)} -> ${name(to)}`);
   return [...images, ...(change?.fields ?? [])].join(', ');

@@ -3,7 +3,7 @@ import { servingAt } from '../audit/serving.js';
 import { statsOf } from '../audit/stats.js';
 import { invalidInput } from '../model/findings.js';
 import { EXIT } from '../model/result.js';
-import { formatTarget, parseTarget } from '../model/target.js';
+import { formatTarget, isPipelineTarget, namespaceFor, parseTarget } from '../model/target.js';
 import { count } from '../model/wording.js';
 import { DEFAULT_CLUSTER } from '../model/workflow-contract.js';
 import type { TemporalOptions } from '../worker/temporal-settings.js';
@@ -12,9 +12,10 @@ import { recordsView, scopeLine, servingView, statsView } from './history-views.
 import type { Output } from './output.js';
 import { selectRecords } from './records.js';
 
-interface HistoryOptions extends TemporalOptions, Omit<Filter, 'target' | 'outcomes' | 'labels'> {
+interface HistoryOptions extends TemporalOptions, Omit<Filter, 'target' | 'parentId' | 'outcomes' | 'labels'> {
   outcome?: Filter['outcomes'];
   label?: Filter['labels'];
+  parent?: string;
   limit?: number;
   at?: number;
   stats?: boolean;
@@ -47,17 +48,17 @@ function filterOf(options: HistoryOptions, target: string | undefined): Filter {
   const { cluster, namespace, outcome, actor, approver, label, since, until, at } = options;
   if (since !== undefined && until !== undefined && since > until)
     throw invalidInput('--since is later than --until.', 'A duration counts back from now: --since 2d --until 1d.');
-  if (at !== undefined && target === undefined)
-    throw invalidInput('--at needs a TARGET.', 'Write it as in: rollward history deploy/web --at 14:05');
+  if (at !== undefined && (target === undefined || isPipelineTarget(target)))
+    throw invalidInput('--at needs a TARGET that is a workload.', 'Write it as in: rollward history deploy/web --at 14:05');
   if (at !== undefined && at > Date.now())
     throw invalidInput(`--at: ${new Date(at).toISOString()} is in the future.`, 'A time without an offset is local.');
 
-  const filter = { cluster, namespace, outcomes: outcome, actor, approver, labels: label, since, until };
+  const filter = { cluster, namespace, outcomes: outcome, parentId: options.parent, actor, approver, labels: label, since, until };
   if (target === undefined) return filter;
   return {
     ...filter,
     cluster: cluster ?? DEFAULT_CLUSTER,
-    namespace: namespace ?? 'default',
-    target: formatTarget(parseTarget(target, 'TARGET')),
+    namespace: namespaceFor(target, namespace),
+    target: isPipelineTarget(target) ? target : formatTarget(parseTarget(target, 'TARGET')),
   };
 }

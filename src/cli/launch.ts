@@ -14,7 +14,8 @@ import { describe, isRunning, lastPoll, memoOf, noWorker, promptly } from './tem
 export interface Work {
   type: WorkflowType;
   input: object;
-  namespace: string;
+  /** A pipeline may have none. */
+  namespace: string | null;
   /** A scheduler may be named by its pods' labels instead. */
   target: string | null;
   digest: string;
@@ -97,7 +98,7 @@ async function startAs(client: Client, order: Launch, workflowId: string): Promi
       taskQueue: taskQueueOf(cluster),
       args: [input],
       memo: { [MEMO_KEY]: memo },
-      staticSummary: `${title} in ${namespace}`,
+      staticSummary: namespace === null ? title : `${title} in ${namespace}`,
       workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
     }),
   );

@@ -19,16 +19,34 @@ export async function readManifests(
     if (options.param ?? options.paramFile) throw invalidInput('Parameters need a Template.', 'Give it with -f.');
     return undefined;
   }
-  const { parameters, findings } = await readParameters(options);
-  const documents: SourceDocument[][] = [];
-  for (const path of options.filename) {
+  return objectsFrom(options, await readFiles(options.filename));
+}
+
+interface Files {
+  documents: (SourceDocument & { file: string })[];
+  findings: Finding[];
+}
+
+export async function readFiles(paths: string[]): Promise<Files> {
+  const documents: Files['documents'][] = [];
+  const findings: Finding[] = [];
+  for (const path of paths) {
     const { files, skipped } = await filesAt(path);
     if (skipped.length > 0) findings.push(info('NotApplied', `Not read in ${path}: ${skipped.join(', ')}.`));
-    for (const file of files) documents.push(readDocuments(await readBytes(file), displayName(file)));
+    for (const file of files)
+      documents.push(readDocuments(await readBytes(file), displayName(file)).map((document) => ({ ...document, file })));
   }
   if (documents.every((found) => found.length === 0))
-    throw invalidInput(`There is no object in ${options.filename.map(displayName).join(', ')}.`, 'Check what made it.');
-  return { objects: objectsIn(documents.flat(), parameters), findings };
+    throw invalidInput(`There is no object in ${paths.map(displayName).join(', ')}.`, 'Check what made it.');
+  return { documents: documents.flat(), findings };
+}
+
+export async function objectsFrom(
+  options: ManifestOptions,
+  files: Files,
+): Promise<{ objects: SourceObject[]; findings: Finding[] }> {
+  const { parameters, findings } = await readParameters(options);
+  return { objects: objectsIn(files.documents, parameters), findings: [...findings, ...files.findings] };
 }
 
 async function readParameters({

@@ -4,6 +4,7 @@ import { exitCode, type Result } from '../model/result.js';
 import { messageOf } from '../model/wording.js';
 import { planLines } from './plan-lines.js';
 import { schedulerLines } from './scheduler-lines.js';
+import { orderLines, stageTree } from './stage-lines.js';
 
 /** Text from users and clusters must not be able to move the cursor, recolour the terminal or fake a line. */
 export function asText(text: string): string {
@@ -16,9 +17,19 @@ export function shellWord(word: string): string {
   return /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
+export function placeOf(cluster: string, namespace: string | null | undefined): string {
+  return namespace ? `${cluster}, namespace ${namespace}` : cluster;
+}
+
 export function findingLines({ severity, code, message, evidence, remedy }: Finding): string[] {
   if (severity === 'info') return [message];
   return [`${severity} ${code}: ${message}`, ...[...evidence, remedy].filter(Boolean).map((line) => `  ${line}`)];
+}
+
+function detailLines(result: Result): string[] {
+  const { type, dryRun, stages = [] } = result;
+  if (type === 'pipeline') return dryRun ? orderLines(stages, Date.now()) : stageTree(stages);
+  return dryRun && type !== 'apply' ? planLines({ ...NO_PLAN, ...result }) : [];
 }
 
 /** In a log, a wait gets a line only when nothing else has been said for this long. */
@@ -68,6 +79,16 @@ export class Output {
     }
   }
 
+  get isLive(): boolean {
+    return this.#live !== undefined;
+  }
+
+  /** Rewrites these lines in place, on a terminal. Each is cut to its width, so that their number is their height. */
+  panel(lines: string[]): void {
+    const width = (process.stderr.columns || 80) - 1;
+    this.#live?.(lines.map((line) => Array.from(asText(line)).slice(0, width).join('')).join('\n'));
+  }
+
   /** Shows each finding once, however often it is passed. */
   findings(findings: Finding[]): void {
     for (const finding of findings) {
@@ -107,7 +128,7 @@ export class Output {
     }
     this.print(result, [
       ...(scheduler?.file?.split('\n') ?? []),
-      ...(result.dryRun ? planLines({ ...NO_PLAN, ...result }) : []),
+      ...detailLines(result),
       `${result.outcome ?? 'running'}: ${result.message}`,
     ]);
     return exitCode(result);

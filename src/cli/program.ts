@@ -20,10 +20,11 @@ import {
 } from './flags.js';
 import { addHistoryCommands } from './history-commands.js';
 import type { Output } from './output.js';
+import { addPipelineCommands } from './pipeline-commands.js';
 import { addSchedulerCommands } from './scheduler-commands.js';
 
 /** Commands are loaded when they run, because the Temporal and Kubernetes clients take a second to import. */
-type Load = () => Promise<(options: never, output: Output, argument: never) => Promise<number>>;
+type Load = () => Promise<(options: never, output: Output, ...words: never[]) => Promise<number>>;
 export type AddCommand = (usage: string, description: string, options: Option[], load: Load) => Command;
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
@@ -38,7 +39,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: () => undefined })
-    .addHelpText('after', '\nTARGET is kind/name, as in deploy/web. REF is a TARGET, a workflow id or a run id.');
+    .addHelpText('after', '\nTARGET is kind/name, as in deploy/web. REF is a TARGET, pipeline/NAME, a workflow id or a run id.');
 
   const adderFor =
     (parent: Command): AddCommand =>
@@ -46,7 +47,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       const command = parent.command(usage).description(description);
       for (const option of options) command.addOption(option);
       return command.action(async () => {
-        done(await (await load())(command.opts<never>(), output, command.args[0] as never));
+        done(await (await load())(command.opts<never>(), output, ...(command.args as never[])));
       });
     };
   const add = adderFor(program);
@@ -176,6 +177,8 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   addSchedulerCommands(
     adderFor(program.command('scheduler').description('convert, check and upgrade kube-scheduler configuration')),
   );
+
+  addPipelineCommands(adderFor(program.command('pipeline').description('run many stages, in order, as one workflow')));
 
   addHistoryCommands(add, adderFor);
   add(

@@ -3,10 +3,11 @@ import { readEntries } from '../archive/read.js';
 import { type Filter, matches, newestFirst, type Selection, select } from '../audit/filter.js';
 import type { AuditRecord } from '../model/audit.js';
 import { type Finding, invalidInput } from '../model/findings.js';
-import { targetIn } from '../model/target.js';
+import { namespaceFor, targetIn } from '../model/target.js';
+import { PLAN_ID_PREFIX } from '../model/workflow-contract.js';
 import type { TemporalOptions } from '../worker/temporal-settings.js';
 import type { ClientOptions } from './options.js';
-import type { Output } from './output.js';
+import { type Output, placeOf } from './output.js';
 
 export interface Question {
   filter: Filter;
@@ -40,17 +41,18 @@ export async function findRecord(
   output: Output,
   ref: string,
 ): Promise<AuditRecord> {
-  const { from, cluster, namespace = 'default' } = options;
+  const { from, cluster } = options;
   if (from === undefined) return (await loadLive()).findLive(options, output, ref);
   const target = targetIn(ref);
+  const namespace = namespaceFor(target, options.namespace);
   const entries = archived(from, output).sort((a, b) => newestFirst(a.record, b.record));
   const entry =
-    entries.find(({ record }) => target !== undefined && matches(record, { cluster, namespace, target })) ??
+    entries.find(({ record }) => target !== undefined && !record.id.startsWith(PLAN_ID_PREFIX) && matches(record, { cluster, namespace, target })) ??
     entries.find(({ record }) => record.id === ref) ??
     entries.find(({ histories }) => histories.some(({ runId }) => runId === ref));
   if (entry) return entry.record;
   throw invalidInput(
-    `${from} has no rollout ${target ? `of ${target} in cluster ${cluster}, namespace ${namespace}` : `with the id ${ref}`}.`,
+    `${from} has no rollout ${target ? `of ${target} in cluster ${placeOf(cluster, namespace)}` : `with the id ${ref}`}.`,
     'Check -n and --cluster. A rollout is exported only once it has ended.',
   );
 }

@@ -38,7 +38,8 @@ export class RunReader {
 
     const status = await this.#query(run);
     if (status?.outcome) return { ...status, outcome: null };
-    const doing = await this.#activityMessage(run);
+    // A pipeline's activities each concern one stage, and say nothing of the whole.
+    const doing = run.type === 'pipeline' ? undefined : await this.#activityMessage(run);
     if (status)
       return {
         ...status,
@@ -104,7 +105,9 @@ export class RunReader {
     const finding = error(
       'Terminated',
       `The workflow ended as ${run.status.name.toLowerCase().replace('_', ' ')}, with no chance to tidy up.`,
-      `Start another rollout, or run: rollward recover ${target}, with --finish or --revert`,
+      known.type === 'pipeline' || known.type === 'apply'
+        ? `See how far it came with: rollward report ${runId}`
+        : `Start another rollout, or run: rollward recover ${target}, with --finish or --revert`,
     );
     return { ...known, outcome, message: 'The workload may be left half way.', findings: [finding] };
   }

@@ -4,7 +4,7 @@ import { defaultActor } from './actor.js';
 import { follow, printStatus } from './follow.js';
 import { launch, type Work } from './launch.js';
 import { type ClientOptions, durationFlag, type FollowOptions } from './options.js';
-import type { Output } from './output.js';
+import { type Output, placeOf } from './output.js';
 import { RunReader } from './run-state.js';
 import { interruption } from './signals.js';
 import { connect } from './temporal.js';
@@ -39,7 +39,7 @@ export async function startAndFollow(
   const { type, namespace, target } = work;
   const timeoutMs = durationFlag('--wait-timeout', options.waitTimeout);
   output.subject = { type, cluster, namespace, target };
-  output.say(`Cluster ${cluster}, namespace ${namespace}, ${work.title}`);
+  output.say(`Cluster ${placeOf(cluster, namespace)}, ${work.title}`);
   output.keep(findings);
 
   const client = await connect(options);

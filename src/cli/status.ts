@@ -1,4 +1,5 @@
 import { EXIT } from '../model/result.js';
+import { Children } from './children.js';
 import { findRun } from './find-run.js';
 import { follow, printStatus } from './follow.js';
 import { type ClientOptions, durationFlag, type FollowOptions } from './options.js';
@@ -16,7 +17,7 @@ export async function status(
   const client = await connect(options);
   const run = await findRun(client, options, output, ref);
   if (options.watch || timeoutMs) return follow(client, output, run, { timeoutMs, interrupted: interruption() });
-  const current = await new RunReader(client, run).read();
+  const current = await new Children(client).addTo(await new RunReader(client, run).read());
   output.say(...current.journal.slice(-10).map(({ at, message }) => `${at.slice(11, 19)}Z ${message}`));
   printStatus(output, current);
   return EXIT.ok;

@@ -12,7 +12,7 @@ const CONFIG_NAME = ['metadata', 'annotations', 'openshift.io/deployment-config.
 const isBare = (kind: string): boolean => kind === 'ReplicaSet' || kind === 'ReplicationController';
 
 /** A misspelt form counts, so that it gets a message of its own. A custom resource with the same kind does not. */
-function isWorkload({ apiVersion, kind }: ApiObject): boolean {
+export function isWorkload({ apiVersion, kind }: ApiObject): boolean {
   return findKind(kind) !== undefined && (!/\..*\//.test(apiVersion) || apiVersion.includes('.openshift.io/'));
 }
 

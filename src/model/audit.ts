@@ -1,5 +1,6 @@
+import type { StageStatus } from './pipeline.js';
 import type { ChangeSummary, Sample } from './plan.js';
-import type { Result } from './result.js';
+import type { Outcome, Result } from './result.js';
 import type { Measurement } from './steps.js';
 
 export const EVENT_TYPES = [
@@ -18,6 +19,9 @@ export const EVENT_TYPES = [
   'approval-refused',
   'signal',
   'cancel',
+  'stage-started',
+  'stage-ended',
+  'decided',
   'worker-took-over',
   'problem',
   'rollback',
@@ -53,6 +57,19 @@ export interface BoundsSince {
   maxTotal: number;
 }
 
+/** One child workflow of a stage: a first try, a retry or an undo. */
+export interface ChildRun {
+  id: string;
+  undo: boolean;
+  startedAt: string;
+  endedAt: string | null;
+  outcome: Outcome | null;
+}
+
+export interface AuditStage extends Pick<StageStatus, 'name' | 'cluster' | 'id' | 'outcome' | 'message'>, Partial<Pick<StageStatus, 'type' | 'needs' | 'wave' | 'undoId' | 'waitingFor'>> {
+  runs: ChildRun[];
+}
+
 /** A stored format, under the result's `schemaVersion`. One record covers a run and those that it continued as. */
 export interface AuditRecord
   extends Pick<
@@ -83,6 +100,8 @@ export interface AuditRecord
   endedAt: string | null;
   /** `null` if it never got as far as a plan. */
   change: ChangeSummary | null;
+  /** Of a pipeline. Without a result, only those that have started. */
+  stages?: AuditStage[];
   approvals: Approval[];
   /** Of every check, oldest first. A record that an earlier release archived has no such field. */
   measurements?: Measurement[];

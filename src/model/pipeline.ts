@@ -54,6 +54,9 @@ export interface StageStatus {
   undoId?: string;
   /** When its window next opens, or now if it is open. */
   opensAt?: string;
+  /** The command adds these from the running child: the gate at which it waits, and whether it is held. */
+  childGate?: string;
+  childHeld?: boolean;
 }
 
 /** Where a stage keeps what it replaced. See `kubernetes/memory.ts`. */

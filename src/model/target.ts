@@ -51,8 +51,18 @@ export function sameTarget(a: Target, b: Target): boolean {
   return a.kind === b.kind && a.name === b.name;
 }
 
+export function isPipelineTarget(text: string | undefined): boolean {
+  return /^pipeline\/[^/]+$/.test(text ?? '');
+}
+
+/** The namespace in which a TARGET is looked for. Without `-n`, a pipeline is looked for in all. */
+export function namespaceFor(target: string | undefined, given: string | undefined): string | undefined {
+  return given ?? (isPipelineTarget(target) ? undefined : 'default');
+}
+
 /** The TARGET that a REF names, unless it is an id. */
 export function targetIn(ref: string): string | undefined {
+  if (isPipelineTarget(ref)) return ref;
   const [kind = '', ...rest] = ref.split('/');
   return rest.length === 1 && findKind(kind) ? formatTarget(parseTarget(ref, 'REF')) : undefined;
 }

@@ -26,9 +26,14 @@ export function isOurs(type: unknown): type is WorkflowType {
 /** A visibility query for every run of Rollward's. */
 export const OUR_RUNS = `WorkflowType IN (${WORKFLOW_TYPES.map((type) => `'${type}'`).join(', ')})`;
 
-export function usualId(type: WorkflowType, cluster: string, namespace: string, subject: string): string {
-  return `${type}/${cluster}/${namespace}/${subject}`;
+/** A pipeline may span namespaces, so its id has none. */
+export function usualId(type: WorkflowType, cluster: string, namespace: string | null, subject: string): string {
+  if (type === 'pipeline') return `${type}/${cluster}/${subject.replace(/^pipeline\//, '')}`;
+  return `${type}/${cluster}/${namespace ?? 'default'}/${subject}`;
 }
+
+/** Begins the id of a `pipeline plan`, which is never the run that `pipeline/NAME` means. */
+export const PLAN_ID_PREFIX = 'pipeline-plan/';
 
 export type SignalName = 'pause' | 'resume' | 'approve' | 'abort' | 'retry' | 'skip';
 

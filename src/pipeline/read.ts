@@ -58,10 +58,14 @@ function checkLimits(raw: unknown): void {
       `The pipeline has ${children} stages, counting each once for each of its clusters: the limit is ${MOST_CHILDREN}.`,
       'Split it into several pipelines.',
     );
-  const bytes = Buffer.byteLength(JSON.stringify(raw));
+  checkSize(raw, 'The pipeline');
+}
+
+export function checkSize(input: JsonObject, what: string): void {
+  const bytes = Buffer.byteLength(JSON.stringify(input));
   if (bytes > LARGEST_INPUT_BYTES)
     throw invalidInput(
-      `The pipeline is ${Math.ceil(bytes / 1024)} KiB with its manifests: the limit is ${LARGEST_INPUT_BYTES / 1024} KiB.`,
+      `${what} is ${Math.ceil(bytes / 1024)} KiB with its manifests: the limit is ${LARGEST_INPUT_BYTES / 1024} KiB.`,
       'Split it into several pipelines, or apply the largest objects with kubectl first.',
     );
 }

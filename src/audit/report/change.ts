@@ -46,7 +46,8 @@ function schedulerChange({ from, to, configMap, fullStop, flags, profiles }: Sch
   ];
 }
 
-export function change({ change: summary, scheduler }: AuditRecord): Markup {
+export function change({ type, change: summary, scheduler }: AuditRecord): Content {
+  if (type === 'pipeline' || (type === 'apply' && !summary)) return null;
   return section(
     'Requested change',
     summary ? workloadChange(summary) : note('The record has no plan, so the change is not known.'),

@@ -7,6 +7,7 @@ import { cause, heading, otherFindings, titleOf } from './outcome.js';
 import { code, terms } from './parts.js';
 import { approvals, request } from './people.js';
 import { pods } from './pods.js';
+import { stages } from './stages.js';
 import { STYLES } from './styles.js';
 import { timeline } from './timeline.js';
 
@@ -15,6 +16,7 @@ const SECTIONS: ((record: AuditRecord) => Content)[] = [
   heading,
   cause,
   request,
+  stages,
   pods,
   timeline,
   checks,
@@ -31,7 +33,11 @@ const POLICY = [
   "form-action 'none'",
 ].join('; ');
 
-function footer({ id, runId, firstRunId, parentId, targets }: AuditRecord): Markup {
+const PODS_NOTE =
+  'Pod counts are those that a worker saw and reported. The chart holds each until the next, also while no worker was watching.';
+const PIPELINE_NOTE = "Each stage has a report of its own, under its child workflow's id.";
+
+function footer({ id, runId, firstRunId, parentId, targets, type }: AuditRecord): Markup {
   return html`<footer>
     ${terms('inline', [
       ['Workflow', code(id)],
@@ -40,8 +46,7 @@ function footer({ id, runId, firstRunId, parentId, targets }: AuditRecord): Mark
       ['Parent', parentId && code(parentId)],
       ['Controllers', targets.length > 1 && code(targets.join(', '))],
     ])}
-    <p>Made by Rollward from the run's Temporal history. Pod counts are those that a worker saw and reported.
-    The chart holds each until the next, also while no worker was watching.</p>
+    <p>Made by Rollward from the run's Temporal history. ${type === 'pipeline' ? PIPELINE_NOTE : type !== 'apply' && PODS_NOTE}</p>
   </footer>`;
 }
 

@@ -27,6 +27,7 @@ const SEVERITIES: Record<Finding['severity'], [string, Tone]> = {
   warning: ['Warning', 'warn'],
   info: ['Note', 'plain'],
 };
+const TYPE_NAMES: Record<AuditRecord['type'], string> = { rollout: 'Rollout', schedulerUpgrade: 'Scheduler upgrade', apply: 'Apply', pipeline: 'Pipeline' };
 /** These end a run, whatever their severity. */
 const ENDINGS: FindingCode[] = ['Aborted', 'Superseded', 'Terminated'];
 
@@ -45,7 +46,7 @@ export function heading(record: AuditRecord): Markup {
   const { type, cluster, namespace, target, id, message, incomplete, dryRun } = record;
   const [verdict, tone] = verdictOf(record);
   const context = [
-    `${type === 'rollout' ? 'Rollout' : 'Scheduler upgrade'}${dryRun ? ' (dry run)' : ''}`,
+    `${TYPE_NAMES[type]}${dryRun ? ' (dry run)' : ''}`,
     cluster && `cluster ${cluster}`,
     namespace && `namespace ${namespace}`,
   ];

@@ -54,7 +54,8 @@ function whyNoChart({ dryRun, outcome, incomplete }: AuditRecord): string {
   return outcome === null ? 'No pod counts have been recorded yet.' : 'No pod counts were recorded.';
 }
 
-export function pods(record: AuditRecord): Markup {
+export function pods(record: AuditRecord): Content {
+  if (record.type === 'pipeline' || record.type === 'apply') return null;
   if (record.samples.length === 0) return section('Pods', note(whyNoChart(record)));
   const summary = summaryOf(record);
   const drawing = chart(record, `Old and new ready pods over time, stacked. ${summary}`);

@@ -108,6 +108,17 @@ const TIMELINE = `
 .problem p, .rollback p, .ended p { font-weight: 700 }
 `;
 
+const STAGES = `
+.lanes > li { display: grid; grid-template-columns: minmax(0, 13rem) minmax(0, 1fr) 6.5rem; gap: 0 1rem; align-items: center; font-size: .875rem }
+.lanes svg { height: 100%; min-height: 1.6rem }
+.lanes b { color: var(--tone) }
+.bar { fill: var(--tone); stroke: var(--tone); stroke-width: 1.5 }
+.bar.undo { fill: var(--page); stroke-dasharray: 4 2 }
+.gap { fill: var(--panel) }
+.details { margin-top: .5rem }
+.details th, .details td:first-of-type { min-width: 7rem }
+`;
+
 const MEDIA = `
 @media screen and (max-width: 44rem) {
   body { padding: 1.25rem 1rem }
@@ -117,6 +128,7 @@ const MEDIA = `
   .numbers thead { font-size: .6875rem }
   .plot { padding-right: 1rem; padding-left: 2.25rem }
   .wide-only { display: none }
+  .lanes > li { grid-template-columns: minmax(0, 5.5rem) minmax(0, 1fr) 4.5rem; gap: 0 .5rem; font-size: .75rem }
   .timeline > li { grid-template-columns: 3.9rem 2rem minmax(0, 1fr) }
   .when span { display: block; line-height: 1 }
   .when, .rail { grid-row: span 2 }
@@ -133,4 +145,4 @@ const MEDIA = `
 }
 `;
 
-export const STYLES = [COLOURS, TEXT, CHART, TIMELINE, MEDIA].join('');
+export const STYLES = [COLOURS, TEXT, CHART, TIMELINE, STAGES, MEDIA].join('');

@@ -1,0 +1,59 @@
+import type { Client } from '@temporalio/client';
+import type { StageStatus } from '../model/pipeline.js';
+import type { Status } from '../model/result.js';
+import { RunReader } from './run-state.js';
+import { runningChildOf } from './stage-lines.js';
+import { describe } from './temporal.js';
+
+/** However wide a pipeline is, watching it puts a bounded load on the workers. */
+const MOST_ASKED_AT_ONCE = 20;
+const FRESH_MS = 1000;
+
+interface Child {
+  reader?: RunReader;
+  status?: Status;
+  askedAt: number;
+}
+
+/** A pipeline knows only that a child is running. What it is doing, the child must say. */
+export class Children {
+  readonly #client: Client;
+  #known = new Map<string, Child>();
+
+  constructor(client: Client) {
+    this.#client = client;
+  }
+
+  async addTo(status: Status): Promise<Status> {
+    if (!status.stages || status.outcome) return status;
+    const ids = status.stages.flatMap((stage) => runningChildOf(stage) ?? []);
+    this.#known = new Map(ids.map((id) => [id, this.#known.get(id) ?? { askedAt: 0 }]));
+    const due = [...this.#known]
+      .filter(([, { askedAt }]) => Date.now() - askedAt >= FRESH_MS)
+      .sort(([, a], [, b]) => a.askedAt - b.askedAt);
+    await Promise.all(due.slice(0, MOST_ASKED_AT_ONCE).map(([id, child]) => this.#ask(id, child)));
+    const stages = status.stages.map((stage) => withChild(stage, this.#known.get(runningChildOf(stage) ?? '')?.status));
+    return { ...status, stages, held: status.held || stages.some(({ childHeld }) => childHeld) };
+  }
+
+  async #ask(id: string, child: Child): Promise<void> {
+    if (!child.reader) {
+      const run = await describe(this.#client, id);
+      child.reader = run && new RunReader(this.#client, run);
+    }
+    child.status = await child.reader?.read();
+    child.askedAt = Date.now();
+  }
+}
+
+function withChild(stage: StageStatus, child: Status | undefined): StageStatus {
+  if (!child || child.outcome) return stage;
+  const { message, waitingFor, gate, held } = child;
+  return {
+    ...stage,
+    message,
+    waitingFor: waitingFor ?? stage.waitingFor,
+    ...(gate && { childGate: gate.name }),
+    ...(held && { childHeld: true }),
+  };
+}

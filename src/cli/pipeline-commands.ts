@@ -1,0 +1,47 @@
+import { Option } from 'commander';
+import { collect, launching, manifestFlags, sender, temporalOnly, waitTimeout } from './flags.js';
+import type { AddCommand } from './program.js';
+
+const source = (): Option[] => [
+  new Option('-f, --filename <path>', 'a pipeline file; or manifest files, folders, or - for standard input')
+    .argParser(collect)
+    .makeOptionMandatory(),
+  ...manifestFlags().filter((option) => option.attributeName() !== 'filename'),
+  new Option('--name <name>', "the pipeline's name (default: the file's own, the Helm release, or the first workload)"),
+  new Option('--concurrency <number>', 'most stages at once (default: 4)'),
+  new Option('--on-failure <action>', 'hold (default), or rollback: undo the finished stages'),
+  ...sender(),
+  new Option('--label <key=value>', 'label for the audit trail; may be repeated').argParser(collect),
+];
+
+export function addPipelineCommands(add: AddCommand): void {
+  add(
+    'start',
+    'start a pipeline and follow it',
+    [...source(), ...launching(), ...temporalOnly()],
+    async () => (await import('./pipeline-start.js')).pipelineStart,
+  );
+  add(
+    'plan',
+    "show the order, each window's next opening, and every stage's pre-flight; changes nothing",
+    [...source(), waitTimeout(), ...temporalOnly()],
+    async () => (await import('./pipeline-start.js')).pipelinePlan,
+  );
+  add(
+    'retry <REF> <STAGE>',
+    'run a failed stage again',
+    [
+      new Option('--with <file>', "YAML or JSON to merge over the stage's input"),
+      new Option('--set <key=value>', 'one field of it, such as images.app=web:v3; may be repeated').argParser(collect),
+      ...sender(),
+      ...temporalOnly(),
+    ],
+    async () => (await import('./pipeline-steer.js')).retry,
+  );
+  add(
+    'skip <REF> <STAGE>',
+    'go on without a stage',
+    [...sender(), ...temporalOnly()],
+    async () => (await import('./pipeline-steer.js')).skip,
+  );
+}

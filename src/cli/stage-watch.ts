@@ -1,0 +1,30 @@
+import type { StageStatus } from '../model/pipeline.js';
+import type { Output } from './output.js';
+import { isQueued, runningChildOf, stageTree, stateOf, titlesFor } from './stage-lines.js';
+
+const FIRST_TREE_ROWS = 40;
+
+/** Shows a pipeline's stages while it is followed: as a live tree on a terminal, and elsewhere as they change. */
+export class StageWatch {
+  readonly #output: Output;
+  #shown: string[] | undefined;
+
+  constructor(output: Output) {
+    this.#output = output;
+  }
+
+  show(stages: StageStatus[], headline: string): void {
+    if (this.#output.isLive) {
+      this.#output.panel([...stageTree(stages, Math.max(3, (process.stderr.rows || 24) - 4)), headline]);
+      return;
+    }
+    const titleOf = titlesFor(stages);
+    const lines = stages.map((stage) => `${titleOf(stage)}: ${stateOf(stage)}. ${stage.message}`.trim());
+    const shown = this.#shown;
+    // The journal tells of each stage that ends.
+    const isNews = (stage: StageStatus): boolean => !isQueued(stage) && (!stage.outcome || Boolean(runningChildOf(stage)));
+    const changed = stages.flatMap((stage, index) => (isNews(stage) && lines[index] !== shown?.[index] ? (lines[index] ?? []) : []));
+    this.#output.say(...(shown ? changed : stageTree(stages, FIRST_TREE_ROWS)));
+    this.#shown = lines;
+  }
+}

@@ -1,0 +1,18 @@
+import { readApplyRequest } from '../manifests/apply-request.js';
+import { invalidInput } from '../model/findings.js';
+import { isObject, type JsonObject } from '../model/json.js';
+import { checkSize } from './read.js';
+
+/** What can be refused of a retry's `with` before it is sent, after which it is in the history for good. */
+export function checkCorrection(fields: JsonObject): void {
+  checkSize(fields, 'The correction');
+  // A list replaces the stage's own, so it can be checked alone.
+  if (fields.manifests !== undefined && fields.manifests !== null) readApplyRequest({ manifests: fields.manifests });
+  if (holdsSecret({ ...fields, manifests: undefined }))
+    throw invalidInput("The correction holds a Secret's values.", 'Create the Secret with kubectl, and leave it out.');
+}
+
+function holdsSecret(value: unknown): boolean {
+  if (isObject(value) && value.kind === 'Secret' && (value.data ?? value.stringData)) return true;
+  return typeof value === 'object' && value !== null && Object.values(value).some(holdsSecret);
+}
