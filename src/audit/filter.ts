@@ -31,7 +31,9 @@ export const startOf = ({ startedAt }: AuditRecord): number => Date.parse(starte
 export function matches(record: AuditRecord, filter: Filter): boolean {
   const { target, outcomes, approver, labels = [], since = -Infinity, until = Infinity } = filter;
   return (
-    (['cluster', 'namespace', 'actor', 'parentId'] as const).every((key) => [undefined, record[key]].includes(filter[key])) &&
+    (['cluster', 'namespace', 'actor', 'parentId'] as const).every((key) =>
+      [undefined, record[key]].includes(filter[key]),
+    ) &&
     (target === undefined || record.target === target || record.targets.includes(target)) &&
     (outcomes?.includes(record.outcome ?? RUNNING) ?? true) &&
     (approver === undefined || record.approvals.some(({ actor }) => actor === approver)) &&

@@ -275,8 +275,11 @@ class Reader {
 
   #endFromOutside(outcome: Outcome, at: string, sender: Pick<AuditEvent, 'identity' | 'reason'> = {}): void {
     const record = this.#record;
-    const began = record.type === 'apply' || record.events.some(({ type }) => type === 'planned' || type === 'stage-started');
-    const message = began ? `The ${record.type === 'pipeline' ? 'pipeline' : 'workload'} may be left half way.` : 'It had changed nothing.';
+    const began =
+      record.type === 'apply' || record.events.some(({ type }) => type === 'planned' || type === 'stage-started');
+    const message = began
+      ? `The ${record.type === 'pipeline' ? 'pipeline' : 'workload'} may be left half way.`
+      : 'It had changed nothing.';
     Object.assign(record, { outcome, message, endedAt: at });
     const why = sender.reason ? ` (${sender.reason})` : '';
     record.findings.unshift(error('Terminated', `The workflow ended as ${outcome}${why}, with no chance to tidy up.`));

@@ -58,7 +58,14 @@ export class StageLog {
   /** A child that started in a run which has since expired is first heard of when it ends. */
   #childOf(id: string, at: string): { stage: AuditStage; run: ChildRun } {
     const [name = '', cluster = '', , undo] = id.slice(this.#pipelineId.length + 1).split('/');
-    const stage = this.#seen.get(keyOf({ name, cluster })) ?? { name, cluster, id: null, outcome: null, message: '', runs: [] };
+    const stage = this.#seen.get(keyOf({ name, cluster })) ?? {
+      name,
+      cluster,
+      id: null,
+      outcome: null,
+      message: '',
+      runs: [],
+    };
     this.#seen.set(keyOf(stage), stage);
     let run = stage.runs.find((known) => known.id === id);
     if (!run) {

@@ -14,6 +14,10 @@ export async function approve(
   if (change) output.say(...changeLines(change));
   const step = options.step ?? (gates?.length === 1 ? gates[0] : undefined);
   return decide(asked, 'approve', { step, all: options.all }, (message, { gate }) =>
-    error('ApprovalRefused', message, gate ? `To open that one, pass --step ${gate.name}.` : 'Approve a gate when it is waiting.'),
+    error(
+      'ApprovalRefused',
+      message,
+      gate ? `To open that one, pass --step ${gate.name}.` : 'Approve a gate when it is waiting.',
+    ),
   );
 }

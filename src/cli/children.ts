@@ -33,7 +33,7 @@ export class Children {
       .sort(([, a], [, b]) => a.askedAt - b.askedAt);
     await Promise.all(due.slice(0, MOST_ASKED_AT_ONCE).map(([id, child]) => this.#ask(id, child)));
     const stages = status.stages.map((stage) => withChild(stage, this.#known.get(runningChildOf(stage) ?? '')?.status));
-    return { ...status, stages, held: status.held || stages.some(({ childHeld }) => childHeld) };
+    return { ...status, stages, held: status.held || stages.some(({ child }) => child?.held) };
   }
 
   async #ask(id: string, child: Child): Promise<void> {
@@ -49,11 +49,5 @@ export class Children {
 function withChild(stage: StageStatus, child: Status | undefined): StageStatus {
   if (!child || child.outcome) return stage;
   const { message, waitingFor, gate, held } = child;
-  return {
-    ...stage,
-    message,
-    waitingFor: waitingFor ?? stage.waitingFor,
-    ...(gate && { childGate: gate.name }),
-    ...(held && { childHeld: true }),
-  };
+  return { ...stage, message, child: { waitingFor, gate: gate?.name, held } };
 }

@@ -19,7 +19,9 @@ const WORDS = new Map<string, unknown>([
 ]);
 
 /** What `--with` and `--set` ask a retry to change. `--set` wins. */
-export async function readCorrection(options: CorrectionOptions): Promise<{ fields?: JsonObject; findings: Finding[] }> {
+export async function readCorrection(
+  options: CorrectionOptions,
+): Promise<{ fields?: JsonObject; findings: Finding[] }> {
   if (options.with === undefined && !options.set) return { findings: [] };
   const file = options.with === undefined ? { fields: {}, findings: [] } : await readWith(options.with);
   let { fields } = file;

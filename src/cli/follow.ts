@@ -41,7 +41,11 @@ export function nextCommands(status: Status): string[] {
 export function printStatus(output: Output, status: Status): void {
   output.findings(status.findings);
   const state = status.outcome ?? (status.held ? 'held' : status.waitingFor === 'resume' ? 'paused' : 'running');
-  output.print(omit(status, 'journal', 'decisions'), [...stageTree(status.stages ?? [], MOST_STAGES_SHOWN), `${state}: ${status.message}`, ...nextCommands(status)]);
+  output.print(omit(status, 'journal', 'decisions'), [
+    ...stageTree(status.stages ?? [], MOST_STAGES_SHOWN),
+    `${state}: ${status.message}`,
+    ...nextCommands(status),
+  ]);
 }
 
 /** Shows a rollout's progress until it ends or needs a person, and gives the exit code. */
@@ -56,7 +60,8 @@ export async function follow(client: Client, output: Output, ref: RunRef, follow
 
   const { latest } = follower;
   if (latest.outcome) return output.result(omit(latest, 'waitingFor', 'held', 'steerable', 'attachedTo', 'journal'));
-  if (code !== EXIT.needsPerson) output.say(`No longer following. The ${latest.type === 'pipeline' ? 'pipeline' : 'rollout'} goes on.`);
+  if (code !== EXIT.needsPerson)
+    output.say(`No longer following. The ${latest.type === 'pipeline' ? 'pipeline' : 'rollout'} goes on.`);
   printStatus(output, latest);
   return code;
 }
@@ -150,7 +155,7 @@ class Follower {
 
   /** Says once how to open each gate that has begun to wait. */
   #advise(status: Status): void {
-    const waits = status.gate ?? status.stages?.some(({ waitingFor }) => waitingFor === 'approval');
+    const waits = status.gate ?? status.stages?.some(({ child }) => child?.gate);
     const advice = waits && !status.held ? nextCommands(status) : [];
     this.#output.say(...advice.filter((line) => !this.#advice.includes(line)));
     this.#advice = advice;

@@ -60,7 +60,9 @@ export function recordsView(records: AuditRecord[]): View {
     Object.keys(columns),
     ...records.map((record) => Object.values(columns).map((cellOf) => cellOf(record))),
   ];
-  const table = records.some(({ parentId }) => parentId) ? { ...TABLE, PARENT: ({ parentId }: AuditRecord) => parentId } : TABLE;
+  const table = records.some(({ parentId }) => parentId)
+    ? { ...TABLE, PARENT: ({ parentId }: AuditRecord) => parentId }
+    : TABLE;
   return { document: records, table: records.length > 0 ? rows(table) : [], sheet: rows(SHEET) };
 }
 

@@ -49,11 +49,24 @@ function filterOf(options: HistoryOptions, target: string | undefined): Filter {
   if (since !== undefined && until !== undefined && since > until)
     throw invalidInput('--since is later than --until.', 'A duration counts back from now: --since 2d --until 1d.');
   if (at !== undefined && (target === undefined || isPipelineTarget(target)))
-    throw invalidInput('--at needs a TARGET that is a workload.', 'Write it as in: rollward history deploy/web --at 14:05');
+    throw invalidInput(
+      '--at needs a TARGET that is a workload.',
+      'Write it as in: rollward history deploy/web --at 14:05',
+    );
   if (at !== undefined && at > Date.now())
     throw invalidInput(`--at: ${new Date(at).toISOString()} is in the future.`, 'A time without an offset is local.');
 
-  const filter = { cluster, namespace, outcomes: outcome, parentId: options.parent, actor, approver, labels: label, since, until };
+  const filter = {
+    cluster,
+    namespace,
+    outcomes: outcome,
+    parentId: options.parent,
+    actor,
+    approver,
+    labels: label,
+    since,
+    until,
+  };
   if (target === undefined) return filter;
   return {
     ...filter,

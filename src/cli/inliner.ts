@@ -48,7 +48,9 @@ export class Inliner {
     if (!isObject(fields)) return;
     if (typeof fields.manifest === 'string') {
       const objects = await this.#read(fields.manifest, [...path, 'manifest']);
-      const { chosen, findings } = this.#at([...path, 'manifest'], () => chooseWorkload(objects, { ...defaults, ...fields }));
+      const { chosen, findings } = this.#at([...path, 'manifest'], () =>
+        chooseWorkload(objects, { ...defaults, ...fields }),
+      );
       this.findings.push(...findings);
       this.#sources.set(formatPath([...path, 'manifest']), chosen.locate);
       fields.manifest = chosen.value;

@@ -34,7 +34,9 @@ export async function readFiles(paths: string[]): Promise<Files> {
     const { files, skipped } = await filesAt(path);
     if (skipped.length > 0) findings.push(info('NotApplied', `Not read in ${path}: ${skipped.join(', ')}.`));
     for (const file of files)
-      documents.push(readDocuments(await readBytes(file), displayName(file)).map((document) => ({ ...document, file })));
+      documents.push(
+        readDocuments(await readBytes(file), displayName(file)).map((document) => ({ ...document, file })),
+      );
   }
   if (documents.every((found) => found.length === 0))
     throw invalidInput(`There is no object in ${paths.map(displayName).join(', ')}.`, 'Check what made it.');

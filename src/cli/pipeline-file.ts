@@ -43,6 +43,9 @@ function fromManifests({ objects, findings }: { objects: SourceObject[]; finding
     return apply?.manifests[Number(rest[0])]?.locate(rest.slice(1)) ?? 'The manifests';
   };
   const remarks = objects.flatMap((object) => object.findings);
-  return { input: { name: nameFor(objects), stages }, locate, findings: [...findings, ...remarks, ...derived.findings] };
+  return {
+    input: { name: nameFor(objects), stages },
+    locate,
+    findings: [...findings, ...remarks, ...derived.findings],
+  };
 }
-

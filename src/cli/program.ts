@@ -39,7 +39,10 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: () => undefined })
-    .addHelpText('after', '\nTARGET is kind/name, as in deploy/web. REF is a TARGET, pipeline/NAME, a workflow id or a run id.');
+    .addHelpText(
+      'after',
+      '\nTARGET is kind/name, as in deploy/web. REF is a TARGET, pipeline/NAME, a workflow id or a run id.',
+    );
 
   const adderFor =
     (parent: Command): AddCommand =>

@@ -47,7 +47,12 @@ export async function findRecord(
   const namespace = namespaceFor(target, options.namespace);
   const entries = archived(from, output).sort((a, b) => newestFirst(a.record, b.record));
   const entry =
-    entries.find(({ record }) => target !== undefined && !record.id.startsWith(PLAN_ID_PREFIX) && matches(record, { cluster, namespace, target })) ??
+    entries.find(
+      ({ record }) =>
+        target !== undefined &&
+        !record.id.startsWith(PLAN_ID_PREFIX) &&
+        matches(record, { cluster, namespace, target }),
+    ) ??
     entries.find(({ record }) => record.id === ref) ??
     entries.find(({ histories }) => histories.some(({ runId }) => runId === ref));
   if (entry) return entry.record;

@@ -1,8 +1,9 @@
 import type { StageStatus } from '../model/pipeline.js';
 import type { Output } from './output.js';
-import { isQueued, runningChildOf, stageTree, stateOf, titlesFor } from './stage-lines.js';
+import { stageTree, stateOf, titlesFor } from './stage-lines.js';
 
 const FIRST_TREE_ROWS = 40;
+const GATES: StageStatus['waitingFor'][] = ['approval', 'window', 'delay'];
 
 /** Shows a pipeline's stages while it is followed: as a live tree on a terminal, and elsewhere as they change. */
 export class StageWatch {
@@ -19,11 +20,15 @@ export class StageWatch {
       return;
     }
     const titleOf = titlesFor(stages);
-    const lines = stages.map((stage) => `${titleOf(stage)}: ${stateOf(stage)}. ${stage.message}`.trim());
+    const lines = stages.map((stage) =>
+      `${titleOf(stage)}: ${stateOf(stage)}. ${stage.child ? stage.message : ''}`.trim(),
+    );
     const shown = this.#shown;
-    // The journal tells of each stage that ends.
-    const isNews = (stage: StageStatus): boolean => !isQueued(stage) && (!stage.outcome || Boolean(runningChildOf(stage)));
-    const changed = stages.flatMap((stage, index) => (isNews(stage) && lines[index] !== shown?.[index] ? (lines[index] ?? []) : []));
+    // The journal tells of each stage that starts or ends.
+    const isNews = ({ child, waitingFor }: StageStatus): boolean => child !== undefined || GATES.includes(waitingFor);
+    const changed = stages.flatMap((stage, index) =>
+      isNews(stage) && lines[index] !== shown?.[index] ? (lines[index] ?? []) : [],
+    );
     this.#output.say(...(shown ? changed : stageTree(stages, FIRST_TREE_ROWS)));
     this.#shown = lines;
   }

@@ -66,7 +66,9 @@ export interface ChildRun {
   outcome: Outcome | null;
 }
 
-export interface AuditStage extends Pick<StageStatus, 'name' | 'cluster' | 'id' | 'outcome' | 'message'>, Partial<Pick<StageStatus, 'type' | 'needs' | 'wave' | 'undoId' | 'waitingFor'>> {
+export interface AuditStage
+  extends Pick<StageStatus, 'name' | 'cluster' | 'id' | 'outcome' | 'message'>,
+    Partial<Pick<StageStatus, 'type' | 'needs' | 'wave' | 'undoId' | 'waitingFor'>> {
   runs: ChildRun[];
 }
 

@@ -54,9 +54,10 @@ export interface StageStatus {
   undoId?: string;
   /** When its window next opens, or now if it is open. */
   opensAt?: string;
-  /** The command adds these from the running child: the gate at which it waits, and whether it is held. */
-  childGate?: string;
-  childHeld?: boolean;
+  /** Its own approval, while it waits for that. */
+  gate?: string;
+  /** The command adds this for a stage whose child is at work, from that child's own status. */
+  child?: { waitingFor: WaitingFor | null; gate?: string; held: boolean };
 }
 
 /** Where a stage keeps what it replaced. See `kubernetes/memory.ts`. */

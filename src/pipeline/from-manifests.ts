@@ -26,7 +26,11 @@ export function stagesFor(objects: SourceObject[]): { stages: DerivedStage[]; fi
   const hooked = (event: string): SourceObject[] => objects.filter((object) => hooksOf(object).includes(event));
   const plain = objects.filter((object) => hooksOf(object).length === 0);
   const [before, after] = [hooked('pre-upgrade'), hooked('post-upgrade')];
-  const groups = [...byWeight('pre-upgrade', before), { name: 'objects', objects: plain }, ...byWeight('post-upgrade', after)];
+  const groups = [
+    ...byWeight('pre-upgrade', before),
+    { name: 'objects', objects: plain },
+    ...byWeight('post-upgrade', after),
+  ];
 
   const stages: DerivedStage[] = [];
   let needs: string[] = [];
@@ -59,7 +63,10 @@ function leftOut(object: SourceObject): Finding {
 }
 
 function asName(text: string): string {
-  return text.replace(/[^\w.-]+/g, '-').replace(/^\W+/, '').slice(0, LONGEST_NAME);
+  return text
+    .replace(/[^\w.-]+/g, '-')
+    .replace(/^\W+/, '')
+    .slice(0, LONGEST_NAME);
 }
 
 function freeName(wish: string, stages: DerivedStage[]): string {

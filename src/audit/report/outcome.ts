@@ -27,7 +27,12 @@ const SEVERITIES: Record<Finding['severity'], [string, Tone]> = {
   warning: ['Warning', 'warn'],
   info: ['Note', 'plain'],
 };
-const TYPE_NAMES: Record<AuditRecord['type'], string> = { rollout: 'Rollout', schedulerUpgrade: 'Scheduler upgrade', apply: 'Apply', pipeline: 'Pipeline' };
+const TYPE_NAMES: Record<AuditRecord['type'], string> = {
+  rollout: 'Rollout',
+  schedulerUpgrade: 'Scheduler upgrade',
+  apply: 'Apply',
+  pipeline: 'Pipeline',
+};
 /** These end a run, whatever their severity. */
 const ENDINGS: FindingCode[] = ['Aborted', 'Superseded', 'Terminated'];
 

@@ -28,7 +28,10 @@ function bar({ undo, startedAt, endedAt, outcome }: ChildRun, { x }: TimeAxis): 
 
 function backdrop({ ticks, cuts, x }: TimeAxis): Content {
   return [
-    cuts.map(({ from, to }) => html`<rect class="gap" x="${percent(x(from))}" width="${percent(x(to) - x(from))}" height="100%"/>`),
+    cuts.map(
+      ({ from, to }) =>
+        html`<rect class="gap" x="${percent(x(from))}" width="${percent(x(to) - x(from))}" height="100%"/>`,
+    ),
     ticks.map((tick) => html`<line class="grid" x1="${percent(tick.x)}" x2="${percent(tick.x)}" y2="100%"/>`),
   ];
 }
@@ -40,11 +43,15 @@ function row(title: Content, drawing: Content, state: Content): Markup {
 function lanes(record: AuditRecord, all: AuditStage[]): Markup {
   const time = timeAxis(record.events.map(({ at }) => Date.parse(at)));
   const waits = time.cuts.map(
-    ({ from, to }) => html`<text class="middle" x="${percent((time.x(from) + time.x(to)) / 2)}" y="16">${roughly(to - from)}</text>`,
+    ({ from, to }) =>
+      html`<text class="middle" x="${percent((time.x(from) + time.x(to)) / 2)}" y="16">${roughly(to - from)}</text>`,
   );
   const labels = time.ticks
     .filter((_, index) => index % 2 === 0)
-    .map(({ x, label }, index) => html`<text class="middle${index % 2 === 1 && ' wide-only'}" x="${percent(x)}" y="16">${label}</text>`);
+    .map(
+      ({ x, label }, index) =>
+        html`<text class="middle${index % 2 === 1 && ' wide-only'}" x="${percent(x)}" y="16">${label}</text>`,
+    );
   const rows = all.map((stage) =>
     row(
       titleOf(stage, record.cluster),
@@ -65,7 +72,11 @@ export function stages(record: AuditRecord): Content {
   const all = record.stages;
   if (!all) return null;
   if (all.length === 0) return section('Stages', note('No stage has started.'));
-  const rows = all.map((stage) => [titleOf(stage, record.cluster), stateOf(stage), [stage.message, stage.runs.map(runLine)]]);
+  const rows = all.map((stage) => [
+    titleOf(stage, record.cluster),
+    stateOf(stage),
+    [stage.message, stage.runs.map(runLine)],
+  ]);
   return section(
     'Stages',
     all.some(({ runs }) => runs.length > 0) && lanes(record, all),

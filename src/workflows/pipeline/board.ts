@@ -156,6 +156,7 @@ export class Board {
       outcome,
       waitingFor: waits[state] ?? null,
       message,
+      gate: waits[state] === 'approval' ? spec.approval : undefined,
       undoId: undoChild?.workflowId,
       opensAt: opening && state === 'pending' ? new Date(opening.opensAt).toISOString() : undefined,
     };
