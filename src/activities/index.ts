@@ -8,6 +8,7 @@ import type { MemoryRef, StageType, Window } from '../model/pipeline.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import { nextOpening } from '../pipeline/window.js';
 import { advance } from './advance.js';
+import { createApplyActivities } from './apply/index.js';
 import { asActivity, type Runtime } from './attempt.js';
 import { awaitResult } from './await-result.js';
 import { ClusterChecker } from './check-cluster.js';
@@ -22,7 +23,7 @@ import { planStages, type PlanTask } from './pipeline/plan.js';
 import { readPipelineInput, vetRetry } from './pipeline/read.js';
 import { watchSoak } from './pipeline/soak.js';
 import { prepareUndo, rememberWorkload, restoreConfigFor } from './pipeline/workload-memory.js';
-import { readInput, readSchedulerInput } from './read-input.js';
+import { readApplyInput, readInput, readSchedulerInput } from './read-input.js';
 import { locateScheduler } from './scheduler/locate.js';
 import { awaitWeights, noteSchedulers } from './scheduler/outside.js';
 import { verifyScheduler } from './scheduler/verify.js';
@@ -74,6 +75,9 @@ export function createActivities(runtime: Runtime) {
     setCourse: asActivity(runtime, setCourse),
     release: asActivity(runtime, release),
     unlock: asActivity(runtime, unlock),
+
+    readApplyInput: (input: unknown) => opening(readApplyInput(input)),
+    ...createApplyActivities(runtime),
 
     readSchedulerInput: (input: unknown) => opening(readSchedulerInput(input)),
     checkSchedulerAccess: asActivity(runtime, (context, { namespace }: { namespace: string }) =>

@@ -276,7 +276,8 @@ class Reader {
   #endFromOutside(outcome: Outcome, at: string, sender: Pick<AuditEvent, 'identity' | 'reason'> = {}): void {
     const record = this.#record;
     const began =
-      record.type === 'apply' || record.events.some(({ type }) => type === 'planned' || type === 'stage-started');
+      (record.type === 'apply' && record.change !== null) ||
+      record.events.some(({ type }) => type === 'planned' || type === 'stage-started');
     const message = began
       ? `The ${record.type === 'pipeline' ? 'pipeline' : 'workload'} may be left half way.`
       : 'It had changed nothing.';

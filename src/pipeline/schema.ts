@@ -60,7 +60,8 @@ const stageSchema = z.strictObject(
 export const pipelineSchema = z.strictObject(
   {
     name: nameSchema.optional(),
-    concurrency: upTo(1).optional(),
+    // A run that continues another joins each running child again, and that must leave room in its history.
+    concurrency: reading('a whole number from 1 to 100', (value) => integer(value, 1, 100)).optional(),
     onFailure: oneOf('hold', 'rollback').optional(),
     ...inputSchema.pick({ namespace: true, dryRun: true, actor: true, reason: true, labels: true }).shape,
     stages: z.array(stageSchema, 'a list of stages').min(1, 'at least one stage'),

@@ -8,7 +8,7 @@ import type { Activities, Attempted } from '../activities/index.js';
 import { taskQueueOf } from '../model/workflow-contract.js';
 import type { Journal } from './journal.js';
 
-type Local = 'readInput' | 'readSchedulerInput' | 'readPipelineInput' | 'findOpening' | 'vetRetry';
+type Local = 'readInput' | 'readApplyInput' | 'readSchedulerInput' | 'readPipelineInput' | 'findOpening' | 'vetRetry';
 type Name = Exclude<keyof Activities, Local>;
 export type TaskOf<N extends Name> = Parameters<Activities[N]>[0];
 export type OutcomeOf<N extends Name> = Awaited<ReturnType<Activities[N]>>;
@@ -44,6 +44,7 @@ const OPTIONS: Partial<Record<Name, ActivityOptions>> = {
   noteSchedulers: PREPARING,
   awaitWeights: WATCHING,
   vetChecks: PREPARING,
+  checkApply: PREPARING,
   measure: WATCHING,
   planStages: { ...PREPARING, heartbeatTimeout: '20s', scheduleToStartTimeout: '10s' },
   awaitChild: WATCHING,
@@ -54,12 +55,11 @@ const OPTIONS: Partial<Record<Name, ActivityOptions>> = {
   keepWatch: WATCHING,
 };
 
-export const { readInput, readSchedulerInput, readPipelineInput, findOpening, vetRetry } = proxyLocalActivities<
-  Pick<Activities, Local>
->({
-  startToCloseTimeout: '10s',
-  summary: 'read the input',
-});
+export const { readInput, readApplyInput, readSchedulerInput, readPipelineInput, findOpening, vetRetry } =
+  proxyLocalActivities<Pick<Activities, Local>>({
+    startToCloseTimeout: '10s',
+    summary: 'read the input',
+  });
 
 /** The summary is the activity's line in the history. */
 export async function call<N extends Name>(

@@ -53,7 +53,7 @@ test('the archive gives the same records once Temporal has lost them, and holds 
   const { client, namespace } = world;
   const withEnv = (value: string) => ({ replicas: 1, container: { env: [{ name: 'TOKEN', value }] } });
   const target = await world.workload('Deployment', withEnv('live-secret'));
-  const first = await world.start({ target, image: V2, actor: 'ada', reason: '=1+1\u001b[2J' });
+  const first = await world.start({ target, image: V2, actor: 'release-ci', reason: '=1+1\u001b[2J' });
   const { runId } = await first.result();
   const between = new Date().toISOString();
   const second = await world.roll({ manifest: manifestOf('Deployment', { ...withEnv('given-secret'), image: V3 }) });
