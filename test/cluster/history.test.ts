@@ -23,8 +23,10 @@ const CONTINUE_AS_NEW = 10;
 
 const untilListed = (client: Client, filter: object, closed: number) =>
   eventually(`${closed} runs are listed as closed`, async () => {
+    // A run whose memo names no namespace is a candidate for every filter, and other tests leave such runs.
+    const isOwn = ({ memo }: any) => !('namespace' in filter) || memo?.namespace === filter.namespace;
     const listed = await listCandidates(client, filter);
-    return listed.filter(({ state }) => state === 'closed').length === closed;
+    return listed.filter((run) => run.state === 'closed' && isOwn(run)).length === closed;
   });
 
 /** Every file, with its payloads decoded. */

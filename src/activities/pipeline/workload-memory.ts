@@ -10,7 +10,7 @@ import type { PodTemplate, Workload } from '../../model/kubernetes.js';
 import type { Errand, MemoryRef } from '../../model/pipeline.js';
 import { formatTarget, type Target, type WorkloadKind } from '../../model/target.js';
 import { configurationReadBy } from '../../planning/preflight/references.js';
-import { restoreConfig } from '../apply/restore-config.js';
+import { restoreConfig } from '../apply/undo.js';
 import { type Context, type Turn, withSession } from '../context.js';
 import { withResolution } from '../resolve-request.js';
 
