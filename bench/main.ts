@@ -10,6 +10,7 @@ import { history } from './history.js';
 import { kill } from './kill.js';
 import { type Lab, openLab } from './lab.js';
 import { pace } from './pace.js';
+import { pipeline } from './pipeline.js';
 import { plan } from './plan.js';
 import { schedulerFiles } from './scheduler.js';
 
@@ -32,6 +33,7 @@ const ROWS: Record<string, () => Row | Promise<Row | Row[]>> = {
   idle: async () => idleWorker(await cluster()),
   small: async () => pace(await cluster(), runs, { replicas: 10, surge: 1, unavailable: 0, readyIn: '1s', ratio: 1.1 }),
   gate: async () => gate(await cluster(), runs),
+  pipeline: async () => pipeline(await cluster()),
   kill: async () => kill(await cluster()),
   image: async () => badVersion(await cluster(), runs, 'missing', 'ImagePull'),
   crash: async () => badVersion(await cluster(), runs, 'crash', 'CrashLoop'),
