@@ -2,6 +2,8 @@ import type { StageSpec } from '../model/pipeline.js';
 import { nearMatch } from '../model/wording.js';
 import type { Faults } from './faults.js';
 
+const MOST_LISTED = 20;
+
 /** The stages in the file's order, except that each comes after those that it needs. */
 export function sortStages(stages: StageSpec[], faults: Faults): StageSpec[] {
   const byName = new Map(stages.map((stage) => [stage.name, stage]));
@@ -15,8 +17,7 @@ export function sortStages(stages: StageSpec[], faults: Faults): StageSpec[] {
       const path = ['stages', stage.index, 'needs', place];
       const needed = byName.get(name);
       if (!needed) {
-        const meant = nearMatch(name, [...byName.keys()]);
-        const remedy = meant ? `Did you mean ${meant}?` : 'Name a stage of this pipeline.';
+        const remedy = suggestion(name, [...byName.keys()]);
         faults.add(path, `Stage ${stage.name} needs ${JSON.stringify(name.slice(0, 80))}, which is no stage.`, remedy);
       } else if (trail.includes(name)) {
         const cycle = [...trail.slice(trail.indexOf(name)), name].join(' -> ');
@@ -29,4 +30,10 @@ export function sortStages(stages: StageSpec[], faults: Faults): StageSpec[] {
 
   for (const stage of stages) visit(stage);
   return [...sorted];
+}
+
+function suggestion(name: string, names: string[]): string {
+  const meant = nearMatch(name, names);
+  if (meant) return `Did you mean ${meant}?`;
+  return names.length <= MOST_LISTED ? `The stages are ${names.join(', ')}.` : 'Name a stage of this pipeline.';
 }

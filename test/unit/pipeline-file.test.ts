@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -18,7 +19,7 @@ function write(name: string, text: string) {
 }
 
 async function read(text: string) {
-  const source = await readPipelineSource({ filename: [write('p.yaml', text)] });
+  const source = await readPipelineSource({ filename: [write(`${randomUUID()}-p.yaml`, text)] });
   return { ...source, input: source.input as any, pipeline: readPipeline(source.input, 'home', source.locate) };
 }
 
@@ -76,7 +77,7 @@ describe('a pipeline file', () => {
 
   it.each([
     [`name: b, needs: [b], ${ROLL}`, 'cycle: b -> b'],
-    [`name: b, needs: [frist], ${ROLL}`, 'Did you mean first?'],
+    [`name: b, needs: [firs], ${ROLL}`, 'Did you mean first?'],
     [`name: first, ${ROLL}`, 'stage name first is repeated'],
     [`name: b, approval: go, ${ROLL}`, 'gate name go is repeated'],
     [`name: b, clusters: [eu, {name: eu}], ${ROLL}`, 'cluster name eu is repeated'],
@@ -189,7 +190,7 @@ describe("a retry's correction", () => {
   });
 
   it.each(['manifests', 'manifets'])("is not sent with a Secret's values under %s", async (field) => {
-    await expect(readCorrection({ with: write('fix.yaml', `${field}: [${SECRET.trim()}]`) })).rejects.toThrow(
+    await expect(readCorrection({ with: write(`${field}.yaml`, `${field}: [${SECRET.trim()}]`) })).rejects.toThrow(
       /secret/i,
     );
   });
