@@ -70,14 +70,19 @@ test('a ConfigMap goes back before the failed rollout that reads it, so that the
 
 test('a failed migration starts no rollout, and holds for a corrected retry or a skip', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 1 });
-  const job = (image: string) => ({
+  const job = (command: string) => ({
     apiVersion: 'batch/v1',
     kind: 'Job',
     metadata: { name: 'migrate' },
-    spec: { backoffLimit: 0, template: { spec: { restartPolicy: 'Never', containers: [{ name: 'job', image }] } } },
+    spec: {
+      backoffLimit: 0,
+      template: {
+        spec: { restartPolicy: 'Never', containers: [{ name: 'job', image: 'migrate:1', command: [command] }] },
+      },
+    },
   });
   const stages = chain(
-    { name: 'migrate', apply: { manifests: [job('migrate:crash')] } },
+    { name: 'migrate', apply: { manifests: [job('false')] } },
     { name: 'web', rollout: { target, ...BAD } },
     { name: 'last', rollout: { target, image: V3 } },
   );
@@ -94,7 +99,7 @@ test('a failed migration starts no rollout, and holds for a corrected retry or a
   await run.handle.signal('skip', { stage: 'web' });
   await run.handle.signal('retry', { stage: 'migrate', with: { manifets: [] } });
   await untilPipeline(run, 'both are answered', ({ decisions }) => decisions!.length === 2);
-  await run.handle.signal('retry', { stage: 'migrate', with: { manifests: [job('migrate:v2')] } });
+  await run.handle.signal('retry', { stage: 'migrate', with: { manifests: [job('true')] } });
   const { decisions } = await heldAt('web');
   expect(decisions!.map(({ accepted }) => accepted)).toEqual([false, false, true]);
   await world.temporal(
