@@ -57,6 +57,7 @@ export type FindingCode =
   | 'ShortRetention'
   | 'SlowTermination'
   | 'StaleWeights'
+  | 'StageFailed'
   | 'Superseded'
   | 'TakenOver'
   | 'TemporalUnreachable'

@@ -54,6 +54,10 @@ export interface StageStatus {
   undoId?: string;
   /** When its window next opens, or now if it is open. */
   opensAt?: string;
+  /** Its own approval, while it waits for that. */
+  gate?: string;
+  /** The command adds this for a stage whose child is at work, from that child's own status. */
+  child?: { waitingFor: WaitingFor | null; gate?: string; held: boolean };
 }
 
 /** Where a stage keeps what it replaced. See `kubernetes/memory.ts`. */
@@ -68,6 +72,8 @@ export interface Errand {
   /** Remember what is replaced under this key; or with `undo`, put back what is remembered there. */
   key: string;
   undo?: boolean;
+  /** With `undo`: the workload is a scheduler, which goes back to this version. */
+  scheduler?: string;
   /** Finished `apply` stages, latest first, whose ConfigMaps and Secrets go back before a failed rollout does. */
   configs?: MemoryRef[];
 }

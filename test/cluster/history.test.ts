@@ -23,8 +23,10 @@ const CONTINUE_AS_NEW = 10;
 
 const untilListed = (client: Client, filter: object, closed: number) =>
   eventually(`${closed} runs are listed as closed`, async () => {
+    // A run whose memo names no namespace is a candidate for every filter, and other tests leave such runs.
+    const isOwn = ({ memo }: any) => !('namespace' in filter) || memo?.namespace === filter.namespace;
     const listed = await listCandidates(client, filter);
-    return listed.filter(({ state }) => state === 'closed').length === closed;
+    return listed.filter((run) => run.state === 'closed' && isOwn(run)).length === closed;
   });
 
 /** Every file, with its payloads decoded. */
@@ -53,7 +55,7 @@ test('the archive gives the same records once Temporal has lost them, and holds 
   const { client, namespace } = world;
   const withEnv = (value: string) => ({ replicas: 1, container: { env: [{ name: 'TOKEN', value }] } });
   const target = await world.workload('Deployment', withEnv('live-secret'));
-  const first = await world.start({ target, image: V2, actor: 'ada', reason: '=1+1\u001b[2J' });
+  const first = await world.start({ target, image: V2, actor: 'release-ci', reason: '=1+1\u001b[2J' });
   const { runId } = await first.result();
   const between = new Date().toISOString();
   const second = await world.roll({ manifest: manifestOf('Deployment', { ...withEnv('given-secret'), image: V3 }) });
