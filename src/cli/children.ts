@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import { type Finding, isError } from '../model/findings.js';
 import type { StageStatus } from '../model/pipeline.js';
 import type { Status } from '../model/result.js';
 import { RunReader } from './run-state.js';
@@ -32,8 +33,21 @@ export class Children {
       .filter(([, { askedAt }]) => Date.now() - askedAt >= FRESH_MS)
       .sort(([, a], [, b]) => a.askedAt - b.askedAt);
     await Promise.all(due.slice(0, MOST_ASKED_AT_ONCE).map(([id, child]) => this.#ask(id, child)));
-    const stages = status.stages.map((stage) => withChild(stage, this.#known.get(runningChildOf(stage) ?? '')?.status));
-    return { ...status, stages, held: status.held || stages.some(({ child }) => child?.held) };
+    const stages = status.stages.map((stage) => withChild(stage, this.#statusOf(stage)));
+    const held = stages.filter(({ child }) => child?.held);
+    if (held.length === 0) return { ...status, stages };
+    const message = `The workflow of stage ${held.map(({ name }) => name).join(', ')} is held.`;
+    const findings = [...held.flatMap((stage) => this.#causesOf(stage)), ...status.findings];
+    return { ...status, stages, held: true, waitingFor: 'resume', message, findings };
+  }
+
+  #statusOf(stage: StageStatus): Status | undefined {
+    return this.#known.get(runningChildOf(stage) ?? '')?.status;
+  }
+
+  #causesOf(stage: StageStatus): Finding[] {
+    const causes = this.#statusOf(stage)?.findings.filter(isError) ?? [];
+    return causes.map((cause) => ({ ...cause, message: `Stage ${stage.name} on ${stage.cluster}: ${cause.message}` }));
   }
 
   async #ask(id: string, child: Child): Promise<void> {

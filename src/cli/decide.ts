@@ -4,6 +4,7 @@ import type { Decision } from '../model/approvals.js';
 import { type Finding, Problem } from '../model/findings.js';
 import { EXIT, type Status } from '../model/result.js';
 import type { SignalName } from '../model/workflow-contract.js';
+import { Children } from './children.js';
 import { findRun } from './find-run.js';
 import { printStatus } from './follow.js';
 import type { Output } from './output.js';
@@ -48,6 +49,6 @@ export async function decide(
   }
   if (decision.accepted) output.say(decision.message);
   const refused = decision.accepted ? [] : [refusal(decision.message, status)];
-  printStatus(output, { ...status, findings: [...refused, ...status.findings] });
+  printStatus(output, { ...(await new Children(client).addTo(status)), findings: [...refused, ...status.findings] });
   return decision.accepted ? EXIT.ok : EXIT.badInput;
 }

@@ -16,7 +16,7 @@ function commandsFor(stage: StageStatus, pipeline: string): string[] {
   const childId = shellWord(stage.undoId ?? stage.id ?? '');
   if (child?.held) return [`Go on with: rollward resume ${childId}`];
   if (child?.gate) return [`Go on with: rollward approve ${childId} --step ${child.gate}`];
-  if (gate) return [`Go on with: rollward approve ${pipeline} --step ${gate}`];
+  if (gate && waitingFor === 'approval') return [`Go on with: rollward approve ${pipeline} --step ${gate}`];
   if (outcome === null || waitingFor !== 'resume') return [];
   return [
     `Try again with: rollward pipeline retry ${pipeline} ${name}`,

@@ -36,6 +36,12 @@ export function stateOf(stage: StageStatus): string {
   return waitingFor === 'delay' ? 'waits for the soak' : 'running';
 }
 
+/** Before a stage starts its message is its plan, and while it is undone its result. Neither is what happens now. */
+export function newsOf({ id, waitingFor, message, child }: StageStatus): string {
+  if (child) return child.gate ? '' : message;
+  return id === null || waitingFor === 'pods' ? '' : message;
+}
+
 const toTheMinute = (time: string): string => `${time.slice(0, 16)}Z`;
 
 function someOf(names: string[]): string {
@@ -103,9 +109,7 @@ export function stageTree(stages: StageStatus[], mostLines = Infinity): string[]
   const [groups, titleOf] = [byName(stages), titlesFor(stages)];
   const textOf = (stage: StageStatus): string => {
     if (stage.waitingFor !== 'stage') {
-      // Until a stage starts, its message is its plan, which would read as if it had happened.
-      const message = stage.id === null ? '' : stage.message;
-      return [stateOf(stage), message].filter(Boolean).join(': ');
+      return [stateOf(stage), newsOf(stage)].filter(Boolean).join(': ');
     }
     const unfinished = stage.needs.filter((name) => !groups.get(name)?.every(isThrough));
     const earlier = groups.get(stage.name)?.find((other) => other.wave < stage.wave && !isThrough(other));
@@ -131,9 +135,14 @@ export function orderLines(stages: StageStatus[], now: number): string[] {
   return stages
     .toSorted((a, b) => levelOf(a) - levelOf(b))
     .flatMap((stage) => {
-      const { type, needs, wave, message, opensAt } = stage;
+      const { type, needs, wave, gate, message, opensAt } = stage;
       const hasWaves = groups.get(stage.name)?.some((other) => other.wave !== wave);
-      const terms = [type, needs.length > 0 && `after ${needs.join(', ')}`, hasWaves && `wave ${wave}`].filter(Boolean);
+      const terms = [
+        type,
+        needs.length > 0 && `after ${needs.join(', ')}`,
+        hasWaves && `wave ${wave}`,
+        gate && `approval ${gate}`,
+      ].filter(Boolean);
       const details = [message, opensAt && openingLine(opensAt, now)].filter(Boolean);
       return [
         `${levelOf(stage)}. ${titleOf(stage)} (${terms.join('; ')})`,

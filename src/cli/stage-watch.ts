@@ -1,6 +1,6 @@
 import type { StageStatus } from '../model/pipeline.js';
 import type { Output } from './output.js';
-import { stageTree, stateOf, titlesFor } from './stage-lines.js';
+import { newsOf, stageTree, stateOf, titlesFor } from './stage-lines.js';
 
 const FIRST_TREE_ROWS = 40;
 const GATES: StageStatus['waitingFor'][] = ['approval', 'window', 'delay'];
@@ -20,9 +20,7 @@ export class StageWatch {
       return;
     }
     const titleOf = titlesFor(stages);
-    const lines = stages.map((stage) =>
-      `${titleOf(stage)}: ${stateOf(stage)}. ${stage.child ? stage.message : ''}`.trim(),
-    );
+    const lines = stages.map((stage) => `${titleOf(stage)}: ${stateOf(stage)}. ${newsOf(stage)}`.trim());
     const shown = this.#shown;
     // The journal tells of each stage that starts or ends.
     const isNews = ({ child, waitingFor }: StageStatus): boolean => child !== undefined || GATES.includes(waitingFor);

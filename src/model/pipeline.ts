@@ -54,7 +54,7 @@ export interface StageStatus {
   undoId?: string;
   /** When its window next opens, or now if it is open. */
   opensAt?: string;
-  /** Its own approval, while it waits for that. */
+  /** Its own approval, while it waits for that, and in a plan. */
   gate?: string;
   /** The command adds this for a stage whose child is at work, from that child's own status. */
   child?: { waitingFor: WaitingFor | null; gate?: string; held: boolean };

@@ -43,5 +43,5 @@ export class Faults {
 
 function fieldIn(message: string): Path {
   const [, field = ''] = /^(?:Unknown field ")?([\w.[\]-]+)/.exec(message) ?? [];
-  return (field.match(/[\w-]+/g) ?? []).map((step) => (/^\d+$/.test(step) ? Number(step) : step));
+  return [...field.matchAll(/[\w-]+/g)].map(([step]) => (/^\d+$/.test(step) ? Number(step) : step));
 }

@@ -37,7 +37,7 @@ function wallClockAt(time: number, zone: string): DateTime {
 
 /** The first moment at which the zone's clocks show that time or a later one. */
 function whenClockReaches(wallClock: DateTime, zone: string): number {
-  const readings = wallClock.setZone(zone, { keepLocalTime: true }).getPossibleOffsets();
+  const readings: DateTime[] = wallClock.setZone(zone, { keepLocalTime: true }).getPossibleOffsets();
   let time = Math.min(...readings.map((reading) => reading.toMillis()));
   // The library moves a time that does not exist on by the whole gap, which is later than the jump itself.
   while (wallClockAt(time - MINUTE_MS, zone) >= wallClock) time -= MINUTE_MS;

@@ -26,7 +26,7 @@ async function read(text: string) {
 const faultsOf = (text: string) =>
   read(text).then(
     () => 'no fault',
-    ({ findings }: Problem) => findings.map(({ message, remedy }) => `${message} ${remedy}`).join('\n'),
+    (thrown: unknown) => (thrown as Problem).findings.map(({ message, remedy }) => `${message} ${remedy}`).join('\n'),
   );
 
 const ROLL = 'rollout: {target: deploy/web, image: "web:v2"}';

@@ -110,7 +110,7 @@ describe("a terminated pipeline's record", () => {
       event(7, 'workflowExecutionTerminated', {}),
     ],
   ];
-  const record = recordOf(runs.map((events, run) => ({ workflowId: id, runId: `run-${run}`, events })) as any);
+  const record = recordOf(runs.map((events, run) => ({ workflowId: id, runId: `run-${run}`, events })));
 
   it('has each child and undo, across a continue-as-new', () => {
     expect(record.message).toBe('The pipeline may be left half way.');

@@ -75,7 +75,7 @@ export function stages(record: AuditRecord): Content {
   const rows = all.map((stage) => [
     titleOf(stage, record.cluster),
     stateOf(stage),
-    [stage.message, stage.runs.map(runLine)],
+    [stage.id === null && stage.message !== '' && quiet('Planned: '), stage.message, stage.runs.map(runLine)],
   ]);
   return section(
     'Stages',

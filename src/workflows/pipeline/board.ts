@@ -160,7 +160,7 @@ export class Board {
       outcome,
       waitingFor: waits[state] ?? null,
       message,
-      gate: waits[state] === 'approval' ? spec.approval : undefined,
+      gate: waits[state] === 'approval' || this.state.dryRun ? spec.approval : undefined,
       undoId: undoChild?.workflowId,
       opensAt: opening && state === 'pending' ? new Date(opening.opensAt).toISOString() : undefined,
     };
