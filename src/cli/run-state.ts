@@ -109,7 +109,11 @@ export class RunReader {
         ? `See how far it came with: rollward report ${runId}`
         : `Start another rollout, or run: rollward recover ${target}, with --finish or --revert`,
     );
-    return { ...known, outcome, message: 'The workload may be left half way.', findings: [finding] };
+    const message =
+      known.type === 'pipeline'
+        ? 'The pipeline may be left half way. Its stages that were running go on by themselves.'
+        : 'The workload may be left half way.';
+    return { ...known, outcome, message, findings: [finding] };
   }
 }
 

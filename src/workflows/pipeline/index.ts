@@ -38,7 +38,9 @@ export function pipeline(input: unknown, earlier?: Carried): Promise<Result> {
     const board = open(newBoard(read.pipeline));
     steering.gates.state.names = read.pipeline.stages.flatMap(({ approval }) => approval ?? []);
     journal.isDryRun = read.pipeline.dryRun;
-    if (!(await preflight(board))) return REFUSED;
+    const sound = await preflight(board);
+    if (!sound || read.pipeline.dryRun) journal.committed = 'the pipeline is ending';
+    if (!sound) return REFUSED;
     if (read.pipeline.dryRun) return { outcome: 'unchanged', message: 'This was a dry run, and nothing was changed.' };
     journal.remember({ owner: true });
     journal.note(`Plan: ${count(read.pipeline.stages.length, 'stage')}, at most ${read.pipeline.concurrency} at once.`);
