@@ -93,7 +93,7 @@ export function createActivities(runtime: Runtime) {
     findOpening: (window: Window) => Promise.resolve(nextOpening(window, Date.now())),
     vetRetry: (type: StageType, input: unknown) => Promise.resolve(vetRetry(type, input)),
     planStages: asActivity(runtime, (context, task: PlanTask) =>
-      planStages({ ...context, checker, config: runtime.config }, task),
+      planStages({ ...context, checker, config: runtime.config, namespaces: runtime.namespaces }, task),
     ),
     awaitChild: asActivity(runtime, async ({ signal }, child: WorkflowRef) => ({
       result: await temporal().withAbortSignal(signal, () => awaitResult(temporal(), child)),

@@ -1,6 +1,9 @@
 import { isObject, type JsonObject } from './json.js';
 import type { Outcome, WaitingFor } from './result.js';
 
+/** Temporal refuses a payload of 2 MB. A pipeline hands its input and its state on in one. */
+export const LARGEST_STATE_BYTES = 1_800_000;
+
 export const STAGE_TYPES = ['rollout', 'schedulerUpgrade', 'apply'] as const;
 export type StageType = (typeof STAGE_TYPES)[number];
 

@@ -4,7 +4,14 @@ import { digest } from '../model/digest.js';
 import { invalidInput } from '../model/findings.js';
 import { isObject, type JsonObject, omit, type Path, sum } from '../model/json.js';
 import { parseInput } from '../model/parse.js';
-import { childInput, type Pipeline, STAGE_TYPES, type StageSpec, type StageType } from '../model/pipeline.js';
+import {
+  childInput,
+  LARGEST_STATE_BYTES,
+  type Pipeline,
+  STAGE_TYPES,
+  type StageSpec,
+  type StageType,
+} from '../model/pipeline.js';
 import { parseSchedulerRequest } from '../model/scheduler-request.js';
 import { Faults, type Locate } from './faults.js';
 import { MOST_CHILDREN, pipelineSchema, type StageInput } from './schema.js';
@@ -13,6 +20,7 @@ import { sortStages } from './sort.js';
 /** Temporal refuses a payload of 2 MB, and a continue-as-new carries the stages' state beside the input. */
 const LARGEST_INPUT_BYTES = 1024 * 1024;
 const DEFAULT_CONCURRENCY = 4;
+const STATE_BYTES_EACH = 1200;
 
 const READERS: Record<StageType, (input: unknown) => unknown> = {
   rollout: readRequest,
@@ -36,9 +44,22 @@ export function readPipeline(raw: unknown, cluster: string, locate?: Locate): Pi
   for (const spec of specs) checkChildren(raw as JsonObject, spec, given[spec.index]?.clusters, faults);
   faults.throwIfAny();
 
+  checkExpandedSize(raw as JsonObject, specs);
   const settings = { name, concurrency, onFailure, dryRun };
   const meaning = { ...omit(raw as JsonObject, 'actor', 'reason', 'labels'), ...settings };
   return { ...settings, digest: digest(meaning), stages };
+}
+
+/** Each child's input travels in the plan, and a stage's state travels beside the input. */
+function checkExpandedSize(raw: JsonObject, specs: StageSpec[]): void {
+  const inputs = specs.flatMap((spec) => spec.placements.map(({ cluster }) => childInput(raw, spec, cluster)));
+  const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+  const bytes = Math.max(bytesOf(inputs), bytesOf(raw)) + inputs.length * STATE_BYTES_EACH;
+  if (bytes <= LARGEST_STATE_BYTES) return;
+  throw invalidInput(
+    `With each stage counted for each of its clusters, the pipeline comes to ${Math.ceil(bytes / 1000)} kB: the limit is ${LARGEST_STATE_BYTES / 1000} kB.`,
+    'Split it into several pipelines.',
+  );
 }
 
 export function checkStageInput(type: StageType, input: unknown): void {

@@ -146,7 +146,7 @@ export class Journal {
   /** After a resume, what had stopped the rollout is no longer the cause of its outcome. */
   forgiveErrors(): void {
     this.#findings = this.#findings.map((finding) =>
-      finding.severity === 'error' ? { ...finding, severity: 'warning' } : finding,
+      finding.severity === 'error' ? { ...finding, severity: 'warning', remedy: '' } : finding,
     );
   }
 

@@ -28,15 +28,18 @@ export interface PlanTask {
 }
 
 interface Foreseen {
+  namespace?: string;
+  target?: string;
   message: string;
   findings: Finding[];
   /** What will be there afterwards. A workload has only its name. */
   objects: KubeObject[];
 }
 
-type Planner = Context & Pick<Runtime, 'config'> & { checker: ClusterChecker };
+type Planner = Context & Pick<Runtime, 'config' | 'namespaces'> & { checker: ClusterChecker };
 
-const MOST_FINDINGS = 10;
+/** For each stage, and for all: the answer has to fit in one payload. */
+const MOST_FINDINGS = { each: 10, all: 100 };
 
 /** The pre-flight of each stage on this cluster, given what the stages that it needs will have made. */
 export async function planStages(
@@ -45,13 +48,15 @@ export async function planStages(
 ): Promise<{ plans: ({ name: string } & Omit<Foreseen, 'objects'>)[] }> {
   const thereAfter = new Map<string, KubeObject[]>();
   const plans = [];
+  const reported = { errors: 0, others: 0 };
+  const fits = (finding: Finding): boolean => ++reported[isError(finding) ? 'errors' : 'others'] <= MOST_FINDINGS.all;
   for (const { name, needs, type, input } of stages) {
     const earlier = [...new Set(needs.flatMap((need) => thereAfter.get(need) ?? []))];
     const foreseen = input === undefined ? undefined : await foresee(planner, type, input, earlier).catch(asRefusal);
     thereAfter.set(name, [...earlier, ...(foreseen?.objects ?? [])]);
     if (!foreseen) continue;
     const findings = foreseen.findings.toSorted((a, b) => Number(isError(b)) - Number(isError(a)));
-    plans.push({ name, message: foreseen.message, findings: findings.slice(0, MOST_FINDINGS) });
+    plans.push({ ...omit(foreseen, 'objects'), name, findings: findings.slice(0, MOST_FINDINGS.each).filter(fits) });
   }
   return { plans };
 }
@@ -68,8 +73,13 @@ async function foresee(planner: Planner, type: StageType, input: unknown, earlie
   if (type === 'apply') {
     const { request, findings } = readApplyRequest(input);
     await planner.checker.check(planner, { namespace: request.namespace, permissions: {} });
-    const foreseen = await foreseeApply(planner.api, request, earlier);
-    return { message: foreseen.message, findings: [...foreseen.findings, ...findings], objects: request.objects };
+    const foreseen = await foreseeApply(planner.api, request, earlier, planner.namespaces);
+    return {
+      namespace: request.namespace,
+      message: foreseen.message,
+      findings: [...foreseen.findings, ...findings],
+      objects: request.objects,
+    };
   }
   const asked = parseSchedulerRequest(input);
   await planner.checker.check(planner, { namespace: asked.namespace, permissions: { Pod: ['list'] } });
@@ -95,6 +105,7 @@ async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: 
   const { api, checker, config, signal } = planner;
   const { namespace, target, manifest } = request;
   const objects = [{ apiVersion: '', kind: target.kind, metadata: { name: target.name, namespace } }];
+  const subject = { namespace, target: formatTarget(target) };
   const here = earlier.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
   const provided = here.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
   const permissions = driverFor(target).permissions({ ...request, manifestKind: manifest?.kind });
@@ -107,9 +118,10 @@ async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: 
   }));
   const pending = foundationsOf(request).find((name) => provided.includes(name));
   if (pending === undefined || !findings.some(isError))
-    return { message: describe(request, report), findings: [...findings, ...vetted], objects };
+    return { ...subject, message: describe(request, report), findings: [...findings, ...vetted], objects };
   const message = `An earlier stage makes or changes ${pending}, so this one is checked when its turn comes.`;
   return {
+    ...subject,
     message,
     findings: [
       info(

@@ -28,11 +28,15 @@ export interface Unit extends Slot, Pick<StageStatus, 'cluster' | 'outcome' | 'm
   memories: MemoryRef[];
   /** Those of the tries that are in effect. After a failed soak and a corrected retry, there are two. */
   effects: MemoryRef[];
+  /** From the plan, and then from its latest try. A stage that only verifies has no target. */
+  namespace?: string;
   target?: string;
+  /** Its place in the order in which stages took effect. */
+  finishedAt?: number;
   /** What an undo needs to know of a scheduler upgrade. */
   scheduler?: Pick<NonNullable<Result['scheduler']>, 'from' | 'fullStop'>;
-  /** Its own rollback failed, or it was ended from outside. */
-  stranded?: boolean;
+  /** How a try left something behind that no undo takes back. */
+  stranded?: string;
 }
 
 export interface StageRun {
@@ -110,12 +114,24 @@ export class Board {
     return workflowInfo().firstExecutionRunId.slice(-12);
   }
 
-  /** The finished `apply` stages of a cluster that an undo will reach, latest first. */
-  configsOn(cluster: string): MemoryRef[] {
+  /** The other stages that have changed the same workload. */
+  rivalsOf(unit: Unit): Unit[] {
+    const subject = ({ cluster, namespace, target }: Unit): string => [cluster, namespace, target].join();
+    return unit.target
+      ? this.units().filter((other) => other !== unit && other.changed && subject(other) === subject(unit))
+      : [];
+  }
+
+  /** What has changed the configuration since the version that a unit would go back to, latest first. */
+  configsFor(unit: Unit): MemoryRef[] {
     const staying = beyondUndo(this.state.stages);
+    const since = Math.max(0, ...this.rivalsOf(unit).map(({ finishedAt = 0 }) => finishedAt));
     return this.state.stages
       .filter(({ spec }) => spec.type === 'apply' && !staying.has(spec.name))
-      .flatMap(({ slots }) => slots.filter((unit) => unit.cluster === cluster && unit.changed))
+      .flatMap(({ slots }) =>
+        slots.filter(({ cluster, finishedAt = 0 }) => cluster === unit.cluster && finishedAt > since),
+      )
+      .sort((a, b) => (a.finishedAt ?? 0) - (b.finishedAt ?? 0))
       .flatMap(({ effects }) => effects)
       .reverse();
   }

@@ -87,5 +87,5 @@ export function isGood({ outcome }: Ending): boolean {
 
 /** Short, since the state of a thousand stages has to fit in one payload. */
 export function summaryOf({ message, findings }: Ending): string {
-  return [message, findings.find(isError)?.message].filter(Boolean).join(' ').slice(0, 300);
+  return [message, findings.find(isError)?.message].filter(Boolean).join(' ').slice(0, 250);
 }

@@ -1,6 +1,7 @@
 import { defineSignal, setHandler } from '@temporalio/workflow';
 import { DECISION_KEY } from '../../model/approvals.js';
 import { isObject, type JsonObject } from '../../model/json.js';
+import { LARGEST_STATE_BYTES } from '../../model/pipeline.js';
 import { vetRetry } from '../calls.js';
 import { describeSender, readSender } from '../sender.js';
 import type { Board, Unit } from './board.js';
@@ -36,6 +37,10 @@ async function decide(
   const correction = given.with ?? undefined;
   if (correction !== undefined) {
     if (verb === 'skip' || !isObject(correction)) return 'Only a retry takes with, and as a map.';
+    const bytes =
+      JSON.stringify([board.input, board.state]).length + JSON.stringify(correction).length * stage.slots.length;
+    if (bytes > LARGEST_STATE_BYTES)
+      return 'With that correction, the pipeline would be too large for Temporal to carry.';
     for (const unit of failed()) {
       const [fault] = await vetRetry(stage.spec.type, board.inputOf(unit, correction));
       if (fault) return `${fault.message} ${fault.remedy}`;

@@ -10,6 +10,8 @@ import { type Ending, isGood, rejoin, runChild, signalChild, summaryOf } from '.
 /** A person has stepped in, and the pipeline must not undo around them. */
 const BY_A_PERSON: Ending['outcome'][] = ['aborted', 'superseded', 'terminated', 'timed-out'];
 const STRANDING: Ending['outcome'][] = ['failed', 'rollback-failed', 'superseded', 'terminated', 'timed-out'];
+/** A Job or a hook has run, which no rollback takes back. */
+const SIDE_EFFECTS: Finding['code'][] = ['JobFailed', 'HookFailed', 'NotUndone'];
 
 /** Starts each stage when its needs, its approval, its window and its soak allow, and notes how it ends. */
 export class Forward {
@@ -93,13 +95,13 @@ export class Forward {
     unit.tries++;
     const token = unit.tries > 1 ? `${board.token}-${unit.tries}` : board.token;
     const key = `${token}-${spec.index}x${board.stageOf(unit).slots.indexOf(unit)}`;
-    Object.assign(unit, { state: 'running', outcome: null, message: '', key, child: undefined, stranded: undefined });
+    Object.assign(unit, { state: 'running', outcome: null, message: '', key, child: undefined });
     const undoes = board.state.onFailure === 'rollback' && spec.type !== 'apply' && !spec.irreversible;
     const order = {
       type: spec.type,
       workflowId: `${workflowInfo().workflowId}/${spec.name}/${unit.cluster}/${token}`,
       input: board.inputOf(unit),
-      errand: { version: 1, key, configs: undoes ? board.configsOn(unit.cluster) : undefined } as const,
+      errand: { version: 1, key, configs: undoes ? board.configsFor(unit) : undefined } as const,
     };
     board.journal.note(`${board.nameOf(unit)} started.`);
     board.spawn(async () => {
@@ -114,16 +116,25 @@ export class Forward {
 
   #settle(unit: Unit, ending: Ending): void {
     const board = this.#board;
-    const { outcome, namespace, target, scheduler } = ending;
-    const { type } = board.stageOf(unit).spec;
-    // A stage that only verifies changes nothing, and has no report.
-    const acts = type !== 'schedulerUpgrade' || scheduler !== undefined;
-    const ref = { namespace: namespace ?? 'default', key: unit.key ?? '' };
+    const { outcome, namespace, target, scheduler, findings } = ending;
+    const { type, irreversible } = board.stageOf(unit).spec;
+    const acts = type === 'apply' || unit.target !== undefined;
+    Object.assign(unit, { outcome, message: summaryOf(ending), namespace: namespace ?? unit.namespace });
+    unit.target &&= target ?? unit.target;
+    const ref = { namespace: unit.namespace ?? 'default', key: unit.key ?? '' };
     unit.memories.push(ref);
-    if (outcome === 'succeeded' && acts) unit.effects.push(ref);
+    if (outcome === 'succeeded' && acts) {
+      unit.effects.push(ref);
+      unit.finishedAt = Math.max(...board.units().map(({ finishedAt = 0 }) => finishedAt)) + 1;
+    }
     unit.changed = unit.effects.length > 0;
-    unit.stranded = acts && STRANDING.includes(outcome);
-    Object.assign(unit, { outcome, message: summaryOf(ending), target: acts ? (target ?? undefined) : undefined });
+    const migrated = irreversible && !isGood(ending) && findings.some(({ code }) => SIDE_EFFECTS.includes(code));
+    if (migrated || (acts && STRANDING.includes(outcome))) unit.stranded = `${outcome ?? ''}: ${unit.message}`;
+    if (!isGood(ending))
+      board.report(
+        unit,
+        findings.filter(({ code }) => code === 'Restored' || code === 'NotUndone'),
+      );
     if (scheduler) unit.scheduler = { from: scheduler.from, fullStop: scheduler.fullStop };
 
     if (isGood(ending)) {
@@ -166,8 +177,14 @@ function isOpen({ opening }: StageRun): boolean {
 }
 
 function abortChild(board: Board, unit: Unit): Promise<void> {
-  const payload = { actor: 'the pipeline', reason: 'it is being undone', configs: board.configsOn(unit.cluster) };
+  const payload = { actor: 'the pipeline', reason: 'it is being undone', configs: board.configsFor(unit) };
   return signalChild(board, unit.child, 'abort', payload);
+}
+
+/** What a half-done stage needs has to stay. */
+export function markStranded(board: Board): void {
+  for (const unit of board.units('pending', 'failed', 'skipped', 'undone'))
+    if (unit.stranded && !unit.changed) unit.state = 'left';
 }
 
 /** Stages that are running go back by themselves, and the finished ones after them. */
@@ -177,7 +194,9 @@ export function beginUndo(board: Board, why: 'failure' | 'abort'): void {
   board.journal.committed = 'the pipeline is being undone';
   board.journal.note('Undoing the finished stages.');
   board.steering.gates.leave();
+  markStranded(board);
   // An irreversible stage is better finished than left half done, unless a person says otherwise.
   for (const unit of board.units('running'))
     if (why === 'abort' || !board.stageOf(unit).spec.irreversible) void abortChild(board, unit);
+    else if (board.state.childrenPaused) void signalChild(board, unit.child, 'resume', { actor: 'the pipeline' });
 }

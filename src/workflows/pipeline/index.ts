@@ -105,7 +105,9 @@ async function tidyUp(board: Board, conclusion: Conclusion): Promise<Conclusion>
   journal.doing('lock', 'Deleting what was kept for an undo.');
   const clusters = new Set(board.units().flatMap(({ cluster, memories }) => (memories.length > 0 ? [cluster] : [])));
   const forget = async (cluster: string): Promise<void> => {
-    const refs = board.units().flatMap((unit) => (unit.cluster === cluster ? unit.memories : []));
+    const refs = board
+      .units()
+      .flatMap((unit) => (unit.cluster === cluster && unit.state !== 'left' ? unit.memories : []));
     await call(journal, 'forgetStages', `forget what was replaced on ${cluster}`, { refs }, cluster).catch(
       (thrown: unknown) => {
         const evidence = asStop(thrown).findings.map(({ message }) => message);

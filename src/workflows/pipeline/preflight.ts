@@ -30,9 +30,9 @@ async function planOn(board: Board, cluster: string): Promise<[Unit, Finding][]>
   });
   try {
     const { plans } = await call(board.journal, 'planStages', `plan the stages on ${cluster}`, { stages }, cluster);
-    return plans.flatMap(({ name, message, findings }) => {
+    return plans.flatMap(({ name, message, namespace, target, findings }) => {
       const unit = units.get(name) as Unit;
-      unit.message = message;
+      Object.assign(unit, { message, namespace, target });
       return findings.map((finding): [Unit, Finding] => [unit, finding]);
     });
   } catch (thrown) {

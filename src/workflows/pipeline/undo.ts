@@ -1,11 +1,12 @@
 import { error, type Finding, isError } from '../../model/findings.js';
 import type { JsonObject } from '../../model/json.js';
-import { nextToUndo } from '../../model/ordering.js';
+import { nextToUndo, roomLeft } from '../../model/ordering.js';
 import { call } from '../calls.js';
 import type { Conclusion } from '../run.js';
 import { asStop } from '../stops.js';
 import type { Board, Unit } from './board.js';
 import { type Ending, isGood, rejoin, runChild, summaryOf } from './children.js';
+import { markStranded } from './forward.js';
 
 /** An undo keeps the stage's bounds, but not its steps, hooks or delays. */
 const KEPT_FIELDS = [
@@ -32,9 +33,12 @@ export class Undo {
 
   advance(): void {
     const board = this.#board;
-    // What a half-done stage needs has to stay.
-    for (const unit of board.units('failed', 'skipped')) if (unit.stranded) unit.state = 'left';
-    for (const unit of nextToUndo(board.state.stages, board.state.concurrency)) {
+    const { stages, concurrency } = board.state;
+    markStranded(board);
+    // Stages that share a workload go back latest first, even if neither needs the other.
+    const isLatest = (unit: Unit): boolean =>
+      board.rivalsOf(unit).every(({ finishedAt = 0 }) => finishedAt < (unit.finishedAt ?? 0));
+    for (const unit of nextToUndo(stages, Infinity).filter(isLatest).slice(0, roomLeft(stages, concurrency))) {
       unit.state = 'undoing';
       board.journal.note(`${board.nameOf(unit)} is being undone.`);
       board.spawn(async () => this.#settle(unit, await this.#undo(unit)));
@@ -49,9 +53,9 @@ export class Undo {
       const why = board.stageOf(unit).spec.irreversible ? 'it is irreversible' : 'a stage that stays needs it';
       const state =
         unit.state === 'left'
-          ? `is left as ${unit.outcome ?? ''}: ${unit.message}`
+          ? `is left as ${unit.changed ? `${unit.outcome ?? ''}: ${unit.message}` : (unit.stranded ?? '')}`
           : `stays in effect, because ${why}.`;
-      board.journal.find(error('NotUndone', `${board.nameOf(unit)} ${state}`));
+      board.journal.find(error('NotUndone', `${board.nameOf(unit)} ${state}`, keptFor(unit)));
     }
     if (left.length === 0) {
       const outcome = board.state.undoing === 'abort' ? 'aborted' : 'rolled-back';
@@ -82,7 +86,7 @@ export class Undo {
 
     let prepared: { target?: string; findings: Finding[] };
     try {
-      const task = { ref, configs: board.configsOn(unit.cluster) };
+      const task = { ref, configs: board.configsFor(unit) };
       prepared = await call(
         board.journal,
         'prepareUndo',
@@ -123,6 +127,12 @@ export class Undo {
       ending.findings.filter((finding) => (undone ? finding.severity === 'warning' : isError(finding))),
     );
   }
+}
+
+function keptFor({ state, memories }: Unit): string {
+  const [{ namespace, key } = { namespace: '', key: '' }] = memories.slice(-1);
+  if (state !== 'left') return '';
+  return `What it replaced is kept, as gzipped JSON, in the Secrets rollward-undo-${key}-* of namespace ${namespace}. Delete them when you are done.`;
 }
 
 function paceOf(input: JsonObject, { scheduler }: Unit): JsonObject {
