@@ -70,6 +70,7 @@ export async function describeLatest(
     client.workflowService.getWorkflowExecutionHistory({
       namespace: client.options.namespace,
       execution: { workflowId, runId },
+      // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- the client does not export this enum
       historyEventFilterType: ONLY_THE_CLOSE_EVENT,
     }),
   );

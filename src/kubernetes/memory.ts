@@ -56,7 +56,10 @@ export async function recall<Memory>(api: KubeApi, ref: MemoryRef, index: number
 /** From the last to the first, so that an interrupted attempt leaves no gap to stop at. */
 export async function forget(api: KubeApi, ref: MemoryRef): Promise<void> {
   const secrets: KubeObject[] = [];
-  for (let secret; (secret = await api.get('Secret', ref.namespace, nameOf(ref, secrets.length))); )
+  for (
+    let secret: KubeObject | undefined;
+    (secret = await api.get('Secret', ref.namespace, nameOf(ref, secrets.length)));
+  )
     secrets.push(secret);
   for (const secret of secrets.reverse()) await api.delete(secret);
 }

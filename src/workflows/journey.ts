@@ -39,7 +39,9 @@ export class Journey {
     this.#waits = new Waits(run, this.#act, position);
     this.#hooks = new HookRunner(run, this.#act, this.#waits, position.pendingHooks);
     this.checks = new CheckRunner(run, position);
-    const reach = async (halt: Halt | undefined): Promise<void> => void (await this.#reach(halt));
+    const reach = async (halt: Halt | undefined): Promise<void> => {
+      await this.#reach(halt);
+    };
     this.#stages = new StageRunner(run, position, { act: this.#act, waits: this.#waits, checks: this.checks, reach });
   }
 

@@ -43,7 +43,7 @@ test('the example survives a kill in each stage and in the undo, and a restart o
   let worker = await startWorker();
   const writes = (path: string, text = '') =>
     proxy.hold(({ method, url, body }) => method !== 'GET' && url.endsWith(path) && body.includes(text));
-  const killAt = async (moment: ReturnType<typeof writes>, next?: () => void) => {
+  const killAt = async (moment: ReturnType<typeof writes>, next?: () => unknown) => {
     const letThrough = await moment;
     await worker.kill();
     await letThrough();
@@ -71,7 +71,7 @@ test('the example survives a kill in each stage and in the undo, and a restart o
   await killAt(forward[3], () => (undo = writes('/deployments/scheduler', '"image":"' + schedulerImage('1.22.4'))));
   await killAt(undo);
 
-  const result: any = await restarted.result().catch(({ cause }) => cause.details[0]);
+  const result: any = await restarted.result().catch((thrown: unknown) => (thrown as any).cause.details[0]);
   expect([result.outcome, ...outcomes(result)]).toEqual([
     'rolled-back',
     'config undone',

@@ -12,7 +12,7 @@ import { LAST_APPLIED } from '../../src/model/kubernetes.js';
 import { newMemo, OUR_RUNS } from '../../src/model/workflow-contract.js';
 import { iso, minute, recordAt } from '../support/records.js';
 
-describe.sequential('times', () => {
+describe('times', { concurrent: false }, () => {
   afterEach(() => vi.unstubAllEnvs());
   test.for([
     ['now', '2026-03-01T12:00:00.000Z'],

@@ -62,7 +62,10 @@ test('for any graph and any failures, needs, waves and concurrency hold, forward
   ] as const;
   const property = fc.property(...cases, (drawn, concurrency, dice) => {
     const { all, before, stageOf, failed } = simulate(drawn, concurrency, dice);
-    if (!failed) return void expect(all.filter(({ state }) => state !== 'done')).toEqual([]);
+    if (!failed) {
+      expect(all.filter(({ state }) => state !== 'done')).toEqual([]);
+      return;
+    }
     // What stays has a reason to.
     const stuck = (slot: Slot) => slot.changed && (slot.state === 'left' || stageOf(slot).spec.irreversible);
     for (const slot of all.filter(({ changed }) => changed))

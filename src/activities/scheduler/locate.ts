@@ -4,7 +4,7 @@ import { readScheduler } from '../../kubernetes/schedulers/read.js';
 import { readSetup } from '../../kubernetes/schedulers/setup.js';
 import { error, type Finding, invalidInput, Problem, warning } from '../../model/findings.js';
 import { type ConfigMap, controllerOf, type Pod } from '../../model/kubernetes.js';
-import type { SchedulerReport } from '../../model/scheduler.js';
+import type { SchedulerReport, WeightChange } from '../../model/scheduler.js';
 import type { SchedulerRequest } from '../../model/scheduler-request.js';
 import type { Target } from '../../model/target.js';
 import { convertSetup } from '../../scheduler/index.js';
@@ -51,7 +51,8 @@ async function explainStatic(api: KubeApi, request: SchedulerRequest, pod: Pod):
     );
   try {
     const { report, findings } = await convertStatic(api, request, pod);
-    const [{ name = '', before = {}, after = {} } = {}, ...others] = report.profiles;
+    const [first, ...others] = report.profiles;
+    const { name, before, after }: WeightChange = first ?? { name: '', before: {}, after: {} };
     const changed = Object.entries(after).filter(([plugin, weight]) => (before[plugin] ?? weight) !== weight);
     const prefix = others.length > 0 ? `${name}/` : '';
     const expect = (changed.length > 0 ? changed : Object.entries(after)).map(
