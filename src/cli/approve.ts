@@ -13,6 +13,8 @@ export async function approve(
   const { change, gates } = asked.before;
   if (change) output.say(...changeLines(change));
   const step = options.step ?? (gates?.length === 1 ? gates[0] : undefined);
+  for (const { name, cluster, gate, message } of asked.before.stages ?? [])
+    if (gate !== undefined && gate === step) output.say(`Stage ${name} on ${cluster}: ${message}`);
   return decide(asked, 'approve', { step, all: options.all }, (message, { gate }) =>
     error(
       'ApprovalRefused',

@@ -97,6 +97,7 @@ export class StageRunner {
     } finally {
       cancel?.();
     }
+    this.#run.journal.doing('pods', 'Going on.');
   }
 
   async #moveTraffic(move: TrafficMove): Promise<void> {
