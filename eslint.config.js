@@ -29,6 +29,7 @@ const LAYERS = {
     'audit',
     'archive',
   ],
+  client: ['model', 'manifests', 'pipeline', 'activities', 'cli'],
 };
 const PURE = ['model', 'planning', 'manifests', 'scheduler', 'pipeline', 'audit'];
 

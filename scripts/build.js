@@ -8,7 +8,7 @@ rmSync('dist', { recursive: true, force: true });
 
 // Loading the libraries file by file took half of a worker's start. Temporal's stay out: they load files by path.
 await build({
-  entryPoints: ['src/cli/main.ts', 'src/cli/first-run.ts'],
+  entryPoints: { main: 'src/cli/main.ts', 'first-run': 'src/cli/first-run.ts', client: 'src/client/index.ts' },
   outdir: 'dist/cli',
   bundle: true,
   splitting: true,

@@ -2,7 +2,10 @@ import { z } from 'zod';
 import { LONGEST_DURATION_MS, parseDuration } from './duration.js';
 
 /** Each schema's error text says what is expected; `parse.ts` adds the field and the value that was given. */
-export function reading<T>(expected: string, read: (value: string | number) => T | undefined): z.ZodType<T> {
+export function reading<T>(
+  expected: string,
+  read: (value: string | number) => T | undefined,
+): z.ZodType<T, string | number> {
   return z.union([z.string(), z.number()], expected).transform((value, context): T => {
     const result = read(value);
     if (result !== undefined) return result;
@@ -19,7 +22,7 @@ export function integer(value: string | number, least: number, most: number): nu
 const MOST_PODS = 1_000_000;
 export const podCount = reading('a whole number of pods, such as 3', (value) => integer(value, 0, MOST_PODS));
 
-export function amount(mostPercent: number, expected: string): z.ZodType<number | string> {
+export function amount(mostPercent: number, expected: string): z.ZodType<number | string, number | string> {
   return reading(expected, (value): number | string | undefined => {
     if (!String(value).endsWith('%')) return integer(value, 0, MOST_PODS);
     const percent = integer(String(value).slice(0, -1), 0, mostPercent);
@@ -27,7 +30,7 @@ export function amount(mostPercent: number, expected: string): z.ZodType<number 
   });
 }
 
-export function duration(leastMs: number): z.ZodType<number> {
+export function duration(leastMs: number): z.ZodType<number, number | string> {
   const expected = `a duration${leastMs > 0 ? ' above 0' : ''} such as 500ms, 30s, 1h30m or 2d, up to 365d`;
   return reading(expected, (value) => {
     const milliseconds = parseDuration(value) ?? -1;
@@ -35,7 +38,7 @@ export function duration(leastMs: number): z.ZodType<number> {
   });
 }
 
-export const oneOf = <const T extends readonly string[]>(...values: T): z.ZodType<T[number]> =>
+export const oneOf = <const T extends readonly string[]>(...values: T): z.ZodType<T[number], T[number]> =>
   z.enum(values, `one of ${values.join(', ')}`);
 export const text = (most: number): z.ZodString => z.string('text').max(most, `text of at most ${most} characters`);
 export const flag = z.boolean('true or false');

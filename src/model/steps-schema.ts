@@ -4,7 +4,7 @@ import { DNS_LABEL } from './target.js';
 
 const NAME = 'a name of letters, digits, "-", "_" and ".", up to 63 characters';
 export const nameSchema = z.string(NAME).regex(/^\w[\w.-]{0,62}$/, NAME);
-const times = (least: number): z.ZodType<number> =>
+const times = (least: number): z.ZodType<number, number | string> =>
   reading(`a whole number from ${least} to 10000`, (value) => integer(value, least, 10_000));
 const limit = z.number('a number');
 

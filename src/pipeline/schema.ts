@@ -13,7 +13,7 @@ const day = reading(`a day: ${DAYS.join(', ')}`, (value) =>
 );
 
 /** A number is refused: a YAML 1.1 reader on the way has made 960 of 16:00, and 9 could be meant as an hour. */
-const timeOfDay = (pattern: RegExp): z.ZodType<string> =>
+const timeOfDay = (pattern: RegExp): z.ZodType<string, number | string> =>
   reading('a time of day in quotes, such as "09:00"', (value) =>
     pattern.test(String(value)) ? String(value).padStart(5, '0') : undefined,
   );
@@ -32,7 +32,7 @@ const windowSchema = z.strictObject(
 
 const CLUSTER = 'a cluster name of lower-case letters, digits and "-"';
 const fields = z.looseObject({}, 'a map of fields');
-const upTo = (least: number): z.ZodType<number> =>
+const upTo = (least: number): z.ZodType<number, number | string> =>
   reading(`a whole number from ${least} to ${MOST_CHILDREN}`, (value) => integer(value, least, MOST_CHILDREN));
 
 const placementSchema = z.strictObject(

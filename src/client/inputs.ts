@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { applyInputSchema } from '../manifests/apply-request.js';
+import { inputSchema } from '../model/input-schema.js';
+import { schedulerInputSchema } from '../model/scheduler-request.js';
+import { pipelineSchema } from '../pipeline/schema.js';
+
+const stage = pipelineSchema.shape.stages.element;
+const placement = stage.shape.clusters.unwrap().element;
+
+/** A pipeline's own schema leaves its stages' inputs to their readers. For types and editors, they are spelt out. */
+const spelledOut = stage.extend({
+  clusters: z.array(z.union([z.string(), placement])).optional(),
+  rollout: inputSchema.optional(),
+  schedulerUpgrade: schedulerInputSchema.optional(),
+  apply: applyInputSchema.optional(),
+});
+
+/** In a file, a path may stand for a manifest. */
+const inFile = spelledOut.extend({
+  rollout: inputSchema
+    .extend({ manifest: z.union([z.string(), inputSchema.shape.manifest.unwrap()]).optional() })
+    .optional(),
+  apply: applyInputSchema.extend({ manifests: z.array(z.union([z.string(), z.looseObject({})])) }).optional(),
+});
+
+export type RolloutInput = z.input<typeof inputSchema>;
+export type SchedulerUpgradeInput = z.input<typeof schedulerInputSchema>;
+export type PipelineInput = Omit<z.input<typeof pipelineSchema>, 'stages'> & { stages: z.input<typeof spelledOut>[] };
+
+/** By file name. They give editors the fields; the values are checked when the input is read. */
+export function jsonSchemas(): Record<string, object> {
+  const schemas = {
+    'rollout.json': inputSchema,
+    'scheduler-upgrade.json': schedulerInputSchema,
+    'pipeline.json': pipelineSchema.extend({ stages: z.array(inFile) }),
+  };
+  return Object.fromEntries(
+    Object.entries(schemas).map(([file, schema]) => [file, z.toJSONSchema(schema, { io: 'input', target: 'draft-7' })]),
+  );
+}
