@@ -146,13 +146,18 @@ class Bid {
         ? undefined
         : this.#rivalry(rival, other);
     }
-    const { api } = this.#context;
-    const taken = lock ? await rewriteLock(api, lock, record) : await createLock(api, this.#request.namespace, record);
-    if (taken && !lock && (await this.#hasEnded())) {
-      await deleteLock(api, taken);
-      throw new LockLost('This rollout has ended.');
-    }
+    const taken = lock ? await rewriteLock(this.#context.api, lock, record) : await this.#create(record);
     return taken && this.#extend(taken, lock);
+  }
+
+  /** It cannot be cancelled: a workflow that ends cancels its attempt, whose lock may be on its way all the same. */
+  async #create(record: LockRecord): Promise<Lock | undefined> {
+    const { signal } = new AbortController();
+    const api = this.#context.api.until(signal);
+    const created = await createLock(api, this.#request.namespace, record);
+    if (!created || !(await this.#client.withAbortSignal(signal, () => this.#hasEnded()))) return created;
+    await deleteLock(api, created);
+    throw new LockLost('This rollout has ended.');
   }
 
   /** An attempt that has outlived its own workflow must not keep a lock, or take one from anyone. */

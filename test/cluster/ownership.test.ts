@@ -249,6 +249,8 @@ test('an attempt that takes the lock after its workflow has ended gives it back'
   const rollout = await world.start({ target, image: V2 });
   const letThrough = await held;
   await rollout.handle.terminate();
+  // Long enough for a heartbeat to bring the attempt its cancellation.
+  await sleep(1500);
 
   expect(await letThrough()).toBe(201);
   await eventually('the lock has gone', async () => (await world.list('Lease')).length === 0, 10_000);
