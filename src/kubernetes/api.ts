@@ -158,6 +158,11 @@ export class KubeApi {
     const body = { propagationPolicy: 'Background', preconditions: { uid, resourceVersion } };
     await unless([404], this.call({ method: 'DELETE', path: this.#pathOfObject(object), body }));
   }
+
+  /** Conditional on the `uid` alone, for an object whose status keeps changing. */
+  deleteByUid(object: KubeObject): Promise<void> {
+    return this.delete({ ...object, metadata: { ...object.metadata, resourceVersion: undefined } });
+  }
 }
 
 export function pathOfObject({ kind, metadata }: KubeObject): string {

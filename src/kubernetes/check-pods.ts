@@ -84,5 +84,5 @@ export async function stopCheckPods(session: Session, { sparingOwn = false } = {
 
 /** It does not wait for the pod to go: no rollback should wait for a check. */
 export async function discard({ fence }: Session, pod: Pod): Promise<void> {
-  await unless([409], fence.api.delete({ ...pod, metadata: { ...pod.metadata, resourceVersion: undefined } }));
+  await unless([409], fence.api.deleteByUid(pod));
 }

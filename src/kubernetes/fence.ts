@@ -140,9 +140,9 @@ export class Fence<State = unknown> {
   }
 
   /** Conditional on the uid, since a StatefulSet's next pod has the same name. A change of its status is no obstacle. */
-  async deletePod({ metadata, ...pod }: Pod): Promise<void> {
+  async deletePod(pod: Pod): Promise<void> {
     await this.confirm();
-    await unless([409], this.api.delete({ ...pod, metadata: { ...metadata, resourceVersion: undefined } }));
+    await unless([409], this.api.deleteByUid(pod));
   }
 
   async #untilWritten<T extends KubeObject>(

@@ -126,7 +126,7 @@ async function makeWay(session: Session, pod: Pod): Promise<void> {
 /** Gives false if the pod is still there. */
 async function remove(session: Session, pod: Pod): Promise<boolean> {
   const { name, uid } = pod.metadata;
-  await unless([409], session.fence.api.delete({ ...pod, metadata: { ...pod.metadata, resourceVersion: undefined } }));
+  await unless([409], session.fence.api.deleteByUid(pod));
   const hasGone = async (source: Source): Promise<boolean> => (await source.get('Pod', name))?.metadata.uid !== uid;
   // Twice, because a hook has 10 s to shut down.
   return (await hasGone(session.fence.live)) || (await session.briefly(hasGone)) || session.briefly(hasGone);

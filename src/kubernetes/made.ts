@@ -15,8 +15,7 @@ export async function make(fence: Fence, object: KubeObject): Promise<void> {
 
 export async function remove({ api, live }: Fence, { kind, name }: Made): Promise<void> {
   const object = await live.get(kind, name);
-  // A pod's status keeps changing, so only the uid is a condition.
-  if (object) await api.delete({ ...object, metadata: { ...object.metadata, resourceVersion: undefined } });
+  if (object) await api.deleteByUid(object);
 }
 
 /** Removes what was made, except a ConfigMap that the workload goes on to use. */

@@ -116,7 +116,7 @@ async function awaitCompletion(
 
 /** Deletes the Job, and waits for its pods to stop, so that nothing goes back under a migration that still runs. */
 export async function removeJob(api: KubeApi, job: Job): Promise<Finding[]> {
-  await api.serving(JOBS).delete({ ...job, metadata: { ...job.metadata, resourceVersion: undefined } });
+  await api.serving(JOBS).deleteByUid(job);
   const graceMs = ((job.spec?.template.spec?.terminationGracePeriodSeconds ?? 30) + 30) * 1000;
   if (await poll(api, graceMs, async () => (await podsOf(api, job)).every(hasEnded))) return [];
   return [

@@ -1,4 +1,5 @@
 import type { KubeApi } from '../../kubernetes/api.js';
+import { targetOf } from '../../kubernetes/drivers/bare-successor.js';
 import { versionOf } from '../../kubernetes/drivers/common.js';
 import type { Proposal, TimedRequest } from '../../kubernetes/drivers/driver.js';
 import { driverFor } from '../../kubernetes/drivers/index.js';
@@ -8,7 +9,7 @@ import { type Edit, editsBetween } from '../../manifests/edits.js';
 import { type Finding, Problem, problem } from '../../model/findings.js';
 import type { PodTemplate, Workload } from '../../model/kubernetes.js';
 import type { Errand, MemoryRef } from '../../model/pipeline.js';
-import { formatTarget, type Target, type WorkloadKind } from '../../model/target.js';
+import { formatTarget, type Target } from '../../model/target.js';
 import { configurationReadBy } from '../../planning/preflight/references.js';
 import { restoreConfig } from '../apply/undo.js';
 import { type Context, type Turn, withSession } from '../context.js';
@@ -23,10 +24,6 @@ interface WorkloadMemory {
   way?: { edits: Edit[] } | { controller: Workload } | { keptController: Target };
   /** The ConfigMaps and Secrets that the earlier version reads. */
   reads: string[];
-}
-
-function targetOf({ kind, metadata }: Workload): Target {
-  return { kind: kind as WorkloadKind, name: metadata.name };
 }
 
 export function rememberWorkload(context: Context, task: Turn & { request: TimedRequest }): Promise<object> {

@@ -1,7 +1,7 @@
 import { applyChange, HASH_LABEL, templateDigest, withoutServerFields } from '../../manifests/change.js';
 import { invalidInput } from '../../model/findings.js';
 import { omit, withValueAt } from '../../model/json.js';
-import { type Controller, controllerOf, withSpec } from '../../model/kubernetes.js';
+import { type Controller, controllerOf, type KubeObject, withSpec } from '../../model/kubernetes.js';
 import { manifestTarget } from '../../model/request.js';
 import { formatTarget, sameTarget, type Target, type WorkloadKind } from '../../model/target.js';
 import type { KubeApi } from '../api.js';
@@ -19,7 +19,7 @@ export interface Successor {
   live?: Controller;
 }
 
-export function targetOf({ kind, metadata }: Controller): Target {
+export function targetOf({ kind, metadata }: KubeObject): Target {
   return { kind: kind as WorkloadKind, name: metadata.name };
 }
 
