@@ -9,12 +9,13 @@ const LAYERS = {
   manifests: ['model'],
   scheduler: ['model', 'manifests'],
   pipeline: ['model', 'manifests'],
+  codec: ['model', 'manifests'],
   audit: ['model'],
   archive: ['model', 'audit'],
   workflows: ['model'],
   kubernetes: ['model', 'planning', 'manifests', 'scheduler'],
   activities: ['model', 'planning', 'manifests', 'scheduler', 'pipeline', 'kubernetes'],
-  worker: ['model', 'kubernetes', 'activities'],
+  worker: ['model', 'codec', 'kubernetes', 'activities'],
   sandbox: ['model', 'kubernetes'],
   cli: [
     'model',
@@ -28,6 +29,7 @@ const LAYERS = {
     'sandbox',
     'audit',
     'archive',
+    'codec',
   ],
   client: ['model', 'manifests', 'pipeline', 'activities', 'cli'],
 };

@@ -22,9 +22,25 @@ await build({
 });
 chmodSync('dist/cli/main.js', 0o755);
 
-// Made here, so that a worker starts without running webpack.
-const { code } = await bundleWorkflowCode({
-  workflowsPath: resolve('src/workflows/index.ts'),
-  logger: new DefaultLogger('WARN'),
+const FAILURE_CONVERTER = resolve('src/codec/failure-converter.ts');
+await build({
+  entryPoints: [FAILURE_CONVERTER],
+  outfile: 'dist/failure-converter.cjs',
+  bundle: true,
+  platform: 'node',
+  packages: 'external',
 });
-writeFileSync('dist/workflow-bundle.cjs', code);
+
+// Made here, so that a worker starts without running webpack.
+async function bundleWorkflows(name, failureConverterPath) {
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: resolve('src/workflows/index.ts'),
+    failureConverterPath,
+    logger: new DefaultLogger('WARN'),
+  });
+  writeFileSync(`dist/${name}.cjs`, code);
+}
+await Promise.all([
+  bundleWorkflows('workflow-bundle'),
+  bundleWorkflows('workflow-bundle-encrypting', FAILURE_CONVERTER),
+]);

@@ -11,6 +11,12 @@ import type { WorkerConfig } from '../model/worker-config.js';
 import { withSample } from '../planning/samples.js';
 import type { Context } from './context.js';
 
+/** What activities need to know of the payloads' encryption. */
+export interface Keys {
+  encrypts: boolean;
+  keyed(digest: string): string[];
+}
+
 export interface Runtime {
   api: KubeApi;
   cache: WatchCache;
@@ -18,6 +24,7 @@ export interface Runtime {
   /** The only namespaces in which the worker may act. */
   namespaces?: string[];
   config: WorkerConfig;
+  keys?: Keys;
 }
 
 /** Which worker did the work, and at which try. From these a rollout knows that it has been taken up again. */
@@ -92,6 +99,8 @@ function toFailure(thrown: unknown, samples: Sample[] = []): unknown {
     const message = findings.map((finding) => finding.message).join(' ');
     return ApplicationFailure.create({ type, message, details: [findings, samples], nonRetryable: true });
   };
+  // Another run's result is under a key that this worker lacks. Another worker, or this one restarted, may have it.
+  if (thrown instanceof Problem && thrown.findings.some(({ code }) => code === 'KeyMissing')) return thrown;
   if (thrown instanceof Problem) return final('Problem', thrown.findings);
   if (thrown instanceof Superseded || thrown instanceof LockLost) return final(thrown.name, [thrown.finding]);
   if (thrown instanceof BusyWithPod) return final('Superseded', [error('OtherWriter', thrown.message)]);

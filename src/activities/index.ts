@@ -76,7 +76,7 @@ export function createActivities(runtime: Runtime) {
     release: asActivity(runtime, release),
     unlock: asActivity(runtime, unlock),
 
-    readApplyInput: (input: unknown) => opening(readApplyInput(input)),
+    readApplyInput: (input: unknown) => opening(readApplyInput(input, runtime.keys)),
     ...createApplyActivities(runtime),
 
     readSchedulerInput: (input: unknown) => opening(readSchedulerInput(input)),
@@ -89,11 +89,14 @@ export function createActivities(runtime: Runtime) {
     noteSchedulers: asActivity(runtime, noteSchedulers),
     awaitWeights: asActivity(runtime, awaitWeights),
 
-    readPipelineInput: (input: unknown, cluster: string) => opening(readPipelineInput(input, cluster)),
+    readPipelineInput: (input: unknown, cluster: string) => opening(readPipelineInput(input, cluster, runtime.keys)),
     findOpening: (window: Window) => Promise.resolve(nextOpening(window, Date.now())),
-    vetRetry: (type: StageType, input: unknown) => Promise.resolve(vetRetry(type, input)),
+    vetRetry: (type: StageType, input: unknown) => Promise.resolve(vetRetry(type, input, runtime.keys)),
     planStages: asActivity(runtime, (context, task: PlanTask) =>
-      planStages({ ...context, checker, config: runtime.config, namespaces: runtime.namespaces }, task),
+      planStages(
+        { ...context, checker, config: runtime.config, namespaces: runtime.namespaces, keys: runtime.keys },
+        task,
+      ),
     ),
     awaitChild: asActivity(runtime, async ({ signal }, child: WorkflowRef) => ({
       result: await temporal().withAbortSignal(signal, () => awaitResult(temporal(), child)),

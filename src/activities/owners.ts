@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { type Client, isGrpcServiceError } from '@temporalio/client';
 import { findLock, type LockOwner } from '../kubernetes/lock.js';
 import { liveSource } from '../kubernetes/source.js';
 import type { Pod } from '../model/kubernetes.js';
@@ -12,16 +12,23 @@ import type { Context } from './context.js';
 /** `unknown`: perhaps a workflow on another Temporal server, which may well be running. */
 export type Standing = 'running' | 'ended' | 'unknown';
 
+const STATUS_RUNNING = 1;
+const GRPC_NOT_FOUND = 5;
+
 export async function standingOf(client: Client, owner: LockOwner): Promise<Standing> {
   if (owner.type === 'recover') return Date.parse(owner.aliveUntil) > Date.now() ? 'running' : 'ended';
+  // The SDK's own describe decodes the memo, whose key may have been retired since.
+  const describe = async (runId?: string) => {
+    const request = { namespace: client.options.namespace, execution: { workflowId: owner.workflowId, runId } };
+    return (await client.workflowService.describeWorkflowExecution(request)).workflowExecutionInfo;
+  };
   try {
-    const latest = await client.workflow.getHandle(owner.workflowId).describe();
+    const latest = await describe();
     // After a reset, the first run has ended and a later one carries on. Older servers do not say which was first.
-    const same = latest.raw.workflowExecutionInfo?.firstRunId === owner.firstRunId;
-    const run = same ? latest : await client.workflow.getHandle(owner.workflowId, owner.firstRunId).describe();
-    return run.status.name === 'RUNNING' ? 'running' : 'ended';
+    const run = latest?.firstRunId === owner.firstRunId ? latest : await describe(owner.firstRunId);
+    return Number(run?.status) === STATUS_RUNNING ? 'running' : 'ended';
   } catch (thrown) {
-    if (thrown instanceof WorkflowNotFoundError) return 'unknown';
+    if (isGrpcServiceError(thrown) && (thrown.code as number) === GRPC_NOT_FOUND) return 'unknown';
     throw thrown;
   }
 }

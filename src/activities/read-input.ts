@@ -6,6 +6,7 @@ import { isObject, omit, valueAt } from '../model/json.js';
 import type { Request } from '../model/request.js';
 import { onlyVerifies, parseSchedulerRequest, type SchedulerRequest } from '../model/scheduler-request.js';
 import { DNS_LABEL, formatTarget, parseTarget } from '../model/target.js';
+import type { Keys } from './attempt.js';
 
 export type ReadInput<Valid = { request: Request }> = { namespace: string | null; target: string | null } & (
   | ({ valid: true; findings?: Finding[] } & Valid)
@@ -43,10 +44,21 @@ export function readSchedulerInput(input: unknown): ReadInput<{ request: Schedul
   }
 }
 
-export function readApplyInput(input: unknown): ReadInput<{ request: ApplyRequest }> {
+/** A digest that may cover a Secret's values is recorded only under a key: archives keep it. */
+export function withKeyedDigest<Read extends { digest: string }>(read: Read, keys: Keys | undefined): Read {
+  return { ...read, digest: keys?.keyed(read.digest)[0] ?? read.digest };
+}
+
+export function readApplyInput(input: unknown, keys?: Keys): ReadInput<{ request: ApplyRequest }> {
   try {
-    const { request, findings } = readApplyRequest(input);
-    return { valid: true, namespace: request.namespace, target: null, request, findings };
+    const { request, findings } = readApplyRequest(input, keys?.encrypts);
+    return {
+      valid: true,
+      namespace: request.namespace,
+      target: null,
+      request: withKeyedDigest(request, keys),
+      findings,
+    };
   } catch (thrown) {
     const namespace = valueAt(input, ['namespace']);
     return {

@@ -1,3 +1,4 @@
+import { type KeyOptions, readKeyring } from '../codec/key-file.js';
 import { type Finding, invalidInput } from '../model/findings.js';
 import { isObject, type JsonObject, withValueAt } from '../model/json.js';
 import { checkCorrection } from '../pipeline/correction.js';
@@ -6,7 +7,7 @@ import { Inliner } from './inliner.js';
 import { pairs } from './input.js';
 import { readFiles } from './manifests.js';
 
-export interface CorrectionOptions {
+export interface CorrectionOptions extends KeyOptions {
   with?: string;
   set?: string[];
 }
@@ -30,7 +31,7 @@ export async function readCorrection(
   // A path in a flag is relative to the current folder.
   const flags = new Inliner({ value: fields, locate: () => '--set', findings: [] }, '-');
   await flags.fields(fields, []);
-  checkCorrection(fields);
+  checkCorrection(fields, readKeyring(options).encrypts);
   return { fields, findings: [...file.findings, ...flags.findings] };
 }
 

@@ -25,6 +25,8 @@ export async function askWorker(options: SteerOptions, output: Output, ref: stri
   const client = await connect(options);
   const reader = new RunReader(client, await findRun(client, options, output, ref));
   const before = await reader.read();
+  const keyFault = before.findings.find(({ code }) => code === 'KeyMissing');
+  if (keyFault && !before.outcome) throw new Problem({ ...keyFault, severity: 'error' });
   if (hasNoWorker(before)) throw new Problem(noWorker(before.cluster ?? options.cluster));
   return { client, reader, options, output, before };
 }

@@ -58,7 +58,7 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     const log = (line: string): void => {
       output.say(line);
     };
-    const worker = { api, temporal: { connection: { address }, namespace }, cluster, namespaces, config, log };
+    const worker = { api, temporal: { ...settings, connection: { address } }, cluster, namespaces, config, log };
     await runWorker(worker, stop, () => {
       output.say(
         `Kubernetes  ${api.server}${sandbox ? ' (sandbox: its kubelets are simulated)' : ''}`,

@@ -11,6 +11,7 @@ import { error, type Finding, isError, Problem, warning } from '../model/finding
 import { EXIT } from '../model/result.js';
 import { formatTarget, WORKLOAD_KINDS, type WorkloadKind } from '../model/target.js';
 import { count, messageOf } from '../model/wording.js';
+import { checkKeys } from '../worker/encryption.js';
 import { temporalSettings } from '../worker/temporal-settings.js';
 import type { ClientOptions } from './options.js';
 import { findingLines, type Output } from './output.js';
@@ -73,6 +74,7 @@ export async function doctor(
   ]);
   const { client, api } = reached;
   if (client) await check('Worker', () => checkWorker(client, cluster));
+  if (client) await check('Encryption', () => checkEncryption(client, options));
   if (client) await check('Retention', () => checkRetention(client));
   if (api) await check('Permissions', () => checkRights(api, namespace));
   if (api && client) await check('Locks', () => checkLocks(api, client, namespace));
@@ -114,6 +116,14 @@ async function checkWorker(client: Client, cluster: string): Promise<[string, ..
   const silence = Date.now() - ((await lastPoll(client, cluster)) ?? 0);
   if (silence > SILENT_WORKER_MS) throw new Problem(noWorker(cluster));
   return [`cluster ${cluster}, last heard from ${formatDuration(Math.max(0, Math.round(silence / 1000)) * 1000)} ago`];
+}
+
+async function checkEncryption(client: Client, options: ClientOptions): Promise<[string]> {
+  const settings = temporalSettings(options);
+  await checkKeys(client.connection, settings, options.cluster);
+  const [first, ...others] = settings.keys.ids;
+  if (first === undefined) return ['off'];
+  return [`with key ${first}${others.length > 0 ? `; also reads ${others.join(', ')}` : ''}`];
 }
 
 async function checkRetention(client: Client): Promise<[string, ...Finding[]]> {

@@ -4,10 +4,11 @@ import { earlierRunId, laterRunId } from '../audit/chain.js';
 import type { HistoryEvent, RunHistory } from '../audit/history.js';
 import { maskEvents } from '../audit/mask.js';
 import { recordOf } from '../audit/record.js';
+import { decryptEvents } from '../codec/decrypt-events.js';
 import type { RunRef } from './find-run.js';
 import { eventToJson } from './history-json.js';
 import { PAGE_PATIENCE_MS } from './list-runs.js';
-import { GRPC_NOT_FOUND, promptly } from './temporal.js';
+import { GRPC_NOT_FOUND, keysOf, promptly } from './temporal.js';
 
 /** How many histories are fetched, and so held in memory, at once. */
 const BATCH_SIZE = 25;
@@ -44,7 +45,10 @@ async function fetchRun(client: Client, execution: RunRef): Promise<RunHistory |
       const request = { namespace: client.options.namespace, execution, nextPageToken };
       const fetchPage = () => client.workflowService.getWorkflowExecutionHistory(request);
       const page = await promptly(client, fetchPage, PAGE_PATIENCE_MS);
-      events.push(...maskEvents((page.history?.events ?? []).map(eventToJson)));
+      const fetched = (page.history?.events ?? []).map(eventToJson);
+      // Without its key this throws. Masking would withhold the payloads, and an archive keep them so for good.
+      decryptEvents(fetched, keysOf(client));
+      events.push(...maskEvents(fetched));
       nextPageToken = page.nextPageToken;
     } while (nextPageToken.length > 0);
   } catch (thrown) {

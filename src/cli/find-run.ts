@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { invalidInput } from '../model/findings.js';
 import { isPipelineTarget, namespaceFor, targetIn } from '../model/target.js';
-import { isOurs, OUR_RUNS, PLAN_ID_PREFIX, usualId, WORKFLOW_TYPES } from '../model/workflow-contract.js';
+import { isOurs, OUR_RUNS, PLAN_ID_PREFIX, taskQueueOf, usualId, WORKFLOW_TYPES } from '../model/workflow-contract.js';
 import type { ClientOptions } from './options.js';
 import { type Output, placeOf } from './output.js';
 import { describe, isRunning, memoOf, type RunInfo } from './temporal.js';
@@ -61,8 +61,10 @@ async function byTarget(
     .filter((run) => run !== undefined)
     .filter((run) => run.type !== 'pipeline' || concerns(run))
     .sort((a, b) => b.startTime.getTime() - a.startTime.getTime());
+  // Another cluster's runs may be under keys that this caller does not have.
+  const here = `${OUR_RUNS} AND TaskQueue = '${taskQueueOf(cluster)}'`;
   const open: RunInfo[] = usual && isRunning(usual) ? [usual] : [];
-  for await (const listed of client.workflow.list({ query: `${OUR_RUNS} AND ExecutionStatus = 'Running'` })) {
+  for await (const listed of client.workflow.list({ query: `${here} AND ExecutionStatus = 'Running'` })) {
     const run =
       !memoOf(listed) || concerns(listed) ? await describe(client, listed.workflowId, listed.runId) : undefined;
     if (run && isRunning(run) && concerns(run)) open.push(run);
@@ -71,7 +73,7 @@ async function byTarget(
   const [chosen] = open.sort((a, b) => rank(b) - rank(a));
   if (chosen) return chosen;
 
-  for await (const listed of client.workflow.list({ query: OUR_RUNS })) {
+  for await (const listed of client.workflow.list({ query: here })) {
     if (!concerns(listed)) continue;
     const endedLater = usual?.closeTime && listed.closeTime && usual.closeTime > listed.closeTime;
     return endedLater ? usual : listed;

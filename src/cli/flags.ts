@@ -36,6 +36,8 @@ export const config = (): Option =>
   new Option('--config <file>', "the worker's configuration: what checks may reach").env('ROLLWARD_CONFIG');
 export const temporalNamespace = (): Option =>
   new Option('--temporal-namespace <name>', 'Temporal namespace (default: TEMPORAL_NAMESPACE)');
+export const keyFile = (): Option =>
+  new Option('--key-file <file>', 'keys that encrypt what Temporal stores (default: ROLLWARD_KEY_FILE)');
 export const kubernetes = (): Option[] => [
   new Option('--kubeconfig <file>', 'kubeconfig file (default: KUBECONFIG, as for kubectl)'),
   new Option('--context <name>', 'kubeconfig context'),
@@ -45,6 +47,7 @@ export const temporal = (): Option[] => [
   new Option('--address <host:port>', 'Temporal server (default: TEMPORAL_ADDRESS, or 127.0.0.1:7233)'),
   temporalNamespace(),
   new Option('--profile <name>', 'profile of the Temporal CLI'),
+  keyFile(),
 ];
 export const sender = (): Option[] => [
   new Option('--actor <name>', 'who is asking'),

@@ -9,7 +9,8 @@ import { invalidInput, Problem } from '../model/findings.js';
 import { EXIT, exitCode } from '../model/result.js';
 import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId, type WorkflowType } from '../model/workflow-contract.js';
 import type { RunRef } from './find-run.js';
-import { describe, isRunning, lastPoll, memoOf, noWorker, promptly } from './temporal.js';
+import { describe, isRunning, keysOf, lastPoll, memoOf, noWorker, promptly } from './temporal.js';
+import { lastTaskOf } from './worker-keys.js';
 
 export interface Work {
   type: WorkflowType;
@@ -28,6 +29,11 @@ export interface Launch extends Work {
   again?: boolean;
 }
 
+interface Order extends Launch {
+  /** Every digest under which the same request may have been stored. */
+  digests: string[];
+}
+
 export interface Launched extends RunRef {
   how: 'started' | 'attached' | 'recorded';
 }
@@ -35,9 +41,14 @@ export interface Launched extends RunRef {
 /** A kill just after a write costs this timeout, which is 10 s by default. */
 const WORKFLOW_TASK_TIMEOUT = '2s';
 const WORKER_PATIENCE_MS = 5000;
+/** The run's start, and a task that was scheduled, started and failed. */
+const FIRST_TASK_EVENTS = 4;
 
 /** Starts the rollout, or finds the run that already stands for the same request. */
-export async function launch(client: Client, order: Launch): Promise<Launched> {
+export async function launch(client: Client, asked: Launch): Promise<Launched> {
+  // A pipeline's digest may cover a Secret's values. An earlier run may have it under an earlier key, or none.
+  const keyed = asked.type === 'pipeline' ? keysOf(client).keyed(asked.digest) : [];
+  const order = { ...asked, digest: keyed[0] ?? asked.digest, digests: [...keyed, asked.digest] };
   for (;;) {
     const choice =
       order.id === undefined ? await chooseByTarget(client, order) : await chooseByKey(client, order, order.id);
@@ -56,12 +67,15 @@ function refOf({ workflowId, runId }: WorkflowExecutionDescription, how: Launche
 
 async function chooseByTarget(
   client: Client,
-  { type, cluster, namespace, target, digest }: Launch,
+  { type, cluster, namespace, target, digest, digests }: Order,
 ): Promise<Launched | string> {
   const usual = usualId(type, cluster, namespace, target ?? 'pods');
   const ids = [usual, `${usual}/${digest}`];
   const runs = await Promise.all(ids.map((id) => describe(client, id)));
-  const same = runs.find((run) => run && isRunning(run) && memoOf(run)?.digest === digest);
+  const earlier = await Promise.all(digests.slice(1, -1).map((other) => describe(client, `${usual}/${other}`)));
+  const same = [...runs, ...earlier].find(
+    (run) => run && isRunning(run) && digests.includes(memoOf(run)?.digest ?? ''),
+  );
   if (same) return refOf(same, 'attached');
   const free = ids.find((_, index) => !runs[index] || !isRunning(runs[index]));
   if (free === undefined)
@@ -69,11 +83,11 @@ async function chooseByTarget(
   return free;
 }
 
-async function chooseByKey(client: Client, { cluster, digest, again }: Launch, id: string): Promise<Launched | string> {
+async function chooseByKey(client: Client, { cluster, digests, again }: Order, id: string): Promise<Launched | string> {
   const run = await describe(client, id);
   if (!run) return id;
   const memo = memoOf(run);
-  if (memo?.digest !== digest || memo.cluster !== cluster) {
+  if (memo?.cluster !== cluster || !digests.includes(memo.digest ?? '')) {
     throw invalidInput(`--id: ${id} already stands for another request.`, 'Use a new id for a new request.');
   }
   if (isRunning(run)) return refOf(run, 'attached');
@@ -103,6 +117,7 @@ async function startAs(client: Client, order: Launch, workflowId: string): Promi
     }),
   );
   await awaitPickUp(client, cluster, { workflowId, runId });
+  if (keysOf(client).encrypts) await awaitDecryption(client, { workflowId, runId });
   return { workflowId, runId, how: 'started' };
 }
 
@@ -117,12 +132,27 @@ async function awaitPickUp(client: Client, cluster: string, { workflowId, runId 
     if (Date.now() < deadline) continue;
     // A worker that has polled since is only busy.
     if (((await lastPoll(client, cluster)) ?? 0) > run.startTime.getTime() + 1000) return;
-    await promptly(client, () =>
-      client.workflow.getHandle(workflowId, runId).terminate('No worker took this rollout.'),
-    );
-    const withdrawal = { namespace: client.options.namespace, workflowExecution: { workflowId, runId } };
-    // Deleting takes more rights than starting. Without them the run just stays, as terminated.
-    await promptly(client, () => client.workflowService.deleteWorkflowExecution(withdrawal)).catch(() => undefined);
+    await withdraw(client, { workflowId, runId });
     throw new Problem(noWorker(cluster));
   }
+}
+
+/** A worker that lacks the key takes the run and fails its first task. Another is given time to do better. */
+async function awaitDecryption(client: Client, ref: RunRef): Promise<void> {
+  for (const deadline = Date.now() + WORKER_PATIENCE_MS; ; await sleep(100)) {
+    const { done, fault } = await lastTaskOf(client, ref);
+    if (done) return;
+    if (Date.now() < deadline) continue;
+    // A run that has come further may have changed something, and is left to go on.
+    if (!fault || ((await describe(client, ref.workflowId, ref.runId))?.historyLength ?? 0) > FIRST_TASK_EVENTS) return;
+    await withdraw(client, ref);
+    throw new Problem(fault);
+  }
+}
+
+async function withdraw(client: Client, { workflowId, runId }: RunRef): Promise<void> {
+  await promptly(client, () => client.workflow.getHandle(workflowId, runId).terminate('No worker took this rollout.'));
+  const withdrawal = { namespace: client.options.namespace, workflowExecution: { workflowId, runId } };
+  // Deleting takes more rights than starting. Without them the run just stays, as terminated.
+  await promptly(client, () => client.workflowService.deleteWorkflowExecution(withdrawal)).catch(() => undefined);
 }

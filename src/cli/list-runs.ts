@@ -1,8 +1,10 @@
 import { type Client, isGrpcServiceError, type RawWorkflowExecutionInfo } from '@temporalio/client';
+import type { Payload } from '@temporalio/common';
 import type { Filter } from '../audit/filter.js';
 import { candidates, type ListedRun, queryFor } from '../audit/listing.js';
+import type { Keyring } from '../codec/keyring.js';
 import { MEMO_KEY } from '../model/workflow-contract.js';
-import { promptly } from './temporal.js';
+import { keysOf, promptly } from './temporal.js';
 
 export const PAGE_PATIENCE_MS = 30_000;
 const PAGE_SIZE = 1000;
@@ -27,25 +29,30 @@ async function listAll(client: Client, query: string, pageSize: number): Promise
   do {
     const request = { namespace: client.options.namespace, query, pageSize, nextPageToken };
     const page = await promptly(client, () => client.workflowService.listWorkflowExecutions(request), PAGE_PATIENCE_MS);
-    for (const run of page.executions.map(listedRun)) runs.set(run.runId, run);
+    for (const run of page.executions.map((raw) => listedRun(raw, keysOf(client)))) runs.set(run.runId, run);
     nextPageToken = page.nextPageToken;
   } while (nextPageToken.length > 0);
   return [...runs.values()];
 }
 
-function listedRun({ execution, taskQueue, status, startTime, memo }: RawWorkflowExecutionInfo): ListedRun {
+function listedRun(
+  { execution, taskQueue, status, startTime, memo }: RawWorkflowExecutionInfo,
+  keys: Keyring,
+): ListedRun {
   return {
     workflowId: execution?.workflowId ?? '',
     runId: execution?.runId ?? '',
     taskQueue: taskQueue ?? '',
     state: STATES[status ?? 0] ?? 'closed',
     start: Number(startTime?.seconds ?? 0) * 1000 + (startTime?.nanos ?? 0) / 1e6,
-    memo: jsonIn(memo?.fields?.[MEMO_KEY]?.data),
+    memo: jsonIn(memo?.fields?.[MEMO_KEY], keys),
   };
 }
 
-function jsonIn(bytes: Uint8Array | null | undefined): unknown {
+/** A run whose key is missing stays a candidate. If the filter wants it, fetching its history names the key. */
+function jsonIn(payload: Payload | undefined, keys: Keyring): unknown {
   try {
+    const bytes = payload && keys.decrypt(payload).data;
     return bytes ? JSON.parse(Buffer.from(bytes).toString()) : undefined;
   } catch {
     return undefined;

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { readKeyring } from '../codec/key-file.js';
 import { invalidInput } from '../model/findings.js';
-import { isObject, type JsonObject } from '../model/json.js';
+import { isObject, type JsonObject, type Path } from '../model/json.js';
 import { PLAN_ID_PREFIX, type Sender } from '../model/workflow-contract.js';
 import { readPipeline } from '../pipeline/read.js';
 import { pairs } from './input.js';
@@ -25,9 +26,9 @@ export async function pipelineStart(options: PipelineOptions, output: Output): P
   const source = await readPipelineSource(options);
   const flags = flagFields(options, source.input);
   const input = { ...source.input, ...flags };
-  const { name, digest, dryRun } = readPipeline(input, cluster, (path) =>
-    Object.hasOwn(flags, path[0] ?? '') ? 'The command line' : source.locate(path),
-  );
+  const locate = (path: Path): string =>
+    Object.hasOwn(flags, path[0] ?? '') ? 'The command line' : source.locate(path);
+  const { name, digest, dryRun } = readPipeline(input, cluster, locate, readKeyring(options).encrypts);
   if (dryRun && options.id !== undefined)
     throw invalidInput('--id has no meaning for a dry run.', 'Leave it out, or take dryRun out of the file.');
 

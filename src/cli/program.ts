@@ -1,11 +1,13 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
+import { addCodecCommands } from './codec-commands.js';
 import {
   cluster,
   config,
   detach,
   format,
   inputFlags,
+  keyFile,
   kubernetes,
   launching,
   manifestFlags,
@@ -69,6 +71,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       namespaces(),
       config(),
       temporalNamespace(),
+      keyFile(),
       new Option(
         '--port <number>',
         "Temporal's port (default: that of a loopback TEMPORAL_ADDRESS, or 7233)",
@@ -205,6 +208,8 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
     [namespace(), format(), config(), ...kubernetes(), ...temporal()],
     async () => (await import('./doctor.js')).doctor,
   );
+
+  addCodecCommands(add);
 
   return program;
 }

@@ -1,13 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
-import { decodeFromPayloadsAtIndex } from '@temporalio/common/lib/internal-non-workflow/index.js';
-import { error, invalidInput } from '../model/findings.js';
+import {
+  decodeFromPayloadsAtIndex,
+  decodeOptionalFailureToOptionalError,
+} from '@temporalio/common/lib/internal-non-workflow/index.js';
+import { error, type Finding, invalidInput, Problem } from '../model/findings.js';
+import { messageOf } from '../model/wording.js';
 import type { Progress, Result, Status } from '../model/result.js';
 import { clusterOf, type WorkflowType } from '../model/workflow-contract.js';
 import { awaitResult } from '../activities/await-result.js';
 import type { RunRef } from './find-run.js';
 import { shellWord } from './output.js';
 import { describeLatest, isRunning, memoOf, noWorker, promptly } from './temporal.js';
+import { lastTaskOf, workerLacksKey } from './worker-keys.js';
 
 const QUERY_TIMEOUT_MS = 3000;
 const SETTLING_MS = 5000;
@@ -18,6 +23,8 @@ export class RunReader {
   /** It moves on when the run continues as new. */
   ref: RunRef;
   #answer: { status: Status; historyLength: number; at: number } | undefined;
+  /** Why the last query failed, if the worker that took it lacks a key. */
+  #keyFault: Finding | undefined;
 
   constructor(client: Client, ref: RunRef) {
     this.#client = client;
@@ -46,7 +53,10 @@ export class RunReader {
         message: (status.waitingFor !== 'resume' && status.waitingFor !== 'approval' && doing) || status.message,
       };
     const known = { ...idle, ...identify(run), findings: [], ...this.#answer?.status, outcome: null };
-    const findings = [...known.findings, { ...noWorker(clusterOf(run.taskQueue)), severity: 'warning' as const }];
+    const isRetrying = (run.raw.pendingWorkflowTask?.attempt ?? 1) > 1;
+    const keyFault = this.#keyFault ?? (isRetrying ? (await lastTaskOf(this.#client, this.ref)).fault : undefined);
+    const cause = keyFault ?? noWorker(clusterOf(run.taskQueue));
+    const findings = [...known.findings, { ...cause, severity: 'warning' as const }];
     return { ...known, findings, message: `Waiting for a worker.${doing ? ` Before that: ${doing}` : ''}` };
   }
 
@@ -74,24 +84,27 @@ export class RunReader {
 
   #ask(timeoutMs: number): Promise<Status | undefined> {
     const handle = this.#client.workflow.getHandle(this.ref.workflowId, this.ref.runId);
-    return promptly(this.#client, () => handle.query<Status>('status'), timeoutMs).catch(() => undefined);
+    return promptly(this.#client, () => handle.query<Status>('status'), timeoutMs).catch((thrown: unknown) => {
+      // A worker has answered, and it is this side that lacks the key.
+      if (thrown instanceof Problem) throw thrown;
+      this.#keyFault = workerLacksKey(messageOf(thrown));
+      return undefined;
+    });
   }
 
   /** What the running activity last reported, or why it is being retried. */
   async #activityMessage({ raw }: WorkflowExecutionDescription): Promise<string | undefined> {
     const pending = raw.pendingActivities?.at(-1);
     const payloads = pending?.heartbeatDetails?.payloads;
-    const progress = await decodeFromPayloadsAtIndex<Progress | undefined>(
-      this.#client.options.loadedDataConverter,
-      0,
-      payloads,
-    );
+    const converter = this.#client.options.loadedDataConverter;
+    const progress = await decodeFromPayloadsAtIndex<Progress | undefined>(converter, 0, payloads);
     const failure = pending?.lastFailure;
     const workedSince =
       progress?.message &&
       pending?.lastStartedTime &&
       Number(pending.lastHeartbeatTime?.seconds) > Number(pending.lastAttemptCompleteTime?.seconds);
-    if (failure?.applicationFailureInfo && !workedSince) return `Retrying: ${failure.message ?? ''}`;
+    if (failure?.applicationFailureInfo && !workedSince)
+      return `Retrying: ${(await decodeOptionalFailureToOptionalError(converter, failure))?.message ?? ''}`;
     return progress?.message;
   }
 

@@ -57,8 +57,9 @@ export async function signalRun(
   }
 }
 
+/** One that lacks the run's key is as good as none. */
 export function hasNoWorker({ findings }: Status): boolean {
-  return findings.some(({ code }) => code === 'NoWorker');
+  return findings.some(({ code }) => code === 'NoWorker' || code === 'KeyMissing');
 }
 
 /** Sends the signal, and reports what it did, not just that it was sent. */

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   Client,
   Connection,
@@ -7,12 +8,14 @@ import {
   type WorkflowExecutionDescription,
   type WorkflowExecutionInfo,
 } from '@temporalio/client';
-import { type Finding, error } from '../model/findings.js';
+import { Keyring } from '../codec/keyring.js';
+import { type Finding, error, Problem } from '../model/findings.js';
 import { DEFAULT_CLUSTER, MEMO_KEY, type Memo, taskQueueOf } from '../model/workflow-contract.js';
+import { connectionFault, tlsFault } from '../worker/connection-faults.js';
 import {
   type TemporalOptions,
+  type TemporalSettings,
   temporalSettings,
-  temporalUnreachable,
   unknownNamespace,
 } from '../worker/temporal-settings.js';
 
@@ -22,22 +25,42 @@ export type RunInfo = Omit<WorkflowExecutionInfo, 'raw'>;
 export const GRPC_NOT_FOUND = 5;
 const ONLY_THE_CLOSE_EVENT = 2;
 const PROMPT_ANSWER_MS = 4000;
+const SUSPICIOUS_WAIT_MS = 300;
 
 export async function connect(options: TemporalOptions): Promise<Client> {
   const settings = temporalSettings(options);
-  const { namespace } = settings;
+  const { namespace, keys } = settings;
+  const settled = new AbortController();
+  let connection: Connection | undefined;
   try {
-    const connection = await Connection.connect({ ...settings.connection, connectTimeout: PROMPT_ANSWER_MS });
-    await connection.withDeadline(Date.now() + PROMPT_ANSWER_MS, () =>
-      connection.workflowService.describeNamespace({ namespace }),
-    );
-    return new Client({ connection, namespace });
+    connection = Connection.lazy({ ...settings.connection, connectTimeout: PROMPT_ANSWER_MS });
+    const client = new Client({ connection, namespace, dataConverter: { payloadCodecs: [keys] } });
+    const reached = connection
+      .ensureConnected()
+      .then(() => promptly(client, () => client.workflowService.describeNamespace({ namespace })));
+    await Promise.race([reached, suspectTls(settings, settled.signal).then(() => reached)]);
+    return client;
   } catch (thrown) {
+    await connection?.close();
+    if (thrown instanceof Problem) throw thrown;
     const missing =
       thrown instanceof NamespaceNotFoundError ||
       (isGrpcServiceError(thrown) && (thrown.code as number) === GRPC_NOT_FOUND);
-    throw missing ? unknownNamespace(settings) : temporalUnreachable(settings, thrown);
+    throw missing ? unknownNamespace(settings) : await connectionFault(settings, thrown);
+  } finally {
+    settled.abort();
   }
+}
+
+/** gRPC would repeat a failed handshake until its deadline. */
+async function suspectTls(settings: TemporalSettings, signal: AbortSignal): Promise<void> {
+  await sleep(SUSPICIOUS_WAIT_MS, undefined, { signal });
+  const fault = await tlsFault(settings);
+  if (fault) throw fault;
+}
+
+export function keysOf({ options }: Client): Keyring {
+  return options.loadedDataConverter.payloadCodecs.find((codec) => codec instanceof Keyring) ?? new Keyring();
 }
 
 /** Temporal's calls have no deadline of their own, and a query with no worker would wait for ever. */

@@ -12,13 +12,14 @@ import { defaultActor } from '../cli/actor.js';
 import { launch, type Work } from '../cli/launch.js';
 import { RunReader } from '../cli/run-state.js';
 import { signalRun } from '../cli/steer.js';
-import { connect } from '../cli/temporal.js';
+import { connect, keysOf } from '../cli/temporal.js';
 import { readRequest } from '../manifests/read-request.js';
-import { omit } from '../model/json.js';
+import { isObject, omit } from '../model/json.js';
 import type { Result, Status } from '../model/result.js';
 import { parseSchedulerRequest } from '../model/scheduler-request.js';
 import { formatTarget } from '../model/target.js';
 import { DEFAULT_CLUSTER, type Sender } from '../model/workflow-contract.js';
+import { checkCorrection } from '../pipeline/correction.js';
 import { readPipeline } from '../pipeline/read.js';
 import type { PipelineInput, RolloutInput, SchedulerUpgradeInput } from './inputs.js';
 
@@ -31,6 +32,8 @@ export interface ConnectOptions {
   address?: string;
   temporalNamespace?: string;
   profile?: string;
+  /** The keys that encrypt what Temporal stores. */
+  keyFile?: string;
 }
 
 export interface StartOptions {
@@ -85,7 +88,7 @@ export class Rollward {
   }
 
   async pipeline(input: PipelineInput, options: StartOptions = {}): Promise<Run> {
-    const { name, digest } = readPipeline(input, this.#cluster);
+    const { name, digest } = readPipeline(input, this.#cluster, undefined, keysOf(this.#client).encrypts);
     return this.#start(
       { type: 'pipeline', input, namespace: input.namespace ?? null, target: `pipeline/${name}`, digest },
       options,
@@ -113,7 +116,11 @@ export class Rollward {
       result: async () =>
         (await awaitResult(client, { workflowId: ref.workflowId, firstRunId: ref.runId })) ?? reader.read(),
       status: () => reader.read(),
-      signal: (name, payload) => signalRun(client, reader, name, payload ?? {}, omit(payload, 'actor', 'reason')),
+      signal: async (name, payload) => {
+        if (payload && 'with' in payload && isObject(payload.with))
+          checkCorrection(payload.with, keysOf(client).encrypts);
+        await signalRun(client, reader, name, payload ?? {}, omit(payload, 'actor', 'reason'));
+      },
     };
   }
 }

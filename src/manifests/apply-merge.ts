@@ -4,6 +4,7 @@ import { annotate, type KubeObject, LAST_APPLIED } from '../model/kubernetes.js'
 import { isA } from '../model/object-kinds.js';
 import { lastApplied, withoutServerFields } from './change.js';
 import { type MergeKeys, mergeThreeWays, POD_MERGE_KEYS } from './merge.js';
+import { VALUE_FIELDS, withBlankValues, withStoredValues } from './secret-values.js';
 
 /** The server allows 256 KiB for all of an object's annotations. */
 const LARGEST_RECORD_BYTES = 200 * 1024;
@@ -28,17 +29,19 @@ function merge(
 }
 
 export function isTooLargeToRecord(manifest: KubeObject): boolean {
-  return Buffer.byteLength(JSON.stringify(manifest)) > LARGEST_RECORD_BYTES;
+  return Buffer.byteLength(JSON.stringify(withBlankValues(manifest))) > LARGEST_RECORD_BYTES;
 }
 
 /** What `kubectl apply` would make of the live object. */
 export function afterApplying(manifest: KubeObject, live: KubeObject | undefined): KubeObject {
-  // A manifest cannot give a Secret's values, so their absence does not ask for their removal.
-  const values = isA(manifest, 'Secret') ? ['data', 'stringData'] : [];
-  const wanted = annotate(omit(manifest, ...values), {});
-  const merged = merge(omit(lastApplied(live), ...values), wanted, live, mergeKeysOf(manifest));
+  const isSecret = isA(manifest, 'Secret');
+  const wanted = annotate(isSecret ? withStoredValues(manifest) : manifest, {});
+  const applied = isSecret ? withStoredValues(lastApplied(live)) : lastApplied(live);
+  // Without encryption a manifest cannot give a Secret's values, so giving none does not ask for their removal.
+  const kept = isSecret && !('data' in wanted) ? VALUE_FIELDS : [];
+  const merged = merge(omit(applied, ...kept), wanted, live, mergeKeysOf(manifest));
   const { apiVersion, kind, metadata } = wanted;
-  const record = isTooLargeToRecord(wanted) ? { apiVersion, kind, metadata } : wanted;
+  const record = isTooLargeToRecord(wanted) ? { apiVersion, kind, metadata } : withBlankValues(wanted);
   // kubectl orders the keys differently, which is no reason to write.
   const same = sameValue(lastApplied(live), record) ? live?.metadata.annotations?.[LAST_APPLIED] : undefined;
   return annotate(merged, { [LAST_APPLIED]: same ?? `${JSON.stringify(record)}\n` });

@@ -13,6 +13,7 @@ import { convertObject } from './convert/index.js';
 import { faultAt, type SourceDocument } from './documents.js';
 import { labelOf, objectsIn, type SourceObject } from './objects.js';
 import { checkSize } from './read-request.js';
+import { faultInValues, VALUE_FIELDS, withStoredValues } from './secret-values.js';
 
 /** Each object is an activity, and one run's history has to hold them all. */
 const MOST_OBJECTS = 500;
@@ -35,8 +36,11 @@ export interface ApplyRequest {
   digest: string;
 }
 
-/** Checks the input of `apply`, and converts its objects. Throws a `Problem`, which quotes no value of an object. */
-export function readApplyRequest(raw: unknown): { request: ApplyRequest; findings: Finding[] } {
+/**
+ * Checks the input of `apply`, and converts its objects. Throws a `Problem`, which quotes no value of an object.
+ * A Secret may have values only if payloads are `encrypted`.
+ */
+export function readApplyRequest(raw: unknown, encrypted = false): { request: ApplyRequest; findings: Finding[] } {
   const input = parseInput(applyInputSchema, raw);
   const sources = objectsIn(input.manifests.map(asDocument));
   if (sources.length === 0) throw invalidInput('manifests holds no object.', 'Give at least one.');
@@ -45,11 +49,13 @@ export function readApplyRequest(raw: unknown): { request: ApplyRequest; finding
       `manifests holds ${sources.length} objects, and the limit is ${MOST_OBJECTS}.`,
       'Split the stage.',
     );
-  sources.forEach(checkObject);
+  for (const source of sources) checkObject(source, encrypted);
   checkSize(input);
 
   const converted = sources.map((source) => convertObject(source));
-  const given = converted.map(({ object }) => object as unknown as KubeObject);
+  const given = converted
+    .map(({ object }) => object as unknown as KubeObject)
+    .map((object) => (isA(object, 'Secret') ? withStoredValues(object) : object));
   const named = [...new Set(given.flatMap(({ metadata }) => metadata.namespace || []))];
   const namespace = input.namespace ?? (named.length === 1 ? named[0] : undefined) ?? 'default';
   const placed = given.map((object) => inNamespace(object, namespace));
@@ -77,7 +83,7 @@ function fault({ value, locate }: SourceObject, path: Path, message: string, rem
   return faultAt(`${locate(path)}: ${labelOf(value)}`, path, message, remedy);
 }
 
-function checkObject(source: SourceObject): void {
+function checkObject(source: SourceObject, encrypted: boolean): void {
   const { value, generated } = source;
   if (isWorkload(value) || isArgo(value, 'Rollout'))
     throw fault(source, [], 'apply does not change workloads', 'Give it to a rollout stage, as its manifest.');
@@ -86,16 +92,18 @@ function checkObject(source: SourceObject): void {
   if (!/^([a-z0-9][-a-z0-9.]*\/)?[a-z0-9][-a-z0-9]*$/.test(value.apiVersion))
     throw fault(source, ['apiVersion'], 'expected a version, or a group and a version', 'Write it as in batch/v1.');
   checkMetadata(source);
-  const secret = isA(value, 'Secret') && ['data', 'stringData'].find((field) => hasContent(value[field]));
-  if (secret) {
+  const secret = isA(value, 'Secret') && VALUE_FIELDS.find((field) => hasContent(value[field]));
+  if (secret && !encrypted) {
     const message = "a Secret's values would be stored in Temporal's history, which is not encrypted";
     throw fault(
       source,
       [secret],
       message,
-      'Write the Secret with kubectl first, or apply an ExternalSecret or a SealedSecret.',
+      'Give the commands and the workers a --key-file, or write the Secret with kubectl first.',
     );
   }
+  const badValue = secret && faultInValues(value);
+  if (badValue) throw fault(source, ...badValue);
   if (generated.length > 0) {
     const message = `the Template generates ${generated.join(', ')}, which would be stored in Temporal's history`;
     throw fault(source, [], message, 'Give each a value.');

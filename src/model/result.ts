@@ -83,6 +83,8 @@ export interface Progress {
 
 const NOT_THE_INPUTS_FAULT: FindingCode[] = [
   'ClusterUnreachable',
+  'TemporalDenied',
+  'TemporalTls',
   'TemporalUnreachable',
   'NoWorker',
   'SetupFailed',

@@ -4,12 +4,16 @@ import { isObject, type JsonObject } from '../model/json.js';
 import { checkSize } from './read.js';
 
 /** What can be refused of a retry's `with` before it is sent, after which it is in the history for good. */
-export function checkCorrection(fields: JsonObject): void {
+export function checkCorrection(fields: JsonObject, encrypted: boolean): void {
   checkSize(fields, 'The correction');
   // A list replaces the stage's own, so it can be checked alone.
-  if (fields.manifests !== undefined && fields.manifests !== null) readApplyRequest({ manifests: fields.manifests });
+  if (fields.manifests !== undefined && fields.manifests !== null)
+    readApplyRequest({ manifests: fields.manifests }, encrypted);
   if (holdsSecret({ ...fields, manifests: undefined }))
-    throw invalidInput("The correction holds a Secret's values.", 'Create the Secret with kubectl, and leave it out.');
+    throw invalidInput(
+      "The correction holds a Secret's values outside manifests.",
+      'Give the Secret under manifests, or leave it out.',
+    );
 }
 
 function holdsSecret(value: unknown): boolean {

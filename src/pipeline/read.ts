@@ -22,14 +22,14 @@ const LARGEST_INPUT_BYTES = 1024 * 1024;
 const DEFAULT_CONCURRENCY = 4;
 const STATE_BYTES_EACH = 1200;
 
-const READERS: Record<StageType, (input: unknown) => unknown> = {
-  rollout: readRequest,
+const READERS: Record<StageType, (input: unknown, encrypted: boolean) => unknown> = {
+  rollout: (input) => readRequest(input),
   schedulerUpgrade: parseSchedulerRequest,
   apply: readApplyRequest,
 };
 
 /** Checks a pipeline's input, and that of each of its children. `cluster` is the pipeline's own. */
-export function readPipeline(raw: unknown, cluster: string, locate?: Locate): Pipeline {
+export function readPipeline(raw: unknown, cluster: string, locate?: Locate, encrypted = false): Pipeline {
   checkLimits(raw);
   const faults = new Faults(locate);
   const input = faults.within([], '', () => parseInput(pipelineSchema, withClustersAsMaps(raw)));
@@ -41,7 +41,7 @@ export function readPipeline(raw: unknown, cluster: string, locate?: Locate): Pi
   const specs = given.map((stage, index) => readStage(stage, index, cluster, faults));
   faults.throwIfAny();
   const stages = sortStages(specs, faults);
-  for (const spec of specs) checkChildren(raw as JsonObject, spec, given[spec.index]?.clusters, faults);
+  for (const spec of specs) checkChildren(raw as JsonObject, spec, given[spec.index]?.clusters, faults, encrypted);
   faults.throwIfAny();
 
   checkExpandedSize(raw as JsonObject, specs);
@@ -62,10 +62,10 @@ function checkExpandedSize(raw: JsonObject, specs: StageSpec[]): void {
   );
 }
 
-export function checkStageInput(type: StageType, input: unknown): void {
+export function checkStageInput(type: StageType, input: unknown, encrypted = false): void {
   if (isObject(input) && 'dryRun' in input)
     throw invalidInput('dryRun cannot be given for one stage.', 'Use rollward pipeline plan, or dryRun at the top.');
-  READERS[type](input);
+  READERS[type](input, encrypted);
 }
 
 /** Before anything else, so that a huge input is refused without being read. */
@@ -158,9 +158,15 @@ function readStage(stage: StageInput, index: number, home: string, faults: Fault
 }
 
 /** The clusters that have no `with` share one input, so it is checked, and faulted, once. */
-function checkChildren(raw: JsonObject, spec: StageSpec, clusters: StageInput['clusters'], faults: Faults): void {
+function checkChildren(
+  raw: JsonObject,
+  spec: StageSpec,
+  clusters: StageInput['clusters'],
+  faults: Faults,
+  encrypted: boolean,
+): void {
   const { name, index, type } = spec;
-  const check = (cluster: string) => (): void => checkStageInput(type, childInput(raw, spec, cluster));
+  const check = (cluster: string) => (): void => checkStageInput(type, childInput(raw, spec, cluster), encrypted);
   if (clusters?.some((cluster) => !cluster.with) ?? true)
     faults.within(['stages', index, type], `Stage ${name}: `, check(''));
   for (const [place, cluster] of (clusters ?? []).entries()) {

@@ -1,8 +1,11 @@
-import { type ClientConnectConfig, loadClientConnectConfig } from '@temporalio/envconfig';
+import { type ClientConnectConfig, loadClientConfigProfile, toClientOptions } from '@temporalio/envconfig';
+import { type KeyOptions, readKeyring } from '../codec/key-file.js';
+import type { Keyring } from '../codec/keyring.js';
 import { invalidInput, type Problem, problem } from '../model/findings.js';
 import { messageOf } from '../model/wording.js';
+import { checkCredentials } from './credentials.js';
 
-export interface TemporalOptions {
+export interface TemporalOptions extends KeyOptions {
   address?: string;
   profile?: string;
   temporalNamespace?: string;
@@ -11,30 +14,30 @@ export interface TemporalOptions {
 export interface TemporalSettings {
   connection: ClientConnectConfig['connectionOptions'] & { address: string };
   namespace: string;
+  keys: Keyring;
 }
 
 /** Flags win over the environment variables and profiles that the Temporal CLI reads. */
-export function temporalSettings({ address, profile, temporalNamespace }: TemporalOptions): TemporalSettings {
+export function temporalSettings(options: TemporalOptions): TemporalSettings {
+  const { address, temporalNamespace } = options;
+  const keys = readKeyring(options);
   try {
-    const { connectionOptions, namespace } = loadClientConnectConfig({ profile });
+    const profile = loadClientConfigProfile({ profile: options.profile });
+    const config = toClientOptions(profile);
+    checkCredentials(profile, config);
+    const { connectionOptions, namespace } = config;
     return {
+      keys,
       connection: { ...connectionOptions, address: address ?? connectionOptions.address ?? '127.0.0.1:7233' },
       namespace: temporalNamespace ?? namespace ?? 'default',
     };
   } catch (thrown) {
     // Only the first line: a TOML error goes on to quote the file, which may hold an API key.
-    const cause = messageOf(thrown).split('\n')[0] ?? '';
+    const [line = ''] = messageOf(thrown).split('\n');
+    // A key may have been given where its path belongs.
+    const cause = line.replace(/-----BEGIN.*/, "(PEM text, and not a path)'");
     throw invalidInput(`Cannot read the Temporal settings: ${cause}`, 'Check --profile and the TEMPORAL_ variables.');
   }
-}
-
-export function temporalUnreachable({ connection }: TemporalSettings, cause: unknown): Problem {
-  return problem(
-    'TemporalUnreachable',
-    `Cannot reach Temporal at ${connection.address}.`,
-    'Start one with "rollward dev", or set TEMPORAL_ADDRESS to a running server.',
-    [messageOf(cause).slice(0, 300)],
-  );
 }
 
 export function unknownNamespace({ namespace }: TemporalSettings): Problem {

@@ -1,6 +1,5 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { DefaultLogger, type LogEntry, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import type { KubeApi } from '../kubernetes/api.js';
@@ -9,7 +8,9 @@ import { WatchCache } from '../kubernetes/watch-cache.js';
 import { messageOf } from '../model/wording.js';
 import { NO_CONFIG, type WorkerConfig } from '../model/worker-config.js';
 import { taskQueueOf } from '../model/workflow-contract.js';
-import { type TemporalSettings, temporalUnreachable, unknownNamespace } from './temporal-settings.js';
+import { connectionFault, denial } from './connection-faults.js';
+import { checkKeys, payloadOptions } from './encryption.js';
+import { type TemporalSettings, unknownNamespace } from './temporal-settings.js';
 
 export interface WorkerSettings {
   api: KubeApi;
@@ -20,7 +21,6 @@ export interface WorkerSettings {
   log(line: string): void;
 }
 
-const BUNDLE = fileURLToPath(new URL('../../dist/workflow-bundle.cjs', import.meta.url));
 const CONNECT_TIMEOUT_MS = 5000;
 const STOP_TIMEOUT_MS = 5000;
 
@@ -37,6 +37,7 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
   });
 
   const connection = await connect(temporal);
+  await checkKeys(connection, temporal, cluster);
   const cache = new WatchCache(api);
   const identity = `${process.pid}@${hostname()}`;
   try {
@@ -45,8 +46,8 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       identity,
       namespace: temporal.namespace,
       taskQueue: taskQueueOf(cluster),
-      workflowBundle: { codePath: BUNDLE },
-      activities: createActivities({ api, cache, identity, namespaces, config }),
+      ...payloadOptions(temporal),
+      activities: createActivities({ api, cache, identity, namespaces, config, keys: temporal.keys }),
       // Nearly every activity is a wait, which costs a slot and little else.
       maxConcurrentActivityTaskExecutions: 2000,
       // A pause or an abort reaches an activity in the answer to a heartbeat.
@@ -54,7 +55,7 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       // How long a workflow waits for the worker that has it cached, which may be dead.
       stickyQueueScheduleToStartTimeout: '1s',
     }).catch((thrown: unknown) => {
-      throw /not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : thrown;
+      throw /not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : (denial(temporal, thrown) ?? thrown);
     });
     onReady();
     // A graceful stop reports to Temporal, and so would never end if Temporal is what has gone.
@@ -71,7 +72,7 @@ async function connect(temporal: TemporalSettings): Promise<NativeConnection> {
       new Promise<never>((_, reject) => setTimeout(reject, CONNECT_TIMEOUT_MS, new Error('no answer')).unref()),
     ]);
   } catch (thrown) {
-    throw temporalUnreachable(temporal, thrown);
+    throw await connectionFault(temporal, thrown);
   }
 }
 

@@ -3,6 +3,7 @@ import { ApiError } from '../../kubernetes/api-error.js';
 import { dryRun } from '../../kubernetes/dry-run.js';
 import type { Resource } from '../../kubernetes/resources.js';
 import { afterApplying } from '../../manifests/apply-merge.js';
+import { hideValues } from '../../manifests/secret-values.js';
 import { type Finding, Problem } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { labelOfObject } from '../../model/object-kinds.js';
@@ -27,7 +28,8 @@ export function withoutValues(message: string): string {
 }
 
 /** The findings of a lasting failure, under the object's name. Anything that may pass is thrown on, to be retried. */
-export function faultsOf(object: KubeObject, thrown: unknown): Finding[] {
+export function faultsOf(object: KubeObject, caught: unknown): Finding[] {
+  const thrown = caught instanceof ApiError ? new ApiError(caught.status, hideValues(object, caught.message)) : caught;
   const lasting = thrown instanceof ApiError && !thrown.isPassing;
   if (!lasting && !(thrown instanceof Problem)) throw thrown;
   return (thrown instanceof Problem ? thrown.findings : [thrown.toFinding()]).map((finding) => ({

@@ -36,7 +36,7 @@ interface Foreseen {
   objects: KubeObject[];
 }
 
-type Planner = Context & Pick<Runtime, 'config' | 'namespaces'> & { checker: ClusterChecker };
+type Planner = Context & Pick<Runtime, 'config' | 'namespaces' | 'keys'> & { checker: ClusterChecker };
 
 /** For each stage, and for all: the answer has to fit in one payload. */
 const MOST_FINDINGS = { each: 10, all: 100 };
@@ -71,7 +71,7 @@ async function foresee(planner: Planner, type: StageType, input: unknown, earlie
   const requestedAt = new Date().toISOString();
   if (type === 'rollout') return foreseeRollout(planner, { ...readRequest(input).request, requestedAt }, earlier);
   if (type === 'apply') {
-    const { request, findings } = readApplyRequest(input);
+    const { request, findings } = readApplyRequest(input, planner.keys?.encrypts);
     await planner.checker.check(planner, { namespace: request.namespace, permissions: {} });
     const foreseen = await foreseeApply(planner.api, request, earlier, planner.namespaces);
     return {
