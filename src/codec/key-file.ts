@@ -38,7 +38,8 @@ function parseKeys(text: string, file: string): Key[] {
   const keys: Key[] = [];
   for (const [index, raw] of text.split(/\r\n|\r|\n/).entries()) {
     const line = raw.replace(/(^|\s)#.*/, '').trim();
-    if (line === '') continue;
+    // The file looks like YAML, so people begin it as one.
+    if (line === '' || line === '---') continue;
     const fault = (message: string, remedy = REMEDY): Error => faultAt(`${file}:${index + 1}`, [], message, remedy);
     const { id, key } = LINE.exec(line)?.groups ?? {};
     if (id === undefined || key === undefined) throw fault('expected an id and then a key');
