@@ -36,7 +36,7 @@ export function withStoredValues<T extends Partial<KubeObject>>(secret: T): T {
       typeof value === 'string' ? Buffer.from(value, from).toString('base64') : value,
     ]);
   const data = [...encoded('data', 'base64'), ...encoded('stringData', 'utf8')];
-  return { ...omit(secret, ...VALUE_FIELDS), ...(data.length > 0 && { data: Object.fromEntries(data) }) } as T;
+  return { ...omit(secret, ...VALUE_FIELDS), ...(data.length > 0 && { data: Object.fromEntries(data) }) };
 }
 
 /** The names are enough for a later manifest to remove one, and annotations are shown where values are not. */

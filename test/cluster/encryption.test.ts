@@ -87,7 +87,8 @@ test('Temporal stores nothing in clear, while the audit trail and its own CLI st
   const execute = ['execute', '--type', 'apply', '--task-queue', world.taskQueue, '--input', input];
   const executed = await world.temporal(...execute, ...endpoint);
   expect([executed.code, executed.stdout + executed.stderr]).toEqual([0, expect.stringContaining('Applied secret/db')]);
-  expect((await world.temporal('show', '-w', 'release', ...endpoint)).stdout).toContain(result.message);
+  const described = await world.temporal('describe', '-w', 'release', '-o', 'json', ...endpoint);
+  expect(described.stdout).toContain(result.message);
 
   const childId = child.workflowExecutionInfo!.execution!.workflowId!;
   const raw = await Promise.all(
@@ -143,7 +144,6 @@ test('Temporal stores nothing in clear, while the audit trail and its own CLI st
 });
 
 test('a rollout outlasts a worker with the wrong key, and a rotation', async ({ world }) => {
-  const { namespace } = world;
   const [target] = await Promise.all([world.workload('Deployment', { replicas: 1 }), world.startTemporal()]);
   const [added, switched] = [keys(world, OLD, NEW), keys(world, NEW, OLD)];
   const keyless = await world.startWorker();
