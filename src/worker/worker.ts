@@ -55,7 +55,8 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       // How long a workflow waits for the worker that has it cached, which may be dead.
       stickyQueueScheduleToStartTimeout: '1s',
     }).catch((thrown: unknown) => {
-      throw /not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : (denial(temporal, thrown) ?? thrown);
+      // The SDK says "not found" also of a namespace that it may not see.
+      throw denial(temporal, thrown) ?? (/not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : thrown);
     });
     onReady();
     // A graceful stop reports to Temporal, and so would never end if Temporal is what has gone.

@@ -66,6 +66,17 @@ test('Temporal stores nothing in clear, while the audit trail and its own CLI st
   world.atEnd(() => rollward.close());
   const release = await rollward.pipeline(pipelineWith(PASSWORD) as any, { id: 'release' });
   await expect(rollward.pipeline(pipelineWith('another') as any, { id: 'release' })).rejects.toThrow('another request');
+  const rotated = await Rollward.connect({
+    address: world.address,
+    cluster: world.cluster,
+    keyFile: keys(world, NEW, OLD),
+  });
+  world.atEnd(() => rotated.close());
+  expect(
+    (await rotated.pipeline(pipelineWith(PASSWORD) as any, { id: 'release' })).id,
+    'the same request, under another key',
+  ).toBe(release.id);
+  const missing = await rollward.rollout({ target: 'deploy/missing', namespace, image: V2 }, { id: 'missing' });
   const child = await eventually('the child has a heartbeat', async () => {
     const workflowId = (await release.status()).stages?.[1]?.id;
     if (!workflowId) return undefined;
@@ -79,6 +90,7 @@ test('Temporal stores nothing in clear, while the audit trail and its own CLI st
   await release.signal('abort', { actor: MARKER });
   const result = await release.result();
   expect(result).toMatchObject({ outcome: 'aborted', findings: [{ message: `Aborted by ${MARKER}.` }] });
+  expect(await missing.result()).toMatchObject({ outcome: 'refused' });
   expect(await world.list('Secret')).toEqual([]);
 
   await eventually('the codec server is up', () => codec.stderr().includes('ready'));
@@ -92,7 +104,7 @@ test('Temporal stores nothing in clear, while the audit trail and its own CLI st
 
   const childId = child.workflowExecutionInfo!.execution!.workflowId!;
   const raw = await Promise.all(
-    ['release', childId].flatMap((id) =>
+    ['release', childId, 'missing'].flatMap((id) =>
       ['show', 'describe'].map((verb) => world.temporal(verb, '-w', id, '-o', 'json')),
     ),
   );
@@ -107,7 +119,7 @@ test('Temporal stores nothing in clear, while the audit trail and its own CLI st
     PASSWORD,
     btoa(PASSWORD),
     result.message,
-    'workflow-bundle',
+    'ApplicationFailure.create',
     '"targets"',
     'read the input',
     `release in ${namespace}`,
@@ -124,7 +136,7 @@ test('Temporal stores nothing in clear, while the audit trail and its own CLI st
   expect(existsSync(archive) ? filesIn(archive) : '').toBe('');
   await eventually('every run is exported', async () => {
     const { json } = await withKey('history', 'export', '--to', archive, '-o', 'json');
-    return json.records === 5;
+    return json.records === 6;
   });
   const [history, report, plan] = await Promise.all([
     withKey('history', '-o', 'json'),
@@ -135,6 +147,10 @@ test('Temporal stores nothing in clear, while the audit trail and its own CLI st
   expect([report.stdout.includes(MARKER), plan.code]).toEqual([true, 0]);
   const archived = opened(filesIn(archive));
   expect(archived).toContain('"password":"(masked)"');
+  expect(
+    clear.filter((word) => !archived.includes(word)),
+    'what was searched for is there',
+  ).toEqual([PASSWORD, btoa(PASSWORD)]);
   expect(archived).not.toContain('Encoded failure');
   const shown = [archived, history.stdout, report.stdout, plan.stdout, plan.stderr, keyless.stderr, worker.log()].join(
     '',

@@ -40,7 +40,9 @@ export async function startTlsProxy(
   proxy.on('stream', (stream, headers) => {
     stream.on('error', ignore);
     const { authorization, ...passed } = headers;
-    if (authorization !== `Bearer ${apiKey}`) {
+    // Temporal's own authorizer asks no rights for this call, so a key without them fails only later.
+    const isOpen = authorization && headers[':path']?.endsWith('/GetSystemInfo');
+    if (!isOpen && authorization !== `Bearer ${apiKey}`) {
       // As careless gateways do, it quotes what it was sent.
       const status = { 'grpc-status': authorization ? 7 : 16, 'grpc-message': `not accepted: ${authorization}` };
       stream.respond({ ':status': 200, 'content-type': 'application/grpc', ...status }, { endStream: true });

@@ -4,8 +4,11 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { MockActivityEnvironment } from '@temporalio/testing';
+import { DefaultLogger } from '@temporalio/worker';
 import { afterAll, expect, test } from 'vitest';
 import { faultsOf } from '../../src/activities/apply/preview.js';
+import { asActivity } from '../../src/activities/attempt.js';
 import { readApplyInput } from '../../src/activities/read-input.js';
 import { tokenFor } from '../../src/cli/codec-server.js';
 import { fromJson, toJson } from '../../src/codec/json-payload.js';
@@ -74,6 +77,14 @@ test.each([
 test('an empty name does not turn encryption off, and a key in place of the name is not repeated', () => {
   expect(() => readKeyring({ keyFile: '' })).toThrow('its name is empty');
   expect(() => readKeyring({ keyFile: `a: ${A}` })).toThrow(/^Cannot read the key file \([^)]*\): ENOENT\.$/);
+});
+
+test("an activity that cannot read another run's result is left to be retried", async () => {
+  const foreign = keysIn(`b: ${B}`).encrypt(fromJson(plain));
+  const activity = asActivity({ api: { until: () => undefined } } as any, () => keys.decode([foreign]));
+  const environment = new MockActivityEnvironment(undefined, { logger: new DefaultLogger('ERROR') });
+  const thrown: any = await environment.run(activity, {}).catch((failure: unknown) => failure);
+  expect([thrown.message, Boolean(thrown.nonRetryable)]).toEqual([expect.stringContaining('the key "b"'), false]);
 });
 
 test('the codec server answers only those whom it was told to', async () => {
