@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { findLock, type LockOwner } from '../kubernetes/lock.js';
 import { liveSource } from '../kubernetes/source.js';
 import type { Pod } from '../model/kubernetes.js';
 import type { Result } from '../model/result.js';
 import type { Target } from '../model/target.js';
 import { hasEnded } from '../planning/readiness.js';
-import { awaitResult } from './await-result.js';
+import { awaitResult, isRunning, latestRunOf } from './await-result.js';
 import type { Context } from './context.js';
 
 /** `unknown`: perhaps a workflow on another Temporal server, which may well be running. */
@@ -14,16 +14,9 @@ export type Standing = 'running' | 'ended' | 'unknown';
 
 export async function standingOf(client: Client, owner: LockOwner): Promise<Standing> {
   if (owner.type === 'recover') return Date.parse(owner.aliveUntil) > Date.now() ? 'running' : 'ended';
-  try {
-    const latest = await client.workflow.getHandle(owner.workflowId).describe();
-    // After a reset, the first run has ended and a later one carries on. Older servers do not say which was first.
-    const same = latest.raw.workflowExecutionInfo?.firstRunId === owner.firstRunId;
-    const run = same ? latest : await client.workflow.getHandle(owner.workflowId, owner.firstRunId).describe();
-    return run.status.name === 'RUNNING' ? 'running' : 'ended';
-  } catch (thrown) {
-    if (thrown instanceof WorkflowNotFoundError) return 'unknown';
-    throw thrown;
-  }
+  const run = await latestRunOf(client, owner);
+  if (!run) return 'unknown';
+  return isRunning(run) ? 'running' : 'ended';
 }
 
 /** Whoever is in the way: a lock's owner, or OpenShift's own deployer pod. */

@@ -4,7 +4,7 @@ import {
   WorkflowExecutionAlreadyStartedError,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
-import { awaitResult } from '../activities/await-result.js';
+import { resultOfRun } from '../activities/await-result.js';
 import { invalidInput, Problem } from '../model/findings.js';
 import { EXIT, exitCode } from '../model/result.js';
 import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId, type WorkflowType } from '../model/workflow-contract.js';
@@ -77,7 +77,7 @@ async function chooseByKey(client: Client, { cluster, digest, again }: Launch, i
     throw invalidInput(`--id: ${id} already stands for another request.`, 'Use a new id for a new request.');
   }
   if (isRunning(run)) return refOf(run, 'attached');
-  const result = await promptly(client, () => awaitResult(client, { workflowId: id, firstRunId: run.runId }));
+  const result = await promptly(client, () => resultOfRun(client, run));
   // These say nothing about the request itself, and a later try may well succeed.
   const passing: number[] = [EXIT.busy, EXIT.unreachable, EXIT.stillRunning];
   return again || !result || passing.includes(exitCode(result)) ? id : refOf(run, 'recorded');

@@ -4,7 +4,7 @@ import { decodeFromPayloadsAtIndex } from '@temporalio/common/lib/internal-non-w
 import { error, invalidInput } from '../model/findings.js';
 import type { Progress, Result, Status } from '../model/result.js';
 import { clusterOf, type WorkflowType } from '../model/workflow-contract.js';
-import { awaitResult } from '../activities/await-result.js';
+import { resultOfRun } from '../activities/await-result.js';
 import type { RunRef } from './find-run.js';
 import { shellWord } from './output.js';
 import { describeLatest, isRunning, memoOf, noWorker, promptly } from './temporal.js';
@@ -96,8 +96,7 @@ export class RunReader {
   }
 
   async #resultOf(run: WorkflowExecutionDescription): Promise<Result> {
-    const { workflowId, runId } = run;
-    const recorded = await promptly(this.#client, () => awaitResult(this.#client, { workflowId, firstRunId: runId }));
+    const recorded = await promptly(this.#client, () => resultOfRun(this.#client, run));
     if (recorded) return recorded;
     const known = identify(run);
     const outcome = run.status.name === 'TIMED_OUT' ? 'timed-out' : 'terminated';
@@ -106,7 +105,7 @@ export class RunReader {
       'Terminated',
       `The workflow ended as ${run.status.name.toLowerCase().replace('_', ' ')}, with no chance to tidy up.`,
       known.type === 'pipeline' || known.type === 'apply'
-        ? `See how far it came with: rollward report ${runId}`
+        ? `See how far it came with: rollward report ${run.runId}`
         : `Start another rollout, or run: rollward recover ${target}, with --finish or --revert`,
     );
     const message =

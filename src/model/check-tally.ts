@@ -1,9 +1,9 @@
-import { error, type Finding } from './findings.js';
+import { error, type Finding, warning } from './findings.js';
 import type { Measurement } from './steps.js';
 import type { Check } from './steps-schema.js';
 import { count } from './wording.js';
 
-export const DEFAULT_INTERVAL_MS = 30_000;
+const DEFAULT_INTERVAL_MS = 30_000;
 const DEFAULT_INCONCLUSIVE_LIMIT = 2;
 
 /** A check's measurements so far. */
@@ -33,4 +33,22 @@ export function breachOf(check: Check, tally: CheckTally, latest: Measurement): 
     `Check ${name} was inconclusive ${count(tally.inconclusive, 'time')} in a row, which says nothing about the new version. ${latest.message}`,
     'Cure that and resume, or abort.',
   );
+}
+
+/** Two fifths of the size at which Temporal terminates a workflow. */
+const CROWDED = { historyLength: 20_000, historySize: 20 * 2 ** 20 };
+const SPARING_INTERVAL_MS = 15 * 60_000;
+
+/** A run cannot continue as new in the middle of a hook or a step, and measuring must not fill its history. */
+export function intervalOf(
+  { name, interval = DEFAULT_INTERVAL_MS }: Check,
+  { historyLength, historySize }: typeof CROWDED,
+): { milliseconds: number; findings: Finding[] } {
+  const isCrowded = historyLength >= CROWDED.historyLength || historySize >= CROWDED.historySize;
+  if (!isCrowded || interval >= SPARING_INTERVAL_MS) return { milliseconds: interval, findings: [] };
+  const message = `Check ${name} measures only every 15m until the present step or hook ends, to stay within Temporal's limit on a history.`;
+  return {
+    milliseconds: SPARING_INTERVAL_MS,
+    findings: [warning('SettingOverridden', message, 'Give it a longer interval.')],
+  };
 }

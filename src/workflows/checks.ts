@@ -1,5 +1,6 @@
-import { sleep } from '@temporalio/workflow';
-import { breachOf, DEFAULT_INTERVAL_MS, NO_MEASUREMENTS, withMeasurement } from '../model/check-tally.js';
+import { sleep, workflowInfo } from '@temporalio/workflow';
+import { breachOf, intervalOf, NO_MEASUREMENTS, withMeasurement } from '../model/check-tally.js';
+import { omit } from '../model/json.js';
 import type { Check } from '../model/steps-schema.js';
 import { call } from './calls.js';
 import type { CheckProgress, Position } from './continuation.js';
@@ -87,7 +88,9 @@ export class CheckRunner {
   }
 
   async #repeat(check: Check, count: number, loop: { stopped: boolean }): Promise<void> {
-    const { journal, request } = this.#run;
+    const { journal } = this.#run;
+    // Each measurement stores it in the history, and only a job's pod is made from the manifest.
+    const request = check.job ? this.#run.request : omit(this.#run.request, 'manifest');
     const progress = this.#progressOf(check);
     while (!loop.stopped && !progress.breached && this.#counted(check) < count) {
       if (progress.nextAt > Date.now()) await sleep(progress.nextAt - Date.now());
@@ -99,7 +102,9 @@ export class CheckRunner {
       journal.note(`Check ${check.name}: ${measurement.verdict}. ${measurement.message}`);
       progress.taken++;
       progress.tally = withMeasurement(progress.tally, measurement);
-      progress.nextAt = Date.now() + (check.interval ?? DEFAULT_INTERVAL_MS);
+      const interval = intervalOf(check, workflowInfo());
+      journal.find(...interval.findings);
+      progress.nextAt = Date.now() + interval.milliseconds;
       progress.doubt =
         measurement.verdict === 'inconclusive' ? `check ${check.name}. ${measurement.message}` : undefined;
       const breach = breachOf(check, progress.tally, measurement);

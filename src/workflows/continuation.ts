@@ -95,9 +95,10 @@ export function carriedOver<State extends Handover>(argument: State | undefined)
   return workflowInfo().continuedFromExecutionRunId ? argument : undefined;
 }
 
-export function isLong(): boolean {
+/** `needed` is the events of work that a new run would have to do all over again. */
+export function isLong(needed = 0): boolean {
   const { historyLength, continueAsNewSuggested } = workflowInfo();
-  return continueAsNewSuggested || historyLength >= LONG_HISTORY;
+  return (continueAsNewSuggested && needed === 0) || historyLength >= LONG_HISTORY + needed;
 }
 
 /** Temporal refuses this if a signal has arrived meanwhile, and runs the task again, so none is lost. */

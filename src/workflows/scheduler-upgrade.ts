@@ -1,9 +1,9 @@
 import { condition, workflowInfo } from '@temporalio/workflow';
 import { error, warning } from '../model/findings.js';
-import { omit } from '../model/json.js';
 import type { Errand } from '../model/pipeline.js';
 import type { Result } from '../model/result.js';
 import type { SchedulerRequest } from '../model/scheduler-request.js';
+import { rolloutFor } from '../model/scheduler-rollout.js';
 import { formatTarget, type Target } from '../model/target.js';
 import { call, readSchedulerInput } from './calls.js';
 import type { Journal } from './journal.js';
@@ -57,13 +57,7 @@ async function upgrade(
   target: Target,
   run: Pick<Run, 'journal' | 'steering'>,
 ): Promise<Conclusion> {
-  const { from, to, image, weights, expect } = asked;
-  const request = {
-    ...omit(asked, 'selector', 'from', 'to', 'image', 'weights', 'expect'),
-    target,
-    scheduler: { from, to, image, weights, expect },
-    requestedAt: workflowInfo().startTime.toISOString(),
-  };
+  const request = { ...rolloutFor(asked, target), requestedAt: workflowInfo().startTime.toISOString() };
   const conclusion = await roll(withCompanion({ ...run, request }));
   if (conclusion.outcome === 'unchanged' && !asked.dryRun)
     run.journal.find(warning('Unverified', 'There was nothing to roll, so no canary pod was tried.'));

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { refusalOf } from '../../src/model/approvals.js';
-import { breachOf, NO_MEASUREMENTS, withMeasurement } from '../../src/model/check-tally.js';
+import { breachOf, intervalOf, NO_MEASUREMENTS, withMeasurement } from '../../src/model/check-tally.js';
 import { parseRequest } from '../../src/model/request.js';
 import { resolveBounds } from '../../src/planning/bounds.js';
 import { sizeAt } from '../../src/planning/halts.js';
@@ -111,4 +111,15 @@ test.for([
   const measurements = verdicts.split(' ').map((verdict) => ({ verdict, message: '' }) as any);
   const tally = measurements.reduce(withMeasurement, NO_MEASUREMENTS);
   expect(breachOf({ name: 'a', failureLimit: 1 }, tally, measurements.at(-1))?.code).toBe(code);
+});
+
+test.for([
+  [10_000, 19_999, 1e6, 10_000, []],
+  [10_000, 20_000, 1e6, 900_000, ['SettingOverridden']],
+  [10_000, 500, 21e6, 900_000, ['SettingOverridden']],
+  [3_600_000, 20_000, 21e6, 3_600_000, []],
+] as const)('a check every %i ms, with %i events and %i bytes of history, waits %i ms', (row) => {
+  const [interval, historyLength, historySize, ...expected] = row;
+  const { milliseconds, findings } = intervalOf({ name: 'a', interval }, { historyLength, historySize });
+  expect([milliseconds, findings.map(({ code }) => code)]).toEqual(expected);
 });

@@ -11,6 +11,7 @@ import type { PlanReport } from '../../model/plan.js';
 import type { StageType } from '../../model/pipeline.js';
 import { onlyVerifies, parseSchedulerRequest } from '../../model/scheduler-request.js';
 import { checksOf } from '../../model/steps.js';
+import { rolloutFor } from '../../model/scheduler-rollout.js';
 import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import { foreseeApply } from '../apply/foresee.js';
@@ -91,14 +92,7 @@ async function foresee(planner: Planner, type: StageType, input: unknown, earlie
     };
   const location = asked.target ? { target: asked.target } : await locateScheduler(planner, { request: asked });
   if (!('target' in location)) throw new Problem(...location.findings);
-  const { from, to, image, weights, expect } = asked;
-  const request = {
-    ...omit(asked, 'image'),
-    ...location,
-    scheduler: { from, to, image, weights, expect },
-    requestedAt,
-  };
-  return foreseeRollout(planner, request, earlier);
+  return foreseeRollout(planner, { ...rolloutFor(asked, location.target), requestedAt }, earlier);
 }
 
 async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: KubeObject[]): Promise<Foreseen> {

@@ -96,6 +96,16 @@ export class Board {
     return [...this.#stageOf.keys()].filter(({ state }) => states.length === 0 || states.includes(state));
   }
 
+  /** How many clusters the soaks that are under way may be watching. */
+  soaking(): number {
+    return this.state.stages.flatMap(({ soakUntil, slots }) => (soakUntil ? slots : [])).length;
+  }
+
+  /** A retry and an undo add to this. */
+  childId(unit: Unit): string {
+    return `${workflowInfo().workflowId}/${this.stageOf(unit).spec.name}/${unit.cluster}/${this.token}`;
+  }
+
   stageOf(unit: Unit): StageRun {
     return this.#stageOf.get(unit) as StageRun;
   }

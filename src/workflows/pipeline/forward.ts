@@ -1,4 +1,4 @@
-import { sleep, workflowInfo } from '@temporalio/workflow';
+import { sleep } from '@temporalio/workflow';
 import { error, type Finding, isError } from '../../model/findings.js';
 import { currentWave, dueStages, nextToStart } from '../../model/ordering.js';
 import { call, findOpening } from '../calls.js';
@@ -6,6 +6,7 @@ import { unless } from '../steering.js';
 import { asStop } from '../stops.js';
 import type { Board, StageRun, Unit } from './board.js';
 import { type Ending, isGood, rejoin, runChild, signalChild, summaryOf } from './children.js';
+import { abortChild, beginUndo } from './undo.js';
 
 /** A person has stepped in, and the pipeline must not undo around them. */
 const BY_A_PERSON: Ending['outcome'][] = ['aborted', 'superseded', 'terminated', 'timed-out'];
@@ -93,13 +94,13 @@ export class Forward {
     const board = this.#board;
     const { spec } = board.stageOf(unit);
     unit.tries++;
-    const token = unit.tries > 1 ? `${board.token}-${unit.tries}` : board.token;
-    const key = `${token}-${spec.index}x${board.stageOf(unit).slots.indexOf(unit)}`;
+    const retry = unit.tries > 1 ? `-${unit.tries}` : '';
+    const key = `${board.token}${retry}-${spec.index}x${board.stageOf(unit).slots.indexOf(unit)}`;
     Object.assign(unit, { state: 'running', outcome: null, message: '', key, child: undefined });
     const undoes = board.state.onFailure === 'rollback' && spec.type !== 'apply' && !spec.irreversible;
     const order = {
       type: spec.type,
-      workflowId: `${workflowInfo().workflowId}/${spec.name}/${unit.cluster}/${token}`,
+      workflowId: board.childId(unit) + retry,
       input: board.inputOf(unit),
       errand: { version: 1, key, configs: undoes ? board.configsFor(unit) : undefined } as const,
     };
@@ -174,29 +175,4 @@ function hasBegun({ slots }: StageRun): boolean {
 
 function isOpen({ opening }: StageRun): boolean {
   return opening !== undefined && opening.opensAt <= Date.now() && Date.now() < opening.closesAt;
-}
-
-function abortChild(board: Board, unit: Unit): Promise<void> {
-  const payload = { actor: 'the pipeline', reason: 'it is being undone', configs: board.configsFor(unit) };
-  return signalChild(board, unit.child, 'abort', payload);
-}
-
-/** What a half-done stage needs has to stay. */
-export function markStranded(board: Board): void {
-  for (const unit of board.units('pending', 'failed', 'skipped', 'undone'))
-    if (unit.stranded && !unit.changed) unit.state = 'left';
-}
-
-/** Stages that are running go back by themselves, and the finished ones after them. */
-export function beginUndo(board: Board, why: 'failure' | 'abort'): void {
-  if (board.state.undoing) return;
-  board.state.undoing = why;
-  board.journal.committed = 'the pipeline is being undone';
-  board.journal.note('Undoing the finished stages.');
-  board.steering.gates.leave();
-  markStranded(board);
-  // An irreversible stage is better finished than left half done, unless a person says otherwise.
-  for (const unit of board.units('running'))
-    if (why === 'abort' || !board.stageOf(unit).spec.irreversible) void abortChild(board, unit);
-    else if (board.state.childrenPaused) void signalChild(board, unit.child, 'resume', { actor: 'the pipeline' });
 }

@@ -13,14 +13,17 @@ import { asStop } from '../stops.js';
 import { Board, type BoardState, newBoard } from './board.js';
 import { signalChild } from './children.js';
 import { answerDecisions } from './decisions.js';
-import { beginUndo, Forward } from './forward.js';
+import { Forward } from './forward.js';
 import { preflight } from './preflight.js';
 import { showState } from './show.js';
-import { Undo } from './undo.js';
+import { beginUndo, Undo } from './undo.js';
 
 interface Carried extends Handover {
   board: BoardState;
 }
+
+/** What one cluster's watch in a soak can add to the history. */
+const EVENTS_TO_WATCH = 6;
 
 export function pipeline(input: unknown, earlier?: Carried): Promise<Result> {
   const carried = carriedOver(earlier);
@@ -53,8 +56,9 @@ async function conduct(board: Board): Promise<Conclusion> {
   const { state, journal, steering } = board;
   if (state.undoing) journal.committed = 'the pipeline is being undone';
   const [forward, undo] = [new Forward(board), new Undo(board)];
+  const isTooLong = (): boolean => isLong(EVENTS_TO_WATCH * board.soaking());
   const news = (): string =>
-    [board.changes, steering.paused, steering.aborted, steering.gates.state.opened.length, isLong()].join();
+    [board.changes, steering.paused, steering.aborted, steering.gates.state.opened.length, isTooLong()].join();
 
   for (;;) {
     const seen = news();
@@ -68,11 +72,11 @@ async function conduct(board: Board): Promise<Conclusion> {
         void signalChild(board, child, paused ? 'pause' : 'resume', { actor: 'the pipeline' });
     }
 
-    if (isLong()) await continueWhenSettled(board);
+    if (isTooLong()) await continueWhenSettled(board);
     else if (state.undoing) undo.advance();
     else forward.advance();
 
-    const idle = board.units('running', 'undoing').length === 0 && !isLong();
+    const idle = board.units('running', 'undoing').length === 0 && !isTooLong();
     if (idle && state.undoing) return tidyUp(board, undo.conclude());
     if (idle && state.stages.every(isFinished)) return tidyUp(board, describeSuccess(board));
     showState(board);

@@ -5,9 +5,18 @@ import { call, findOpening } from '../calls.js';
 import { asStop } from '../stops.js';
 import type { Board, Unit } from './board.js';
 
+/** Temporal's SQL stores take 255, and a longer one stops the parent. The rest is for a retry's and an undo's suffix. */
+const LONGEST_CHILD_ID = 240;
+
 /** Has each cluster's own worker plan its stages. Gives false if one of them finds an error. */
 export async function preflight(board: Board): Promise<boolean> {
   const { state, journal } = board;
+  const longest = board.units().find((unit) => new TextEncoder().encode(board.childId(unit)).length > LONGEST_CHILD_ID);
+  if (longest) {
+    const message = `The id of its workflow would be longer than ${LONGEST_CHILD_ID} bytes: ${board.childId(longest)}`;
+    board.report(longest, [error('InvalidInput', message, "Shorten the pipeline's id, or the stage's name.")]);
+    return false;
+  }
   journal.doing('lock', 'Planning each stage on its own cluster.');
   const clusters = [...new Set(board.units().map(({ cluster }) => cluster))];
   const found = (await Promise.all(clusters.map((cluster) => planOn(board, cluster)))).flat();

@@ -5,8 +5,7 @@ import { call } from '../calls.js';
 import type { Conclusion } from '../run.js';
 import { asStop } from '../stops.js';
 import type { Board, Unit } from './board.js';
-import { type Ending, isGood, rejoin, runChild, summaryOf } from './children.js';
-import { markStranded } from './forward.js';
+import { type Ending, isGood, rejoin, runChild, signalChild, summaryOf } from './children.js';
 
 /** An undo keeps the stage's bounds, but not its steps, hooks or delays. */
 const KEPT_FIELDS = [
@@ -139,4 +138,29 @@ function paceOf(input: JsonObject, { scheduler }: Unit): JsonObject {
   const kept = Object.fromEntries(Object.entries(input).filter(([field]) => KEPT_FIELDS.includes(field)));
   const own = input.strategy === 'blue-green' ? undefined : input.strategy;
   return { ...kept, strategy: scheduler?.fullStop ? 'recreate' : own };
+}
+
+export function abortChild(board: Board, unit: Unit): Promise<void> {
+  const payload = { actor: 'the pipeline', reason: 'it is being undone', configs: board.configsFor(unit) };
+  return signalChild(board, unit.child, 'abort', payload);
+}
+
+/** What a half-done stage needs has to stay. */
+function markStranded(board: Board): void {
+  for (const unit of board.units('pending', 'failed', 'skipped', 'undone'))
+    if (unit.stranded && !unit.changed) unit.state = 'left';
+}
+
+/** Stages that are running go back by themselves, and the finished ones after them. */
+export function beginUndo(board: Board, why: 'failure' | 'abort'): void {
+  if (board.state.undoing) return;
+  board.state.undoing = why;
+  board.journal.committed = 'the pipeline is being undone';
+  board.journal.note('Undoing the finished stages.');
+  board.steering.gates.leave();
+  markStranded(board);
+  // An irreversible stage is better finished than left half done, unless a person says otherwise.
+  for (const unit of board.units('running'))
+    if (why === 'abort' || !board.stageOf(unit).spec.irreversible) void abortChild(board, unit);
+    else if (board.state.childrenPaused) void signalChild(board, unit.child, 'resume', { actor: 'the pipeline' });
 }
