@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context as ActivityContext } from '@temporalio/activity';
 import type { KubeApi } from '../kubernetes/api.js';
 import { ApiError } from '../kubernetes/api-error.js';
@@ -10,6 +9,7 @@ import type { Progress } from '../model/result.js';
 import type { WorkerConfig } from '../model/worker-config.js';
 import { withSample } from '../planning/samples.js';
 import type { Context } from './context.js';
+import { outwaitingDenial } from './denial.js';
 
 export interface Runtime {
   api: KubeApi;
@@ -27,8 +27,6 @@ export interface Attempted {
   samples?: Sample[];
 }
 
-const MOST_DENIALS = 20;
-
 /** Runs an operation as an activity: it heartbeats, stops when cancelled, and says which failures to retry. */
 export function asActivity<Task, Outcome extends object>(
   { api, cache, identity, namespaces }: Runtime,
@@ -44,10 +42,12 @@ export function asActivity<Task, Outcome extends object>(
       () => {
         activity.heartbeat(progress);
       },
-      (info.heartbeatTimeoutMs ?? 2000) / 8,
+      (info.heartbeatTimeoutMs ?? 2000) / 4,
     );
     const report = (latest: Progress): void => {
+      const isNews = latest.message !== progress?.message;
       progress = latest;
+      if (isNews) activity.heartbeat(progress);
     };
     let samples: Sample[] | undefined;
     const sample = (latest: Sample): void => {
@@ -71,20 +71,6 @@ export function asActivity<Task, Outcome extends object>(
       clearInterval(pulse);
     }
   };
-}
-
-/** An API server that has just restarted denies everyone for a moment, until it has loaded its roles. */
-async function outwaitingDenial<T>({ signal, report }: Context, operation: () => Promise<T>): Promise<T> {
-  for (let denials = 0; ; denials++) {
-    try {
-      return await operation();
-    } catch (thrown) {
-      if (!(thrown instanceof ApiError) || thrown.toFinding().code !== 'Forbidden' || denials === MOST_DENIALS)
-        throw thrown;
-      report({ message: `Retrying: ${thrown.message}` });
-      await sleep(1000, undefined, { signal });
-    }
-  }
 }
 
 function toFailure(thrown: unknown, samples: Sample[] = []): unknown {

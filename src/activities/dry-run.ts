@@ -5,7 +5,7 @@ import { unless } from '../kubernetes/api-error.js';
 import { BusyWithPod } from '../kubernetes/interruptions.js';
 import { describeOwner, findLock } from '../kubernetes/lock.js';
 import { liveSource } from '../kubernetes/source.js';
-import { error, type Finding, overrule, Problem, warning } from '../model/findings.js';
+import { error, type Finding, findingsOf, overrule, warning } from '../model/findings.js';
 import { NO_PLAN, type PlanReport } from '../model/plan.js';
 import { formatTarget } from '../model/target.js';
 import { forecast } from './forecast.js';
@@ -48,7 +48,6 @@ export async function reportPlan(
   } catch (thrown) {
     if (thrown instanceof BusyWithPod)
       return { report: NO_PLAN, findings: [error('Busy', thrown.message, 'Try again later.')] };
-    if (!(thrown instanceof Problem)) throw thrown;
-    return { report: NO_PLAN, findings: thrown.findings };
+    return { report: NO_PLAN, findings: findingsOf(thrown) };
   }
 }

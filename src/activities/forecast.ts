@@ -1,5 +1,4 @@
 import type { KubeApi } from '../kubernetes/api.js';
-import { ApiError } from '../kubernetes/api-error.js';
 import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import { budgetLock, findLock, type LockRecord, type Resolution } from '../kubernetes/lock.js';
@@ -19,9 +18,9 @@ import { checkManagers, checkTags } from '../planning/preflight/advice.js';
 import { applyBudgets, type BudgetFloor, budgetFloors } from '../planning/preflight/budget.js';
 import { predict } from '../planning/preflight/index.js';
 import { selects } from '../planning/preflight/selectors.js';
-import type { Budget } from '../planning/preflight/situation.js';
 import { isActive } from '../planning/readiness.js';
 import { planStages, type Staging } from '../planning/stages.js';
+import { denialIn } from './denial.js';
 import { checkHooks } from './hooks.js';
 import { resolveRequest, withResolution } from './resolve-request.js';
 import { foreseePins } from './traffic.js';
@@ -90,7 +89,7 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
     startsPods ? scout.surroundings(proposal.podTemplate, oldPods) : undefined,
     checkOverlap(scout, request.target, proposal),
     checkHooks(api, request.namespace, [...Object.values(hookPods), ...jobPods]).catch((thrown: unknown) => {
-      if (!request.dryRun || !isDenial(thrown)) throw thrown;
+      if (!request.dryRun || !denialIn(thrown)) throw thrown;
       scout.noteUnchecked('create pods, as a dry run', 'admission');
     }),
   ]);
@@ -144,11 +143,6 @@ export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRec
   };
 }
 
-function isDenial(thrown: unknown): boolean {
-  const findings = thrown instanceof ApiError ? [thrown.toFinding()] : thrown instanceof Problem ? thrown.findings : [];
-  return findings.some(({ code }) => code === 'Forbidden');
-}
-
 /** First strictly, to learn what is wrong, and then as `force` would, to learn the rest. */
 async function proposeDespite(
   api: KubeApi,
@@ -161,7 +155,7 @@ async function proposeDespite(
   try {
     return await driver.propose(api, { ...request, force: false }, lock);
   } catch (thrown) {
-    if (request.dryRun && isDenial(thrown))
+    if (request.dryRun && denialIn(thrown))
       scout.noteUnchecked(`write ${formatTarget(request.target)}, as a dry run`, 'fields that would be dropped');
     else if (thrown instanceof Problem && thrown.findings.every(({ code }) => FORCEABLE.includes(code)))
       findings.push(...thrown.findings);
@@ -177,7 +171,7 @@ async function floorsOf(
   own: Pod[],
   { plan: { bounds } }: Admission,
 ): Promise<ReturnType<typeof budgetFloors>> {
-  const budgets = await scout.listHere<Budget>('disruption budgets', 'PodDisruptionBudget');
+  const budgets = await scout.budgets();
   return budgets?.length
     ? budgetFloors(budgets, (await scout.namespacePods()) ?? [], own, bounds.replicas + bounds.keepOld)
     : [];

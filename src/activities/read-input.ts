@@ -1,7 +1,7 @@
 import { type ApplyRequest, readApplyRequest } from '../manifests/apply-request.js';
 import { readRequest } from '../manifests/read-request.js';
 import { sameValue } from '../model/digest.js';
-import { type Finding, Problem } from '../model/findings.js';
+import { type Finding, findingsOf } from '../model/findings.js';
 import { isObject, omit, valueAt } from '../model/json.js';
 import type { Request } from '../model/request.js';
 import { onlyVerifies, parseSchedulerRequest, type SchedulerRequest } from '../model/scheduler-request.js';
@@ -57,8 +57,7 @@ export function readApplyInput(input: unknown): ReadInput<{ request: ApplyReques
 }
 
 function refusalOf(input: unknown, thrown: unknown): ReadInput & { valid: false } {
-  if (!(thrown instanceof Problem)) throw thrown;
-  return { valid: false, ...subjectOf(input), findings: thrown.findings };
+  return { valid: false, ...subjectOf(input), findings: findingsOf(thrown) };
 }
 
 /** Even a refused run should be found under its workload. */

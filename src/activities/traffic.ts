@@ -46,7 +46,7 @@ async function repoint(
   if (!written) throw problem('OtherWriter', `Someone deleted Service ${name} during the rollout.`, 'Create it again.');
 }
 
-function isFull({ controller, pods }: Side, replicas = controller.spec.replicas): boolean {
+function isFull({ pods }: Side, replicas: number): boolean {
   return replicas > 0 && pods.filter(isReady).length >= replicas;
 }
 

@@ -2,7 +2,7 @@ import { fromArgo } from '../manifests/convert/argo/index.js';
 import { convertObject, type Goal } from '../manifests/convert/index.js';
 import type { ApiObject } from '../manifests/objects.js';
 import { writeYaml } from '../manifests/yaml-schema.js';
-import { type Finding, invalidInput, Problem, warning } from '../model/findings.js';
+import { type Finding, findingsOf, invalidInput, Problem, warning } from '../model/findings.js';
 import { EXIT } from '../model/result.js';
 import { handOver, type InputOutlet } from './convert-inputs.js';
 import { type ManifestOptions, readManifests } from './manifests.js';
@@ -22,8 +22,7 @@ export async function convert(options: ManifestOptions & Goal & InputOutlet, out
       items.push(converted.object);
       findings.push(source.findings, converted.findings);
     } catch (thrown) {
-      if (!(thrown instanceof Problem)) throw thrown;
-      faults.push(...thrown.findings);
+      faults.push(...findingsOf(thrown));
     }
   }
   // Half of a file must not reach a kubectl apply at the other end of a pipe.

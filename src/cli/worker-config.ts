@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { Problem } from '../model/findings.js';
+import { findingsOf, Problem } from '../model/findings.js';
 import { parseWorkerConfig, type WorkerConfig } from '../model/worker-config.js';
 import { displayName, readBytes, readOneDocument } from './files.js';
 
@@ -16,9 +16,8 @@ export async function readWorkerConfig({ config: file }: ConfigOptions): Promise
     await locateFiles(config, dirname(file));
     return config;
   } catch (thrown) {
-    if (!(thrown instanceof Problem)) throw thrown;
     throw new Problem(
-      ...thrown.findings.map((finding) => ({ ...finding, message: `${displayName(file)}: ${finding.message}` })),
+      ...findingsOf(thrown).map((finding) => ({ ...finding, message: `${displayName(file)}: ${finding.message}` })),
     );
   }
 }

@@ -1,5 +1,16 @@
 import { error, type Finding } from '../model/findings.js';
 
+const QUOTA_RACE = /^Operation cannot be fulfilled on (cluster)?resourcequotas/;
+const STARTING_UP = /not yet ready to handle request|status unknown for quota/;
+const DENIED_BY_WEBHOOK = /^admission webhook "[^"]*" denied the request/;
+
+/** Admission answers with statuses that mean something else of the object itself. */
+function meaningOf(status: number, message: string): number {
+  if ((status === 409 && QUOTA_RACE.test(message)) || (status === 403 && STARTING_UP.test(message))) return 503;
+  // A webhook chooses its own status. Only these two ask for another try.
+  return DENIED_BY_WEBHOOK.test(message) && status !== 429 && status !== 503 ? 403 : status;
+}
+
 /** A request that the API server refused, or, with `status` 0, did not answer. */
 export class ApiError extends Error {
   override readonly name = 'ApiError';
@@ -7,7 +18,7 @@ export class ApiError extends Error {
 
   constructor(status: number, message: string) {
     super(message.slice(0, 2000));
-    this.status = status;
+    this.status = meaningOf(status, message);
   }
 
   /** The one place that decides what is worth another try. Credentials may rotate, so a 401 is. */
@@ -26,6 +37,10 @@ export class ApiError extends Error {
     if (this.message.includes('exceeded quota')) return error('QuotaExceeded', this.message, 'Raise the quota.');
     if (this.status === 403 || this.message.includes('denied')) {
       return error('AdmissionDenied', this.message, 'Change what the API server objects to.');
+    }
+    if (this.message.includes('does not support dry run')) {
+      const remedy = 'Rollward tries each change first. Have the webhook declare sideEffects as None or NoneOnDryRun.';
+      return error('UnsupportedCluster', this.message, remedy);
     }
     return error('InvalidInput', this.message, 'Correct what the API server names.');
   }

@@ -21,6 +21,8 @@ export const RESOURCES = {
   LimitRange: { apiVersion: 'v1', kind: 'LimitRange', plural: 'limitranges' },
   PersistentVolumeClaim: { apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' },
   PodDisruptionBudget: { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', plural: 'poddisruptionbudgets' },
+  /** Kubernetes 1.20 has no other. */
+  BetaDisruptionBudget: { apiVersion: 'policy/v1beta1', kind: 'PodDisruptionBudget', plural: 'poddisruptionbudgets' },
   PriorityClass: { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass', plural: 'priorityclasses' },
   ResourceQuota: { apiVersion: 'v1', kind: 'ResourceQuota', plural: 'resourcequotas' },
   Secret: { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' },

@@ -3,7 +3,15 @@ import type { KubeObject, Pod, PodTemplate } from '../model/kubernetes.js';
 import { amountsOf, hostPortsOf, withDefaults } from '../planning/preflight/pod-needs.js';
 import { referencesOf } from '../planning/preflight/references.js';
 import { requiredTerms } from '../planning/preflight/selectors.js';
-import type { Claim, ClusterNode, LimitRange, Quota, Service, Surroundings } from '../planning/preflight/situation.js';
+import type {
+  Budget,
+  Claim,
+  ClusterNode,
+  LimitRange,
+  Quota,
+  Service,
+  Surroundings,
+} from '../planning/preflight/situation.js';
 import { claimsOf } from '../planning/preflight/volumes.js';
 import type { Collection, KubeApi } from './api.js';
 import { ApiError, hasStatus, unless } from './api-error.js';
@@ -65,6 +73,19 @@ export class Scout {
 
   listHere<T extends KubeObject>(subject: string, kind: Collection['kind']): Promise<T[] | undefined> {
     return this.list(subject, { kind, namespace: this.#namespace });
+  }
+
+  budgets(): Promise<Budget[] | undefined> {
+    const list = async (kind: Collection['kind']): Promise<Budget[] | undefined> =>
+      (await unless([404], this.#api.list<Budget>({ kind, namespace: this.#namespace })))?.items;
+    // In the beta form an empty selector matches no pod, and not every pod.
+    const selectsAny = ({ spec }: Budget): boolean =>
+      Object.keys({ ...spec?.selector?.matchLabels }).length + (spec?.selector?.matchExpressions?.length ?? 0) > 0;
+    return this.#permitted(
+      'list poddisruptionbudgets',
+      'disruption budgets',
+      async () => (await list('PodDisruptionBudget')) ?? (await list('BetaDisruptionBudget'))?.filter(selectsAny),
+    );
   }
 
   namespacePods(): Promise<Pod[] | undefined> {

@@ -55,13 +55,14 @@ function filledFieldsOf(object: KubeObject): string[] {
   if (isA(object, 'PersistentVolumeClaim', 'PersistentVolume')) return ['volumeName', 'claimRef'];
   if (isA(object, 'ClusterRole') && 'aggregationRule' in object) return ['rules'];
   if (isA(object, 'Secret')) return valueAt(object, ['type']) === 'kubernetes.io/service-account-token' ? ['data'] : [];
-  const callsWebhooks = isA(
+  const callsOut = isA(
     object,
     'MutatingWebhookConfiguration',
     'ValidatingWebhookConfiguration',
     'CustomResourceDefinition',
+    'APIService',
   );
-  return callsWebhooks ? ['caBundle'] : [];
+  return callsOut ? ['caBundle'] : [];
 }
 
 function without(value: unknown, fields: string[]): unknown {

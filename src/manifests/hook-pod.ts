@@ -67,7 +67,7 @@ function taskPod(
   const { name, openShiftRules, labels, annotations } = setting;
   const spec = template.spec ?? { containers: [] };
   const app = chooseContainer(subject, hook, spec.containers);
-  const volumes = chooseVolumes(subject, hook, spec.volumes ?? []);
+  const volumes = forHookContainer(chooseVolumes(subject, hook, spec.volumes ?? []));
   const ownEnv = [
     ...(hook.env ?? []),
     ...(openShiftRules
@@ -83,7 +83,10 @@ function taskPod(
     image: app.image,
     imagePullPolicy: app.imagePullPolicy,
     workingDir: app.workingDir,
-    env: [...(app.env ?? []).filter((entry) => !ownEnv.some((own) => own.name === entry.name)), ...ownEnv],
+    env: forHookContainer([
+      ...(app.env ?? []).filter((entry) => !ownEnv.some((own) => own.name === entry.name)),
+      ...ownEnv,
+    ]),
     resources: app.resources,
     securityContext: app.securityContext,
     volumeMounts: app.volumeMounts?.filter((mount) => volumes.some((volume) => volume.name === mount.name)),
@@ -111,6 +114,12 @@ function taskPod(
       }),
     },
   };
+}
+
+/** A kubelet does not start a pod that asks for the resources of a container which it lacks. */
+function forHookContainer<T>(part: T[]): T[] {
+  const rename = (key: string, value: unknown): unknown => (key === 'containerName' ? HOOK_CONTAINER : value);
+  return JSON.parse(JSON.stringify(part), rename) as T[];
 }
 
 function chooseContainer(subject: string, { container }: Hook, containers: Container[]): Container {

@@ -120,6 +120,12 @@ export class Problem extends Error {
   }
 }
 
+/** For a `catch` that expects a `Problem`. Anything else is thrown on. */
+export function findingsOf(thrown: unknown): Finding[] {
+  if (thrown instanceof Problem) return thrown.findings;
+  throw thrown;
+}
+
 export function problem(code: FindingCode, message: string, remedy: string, evidence?: string[]): Problem {
   return new Problem(error(code, message, remedy, evidence));
 }

@@ -5,6 +5,7 @@ type Typed = Pick<KubeObject, 'apiVersion' | 'kind'>;
 
 /** The kinds that `apply` treats in a way of their own, with their API groups. */
 const GROUPS = {
+  APIService: 'apiregistration.k8s.io',
   ClusterRole: 'rbac.authorization.k8s.io',
   ConfigMap: '',
   CronJob: 'batch',

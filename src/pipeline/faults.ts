@@ -1,4 +1,4 @@
-import { error, type Finding, Problem } from '../model/findings.js';
+import { error, type Finding, findingsOf, Problem } from '../model/findings.js';
 import type { Path } from '../model/json.js';
 
 export type Locate = (path: Path) => string;
@@ -23,8 +23,7 @@ export class Faults {
     try {
       return read();
     } catch (thrown) {
-      if (!(thrown instanceof Problem)) throw thrown;
-      for (const finding of thrown.findings)
+      for (const finding of findingsOf(thrown))
         this.#place([...path, ...fieldIn(finding.message)], { ...finding, message: subject + finding.message });
       return undefined;
     }

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { test as base, expect, inject } from 'vitest';
+import { parse, stringify } from 'yaml';
 import { KubeApi } from '../../src/kubernetes/api.js';
 import { unless } from '../../src/kubernetes/api-error.js';
 import { type Kind, pathOf } from '../../src/kubernetes/resources.js';
@@ -118,6 +119,13 @@ export class World {
     const path = join(servers.folder, `${this.namespace}-${name}`);
     writeFileSync(path, content);
     return path;
+  }
+
+  /** A kubeconfig that impersonates a user, who has no rights but those that the test binds. */
+  kubeconfigAs(user: string) {
+    const config = parse(readFileSync(this.kubeconfig, 'utf8'));
+    config.users[0].user.as = user;
+    return this.file(user, stringify(config));
   }
 
   rollward(...args: string[]) {

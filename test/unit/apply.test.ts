@@ -97,6 +97,11 @@ test.for([
   ['spec.a: Invalid value: "hunter2": too long', 'spec.a: Invalid value: too long'],
   ['spec: Invalid value: core.Spec{Key:"hunter2"}: field is immutable', 'spec: Invalid value: field is immutable'],
   ['spec: Forbidden: is immutable\n- Key: "hunter2"', 'spec: Forbidden: is immutable'],
+  [
+    'webhook "a" denied the request: \n\nrule b:\n  needs an owner\n',
+    'webhook "a" denied the request: rule b: needs an owner',
+  ],
+  ['permissions not currently held:\n{Verbs:["get"]}', 'permissions not currently held: {Verbs:["get"]}'],
 ])("the server's complaint loses its values: %s", ([said, expected]) => {
   expect(withoutValues(said!)).toBe(expected);
 });
@@ -105,4 +110,10 @@ test('a Job whose sidecar runs beside a container that cannot start is not at wo
   const pod = (reason: string) =>
     object('Pod', { status: { containerStatuses: [{ state: { running: {} } }, { state: { waiting: { reason } } }] } });
   expect([isWorking([pod('ImagePullBackOff')]), isWorking([pod('PodInitializing')])]).toEqual([false, true]);
+});
+
+test("a caBundle that is injected into an APIService is nobody's change", () => {
+  const service = (spec: object) => object('APIService', { spec }, 'apiregistration.k8s.io/v1');
+  expect(fingerprintOf(service({ group: 'a', caBundle: 'x' }))).toBe(fingerprintOf(service({ group: 'a' })));
+  expect(fingerprintOf(service({ group: 'b' }))).not.toBe(fingerprintOf(service({ group: 'a' })));
 });

@@ -5,9 +5,9 @@ import { discover, readLive, scoped, type Served } from '../../kubernetes/discov
 import { MEMORY_PERMISSIONS } from '../../kubernetes/memory.js';
 import { afterApplying, isSameObject, isTooLargeToRecord } from '../../manifests/apply-merge.js';
 import type { ApplyRequest } from '../../manifests/apply-request.js';
-import { type Finding, info, invalidInput, Problem, problem, warning } from '../../model/findings.js';
+import { type Finding, findingsOf, info, invalidInput, Problem, problem, warning } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
-import type { KubeObject } from '../../model/kubernetes.js';
+import { annotate, type KubeObject } from '../../model/kubernetes.js';
 import { apiGroupOf, holdsData, identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
 import { count } from '../../model/wording.js';
 import { endOf, type Job, jobIsBusy } from '../../planning/jobs.js';
@@ -49,8 +49,7 @@ export async function foreseeApply(
     checkVersion(await reachCluster(api));
     await checkHome(outlook, request.namespace);
   } catch (thrown) {
-    if (!(thrown instanceof Problem)) throw thrown;
-    return { findings: thrown.findings, message: 'Nothing can be applied.', changing: [] };
+    return { findings: findingsOf(thrown), message: 'Nothing can be applied.', changing: [] };
   }
   const prospects: Prospect[] = [];
   for (let at = 0; at < objects.length; at += AT_ONCE) {
@@ -178,7 +177,10 @@ async function checkRights(
 ): Promise<void> {
   const { namespace } = object.metadata;
   const isJob = isA(object, 'Job');
-  // The dry run of an update asks for the right to make it, and so for the right to undo it.
+  // Only the holder of a permission may grant it, so narrowing a role can take fewer rights than putting it back.
+  if (live && isA(object, 'Role', 'ClusterRole'))
+    await unless([409], api.serving(resource).replace(annotate(live, { 'rollward/trial': '' }), { dryRun: true }));
+  // The dry run of any other update asks for the right to make it, and so for the right to undo it.
   if (live && !isJob) return;
   const expires = isJob && (object as Job).spec?.ttlSecondsAfterFinished !== undefined;
   const verbs = ['create', ...(holdsData(object) ? [] : ['delete']), ...(expires ? ['update'] : [])];

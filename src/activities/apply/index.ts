@@ -3,6 +3,7 @@ import type { ApplyRequest } from '../../manifests/apply-request.js';
 import { isError } from '../../model/findings.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 import { asActivity, type Runtime } from '../attempt.js';
+import { outwaitingDenial } from '../denial.js';
 import { foreseeApply } from './foresee.js';
 import { runJob, settleJob } from './job.js';
 import { type ObjectTask, refOf } from './ledger.js';
@@ -21,10 +22,20 @@ export function createApplyActivities(runtime: Runtime) {
       const fields = stage.objects.filter((_, index) => changing.includes(index)).map(labelOfObject);
       return { findings, changing, change: findings.some(isError) ? undefined : { images: [], fields } };
     }),
-    applyObject: asActivity(runtime, ({ api }, task: ObjectTask) => applyObject(api, task)),
-    runJob: asActivity(runtime, runJob),
-    settleJob: asActivity(runtime, ({ api }, task: ObjectTask) => settleJob(api, task)),
-    undoApply: asActivity(runtime, ({ api }, task: UndoTask) => undoApply(api, task)),
+    applyObject: asActivity(runtime, (context, task: ObjectTask) =>
+      outwaitingDenial(context, () => applyObject(context.api, task)),
+    ),
+    runJob: asActivity(runtime, (context, task: ObjectTask) => outwaitingDenial(context, () => runJob(context, task))),
+    settleJob: asActivity(runtime, (context, task: ObjectTask) =>
+      outwaitingDenial(context, () => settleJob(context.api, task)),
+    ),
+    undoApply: asActivity(runtime, (context, task: UndoTask) =>
+      outwaitingDenial(
+        context,
+        () => undoApply(context.api, task),
+        ({ findings }) => findings,
+      ),
+    ),
     forgetApply: asActivity(runtime, async ({ api }, task: Pick<ObjectTask, 'request' | 'key'>) => {
       await forget(api, refOf(task));
       return {};

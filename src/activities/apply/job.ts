@@ -57,6 +57,7 @@ async function startOnce(api: KubeApi, task: ObjectTask): Promise<string | undef
     if (!live) return unless([409], api.serving(JOBS).create(wanted));
     if (isStartedFor(live, task.key)) return live;
     if (!endOf(live)) throw new Problem(jobIsBusy(live));
+    await awaitStop(api, live);
     await unless([409], api.serving(JOBS).delete(live));
     return undefined;
   });
@@ -114,9 +115,14 @@ async function awaitCompletion(
   });
 }
 
-/** Deletes the Job, and waits for its pods to stop, so that nothing goes back under a migration that still runs. */
-export async function removeJob(api: KubeApi, job: Job): Promise<Finding[]> {
-  await api.serving(JOBS).deleteByUid(job);
+/** Nothing may go back under a migration that still runs. A Job that failed stays, so that its output can be read. */
+export async function stopJob(api: KubeApi, job: Job): Promise<Finding[]> {
+  if (endOf(job)?.type !== 'Failed') await api.serving(JOBS).deleteByUid(job);
+  return awaitStop(api, job);
+}
+
+/** Up to Kubernetes 1.30, a Job counts as failed while its pods are still stopping. */
+async function awaitStop(api: KubeApi, job: Job): Promise<Finding[]> {
   const graceMs = ((job.spec?.template.spec?.terminationGracePeriodSeconds ?? 30) + 30) * 1000;
   if (await poll(api, graceMs, async () => (await podsOf(api, job)).every(hasEnded))) return [];
   return [

@@ -18,11 +18,13 @@ export async function preview(
   return { merged, stored: await dryRun(api.serving(resource), merged, { given: manifest }) };
 }
 
+const REASON_FOLLOWS = /^.*(denied the request|not currently held): *\n/;
 const QUOTED_VALUE = /(?<=(?:Invalid|Unsupported|Duplicate) value): (?:"(?:[^"\\]|\\.)*"|[^\s"]*[{[].*)/g;
 
 /** The server quotes the values that it objects to, and in a merged object they may be live ones. */
 export function withoutValues(message: string): string {
-  const [line = ''] = message.split('\n');
+  // Later lines may be a diff of the object. After these words, they are the reason.
+  const [line = ''] = REASON_FOLLOWS.test(message) ? [message.replace(/\s+/g, ' ').trim()] : message.split('\n');
   return line.replace(QUOTED_VALUE, (quoted) => (quoted.endsWith('"') ? '' : (/: [^:{}"]+$/.exec(quoted)?.[0] ?? '')));
 }
 

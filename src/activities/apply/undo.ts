@@ -7,9 +7,9 @@ import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
 import type { MemoryRef } from '../../model/pipeline.js';
 import type { ChangeSummary } from '../../model/plan.js';
-import { endOf, isStartedFor, type Job } from '../../planning/jobs.js';
+import { isStartedFor, type Job } from '../../planning/jobs.js';
 import { changedByOther, undoingOf } from '../../manifests/undoing.js';
-import { removeJob } from './job.js';
+import { stopJob } from './job.js';
 import { type Entry, markRestored, readLedger, refOf } from './ledger.js';
 import { poll } from './poll.js';
 import { faultsOf } from './preview.js';
@@ -101,12 +101,11 @@ async function remove(api: KubeApi, { resource }: Entry, live: KubeObject): Prom
   throw problem('NotUndone', 'it was deleted, but is still there.', 'Look at its finalizers.');
 }
 
-/** A Job that failed stays, so that its output can be read. */
 async function undoJob(api: KubeApi, { resource, object, uid }: Entry, key: string): Promise<Finding[]> {
   const live = await readLive<Job>(api, resource, object);
   const job = live && isStartedFor(live, key) ? live : undefined;
   if (!job && !uid) return [];
-  const slow = job && endOf(job)?.type !== 'Failed' ? await removeJob(api, job) : [];
+  const slow = job ? await stopJob(api, job) : [];
   const message = `What Job ${object.metadata.name} did is not undone.`;
   return [...slow, warning('NotUndone', message, 'Check that the earlier version can work with it.')];
 }

@@ -1,4 +1,4 @@
-import { error, type Finding, isError, Problem, warning } from '../../model/findings.js';
+import { error, type Finding, findingsOf, isError, Problem, warning } from '../../model/findings.js';
 import type { Request } from '../../model/request.js';
 import { checksOf } from '../../model/steps.js';
 import type { Check } from '../../model/steps-schema.js';
@@ -28,10 +28,7 @@ export async function reviewChecks(
   const { namespace, target } = request;
   const subject = { namespace, workload: target.name, pods: [`${target.name}-new`] };
   const reviews = checksOf(request).map(async (check) => {
-    const findings = await review(check, subject, config, signal).catch((thrown: unknown) => {
-      if (thrown instanceof Problem) return thrown.findings;
-      throw thrown;
-    });
+    const findings = await review(check, subject, config, signal).catch(findingsOf);
     return findings.map((finding) => ({ ...finding, message: `Check ${check.name}: ${finding.message}` }));
   });
   return (await Promise.all(reviews)).flat();

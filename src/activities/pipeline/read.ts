@@ -1,13 +1,8 @@
-import { type Finding, Problem } from '../../model/findings.js';
+import { type Finding, findingsOf } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import type { Pipeline, StageType } from '../../model/pipeline.js';
 import { checkStageInput, readPipeline } from '../../pipeline/read.js';
 import type { ReadInput } from '../read-input.js';
-
-function findingsOf(thrown: unknown): Finding[] {
-  if (thrown instanceof Problem) return thrown.findings;
-  throw thrown;
-}
 
 export function readPipelineInput(input: unknown, cluster: string): ReadInput<{ pipeline: Pipeline }> {
   const text = (field: string): string | null => {

@@ -2,7 +2,7 @@ import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { readScheduler } from '../../kubernetes/schedulers/read.js';
 import { readSetup } from '../../kubernetes/schedulers/setup.js';
-import { error, type Finding, invalidInput, Problem, warning } from '../../model/findings.js';
+import { error, type Finding, findingsOf, invalidInput, warning } from '../../model/findings.js';
 import { type ConfigMap, controllerOf, type Pod } from '../../model/kubernetes.js';
 import type { SchedulerReport, WeightChange } from '../../model/scheduler.js';
 import type { SchedulerRequest } from '../../model/scheduler-request.js';
@@ -60,8 +60,7 @@ async function explainStatic(api: KubeApi, request: SchedulerRequest, pod: Pod):
     );
     return { report, findings: [refusal(expect), ...findings] };
   } catch (thrown) {
-    if (!(thrown instanceof Problem)) throw thrown;
-    return { findings: [refusal([]), ...thrown.findings] };
+    return { findings: [refusal([]), ...findingsOf(thrown)] };
   }
 }
 

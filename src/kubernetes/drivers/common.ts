@@ -10,6 +10,7 @@ import { unless } from '../api-error.js';
 import type { Permissions } from '../cluster-check.js';
 import { Superseded, Undone } from '../interruptions.js';
 import type { Source } from '../source.js';
+import type { Session } from './driver.js';
 
 export const READ = ['get', 'list', 'watch'];
 
@@ -95,4 +96,16 @@ export function expectVersionOf<T extends Workload>(
   if (versionOf(workload) === state.earlier?.version)
     throw new Undone(`${templateWriter(workload)} put the earlier template of ${subject} back.`);
   throw new Superseded(`${templateWriter(workload)} changed the template of ${subject} during the rollout.`);
+}
+
+/** A webhook may make something else of a real write than of its dry run. The server's answer to ours is ours. */
+export async function acceptAsWritten<State extends { found?: string; wanted: string }>(
+  session: Session<State>,
+  written: Workload | undefined,
+): Promise<string> {
+  const { found, wanted } = session.record.state;
+  if (!written || found === wanted || [found, wanted].includes(versionOf(written))) return wanted;
+  const stored = versionOf(written);
+  session.record = await session.fence.amend((lock) => ({ ...lock, state: { ...lock.state, wanted: stored } }));
+  return stored;
 }

@@ -17,7 +17,7 @@ import { recordEvent } from '../events.js';
 import { leaseName } from '../lock.js';
 import type { KubeApi } from '../api.js';
 import { liveSource, type Source } from '../source.js';
-import { COMMON_PERMISSIONS, isTheOneLocked, missingWorkload, READ, versionOf } from './common.js';
+import { acceptAsWritten, COMMON_PERMISSIONS, isTheOneLocked, missingWorkload, READ, versionOf } from './common.js';
 import {
   type DeploymentState,
   giveBack,
@@ -100,7 +100,8 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
       state.hold ?? state.own.finish,
     );
   });
-  const deployment = expectVersion(written, state, [state.wanted]);
+  const wanted = await acceptAsWritten(session, written);
+  const deployment = expectVersion(written, state, [wanted]);
   if (!state.hold) return;
 
   for (const replicaSet of await replicaSetsOf(fence.live, deployment)) {
@@ -110,7 +111,7 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
       const recreate = deployment.spec.strategy?.type === 'Recreate';
       const sized = recreate ? annotate(live, { [DESIRED_REPLICAS]: String(deployment.spec.replicas) }) : live;
       // Pods that a rollout before this one held must count as available again, or a rollback would take them first.
-      return noteCeiling(versionOf(live) === state.wanted ? sized : unhold(sized, state), record.bounds);
+      return noteCeiling(versionOf(live) === wanted ? sized : unhold(sized, state), record.bounds);
     });
   }
   const message = `Rollward is pacing this rollout. Without Rollward, delete Lease ${leaseName(record.targets[0])} and run: ${releaseCommand(deployment, state.own.finish)}`;

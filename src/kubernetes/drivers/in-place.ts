@@ -13,7 +13,15 @@ import { recordEvent } from '../events.js';
 import { hasToken } from '../fence.js';
 import { type Ending, leaseName } from '../lock.js';
 import { liveSource, type Source } from '../source.js';
-import { COMMON_PERMISSIONS, expectVersionOf, isTheOneLocked, missingWorkload, READ, versionOf } from './common.js';
+import {
+  acceptAsWritten,
+  COMMON_PERMISSIONS,
+  expectVersionOf,
+  isTheOneLocked,
+  missingWorkload,
+  READ,
+  versionOf,
+} from './common.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
 import { hasSeen, lineUpUnder, observeInPlace, revisionsOf, takeCensus } from './in-place-observe.js';
 import { proposeInPlace } from './in-place-propose.js';
@@ -83,7 +91,7 @@ async function begin(traits: InPlaceKind, session: InPlaceSession, request: Time
     const held = withStrategy(changed, await holdFor(traits, fence.live, changed, state));
     return state.found === state.wanted ? held : withCause(held, request);
   });
-  const set = expectVersionOf(traits.kind, written, state, [state.wanted]);
+  const set = expectVersionOf(traits.kind, written, state, [await acceptAsWritten(session, written)]);
   if (!state.hold) return;
   const message = `Rollward is pacing this rollout. Without Rollward, delete Lease ${leaseName(record.targets[0])} and run: ${releaseCommand(set, state.own.finish)}`;
   await recordEvent(fence.api, set, { reason: 'RolloutHeld', message, key: `${record.id}/${record.epoch}` });

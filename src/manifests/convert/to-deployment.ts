@@ -1,4 +1,4 @@
-import { Problem } from '../../model/findings.js';
+import { findingsOf, Problem } from '../../model/findings.js';
 import { HOOK_PHASES, type Hook } from '../../model/hooks.js';
 import { formatPath, omit, type Path } from '../../model/json.js';
 import { blankImages } from '../given-images.js';
@@ -48,9 +48,8 @@ function readConfig(draft: Draft): { spec: ConfigSpec; strategy: ConfigStrategy 
     const spec = checkConfig({ spec: draft.get(['spec']) });
     return { spec, strategy: strategyOf(spec) };
   } catch (thrown) {
-    if (!(thrown instanceof Problem)) throw thrown;
     throw new Problem(
-      ...thrown.findings.map((finding) => {
+      ...findingsOf(thrown).map((finding) => {
         // Each of these messages starts with its path.
         const steps: string[] = /^[^\s:]*/.exec(finding.message)?.[0].match(/[^.[\]]+/g) ?? [];
         const path = steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step));
