@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { Client, type ConnectionLike } from '@temporalio/client';
 import type { WorkerOptions } from '@temporalio/worker';
-import { Problem } from '../model/findings.js';
+import { findingsOf, Problem } from '../model/findings.js';
 import { OUR_RUNS, taskQueueOf } from '../model/workflow-contract.js';
 import type { TemporalSettings } from './temporal-settings.js';
 
@@ -34,9 +34,8 @@ export async function checkKeys(
   const page = await client.withDeadline(Date.now() + PATIENCE_MS, list).catch(() => undefined);
   for (const { execution, memo } of page?.executions ?? []) {
     await keys.decode(Object.values(memo?.fields ?? {})).catch((thrown: unknown) => {
-      if (!(thrown instanceof Problem)) throw thrown;
       const evidence = [`Workflow ${execution?.workflowId ?? ''} is open. If its key is lost, terminate it.`];
-      throw new Problem(...thrown.findings.map((finding) => ({ ...finding, evidence })));
+      throw new Problem(...findingsOf(thrown).map((finding) => ({ ...finding, evidence })));
     });
   }
 }
