@@ -25,6 +25,7 @@ chmodSync('dist/cli/main.js', 0o755);
 // Made here, so that a worker starts without running webpack.
 const { code } = await bundleWorkflowCode({
   workflowsPath: resolve('src/workflows/index.ts'),
+  workflowInterceptorModules: [resolve('src/workflows/interceptors.ts')],
   logger: new DefaultLogger('WARN'),
 });
 writeFileSync('dist/workflow-bundle.cjs', code);

@@ -4,11 +4,13 @@ import type { KubeApi } from '../kubernetes/api.js';
 import { ApiError } from '../kubernetes/api-error.js';
 import { BusyWithPod, LockLost, Superseded } from '../kubernetes/interruptions.js';
 import type { WatchCache } from '../kubernetes/watch-cache.js';
+import { type ClusterIdentity, WRONG_CLUSTER } from '../model/cluster-identity.js';
 import { error, type Finding, Problem } from '../model/findings.js';
 import type { Sample } from '../model/plan.js';
 import type { Progress } from '../model/result.js';
 import type { WorkerConfig } from '../model/worker-config.js';
 import { withSample } from '../planning/samples.js';
+import { type ClusterGuard, WrongCluster } from './cluster-guard.js';
 import type { Context } from './context.js';
 
 export interface Runtime {
@@ -18,6 +20,8 @@ export interface Runtime {
   /** The only namespaces in which the worker may act. */
   namespaces?: string[];
   config: WorkerConfig;
+  /** Absent for an activity that does not touch the cluster. */
+  guard?: ClusterGuard;
 }
 
 /** Which worker did the work, and at which try. From these a rollout knows that it has been taken up again. */
@@ -31,10 +35,10 @@ const MOST_DENIALS = 20;
 
 /** Runs an operation as an activity: it heartbeats, stops when cancelled, and says which failures to retry. */
 export function asActivity<Task, Outcome extends object>(
-  { api, cache, identity, namespaces }: Runtime,
+  { api, cache, identity, namespaces, guard }: Runtime,
   operation: (context: Context, task: Task) => Promise<Outcome>,
-): (task: Task) => Promise<Outcome & Attempted> {
-  return async (task) => {
+): (task: Task, began?: ClusterIdentity) => Promise<Outcome & Attempted> {
+  return async (task, began) => {
     const activity = ActivityContext.current();
     const { info, cancellationSignal: signal } = activity;
     const earlier = info.heartbeatDetails as Progress | undefined;
@@ -60,9 +64,9 @@ export function asActivity<Task, Outcome extends object>(
       // Retried, since another worker on the same queue has let the rollout in.
       if (namespace && namespaces && !namespaces.includes(namespace))
         throw new Error(`This worker may not act in namespace ${namespace}.`);
-      const outcome = await (lock
-        ? outwaitingDenial(context, () => operation(context, task))
-        : operation(context, task));
+      const work = (): Promise<Outcome> =>
+        lock ? outwaitingDenial(context, () => operation(context, task)) : operation(context, task);
+      const outcome = await (guard?.run(context.api, task, began, work) ?? work());
       return { ...outcome, worker: identity, attempt: info.attempt, samples };
     } catch (thrown) {
       // Temporal retries an activity that was cancelled by its worker's shutdown, and not by its workflow.
@@ -92,6 +96,9 @@ function toFailure(thrown: unknown, samples: Sample[] = []): unknown {
     const message = findings.map((finding) => finding.message).join(' ');
     return ApplicationFailure.create({ type, message, details: [findings, samples], nonRetryable: true });
   };
+  // Retried, so that a right worker gets its turn.
+  if (thrown instanceof WrongCluster)
+    return ApplicationFailure.create({ type: WRONG_CLUSTER, message: thrown.message, details: [[thrown.finding]] });
   if (thrown instanceof Problem) return final('Problem', thrown.findings);
   if (thrown instanceof Superseded || thrown instanceof LockLost) return final(thrown.name, [thrown.finding]);
   if (thrown instanceof BusyWithPod) return final('Superseded', [error('OtherWriter', thrown.message)]);

@@ -12,6 +12,7 @@ import { createApplyActivities } from './apply/index.js';
 import { asActivity, type Runtime } from './attempt.js';
 import { awaitResult } from './await-result.js';
 import { ClusterChecker } from './check-cluster.js';
+import { ClusterGuard } from './cluster-guard.js';
 import { measure, type MeasureTask } from './checks/measure.js';
 import { vetChecks } from './checks/vet.js';
 import { begin, park, planLeg, release, setCourse, unlock, unpark } from './course.js';
@@ -41,7 +42,8 @@ export type { LockRef, TimedRequest };
 
 /** The names, arguments and results of these are stored in histories: see docs/design.md before changing one. */
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
-export function createActivities(runtime: Runtime) {
+export function createActivities(unguarded: Runtime) {
+  const runtime = { ...unguarded, guard: new ClusterGuard(unguarded.identity, unguarded.namespaces) };
   const checker = new ClusterChecker(runtime.namespaces);
   const temporal = (): Client => ActivityContext.current().client;
   const attributes = new SearchAttributeCheck();
@@ -95,7 +97,7 @@ export function createActivities(runtime: Runtime) {
     planStages: asActivity(runtime, (context, task: PlanTask) =>
       planStages({ ...context, checker, config: runtime.config, namespaces: runtime.namespaces }, task),
     ),
-    awaitChild: asActivity(runtime, async ({ signal }, child: WorkflowRef) => ({
+    awaitChild: asActivity(unguarded, async ({ signal }, child: WorkflowRef) => ({
       result: await temporal().withAbortSignal(signal, () => awaitResult(temporal(), child)),
     })),
     rememberWorkload: asActivity(runtime, rememberWorkload),

@@ -35,7 +35,8 @@ export class Children {
     await Promise.all(due.slice(0, MOST_ASKED_AT_ONCE).map(([id, child]) => this.#ask(id, child)));
     const stages = status.stages.map((stage) => withChild(stage, this.#statusOf(stage)));
     const held = stages.filter(({ child }) => child?.held);
-    if (held.length === 0) return { ...status, stages };
+    const refusals = stages.flatMap((stage) => this.#causesOf(stage)).filter(({ code }) => code === 'WrongCluster');
+    if (held.length === 0) return { ...status, stages, findings: [...refusals, ...status.findings] };
     const message = `The workflow of stage ${held.map(({ name }) => name).join(', ')} is held.`;
     const findings = [...held.flatMap((stage) => this.#causesOf(stage)), ...status.findings];
     return { ...status, stages, held: true, waitingFor: 'resume', message, findings };

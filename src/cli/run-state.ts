@@ -8,6 +8,7 @@ import { awaitResult } from '../activities/await-result.js';
 import type { RunRef } from './find-run.js';
 import { shellWord } from './output.js';
 import { describeLatest, isRunning, memoOf, noWorker, promptly } from './temporal.js';
+import { withRefusal } from './wrong-cluster.js';
 
 const QUERY_TIMEOUT_MS = 3000;
 const SETTLING_MS = 5000;
@@ -41,10 +42,10 @@ export class RunReader {
     // A pipeline's activities each concern one stage, and say nothing of the whole.
     const doing = run.type === 'pipeline' ? undefined : await this.#activityMessage(run);
     if (status)
-      return {
+      return withRefusal(this.#client, run, {
         ...status,
         message: (status.waitingFor !== 'resume' && status.waitingFor !== 'approval' && doing) || status.message,
-      };
+      });
     const known = { ...idle, ...identify(run), findings: [], ...this.#answer?.status, outcome: null };
     const findings = [...known.findings, { ...noWorker(clusterOf(run.taskQueue)), severity: 'warning' as const }];
     return { ...known, findings, message: `Waiting for a worker.${doing ? ` Before that: ${doing}` : ''}` };

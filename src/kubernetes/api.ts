@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { IncomingHttpHeaders } from 'node:http';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -81,6 +82,13 @@ export class KubeApi {
   /** For an answer that is not JSON. */
   text(call: Call): Promise<string> {
     return this.#transport.stream({ ...call, signal: this.signal }, text);
+  }
+
+  headers(call: Call): Promise<IncomingHttpHeaders> {
+    return this.#transport.stream({ ...call, signal: this.signal }, async (response) => {
+      await text(response);
+      return response.headers;
+    });
   }
 
   /** A connection to a port of a pod, through the API server. */

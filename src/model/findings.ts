@@ -70,7 +70,8 @@ export type FindingCode =
   | 'VolumeDeadlock'
   | 'VolumeLoss'
   | 'WeightMismatch'
-  | 'WeightOmitted';
+  | 'WeightOmitted'
+  | 'WrongCluster';
 
 export interface Finding {
   code: FindingCode;

@@ -111,7 +111,7 @@ test('a cluster older than 1.20 is refused before any dry run', async ({ world }
 
   const { code, json } = await world.rollward('start', target, '--image', V2, '-o', 'json');
   expect([code, codes(json)]).toEqual([2, ['UnsupportedCluster']]);
-  expect(proxy.requests.filter(({ url }) => url !== '/version')).toEqual([]);
+  expect(proxy.requests.filter(({ url }) => !/^\/(version|api\/v1\/namespaces\/[^/]+)$/.test(url))).toEqual([]);
 });
 
 test('a missing permission is named before anything changes, and the documented role is enough', async ({ world }) => {

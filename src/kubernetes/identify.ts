@@ -1,0 +1,18 @@
+import type { ClusterIdentity } from '../model/cluster-identity.js';
+import type { KubeApi } from './api.js';
+import { unless } from './api-error.js';
+
+/** The API server adds it to its answers, so it needs no permission, and outlives a namespace and its roles. */
+const FLOW_HEADER = 'x-kubernetes-pf-flowschema-uid';
+
+export async function identify(api: KubeApi, namespace: string): Promise<ClusterIdentity> {
+  // A Role is enough to get the Namespace that it is in.
+  const uidOf = async (name: string): Promise<string | undefined> =>
+    (await unless([403], api.get('Namespace', undefined, name)))?.metadata.uid;
+  const [namespaceUid, systemUid, headers] = await Promise.all([
+    uidOf(namespace),
+    uidOf('kube-system'),
+    unless([403], api.headers({ method: 'GET', path: '/version' })),
+  ]);
+  return { server: api.server, namespace, namespaceUid, systemUid, flowUid: headers?.[FLOW_HEADER]?.toString() };
+}
