@@ -4,7 +4,7 @@ import type { KubeApi } from '../kubernetes/api.js';
 import { ApiError } from '../kubernetes/api-error.js';
 import { BusyWithPod, LockLost, Superseded } from '../kubernetes/interruptions.js';
 import type { WatchCache } from '../kubernetes/watch-cache.js';
-import { type ClusterIdentity, WRONG_CLUSTER } from '../model/cluster-identity.js';
+import type { ClusterIdentity } from '../model/cluster-identity.js';
 import { error, type Finding, Problem } from '../model/findings.js';
 import type { Sample } from '../model/plan.js';
 import type { Progress } from '../model/result.js';
@@ -96,9 +96,7 @@ function toFailure(thrown: unknown, samples: Sample[] = []): unknown {
     const message = findings.map((finding) => finding.message).join(' ');
     return ApplicationFailure.create({ type, message, details: [findings, samples], nonRetryable: true });
   };
-  // Retried, so that a right worker gets its turn.
-  if (thrown instanceof WrongCluster)
-    return ApplicationFailure.create({ type: WRONG_CLUSTER, message: thrown.message, details: [[thrown.finding]] });
+  if (thrown instanceof WrongCluster) return thrown.toFailure(ActivityContext.current().info.attempt);
   if (thrown instanceof Problem) return final('Problem', thrown.findings);
   if (thrown instanceof Superseded || thrown instanceof LockLost) return final(thrown.name, [thrown.finding]);
   if (thrown instanceof BusyWithPod) return final('Superseded', [error('OtherWriter', thrown.message)]);

@@ -1,9 +1,13 @@
+import { ApplicationFailure } from '@temporalio/activity';
 import type { KubeApi } from '../kubernetes/api.js';
 import { ApiError } from '../kubernetes/api-error.js';
 import { identify } from '../kubernetes/identify.js';
-import { type ClusterIdentity, mismatchOf } from '../model/cluster-identity.js';
+import { type ClusterIdentity, mismatchOf, WRONG_CLUSTER } from '../model/cluster-identity.js';
 import type { Finding } from '../model/findings.js';
 import { valueAt } from '../model/json.js';
+
+/** Temporal serves pollers in turn, and a worker has several, so a right one may be this many attempts away. */
+const PROMPT_RETRIES = 25;
 
 export class WrongCluster extends Error {
   override readonly name = 'WrongCluster';
@@ -12,6 +16,17 @@ export class WrongCluster extends Error {
   constructor(finding: Finding) {
     super(finding.message);
     this.finding = finding;
+  }
+
+  /** It is retried, so that a right worker gets its turn. */
+  toFailure(attempt: number): ApplicationFailure {
+    const nextRetryDelay = attempt <= PROMPT_RETRIES ? '10ms' : undefined;
+    return ApplicationFailure.create({
+      type: WRONG_CLUSTER,
+      message: this.message,
+      details: [[this.finding]],
+      nextRetryDelay,
+    });
   }
 }
 

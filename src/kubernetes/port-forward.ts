@@ -1,6 +1,6 @@
 import { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { WebSocket } from 'ws';
+import { type ClientOptions, WebSocket } from 'ws';
 import { ApiError } from './api-error.js';
 import { explain, type Transport } from './transport.js';
 
@@ -11,9 +11,8 @@ const PORT_BYTES = 2;
 
 /** The client library's own port-forward has no timeout, and loses the API server's reason for a refusal. */
 export async function portForward(transport: Transport, podPath: string, port: number): Promise<Duplex> {
-  const options = { headers: { 'user-agent': 'rollward' } };
-  const url = await transport.prepare({ path: `${podPath}/portforward`, query: { ports: String(port) } }, options);
-  const socket = new WebSocket(url, PROTOCOL, { ...options, handshakeTimeout: HANDSHAKE_MS });
+  const { url, options } = await transport.prepare({ path: `${podPath}/portforward`, query: { ports: String(port) } });
+  const socket = new WebSocket(url, PROTOCOL, { ...(options as ClientOptions), handshakeTimeout: HANDSHAKE_MS });
   const stream = dataChannel(socket);
   return new Promise((resolve, reject) => {
     socket.on('open', () => resolve(stream));

@@ -2,10 +2,12 @@ import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { KubeConfig } from '@kubernetes/client-node';
 import { isObject } from '../model/json.js';
 import { messageOf } from '../model/wording.js';
-import { ApiError } from './api-error.js';
+import { agentFor, verificationFor } from './access/agent.js';
+import { Credentials } from './access/credentials.js';
+import { ApiError, hasStatus } from './api-error.js';
+import type { Connection } from './kubeconfig.js';
 
 export interface Call {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -16,42 +18,51 @@ export interface Call {
   signal?: AbortSignal;
 }
 
+interface Prepared {
+  url: URL;
+  options: https.RequestOptions & { headers: Record<string, string | string[]> };
+  renew(): Promise<boolean>;
+}
+
 const TIMEOUT_MS = 30_000;
 /** Enough to ride out a blip. Anything longer goes to Temporal's retries, where people can see it. */
 const RETRY_DELAYS_MS = [50, 250, 1000];
 const LONGEST_RETRY_AFTER_MS = 30_000;
 
 /**
- * Raw JSON over kept-alive connections. The client library supplies only the credentials, because it opens a
- * connection for each request, has no timeouts, and drops fields that it does not know.
+ * Raw JSON over kept-alive connections. The client library opens a connection for each request, has no timeouts, and
+ * drops fields that it does not know.
  */
 export class Transport {
   readonly server: string;
-  readonly #config: KubeConfig;
-  readonly #protocol: typeof http | typeof https;
-  readonly #agent: http.Agent;
+  readonly #connection: Connection;
+  readonly #credentials: Credentials;
+  readonly #options: https.RequestOptions;
 
-  constructor(config: KubeConfig) {
-    this.#config = config;
-    this.server = (config.getCurrentCluster()?.server ?? '').replace(/\/$/, '');
-    this.#protocol = this.server.startsWith('http:') ? http : https;
-    this.#agent = new this.#protocol.Agent({ keepAlive: true });
+  constructor(connection: Connection) {
+    this.#connection = connection;
+    this.server = connection.server;
+    this.#credentials = new Credentials(connection);
+    this.#options = { agent: agentFor(connection), ...verificationFor(connection) };
   }
 
   /** The same server, with this token as the only credential. */
   withToken(token: string): Transport {
-    const cluster = this.#config.getCurrentCluster();
-    const config = new KubeConfig();
-    if (cluster) config.loadFromClusterAndUser(cluster, { name: 'token', token });
-    return new Transport(config);
+    return new Transport({ ...this.#connection, user: { token } });
   }
 
-  /** What another kind of client, such as a WebSocket, needs to make this call. */
-  async prepare({ path, query = {} }: Pick<Call, 'path' | 'query'>, options: https.RequestOptions): Promise<URL> {
+  /** What a client, such as a WebSocket, needs to make this call. */
+  async prepare({ path, query = {}, signal }: Pick<Call, 'path' | 'query' | 'signal'>): Promise<Prepared> {
     const url = new URL(this.server + path);
     for (const [key, value] of Object.entries(query)) if (value) url.searchParams.set(key, value);
-    await this.#config.applyToHTTPSOptions(options);
-    return url;
+    const presented = await unlessAborted(this.#credentials.present(), signal);
+    // The API server records the user agent as the field manager.
+    const headers = { ...presented.headers, 'user-agent': 'rollward' };
+    return {
+      url,
+      options: { ...this.#options, ...presented.tls, headers },
+      renew: () => unlessAborted(presented.renew(), signal),
+    };
   }
 
   /** Repeating a write is safe, since each one is conditional: the repeat of one that arrived gets a conflict. */
@@ -85,17 +96,35 @@ export class Transport {
     read: (response: http.IncomingMessage) => Promise<T>,
     onRetryAfter?: (milliseconds: number) => void,
   ): Promise<T> {
-    const timeoutMs = call.timeoutMs ?? TIMEOUT_MS;
-    let request: http.ClientRequest | undefined;
-    const timer = setTimeout(() => request?.destroy(new Error(`no answer in ${timeoutMs / 1000}s`)), timeoutMs);
+    const prepared = await this.prepare(call);
     try {
-      request = await this.#open(call);
-      const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-        request
-          ?.on('response', resolve)
-          .on('error', reject)
-          .end(call.body === undefined ? undefined : JSON.stringify(call.body));
+      return await this.#send(call, prepared, read, onRetryAfter);
+    } catch (thrown) {
+      // Nothing was done for a request that got a 401, so any can be repeated.
+      if (!hasStatus(thrown, 401) || !(await prepared.renew())) throw thrown;
+      return this.#send(call, await this.prepare(call), read, onRetryAfter);
+    }
+  }
+
+  async #send<T>(
+    call: Call,
+    prepared: Prepared,
+    read: (response: http.IncomingMessage) => Promise<T>,
+    onRetryAfter?: (milliseconds: number) => void,
+  ): Promise<T> {
+    const timeoutMs = call.timeoutMs ?? TIMEOUT_MS;
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      const answered = new Promise<http.IncomingMessage>((resolve, reject) => {
+        const request = open(call, prepared).on('response', resolve).on('error', reject);
+        timer = setTimeout(() => {
+          const silence = new Error(`no answer in ${timeoutMs / 1000}s`);
+          request.destroy(silence);
+          // A request that still waits for a proxy's tunnel reports neither this nor an abort.
+          reject(silence);
+        }, timeoutMs);
       });
+      const response = await unlessAborted(answered, call.signal);
       const status = response.statusCode ?? 0;
       if (status < 300) return await read(response);
       onRetryAfter?.(Number(response.headers['retry-after'] ?? 0) * 1000 || 0);
@@ -104,31 +133,40 @@ export class Transport {
       call.signal?.throwIfAborted();
       if (thrown instanceof ApiError) throw thrown;
       const cause = thrown instanceof SyntaxError ? 'its answer is not JSON' : messageOf(thrown) || 'connection failed';
-      throw new ApiError(0, `Cannot reach the Kubernetes API server at ${this.server}: ${cause}.`);
+      const { proxy } = this.#connection;
+      const route = proxy ? ` through the proxy ${proxy.host}` : '';
+      throw new ApiError(0, `Cannot reach the Kubernetes API server at ${this.server}${route}: ${cause}.`);
     } finally {
       clearTimeout(timer);
     }
   }
+}
 
-  async #open({ method, path, query, body, signal }: Call): Promise<http.ClientRequest> {
-    const contentType = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
-    const options: https.RequestOptions = {
-      method,
-      signal,
-      headers: {
-        accept: 'application/json',
-        // The API server records this name as the field manager.
-        'user-agent': 'rollward',
-        ...(body !== undefined && {
-          'content-type': contentType,
-          'content-length': Buffer.byteLength(JSON.stringify(body)),
-        }),
-      },
-    };
-    const url = await this.prepare({ path, query }, options);
-    if (!this.#config.getCurrentCluster()?.proxyUrl) options.agent = this.#agent;
-    return this.#protocol.request(url, options);
-  }
+function open({ method, body, signal }: Call, { url, options }: Prepared): http.ClientRequest {
+  const payload = body === undefined ? undefined : JSON.stringify(body);
+  const headers = {
+    ...options.headers,
+    accept: 'application/json',
+    ...(payload !== undefined && {
+      'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+      'content-length': Buffer.byteLength(payload),
+    }),
+  };
+  // As bytes, or Node would write the headers in the body's encoding.
+  return (url.protocol === 'https:' ? https : http)
+    .request(url, { ...options, method, signal, headers })
+    .end(payload && Buffer.from(payload));
+}
+
+/** Stops waiting, and leaves the work to whoever else waits for it. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
 }
 
 export function explain(status: number, body: string): string {

@@ -19,7 +19,7 @@ const refusalIn = (world: World, { handle }: Rollout) =>
   eventually('status names the cause', async () => {
     const { json } = await world.rollward('status', handle.workflowId, '-o', 'json');
     expect(json.outcome).toBeNull();
-return json.findings.find(({ code }) => code === 'WrongCluster');
+    return json.findings.find(({ code }) => code === 'WrongCluster');
   });
 
 test('a worker on another cluster writes nothing and says why, and a right worker beside it goes on', async ({
@@ -71,7 +71,8 @@ test('a worker on another cluster writes nothing and says why, and a right worke
     const [rolled, undone, applied] = await Promise.all([rollout.result(), toUndo.result(), toGoOn.result()]);
     expect([rolled.outcome, undone.outcome, applied.outcome]).toEqual(['succeeded', 'aborted', 'succeeded']);
     expect(outcomes(undone)).toContain('api undone');
-    await world.expectPods({ [V1]: 2, [V2]: 2 });
+    await world.expectPods({ [V2]: 2 });
+    expect((await world.get('Deployment', 'api')).spec.template.spec.containers[0].image).toBe(V1);
     expect(await world.get('ConfigMap', 'last')).toBeDefined();
     expect(proxy.requests.filter(isWrite)).toEqual([]);
   });

@@ -31,7 +31,9 @@ export async function startProxy(kubeconfig: string, file: string) {
     requests.push(seen);
     const forward = () =>
       new Promise<number>((resolve) => {
-        const headers = { ...request.headers, host: new URL(upstream.server).host };
+        // As `kubectl proxy` does, since a kubeconfig's credentials are not sent over plain HTTP.
+        const authorization = `Bearer ${config.users[0].user.token}`;
+        const headers = { authorization, ...request.headers, host: new URL(upstream.server).host };
         const outgoing = https.request(
           upstream.server + seen.url,
           { method: seen.method, headers, agent },
