@@ -20,7 +20,7 @@ export interface Call {
 
 interface Prepared {
   url: URL;
-  options: https.RequestOptions & { headers: Record<string, string | string[]> };
+  options: Omit<https.RequestOptions, 'headers'> & { headers: Record<string, string | string[]> };
   renew(): Promise<boolean>;
 }
 

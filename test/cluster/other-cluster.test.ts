@@ -1,14 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { ClusterGuard } from '../../src/activities/cluster-guard.js';
 import { KubeApi } from '../../src/kubernetes/api.js';
 import { identify } from '../../src/kubernetes/identify.js';
+import { LockLost } from '../../src/kubernetes/interruptions.js';
 import { mismatchOf } from '../../src/model/cluster-identity.js';
 import { eventually } from '../support/eventually.js';
 import { chain, configMap, outcomes, startPipeline, untilPipeline } from '../support/pipelines.js';
 import { isWrite } from '../support/proxy.js';
-import type { Rollout } from '../support/rollout.js';
-import { test } from '../support/schedulers.js';
+import { codes, Rollout } from '../support/rollout.js';
+import { schedulerImage, test } from '../support/schedulers.js';
 import { manifestOf, ONE_BY_ONE, V1, V2 } from '../support/workloads.js';
 import { withWorld, World } from '../support/world.js';
 
@@ -33,7 +35,7 @@ test('a worker on another cluster writes nothing and says why, and a right worke
           .then(() => `deployment/${name}`),
       ),
     );
-    // The same names, so that there is something to damage.
+    // The same name, so that a write would land.
     await elsewhere.api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: world.namespace } });
     const first = await world.startWorker();
     await eventually('the pods are ready', async () =>
@@ -47,29 +49,52 @@ test('a worker on another cluster writes nothing and says why, and a right worke
     });
     const toGoOn = await startPipeline(world, { name: 'second', stages: chain(config, last) });
     await Promise.all([rollout, toUndo, toGoOn].map(atGate));
-    await first.kill();
-
-    // The next run has to remember the cluster too.
-    await Promise.all(Array.from({ length: 1000 }, () => rollout.latest.signal('resume')));
-    const proxy = await elsewhere.startProxy();
-    const wrong = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    // Paused from its first moment, it checks the cluster and then waits.
+    const { workflowId, signaledRunId } = await world.client.workflow.signalWithStart('schedulerUpgrade', {
+      workflowId: `${world.namespace}-scheduler`,
+      taskQueue: world.taskQueue,
+      args: [{ namespace: world.namespace, target: 'deployment/none', to: '1.23', image: schedulerImage('1.23.6') }],
+      signal: 'pause',
+    });
+    const upgrade = new Rollout(world.client, workflowId, signaledRunId);
+    await upgrade.until('it is paused', ({ waitingFor }) => waitingFor === 'resume');
+    // Past 4 MiB of history the rollout continues as new, and the next run has to remember the cluster too.
     await eventually(
       'it has continued',
-      async () => (await rollout.handle.describe()).status.name === 'CONTINUED_AS_NEW',
+      async () => {
+        await rollout.latest.signal('resume', { padding: 'x'.repeat(480_000) });
+        return (await rollout.handle.describe()).status.name === 'CONTINUED_AS_NEW';
+      },
+      20_000,
     );
+    await atGate(rollout);
+    await first.kill();
+
+    const proxy = await elsewhere.startProxy();
+    const wrong = await world.startWorker('--kubeconfig', proxy.kubeconfig);
     await Promise.all([
       rollout.latest.signal('approve'),
       toUndo.latest.signal('abort'),
       toGoOn.latest.signal('approve'),
+      upgrade.latest.signal('resume'),
     ]);
-
-    for (const refusal of await Promise.all([rollout, toUndo, toGoOn].map((run) => refusalIn(world, run))))
+    await eventually(
+      'the attempts at the lock are used up, and begin again',
+      async () => (await upgrade.summaries()).filter((summary) => summary?.includes('lock')).length > 1,
+      undefined,
+      500,
+    );
+    for (const refusal of await Promise.all([rollout, toUndo, toGoOn, upgrade].map((run) => refusalIn(world, run))))
       expect(refusal.message).toContain('is pointed at another cluster');
     expect(wrong.log()).toContain('is pointed at another cluster');
 
     await world.startWorker();
-    const [rolled, undone, applied] = await Promise.all([rollout.result(), toUndo.result(), toGoOn.result()]);
-    expect([rolled.outcome, undone.outcome, applied.outcome]).toEqual(['succeeded', 'aborted', 'succeeded']);
+    expect((await toGoOn.result()).outcome).toBe('succeeded');
+    // The rest would get there too, but each refusal takes time.
+    wrong.process.kill('SIGTERM');
+    const [rolled, undone, refused] = await Promise.all([rollout.result(), toUndo.result(), upgrade.result()]);
+    expect([rolled.outcome, undone.outcome, refused.outcome]).toEqual(['succeeded', 'aborted', 'refused']);
+    expect(codes(refused)).toContain('InvalidInput');
     expect(outcomes(undone)).toContain('api undone');
     await world.expectPods({ [V2]: 2 });
     expect((await world.get('Deployment', 'api')).spec.template.spec.containers[0].image).toBe(V1);
@@ -114,6 +139,14 @@ test('with rights in one namespace, a worker tells another cluster from a namesp
       undefined,
       'WrongCluster',
     ]);
+
+    // A running worker's address comes to lead elsewhere, and the lock seems to have gone.
+    const guard = new ClusterGuard('w');
+    await guard.run(here, {}, began, () => Promise.resolve({}));
+    const findNoLock = () => Promise.reject(new LockLost('The lock has gone.'));
+    await expect(guard.run(there, {}, began, findNoLock)).rejects.toThrow('another cluster');
+    await expect(guard.run(here, {}, began, findNoLock)).rejects.toThrow(LockLost);
+
     await world.kubectl(['delete', 'namespace', namespace, '--wait=false']);
     await eventually('it has gone', async () => !(await world.api.get('Namespace', undefined, namespace)));
     expect(await judge(here)).toBeUndefined();

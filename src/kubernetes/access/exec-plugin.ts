@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { isatty } from 'node:tty';
 import { z } from 'zod';
 import { CredentialError } from './credential-error.js';
 import type { Cluster, Exec } from './kubeconfig-file.js';
@@ -36,7 +37,7 @@ export async function runPlugin(
   timeoutMs?: number,
 ): Promise<Expiring<Issued>> {
   const { apiVersion, interactiveMode, provideClusterInfo } = exec;
-  const interactive = interactiveMode !== 'Never' && process.stdin.isTTY === true && process.stderr.isTTY === true;
+  const interactive = interactiveMode !== 'Never' && isatty(0) && isatty(2);
   if (interactiveMode === 'Always' && !interactive)
     throw failure(
       exec,
