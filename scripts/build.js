@@ -35,6 +35,7 @@ await build({
 async function bundleWorkflows(name, failureConverterPath) {
   const { code } = await bundleWorkflowCode({
     workflowsPath: resolve('src/workflows/index.ts'),
+    workflowInterceptorModules: [resolve('src/workflows/interceptors.ts')],
     failureConverterPath,
     logger: new DefaultLogger('WARN'),
   });

@@ -13,6 +13,7 @@ import type { RunRef } from './find-run.js';
 import { shellWord } from './output.js';
 import { describeLatest, isRunning, memoOf, noWorker, promptly } from './temporal.js';
 import { lastTaskOf, workerLacksKey } from './worker-keys.js';
+import { withRefusal } from './wrong-cluster.js';
 
 const QUERY_TIMEOUT_MS = 3000;
 const SETTLING_MS = 5000;
@@ -48,10 +49,10 @@ export class RunReader {
     // A pipeline's activities each concern one stage, and say nothing of the whole.
     const doing = run.type === 'pipeline' ? undefined : await this.#activityMessage(run);
     if (status)
-      return {
+      return withRefusal(this.#client, run, {
         ...status,
         message: (status.waitingFor !== 'resume' && status.waitingFor !== 'approval' && doing) || status.message,
-      };
+      });
     const known = { ...idle, ...identify(run), findings: [], ...this.#answer?.status, outcome: null };
     const isRetrying = (run.raw.pendingWorkflowTask?.attempt ?? 1) > 1;
     const keyFault = this.#keyFault ?? (isRetrying ? (await lastTaskOf(this.#client, this.ref)).fault : undefined);
