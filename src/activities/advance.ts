@@ -29,8 +29,9 @@ export interface Advanced {
   replanned?: Plan;
 }
 
-/** Readiness also depends on the time, which no watch announces. */
-const TICK_MS = 250;
+/** Deadlines depend on the time, which no watch announces. So does readiness, while a pod is proving itself. */
+const TICK_MS = 1000;
+const SHORT_TICK_MS = 250;
 /** A pod on a dead node never finishes shutting down. That is no reason to fail a rollout that is otherwise done. */
 const LINGER_MS = 30_000;
 
@@ -43,7 +44,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
     const clock = new StallClock(context.earlier);
     const inquiry = new Inquiry(session.fence);
 
-    for (let conflicts = 0; ; await session.view.changed(TICK_MS)) {
+    for (let conflicts = 0, tickMs = 0; ; await session.view.changed(tickMs)) {
       let observation = upTo(task.halt, await observeWatched(session, task.direction), session.record.start);
       let verdict = judge(observation, terms, Date.now(), inquiry.clues);
       const overdue = verdict.kind === 'wait' && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs);
@@ -53,6 +54,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
         observation = upTo(task.halt, await observe(session, session.fence.live, task.direction), session.record.start);
         verdict = judge(observation, terms, Date.now(), inquiry.clues);
       }
+      tickMs = verdict.kind === 'wait' && verdict.probationMs === 0 ? TICK_MS : SHORT_TICK_MS;
       const advanced = {
         names: namesOf(observation),
         findings:

@@ -12,7 +12,7 @@ const GRANT_MEMORY_MS = 30_000;
 
 export class ClusterChecker {
   readonly #namespaces: string[] | undefined;
-  readonly #granted = new Set<string>();
+  readonly #answers = new Map<string, Promise<void>>();
 
   constructor(namespaces?: string[]) {
     this.#namespaces = namespaces;
@@ -28,10 +28,15 @@ export class ClusterChecker {
     }
     checkVersion(await reachCluster(api));
     const key = JSON.stringify([namespace, permissions]);
-    if (!this.#granted.has(key)) {
-      await checkPermissions(api, namespace, permissions);
-      this.#granted.add(key);
-      setTimeout(() => this.#granted.delete(key), GRANT_MEMORY_MS).unref();
+    const ask = (): Promise<void> => checkPermissions(api, namespace, permissions);
+    const earlier = this.#answers.get(key);
+    // Only a grant is taken from another. Its failure may be a cancellation, or have been cured.
+    if (earlier) await earlier.catch(ask);
+    else {
+      const answer = ask();
+      this.#answers.set(key, answer);
+      setTimeout(() => this.#answers.delete(key), GRANT_MEMORY_MS).unref();
+      await answer;
     }
     return {};
   }

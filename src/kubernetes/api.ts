@@ -7,7 +7,7 @@ import type { KubeObject } from '../model/kubernetes.js';
 import { ApiError, unless } from './api-error.js';
 import { type KubeconfigOptions, loadKubeconfig } from './kubeconfig.js';
 import { type Kind, pathOf, type Resource, RESOURCES } from './resources.js';
-import { type Call, Transport } from './transport.js';
+import { type Call, Transport, unlessAborted } from './transport.js';
 
 export interface Collection {
   kind: Kind;
@@ -118,6 +118,12 @@ export class KubeApi {
       next = page.metadata.continue;
       if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
     }
+  }
+
+  /** For a list that many rollouts want at once. Others may get the same objects, so they must not be changed. */
+  async listShared<T extends KubeObject>(collection: Collection): Promise<T[]> {
+    const list = (): Promise<{ items: T[] }> => new KubeApi(this.#transport).list<T>(collection);
+    return (await unlessAborted(this.#transport.shared.read(JSON.stringify(collection), list), this.signal)).items;
   }
 
   /** Resolves when the server ends the watch in the normal way. */

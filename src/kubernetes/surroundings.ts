@@ -67,7 +67,7 @@ export class Scout {
     return this.#permitted(
       permission,
       subject,
-      async () => (await unless([404], this.#api.list<T>(collection)))?.items ?? [],
+      async () => (await unless([404], this.#api.listShared<T>(collection))) ?? [],
     );
   }
 
@@ -76,8 +76,8 @@ export class Scout {
   }
 
   budgets(): Promise<Budget[] | undefined> {
-    const list = async (kind: Collection['kind']): Promise<Budget[] | undefined> =>
-      (await unless([404], this.#api.list<Budget>({ kind, namespace: this.#namespace })))?.items;
+    const list = (kind: Collection['kind']): Promise<Budget[] | undefined> =>
+      unless([404], this.#api.listShared<Budget>({ kind, namespace: this.#namespace }));
     // In the beta form an empty selector matches no pod, and not every pod.
     const selectsAny = ({ spec }: Budget): boolean =>
       Object.keys({ ...spec?.selector?.matchLabels }).length + (spec?.selector?.matchExpressions?.length ?? 0) > 0;

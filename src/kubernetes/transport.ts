@@ -8,6 +8,7 @@ import { agentFor, verificationFor } from './access/agent.js';
 import { Credentials } from './access/credentials.js';
 import { ApiError, hasStatus } from './api-error.js';
 import type { Connection } from './kubeconfig.js';
+import { SharedReads } from './shared-reads.js';
 
 export interface Call {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -24,7 +25,8 @@ interface Prepared {
   renew(): Promise<boolean>;
 }
 
-const TIMEOUT_MS = 30_000;
+/** The API server allows a write 34 s, and a webhook that it then ignores may use 30 of them. */
+const TIMEOUT_MS = 40_000;
 /** Enough to ride out a blip. Anything longer goes to Temporal's retries, where people can see it. */
 const RETRY_DELAYS_MS = [50, 250, 1000];
 const LONGEST_RETRY_AFTER_MS = 30_000;
@@ -35,6 +37,7 @@ const LONGEST_RETRY_AFTER_MS = 30_000;
  */
 export class Transport {
   readonly server: string;
+  readonly shared = new SharedReads();
   readonly #connection: Connection;
   readonly #credentials: Credentials;
   readonly #options: https.RequestOptions;
@@ -159,7 +162,7 @@ function open({ method, body, signal }: Call, { url, options }: Prepared): http.
 }
 
 /** Stops waiting, and leaves the work to whoever else waits for it. */
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason as Error);

@@ -1,0 +1,21 @@
+import { setImmediate as turn } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { SharedReads } from '../../src/kubernetes/shared-reads.js';
+
+test.for(['resolve', 'reject'])('those who ask during a read share the next, if the first should %s', async (end) => {
+  const shared = new SharedReads();
+  const reads: any[] = [];
+  const ask = (key = 'pods') =>
+    shared.read(key, () => new Promise((resolve, reject) => reads.push({ resolve, reject })));
+
+  const first = ask().catch((failure) => failure);
+  const later = [ask(), ask()];
+  expect(reads).toHaveLength(1);
+  reads[0][end]('old');
+  await turn();
+  reads[1].resolve('new');
+  expect(await Promise.all([first, ...later])).toEqual(['old', 'new', 'new']);
+
+  void [ask(), ask('nodes')];
+  expect(reads).toHaveLength(4);
+});
