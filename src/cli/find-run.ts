@@ -1,10 +1,11 @@
 import type { Client } from '@temporalio/client';
+import { isRunning } from '../activities/await-result.js';
 import { invalidInput } from '../model/findings.js';
 import { isPipelineTarget, namespaceFor, targetIn } from '../model/target.js';
 import { isOurs, OUR_RUNS, PLAN_ID_PREFIX, taskQueueOf, usualId, WORKFLOW_TYPES } from '../model/workflow-contract.js';
 import type { ClientOptions } from './options.js';
 import { type Output, placeOf } from './output.js';
-import { describe, isRunning, memoOf, type RunInfo } from './temporal.js';
+import { describe, memoOf, type RunInfo } from './temporal.js';
 
 export interface RunRef {
   workflowId: string;
@@ -61,6 +62,8 @@ async function byTarget(
     .filter((run) => run !== undefined)
     .filter((run) => run.type !== 'pipeline' || concerns(run))
     .sort((a, b) => b.startTime.getTime() - a.startTime.getTime());
+  // An abort must work while lists are down. A run that replaces this one ends it within moments.
+  if (usual && isRunning(usual) && memoOf(usual)?.owner && concerns(usual)) return usual;
   // Another cluster's runs may be under keys that this caller does not have.
   const here = `${OUR_RUNS} AND TaskQueue = '${taskQueueOf(cluster)}'`;
   const open: RunInfo[] = usual && isRunning(usual) ? [usual] : [];

@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Client,
+  isGrpcServiceError,
   WorkflowExecutionAlreadyStartedError,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
-import { resultOfRun } from '../activities/await-result.js';
-import { invalidInput, Problem } from '../model/findings.js';
+import { isRunning, resultOfRun } from '../activities/await-result.js';
+import { invalidInput, Problem, warning } from '../model/findings.js';
 import { EXIT, exitCode } from '../model/result.js';
 import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId, type WorkflowType } from '../model/workflow-contract.js';
 import type { RunRef } from './find-run.js';
-import { describe, isRunning, keysOf, lastPoll, memoOf, noWorker, promptly } from './temporal.js';
+import { describe, keysOf, lastPoll, memoOf, noWorker, promptly } from './temporal.js';
 import { lastTaskOf } from './worker-keys.js';
 
 export interface Work {
@@ -36,6 +37,25 @@ interface Order extends Launch {
 
 export interface Launched extends RunRef {
   how: 'started' | 'attached' | 'recorded';
+}
+
+/** The start was sent, and its answer did not come. */
+export class StartInDoubt extends Problem {
+  readonly workflowId: string;
+
+  constructor(workflowId: string) {
+    const message = `Temporal did not answer the start of workflow ${workflowId}, which may be running.`;
+    super(warning('TemporalUnreachable', message, 'Make the same request again. It attaches, or else starts.'));
+    this.workflowId = workflowId;
+  }
+}
+
+/** gRPC's DEADLINE_EXCEEDED and UNAVAILABLE. */
+const UNANSWERED = [4, 14];
+
+function isUnanswered(thrown: unknown): boolean {
+  const causes = [thrown, (thrown as Error | undefined)?.cause];
+  return causes.some((cause) => isGrpcServiceError(cause) && UNANSWERED.includes(cause.code));
 }
 
 /** A kill just after a write costs this timeout, which is 10 s by default. */
@@ -115,9 +135,16 @@ async function startAs(client: Client, order: Launch, workflowId: string): Promi
       staticSummary: namespace === null ? title : `${title} in ${namespace}`,
       workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
     }),
-  );
-  await awaitPickUp(client, cluster, { workflowId, runId });
-  if (keysOf(client).encrypts) await awaitDecryption(client, { workflowId, runId });
+  ).catch((thrown: unknown) => {
+    throw isUnanswered(thrown) ? new StartInDoubt(workflowId) : thrown;
+  });
+  try {
+    await awaitPickUp(client, cluster, { workflowId, runId });
+    if (keysOf(client).encrypts) await awaitDecryption(client, { workflowId, runId });
+  } catch (thrown) {
+    // It has started, and must not be reported as refused.
+    if (!isUnanswered(thrown)) throw thrown;
+  }
   return { workflowId, runId, how: 'started' };
 }
 

@@ -137,7 +137,7 @@ export class Output {
   failure(thrown: unknown): number {
     const findings = thrown instanceof Problem ? thrown.findings : [error('Unexpected', messageOf(thrown))];
     const unknown = { id: null, runId: null, cluster: null, namespace: null, target: null };
-    const started = Boolean(this.subject.runId);
+    const started = Boolean(this.subject.id);
     const result: Result = {
       schemaVersion: 1,
       type: 'rollout',

@@ -8,15 +8,22 @@ import { error, type Finding, invalidInput, Problem } from '../model/findings.js
 import { messageOf } from '../model/wording.js';
 import type { Progress, Result, Status } from '../model/result.js';
 import { clusterOf, type WorkflowType } from '../model/workflow-contract.js';
-import { resultOfRun } from '../activities/await-result.js';
+import { isRunning, resultOfRun } from '../activities/await-result.js';
 import type { RunRef } from './find-run.js';
 import { shellWord } from './output.js';
-import { describeLatest, isRunning, memoOf, noWorker, promptly } from './temporal.js';
+import { describeLatest, memoOf, noWorker, promptly } from './temporal.js';
 import { lastTaskOf, workerLacksKey } from './worker-keys.js';
 import { withRefusal } from './wrong-cluster.js';
 
 const QUERY_TIMEOUT_MS = 3000;
 const SETTLING_MS = 5000;
+/** A worker that dies costs a workflow task one attempt. */
+const FAILING_FROM_ATTEMPT = 3;
+const FAILING_TASK = error(
+  'Unexpected',
+  'Workers take this workflow, and its next task keeps failing. Their log has the cause.',
+  'If they were just upgraded, go back to the earlier version, and the workflow will go on.',
+);
 
 /** Reads a run's state from the server and, where one answers, from a worker. */
 export class RunReader {
@@ -54,9 +61,9 @@ export class RunReader {
         message: (status.waitingFor !== 'resume' && status.waitingFor !== 'approval' && doing) || status.message,
       });
     const known = { ...idle, ...identify(run), findings: [], ...this.#answer?.status, outcome: null };
-    const isRetrying = (run.raw.pendingWorkflowTask?.attempt ?? 1) > 1;
-    const keyFault = this.#keyFault ?? (isRetrying ? (await lastTaskOf(this.#client, this.ref)).fault : undefined);
-    const cause = keyFault ?? noWorker(clusterOf(run.taskQueue));
+    const taskAttempt = run.raw.pendingWorkflowTask?.attempt ?? 1;
+    const keyFault = this.#keyFault ?? (taskAttempt > 1 ? (await lastTaskOf(this.#client, this.ref)).fault : undefined);
+    const cause = keyFault ?? (taskAttempt >= FAILING_FROM_ATTEMPT ? FAILING_TASK : noWorker(clusterOf(run.taskQueue)));
     const findings = [...known.findings, { ...cause, severity: 'warning' as const }];
     return { ...known, findings, message: `Waiting for a worker.${doing ? ` Before that: ${doing}` : ''}` };
   }

@@ -2,7 +2,7 @@ import { type Finding, invalidInput } from '../model/findings.js';
 import { EXIT, exitCode } from '../model/result.js';
 import { defaultActor } from './actor.js';
 import { follow, printStatus } from './follow.js';
-import { launch, type Work } from './launch.js';
+import { launch, StartInDoubt, type Work } from './launch.js';
 import { type ClientOptions, durationFlag, type FollowOptions } from './options.js';
 import { type Output, placeOf } from './output.js';
 import { RunReader } from './run-state.js';
@@ -44,7 +44,16 @@ export async function startAndFollow(
 
   const client = await connect(options);
   const interrupted = interruption();
-  const run = await launch(client, { ...work, input: { actor: defaultActor(), ...work.input }, cluster, id, again });
+  const run = await launch(client, {
+    ...work,
+    input: { actor: defaultActor(), ...work.input },
+    cluster,
+    id,
+    again,
+  }).catch((thrown: unknown) => {
+    if (thrown instanceof StartInDoubt) output.subject = { ...output.subject, id: thrown.workflowId };
+    throw thrown;
+  });
   output.subject = { ...output.subject, id: run.workflowId, runId: run.runId };
   output.say(`${ANNOUNCEMENTS[run.how]} ${run.workflowId}`);
   if (!options.detach || run.how === 'recorded') return follow(client, output, run, { timeoutMs, interrupted });

@@ -8,6 +8,7 @@ import {
   type WorkflowExecutionDescription,
   type WorkflowExecutionInfo,
 } from '@temporalio/client';
+import { latestRunOf } from '../activities/await-result.js';
 import { Keyring } from '../codec/keyring.js';
 import { type Finding, error, Problem } from '../model/findings.js';
 import { DEFAULT_CLUSTER, MEMO_KEY, type Memo, taskQueueOf } from '../model/workflow-contract.js';
@@ -26,6 +27,8 @@ export const GRPC_NOT_FOUND = 5;
 const ONLY_THE_CLOSE_EVENT = 2;
 const PROMPT_ANSWER_MS = 4000;
 const SUSPICIOUS_WAIT_MS = 300;
+/** A page of history is limited in events and not in bytes, and gRPC's default is 4 MiB. */
+const LARGE_PAGES = { 'grpc.max_receive_message_length': 128 * 2 ** 20 };
 
 export async function connect(options: TemporalOptions): Promise<Client> {
   const settings = temporalSettings(options);
@@ -33,7 +36,11 @@ export async function connect(options: TemporalOptions): Promise<Client> {
   const settled = new AbortController();
   let connection: Connection | undefined;
   try {
-    connection = Connection.lazy({ ...settings.connection, connectTimeout: PROMPT_ANSWER_MS });
+    connection = Connection.lazy({
+      ...settings.connection,
+      connectTimeout: PROMPT_ANSWER_MS,
+      channelArgs: LARGE_PAGES,
+    });
     const client = new Client({ connection, namespace, dataConverter: { payloadCodecs: [keys] } });
     const reached = connection
       .ensureConnected()
@@ -81,13 +88,16 @@ export async function describe(
   }
 }
 
-/** The run that a run has continued as, however often. Any other run is itself. */
+/** The run that a run has continued as or been reset to, however often. Any other run is itself. */
 export async function describeLatest(
   client: Client,
   workflowId: string,
   runId: string,
 ): Promise<WorkflowExecutionDescription | undefined> {
   const run = await describe(client, workflowId, runId);
+  const firstRunId = run?.raw.workflowExecutionInfo?.firstRunId;
+  if (run?.status.name === 'TERMINATED' && firstRunId)
+    return (await promptly(client, () => latestRunOf(client, { workflowId, firstRunId }))) ?? run;
   if (run?.status.name !== 'CONTINUED_AS_NEW') return run;
   const { history } = await promptly(client, () =>
     client.workflowService.getWorkflowExecutionHistory({
@@ -103,10 +113,6 @@ export async function describeLatest(
 
 export function memoOf({ memo }: RunInfo): Memo | undefined {
   return memo?.[MEMO_KEY] as Memo | undefined;
-}
-
-export function isRunning({ status }: RunInfo): boolean {
-  return status.name === 'RUNNING';
 }
 
 /** When a worker last asked for work, by the server's clock. A dead one stays on the list for minutes. */

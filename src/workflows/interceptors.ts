@@ -9,7 +9,7 @@ import {
 } from '@temporalio/workflow';
 import { type ClusterIdentity, WRONG_CLUSTER } from '../model/cluster-identity.js';
 
-const HEADER = 'rollward-clusters';
+const HEADER = 'rollward-clusters-v1';
 
 /** A stored format: the cluster that first answered on each task queue. */
 type Clusters = Record<string, ClusterIdentity | undefined>;

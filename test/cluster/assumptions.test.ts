@@ -1,9 +1,13 @@
 // Corners of Temporal and Kubernetes in which the usual reading of an answer is wrong.
+import { Client } from '@temporalio/client';
 import { expect } from 'vitest';
 import { foreseeApply } from '../../src/activities/apply/index.js';
+import { launch } from '../../src/cli/launch.js';
 import { KubeApi } from '../../src/kubernetes/api.js';
 import { Scout } from '../../src/kubernetes/surroundings.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';
+import { readRequest } from '../../src/manifests/read-request.js';
+import { exitCode } from '../../src/model/result.js';
 import { eventually } from '../support/eventually.js';
 import { configMap, untilPipeline } from '../support/pipelines.js';
 import { answer, isWorkloadWrite } from '../support/proxy.js';
@@ -45,12 +49,15 @@ test('a rollout that waits for a lock goes on waiting when its owner is reset', 
   const waiter = await world.start({ target, image: V3, onConflict: 'wait' });
   await waiter.until('it waits', ({ message }) => message.startsWith('Waiting for the lock'));
 
+  const follower = world.rollward('status', runId, '--watch');
+  await eventually('it follows', () => follower.stderr().includes('gate'));
   await (await resetterOf(world.client, owner.handle.workflowId, runId))();
   await untilPipeline(owner, 'the gate waits again', ({ waitingFor }) => waitingFor === 'approval');
   await owner.latest.signal('approve');
 
   expect([(await owner.result()).outcome, (await waiter.result()).outcome]).toEqual(['succeeded', 'succeeded']);
   expect((await waiter.summaries()).filter((summary) => summary === 'wait for the lock')).toHaveLength(1);
+  expect((await follower).code).toBe(0);
   await world.expectPods({ [V3]: 3 });
 });
 
@@ -100,4 +107,32 @@ test('where only policy/v1beta1 is served, budgets are read from it, and an empt
   const items = [{}, { matchLabels: { app: 'web' } }].map((selector) => ({ metadata: {}, spec: { selector } }));
   proxy.rule(({ url }, response) => answer(response, url.includes('/v1beta1/') ? 200 : 404, { metadata: {}, items }));
   expect(await new Scout(KubeApi.connect(proxy), world.namespace).budgets()).toMatchObject([items[1]]);
+});
+
+test('a start whose answer is lost is not reported as refused, and the same request finds it', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  const loseAnswer = async (input, next) => {
+    await next(input);
+    throw Object.assign(new Error('late'), { code: 4, details: '', metadata: {} });
+  };
+  const interceptors = { workflow: [{ startWithDetails: loseAnswer }] };
+  const { namespace } = world;
+  const input = { namespace, target, image: V2, steps: [{ approval: 'qa' }] };
+  const digest = readRequest(input).request.digest;
+  const order = { type: 'rollout', input, namespace, target, digest, title: target, cluster: 'default' } as const;
+
+  const lossy = new Client({ connection: world.client.connection, interceptors });
+  const { findings, workflowId } = await launch(lossy, order).catch((thrown) => thrown);
+  expect(exitCode({ outcome: null, findings })).toBe(7);
+  expect(await launch(world.client, order)).toMatchObject({ how: 'attached', workflowId });
+  await world.client.workflow.getHandle(workflowId).signal('abort');
+});
+
+test('a history whose page is over 4 MiB can be read', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  const rollout = await world.start({ target, image: V2, steps: [{ approval: 'qa' }] });
+  for (let sent = 0; sent < 3; sent++) await rollout.handle.signal('ballast', 'x'.repeat(1_500_000));
+  await rollout.handle.signal('abort');
+  const { id } = await rollout.result();
+  expect((await world.rollward('history', target, '-o', 'json')).json).toMatchObject([{ id, outcome: 'aborted' }]);
 });
