@@ -4,7 +4,7 @@ import { startWorkerProcess } from '../src/sandbox/command.js';
 import { eventually } from '../test/support/eventually.js';
 import type { Row } from './figures.js';
 import type { Lab } from './lab.js';
-import { createDeployment, nextImage } from './pace.js';
+import { createDeployment, nextImage } from './fleet.js';
 
 const WAITS_MS = { short: 3000, long: 30_000 };
 

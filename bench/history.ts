@@ -6,7 +6,7 @@ import { resetterOf } from '../test/support/reset.js';
 import { REPORT_PEAK } from './convert.js';
 import type { Row } from './figures.js';
 import { type Lab, openLab } from './lab.js';
-import { createDeployment, nextImage } from './pace.js';
+import { createDeployment, nextImage } from './fleet.js';
 
 const TARGETS = 40;
 const RUNS_EACH = 50;

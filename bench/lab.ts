@@ -8,21 +8,24 @@ import { startTemporal } from '../src/sandbox/temporal-server.js';
 
 export type Lab = Awaited<ReturnType<typeof openLab>>;
 
-/** A sandbox with the controller manager's default rate limits, and a Temporal server. */
-export async function openLab() {
-  const sandbox = await startSandbox();
+const isReady = ({ status }) => status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
+
+/** A sandbox, by default with the controller manager's own rate limits, and a Temporal server. */
+export async function openLab(requestsPerSecond?: number) {
+  const sandbox = await startSandbox({ requestsPerSecond });
   const temporal = await startTemporal({ database: join(sandbox.folder, 'temporal.db') });
   const client = new Client({ connection: await Connection.connect({ address: temporal.address }) });
   const stopping = new AbortController();
   const listeners = new Set<(object: any) => void>();
-  const pods = new Map<string, any>();
+  const readyByImage = new Map<string, Set<string>>();
+  const readyPods = (image: string) => readyByImage.get(image) ?? readyByImage.set(image, new Set()).get(image)!;
   let lastEventAt = Date.now();
 
-  for (const kind of ['Pod', 'ReplicaSet', 'Event'] as const) {
+  for (const kind of ['Pod', 'ReplicaSet', 'ReplicationController', 'Event'] as const) {
     const onChange = (object, deleted: boolean) => {
       lastEventAt = Date.now();
-      if (kind === 'Pod' && deleted) pods.delete(object.metadata.uid);
-      else if (kind === 'Pod') pods.set(object.metadata.uid, object);
+      if (kind === 'Pod')
+        readyPods(object.spec.containers[0].image)[!deleted && isReady(object) ? 'add' : 'delete'](object.metadata.uid);
       for (const listener of listeners) listener(object);
     };
     void inform(
@@ -43,21 +46,18 @@ export async function openLab() {
       };
       listeners.add(listener);
     });
-  const isReady = ({ status }) => status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
 
   return {
     api: sandbox.api,
     client,
     folder: sandbox.folder,
+    kubeconfig: sandbox.kubeconfig,
     temporal: temporal.program,
     env: environmentFor(sandbox.kubeconfig, temporal.address),
     listeners,
     when,
-    whenReady: (image: string, count: number) =>
-      when(
-        () =>
-          [...pods.values()].filter((pod) => pod.spec.containers[0].image === image && isReady(pod)).length === count,
-      ),
+    readyPods,
+    whenReady: (image: string, count: number) => when(() => readyPods(image).size === count),
     /** Lets the controller manager work off its Events and refill its burst, so that no run pays for the one before. */
     async quiet() {
       while (Date.now() - lastEventAt < 2500) await sleep(100);

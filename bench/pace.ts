@@ -1,78 +1,46 @@
-import { pathOfObject } from '../src/kubernetes/api.js';
-import { startWorkerProcess } from '../src/sandbox/command.js';
-import { manifestOf, rollingUpdate } from '../test/support/workloads.js';
-import type { Row } from './figures.js';
+import { sum } from '../src/model/json.js';
+import { type Cost, median, type Row } from './figures.js';
+import { clear, type Shape } from './fleet.js';
 import type { Lab } from './lab.js';
+import { deploymentSides } from './sides.js';
+import { startTappedWorker } from './tapped-worker.js';
+import { race, type Trial } from './trial.js';
 
-interface Work {
-  replicas: number;
-  surge: number;
-  unavailable: number;
-  readyIn: string;
+export interface Work extends Shape {
+  title: string;
+  /** How many workloads roll at once. */
+  count?: number;
+  sides?: typeof deploymentSides;
   ratio: number;
+  aim: number;
 }
 
-let version = 0;
+export const secondsOf = (trials: Trial[]) => trials.map(({ seconds }) => seconds);
 
-export const nextImage = (readyIn: string) => `web:v${++version}-ready-in-${readyIn}`;
-
-export async function createDeployment(lab: Lab, { replicas, surge, unavailable, readyIn }: Omit<Work, 'ratio'>) {
-  const image = nextImage(readyIn);
-  const name = `web-${version}`;
-  const manifest = manifestOf('Deployment', {
-    name,
-    image,
-    replicas,
-    labels: { name },
-    spec: rollingUpdate(surge, unavailable),
-  });
-  const ready = lab.whenReady(image, replicas);
-  const deployment = await lab.api.create({ ...manifest, metadata: { name, namespace: 'default' } });
-  await ready;
-  return {
-    path: pathOfObject(deployment),
-    target: `deployment/${name}`,
-    container: manifest.spec.template.spec.containers[0],
-  };
-}
-
-/** Rolls one Deployment again and again, in turns by Rollward and by its own controller. */
+/** Rolls the same workloads again and again, in turns by Rollward and by its peer. */
 export async function pace(lab: Lab, runs: number, work: Work): Promise<Row> {
-  const worker = await startWorkerProcess(lab.env);
-  const { path, target, container } = await createDeployment(lab, work);
-  const requests = {
-    ours: (image: string) =>
-      lab.client.workflow.execute('rollout', {
-        workflowId: image,
-        taskQueue: 'rollward',
-        args: [{ target, image }],
-        workflowTaskTimeout: '2s',
-      }),
-    theirs: (image: string) =>
-      lab.api.call({
-        method: 'PATCH',
-        path,
-        body: { spec: { template: { spec: { containers: [{ ...container, image }] } } } },
-      }),
-  };
-  const times = { ours: [] as number[], theirs: [] as number[] };
-  for (let run = 0; run < runs; run++) {
-    for (const side of run % 2 === 0 ? (['ours', 'theirs'] as const) : (['theirs', 'ours'] as const)) {
-      await lab.quiet();
-      const image = nextImage(work.readyIn);
-      const started = performance.now();
-      const [ready] = await Promise.all([lab.whenReady(image, work.replicas), requests[side](image)]);
-      times[side].push((ready - started) / 1000);
-    }
-  }
-  await lab.api.call({ method: 'DELETE', path });
+  const { count = 1, sides: prepare = deploymentSides } = work;
+  const sides = await prepare(lab, count, work);
+  const worker = await startTappedWorker(lab);
+  const trials = await race(lab, runs, { ...work, ...sides, count, workers: [worker] });
   await worker.kill();
-  const { replicas, surge, unavailable, readyIn, ratio } = work;
-  return {
-    work: `${replicas} pods, +${surge}/-${unavailable}, ready in ${readyIn}`,
-    unit: 's',
-    ...times,
-    peer: 'Deployment controller',
-    limit: { ratio },
+  await clear(lab);
+  return paceRow(work, sides.peer, trials);
+}
+
+export function paceRow(work: Work, peer: string, { ours, theirs }: Record<'ours' | 'theirs', Trial[]>): Row {
+  const each = (trials: Trial[], figure: (trial: Trial) => number) => median(trials.map(figure)) / (work.count ?? 1);
+  const spent = (figure: keyof Trial['workers'][number]) =>
+    each(ours, ({ workers }) => sum(workers.map((worker) => worker[figure])));
+  const cost: Cost = {
+    writes: spent('writes'),
+    reads: spent('reads'),
+    cpuSeconds: spent('cpuSeconds'),
+    events: each(ours, ({ events }) => events),
+    clusterWrites: [ours, theirs].map((trials) => each(trials, ({ clusterWrites }) => clusterWrites)),
+    reactionMs: [ours, theirs].map((trials) => median(trials.flatMap(({ reactionsMs }) => reactionsMs))),
   };
+  if (cost.writes === 0) throw new Error("The tap has seen none of the worker's requests.");
+  const limit = { ratio: work.ratio, aim: work.aim };
+  return { work: work.title, unit: 's', ours: secondsOf(ours), peer, theirs: secondsOf(theirs), limit, cost };
 }
