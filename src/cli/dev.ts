@@ -11,6 +11,7 @@ import { type Sandbox, startSandbox } from '../sandbox/sandbox.js';
 import { startTemporal, type TemporalServer } from '../sandbox/temporal-server.js';
 import { temporalSettings } from '../worker/temporal-settings.js';
 import { runWorker } from '../worker/worker.js';
+import { monitoringOf } from './monitoring.js';
 import { type Output, shellWord } from './output.js';
 import { interruption } from './signals.js';
 import type { WorkerOptions } from './worker.js';
@@ -31,6 +32,7 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
   const { cluster, namespaces } = options;
   checkSandboxVersion(options);
   const config = await readWorkerConfig(options);
+  const monitoring = monitoringOf(options, output);
   const interrupted = interruption();
   const settings = temporalSettings(options);
   const [, host = '', addressPort] = /^(.*):(\d+)$/.exec(settings.connection.address) ?? [];
@@ -55,10 +57,14 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
       `PATH=${shellWord([...new Set([program, ...(sandbox ? [sandbox.kubectl] : [])].map(dirname))].join(':'))}:"$PATH"`,
     ];
     const stop = Promise.race([interrupted, temporal.died, ...(sandbox ? [sandbox.died] : [])]);
-    const log = (line: string): void => {
-      output.say(line);
+    const worker = {
+      api,
+      temporal: { connection: { address }, namespace },
+      cluster,
+      namespaces,
+      config,
+      ...monitoring,
     };
-    const worker = { api, temporal: { connection: { address }, namespace }, cluster, namespaces, config, log };
     await runWorker(worker, stop, () => {
       output.say(
         `Kubernetes  ${api.server}${sandbox ? ' (sandbox: its kubelets are simulated)' : ''}`,

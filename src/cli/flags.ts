@@ -29,11 +29,25 @@ export const waitTimeout = (): Option =>
   new Option('--wait-timeout <duration>', 'stop following after this long; the rollout goes on');
 export const detach = (): Option => new Option('--detach', 'do not follow the rollout');
 export const namespaces = (): Option =>
-  new Option('--namespaces <names>', 'act only in these namespaces, separated by commas').argParser((value) =>
-    value.split(',').map((name) => dnsLabel(name.trim())),
-  );
+  new Option('--namespaces <names>', 'act only in these namespaces, separated by commas')
+    .env('ROLLWARD_NAMESPACES')
+    .argParser((value) => value.split(',').map((name) => dnsLabel(name.trim())));
 export const config = (): Option =>
   new Option('--config <file>', "the worker's configuration: what checks may reach").env('ROLLWARD_CONFIG');
+export const monitoring = (logFormat: 'json' | 'text'): Option[] => [
+  new Option('--http-port <number>', 'serve /healthz, /readyz and /metrics on this port')
+    .env('ROLLWARD_HTTP_PORT')
+    .argParser(port),
+  new Option('--http-host <address>', 'the IP address for --http-port (default: 127.0.0.1)').env('ROLLWARD_HTTP_HOST'),
+  new Option('--log-format <format>', 'format of the log')
+    .env('ROLLWARD_LOG_FORMAT')
+    .choices(['json', 'text'])
+    .default(logFormat),
+  new Option('--log-level <level>', 'the least that is logged')
+    .env('ROLLWARD_LOG_LEVEL')
+    .choices(['info', 'warn', 'error'])
+    .default('info'),
+];
 export const temporalNamespace = (): Option =>
   new Option('--temporal-namespace <name>', 'Temporal namespace (default: TEMPORAL_NAMESPACE)');
 export const kubernetes = (): Option[] => [

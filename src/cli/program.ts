@@ -9,6 +9,7 @@ import {
   kubernetes,
   launching,
   manifestFlags,
+  monitoring,
   namespace,
   namespaces,
   port,
@@ -75,6 +76,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       ).argParser(port),
       new Option('--ui-port <number>', "the web UI's port (default: 1000 above Temporal's)").argParser(port),
       new Option('--db <file>', "Temporal's SQLite file (default: one for each cluster, in your data folder)"),
+      ...monitoring('text'),
     ],
     async () => (await import('./dev.js')).dev,
   );
@@ -82,7 +84,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   add(
     'worker',
     'run rollouts on one cluster',
-    [...kubernetes(), namespaces(), config(), ...temporal()],
+    [...kubernetes(), namespaces(), config(), ...temporal(), ...monitoring('json')],
     async () => (await import('./worker.js')).worker,
   );
 

@@ -4,37 +4,27 @@ import { EXIT } from '../model/result.js';
 import { taskQueueOf } from '../model/workflow-contract.js';
 import { temporalSettings } from '../worker/temporal-settings.js';
 import { runWorker } from '../worker/worker.js';
+import { type MonitoringOptions, monitoringOf } from './monitoring.js';
 import type { ClientOptions } from './options.js';
 import type { Output } from './output.js';
 import { interruption } from './signals.js';
 import { type ConfigOptions, readWorkerConfig } from './worker-config.js';
 
-export interface WorkerOptions extends ClientOptions, KubeconfigOptions, ConfigOptions {
+export interface WorkerOptions extends ClientOptions, KubeconfigOptions, ConfigOptions, MonitoringOptions {
   namespaces?: string[];
 }
 
 export async function worker(options: WorkerOptions, output: Output): Promise<number> {
   const { cluster, namespaces } = options;
+  const monitoring = monitoringOf(options, output);
   const config = await readWorkerConfig(options);
   const api = KubeApi.connect(options);
   const temporal = temporalSettings(options);
-  await runWorker(
-    {
-      api,
-      temporal,
-      cluster,
-      namespaces,
-      config,
-      log: (line) => {
-        output.say(line);
-      },
-    },
-    interruption(),
-    () => {
-      output.say(
-        `Worker ready: cluster ${cluster} at ${api.server}, task queue ${taskQueueOf(cluster)} at ${temporal.connection.address}`,
-      );
-    },
-  );
+  await runWorker({ api, temporal, cluster, namespaces, config, ...monitoring }, interruption(), () => {
+    monitoring.log.info(
+      { event: 'ready' },
+      `Worker ready: cluster ${cluster} at ${api.server}, task queue ${taskQueueOf(cluster)} at ${temporal.connection.address}`,
+    );
+  });
   return EXIT.ok;
 }

@@ -27,7 +27,8 @@ export function isOutcome(word: unknown): word is Outcome {
   return typeof word === 'string' && Object.hasOwn(EXIT_CODES, word);
 }
 
-export type WaitingFor = 'pods' | 'delay' | 'hook' | 'check' | 'approval' | 'resume' | 'lock' | 'window';
+export const WAITS = ['pods', 'delay', 'hook', 'check', 'approval', 'resume', 'lock', 'window'] as const;
+export type WaitingFor = (typeof WAITS)[number];
 
 export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;
 

@@ -25,9 +25,11 @@ export function startWorkerProcess(env: NodeJS.ProcessEnv, args: string[] = []):
     await exited;
   };
   return new Promise((resolve, reject) => {
-    child.stderr?.on('data', (chunk: Buffer) => {
-      log += chunk.toString();
-      if (log.includes('Worker ready')) resolve({ process: child, log: () => log, kill });
+    let ready = false;
+    child.stderr?.setEncoding('utf8').on('data', (chunk: string) => {
+      log += chunk;
+      ready ||= log.includes('Worker ready');
+      if (ready) resolve({ process: child, log: () => log, kill });
     });
     child.once('close', () => {
       reject(problem('SetupFailed', 'The worker stopped.', '', [log]));

@@ -9,7 +9,7 @@ export interface Account {
 
 type Rules = Pick<V1SubjectRulesReviewStatus, 'resourceRules' | 'nonResourceRules'>;
 
-/** The one that examples/configz-reader.yaml makes. */
+/** The one that deploy/components/configz/account.yaml makes. */
 export const CONFIGZ_ACCOUNT: Account = { namespace: 'kube-system', name: 'rollward-configz' };
 
 /** What Kubernetes lets every service account do: ask about itself, and read what is public. */

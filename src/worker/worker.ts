@@ -1,7 +1,8 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { DefaultLogger, type LogEntry, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import type { KubeApi } from '../kubernetes/api.js';
 import { checkVersion, reachCluster } from '../kubernetes/cluster-check.js';
@@ -9,6 +10,11 @@ import { WatchCache } from '../kubernetes/watch-cache.js';
 import { messageOf } from '../model/wording.js';
 import { NO_CONFIG, type WorkerConfig } from '../model/worker-config.js';
 import { taskQueueOf } from '../model/workflow-contract.js';
+import { type Listener, serve } from './endpoints.js';
+import { Health } from './health.js';
+import { Metrics } from './metrics.js';
+import { namingSubject, sdkLogger } from './sdk-log.js';
+import { reportSinks } from './sinks.js';
 import { type TemporalSettings, temporalUnreachable, unknownNamespace } from './temporal-settings.js';
 
 export interface WorkerSettings {
@@ -17,7 +23,9 @@ export interface WorkerSettings {
   cluster: string;
   namespaces?: string[];
   config?: WorkerConfig;
-  log(line: string): void;
+  log: Logger;
+  /** Where to serve health and metrics, if anywhere. */
+  http?: Listener;
 }
 
 const BUNDLE = fileURLToPath(new URL('../../dist/workflow-bundle.cjs', import.meta.url));
@@ -26,13 +34,14 @@ const STOP_TIMEOUT_MS = 5000;
 
 /** Serves one cluster until `stop` resolves. Stopping hands the work to another worker, and rolls nothing back. */
 export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>, onReady: () => void): Promise<void> {
-  const { api, temporal, cluster, namespaces, config = NO_CONFIG } = settings;
+  const { api, temporal, cluster, namespaces, config = NO_CONFIG, log, http } = settings;
+  const health = new Health(api);
+  const metrics = new Metrics(cluster);
+  if (http) await serve(http, health, metrics);
   checkVersion(await reachCluster(api));
   Runtime.install({
     shutdownSignals: [],
-    logger: new DefaultLogger('WARN', (entry) => {
-      settings.log(describeEntry(entry));
-    }),
+    logger: sdkLogger(log),
     telemetryOptions: { logging: { forward: {}, filter: { core: 'ERROR', other: 'ERROR' } } },
   });
 
@@ -47,6 +56,8 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       taskQueue: taskQueueOf(cluster),
       workflowBundle: { codePath: BUNDLE },
       activities: createActivities({ api, cache, identity, namespaces, config }),
+      sinks: reportSinks(log, metrics),
+      interceptors: { activity: [namingSubject] },
       // Nearly every activity is a wait, which costs a slot and little else.
       maxConcurrentActivityTaskExecutions: 2000,
       // A pause or an abort reaches an activity in the answer to a heartbeat.
@@ -56,6 +67,9 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
     }).catch((thrown: unknown) => {
       throw /not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : thrown;
     });
+    health.follow(worker);
+    if (http) metrics.follow(worker, health, log);
+    void stop.then(() => log.info({ event: 'stop' }, 'Worker stopping: its work goes to another.'));
     onReady();
     // A graceful stop reports to Temporal, and so would never end if Temporal is what has gone.
     await Promise.race([worker.runUntil(stop), stop.then(() => sleep(STOP_TIMEOUT_MS))]);
@@ -73,15 +87,4 @@ async function connect(temporal: TemporalSettings): Promise<NativeConnection> {
   } catch (thrown) {
     throw temporalUnreachable(temporal, thrown);
   }
-}
-
-function describeEntry({ level, message, meta }: LogEntry): string {
-  const { workflowId, workflowExecution, activityType, error } = (meta ?? {}) as {
-    workflowId?: string;
-    workflowExecution?: { workflowId: string };
-    activityType?: string;
-    error?: unknown;
-  };
-  const subject = [workflowId ?? workflowExecution?.workflowId, activityType].filter(Boolean).join(' ');
-  return `${new Date().toISOString()} ${level} ${message}${subject && ` [${subject}]`}${error ? `: ${messageOf(error)}` : ''}`;
 }

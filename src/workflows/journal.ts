@@ -8,12 +8,13 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Decision, GateState } from '../model/approvals.js';
-import { type Finding, info } from '../model/findings.js';
+import { type Finding, info, isError } from '../model/findings.js';
 import type { StageStatus } from '../model/pipeline.js';
 import type { ChangeSummary, PlanReport } from '../model/plan.js';
 import type { JournalEntry, Outcome, Result, Status, WaitingFor } from '../model/result.js';
 import type { SchedulerReport } from '../model/scheduler.js';
 import { clusterOf, MEMO_KEY, type Memo, newMemo, type WorkflowType } from '../model/workflow-contract.js';
+import { report } from './report.js';
 
 const KEPT_ENTRIES = 100;
 const KEPT_DECISIONS = 20;
@@ -28,6 +29,8 @@ export interface JournalState {
   findings: Finding[];
   entries: JournalEntry[];
   workers: string[];
+  /** When the first run of the chain started, in milliseconds. */
+  startedAt?: number;
 }
 
 interface Opening extends Pick<Memo, 'namespace' | 'target'> {
@@ -36,7 +39,7 @@ interface Opening extends Pick<Memo, 'namespace' | 'target'> {
   searchable: boolean;
 }
 
-/** All that a run tells the outside world: its memo, the `status` query and its result. */
+/** All that a run tells the outside world: its memo, the `status` query, the worker's log and its result. */
 export class Journal {
   /** The controller that the rollout is filling, once there is one. */
   controller: string | undefined;
@@ -61,6 +64,7 @@ export class Journal {
   #entries: JournalEntry[] = [];
   #workers = new Set<string>();
   #searchable = false;
+  #startedAt = workflowInfo().startTime.getTime();
 
   constructor(type: WorkflowType) {
     this.#memo = newMemo(type, clusterOf(workflowInfo().taskQueue));
@@ -83,6 +87,7 @@ export class Journal {
     this.#searchable = searchable;
     this.remember({ namespace, target, targets: target ? [target] : [], digest });
     this.find(...findings);
+    report(this.#memo, { event: 'start', message: 'Started.' });
   }
 
   remember(changes: Partial<Memo>): void {
@@ -100,7 +105,7 @@ export class Journal {
   save(): JournalState {
     const { controller, scheduler, decisions } = this;
     const own = { memo: this.#memo, searchable: this.#searchable, findings: this.#findings, entries: this.#entries };
-    return { ...own, controller, scheduler, decisions, workers: [...this.#workers] };
+    return { ...own, controller, scheduler, decisions, workers: [...this.#workers], startedAt: this.#startedAt };
   }
 
   restore(state: JournalState): void {
@@ -111,11 +116,17 @@ export class Journal {
     this.#findings = state.findings;
     this.#entries = state.entries;
     this.#workers = new Set(state.workers);
+    this.#startedAt = state.startedAt ?? this.#startedAt;
     this.remember(state.memo);
   }
 
   /** Says what is happening now. */
   doing(waitingFor: WaitingFor | null, message: string): void {
+    if (waitingFor !== this.#waitingFor || message !== this.#message)
+      report(
+        this.#memo,
+        waitingFor ? { event: 'wait', message, waitingFor, held: this.held } : { event: 'step', message },
+      );
     this.#waitingFor = waitingFor;
     this.#message = message;
     setCurrentDetails(message);
@@ -123,6 +134,7 @@ export class Journal {
 
   /** Says what has happened. */
   note(message: string): void {
+    report(this.#memo, { event: 'step', message });
     const number = (this.#entries.at(-1)?.number ?? 0) + 1;
     this.#entries = [...this.#entries, { number, at: new Date().toISOString(), message }].slice(-KEPT_ENTRIES);
   }
@@ -167,6 +179,14 @@ export class Journal {
     setCurrentDetails(message);
     this.remember({ outcome });
     const result = this.#result();
+    report(this.#memo, {
+      event: 'outcome',
+      message,
+      outcome,
+      dryRun: result.dryRun ?? false,
+      seconds: Math.max(0, Date.now() - this.#startedAt) / 1000,
+      causes: result.findings.filter(isError).map(({ code }) => code),
+    });
     if (outcome === 'succeeded' || outcome === 'unchanged') return result;
     const causes = result.findings
       .filter(({ severity }) => severity === 'error')

@@ -70,8 +70,8 @@ export class Waits {
     const { journal, steering } = this.#run;
     const released = (): boolean => !steering.paused || steering.stopped || isLong();
     const show = (): void => {
-      journal.doing('resume', STANDSTILLS[why]);
       journal.held = why !== 'paused';
+      journal.doing('resume', STANDSTILLS[why]);
     };
     try {
       await this.#park();

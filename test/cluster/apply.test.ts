@@ -214,7 +214,7 @@ test('configuration goes back early through two stages, whose undos then find th
   expect(await versions()).toEqual(['0', '0', undefined, 'theirs']);
 });
 
-test("the documented role is enough for ConfigMaps and Jobs, and what it or the worker's namespaces lack is named", async ({
+test("the documented role is enough for ConfigMaps, Services and Jobs, and what it or the worker's namespaces lack is named", async ({
   world,
 }) => {
   const kubeconfig = parse(readFileSync(world.kubeconfig, 'utf8'));
@@ -225,10 +225,10 @@ test("the documented role is enough for ConfigMaps and Jobs, and what it or the 
       .map(({ message }) => message)
       .join();
   expect(await said([config({})])).toContain('create secrets');
-  await world.apply(parse(readFileSync('examples/worker-role.yaml', 'utf8')));
-  await world.kubectl(['create', 'rolebinding', 'rollward', '--role=rollward', '--user=limited']);
-  await eventually('the role is enough', async () => (await said([config({}), job('exit 0')])) === '');
-  expect(await said([service(80)])).toContain('create services, delete services');
+  await world.kubectl(['create', 'rolebinding', 'rollward', '--clusterrole=rollward', '--user=limited']);
+  await eventually('the role is enough', async () => (await said([config({}), service(80), job('exit 0')])) === '');
+  const claim = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'web' } };
+  expect(await said([claim])).toContain('may not create persistentvolumeclaims');
   const elsewhere = { ...config({}), metadata: { name: 'web', namespace: 'default' } };
   expect(await said([elsewhere], world.api, [world.namespace])).toContain('and not in default');
 });

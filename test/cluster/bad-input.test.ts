@@ -116,7 +116,7 @@ test('a cluster older than 1.20 is refused before any dry run', async ({ world }
 
 test('a missing permission is named before anything changes, and the documented role is enough', async ({ world }) => {
   await world.workload('Deployment');
-  const role = parse(readFileSync('examples/worker-role.yaml', 'utf8'));
+  const role = { ...parse(readFileSync('deploy/worker/role.yaml', 'utf8')), kind: 'Role' };
   const rules = role.rules.map((rule) =>
     rule.resources.includes('leases') ? { ...rule, verbs: rule.verbs.filter((verb) => verb !== 'delete') } : rule,
   );

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import getPort from 'get-port';
 import { describe, expect } from 'vitest';
-import { parse, parseAllDocuments, stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { isWrite } from '../support/proxy.js';
 import { podsIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -93,10 +93,7 @@ describe('plan', () => {
   test('under the documented roles leaves nothing unchecked', async ({ world }) => {
     await world.workload('Deployment');
     const user = world.namespace;
-    for (const file of ['examples/worker-role.yaml', 'examples/worker-cluster-role.yaml']) {
-      for (const role of parseAllDocuments(readFileSync(file, 'utf8'))) await world.apply(role.toJS());
-    }
-    await world.kubectl(['create', 'rolebinding', user, '--role=rollward', `--user=${user}`]);
+    await world.kubectl(['create', 'rolebinding', user, '--clusterrole=rollward', `--user=${user}`]);
     await world.kubectl(['create', 'clusterrolebinding', user, '--clusterrole=rollward-preflight', `--user=${user}`]);
     const kubeconfig = actingAs(world, user);
     expect(

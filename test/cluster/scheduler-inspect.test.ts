@@ -19,7 +19,7 @@ const threeOf = ({ profiles: [{ scoreWeights }] }: any) =>
 
 /** The example's objects, under the test's own name. */
 async function createReader({ api, namespace }: World) {
-  const example = readFileSync('examples/configz-reader.yaml', 'utf8');
+  const example = readFileSync('deploy/components/configz/account.yaml', 'utf8');
   const own = example.replaceAll('kube-system', namespace).replaceAll('rollward-configz', namespace);
   const [account, role, binding] = parseAllDocuments(own).map((document) => document.toJS());
   await api.create(account);

@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { environmentFor, startWorkerProcess } from '../../src/sandbox/command.js';
 import { type Sandbox, startSandbox } from '../../src/sandbox/sandbox.js';
+import { install, withToken } from './install.js';
 
 export const OLDER_CLUSTER = 'older';
 
@@ -13,13 +14,14 @@ export const OLDER_CLUSTER = 'older';
 export async function offerOlderCluster(temporalAddress: string) {
   let sandbox: Promise<Sandbox> | undefined;
   let worker: ReturnType<typeof startWorkerProcess> | undefined;
+  const startWorker = async (cluster: Sandbox) => {
+    const kubeconfig = withToken(cluster.kubeconfig, await install(cluster));
+    return startWorkerProcess(environmentFor(kubeconfig, temporalAddress), [`--cluster=${OLDER_CLUSTER}`]);
+  };
   const start = async (path?: string) => {
-    const { kubeconfig } = await (sandbox ??= startSandbox({ version: '1.23', requestsPerSecond: 500 }));
-    if (path === '/worker')
-      await (worker ??= startWorkerProcess(environmentFor(kubeconfig, temporalAddress), [
-        `--cluster=${OLDER_CLUSTER}`,
-      ]));
-    return kubeconfig;
+    const cluster = await (sandbox ??= startSandbox({ version: '1.23', requestsPerSecond: 500 }));
+    if (path === '/worker') await (worker ??= startWorker(cluster));
+    return cluster.kubeconfig;
   };
   const server = createServer((request, response) => {
     start(request.url).then(

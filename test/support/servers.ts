@@ -3,6 +3,7 @@ import type { TestProject } from 'vitest/node';
 import { environmentFor, startWorkerProcess } from '../../src/sandbox/command.js';
 import { startSandbox } from '../../src/sandbox/sandbox.js';
 import { startTemporal } from '../../src/sandbox/temporal-server.js';
+import { install, withToken } from './install.js';
 import { offerOlderCluster } from './older-cluster.js';
 import { serveDeploymentConfigs } from './openshift.js';
 import { answer, startProxy } from './proxy.js';
@@ -13,7 +14,7 @@ declare module 'vitest' {
   }
 }
 
-/** One control plane, one Temporal server and one worker for the whole run. */
+/** One control plane, one Temporal server and one worker for the whole run. Workers have the role of `deploy/`. */
 export default async function startServers(project: TestProject) {
   // The suite is bound by the processor, and the servers spend a good part of theirs collecting garbage.
   process.env.GOGC ??= '400';
@@ -21,12 +22,15 @@ export default async function startServers(project: TestProject) {
   const { folder, kubeconfig, kubectl } = sandbox;
   await serveDeploymentConfigs(sandbox.api);
   const temporal = await startTemporal({ database: join(folder, 'temporal.db') });
-  const worker = await startWorkerProcess(environmentFor(kubeconfig, temporal.address));
+  const token = await install(sandbox);
+  const startWorker = (config: string, ...args: string[]) =>
+    startWorkerProcess(environmentFor(withToken(config, token), temporal.address), args);
+  const worker = await startWorker(kubeconfig);
 
   // The same cluster, as it would be without DeploymentConfigs.
   const plain = await startProxy(kubeconfig, join(folder, 'plain-kubeconfig'));
   plain.rule(({ url }, response) => url.startsWith('/apis/apps.openshift.io') && answer(response, 404, {}));
-  const plainWorker = await startWorkerProcess(environmentFor(plain.kubeconfig, temporal.address), ['--cluster=plain']);
+  const plainWorker = await startWorker(plain.kubeconfig, '--cluster=plain');
 
   const older = await offerOlderCluster(temporal.address);
 

@@ -47,7 +47,7 @@ const CONTROLLER_KINDS: Partial<Record<WorkloadKind, WorkloadKind>> = {
 const LOG_BYTES = 1024 * 1024;
 const SECURE_PORT = '10259';
 const HOW_TO_VERIFY =
-  'Start it with -v=2 or higher, so that it logs its configuration. Or let Rollward read its /configz: kubectl apply -f examples/configz-reader.yaml';
+  'Start it with -v=2 or higher, so that it logs its configuration. Or let Rollward read its /configz: kubectl apply -f deploy/components/configz/account.yaml';
 
 /** By name, and without those that are terminating or have ended. */
 export async function findSchedulerPods(

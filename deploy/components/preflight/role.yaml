@@ -8,6 +8,9 @@ rules:
     resources: [nodes]
     verbs: [get, list]
   - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [""]
     resources: [pods]
     verbs: [list]
   - apiGroups: [""]
@@ -17,3 +20,9 @@ rules:
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: { name: rollward-preflight }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rollward-preflight }
+subjects: [{ kind: ServiceAccount, name: rollward, namespace: rollward }]

@@ -1,6 +1,6 @@
-# All that a worker needs in one namespace. Bind it to the worker's account with a RoleBinding.
+# All that a worker needs. A RoleBinding grants it in one namespace, and a ClusterRoleBinding in all.
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
+kind: ClusterRole
 metadata:
   name: rollward
 rules:
@@ -34,31 +34,35 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, delete]
-  # Only for blue-green.
+  # For blue-green. The pre-flight lists them too.
   - apiGroups: [""]
     resources: [services]
     verbs: [get, list, update]
-  # Only for scheduler upgrades.
+  # For scheduler upgrades. The pre-flight uses get, to see whether a key exists.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, create, update, delete]
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # Only for apply stages and pipelines, which keep what they replace in Secrets until they end.
+  # For apply stages and pipelines, which keep what they replace in Secrets until they end. The pre-flight uses get.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, create, delete]
-  # An apply stage also needs get, create, update and delete on each kind that it applies. Add yours, as for Jobs here.
+  # An apply stage also needs get, create, update and delete on each kind that it applies. With the rules
+  # above, these cover ConfigMaps, Services and Jobs.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [create, delete]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, create, update, delete]
   # The rest is optional. Without it, a rollout warns of what went unchecked.
   - apiGroups: [""]
-    resources: [events, limitranges, resourcequotas, services]
+    resources: [events, limitranges, resourcequotas]
     verbs: [list]
   - apiGroups: [""]
-    resources: [configmaps, persistentvolumeclaims, secrets]
+    resources: [persistentvolumeclaims]
     verbs: [get]
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
