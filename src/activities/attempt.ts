@@ -65,12 +65,22 @@ export function asActivity<Task, Outcome extends object>(
         : operation(context, task));
       return { ...outcome, worker: identity, attempt: info.attempt, samples };
     } catch (thrown) {
-      // Temporal retries an activity that was cancelled by its worker's shutdown, and not by its workflow.
+      if (activity.cancellationDetails?.workerShutdown) throw handingOver();
       throw signal.aborted ? (signal.reason as Error) : toFailure(thrown, samples);
     } finally {
       clearInterval(pulse);
     }
   };
+}
+
+/** Left to the retry policy, an activity that has outlived several workers would wait out its longest delay. */
+function handingOver(): ApplicationFailure {
+  return ApplicationFailure.create({
+    type: 'WorkerShutdown',
+    message: 'Its worker was stopped.',
+    nextRetryDelay: 1,
+    category: 'BENIGN',
+  });
 }
 
 /** An API server that has just restarted denies everyone for a moment, until it has loaded its roles. */

@@ -2,7 +2,7 @@ import type { FindingCode } from './findings.js';
 import type { Outcome, WaitingFor } from './result.js';
 import type { Memo } from './workflow-contract.js';
 
-/** What a workflow tells the worker that runs it. Findings go by their codes, since their text can quote a manifest. */
+/** What a workflow tells the worker that runs it. Findings go by their codes, since their text can quote others. */
 export type Happening = { message: string } & (
   | { event: 'start' | 'step' }
   | { event: 'wait'; waitingFor: WaitingFor; held: boolean }

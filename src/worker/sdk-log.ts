@@ -2,7 +2,6 @@ import { type ActivityInterceptorsFactory, DefaultLogger, type LogEntry } from '
 import type { Logger } from 'pino';
 import type { Finding } from '../model/findings.js';
 import { isObject } from '../model/json.js';
-import { isOutcome } from '../model/result.js';
 import { formatTarget, type Target } from '../model/target.js';
 
 interface Place {
@@ -27,8 +26,8 @@ const LONGEST_ERROR = 500;
 export function sdkLogger(log: Logger): DefaultLogger {
   return new DefaultLogger('WARN', ({ level, message, meta = {} }: LogEntry) => {
     const { workflowId, runId, workflowRunId, workflowType, activityType, attempt, subject, error } = meta as Meta;
-    // To the SDK every outcome but success is a failure. It has a line of its own already.
-    if (isObject(error) && isOutcome(error.type)) return;
+    // To the SDK every outcome but success is a failure. That has its own line, and unlike a fault it has no stack.
+    if (message === 'Workflow failed' && isObject(error) && !error.stack) return;
     const run = { workflowId, runId: runId ?? workflowRunId, type: workflowType, ...subject };
     const fields = { event: 'sdk', ...run, activity: activityType, attempt, ...describeError(error) };
     log[level === 'ERROR' ? 'error' : 'warn'](fields, message);
@@ -38,7 +37,7 @@ export function sdkLogger(log: Logger): DefaultLogger {
 function describeError(error: unknown): object {
   if (error === undefined) return {};
   const { message = error, nonRetryable, details } = isObject(error) ? error : ({} as Record<string, unknown>);
-  // A verdict's text can quote the manifest that the API server refused.
+  // A verdict's text can quote a webhook or a container, and a log has more readers than a history.
   if (nonRetryable === true && Array.isArray(details) && Array.isArray(details[0]))
     return { causes: (details[0] as Finding[]).map(({ code }) => code) };
   return { error: typeof message === 'string' ? message.slice(0, LONGEST_ERROR) : undefined };

@@ -12,6 +12,7 @@ import { NO_CONFIG, type WorkerConfig } from '../model/worker-config.js';
 import { taskQueueOf } from '../model/workflow-contract.js';
 import { type Listener, serve } from './endpoints.js';
 import { Health } from './health.js';
+import { lull } from './lull.js';
 import { Metrics } from './metrics.js';
 import { namingSubject, sdkLogger } from './sdk-log.js';
 import { reportSinks } from './sinks.js';
@@ -72,7 +73,7 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
     void stop.then(() => log.info({ event: 'stop' }, 'Worker stopping: its work goes to another.'));
     onReady();
     // A graceful stop reports to Temporal, and so would never end if Temporal is what has gone.
-    await Promise.race([worker.runUntil(stop), stop.then(() => sleep(STOP_TIMEOUT_MS))]);
+    await Promise.race([worker.runUntil(stop.then(() => lull(worker))), stop.then(() => sleep(STOP_TIMEOUT_MS))]);
   } finally {
     cache.close();
   }

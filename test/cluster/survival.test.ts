@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { answer, isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
@@ -144,18 +145,25 @@ test('the 403s of an API server that is starting do not fail a rollout', async (
   expect(denials).toBeGreaterThan(4);
 });
 
-test('SIGTERM hands a rollout over, and rolls nothing back', async ({ world }) => {
+test('SIGTERM in the middle of a write hands a rollout to another worker, and rolls nothing back', async ({
+  world,
+}) => {
   const target = await world.workload('Deployment');
-  const worker = await world.startWorker();
-  const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE });
-  await world.referee.until('a new pod exists', (moment) => podsIn(moment, SLOW) > 0);
-
-  const exitCode = new Promise((resolve) => worker.process.once('exit', resolve));
-  worker.process.kill('SIGTERM');
-  expect(await exitCode).toBe(0);
+  const proxy = await world.startProxy();
+  const worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const held = proxy.hold(({ method, url }) => method === 'PUT' && url.includes('/replicasets/'));
+  const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE });
+  const letThrough = await held;
   await world.startWorker();
 
-  await expectUndisturbed(world, rollout, SLOW);
+  const exit = once(worker.process, 'exit');
+  worker.process.kill('SIGTERM');
+  expect(await exit).toEqual([0, null]);
+  await letThrough();
+
+  expectToSayItContinues(await expectUndisturbed(world, rollout, V2), world, V2);
+  // The worker gave its activity back, and Temporal did not have to find it dead.
+  expect(await rollout.payloads()).toContain('Its worker was stopped.');
 });
 
 test('an outage of the API server is shown, and does not count against the deadline', async ({ world }) => {

@@ -8,7 +8,7 @@ import { startWeb } from './web.js';
 const PROMETHEUS = { folder: 'prometheus', programs: ['prometheus'], condaPackages: ['prometheus'] } as const;
 
 /** A real Prometheus, which scrapes the lines that `metrics` gives. Resolves after its first scrape. */
-export async function startPrometheus(parent: string, metrics: () => Promise<string[]>) {
+export async function startPrometheus(parent: string, metrics: () => Promise<string[]>, ruleFiles: string[] = []) {
   const { prometheus } = await findPrograms(PROMETHEUS);
   const target = await startWeb((_, response) => {
     metrics().then(
@@ -20,7 +20,7 @@ export async function startPrometheus(parent: string, metrics: () => Promise<str
   const folder = mkdtempSync(join(parent, 'prometheus-'));
   const config = join(folder, 'config.yaml');
   const job = { job_name: 'app', scrape_interval: '500ms', static_configs: [{ targets: [target.host] }] };
-  writeFileSync(config, JSON.stringify({ scrape_configs: [job] }));
+  writeFileSync(config, JSON.stringify({ scrape_configs: [job], rule_files: ruleFiles }));
   const host = `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`;
   const args = [`--config.file=${config}`, `--storage.tsdb.path=${folder}/data`, `--web.listen-address=${host}`];
   const child = startChild(prometheus, args, join(folder, 'log'));

@@ -36,6 +36,8 @@ export class World {
   servesConfigs: boolean;
   /** Further kinds to check and to clean up. Most tests have none, and are spared the requests. */
   readonly inPlaceKinds = new Set<string>();
+  /** Further variables, for workers and commands. Those that lead to the test's servers win. */
+  settings: Record<string, string> = {};
   #nodes = 0;
   #kubeconfig: string;
   readonly #cleanups: (() => unknown)[] = [() => this.referee.stop()];
@@ -49,7 +51,7 @@ export class World {
   }
 
   get env() {
-    return { ...environmentFor(this.#kubeconfig, this.address), ROLLWARD_CLUSTER: this.cluster };
+    return { ...this.settings, ...environmentFor(this.#kubeconfig, this.address), ROLLWARD_CLUSTER: this.cluster };
   }
 
   get taskQueue() {

@@ -42,7 +42,11 @@ async function replay(runs: { workflowId: string; events: any[] }[]) {
     },
     decode: (payloads) => Promise.resolve(payloads),
   };
-  const options = { workflowBundle: { codePath: 'dist/workflow-bundle.cjs' }, dataConverter: { payloadCodecs: [spy] } };
+  const options = {
+    workflowBundle: { codePath: 'dist/workflow-bundle.cjs' },
+    dataConverter: { payloadCodecs: [spy] },
+    sinks: { rollward: { report: { fn: () => undefined } } },
+  };
   const histories = runs.map(({ workflowId, events }) => ({ workflowId, history: fromJson(History, { events }) }));
   const errors: (string | undefined)[] = [];
   for await (const { error } of Worker.runReplayHistories(options, histories)) errors.push(error?.name);

@@ -1,0 +1,18 @@
+# Example rules for Prometheus. docs/monitoring.md explains the metrics.
+groups:
+  - name: rollward
+    rules:
+      - alert: RollwardHeld
+        expr: max by (rollward_cluster, type) (rollward_workflows_waiting{held="true"}) > 0
+        for: 5m
+        annotations:
+          summary: "A {{ $labels.type }} on {{ $labels.rollward_cluster }} is held, and waits for a person."
+      - alert: RollwardNotRestored
+        expr: sum by (rollward_cluster) (increase(rollward_workflows_total{outcome=~"failed|rollback-failed"}[15m])) > 0
+        annotations:
+          summary: "A workflow on {{ $labels.rollward_cluster }} failed, and the earlier version is not back."
+      - alert: RollwardNoWorker
+        expr: max by (rollward_cluster) (min without (check) (rollward_check_ok)) == 0 or absent(rollward_check_ok)
+        for: 5m
+        annotations:
+          summary: No worker passes all of its checks.
