@@ -76,6 +76,6 @@ export async function checkPermissions(api: KubeApi, namespace: string, needed: 
   throw problem(
     'Forbidden',
     `Rollward's Kubernetes account may not ${missing.join(', ')} in namespace ${namespace}.`,
-    'Grant that with a Role and a RoleBinding; docs/operating.md lists all that a worker needs.',
+    'Grant that with a Role and a RoleBinding; deploy/worker/role.yaml lists all that a worker needs.',
   );
 }

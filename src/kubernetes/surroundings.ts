@@ -43,7 +43,7 @@ export class Scout {
       warning(
         'Unchecked',
         `For lack of permission, these went unchecked: ${subjects}.`,
-        'Grant it; docs/operating.md lists the roles.',
+        'Grant it; docs/deploy.md lists the roles.',
         evidence,
       ),
     ];

@@ -4,6 +4,7 @@ import { parseAllDocuments } from 'yaml';
 import { readLog } from '../../src/kubernetes/schedulers/log.js';
 import { readScheduler } from '../../src/kubernetes/schedulers/read.js';
 import { eventually } from '../support/eventually.js';
+import { withToken, workerToken } from '../support/install.js';
 import { readyIn } from '../support/referee.js';
 import { deployScheduler, schedulerFile, schedulerImage, test } from '../support/schedulers.js';
 import type { World } from '../support/world.js';
@@ -26,6 +27,29 @@ async function createReader({ api, namespace }: World) {
   await api.call({ method: 'POST', path: `${RBAC}/clusterroles`, body: role });
   await api.call({ method: 'POST', path: `${RBAC}/clusterrolebindings`, body: binding });
   return { namespace, name: namespace };
+}
+
+/** A kubeconfig with the workers' role and the component for /configz, both in the test's namespace. */
+async function grantComponent(world: World) {
+  const { namespace } = world;
+  const read = (file: string) => readFileSync(`deploy/${file}/role.yaml`, 'utf8');
+  const component = read('components/configz').replace(
+    /kube-system|rollward-configz|(?<=namespace: )rollward/g,
+    namespace,
+  );
+  await world.kubectl(['create', 'serviceaccount', 'rollward']);
+  await world.kubectl(
+    ['apply', '--validate=false', '-f', '-'],
+    `${component}---\n${read('worker').replace('kind: ClusterRole', 'kind: Role')}`,
+  );
+  await world.kubectl([
+    'create',
+    'rolebinding',
+    'rollward',
+    '--role=rollward',
+    `--serviceaccount=${namespace}:rollward`,
+  ]);
+  return withToken(world.kubeconfig, await workerToken(world.api, namespace), world.file('worker', ''));
 }
 
 test('reads each replica from its log, and names the one that has the old weights', async ({ quietWorld: world }) => {
@@ -69,7 +93,7 @@ test('infers the weights of a quiet scheduler, until an account may read its /co
 
   const account = await createReader(world);
   await world.patch('ConfigMap', 'scheduler', { data: { 'config.yaml': schedulerFile(world) } });
-  const read = await inspect(world, ...flags);
+  const read = await inspect(world, ...flags, '--kubeconfig', await grantComponent(world));
   expect([read.code, ...codesOf(read.json)]).toEqual([0]);
   expect(read.json.replicas).toMatchObject([{ source: 'configz', verified: true }]);
   expect(read.json.profiles).toEqual(inferred.json.profiles);
