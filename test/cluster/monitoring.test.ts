@@ -14,6 +14,8 @@ const WAITING = 'rollward_workflows_waiting';
 const SECRET = 'hunter2';
 
 test('the log and the metrics tell each thing once, and what waits is right on any worker', async ({ world }) => {
+  // A task that timed out on a busy machine would be run, and logged, again.
+  world.taskTimeoutMs = 30_000;
   const target = await world.workload('Deployment', { replicas: 1 });
   await world.deploy(manifestOf('Deployment', { name: 'api', labels: { app: 'api' }, replicas: 1 }));
   const first = await startWatchedWorker(world);

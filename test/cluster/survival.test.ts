@@ -151,7 +151,10 @@ test('SIGTERM in the middle of a write hands a rollout to another worker, and ro
   const target = await world.workload('Deployment');
   const proxy = await world.startProxy();
   const worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
-  const held = proxy.hold(({ method, url }) => method === 'PUT' && url.includes('/replicasets/'));
+  const scales = ({ method, url }: Seen) => method === 'PUT' && url.includes('/replicasets/');
+  const held = proxy.hold(scales);
+  // Nor is a repeat answered, however long the second worker takes to start.
+  proxy.rule(scales);
   const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE });
   const letThrough = await held;
   await world.startWorker();

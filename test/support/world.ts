@@ -38,6 +38,7 @@ export class World {
   readonly inPlaceKinds = new Set<string>();
   /** Further variables, for workers and commands. Those that lead to the test's servers win. */
   settings: Record<string, string> = {};
+  taskTimeoutMs = 2000;
   #nodes = 0;
   #kubeconfig: string;
   readonly #cleanups: (() => unknown)[] = [() => this.referee.stop()];
@@ -131,7 +132,7 @@ export class World {
   }
 
   async start(input: object, workflowId: string = randomUUID(), type = 'rollout') {
-    const options = { workflowId, taskQueue: this.taskQueue, workflowTaskTimeout: 2000 };
+    const options = { workflowId, taskQueue: this.taskQueue, workflowTaskTimeout: this.taskTimeoutMs };
     const args = [{ namespace: this.namespace, ...input }];
     const { firstExecutionRunId } = await this.client.workflow.start(type, { ...options, args });
     return new Rollout(this.client, workflowId, firstExecutionRunId);
