@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
-import { expect } from 'vitest';
 import { ROLLWARD } from '../../src/sandbox/command.js';
 import { eventually } from '../support/eventually.js';
 import { linesOf, startWatchedWorker } from '../support/monitoring.js';
@@ -13,7 +12,10 @@ import { servers, test } from '../support/world.js';
 const WAITING = 'rollward_workflows_waiting';
 const SECRET = 'hunter2';
 
-test('the log and the metrics tell each thing once, and what waits is right on any worker', async ({ world }) => {
+test('the log and the metrics tell each thing once, and what waits is right on any worker', async ({
+  world,
+  expect,
+}) => {
   // A task that timed out on a busy machine would be run, and logged, again.
   world.taskTimeoutMs = 30_000;
   const target = await world.workload('Deployment', { replicas: 1 });
@@ -82,7 +84,7 @@ test('the log and the metrics tell each thing once, and what waits is right on a
   expect(await ask('label/__name__/values')).toEqual(expect.arrayContaining(named));
 });
 
-test('a worker that has lost a server stays alive, and its readiness names the server', async ({ world }) => {
+test('a worker that has lost a server stays alive, and its readiness names the server', async ({ world, expect }) => {
   const [temporal, proxy] = await Promise.all([world.startTemporal(), world.startProxy()]);
   const worker = await startWatchedWorker(world, '--kubeconfig', proxy.kubeconfig);
   const readiness = (expected: object) =>
@@ -111,7 +113,7 @@ test('a worker that has lost a server stays alive, and its readiness names the s
   expect((await worker.get('/healthz')).status).toBe(200);
 });
 
-test('a port that cannot be opened as asked stops the worker before it takes work', async ({ world }) => {
+test('a port that cannot be opened as asked stops the worker before it takes work', async ({ world, expect }) => {
   const worker = (...args: string[]) => run(process.execPath, [ROLLWARD, 'worker', ...args], world.env);
   const taken = `--http-port=${servers.address.split(':')[1]}`;
   expect(await worker(taken)).toMatchObject({ code: 1, stderr: expect.stringContaining('EADDRINUSE') });
