@@ -1,15 +1,23 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context as ActivityContext } from '@temporalio/activity';
 import type { KubeApi } from '../kubernetes/api.js';
 import { ApiError } from '../kubernetes/api-error.js';
 import { BusyWithPod, LockLost, Superseded } from '../kubernetes/interruptions.js';
 import type { WatchCache } from '../kubernetes/watch-cache.js';
+import type { ClusterIdentity } from '../model/cluster-identity.js';
 import { error, type Finding, Problem } from '../model/findings.js';
 import type { Sample } from '../model/plan.js';
 import type { Progress } from '../model/result.js';
 import type { WorkerConfig } from '../model/worker-config.js';
 import { withSample } from '../planning/samples.js';
+import { type ClusterGuard, WrongCluster } from './cluster-guard.js';
 import type { Context } from './context.js';
+import { outwaitingDenial } from './denial.js';
+
+/** What activities need to know of the payloads' encryption. */
+export interface Keys {
+  encrypts: boolean;
+  keyed(digest: string): string[];
+}
 
 export interface Runtime {
   api: KubeApi;
@@ -18,6 +26,9 @@ export interface Runtime {
   /** The only namespaces in which the worker may act. */
   namespaces?: string[];
   config: WorkerConfig;
+  keys?: Keys;
+  /** Absent for an activity that does not touch the cluster. */
+  guard?: ClusterGuard;
 }
 
 /** Which worker did the work, and at which try. From these a rollout knows that it has been taken up again. */
@@ -27,14 +38,12 @@ export interface Attempted {
   samples?: Sample[];
 }
 
-const MOST_DENIALS = 20;
-
 /** Runs an operation as an activity: it heartbeats, stops when cancelled, and says which failures to retry. */
 export function asActivity<Task, Outcome extends object>(
-  { api, cache, identity, namespaces }: Runtime,
+  { api, cache, identity, namespaces, guard }: Runtime,
   operation: (context: Context, task: Task) => Promise<Outcome>,
-): (task: Task) => Promise<Outcome & Attempted> {
-  return async (task) => {
+): (task: Task, began?: ClusterIdentity) => Promise<Outcome & Attempted> {
+  return async (task, began) => {
     const activity = ActivityContext.current();
     const { info, cancellationSignal: signal } = activity;
     const earlier = info.heartbeatDetails as Progress | undefined;
@@ -44,10 +53,12 @@ export function asActivity<Task, Outcome extends object>(
       () => {
         activity.heartbeat(progress);
       },
-      (info.heartbeatTimeoutMs ?? 2000) / 8,
+      (info.heartbeatTimeoutMs ?? 2000) / 4,
     );
     const report = (latest: Progress): void => {
+      const isNews = latest.message !== progress?.message;
       progress = latest;
+      if (isNews) activity.heartbeat(progress);
     };
     let samples: Sample[] | undefined;
     const sample = (latest: Sample): void => {
@@ -60,9 +71,9 @@ export function asActivity<Task, Outcome extends object>(
       // Retried, since another worker on the same queue has let the rollout in.
       if (namespace && namespaces && !namespaces.includes(namespace))
         throw new Error(`This worker may not act in namespace ${namespace}.`);
-      const outcome = await (lock
-        ? outwaitingDenial(context, () => operation(context, task))
-        : operation(context, task));
+      const work = (): Promise<Outcome> =>
+        lock ? outwaitingDenial(context, () => operation(context, task)) : operation(context, task);
+      const outcome = await (guard?.run(context.api, task, began, work) ?? work());
       return { ...outcome, worker: identity, attempt: info.attempt, samples };
     } catch (thrown) {
       if (activity.cancellationDetails?.workerShutdown) throw handingOver();
@@ -83,25 +94,14 @@ function handingOver(): ApplicationFailure {
   });
 }
 
-/** An API server that has just restarted denies everyone for a moment, until it has loaded its roles. */
-async function outwaitingDenial<T>({ signal, report }: Context, operation: () => Promise<T>): Promise<T> {
-  for (let denials = 0; ; denials++) {
-    try {
-      return await operation();
-    } catch (thrown) {
-      if (!(thrown instanceof ApiError) || thrown.toFinding().code !== 'Forbidden' || denials === MOST_DENIALS)
-        throw thrown;
-      report({ message: `Retrying: ${thrown.message}` });
-      await sleep(1000, undefined, { signal });
-    }
-  }
-}
-
 function toFailure(thrown: unknown, samples: Sample[] = []): unknown {
   const final = (type: string, findings: Finding[]): ApplicationFailure => {
     const message = findings.map((finding) => finding.message).join(' ');
     return ApplicationFailure.create({ type, message, details: [findings, samples], nonRetryable: true });
   };
+  // Another run's result is under a key that this worker lacks. Another worker, or this one restarted, may have it.
+  if (thrown instanceof Problem && thrown.findings.some(({ code }) => code === 'KeyMissing')) return thrown;
+  if (thrown instanceof WrongCluster) return thrown.toFailure(ActivityContext.current().info.attempt);
   if (thrown instanceof Problem) return final('Problem', thrown.findings);
   if (thrown instanceof Superseded || thrown instanceof LockLost) return final(thrown.name, [thrown.finding]);
   if (thrown instanceof BusyWithPod) return final('Superseded', [error('OtherWriter', thrown.message)]);

@@ -12,6 +12,7 @@ import { createApplyActivities } from './apply/index.js';
 import { asActivity, type Runtime } from './attempt.js';
 import { awaitResult } from './await-result.js';
 import { ClusterChecker } from './check-cluster.js';
+import { ClusterGuard } from './cluster-guard.js';
 import { measure, type MeasureTask } from './checks/measure.js';
 import { vetChecks } from './checks/vet.js';
 import { begin, park, planLeg, release, setCourse, unlock, unpark } from './course.js';
@@ -41,7 +42,8 @@ export type { LockRef, TimedRequest };
 
 /** The names, arguments and results of these are stored in histories: see docs/design.md before changing one. */
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
-export function createActivities(runtime: Runtime) {
+export function createActivities(unguarded: Runtime) {
+  const runtime = { ...unguarded, guard: new ClusterGuard(unguarded.identity, unguarded.namespaces) };
   const checker = new ClusterChecker(runtime.namespaces);
   const temporal = (): Client => ActivityContext.current().client;
   const attributes = new SearchAttributeCheck();
@@ -76,7 +78,7 @@ export function createActivities(runtime: Runtime) {
     release: asActivity(runtime, release),
     unlock: asActivity(runtime, unlock),
 
-    readApplyInput: (input: unknown) => opening(readApplyInput(input)),
+    readApplyInput: (input: unknown) => opening(readApplyInput(input, runtime.keys)),
     ...createApplyActivities(runtime),
 
     readSchedulerInput: (input: unknown) => opening(readSchedulerInput(input)),
@@ -89,13 +91,16 @@ export function createActivities(runtime: Runtime) {
     noteSchedulers: asActivity(runtime, noteSchedulers),
     awaitWeights: asActivity(runtime, awaitWeights),
 
-    readPipelineInput: (input: unknown, cluster: string) => opening(readPipelineInput(input, cluster)),
+    readPipelineInput: (input: unknown, cluster: string) => opening(readPipelineInput(input, cluster, runtime.keys)),
     findOpening: (window: Window) => Promise.resolve(nextOpening(window, Date.now())),
-    vetRetry: (type: StageType, input: unknown) => Promise.resolve(vetRetry(type, input)),
+    vetRetry: (type: StageType, input: unknown) => Promise.resolve(vetRetry(type, input, runtime.keys)),
     planStages: asActivity(runtime, (context, task: PlanTask) =>
-      planStages({ ...context, checker, config: runtime.config, namespaces: runtime.namespaces }, task),
+      planStages(
+        { ...context, checker, config: runtime.config, namespaces: runtime.namespaces, keys: runtime.keys },
+        task,
+      ),
     ),
-    awaitChild: asActivity(runtime, async ({ signal }, child: WorkflowRef) => ({
+    awaitChild: asActivity(unguarded, async ({ signal }, child: WorkflowRef) => ({
       result: await temporal().withAbortSignal(signal, () => awaitResult(temporal(), child)),
     })),
     rememberWorkload: asActivity(runtime, rememberWorkload),

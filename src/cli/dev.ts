@@ -59,7 +59,7 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     const stop = Promise.race([interrupted, temporal.died, ...(sandbox ? [sandbox.died] : [])]);
     const worker = {
       api,
-      temporal: { connection: { address }, namespace },
+      temporal: { ...settings, connection: { address } },
       cluster,
       namespaces,
       config,

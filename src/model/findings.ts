@@ -25,6 +25,7 @@ export type FindingCode =
   | 'ImagePull'
   | 'InvalidInput'
   | 'JobFailed'
+  | 'KeyMissing'
   | 'LivenessKill'
   | 'LockChanged'
   | 'MinimumUnreachable'
@@ -60,6 +61,8 @@ export type FindingCode =
   | 'StageFailed'
   | 'Superseded'
   | 'TakenOver'
+  | 'TemporalDenied'
+  | 'TemporalTls'
   | 'TemporalUnreachable'
   | 'Terminated'
   | 'Unchecked'
@@ -70,7 +73,8 @@ export type FindingCode =
   | 'VolumeDeadlock'
   | 'VolumeLoss'
   | 'WeightMismatch'
-  | 'WeightOmitted';
+  | 'WeightOmitted'
+  | 'WrongCluster';
 
 export interface Finding {
   code: FindingCode;
@@ -118,6 +122,12 @@ export class Problem extends Error {
     super(findings.map(({ message }) => message).join(' '));
     this.findings = findings;
   }
+}
+
+/** For a `catch` that expects a `Problem`. Anything else is thrown on. */
+export function findingsOf(thrown: unknown): Finding[] {
+  if (thrown instanceof Problem) return thrown.findings;
+  throw thrown;
 }
 
 export function problem(code: FindingCode, message: string, remedy: string, evidence?: string[]): Problem {

@@ -84,6 +84,8 @@ export interface Progress {
 
 const NOT_THE_INPUTS_FAULT: FindingCode[] = [
   'ClusterUnreachable',
+  'TemporalDenied',
+  'TemporalTls',
   'TemporalUnreachable',
   'NoWorker',
   'SetupFailed',

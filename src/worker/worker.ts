@@ -1,6 +1,5 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
@@ -10,13 +9,15 @@ import { WatchCache } from '../kubernetes/watch-cache.js';
 import { messageOf } from '../model/wording.js';
 import { NO_CONFIG, type WorkerConfig } from '../model/worker-config.js';
 import { taskQueueOf } from '../model/workflow-contract.js';
+import { connectionFault, denial } from './connection-faults.js';
+import { checkKeys, payloadOptions } from './encryption.js';
 import { type Listener, serve } from './endpoints.js';
 import { Health } from './health.js';
 import { lull } from './lull.js';
 import { Metrics } from './metrics.js';
 import { namingSubject, sdkLogger } from './sdk-log.js';
 import { reportSinks } from './sinks.js';
-import { type TemporalSettings, temporalUnreachable, unknownNamespace } from './temporal-settings.js';
+import { type TemporalSettings, unknownNamespace } from './temporal-settings.js';
 
 export interface WorkerSettings {
   api: KubeApi;
@@ -29,7 +30,6 @@ export interface WorkerSettings {
   http?: Listener;
 }
 
-const BUNDLE = fileURLToPath(new URL('../../dist/workflow-bundle.cjs', import.meta.url));
 const CONNECT_TIMEOUT_MS = 5000;
 const STOP_TIMEOUT_MS = 5000;
 
@@ -47,6 +47,7 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
   });
 
   const connection = await connect(temporal);
+  await checkKeys(connection, temporal, cluster);
   const cache = new WatchCache(api);
   const identity = `${process.pid}@${hostname()}`;
   try {
@@ -55,8 +56,8 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       identity,
       namespace: temporal.namespace,
       taskQueue: taskQueueOf(cluster),
-      workflowBundle: { codePath: BUNDLE },
-      activities: createActivities({ api, cache, identity, namespaces, config }),
+      ...payloadOptions(temporal),
+      activities: createActivities({ api, cache, identity, namespaces, config, keys: temporal.keys }),
       sinks: reportSinks(log, metrics),
       interceptors: { activity: [namingSubject] },
       // Nearly every activity is a wait, which costs a slot and little else.
@@ -66,7 +67,8 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       // How long a workflow waits for the worker that has it cached, which may be dead.
       stickyQueueScheduleToStartTimeout: '1s',
     }).catch((thrown: unknown) => {
-      throw /not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : thrown;
+      // The SDK says "not found" also of a namespace that it may not see.
+      throw denial(temporal, thrown) ?? (/not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : thrown);
     });
     health.follow(worker);
     if (http) metrics.follow(worker, health, log);
@@ -86,6 +88,6 @@ async function connect(temporal: TemporalSettings): Promise<NativeConnection> {
       new Promise<never>((_, reject) => setTimeout(reject, CONNECT_TIMEOUT_MS, new Error('no answer')).unref()),
     ]);
   } catch (thrown) {
-    throw temporalUnreachable(temporal, thrown);
+    throw await connectionFault(temporal, thrown);
   }
 }
