@@ -11,6 +11,7 @@ import {
   kubernetes,
   launching,
   manifestFlags,
+  monitoring,
   namespace,
   namespaces,
   port,
@@ -78,6 +79,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       ).argParser(port),
       new Option('--ui-port <number>', "the web UI's port (default: 1000 above Temporal's)").argParser(port),
       new Option('--db <file>', "Temporal's SQLite file (default: one for each cluster, in your data folder)"),
+      ...monitoring('text'),
     ],
     async () => (await import('./dev.js')).dev,
   );
@@ -85,7 +87,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   add(
     'worker',
     'run rollouts on one cluster',
-    [...kubernetes(), namespaces(), config(), ...temporal()],
+    [...kubernetes(), namespaces(), config(), ...temporal(), ...monitoring('json')],
     async () => (await import('./worker.js')).worker,
   );
 

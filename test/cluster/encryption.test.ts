@@ -178,7 +178,7 @@ test('a rollout outlasts a worker with the wrong key, and a rotation', async ({ 
   ]);
   const cause = expect.stringMatching(/A worker lacks a key.*"old".*only stray/);
   expect([withdrawn.code, withdrawn.stderr, stuck.stderr]).toEqual([2, cause, cause]);
-  expect(wrong.log()).toContain('needs the key "old"');
+  expect(wrong.log()).toContain('needs the key \\"old\\"');
   await wrong.kill();
 
   const first = await world.startWorker('--key-file', added);

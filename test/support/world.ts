@@ -37,6 +37,9 @@ export class World {
   servesConfigs: boolean;
   /** Further kinds to check and to clean up. Most tests have none, and are spared the requests. */
   readonly inPlaceKinds = new Set<string>();
+  /** Further variables, for workers and commands. Those that lead to the test's servers win. */
+  settings: Record<string, string> = {};
+  taskTimeoutMs = 2000;
   #nodes = 0;
   #kubeconfig: string;
   readonly #cleanups: (() => unknown)[] = [() => this.referee.stop()];
@@ -50,7 +53,7 @@ export class World {
   }
 
   get env() {
-    return { ...environmentFor(this.#kubeconfig, this.address), ROLLWARD_CLUSTER: this.cluster };
+    return { ...this.settings, ...environmentFor(this.#kubeconfig, this.address), ROLLWARD_CLUSTER: this.cluster };
   }
 
   get taskQueue() {
@@ -137,7 +140,7 @@ export class World {
   }
 
   async start(input: object, workflowId: string = randomUUID(), type = 'rollout') {
-    const options = { workflowId, taskQueue: this.taskQueue, workflowTaskTimeout: 2000 };
+    const options = { workflowId, taskQueue: this.taskQueue, workflowTaskTimeout: this.taskTimeoutMs };
     const args = [{ namespace: this.namespace, ...input }];
     const { firstExecutionRunId } = await this.client.workflow.start(type, { ...options, args });
     return new Rollout(this.client, workflowId, firstExecutionRunId);
