@@ -78,6 +78,25 @@ export default defineConfig(
   },
   ...Object.keys(LAYERS).map(importRule),
   {
+    // A mistake that the referee shared with the product would pass unseen. The ledger alone may use the API client.
+    files: ['test/chaos/referee/**', 'test/chaos/draw.ts', 'test/support/{referee,workloads,eventually}.ts'],
+    rules: {
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            { regex: '/src/(?!kubernetes/(api|informer|resources)\\.js$)', message: 'The referee judges by itself.' },
+            {
+              regex:
+                '^\\.\\./(?!\\.\\./|draw\\.js$|support/workloads\\.js$)|/support/(?!(referee|workloads|eventually)\\.js$)',
+              message: 'That file may import the product.',
+            },
+          ],
+        },
+      ],
+    },
+  },
+  {
     // Tests carry no annotations, and poke at JSON. A promise that is not awaited is still caught.
     files: ['test/**', 'bench/**'],
     rules: Object.fromEntries(

@@ -12,9 +12,13 @@ export interface WorkerProcess {
 }
 
 /** `rollward worker` in a process of its own, so that it can be killed. Resolves when it is ready. */
-export function startWorkerProcess(env: NodeJS.ProcessEnv, args: string[] = []): Promise<WorkerProcess> {
+export function startWorkerProcess(
+  env: NodeJS.ProcessEnv,
+  args: string[] = [],
+  program: string = ROLLWARD,
+): Promise<WorkerProcess> {
   // The IPC channel closes if this process dies, and the worker then stops too.
-  const child = spawn(process.execPath, [ROLLWARD, 'worker', ...args], {
+  const child = spawn(process.execPath, [program, 'worker', ...args], {
     env,
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
   });

@@ -15,6 +15,8 @@ export interface ControlPlaneOptions {
   version?: string;
   /** For the controller manager and the scheduler. By default they keep their own limits. */
   requestsPerSecond?: number;
+  /** Without it, watches come from etcd, and can be resumed with no gap after a restart of the API server. */
+  watchCache?: boolean;
 }
 
 export interface ControlPlane extends Child {
@@ -23,6 +25,8 @@ export interface ControlPlane extends Child {
   kubectl: string;
   release: string;
   access: Access;
+  /** Kills the API server, and resolves when another answers on its port. */
+  restartApiServer(): Promise<void>;
 }
 
 /** Without the node lifecycle controller, which would evict every pod from nodes that send no heartbeats. */
@@ -31,7 +35,7 @@ const CONTROLLERS =
 
 /** Real etcd, API server, controller manager and scheduler, on free loopback ports. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
-  const { folder, version, requestsPerSecond } = options;
+  const { folder, version, requestsPerSecond, watchCache = true } = options;
   const release = releaseOf(version ?? KUBERNETES_VERSION);
   const programs = { ...(await findPrograms(KUBERNETES)), ...(version !== undefined && (await findServers(release))) };
   // Older servers also listen without TLS, on a fixed port, and some on every address.
@@ -46,9 +50,14 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   const { kubeconfig, tokens, signingKey, access } = await writeCredentials(folder, port);
 
   const children: Child[] = [];
-  const start = (name: keyof typeof programs, flags: Record<string, string | number | boolean>): void => {
+  let onDeath: (reason: Problem) => void;
+  const died = new Promise<Problem>((resolve) => (onDeath = resolve));
+  const start = (name: keyof typeof programs, flags: Record<string, string | number | boolean>): Child => {
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
-    children.push(startChild(programs[name], args, join(folder, `${name}.log`)));
+    const child = startChild(programs[name], args, join(folder, `${name}.log`));
+    children.push(child);
+    void child.died.then(onDeath);
+    return child;
   };
   const stop = async (): Promise<void> => {
     await Promise.all(children.map((child) => child.stop()));
@@ -65,7 +74,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       'initial-advertise-peer-urls': peer,
       'initial-cluster': `default=${peer}`,
     });
-    start('kube-apiserver', {
+    const apiServerFlags = {
       'etcd-servers': etcd,
       'cert-dir': folder,
       'bind-address': HOST,
@@ -81,16 +90,24 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       'disable-admission-plugins': 'ServiceAccount,TaintNodesByCondition',
       'kubelet-client-certificate': access.certificate,
       'kubelet-client-key': access.key,
+      'watch-cache': watchCache,
       ...closedUpTo(20, 'insecure-port'),
-    });
+    };
+    let apiServer = start('kube-apiserver', apiServerFlags);
     const api = KubeApi.connect({ kubeconfig });
-    await untilUp('The API server', children, async () => {
+    const answers = async (): Promise<void> => {
       await api.call({ method: 'GET', path: '/api/v1/namespaces/default' });
       await api.call({
         method: 'GET',
         path: '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/system:basic-user',
       });
-    });
+    };
+    await untilUp('The API server', children, answers);
+    const restartApiServer = async (): Promise<void> => {
+      await apiServer.stop();
+      apiServer = start('kube-apiserver', apiServerFlags);
+      await untilUp('The API server', children, answers);
+    };
 
     const limits = requestsPerSecond && { 'kube-api-qps': requestsPerSecond, 'kube-api-burst': requestsPerSecond * 2 };
     const common = { kubeconfig, 'leader-elect': false, 'secure-port': 0, ...limits };
@@ -102,8 +119,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       if (!(await api.call<{ rules?: unknown[] | null }>({ method: 'GET', path })).rules?.length)
         throw new Error('not yet');
     });
-    const died: Promise<Problem> = Promise.race(children.map((child) => child.died));
-    return { api, kubeconfig, kubectl: programs.kubectl, release, access, died, stop };
+    return { api, kubeconfig, kubectl: programs.kubectl, release, access, died, stop, restartApiServer };
   } catch (thrown) {
     await stop();
     throw thrown;

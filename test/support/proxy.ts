@@ -13,7 +13,7 @@ export interface Seen {
 }
 
 /** Gives true to say that it has dealt with the request. */
-type Rule = (seen: Seen, response: http.ServerResponse, forward: () => Promise<number>) => boolean;
+export type Rule = (seen: Seen, response: http.ServerResponse, forward: () => Promise<number>) => boolean;
 
 export const isWrite = ({ method, url }: Seen) => method !== 'GET' && !/dryRun|selfsubject|\/events/.test(url);
 export const isWorkloadWrite = (seen: Seen) => isWrite(seen) && !seen.url.includes('/leases');
@@ -40,10 +40,15 @@ export async function startProxy(kubeconfig: string, file: string) {
             resolve(seen.status);
             if (response.destroyed) answer.resume();
             else answer.pipe(response.writeHead(seen.status, answer.headers));
+            answer.on('error', () => response.destroy());
             if (seen.method === 'GET') response.on('close', () => answer.destroy());
           },
         );
-        outgoing.on('error', () => response.destroy()).end(seen.body);
+        outgoing.on('error', () => {
+          response.destroy();
+          resolve(0);
+        });
+        outgoing.end(seen.body);
       });
     if (!rules.some((rule) => rule(seen, response, forward))) await forward();
   };

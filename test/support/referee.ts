@@ -139,21 +139,22 @@ export class Referee {
   }
 }
 
+export function viewOf({ metadata, spec, status }: any): PodView {
+  return {
+    name: metadata.name,
+    image: spec.containers[0].image,
+    node: spec.nodeName,
+    terminating: Boolean(metadata.deletionTimestamp),
+    ready:
+      !metadata.deletionTimestamp && Boolean(status.conditions?.some((c) => c.type === 'Ready' && c.status === 'True')),
+  };
+}
+
 function momentOf(objects: Map<string, any>, at: number): Moment {
   const all = [...objects.values()];
   return {
     at,
-    pods: all
-      .filter(({ kind, metadata }) => kind === 'Pod' && metadata.labels?.app === 'web')
-      .map(({ metadata, spec, status }) => ({
-        name: metadata.name,
-        image: spec.containers[0].image,
-        node: spec.nodeName,
-        terminating: Boolean(metadata.deletionTimestamp),
-        ready:
-          !metadata.deletionTimestamp &&
-          Boolean(status.conditions?.some((c) => c.type === 'Ready' && c.status === 'True')),
-      })),
+    pods: all.filter(({ kind, metadata }) => kind === 'Pod' && metadata.labels?.app === 'web').map(viewOf),
     controllers: all
       .filter(({ kind }) => kind !== 'Pod')
       .map(({ metadata, spec }) => ({

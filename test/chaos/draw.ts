@@ -1,0 +1,160 @@
+import { createHash } from 'node:crypto';
+import fc from 'fast-check';
+import { BARE_KINDS, IN_PLACE_KINDS, KINDS, MISNAMED, NEVER_READY, V3 } from '../support/workloads.js';
+
+/** How often each is drawn. Those that hit a process are rare, because they hit every run that is open. */
+const FAULT_WEIGHTS = {
+  'worker-kill': 4,
+  'worker-stop': 4,
+  'temporal-restart': 1,
+  'api-restart': 1,
+  'http-429': 6,
+  'http-500': 6,
+  'lost-reply': 8,
+  'late-write': 10,
+  'watch-broken': 5,
+  'watch-expired': 5,
+  'pod-deleted': 8,
+  autoscaler: 9,
+  'second-rollout': 8,
+  pause: 4,
+  abort: 7,
+};
+export type FaultType = keyof typeof FAULT_WEIGHTS;
+export const FAULT_TYPES = Object.keys(FAULT_WEIGHTS) as FaultType[];
+
+export interface Fault {
+  type: FaultType;
+  /** It strikes at this write of Rollward's, counted from 1, or at the first after it that suits it. 0 is the start. */
+  write: number;
+  /** For a fault that is not done to the write itself. */
+  delayMs?: number;
+  lastsMs?: number;
+  /** Of requests, workers or pods. For the autoscaler, the change of size. */
+  count?: number;
+  /** Which pod, as a share of the way through their names. */
+  pick?: number;
+  /** An abort is sent while the write is held back, which is what the fence is for. */
+  abort?: boolean;
+  image?: string;
+  onConflict?: string;
+}
+
+type Amount = number | string;
+export interface Limits {
+  maxSurge?: Amount;
+  maxUnavailable?: Amount;
+  minimumReplicas?: number;
+  updatePercent?: number;
+  strategy?: 'recreate';
+}
+
+export interface Draw {
+  seed: number;
+  kind: string;
+  size: number;
+  limits: Limits;
+  image: string;
+  steps: object[];
+  /** Of the workload's own spec. */
+  spec: object;
+  faults: Fault[];
+}
+
+/** It is ready for a while, so a quick rollout may rightly succeed. */
+export const FAILS_LATE = 'web:bad-ready-in-100ms-crash-after-2s';
+export const isGood = (image: string) => !image.includes(':bad');
+
+const between = (min: number, max: number) => fc.integer({ min, max });
+const oneOf = fc.constantFrom;
+const weighted = <T>(...choices: [number, fc.Arbitrary<T>][]) =>
+  fc.oneof(...choices.map(([weight, arbitrary]) => ({ weight, arbitrary })));
+const record = <T>(model: { [K in keyof T]: fc.Arbitrary<T[K]> }) => fc.record<T>(model, { noNullPrototype: true });
+
+const IMAGES = weighted<string>(
+  [7, oneOf('web:v2-ready-in-100ms', 'web:v2-ready-in-600ms', 'web:v2-ready-in-300ms-stops-in-500ms')],
+  [3, oneOf(MISNAMED, NEVER_READY, 'web:bad-never-ready-crash', FAILS_LATE)],
+);
+
+function limitsFor(kind: string, size: number) {
+  const minimumReplicas = between(1, size - 1);
+  if (IN_PLACE_KINDS.includes(kind)) {
+    return weighted<Limits>(
+      [4, record({ maxUnavailable: oneOf<Amount>(1, 1, 2, '50%') })],
+      [1, record({ maxUnavailable: between(1, 3), minimumReplicas })],
+    );
+  }
+  return weighted<Limits>(
+    [5, record({ maxSurge: oneOf<Amount>(1, 2, '25%', '50%'), maxUnavailable: oneOf<Amount>(0, 0, 1, '25%') })],
+    [2, record({ maxSurge: oneOf(0), maxUnavailable: oneOf<Amount>(1, 2, '50%') })],
+    [1, record({ maxSurge: between(0, 1), maxUnavailable: between(1, 3), minimumReplicas })],
+    [2, record({ updatePercent: oneOf(25, 50, -25, -50) })],
+    [1, record({ strategy: oneOf('recreate' as const) })],
+  );
+}
+
+function stepsFor(size: number, { strategy }: Limits) {
+  if (strategy) return fc.constant([]);
+  const halt = fc.oneof(record({ replicas: between(1, size - 1) }), record({ percent: oneOf(20, 50) }));
+  return weighted<object[]>([2, fc.constant([])], [1, fc.tuple(halt, oneOf({ wait: '1s' }, { approval: 'qa' }))]);
+}
+
+function specFor(kind: string) {
+  if (kind !== 'StatefulSet') return weighted<object>([5, oneOf({})], [1, oneOf({ minReadySeconds: 1 })]);
+  return record({ serviceName: oneOf('web'), podManagementPolicy: oneOf('OrderedReady', 'Parallel') });
+}
+
+function faultFor(kind: string, size: number, image: string) {
+  const delayMs = between(0, 600);
+  const details: Record<FaultType, object> = {
+    'worker-kill': { delayMs: oneOf(0, 0, 50, 300), count: oneOf(1, 1, 2) },
+    'worker-stop': { lastsMs: between(3000, 6000), abort: fc.boolean() },
+    'temporal-restart': { delayMs },
+    'api-restart': { delayMs },
+    'http-429': { count: between(1, 10) },
+    'http-500': { count: between(1, 10) },
+    'lost-reply': { count: between(1, 3) },
+    'late-write': { lastsMs: oneOf(500, 1500, 3000, 60_000), abort: oneOf(false, false, true) },
+    'watch-broken': { delayMs },
+    'watch-expired': { delayMs },
+    'pod-deleted': { delayMs, count: between(1, 2), pick: between(0, 99) },
+    // A DaemonSet grows as nodes join.
+    autoscaler: { delayMs, count: kind === 'DaemonSet' ? oneOf(1, 2) : oneOf(-2, -1, 1, 3) },
+    'second-rollout': {
+      delayMs,
+      image: oneOf(V3, V3, 'Web:bad-too', image),
+      onConflict: oneOf('refuse', 'wait', 'replace', 'replace'),
+    },
+    pause: { delayMs, lastsMs: between(200, 2000) },
+    abort: { delayMs },
+  };
+  // A bare controller under an autoscaler is refused, and no promise covers a return to a version that crashes.
+  const suits = (type: FaultType) =>
+    !(type === 'autoscaler' && BARE_KINDS.includes(kind)) && !(type === 'second-rollout' && image === FAILS_LATE);
+  const write = between(0, size + 5);
+  return weighted(
+    ...FAULT_TYPES.filter(suits).map((type): [number, fc.Arbitrary<Fault>] => [
+      FAULT_WEIGHTS[type],
+      record<Fault>({ type: oneOf(type), write, ...details[type] }),
+    ]),
+  );
+}
+
+const DRAWS = fc.tuple(oneOf(...KINDS, ...IN_PLACE_KINDS), between(2, 7), IMAGES).chain(([kind, size, image]) =>
+  limitsFor(kind, size).chain((limits) =>
+    record({
+      steps: stepsFor(size, limits),
+      spec: specFor(kind),
+      faults: fc.uniqueArray(faultFor(kind, size, image), { minLength: 2, maxLength: 5, selector: ({ type }) => type }),
+    }).map((rest) => ({ kind, size, limits, image, ...rest })),
+  ),
+);
+
+/** Depends on nothing but the seed. It is hashed, because the generator starts alike for neighbouring seeds. */
+export function draw(seed: number): Draw {
+  const hashed = createHash('sha256').update(String(seed)).digest().readInt32BE();
+  return { seed, ...fc.sample(DRAWS, { seed: hashed, numRuns: 1, unbiased: true })[0]! };
+}
+
+/** A version that is never ready fails only by its deadline. For the others, reaching it would be a fault. */
+export const hasShortDeadline = (image: string) => image === NEVER_READY;

@@ -1,0 +1,19 @@
+import { judgeCeiling, judgeFloor } from './bounds.js';
+import { judgeContinuity } from './continuity.js';
+import type { Entry } from './ledger.js';
+import { judgeLeftovers } from './leftovers.js';
+import { judgeEndState, judgeVerdicts } from './outcome.js';
+import { replay } from './replay.js';
+import type { Story } from './story.js';
+
+/** What no later event can put right. */
+export function judgeCourse(story: Story, entries: Entry[]) {
+  const frames = replay(entries);
+  return [judgeFloor, judgeCeiling, judgeContinuity, judgeVerdicts].flatMap((judge) => judge(story, frames));
+}
+
+/** What has to hold once Kubernetes has come to rest. */
+export function judgeEnd(story: Story, entries: Entry[]) {
+  const frames = replay(entries);
+  return [judgeEndState, judgeLeftovers].flatMap((judge) => judge(story, frames));
+}

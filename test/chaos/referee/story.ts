@@ -1,0 +1,46 @@
+import type { Draw, FaultType } from '../draw.js';
+
+export const PROMISES = {
+  1: 'floor and ceiling',
+  2: 'it continues',
+  3: 'the outcome is true',
+  4: 'nothing is left behind',
+  5: 'parked above the floor',
+};
+
+export interface Violation {
+  promise: keyof typeof PROMISES;
+  message: string;
+}
+
+export interface Span {
+  type: FaultType;
+  from: number;
+  to: number;
+}
+
+/** A rollout that was started, and what it said of itself. */
+export interface Attempt {
+  id: string;
+  image: string;
+  onConflict: string;
+  aborted?: boolean;
+  result?: { outcome: string | null; message: string; findings: { code: string; severity: string; message: string }[] };
+}
+
+/** All that the referee is told: what was asked for, and what the chaos did. */
+export interface Story {
+  draw: Draw;
+  attempts: Attempt[];
+  /** The uids of the pods that it deleted. */
+  deleted: Set<string>;
+  /** Each with the resourceVersion of its write. */
+  resizes: { version: number; size: number }[];
+  /** When this run's requests were kept waiting. */
+  delays: Span[];
+  /** When a process was down or frozen, whichever run caused it. */
+  outages: Span[];
+}
+
+export const hasEnded = ({ attempts }: Story) => attempts.every(({ result }) => result);
+export const overlaps = (span: Span, from: number, to: number) => span.from <= to && span.to >= from;

@@ -1,0 +1,98 @@
+import { viewOf } from '../support/referee.js';
+import { IN_PLACE_KINDS, KINDS } from '../support/workloads.js';
+import { FAULT_TYPES } from './draw.js';
+import type { Entry } from './referee/ledger.js';
+import { imageOf } from './referee/replay.js';
+import { overlaps, PROMISES } from './referee/story.js';
+import type { Report } from './run.js';
+
+const outcomesOf = ({ story }: Report) => story.attempts.map(({ result }) => result?.outcome ?? 'never ended');
+const outagesOf = ({ story, startedAt, endedAt }: Report) =>
+  story.outages.filter((outage) => overlaps(outage, startedAt, endedAt));
+const seconds = (ms: number) => (ms / 1000).toFixed(2).padStart(7);
+
+export function headline(report: Report) {
+  const { story, violations, startedAt, endedAt } = report;
+  const { seed, kind, size } = story.draw;
+  const verdict = violations.length > 0 ? 'VIOLATION' : 'ok';
+  return `seed ${seed}: ${verdict}, ${kind} of ${size}, ${outcomesOf(report).join(' and ')} in ${seconds(endedAt - startedAt).trim()} s`;
+}
+
+function describeEntry({ object, deleted, version }: Entry) {
+  const { kind, metadata, spec } = object;
+  const subject = `#${version} ${kind} ${metadata.name}`;
+  if (deleted) return `${subject} deleted`;
+  if (kind === 'Lease') return `${subject} ${spec.holderIdentity}`;
+  if (kind !== 'Pod') {
+    const settings = JSON.stringify([spec?.replicas, spec?.strategy ?? spec?.updateStrategy, spec?.paused]);
+    return `${subject} ${imageOf(object)} ${settings} ${metadata.annotations?.['rollward/fence'] ?? ''}`;
+  }
+  const { image, ready, terminating } = viewOf(object);
+  return `${subject} ${image} ${terminating ? 'terminating' : ready ? 'ready' : 'not ready'}`;
+}
+
+/** Only the events that change what is said of their object. */
+function changesIn(entries: Entry[]) {
+  const last = new Map<string, string>();
+  return entries.flatMap((entry) => {
+    const text = describeEntry(entry);
+    const [uid, state] = [entry.object.metadata.uid, text.slice(text.indexOf(' '))];
+    if (last.get(uid) === state) return [];
+    last.set(uid, state);
+    return { at: entry.at, text };
+  });
+}
+
+export function explain(report: Report, { flags = '', events = false } = {}) {
+  const { story, hits, violations, startedAt } = report;
+  const timeline = [
+    ...hits.map(({ at, type, what }) => ({ at, text: `${type} ${what}` })),
+    ...outagesOf(report).map(({ type, from, to }) => ({
+      at: from,
+      text: `${type} for all runs, until ${seconds(to - startedAt).trim()}`,
+    })),
+    ...(events ? changesIn(report.entries) : []),
+  ].sort((a, b) => a.at - b.at);
+  return [
+    ...violations.map(({ promise, message }) => `Promise ${promise} (${PROMISES[promise]}): ${message}`),
+    `Repeat: npm run chaos -- --seed ${story.draw.seed} --runs 1${flags}`,
+    `Draw: ${JSON.stringify(story.draw)}`,
+    ...timeline.map(({ at, text }) => `${seconds(at - startedAt)} s  ${text}`),
+    ...story.attempts.flatMap(({ id, result }) => [
+      `${id}: ${result?.outcome ?? 'open'}. ${result?.message ?? ''}`,
+      ...(result?.findings ?? []).map(({ code, message }) => `  ${code}: ${message}`),
+    ]),
+  ].join('\n  ');
+}
+
+function table(head: string[], rows: (string | number)[][]) {
+  const line = ([name, ...cells]: (string | number)[]) =>
+    String(name).padEnd(24) + cells.map((cell) => String(cell).padStart(12)).join('');
+  return [head, ...rows].map(line).join('\n');
+}
+
+/** What was exercised, as opposed to what was drawn. */
+export function summarize(reports: Report[]) {
+  const runs = (matches: (report: Report) => boolean) => reports.filter(matches).length;
+  const outcomes = reports.flatMap(outcomesOf);
+  const kinds = [...KINDS, ...IN_PLACE_KINDS].map((kind) => [
+    kind,
+    runs(({ story }) => story.draw.kind === kind),
+    runs(({ story, violations }) => story.draw.kind === kind && violations.length > 0),
+  ]);
+  const faults = FAULT_TYPES.map((type) => {
+    const isOne = (candidate: { type: string }) => candidate.type === type;
+    return [
+      type,
+      runs(({ story }) => story.draw.faults.some(isOne)),
+      runs(({ hits }) => hits.some(isOne)),
+      runs((report) => !report.hits.some(isOne) && outagesOf(report).some(isOne)),
+    ];
+  });
+  const ends = [...new Set(outcomes)].sort().map((name) => [name, outcomes.filter((other) => other === name).length]);
+  return [
+    table(['Kind', 'runs', 'violated'], kinds),
+    table(['Fault, in runs', 'drawn', 'hit', 'bystander'], faults),
+    table(['Outcome', 'rollouts'], ends),
+  ].join('\n\n');
+}
