@@ -94,7 +94,7 @@ function limitsFor(kind: string, size: number) {
 }
 
 function stepsFor(size: number, { strategy }: Limits) {
-  if (strategy) return fc.constant([]);
+  if (strategy) return fc.constant<object[]>([]);
   const halt = fc.oneof(record({ replicas: between(1, size - 1) }), record({ percent: oneOf(20, 50) }));
   return weighted<object[]>([2, fc.constant([])], [1, fc.tuple(halt, oneOf({ wait: '1s' }, { approval: 'qa' }))]);
 }

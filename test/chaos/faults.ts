@@ -133,6 +133,8 @@ export class Faults {
       const delivered = forward();
       hand.signal('SIGCONT');
       this.#hit(fault.type, `woke, and its write got ${await delivered}`);
+      // Only its sender can take back a creation that came too late, so the next fault must not kill it at once.
+      if (seen.method === 'POST') await sleep(1500);
     });
   }
 

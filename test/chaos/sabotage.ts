@@ -6,8 +6,8 @@ import { ROLLWARD } from '../../src/sandbox/command.js';
 export const BREAKS = {
   // A write no longer depends on the resourceVersion that was read.
   fence: [
-    'this.api.replace(this.#stamp(changed))',
-    'this.api.replace(this.#stamp({ ...changed, metadata: { ...changed.metadata, resourceVersion: undefined } }))',
+    'this.api.replace(stamped)',
+    'this.api.replace({ ...stamped, metadata: { ...stamped.metadata, resourceVersion: undefined } })',
   ],
   // Each step takes one ready pod too many.
   floor: ['let size = bounds.minAvailable - ', 'let size = bounds.minAvailable - 1 - '],

@@ -38,9 +38,10 @@ export function judgeFloor(story: Story, frames: Frame[]): Violation[] {
 /** Promise 1. Only a rise counts: after an autoscaler's shrink, the total is above the ceiling through nobody's fault. */
 export function judgeCeiling(story: Story, frames: Frame[]): Violation[] {
   const { kind } = story.draw;
+  // A DaemonSet's controller, cut off from a reply, may make the same pod twice. That is no surge.
   const totalIn = ({ pods, objects }: Frame): number =>
     IN_PLACE_KINDS.includes(kind)
-      ? pods.length
+      ? new Set(pods.map(({ place, image }) => `${place} ${image}`)).size
       : objects.reduce(
           (total, object) => total + (object.kind === controllerKindOf(kind) ? object.spec.replicas : 0),
           0,

@@ -1,3 +1,4 @@
+import { IN_PLACE_KINDS } from '../../support/workloads.js';
 import { controllerKindOf } from './ledger.js';
 import { type Frame, imageOf, removalIn, tenuresIn } from './replay.js';
 import type { Story, Violation } from './story.js';
@@ -23,12 +24,21 @@ export function judgeContinuity(story: Story, frames: Frame[]): Violation[] {
   for (const { id, image, result, frames } of tenures) {
     if (result?.outcome !== 'succeeded' || shrunk) continue;
     const made = new Set(frames.filter(({ before }) => !before).map(({ object }) => object.metadata.uid));
+    // Not any removal of a pod: a controller that was cut off from a reply may make one too many, and take it back.
     const wasted = frames.find((frame) => {
-      const { uid } = frame.object.metadata;
-      return removalIn(frame)?.image === image && made.has(uid) && !deleted.has(uid);
+      const { object, before, pods } = frame;
+      if (!IN_PLACE_KINDS.includes(draw.kind)) {
+        if (before?.kind !== controllerKindOf(draw.kind) || imageOf(object) !== image) return false;
+        return frame.deleted || object.spec.replicas < before.spec.replicas;
+      }
+      const pod = removalIn(frame);
+      const ours = pod?.image === image && made.has(object.metadata.uid) && !deleted.has(object.metadata.uid);
+      return ours && !pods.some(({ place }) => place === pod.place);
     });
     if (wasted)
-      messages.push(`${id} started over: it removed its own pod ${wasted.object.metadata.name} at #${wasted.version}.`);
+      messages.push(
+        `${id} started over: it took back ${wasted.object.kind} ${wasted.object.metadata.name} at #${wasted.version}.`,
+      );
   }
   return messages.map((message) => ({ promise: 2, message }));
 }

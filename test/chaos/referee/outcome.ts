@@ -10,24 +10,25 @@ const broken = (message: string): Violation => ({ promise: 3, message });
 /** Each tenure, with the version that its outcome says is serving. */
 function claimsIn({ attempts }: Story, frames: Frame[]) {
   let stable = V1;
-  return tenuresIn(frames).map((tenure) => {
-    const { image, result } = attempts.find(({ id }) => id === tenure.id)!;
-    const outcome = result?.outcome ?? '';
-    if (outcome === 'succeeded') stable = image;
-    return { ...tenure, outcome, serving: outcome === 'succeeded' || RESTORED.includes(outcome) ? stable : undefined };
-  });
+  return tenuresIn(frames)
+    .filter(({ wrote }) => wrote)
+    .map((tenure) => {
+      const { image, result } = attempts.find(({ id }) => id === tenure.id)!;
+      const outcome = result?.outcome ?? '';
+      if (outcome === 'succeeded') stable = image;
+      return {
+        ...tenure,
+        outcome,
+        serving: outcome === 'succeeded' || RESTORED.includes(outcome) ? stable : undefined,
+      };
+    });
 }
 
 /** Promise 3, at the time of each verdict: the version that it names had been whole, with no other since. */
 export function judgeVerdicts(story: Story, frames: Frame[]): Violation[] {
   const untrue = claimsIn(story, frames).flatMap(({ id, outcome, serving, frames: own }) => {
-    const [first, last] = [own[0]!, own.at(-1)!];
-    // One that was stopped before it touched the workload says only that.
-    const touched = own.some(
-      ({ object }) => object.kind !== 'Lease' && object.metadata.annotations?.['rollward/fence'],
-    );
-    if (!serving || (!touched && outcome !== 'succeeded' && first.pods.every(({ image }) => image === serving)))
-      return [];
+    if (!serving) return [];
+    const last = own.at(-1)!;
     const alone = own.slice(own.findLastIndex(({ pods }) => pods.some(({ image }) => image !== serving)) + 1);
     const isWhole = (frame: Frame) =>
       frame.pods.filter(({ ready }) => ready).length >= Math.min(...sizesAt(story, frames, frame).recent);
@@ -46,7 +47,7 @@ function isFounded(story: Story, frames: Frame[], attempt: Attempt): boolean {
   const { draw, attempts, outages, delays, resizes, deleted } = story;
   const { image, aborted = false, result } = attempt;
   const tenures = tenuresIn(frames);
-  const held = tenures.some(({ id }) => id === attempt.id);
+  const held = tenures.some(({ id, wrote }) => id === attempt.id && wrote);
   const other = attempts.find((candidate) => candidate !== attempt);
   const said = (code: string) => result!.findings.some((finding) => finding.code === code);
   const restarted = outages.some(
@@ -65,7 +66,7 @@ function isFounded(story: Story, frames: Frame[], attempt: Attempt): boolean {
       return aborted && other?.image === image;
     case 'rolled-back':
       // A canary that has lost its last old pod fails, rather than pass its gate.
-      return !isGood(image) || (draw.steps.length > 0 && resizes.length + deleted.size > 0 && said('StepOverrun'));
+      return !isGood(image) || (draw.steps.length > 0 && resizes.length + deleted.size > 0 && said('OtherWriter'));
     case 'superseded':
       return other?.onConflict === 'replace';
     case 'rollback-failed':

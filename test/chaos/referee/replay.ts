@@ -6,16 +6,21 @@ export interface Frame extends Entry {
   before?: any;
   objects: any[];
   /** Those that are not terminating. */
-  pods: PodView[];
+  pods: (PodView & { place: string })[];
 }
 
 /** The time for which one rollout held the lock. It ends when the rollout has reached its verdict, or is replaced. */
 export interface Tenure {
   id: string;
+  /** False if the lock was lost or given back before its owner had touched the workload. */
+  wrote: boolean;
   frames: Frame[];
 }
 
 export const imageOf = (object: any): string => (object.data ?? object).spec.template.spec.containers[0].image;
+
+/** A DaemonSet's pod is tied to its node before it has been scheduled. Any other pod's place is its name. */
+const placeOf = ({ metadata, spec }: any): string => JSON.stringify(spec.affinity?.nodeAffinity ?? metadata.name);
 
 export function replay(entries: Entry[]): Frame[] {
   const objects = new Map<string, any>();
@@ -25,7 +30,7 @@ export function replay(entries: Entry[]): Frame[] {
     if (entry.deleted) objects.delete(uid);
     else objects.set(uid, entry.object);
     const all = [...objects.values()];
-    const pods = all.filter(({ kind }) => kind === 'Pod').map(viewOf);
+    const pods = all.filter(({ kind }) => kind === 'Pod').map((pod) => ({ ...viewOf(pod), place: placeOf(pod) }));
     return { ...entry, before, objects: all, pods: pods.filter(({ terminating }) => !terminating) };
   });
 }
@@ -33,19 +38,24 @@ export function replay(entries: Entry[]): Frame[] {
 /** The pod as it was, if this event is the one that told it to go. */
 export function removalIn({ object, before, deleted }: Frame) {
   if (before?.kind !== 'Pod' || before.metadata.deletionTimestamp) return undefined;
-  return deleted || object.metadata.deletionTimestamp ? viewOf(before) : undefined;
+  return deleted || object.metadata.deletionTimestamp ? { ...viewOf(before), place: placeOf(before) } : undefined;
 }
 
 export function tenuresIn(frames: Frame[]): Tenure[] {
   const tenures: Tenure[] = [];
+  let holder: string | undefined;
   for (const frame of frames) {
     const locks = frame.objects.flatMap(({ kind, metadata }) =>
       kind === 'Lease' ? JSON.parse(metadata.annotations['rollward/lock']) : [],
     );
-    const id = locks.find(({ owner, ending }) => owner && !ending)?.owner.workflowId;
-    if (!id) continue;
-    if (tenures.at(-1)?.id !== id) tenures.push({ id, frames: [] });
-    tenures.at(-1)!.frames.push(frame);
+    const lock = locks.find(({ owner, ending }) => owner && !ending);
+    const before = holder;
+    holder = lock && `${lock.id}/${lock.epoch}/`;
+    if (!holder) continue;
+    if (holder !== before) tenures.push({ id: lock.owner.workflowId, wrote: false, frames: [] });
+    const tenure = tenures.at(-1)!;
+    tenure.frames.push(frame);
+    if (frame.object.metadata.annotations?.['rollward/fence']?.startsWith(holder)) tenure.wrote = true;
   }
   return tenures;
 }
