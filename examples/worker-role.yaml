@@ -23,7 +23,7 @@ rules:
   # Whoever may create a pod may use any Secret and service account of the namespace.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, create, delete]
+    verbs: [get, create, update, delete]
   # Only on OpenShift.
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs]

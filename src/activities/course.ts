@@ -27,7 +27,7 @@ export interface Course {
 const NAME_WAIT_MS = 1500;
 
 /** Stops every earlier attempt that is about to write. */
-async function fenceOff({ fence, driver, record }: OpenSession): Promise<void> {
+export async function fenceOff({ fence, driver, record }: OpenSession): Promise<void> {
   for (const { kind, metadata } of await driver.writable(fence.live, record.state)) {
     await fence.update(kind as Kind, metadata.name, (object) => object);
   }

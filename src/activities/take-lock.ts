@@ -9,6 +9,7 @@ import {
   deleteLock,
   describeOwner,
   findLock,
+  hasRoomFor,
   type Lock,
   type Lockable,
   type LockOwner,
@@ -18,6 +19,7 @@ import {
   rewriteLock,
 } from '../kubernetes/lock.js';
 import { liveSource } from '../kubernetes/source.js';
+import { createOrTakeBack } from '../kubernetes/take-back.js';
 import { sameValue } from '../model/digest.js';
 import { error, type Finding, isError, overrule, Problem, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
@@ -28,8 +30,8 @@ import { formatTarget, sameTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import { sampleOf } from '../planning/samples.js';
 import { planSteps } from '../planning/steps.js';
-import type { Context } from './context.js';
-import { release, unlock } from './course.js';
+import { type Context, withSession } from './context.js';
+import { fenceOff, release, unlock } from './course.js';
 import { draftRecord } from './draft-record.js';
 import { type Forecast, forecast } from './forecast.js';
 import { type Rival, type Standing, standingOf } from './owners.js';
@@ -137,7 +139,9 @@ class Bid {
             findings: foreseen.findings,
           };
 
-    const record = { ...draftRecord(foreseen, this.#me, this.#request.digest, lock?.record), budgets };
+    const record: LockRecord = { ...draftRecord(foreseen, this.#me, this.#request.digest, lock?.record), budgets };
+    const replaced = lock && { ...lock.record, replaced: undefined };
+    if (replaced && hasRoomFor(record, replaced)) record.replaced = replaced;
     for (const other of record.targets) {
       const rival = sameTarget(other, target) ? undefined : await this.#find(other);
       if (!rival || rival.record.id === record.id) continue;
@@ -150,14 +154,35 @@ class Bid {
     return taken && this.#extend(taken, lock);
   }
 
-  /** It cannot be cancelled: a workflow that ends cancels its attempt, whose lock may be on its way all the same. */
   async #create(record: LockRecord): Promise<Lock | undefined> {
-    const { signal } = new AbortController();
-    const api = this.#context.api.until(signal);
-    const created = await createLock(api, this.#request.namespace, record);
-    if (!created || !(await this.#client.withAbortSignal(signal, () => this.#hasEnded()))) return created;
-    await deleteLock(api, created);
-    throw new LockLost('This rollout has ended.');
+    const { namespace } = this.#request;
+    const { created, late } = await createOrTakeBack(
+      this.#context.api,
+      (api) => createLock(api, namespace, record),
+      async (api) => {
+        // Read again, since the reply may have been lost.
+        const lock = await findLock(liveSource(api, namespace), record.targets[0]);
+        if (!lock || !sameValue(lock.record, record)) return false;
+        if (!(await this.#client.withAbortSignal(new AbortController().signal, () => this.#hasEnded()))) return false;
+        await deleteLock(api, lock);
+        return true;
+      },
+    );
+    if (late) throw new LockLost('This rollout has ended.');
+    return created;
+  }
+
+  /** The earlier owner went on writing while the plan was made. Only once it is fenced off does the workload stand still. */
+  async #planAgain(lock: Lock, replaced: LockRecord): Promise<undefined> {
+    const { api } = this.#context;
+    const { budgets, findings } = lock.record;
+    await withSession(this.#context, { lock: refOf(lock), step: 0 }, fenceOff);
+    const foreseen = await forecast(api, this.#request, replaced).catch((thrown: unknown) => {
+      // It is too late to refuse, so the first plan stands.
+      if (!(thrown instanceof Problem || thrown instanceof BusyWithPod)) throw thrown;
+    });
+    const draft = foreseen ? draftRecord(foreseen, this.#me, this.#request.digest, replaced) : lock.record;
+    await rewriteLock(api, lock, { ...draft, budgets, findings, replaced: undefined });
   }
 
   /** An attempt that has outlived its own workflow must not keep a lock, or take one from anyone. */
@@ -246,6 +271,7 @@ class Bid {
     const { api } = this.#context;
     const { record } = lock;
     if (await claimOtherTargets(api, lock)) {
+      if (record.replaced) return this.#planAgain(lock, record.replaced);
       return {
         kind: 'taken',
         lock: refOf(lock),

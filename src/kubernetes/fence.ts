@@ -1,11 +1,14 @@
+import { valueAt } from '../model/json.js';
 import { annotate, type KubeObject, type Pod, type Workload } from '../model/kubernetes.js';
 import { formatTarget } from '../model/target.js';
 import type { KubeApi } from './api.js';
 import { unless } from './api-error.js';
+import { doomOf, spare } from './doomed-pods.js';
 import { LockLost } from './interruptions.js';
 import { describeOwner, type Ending, findLock, type Lock, type LockRecord, type LockRef, rewriteLock } from './lock.js';
 import type { Kind } from './resources.js';
 import { liveSource, type Source } from './source.js';
+import { createOrTakeBack } from './take-back.js';
 
 export const TOKEN_ANNOTATION = 'rollward/fence';
 
@@ -26,6 +29,7 @@ export function hasToken(object: KubeObject, lockId?: string): boolean {
  * 4. is conditional on the object's resourceVersion, and leaves its own token.
  *
  * Whoever changes course first moves every object's resourceVersion, which stops an attempt that is between 3 and 4.
+ * A pod has no token, so its workload's names it before it is deleted, and whoever replaces that token moves the pod's too.
  */
 export class Fence<State = unknown> {
   readonly api: KubeApi;
@@ -67,10 +71,15 @@ export class Fence<State = unknown> {
     return this.amend((record) => ({ ...record, ending: record.ending ?? ending }));
   }
 
-  /** Writes a changed copy of an object that was read. Gives `undefined` if the object has changed since. */
-  async write<T extends KubeObject>(changed: T): Promise<T | undefined> {
-    await this.#mayWrite(changed);
-    return unless([404, 409], this.api.replace(this.#stamp(changed)));
+  /**
+   * Writes a changed copy of an object that was read. Gives `undefined` if the object has changed since.
+   * `doomed` are the pods that `deletePod` is to be called for.
+   */
+  async write<T extends KubeObject>(changed: T, doomed: Pod[] = []): Promise<T | undefined> {
+    const dooms = doomed.map(doomOf);
+    await this.#mayWrite(changed, dooms);
+    const stamped = this.#stamp(changed, dooms.map((doom) => `/${doom}`).join(''));
+    return unless([404, 409], this.api.replace(stamped));
   }
 
   /** A write that changes only the token, to wake the object's controller. */
@@ -111,20 +120,28 @@ export class Fence<State = unknown> {
   /** Does nothing if the object exists. */
   async create(object: KubeObject): Promise<void> {
     await this.confirm();
-    const created = await unless([409], this.api.create(this.#stamp(object)));
-    if (!created) return;
-    // A creation has no resourceVersion to be fenced by, so one that came too late takes itself back.
-    const lock = await findLock(this.live, this.ref.target);
-    if (lock?.record.id === this.ref.id && !lock.record.ending) return;
-    await this.#untilWritten(object.kind as Kind, object.metadata.name, async (live) =>
-      live.metadata.uid === created.metadata.uid && hasToken(live, this.ref.id)
-        ? unless(
-            [409],
-            this.api.delete(live).then(() => live),
-          )
-        : live,
+    const { late } = await createOrTakeBack(
+      this.api,
+      (api) => unless([409], api.create(this.#stamp(object))),
+      (api, created) => this.#takeBackIfLate(api, object, created),
     );
-    await this.confirm();
+    if (late) await this.confirm();
+  }
+
+  async #takeBackIfLate(api: KubeApi, { kind, metadata }: KubeObject, created?: KubeObject): Promise<boolean> {
+    const source = liveSource(api, this.ref.namespace);
+    const record = (await findLock(source, this.ref.target))?.record;
+    if (record?.id === this.ref.id && !record.ending) return false;
+    // A conflict may be with our own request, whose reply was lost. That is not certain, so only an empty one goes.
+    const isOurs = (live: KubeObject): boolean =>
+      created
+        ? live.metadata.uid === created.metadata.uid
+        : record?.id !== this.ref.id && valueAt(live, ['spec', 'replicas']) === 0;
+    for (;;) {
+      const live = await source.get(kind as Kind, metadata.name);
+      if (!live || live.metadata.deletionTimestamp || !isOurs(live) || !hasToken(live, this.ref.id)) return true;
+      await unless([409], api.delete(live));
+    }
   }
 
   /** A controller that somebody has scaled up again is serving, and stays. */
@@ -139,10 +156,15 @@ export class Fence<State = unknown> {
     });
   }
 
-  /** Conditional on the uid, since a StatefulSet's next pod has the same name. A change of its status is no obstacle. */
-  async deletePod(pod: Pod): Promise<void> {
+  /** Gives false if the pod has changed since it was read. */
+  async deletePod(pod: Pod): Promise<boolean> {
     await this.confirm();
-    await unless([409], this.api.deleteByUid(pod));
+    return (
+      (await unless(
+        [409],
+        this.api.delete(pod).then(() => true),
+      )) ?? false
+    );
   }
 
   async #untilWritten<T extends KubeObject>(
@@ -157,13 +179,15 @@ export class Fence<State = unknown> {
     }
   }
 
-  async #mayWrite({ metadata }: KubeObject): Promise<void> {
-    const [id, epoch, step] = metadata.annotations?.[TOKEN_ANNOTATION]?.split('/') ?? [];
+  async #mayWrite({ metadata }: KubeObject, stillDoomed: string[] = []): Promise<void> {
+    const [id, epoch, step, ...notes] = metadata.annotations?.[TOKEN_ANNOTATION]?.split('/') ?? [];
     // A later epoch shows in the lock. Another lock's token is a leftover, such as `kubectl rollout undo` brings back.
     if (id === this.ref.id && Number(epoch) === this.ref.epoch && Number(step) > this.step) {
       throw new LockLost(`A later step has already written ${metadata.name}.`);
     }
     await this.confirm();
+    const spared = notes.filter((note) => note.includes('@') && !stillDoomed.includes(note));
+    await Promise.all(spared.map((doom) => spare(this.api, this.ref.namespace, doom)));
   }
 
   #stamp<T extends KubeObject>(object: T, suffix = ''): T {

@@ -10,7 +10,9 @@ import { formatTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import type { KubeApi } from './api.js';
 import { unless } from './api-error.js';
+import { LockLost } from './interruptions.js';
 import { liveSource, type Source } from './source.js';
+import { createOrTakeBack } from './take-back.js';
 
 const LOCK_ANNOTATION = 'rollward/lock';
 const LOCK_LABELS = { 'app.kubernetes.io/managed-by': 'rollward' };
@@ -52,6 +54,8 @@ export interface LockRecord<State = unknown> {
   checkRuns?: CheckRun[];
   made?: Made[];
   findings: Finding[];
+  /** The record that was taken over, until its owner has been fenced off and the plan made again. */
+  replaced?: LockRecord;
   /** The driver's own: the earlier version, the controllers and the borrowed fields. */
   state: State;
 }
@@ -203,6 +207,11 @@ async function claim(
   return unless([404, 409], api.replace(fill(existing, content, holder)));
 }
 
+/** Whether a record leaves room for the one that it replaces. */
+export function hasRoomFor(record: LockRecord, replaced: LockRecord): boolean {
+  return Buffer.byteLength(JSON.stringify({ ...record, replaced })) <= LARGEST_RECORD_BYTES;
+}
+
 export async function createLock(api: KubeApi, namespace: string, record: LockRecord): Promise<Lock | undefined> {
   const lease = await claim(api, namespace, record.targets[0], record, describeOwner(record.owner));
   return lease && { lease, record };
@@ -222,23 +231,30 @@ export async function rewriteLock<State>(
 export async function claimOtherTargets(api: KubeApi, lock: Lock): Promise<boolean> {
   const { namespace, target: primary, id } = refOf(lock);
   for (const target of othersOf(lock.record)) {
-    const claimed = await claim(
+    const { created: claimed, late } = await createOrTakeBack(
       api,
-      namespace,
-      target,
-      { version: 1, id, primary },
-      `the lock of ${formatTarget(primary)}`,
+      (api) => claim(api, namespace, target, { version: 1, id, primary }, `the lock of ${formatTarget(primary)}`),
+      async (api, created) => {
+        const record = (await findLock(liveSource(api, namespace), primary))?.record;
+        if (record?.id === id && !(created && record.ending)) return false;
+        await deletePointer(api, namespace, target, id);
+        return true;
+      },
     );
+    if (late) throw new LockLost('This rollout has ended.');
     if (!claimed && (await findLock(liveSource(api, namespace), target))?.record.id !== id) return false;
   }
   return true;
 }
 
+async function deletePointer(api: KubeApi, namespace: string, target: Lockable, id: string): Promise<void> {
+  const lease = await api.get<Lease>('Lease', namespace, leaseName(target));
+  if (lease && contentOf(lease).id === id) await api.delete(lease);
+}
+
 /** The record goes last, so that an interrupted deletion can still find the pointers. */
 export async function deleteLock(api: KubeApi, lock: Lock): Promise<void> {
-  for (const target of othersOf(lock.record)) {
-    const lease = await api.get<Lease>('Lease', lock.lease.metadata.namespace, leaseName(target));
-    if (lease && contentOf(lease).id === lock.record.id) await api.delete(lease);
-  }
+  const { namespace, id } = refOf(lock);
+  for (const target of othersOf(lock.record)) await deletePointer(api, namespace, target, id);
   await api.delete(lock.lease);
 }

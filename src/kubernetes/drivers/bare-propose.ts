@@ -31,8 +31,12 @@ export async function proposeBare(
   const earlier = lock?.state.stable;
   const stable =
     earlier && members.some((member) => sameTarget(member, earlier)) ? earlier : current && targetOf(current);
+  // An earlier owner's request to create one may still be on its way.
+  const unborn = (lock?.state.members ?? []).filter(
+    (member) => member.uid === undefined && !members.some((known) => sameTarget(known, member)),
+  );
   const state: BareState = {
-    members,
+    members: [...members, ...unborn],
     stable,
     successor: targetOf(wanted),
     size: { replicas: 0, keepOld: 0 },

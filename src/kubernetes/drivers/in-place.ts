@@ -3,12 +3,13 @@ import { undoEdits } from '../../manifests/edits.js';
 import { type Revision, templateOfRevision } from '../../manifests/revisions.js';
 import { type Finding, problem } from '../../model/findings.js';
 import type { InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
-import { annotate, CHANGE_CAUSE, type PodTemplate, withSpec } from '../../model/kubernetes.js';
+import { annotate, CHANGE_CAUSE, type Pod, type PodTemplate, withSpec } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
 import { nextToGo } from '../../planning/in-place/lineup.js';
 import { isReady } from '../../planning/readiness.js';
 import type { Resize } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
+import { MOST_DOOMED } from '../doomed-pods.js';
 import { recordEvent } from '../events.js';
 import { hasToken } from '../fence.js';
 import { type Ending, leaseName } from '../lock.js';
@@ -35,7 +36,7 @@ export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
   return {
     permissions: ({ manifestKind }) => ({
       ...COMMON_PERMISSIONS,
-      Pod: ['list', 'watch', 'delete'],
+      Pod: [...READ, 'update', 'delete'],
       [traits.kind]: [...READ, 'update', ...(manifestKind ? ['create'] : [])],
       ControllerRevision: [...READ, 'update'],
     }),
@@ -112,16 +113,30 @@ async function resize(traits: InPlaceKind, session: InPlaceSession, [old]: Resiz
   const lineup = lineUpUnder(traits, census, state);
   if (lineup.blocked) return false;
   const partition = versionOf(live) === state.wanted ? partitionInUse(live, state) : undefined;
-  // Also without a partition: this write is what a later step refuses.
-  const written = await fence.write(
-    partition === undefined ? live : withStrategy(live, partitionedAt(Math.min(partition, old.replicas))),
-  );
-  if (!written) return false;
+  const lowered = partition === undefined ? live : withStrategy(live, partitionedAt(Math.min(partition, old.replicas)));
   // Behind a partition the controller would get to these pods too, but only one at a time.
-  if (hasSeen(written) || (await untilSeen(traits, session, written))) {
-    for (const pod of nextToGo(lineup, old.replicas)) await fence.deletePod(pod);
-  }
-  return true;
+  return replacePods(traits, session, lowered, nextToGo(lineup, old.replicas));
+}
+
+/** Writes the workload, also where it is unchanged: that write is what a later step refuses. Gives false on a conflict. */
+async function replacePods(
+  traits: InPlaceKind,
+  session: InPlaceSession,
+  set: InPlaceSet,
+  pods: Pod[],
+): Promise<boolean> {
+  const doomed = pods.slice(0, MOST_DOOMED);
+  const written = await session.fence.write(set, doomed);
+  if (!written) return false;
+  if (!hasSeen(written) && !(await untilSeen(traits, session, written))) return true;
+  let all = true;
+  for (const pod of doomed) all = (await session.fence.deletePod(pod)) && all;
+  const rest = pods.slice(MOST_DOOMED);
+  if (rest.length === 0) return all;
+  // Read again, since the deletions have changed its status.
+  const live = await session.fence.live.get<InPlaceSet>(traits.kind, set.metadata.name);
+  const same = live !== undefined && live.metadata.generation === written.metadata.generation;
+  return same && (await replacePods(traits, session, live, rest)) && all;
 }
 
 async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<void> {
@@ -140,6 +155,7 @@ async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<v
   // These hold up no floor, and a StatefulSet's controller would wait for ever for them to turn ready.
   const census = await takeCensus(fence.live, set);
   if (!census.revision) return;
+  // One that turns ready is spared by its own new resourceVersion, so no token has to name them.
   for (const pod of lineUpUnder(traits, census, state).queue) if (pod && !isReady(pod)) await fence.deletePod(pod);
 }
 

@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from 'vitest';
+import { eventually } from '../support/eventually.js';
+import { deploySet, expectSetToEnd } from '../support/in-place.js';
+import { isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
+import { manifestOf, V1, V2, V3 } from '../support/workloads.js';
+import { test, type World } from '../support/world.js';
+
+async function behindProxy(world: World) {
+  const proxy = await world.startProxy();
+  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  return proxy;
+}
+
+const createsController = (seen: Seen) => isWorkloadWrite(seen) && seen.method === 'POST';
+const createsPointer = (seen: Seen) => isWrite(seen) && seen.body.includes('the lock of');
+
+test("a pod's deletion that arrives after the rollback is refused", async ({ world }) => {
+  const target = await deploySet(world, 'DaemonSet');
+  const held = (await behindProxy(world)).hold((seen) => isWorkloadWrite(seen) && seen.method === 'DELETE');
+  const rollout = await world.start({ target, image: V2 });
+  const letThrough = await held;
+  await rollout.handle.signal('abort');
+  expect((await rollout.result()).outcome).toBe('aborted');
+
+  expect(await letThrough()).toBe(409);
+  await expectSetToEnd(world, 'DaemonSet', { [V1]: 3 }, 3);
+  expect(JSON.stringify(await world.list('Pod'))).not.toContain('"rollward/');
+});
+
+test.for([
+  { what: 'controller', matches: createsController },
+  { what: 'second Lease', matches: createsPointer },
+])('a $what that a cancelled attempt creates after the end is taken back', async ({ matches }, { world }) => {
+  const target = await world.workload('ReplicaSet');
+  const held = (await behindProxy(world)).hold(matches);
+  const rollout = await world.start({ target, image: V2 });
+  const letThrough = await held;
+  await rollout.handle.terminate();
+  // Long enough for a heartbeat to bring the attempt its cancellation.
+  const [recovered] = await Promise.all([world.rollward('recover', target, '--revert'), sleep(1500)]);
+  expect(recovered.code).toBe(3);
+
+  expect(await letThrough()).toBe(201);
+  const left = async () => [...(await world.list('Lease')), ...(await world.list('ReplicaSet'))];
+  await eventually('only the first controller is left', async () => (await left()).length === 1, 20_000);
+});
+
+test('a controller that a replaced rollout creates late is removed by the one that replaced it', async ({ world }) => {
+  const target = await world.workload('ReplicaSet');
+  const held = (await behindProxy(world)).hold(createsController);
+  const first = await world.start({ target, image: V2 });
+  const letThrough = await held;
+  const steps = [{ replicas: 1 }, { approval: 'qa' }];
+  const second = await world.start({ manifest: manifestOf('ReplicaSet', { image: V3 }), steps, onConflict: 'replace' });
+  await second.until('it is at the gate', ({ waitingFor }) => waitingFor === 'approval');
+  expect(await letThrough()).toBe(201);
+  expect((await first.result()).outcome).toBe('superseded');
+  await second.handle.signal('approve');
+
+  expect((await second.result()).outcome).toBe('succeeded');
+  expect(await world.list('ReplicaSet')).toHaveLength(1);
+  await world.expectNothingLeftBehind();
+});
+
+test.for(['Deployment', 'DeploymentConfig'])(
+  'a hotfix of a %s succeeds although the rollout that it replaces began while it planned',
+  async (kind, { world }) => {
+    const target = await world.workload(kind);
+    const proxy = await behindProxy(world);
+    const beginning = proxy.hold(isWorkloadWrite);
+    const first = await world.start({ target, image: V2, steps: [{ replicas: 1 }, { approval: 'qa' }] });
+    const begin = await beginning;
+    const takingOver = proxy.hold(({ method, body }) => method === 'PUT' && body.includes('\\"epoch\\":2'));
+    const second = await world.start({ target, image: V3, onConflict: 'replace' });
+    const takeOver = await takingOver;
+    await begin();
+    await takeOver();
+
+    expect([(await first.result()).outcome, (await second.result()).outcome]).toEqual(['superseded', 'succeeded']);
+    await world.expectPods({ [V3]: 3 });
+    await world.expectNothingLeftBehind();
+  },
+);
