@@ -153,7 +153,7 @@ const DRAWS = fc.tuple(oneOf(...KINDS, ...IN_PLACE_KINDS), between(2, 7), IMAGES
 /** Depends on nothing but the seed. It is hashed, because the generator starts alike for neighbouring seeds. */
 export function draw(seed: number): Draw {
   const hashed = createHash('sha256').update(String(seed)).digest().readInt32BE();
-  return { seed, ...fc.sample(DRAWS, { seed: hashed, numRuns: 1, unbiased: true })[0]! };
+  return { seed, ...fc.sample(fc.noBias(DRAWS), { seed: hashed, numRuns: 1 })[0]! };
 }
 
 /** A version that is never ready fails only by its deadline. For the others, reaching it would be a fault. */

@@ -1,6 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { eventually } from '../support/eventually.js';
 import { answer, isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
 import type { Crew, Hand, Interceptor } from './crew.js';
 import type { Fault, FaultType } from './draw.js';
@@ -123,7 +124,7 @@ export class Faults {
     return true;
   }
 
-  /** The worker stops with the write on its lips, and says it when it wakes. */
+  /** The worker is frozen between its check of the lock and its write, which arrives when it wakes. */
   #freeze(fault: Fault, { hand, seen, forward }: Request) {
     return this.#lab.disrupt(fault.type, async () => {
       hand.signal('SIGSTOP');
@@ -138,7 +139,7 @@ export class Faults {
     });
   }
 
-  /** The write stays in the network. Its sender hears nothing until it is aborted, or else gets a reset and repeats it. */
+  /** The write stays in the network. Its sender gets a reset, at once or after an abort, and is free to repeat it. */
   async #delay(fault: Fault, { seen, response, forward }: Request) {
     const delay = { type: fault.type, from: Date.now(), to: Infinity };
     this.#hit(fault.type, `holding ${describe(seen)}`);
@@ -151,7 +152,10 @@ export class Faults {
     }
     response.destroy();
     await sleep(fault.lastsMs, undefined, { signal: this.#ended.signal }).catch(() => undefined);
-    this.#hit(fault.type, `delivered, and got ${await forward()}`);
+    const status = await eventually('the API server takes the late write', () =>
+      forward().then((status) => status > 0 && status < 500 && status !== 429 && status),
+    );
+    this.#hit(fault.type, `delivered, and got ${status}`);
   }
 
   async #crash({ type, count }: Fault, hand: Hand) {

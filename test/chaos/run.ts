@@ -24,7 +24,7 @@ const AFTERMATH_MS = 700;
 /** For Kubernetes to replace a pod that was deleted at the last moment. Its controllers back off for up to 30 s. */
 const SETTLING_MS = 40_000;
 
-export async function runOnce(lab: Lab, crew: Crew, draw: Draw): Promise<Report> {
+export async function runOnce(lab: Lab, crew: Crew, draw: Draw, { settlingMs = SETTLING_MS } = {}): Promise<Report> {
   const stage = new Stage(lab, crew, draw);
   const faults = new Faults(lab, crew, stage);
   const { story, ledger } = stage;
@@ -46,7 +46,7 @@ export async function runOnce(lab: Lab, crew: Crew, draw: Draw): Promise<Report>
     await faults.end();
     await lab.calm();
 
-    for (const deadline = Date.now() + SETTLING_MS; ; ) {
+    for (const deadline = Date.now() + settlingMs; ; ) {
       await sleep(AFTERMATH_MS);
       const entries = await ledger.entries();
       const lasting = [...hung, ...judgeCourse(story, entries)];

@@ -81,7 +81,7 @@ export class Stage {
     if (steps.some((step) => 'approval' in step)) void this.#approve(attempt);
   }
 
-  /** Gives false if the first rollout had ended. */
+  /** Gives false if the rollout had ended. */
   signal(name: string, attempt = this.story.attempts[0]!) {
     if (name === 'abort') attempt.aborted = true;
     return this.#persist(() =>

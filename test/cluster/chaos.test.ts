@@ -1,0 +1,70 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { type Crew, hireCrew } from '../chaos/crew.js';
+import { type Draw, draw } from '../chaos/draw.js';
+import { type Lab, openLab } from '../chaos/lab.js';
+import { explain } from '../chaos/report.js';
+import { runOnce } from '../chaos/run.js';
+import type { Break } from '../chaos/sabotage.js';
+import { ONE_BY_ONE, V2 } from '../support/workloads.js';
+
+/** Between them: every kind, a bad version, and each fault of a process. */
+const SEEDS = [8, 13, 17, 18, 20, 26, 45];
+
+const PLAIN: Draw = {
+  seed: 0,
+  kind: 'Deployment',
+  size: 3,
+  limits: ONE_BY_ONE,
+  image: V2,
+  steps: [],
+  spec: {},
+  faults: [],
+};
+/** The first scale-down stays in the network until the rollback is over. */
+const OVERTAKEN: Draw = { ...PLAIN, faults: [{ type: 'late-write', write: 4, lastsMs: 120_000, abort: true }] };
+
+// Servers of its own, since they are restarted.
+let lab: Lab;
+let crew: Crew;
+beforeAll(async () => {
+  lab = await openLab();
+  crew = await hireCrew(lab);
+});
+afterAll(async () => {
+  await crew.dismiss();
+  await lab.close();
+});
+
+async function violationsWith(broken: Break, draw: Draw) {
+  const saboteurs = await hireCrew(lab, { size: 1, broken });
+  try {
+    return (await runOnce(lab, saboteurs, draw, { settlingMs: 0 })).violations;
+  } finally {
+    await saboteurs.dismiss();
+  }
+}
+
+test('a few seeds keep the five promises, and so does the run that exposes a broken fence', {
+  timeout: 300_000,
+}, async () => {
+  const reports = await Promise.all([...SEEDS.map(draw), OVERTAKEN].map((drawn) => runOnce(lab, crew, drawn)));
+
+  expect(
+    reports.filter(({ violations }) => violations.length > 0).map((report) => explain(report, { events: true })),
+  ).toEqual([]);
+  expect(lab.outages).not.toEqual([]);
+});
+
+test('the referee catches a worker whose fence is broken', async () => {
+  expect(await violationsWith('fence', OVERTAKEN)).toContainEqual({
+    promise: 4,
+    message: expect.stringContaining('still has "rollward/fence"'),
+  });
+});
+
+test('the referee catches a worker whose floor is broken', async () => {
+  expect(await violationsWith('floor', PLAIN)).toContainEqual({
+    promise: 1,
+    message: expect.stringContaining('left 2 ready, below the floor of 3'),
+  });
+});
