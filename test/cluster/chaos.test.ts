@@ -23,6 +23,9 @@ const PLAIN: Draw = {
 /** The first scale-down stays in the network until the rollback is over. */
 const OVERTAKEN: Draw = { ...PLAIN, faults: [{ type: 'late-write', write: 4, lastsMs: 120_000, abort: true }] };
 
+/** No new pod exists until the first old ones have gone, so none can make up for a step that is too large. */
+const OLD_FIRST: Draw = { ...PLAIN, kind: 'ReplicaSet', size: 4, limits: { updatePercent: -25 } };
+
 // Servers of its own, since they are restarted.
 let lab: Lab;
 let crew: Crew;
@@ -63,7 +66,7 @@ test('the referee catches a worker whose fence is broken', async () => {
 });
 
 test('the referee catches a worker whose floor is broken', async () => {
-  expect(await violationsWith('floor', PLAIN)).toContainEqual({
+  expect(await violationsWith('floor', OLD_FIRST)).toContainEqual({
     promise: 1,
     message: expect.stringContaining('left 2 ready, below the floor of 3'),
   });
