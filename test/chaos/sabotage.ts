@@ -9,8 +9,8 @@ export const BREAKS = {
     'this.api.replace(stamped)',
     'this.api.replace({ ...stamped, metadata: { ...stamped.metadata, resourceVersion: undefined } })',
   ],
-  // Each step takes one ready pod too many.
-  floor: ['let size = bounds.minAvailable - ', 'let size = bounds.minAvailable - 1 - '],
+  // The floor comes out one pod too low.
+  floor: ['minAvailable: Math.max(0, Math.min(', 'minAvailable: Math.max(0, -1 + Math.min('],
 } as const;
 export type Break = keyof typeof BREAKS;
 

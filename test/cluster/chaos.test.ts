@@ -38,10 +38,12 @@ afterAll(async () => {
   await lab.close();
 });
 
-async function violationsWith(broken: Break, draw: Draw) {
+async function expectCaught(broken: Break, draw: Draw, promise: number, words: string) {
   const saboteurs = await hireCrew(lab, { size: 1, broken });
   try {
-    return (await runOnce(lab, saboteurs, draw, { settlingMs: 0 })).violations;
+    const report = await runOnce(lab, saboteurs, draw, { settlingMs: 0 });
+    const violation = { promise, message: expect.stringContaining(words) };
+    expect(report.violations, explain(report, { events: true })).toContainEqual(violation);
   } finally {
     await saboteurs.dismiss();
   }
@@ -58,16 +60,8 @@ test('a few seeds keep the five promises, and so does the run that exposes a bro
   expect(lab.outages).not.toEqual([]);
 });
 
-test('the referee catches a worker whose fence is broken', async () => {
-  expect(await violationsWith('fence', OVERTAKEN)).toContainEqual({
-    promise: 4,
-    message: expect.stringContaining('still has "rollward/fence"'),
-  });
-});
+test('the referee catches a worker whose fence is broken', () =>
+  expectCaught('fence', OVERTAKEN, 4, 'still has "rollward/fence"'));
 
-test('the referee catches a worker whose floor is broken', async () => {
-  expect(await violationsWith('floor', OLD_FIRST)).toContainEqual({
-    promise: 1,
-    message: expect.stringContaining('left 2 ready, below the floor of 3'),
-  });
-});
+test('the referee catches a worker whose floor is broken', () =>
+  expectCaught('floor', OLD_FIRST, 1, 'left 2 ready, below the floor of 3'));
