@@ -9,9 +9,13 @@ export function judgeContinuity(story: Story, frames: Frame[]): Violation[] {
   const messages: string[] = [];
   const tenures = tenuresIn(frames).map((tenure) => ({ ...tenure, ...attempts.find(({ id }) => id === tenure.id)! }));
 
-  const born = frames.flatMap(({ object, before }) =>
-    !before && object.kind === controllerKindOf(draw.kind) ? object : [],
-  );
+  // A creation that arrives after its rollout has ended is empty, and promise 4 sees that it is taken back.
+  const isStray = (frame: Frame) =>
+    !tenures.some(({ image, frames }) => image === imageOf(frame.object) && frames.includes(frame)) &&
+    frames.every(({ object }) => object.metadata.uid !== frame.object.metadata.uid || object.spec?.replicas === 0);
+  const born = frames
+    .filter((frame) => !frame.before && frame.object.kind === controllerKindOf(draw.kind) && !isStray(frame))
+    .map(({ object }) => object);
   for (const image of new Set(born.map(imageOf))) {
     const names = born.filter((object) => imageOf(object) === image).map(({ metadata }) => metadata.name);
     // A rollback deletes a bare controller, so a later rollout of the same version makes its own.
