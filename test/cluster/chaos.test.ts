@@ -8,7 +8,7 @@ import type { Break } from '../chaos/sabotage.js';
 import { ONE_BY_ONE, V2 } from '../support/workloads.js';
 
 /** Between them: every kind, a bad version, and each fault of a process. */
-const SEEDS = [8, 13, 17, 18, 20, 26, 45];
+const SEEDS = [8, 13, 17, 18, 20, 23, 26, 45];
 
 const PLAIN: Draw = {
   seed: 0,
