@@ -15,7 +15,7 @@ export interface WorkerProcess {
 export function startWorkerProcess(
   env: NodeJS.ProcessEnv,
   args: string[] = [],
-  program = ROLLWARD,
+  program: string = ROLLWARD,
 ): Promise<WorkerProcess> {
   // The IPC channel closes if this process dies, and the worker then stops too.
   const child = spawn(process.execPath, [program, 'worker', ...args], {
