@@ -17,6 +17,7 @@ export interface Cost {
   events: number;
   clusterWrites: number[];
   reactionMs: number[];
+  busyPercent: number[];
 }
 
 export interface Row {
@@ -54,9 +55,10 @@ export function formatCosts(rows: Row[]) {
       `${cost.cpuSeconds.toFixed(2)} s`,
       pair(cost.clusterWrites),
       pair(cost.reactionMs, ' ms'),
+      pair(cost.busyPercent, '%'),
     ];
     return `| ${cells.join(' | ')} |`;
   });
-  const header = `| For each rollout | Writes | Reads | Temporal events | Worker's CPU | All writes, ours / peer's | Ready to write, ours / peer's |`;
-  return lines.length > 0 ? ['', header, '|---|---|---|---|---|---|---|', ...lines].join('\n') : '';
+  const header = `| For each rollout | Writes | Reads | Temporal events | Worker's CPU | All writes, ours / peer's | Ready to write, ours / peer's | Cores busy, ours / peer's |`;
+  return lines.length > 0 ? ['', header, '|---|---|---|---|---|---|---|---|', ...lines].join('\n') : '';
 }

@@ -39,6 +39,7 @@ export function paceRow(work: Work, peer: string, { ours, theirs }: Record<'ours
     events: each(ours, ({ events }) => events),
     clusterWrites: [ours, theirs].map((trials) => each(trials, ({ clusterWrites }) => clusterWrites)),
     reactionMs: [ours, theirs].map((trials) => median(trials.flatMap(({ reactionsMs }) => reactionsMs))),
+    busyPercent: [ours, theirs].map((trials) => 100 * median(trials.map(({ busy }) => busy))),
   };
   if (cost.writes === 0) throw new Error("The tap has seen none of the worker's requests.");
   const limit = { ratio: work.ratio, aim: work.aim };

@@ -1,3 +1,4 @@
+import { cpus } from 'node:os';
 import { sum } from '../src/model/json.js';
 import { nextImage, type Shape } from './fleet.js';
 import type { Lab } from './lab.js';
@@ -8,6 +9,8 @@ export type Side = (image: string) => Promise<{ workflowIds?: string[]; startedA
 
 export interface Trial {
   seconds: number;
+  /** The share of that time for which the machine's cores were busy. */
+  busy: number;
   /** By every client, as the API server counts them. */
   clusterWrites: number;
   /** From a new pod turning ready to the next scale-down of its workload. */
@@ -42,8 +45,11 @@ export async function trial(lab: Lab, terms: Omit<Race, 'ours' | 'theirs'>, side
   const reactions = timeReactions(lab, image);
 
   const calledAt = performance.now();
-  const [readyAt, { workflowIds = [], startedAt = calledAt }] = await Promise.all([
-    lab.whenReady(image, terms.count * terms.replicas),
+  const idleBefore = idleMs();
+  const ready = lab.whenReady(image, terms.count * terms.replicas);
+  const [readyAt, idleAfter, { workflowIds = [], startedAt = calledAt }] = await Promise.all([
+    ready,
+    ready.then(idleMs),
     side(image),
   ]);
   const after = await read();
@@ -51,6 +57,7 @@ export async function trial(lab: Lab, terms: Omit<Race, 'ours' | 'theirs'>, side
   const runs = await Promise.all(workflowIds.map((id) => lab.client.workflow.getHandle(id).describe()));
   return {
     seconds: (readyAt - startedAt) / 1000,
+    busy: 1 - (idleAfter - idleBefore) / (readyAt - calledAt),
     clusterWrites: (await clusterWrites(lab)) - writesBefore,
     reactionsMs: reactions.stop(),
     events: sum(runs.map(({ historyLength }) => historyLength)),
@@ -62,6 +69,8 @@ export async function trial(lab: Lab, terms: Omit<Race, 'ours' | 'theirs'>, side
     })),
   };
 }
+
+const idleMs = () => sum(cpus().map(({ times }) => times.idle)) / cpus().length;
 
 async function clusterWrites(lab: Lab) {
   const lines = (await lab.api.text({ method: 'GET', path: '/metrics' })).split('\n');

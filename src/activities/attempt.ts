@@ -6,6 +6,7 @@ import type { WatchCache } from '../kubernetes/watch-cache.js';
 import type { ClusterIdentity } from '../model/cluster-identity.js';
 import { error, type Finding, Problem } from '../model/findings.js';
 import type { Sample } from '../model/plan.js';
+import { heartbeatTimeoutAmong, isResting, pulseFor } from '../model/pulse.js';
 import type { Progress } from '../model/result.js';
 import type { WorkerConfig } from '../model/worker-config.js';
 import { withSample } from '../planning/samples.js';
@@ -36,7 +37,12 @@ export interface Attempted {
   worker: string;
   attempt: number;
   samples?: Sample[];
+  /** The heartbeat timeout that the worker's load calls for, in the next activity. */
+  heartbeatTimeoutMs?: number;
 }
+
+/** The activities of this process that heartbeat often. */
+const underWay = new Set<ActivityContext>();
 
 /** Runs an operation as an activity: it heartbeats, stops when cancelled, and says which failures to retry. */
 export function asActivity<Task, Outcome extends object>(
@@ -46,15 +52,14 @@ export function asActivity<Task, Outcome extends object>(
   return async (task, began) => {
     const activity = ActivityContext.current();
     const { info, cancellationSignal: signal } = activity;
+    const { heartbeatTimeoutMs = heartbeatTimeoutAmong(0) } = info;
     const earlier = info.heartbeatDetails as Progress | undefined;
     let progress = earlier && { ...earlier, message: '' };
     // On a timer, so that a slow API server is not taken for a dead worker.
-    const pulse = setInterval(
-      () => {
-        activity.heartbeat(progress);
-      },
-      (info.heartbeatTimeoutMs ?? 2000) / 4,
-    );
+    const pulse = setInterval(() => {
+      activity.heartbeat(progress);
+    }, pulseFor(heartbeatTimeoutMs));
+    if (!isResting(heartbeatTimeoutMs)) underWay.add(activity);
     const report = (latest: Progress): void => {
       const isNews = latest.message !== progress?.message;
       progress = latest;
@@ -74,12 +79,19 @@ export function asActivity<Task, Outcome extends object>(
       const work = (): Promise<Outcome> =>
         lock ? outwaitingDenial(context, () => operation(context, task)) : operation(context, task);
       const outcome = await (guard?.run(context.api, task, began, work) ?? work());
-      return { ...outcome, worker: identity, attempt: info.attempt, samples };
+      return {
+        ...outcome,
+        worker: identity,
+        attempt: info.attempt,
+        samples,
+        heartbeatTimeoutMs: heartbeatTimeoutAmong(underWay.size),
+      };
     } catch (thrown) {
       if (activity.cancellationDetails?.workerShutdown) throw handingOver();
       throw signal.aborted ? (signal.reason as Error) : toFailure(thrown, samples);
     } finally {
       clearInterval(pulse);
+      underWay.delete(activity);
     }
   };
 }

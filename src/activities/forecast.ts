@@ -41,8 +41,13 @@ export interface Forecast {
 const FORCEABLE: FindingCode[] = ['FieldDropped', 'Paused', 'SelectorConflict'];
 
 /** Changes nothing. Throws a `Problem` only where not even a plan can be made. */
-export async function forecast(api: KubeApi, asked: TimedRequest, lock?: LockRecord): Promise<Forecast> {
-  const scout = new Scout(api, asked.namespace);
+export async function forecast(
+  api: KubeApi,
+  asked: TimedRequest,
+  lock?: LockRecord,
+  askedAt?: number,
+): Promise<Forecast> {
+  const scout = new Scout(api, asked.namespace, askedAt);
   const { resolution, findings } = await resolveRequest(api, scout, asked, lock);
   const request = await withResolution(api, asked, resolution);
   const proposal = await proposeDespite(api, scout, request, lock, findings);

@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import pLimit from 'p-limit';
 import type { TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import { BusyWithPod, LockLost } from '../kubernetes/interruptions.js';
@@ -66,6 +67,9 @@ export interface LockTask {
 /** In place of a request's digest, while the owner only completes the release of the one before. */
 const TIDYING = 'tidying';
 
+/** Of many rollouts that start together, the first are under way while the rest are planned, and memory stays low. */
+const inTurn = pLimit(8);
+
 /** Plans the rollout first and locks second, so that a request that is refused disturbs nobody. */
 export async function takeLock(context: Context, client: Client, task: LockTask): Promise<LockAttempt> {
   for (;;) {
@@ -106,7 +110,7 @@ class Bid {
     let foreseen: Forecast;
     const budgets = [...(lock?.record.budgets ?? [])];
     try {
-      foreseen = await forecast(this.#context.api, this.#request, lock?.record);
+      foreseen = await inTurn(forecast, this.#context.api, this.#request, lock?.record, performance.now());
       if (this.#request.force) foreseen.findings = overrule(foreseen.findings);
       // Before the errors: a budget that another rollout is using may have room again afterwards.
       const queue = await this.#shareBudgets(foreseen, budgets);

@@ -121,9 +121,10 @@ export class KubeApi {
   }
 
   /** For a list that many rollouts want at once. Others may get the same objects, so they must not be changed. */
-  async listShared<T extends KubeObject>(collection: Collection): Promise<T[]> {
+  async listShared<T extends KubeObject>(collection: Collection, askedAt?: number): Promise<T[]> {
     const list = (): Promise<{ items: T[] }> => new KubeApi(this.#transport).list<T>(collection);
-    return (await unlessAborted(this.#transport.shared.read(JSON.stringify(collection), list), this.signal)).items;
+    return (await unlessAborted(this.#transport.shared.read(JSON.stringify(collection), list, askedAt), this.signal))
+      .items;
   }
 
   /** Resolves when the server ends the watch in the normal way. */

@@ -1,26 +1,30 @@
-interface Line {
-  current: Promise<unknown>;
-  next?: Promise<unknown>;
+interface Read {
+  startedAt: number;
+  answer: Promise<unknown>;
 }
 
-/** All who ask while a read is under way share the one after it, so no answer is older than its question. */
-export class SharedReads {
-  readonly #lines = new Map<string, Line>();
+/** After it has arrived, for those who had asked before it began, and have been waiting for their turn since. */
+const KEPT_MS = 5000;
 
-  read<T>(key: string, fetch: () => Promise<T>): Promise<T> {
-    const start = (): Promise<T> => this.#start(key, fetch);
-    const line = this.#lines.get(key);
-    return line ? ((line.next ??= line.current.then(start, start)) as Promise<T>) : start();
+/** Shares reads so that no answer is older than its question. Times are those of `performance.now()`. */
+export class SharedReads {
+  readonly #latest = new Map<string, Read>();
+
+  async read<T>(key: string, fetch: () => Promise<T>, askedAt = performance.now()): Promise<T> {
+    const earlier = this.#latest.get(key);
+    // All who ask while a read is under way share the one after it.
+    if (earlier && earlier.startedAt <= askedAt) await earlier.answer.catch(() => undefined);
+    const latest = this.#latest.get(key);
+    return (latest && latest.startedAt > askedAt ? latest : this.#start(key, fetch)).answer as Promise<T>;
   }
 
-  #start<T>(key: string, fetch: () => Promise<T>): Promise<T> {
-    const current = fetch();
-    const line: Line = { current };
-    const end = (): void => {
-      if (!line.next) this.#lines.delete(key);
+  #start(key: string, fetch: () => Promise<unknown>): Read {
+    const read = { startedAt: performance.now(), answer: fetch() };
+    const forget = (): void => {
+      if (this.#latest.get(key) === read) this.#latest.delete(key);
     };
-    this.#lines.set(key, line);
-    current.then(end, end);
-    return current;
+    this.#latest.set(key, read);
+    read.answer.then(() => setTimeout(forget, KEPT_MS).unref(), forget);
+    return read;
   }
 }

@@ -34,10 +34,13 @@ const SCALING_MARK =
 export class Scout {
   readonly #api: KubeApi;
   readonly #namespace: string;
+  readonly #askedAt: number | undefined;
   readonly #unchecked = new Map<string, string>();
   #namespacePods: Promise<Pod[] | undefined> | undefined;
 
-  constructor(api: KubeApi, namespace: string) {
+  /** With `askedAt`, it accepts any list that was read for someone else since then. */
+  constructor(api: KubeApi, namespace: string, askedAt?: number) {
+    this.#askedAt = askedAt;
     this.#api = api;
     this.#namespace = namespace;
   }
@@ -67,7 +70,7 @@ export class Scout {
     return this.#permitted(
       permission,
       subject,
-      async () => (await unless([404], this.#api.listShared<T>(collection))) ?? [],
+      async () => (await unless([404], this.#api.listShared<T>(collection, this.#askedAt))) ?? [],
     );
   }
 
@@ -77,7 +80,7 @@ export class Scout {
 
   budgets(): Promise<Budget[] | undefined> {
     const list = (kind: Collection['kind']): Promise<Budget[] | undefined> =>
-      unless([404], this.#api.listShared<Budget>({ kind, namespace: this.#namespace }));
+      unless([404], this.#api.listShared<Budget>({ kind, namespace: this.#namespace }, this.#askedAt));
     // In the beta form an empty selector matches no pod, and not every pod.
     const selectsAny = ({ spec }: Budget): boolean =>
       Object.keys({ ...spec?.selector?.matchLabels }).length + (spec?.selector?.matchExpressions?.length ?? 0) > 0;

@@ -29,6 +29,13 @@ export interface TemporalServer extends Child {
 
 const HOST = '127.0.0.1';
 const RETENTION = '30 days';
+const ECONOMIES = [
+  // One sync of the disk for each commit, in place of three.
+  '--sqlite-pragma=journal_mode=WAL',
+  // Partitions spread a queue over servers. In one process they only pass tasks to each other.
+  '--dynamic-config-value=matching.numTaskqueueReadPartitions=1',
+  '--dynamic-config-value=matching.numTaskqueueWritePartitions=1',
+];
 
 export async function startTemporal(options: TemporalServerOptions): Promise<TemporalServer> {
   const { database, namespace = 'default' } = options;
@@ -39,6 +46,7 @@ export async function startTemporal(options: TemporalServerOptions): Promise<Tem
 
   const flags = { ip: HOST, port, 'ui-port': uiPort, 'db-filename': database, namespace, 'log-level': 'error' };
   const args = ['server', 'start-dev', ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)];
+  args.push(...ECONOMIES);
   if (options.searchable)
     args.push(...Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => `--search-attribute=${name}=${type}`));
   const child = startChild(program, args, `${database}.log`);

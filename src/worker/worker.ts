@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
@@ -40,6 +41,8 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
   const metrics = new Metrics(cluster);
   if (http) await serve(http, health, metrics);
   checkVersion(await reachCluster(api));
+  // On a large machine V8 would let each heap grow to four times what is in use.
+  setFlagsFromString('--heap-growing-percent=60');
   Runtime.install({
     shutdownSignals: [],
     logger: sdkLogger(log),

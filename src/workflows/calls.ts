@@ -5,6 +5,7 @@ import {
   scheduleActivity,
 } from '@temporalio/workflow';
 import type { Activities, Attempted } from '../activities/index.js';
+import { heartbeatTimeoutAmong } from '../model/pulse.js';
 import { taskQueueOf } from '../model/workflow-contract.js';
 import type { Journal } from './journal.js';
 
@@ -16,10 +17,9 @@ export type { Name as ActivityName };
 
 const RETRY = { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2s' } as const;
 
-/** Once a rollout has begun, it outwaits any outage. The heartbeat timeout is how soon a dead worker is noticed. */
+/** Once a rollout has begun, it outwaits any outage. */
 const WRITING: ActivityOptions = {
   startToCloseTimeout: '3650d',
-  heartbeatTimeout: '2s',
   retry: RETRY,
   // The default would let a rollback race the step that it undoes.
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
@@ -61,6 +61,9 @@ export const { readInput, readApplyInput, readSchedulerInput, readPipelineInput,
     summary: 'read the input',
   });
 
+/** How soon a dead worker is noticed. Each activity says what its worker can afford for the next. */
+let heartbeatTimeout = heartbeatTimeoutAmong(0);
+
 /** The summary is the activity's line in the history. */
 export async function call<N extends Name>(
   journal: Journal,
@@ -70,10 +73,12 @@ export async function call<N extends Name>(
   cluster?: string,
 ): Promise<OutcomeOf<N>> {
   const outcome = await scheduleActivity<Attempted & { names?: { new: string } }>(name, [task], {
+    heartbeatTimeout,
     ...(OPTIONS[name] ?? WRITING),
     taskQueue: cluster && taskQueueOf(cluster),
     summary: summary.slice(0, 380),
   });
+  heartbeatTimeout = outcome.heartbeatTimeoutMs ?? heartbeatTimeout;
   if (outcome.names?.new) journal.controller = outcome.names.new;
   if (cluster === undefined) journal.sawAttempt(outcome.worker, outcome.attempt);
   return outcome as OutcomeOf<N>;

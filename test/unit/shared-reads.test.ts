@@ -17,5 +17,18 @@ test.for(['resolve', 'reject'])('those who ask during a read share the next, if 
   expect(await Promise.all([first, ...later])).toEqual(['old', 'new', 'new']);
 
   void [ask(), ask('nodes')];
+  await turn();
   expect(reads).toHaveLength(4);
+});
+
+test('an answer that has arrived serves those who had asked before it was sought, and nobody else', async () => {
+  const shared = new SharedReads();
+  let reads = 0;
+  const fetch = () => Promise.resolve(++reads);
+  const askedAt = performance.now();
+  await turn();
+
+  expect(await shared.read('pods', fetch)).toBe(1);
+  expect(await shared.read('pods', fetch, askedAt)).toBe(1);
+  expect(await shared.read('pods', fetch)).toBe(2);
 });
