@@ -17,7 +17,7 @@ export async function idleWorker(lab: Lab): Promise<Row> {
   return { work: 'An idle worker', unit: 'MB', ours, peer: 'an idle Node', theirs, limit: { worst: 300 } };
 }
 
-export function timed(program: string, args: string[]) {
+function timed(program: string, args: string[]) {
   const started = performance.now();
   execFileSync(program, args, { stdio: 'ignore' });
   return (performance.now() - started) / 1000;

@@ -21,7 +21,7 @@ const FETCH_ALL = `
 const FETCH_PEER = "Temporal's SDK, only fetching the histories";
 
 /** One real rollout of each target. A reset to its last task then gives a new run with the whole history, cheaply. */
-export async function recordRuns(lab: Lab) {
+async function recordRuns(lab: Lab) {
   const worker = await startWorkerProcess(lab.env);
   const targets: string[] = [];
   const record = async () => {
@@ -45,7 +45,7 @@ export async function recordRuns(lab: Lab) {
   return targets;
 }
 
-export function measureHistory(lab: Pick<Lab, 'env' | 'folder' | 'temporal'>, target: string, runs: number): Row[] {
+function measureHistory(lab: Pick<Lab, 'env' | 'folder' | 'temporal'>, target: string, runs: number): Row[] {
   const measure = (program: string, args: string[]) => {
     const started = performance.now();
     const { status, output } = spawnSync(program, args, {

@@ -44,7 +44,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
     const clock = new StallClock(context.earlier);
     const inquiry = new Inquiry(session.fence);
 
-    for (let conflicts = 0, tickMs = 0; ; await session.view.changed(tickMs)) {
+    for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
       let observation = upTo(task.halt, await observeWatched(session, task.direction), session.record.start);
       let verdict = judge(observation, terms, Date.now(), inquiry.clues);
       const overdue = verdict.kind === 'wait' && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs);

@@ -6,7 +6,7 @@ import { isObject, omit } from '../model/json.js';
 export const ARCHIVE_VERSION = 1;
 /** What the first entry follows, and so the digest of an empty archive. */
 export const NO_DIGEST = '0'.repeat(64);
-export const DIGEST = /^[\da-f]{64}$/;
+const DIGEST = /^[\da-f]{64}$/;
 
 export interface StoredHistory {
   runId: string;

@@ -10,7 +10,7 @@ const ABANDONED_MS = 3_600_000;
 export const recordFile = (number: number): string => join(FOLDERS.records, `${String(number).padStart(8, '0')}.json`);
 export const historyFile = (sha256: string): string => join(FOLDERS.histories, `${sha256}.json`);
 
-export function hasCode(thrown: unknown, ...codes: string[]): boolean {
+function hasCode(thrown: unknown, ...codes: string[]): boolean {
   return codes.includes((thrown as NodeJS.ErrnoException | undefined)?.code ?? '');
 }
 

@@ -82,7 +82,7 @@ export function noteFailure(record: AuditRecord, call: Call, message: string, de
   record.events.push({ at, type: 'problem', message: `Could not ${call.summary}. ${message}` });
 }
 
-export function noteSamples(record: AuditRecord, given: unknown): Sample[] {
+function noteSamples(record: AuditRecord, given: unknown): Sample[] {
   const samples = listOf<Sample>(given).filter((sample) => isObject(sample.old) && isObject(sample.new));
   record.samples.push(...samples);
   return samples;

@@ -27,7 +27,7 @@ export interface Following {
   throughHold?: boolean;
 }
 
-export function nextCommands(status: Status): string[] {
+function nextCommands(status: Status): string[] {
   const { id, outcome, waitingFor, gate } = status;
   const ref = shellWord(id ?? '');
   if (outcome) return [];

@@ -7,7 +7,7 @@ const DEEPEST_INDENT = 6;
 const WIDEST_TITLE = 48;
 const MOST_NAMED = 3;
 
-export function isQueued({ outcome, waitingFor }: StageStatus): boolean {
+function isQueued({ outcome, waitingFor }: StageStatus): boolean {
   return outcome === null && (waitingFor === 'stage' || waitingFor === null);
 }
 

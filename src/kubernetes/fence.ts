@@ -10,7 +10,7 @@ import type { Kind } from './resources.js';
 import { liveSource, type Source } from './source.js';
 import { createOrTakeBack } from './take-back.js';
 
-export const TOKEN_ANNOTATION = 'rollward/fence';
+const TOKEN_ANNOTATION = 'rollward/fence';
 
 export function withoutToken<T extends KubeObject>(object: T): T {
   return annotate(object, { [TOKEN_ANNOTATION]: undefined });

@@ -2,7 +2,6 @@ import type {
   V1Container,
   V1ContainerStatus,
   V1Deployment,
-  V1DeploymentStrategy,
   V1LabelSelector,
   V1ObjectMeta,
   V1Pod,
@@ -17,7 +16,6 @@ export type Metadata = Wire<V1ObjectMeta> & { name: string };
 export type Container = Wire<V1Container>;
 export type ContainerStatus = Wire<V1ContainerStatus>;
 export type PodTemplate = Wire<V1PodTemplateSpec>;
-export type DeploymentStrategy = Wire<V1DeploymentStrategy>;
 export type LabelSelector = Wire<V1LabelSelector>;
 
 export interface KubeObject {

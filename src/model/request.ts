@@ -29,7 +29,7 @@ export interface Request extends Omit<Input, 'target' | 'newController' | 'manif
 }
 
 /** The manifest is stored in an annotation, and Kubernetes allows an object 256 KiB of those. */
-export const LARGEST_MANIFEST_BYTES = 200 * 1024;
+const LARGEST_MANIFEST_BYTES = 200 * 1024;
 
 const CHANGES = ['image', 'images', 'manifest', 'restart', 'toRevision', 'newController'] as const;
 const ROLLING_ONLY = ['maxSurge', 'maxUnavailable', 'updatePercent', 'rollDelay'] as const;

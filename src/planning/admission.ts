@@ -43,7 +43,7 @@ export interface Admission {
 }
 
 /** A rollback runs within one history, at up to 20 events a step, and Temporal ends a workflow at 51,200. */
-export const MOST_STEPS = 1200;
+const MOST_STEPS = 1200;
 const DEFAULT_SETTLE_MS = 10_000;
 const DEFAULT_DEADLINE_MS = 600_000;
 const ALL_AT_ONCE: Pace = {

@@ -34,7 +34,7 @@ const BY_CSI = {
   difference: 'It takes the limits from the CSI driver, which must be installed.',
 };
 
-export const HOPS: Hop[] = [
+const HOPS: Hop[] = [
   {
     to: { api: 'v1alpha2' },
     movedKeys: {

@@ -112,7 +112,7 @@ function lostWeights(profile: Profile, dialect: Dialect): Finding[] {
     );
 }
 
-export const idle = (message: string, remedy: string): Finding => warning('NoEffect', message, remedy);
+const idle = (message: string, remedy: string): Finding => warning('NoEffect', message, remedy);
 
 function idleArguments(profile: Profile, dialect: Dialect): Finding[] {
   const running = runningOf(profile, dialect);

@@ -65,6 +65,8 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       interceptors: { activity: [namingSubject] },
       // Nearly every activity is a wait, which costs a slot and little else.
       maxConcurrentActivityTaskExecutions: 2000,
+      // Each poll of a worker that has frozen swallows a task, which then has to time out.
+      activityTaskPollerBehavior: { type: 'simple-maximum', maximum: 4 },
       // A pause or an abort reaches an activity in the answer to a heartbeat.
       maxHeartbeatThrottleInterval: '500ms',
       // How long a workflow waits for the worker that has it cached, which may be dead.

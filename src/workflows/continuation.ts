@@ -74,8 +74,8 @@ export function withErrand<Request extends Pick<TimedRequest, 'digest'>>(
   return { ...request, errand, digest: `${request.digest}-${errand.key}${errand.undo ? '-undo' : ''}` };
 }
 
-/** Well under Temporal's own suggestion, since a worker that takes over replays all of it first. */
-const LONG_HISTORY = 1000;
+/** A worker that takes over has to replay it all within the task's 2 s, also when it is busy. This takes about 0.4 s. */
+const LONG_HISTORY = 500;
 
 export function startingPosition(ownership: Ownership): Position {
   return {

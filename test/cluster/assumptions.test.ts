@@ -122,7 +122,7 @@ test('a start whose answer is lost is not reported as refused, and the same requ
   const order = { type: 'rollout', input, namespace, target, digest, title: target, cluster: 'default' } as const;
 
   const lossy = new Client({ connection: world.client.connection, interceptors });
-  const { findings, workflowId } = await launch(lossy, order).catch((thrown) => thrown);
+  const { findings, workflowId } = await launch(lossy, order).catch((thrown: unknown) => thrown);
   expect(exitCode({ outcome: null, findings })).toBe(7);
   expect(await launch(world.client, order)).toMatchObject({ how: 'attached', workflowId });
   await world.client.workflow.getHandle(workflowId).signal('abort');

@@ -153,12 +153,11 @@ test('a gate keeps its deadline when the run continues as new', async ({ world }
   });
   const { gate } = await atGate(rollout, 'qa');
 
-  for (let batch = 0; batch < 10; batch++)
-    await Promise.all(Array.from({ length: 50 }, () => rollout.latest.signal('approve', { step: 'other' })));
-  await eventually(
-    'it has continued',
-    async () => (await rollout.handle.describe()).status.name === 'CONTINUED_AS_NEW',
-  );
+  const refused = () => rollout.latest.signal('approve', { step: 'other' });
+  for (let batch = 0; batch < 5; batch++) await Promise.all(Array.from({ length: 50 }, refused));
+  // A run learns its length only from its next task.
+  const hasContinued = async () => (await rollout.handle.describe()).status.name === 'CONTINUED_AS_NEW';
+  await eventually('it has continued', () => refused().then(hasContinued), undefined, 1000);
 
   expect(await rollout.latest.query('status')).toMatchObject({ gate });
   await world.expectPods({ [V1]: 2, [V2]: 1 });

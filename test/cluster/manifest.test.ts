@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { codes } from '../support/rollout.js';
 import {
   BARE_KINDS,
-  KINDS,
+  ONE_KIND_A_DRIVER,
   manifestOf,
   NEVER_READY,
   rollingUpdate,
@@ -16,7 +16,7 @@ import { test } from '../support/world.js';
 const env = (...names: string[]) => ({ env: names.map((name) => ({ name, value: 'x' })) });
 const envOf = (workload) => workload.spec.template.spec.containers[0].env.map(({ name }) => name);
 
-describe.for(KINDS)('a manifest of a %s', (kind) => {
+describe.for(ONE_KIND_A_DRIVER)('a manifest of a %s', (kind) => {
   test("removes what left the file, and keeps other writers' fields", async ({ world }) => {
     const target = await world.workload(kind, { container: env('KEPT', 'DROPPED') });
     const add = { op: 'add', path: '/spec/template/spec/containers/0/env/-', value: { name: 'THEIRS', value: 'x' } };

@@ -1,10 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from 'vitest';
 import { readyIn, sizeIn } from '../support/referee.js';
-import { BARE_KINDS, KINDS, manifestOf, NEVER_READY, SHORT_DEADLINE, V1, V2 } from '../support/workloads.js';
+import {
+  BARE_KINDS,
+  ONE_KIND_A_DRIVER,
+  manifestOf,
+  NEVER_READY,
+  SHORT_DEADLINE,
+  V1,
+  V2,
+} from '../support/workloads.js';
 import { test } from '../support/world.js';
 
-describe.for(KINDS)('minimumReplicas, for a %s', (kind) => {
+describe.for(ONE_KIND_A_DRIVER)('minimumReplicas, for a %s', (kind) => {
   test('alone means no surge, and is never gone below', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 5 });
     expect((await world.roll({ target, image: V2, minimumReplicas: 3 })).outcome).toBe('succeeded');

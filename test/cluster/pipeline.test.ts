@@ -261,3 +261,22 @@ test('a cluster with no worker is named before anything starts', async ({ world 
   });
   expect(await world.get('ConfigMap', 'a')).toBeUndefined();
 });
+
+test('the undo deletes a workload that its stage created, although that is written just before', async ({ world }) => {
+  const proxy = await world.startProxy();
+  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const stages = chain(
+    { name: 'create', rollout: { manifest: manifestOf('Deployment', { replicas: 1 }) } },
+    { name: 'end', approval: 'go', apply: { manifests: [configMap('end', {})] } },
+  );
+  const run = await startPipeline(world, { stages });
+  await untilPipeline(run, 'the gate waits', ({ gate }) => gate);
+  const held = proxy.hold(({ method, url }) => method === 'DELETE' && url.includes('/deployments/'));
+  await run.handle.signal('abort');
+
+  const letThrough = await held;
+  await world.patch('Deployment', 'web', { metadata: { annotations: { seen: 'yes' } } });
+  expect(await letThrough()).toBe(409);
+  expect(outcomes(await run.result())).toEqual(['create undone', 'end null']);
+  expect(await world.list('Deployment')).toEqual([]);
+});

@@ -6,6 +6,7 @@ import {
   manifestOf,
   NEVER_READY,
   ONE_BY_ONE,
+  ONE_KIND_A_DRIVER,
   ONE_PER_NODE,
   rollingUpdate,
   SHORT_DEADLINE,
@@ -49,7 +50,10 @@ describe.for(KINDS)('a %s is never left mixed', (kind) => {
       await world.expectNothingLeftBehind();
     },
   );
+});
 
+// No driver has code of its own for these.
+describe.for(['Deployment', 'ReplicationController'])('a %s is held or judged in time', (kind) => {
   test('onFailure hold stays open, and abort then goes back', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 2 });
     const held = await world.rollward(
@@ -106,7 +110,7 @@ describe.for(KINDS)('a %s is never left mixed', (kind) => {
   });
 });
 
-describe.for(KINDS)('the verdict on a %s', (kind) => {
+describe.for(ONE_KIND_A_DRIVER)('the verdict on a %s', (kind) => {
   test('is unchanged only if the template matches and every pod is ready', async ({ world }) => {
     const target = await world.workload(kind);
     expect((await world.expectNoChange(() => world.roll({ target, image: V1 }))).outcome).toBe('unchanged');
@@ -210,12 +214,15 @@ test.for([
   await world.expectBounds(floor, 13);
 });
 
-test.for(KINDS)('a %s whose earlier version crashes too still gets rid of the failed one', async (kind, { world }) => {
-  const crashing = 'web:v1-ready-in-0s-crash-after-1s';
-  await world.deploy(manifestOf(kind, { image: crashing, replicas: 2 }));
-  const result = await world.roll({ target: `${kind}/web`, image: 'web:v2-crash' });
+test.for(ONE_KIND_A_DRIVER)(
+  'a %s whose earlier version crashes too still gets rid of the failed one',
+  async (kind, { world }) => {
+    const crashing = 'web:v1-ready-in-0s-crash-after-1s';
+    await world.deploy(manifestOf(kind, { image: crashing, replicas: 2 }));
+    const result = await world.roll({ target: `${kind}/web`, image: 'web:v2-crash' });
 
-  expect(result.outcome).toBe('rollback-failed');
-  expect(sizeIn(await world.referee.now(), 'web:v2-crash')).toBe(0);
-  await world.expectNothingLeftBehind();
-});
+    expect(result.outcome).toBe('rollback-failed');
+    expect(sizeIn(await world.referee.now(), 'web:v2-crash')).toBe(0);
+    await world.expectNothingLeftBehind();
+  },
+);

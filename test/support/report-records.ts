@@ -2,7 +2,7 @@ import type { AuditRecord } from '../../src/model/audit.js';
 import { error, warning } from '../../src/model/findings.js';
 
 export const START = Date.parse('2026-03-06T14:05:00Z');
-export const at = (seconds: number) => new Date(START + seconds * 1000).toISOString();
+const at = (seconds: number) => new Date(START + seconds * 1000).toISOString();
 
 export function sample(
   seconds: number,

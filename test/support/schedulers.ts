@@ -6,7 +6,7 @@ import { readyIn } from './referee.js';
 import { servers, World, withWorld } from './world.js';
 
 export const schedulerImage = (version: string) => `registry.k8s.io/kube-scheduler:v${version}`;
-export const CONFIG_PATH = '/etc/scheduler/config.yaml';
+const CONFIG_PATH = '/etc/scheduler/config.yaml';
 const RBAC = 'rbac.authorization.k8s.io';
 
 async function olderWorld(needs: 'cluster' | 'worker') {

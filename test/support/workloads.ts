@@ -8,7 +8,7 @@ export const MISNAMED = 'Web:bad';
 
 export const BARE_KINDS = ['ReplicationController', 'ReplicaSet'];
 export const KINDS = ['Deployment', 'DeploymentConfig', ...BARE_KINDS];
-/** For the tests that start workers, which cost the most. Both bare kinds have the one driver. */
+/** Both bare kinds have the one driver, so most scenarios need only one of them. */
 export const ONE_KIND_A_DRIVER = KINDS.filter((kind) => kind !== 'ReplicaSet');
 
 /** They have no surge, so most of their scenarios have other numbers. */

@@ -8,7 +8,7 @@ test.for(['resolve', 'reject'])('those who ask during a read share the next, if 
   const ask = (key = 'pods') =>
     shared.read(key, () => new Promise((resolve, reject) => reads.push({ resolve, reject })));
 
-  const first = ask().catch((failure) => failure);
+  const first = ask().catch((failure: unknown) => failure);
   const later = [ask(), ask()];
   expect(reads).toHaveLength(1);
   reads[0][end]('old');
@@ -16,7 +16,7 @@ test.for(['resolve', 'reject'])('those who ask during a read share the next, if 
   reads[1].resolve('new');
   expect(await Promise.all([first, ...later])).toEqual(['old', 'new', 'new']);
 
-  void [ask(), ask('nodes')];
+  void Promise.all([ask(), ask('nodes')]);
   await turn();
   expect(reads).toHaveLength(4);
 });

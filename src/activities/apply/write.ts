@@ -19,7 +19,7 @@ interface Definition extends KubeObject {
 /** Discovery learns of a kind a moment after its definition is established. */
 const DISCOVERY_LAG_MS = 10_000;
 
-export async function awaitKind(api: KubeApi, object: KubeObject): Promise<Served> {
+async function awaitKind(api: KubeApi, object: KubeObject): Promise<Served> {
   const resource = await poll(api, DISCOVERY_LAG_MS, () => discover(api, object));
   if (resource) return resource;
   throw problem(

@@ -13,7 +13,7 @@ const MOST_TICKS = 6;
 /** Keeps the highest line off the chart's edge, with room for its label. */
 const HEADROOM = 1.12;
 
-export const rounded = (value: number): number => Math.round(value * 100) / 100;
+const rounded = (value: number): number => Math.round(value * 100) / 100;
 export const percent = (value: number): string => `${rounded(value)}%`;
 
 /** An axis from 0, whose ticks are round and whole numbers. */

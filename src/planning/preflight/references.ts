@@ -16,7 +16,7 @@ type Source =
   { name?: string; secretName?: string; optional?: boolean; key?: string; items?: { key: string }[] } | undefined;
 
 /** A kubelet sets up only the volumes that some container uses. */
-export function volumesInUse(pod: Pod): NonNullable<NonNullable<Pod['spec']>['volumes']> {
+function volumesInUse(pod: Pod): NonNullable<NonNullable<Pod['spec']>['volumes']> {
   const used = containersOf(pod).flatMap(({ volumeMounts = [], volumeDevices = [] }) => [
     ...volumeMounts,
     ...volumeDevices,

@@ -8,7 +8,7 @@ import { groupBy, type Ignoring, Room } from './room.js';
 import type { ClusterNode, Situation } from './situation.js';
 
 /** Why even a rollout that fits on no node as things stand may get through. */
-export function schedulingDoubt({ pod, nodeAutoscaler }: Situation): string | undefined {
+function schedulingDoubt({ pod, nodeAutoscaler }: Situation): string | undefined {
   const { schedulerName = 'default-scheduler', schedulingGates = [] } = pod.spec ?? {};
   if (schedulerName !== 'default-scheduler') return `Scheduler ${schedulerName} may have other rules.`;
   if (schedulingGates.length > 0) return 'A scheduling gate may change its placement.';
