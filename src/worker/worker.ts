@@ -33,6 +33,11 @@ export interface WorkerSettings {
 
 const CONNECT_TIMEOUT_MS = 5000;
 const STOP_TIMEOUT_MS = 5000;
+/**
+ * The SDK cuts workflow code off after 5 s by the clock, and Node then aborts (nodejs/node#38503). So a process that
+ * was frozen for that long would crash as it woke. The option is not in the SDK's types.
+ */
+const OUTLASTING_A_FREEZE = { isolateExecutionTimeout: '10 minutes' };
 
 /** Serves one cluster until `stop` resolves. Stopping hands the work to another worker, and rolls nothing back. */
 export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>, onReady: () => void): Promise<void> {
@@ -71,6 +76,7 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       maxHeartbeatThrottleInterval: '500ms',
       // How long a workflow waits for the worker that has it cached, which may be dead.
       stickyQueueScheduleToStartTimeout: '1s',
+      ...OUTLASTING_A_FREEZE,
     }).catch((thrown: unknown) => {
       // The SDK says "not found" also of a namespace that it may not see.
       throw denial(temporal, thrown) ?? (/not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : thrown);

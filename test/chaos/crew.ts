@@ -1,4 +1,6 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { findingsOf } from '../../src/model/findings.js';
 import { environmentFor, startWorkerProcess } from '../../src/sandbox/command.js';
 import { type Rule, startProxy } from '../support/proxy.js';
 import type { Lab } from './lab.js';
@@ -29,10 +31,20 @@ export async function hireCrew(lab: Lab, { size = 2, broken }: { size?: number; 
       signal: (signal: NodeJS.Signals) => void worker.process.kill(signal),
       async replace() {
         await worker.kill();
-        worker = await start();
+        // As a kubelet would. A worker exits if a server is still coming up when it starts.
+        worker = await start().catch(async (thrown: unknown) => {
+          console.log('A new worker did not start, and gets a second try:', findingsOf(thrown)[0]?.evidence);
+          await sleep(2000);
+          return start();
+        });
       },
       /** Its last words, if it has ended although no fault asked it to. */
-      crash: () => (!worker.process.connected && !lab.isBusy() ? worker.log().slice(-2000) : undefined),
+      crash() {
+        const { connected, signalCode, exitCode } = worker.process;
+        return connected || lab.isBusy()
+          ? undefined
+          : `${worker.log().slice(-2000)}It ended with ${signalCode ?? exitCode}.`;
+      },
       async dismiss() {
         await worker.kill();
         proxy.close();

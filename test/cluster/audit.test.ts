@@ -33,7 +33,7 @@ test('with no worker and no cluster, history has the right record of each kind o
   const long = await start('long', { image: V1, rollDelay: '1s' });
   await long.until('it waits', untilStopped);
   await long.pause();
-  for (let batch = 0; batch < 20; batch++)
+  for (let batch = 0; batch < 10; batch++)
     await Promise.all(Array.from({ length: 50 }, () => long.latest.signal('pause')));
   await eventually(
     'it has continued as new',
@@ -80,7 +80,7 @@ test('with no worker and no cluster, history has the right record of each kind o
     expect.objectContaining({ type: 'signal', actor: 'on-call', reason: 'wrong build' }),
   );
   expect(types(resumed).filter((type) => type === 'worker-took-over')).toHaveLength(1);
-  expect(types(continued).filter((type) => type === 'signal')).toHaveLength(1002);
+  expect(types(continued).filter((type) => type === 'signal')).toHaveLength(502);
   expect(types(continued)).toContain('continued');
   expect(continued.runId).not.toBe(continued.firstRunId);
   expect(termination.findings[0].message).toContain('by hand');

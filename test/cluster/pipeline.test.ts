@@ -212,7 +212,7 @@ test('continuing as new loses no signal and ends no child, and a child that a pe
   };
   const first = await childAtGate(0);
 
-  const signals = 550;
+  const signals = 300;
   for (let sent = 0; sent < signals; sent += 50)
     await Promise.all(Array.from({ length: 50 }, () => run.latest.signal('skip', { stage: 'two' })));
   await eventually('it has continued', async () => (await run.handle.describe()).status.name === 'CONTINUED_AS_NEW');

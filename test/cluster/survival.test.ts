@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { answer, isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
@@ -189,4 +190,28 @@ test('an outage of the API server is shown, and does not count against the deadl
 
   await expectUndisturbed(world, rollout, SLOW);
   expect(await world.referee.everSeen(V1)).toEqual({ pods: 3, controllers: 1 });
+});
+
+test('a worker that is frozen for six seconds in the middle of workflow code goes on', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  world.cluster = world.namespace;
+  world.taskTimeoutMs = 10_000;
+  const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE });
+  // They make its first task a long one.
+  for (let batch = 0; batch < 8; batch++)
+    await Promise.all(Array.from({ length: 50 }, () => rollout.handle.signal('approve')));
+  const { process } = await world.startWorker();
+  await eventually(
+    'it has the task',
+    async () => (await rollout.handle.describe()).raw.pendingWorkflowTask?.startedTime,
+    undefined,
+    10,
+  );
+  await sleep(400);
+  process.kill('SIGSTOP');
+  await sleep(6000);
+  process.kill('SIGCONT');
+
+  expect(await Promise.race([rollout.result(), once(process, 'exit')])).toMatchObject({ outcome: 'succeeded' });
+  expect(await rollout.payloads()).not.toContain('execution timed out');
 });
