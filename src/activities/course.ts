@@ -1,3 +1,4 @@
+import { hasStatus } from '../kubernetes/api-error.js';
 import { stopCheckPods } from '../kubernetes/check-pods.js';
 import type { TimedRequest } from '../kubernetes/drivers/driver.js';
 import { stopHookPods } from '../kubernetes/hook-pods.js';
@@ -5,7 +6,7 @@ import { deleteLock, type Ending, findLock } from '../kubernetes/lock.js';
 import { removeMade } from '../kubernetes/made.js';
 import type { Kind } from '../kubernetes/resources.js';
 import { liveSource } from '../kubernetes/source.js';
-import type { Finding } from '../model/findings.js';
+import { type Finding, Problem } from '../model/findings.js';
 import type { Controller } from '../model/kubernetes.js';
 import type { Direction, Plan } from '../model/plan.js';
 import type { Halt } from '../model/steps.js';
@@ -48,6 +49,16 @@ async function comeToRest(session: OpenSession): Promise<void> {
   });
 }
 
+/** What an earlier attempt creates between two reads of this one looks like someone else's. It creates two objects at most. */
+async function despiteLateCreations(work: () => Promise<void>, left = 2): Promise<void> {
+  try {
+    await work();
+  } catch (thrown) {
+    if (left === 0 || !(thrown instanceof Problem || hasStatus(thrown, 409))) throw thrown;
+    await despiteLateCreations(work, left - 1);
+  }
+}
+
 export function begin(
   context: Context,
   task: Turn & { request: TimedRequest; cause: string },
@@ -57,7 +68,7 @@ export function begin(
     await stopHookPods(session, { sparingOwn: true });
     await stopCheckPods(session, { sparingOwn: true });
     const request = await withResolution(context.api, task.request, session.record.resolution);
-    await session.driver.begin(session, { ...request, cause: task.cause });
+    await despiteLateCreations(() => session.driver.begin(session, { ...request, cause: task.cause }));
     await announce(session, { reason: 'RolloutStarted', message: task.cause });
     for (const deadline = Date.now() + NAME_WAIT_MS; ; await session.view.changed(100)) {
       const observation = await observeWatched(session, 'forward');

@@ -1,6 +1,4 @@
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { findingsOf } from '../../src/model/findings.js';
 import { environmentFor, startWorkerProcess } from '../../src/sandbox/command.js';
 import { type Rule, startProxy } from '../support/proxy.js';
 import type { Lab } from './lab.js';
@@ -31,12 +29,7 @@ export async function hireCrew(lab: Lab, { size = 2, broken }: { size?: number; 
       signal: (signal: NodeJS.Signals) => void worker.process.kill(signal),
       async replace() {
         await worker.kill();
-        // As a kubelet would. A worker exits if a server is still coming up when it starts.
-        worker = await start().catch(async (thrown: unknown) => {
-          console.log('A new worker did not start, and gets a second try:', findingsOf(thrown)[0]?.evidence);
-          await sleep(2000);
-          return start();
-        });
+        worker = await start();
       },
       /** Its last words, if it has ended although no fault asked it to. */
       crash() {

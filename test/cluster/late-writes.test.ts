@@ -82,3 +82,35 @@ test.for(['Deployment', 'DeploymentConfig'])(
     await world.expectNothingLeftBehind();
   },
 );
+
+test.for([
+  {
+    kind: 'DeploymentConfig',
+    look: 'name',
+    matches: ({ method, url }: Seen) => method === 'GET' && url.endsWith('/web-2'),
+  },
+  {
+    kind: 'ReplicaSet',
+    look: 'dry run',
+    matches: ({ url, body }: Seen) => url.includes('dryRun') && !body.includes('generateName'),
+  },
+])(
+  'the controller of a $kind that arrives just before the next attempt tries its $look is continued',
+  async ({ kind, matches }, { world }) => {
+    const target = await world.workload(kind);
+    const proxy = await world.startProxy();
+    const first = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    const creating = proxy.hold(createsController);
+    const rollout = await world.start({ target, image: V2 });
+    const create = await creating;
+    await first.kill();
+    const looking = proxy.hold(matches);
+    await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    const look = await looking;
+    expect(await create()).toBe(201);
+    await look();
+
+    expect((await rollout.result()).outcome).toBe('succeeded');
+    expect(await world.referee.everSeen(V2)).toEqual({ pods: 3, controllers: 1 });
+  },
+);
