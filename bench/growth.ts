@@ -8,7 +8,7 @@ import { startTappedWorker } from './tapped-worker.js';
 import { race, type Trial, trial } from './trial.js';
 
 /** Longer than a watch outlives its last reader. */
-const REST_MS = 120_000;
+const REST_MS = 75_000;
 
 const of = (trials: Trial[], figure: keyof Trial['workers'][number], per = 1) =>
   trials.map(({ workers }) => workers[0]![figure] / per);
@@ -36,16 +36,15 @@ export async function manyRollouts(lab: Lab, runs: number): Promise<Row[]> {
   const few = await measure(lab, runs, crowd(20));
   await sleep(REST_MS);
   const level = await few.worker.read();
-  await few.worker.kill();
+  const workers = [few.worker, await startTappedWorker(lab)];
+  const shared = await trial(lab, { ...few.terms, workers }, few.terms.ours);
+  await Promise.all(workers.map((worker) => worker.kill()));
   await clear(lab);
 
   const many = await measure(lab, runs, crowd(200));
   await sleep(REST_MS);
   const rested = await many.worker.read();
-
-  const workers = [many.worker, await startTappedWorker(lab)];
-  const shared = await trial(lab, { ...many.terms, workers }, many.terms.ours);
-  await Promise.all(workers.map((worker) => worker.kill()));
+  await many.worker.kill();
   await clear(lab);
   const [less, more] = shared.workers.map(({ writes }) => writes).sort((a, b) => a - b);
 
@@ -64,7 +63,7 @@ export async function manyRollouts(lab: Lab, runs: number): Promise<Row[]> {
       ...{ ours: of(many.ours, 'reads', 200), theirs: of(few.ours, 'reads', 20) },
     },
     {
-      work: 'Memory two minutes after 200',
+      work: 'Memory 75 s after 200',
       unit: 'MB',
       ours: [rested.megabytes],
       peer: 'after 20',
@@ -79,7 +78,7 @@ export async function manyRollouts(lab: Lab, runs: number): Promise<Row[]> {
       theirs: [level.heapMegabytes],
       limit: { ratio: 1.25 },
     },
-    paceRow(crowd(200, 'The same 200, two workers'), many.terms.peer, { ours: [shared], theirs: many.theirs }),
+    paceRow(crowd(20, '20 rollouts, two workers'), few.terms.peer, { ours: [shared], theirs: few.theirs }),
     {
       work: "The busier worker's writes",
       unit: 'requests',

@@ -49,6 +49,13 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, create, delete]
+  # The undo of a pipeline's stage that created a workload.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [delete]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [delete]
   # An apply stage also needs get, create, update and delete on each kind that it applies. With the rules
   # above, these cover ConfigMaps, Services and Jobs.
   - apiGroups: [""]

@@ -1,4 +1,3 @@
-import { hasStatus } from '../kubernetes/api-error.js';
 import { stopCheckPods } from '../kubernetes/check-pods.js';
 import type { TimedRequest } from '../kubernetes/drivers/driver.js';
 import { stopHookPods } from '../kubernetes/hook-pods.js';
@@ -54,7 +53,7 @@ async function despiteLateCreations(work: () => Promise<void>, left = 2): Promis
   try {
     await work();
   } catch (thrown) {
-    if (left === 0 || !(thrown instanceof Problem || hasStatus(thrown, 409))) throw thrown;
+    if (left === 0 || !(thrown instanceof Problem)) throw thrown;
     await despiteLateCreations(work, left - 1);
   }
 }

@@ -6,6 +6,7 @@ import { unless } from './api-error.js';
 import { doomOf, spare } from './doomed-pods.js';
 import { LockLost } from './interruptions.js';
 import { describeOwner, type Ending, findLock, type Lock, type LockRecord, type LockRef, rewriteLock } from './lock.js';
+import { moveVersion, withoutMark } from './move-version.js';
 import type { Kind } from './resources.js';
 import { liveSource, type Source } from './source.js';
 import { createOrTakeBack } from './take-back.js';
@@ -106,14 +107,12 @@ export class Fence<State = unknown> {
     let found: string | undefined;
     return this.#untilWritten<T>(kind, name, async (object) => {
       found ??= object.metadata.resourceVersion;
-      const write = (base: T): Promise<T | undefined> =>
-        unless([404, 409], this.api.replace(withoutToken(change(base))));
       await this.#mayWrite(object);
-      const written = await write(object);
+      const written = await unless([404, 409], this.api.replace(withoutMark(withoutToken(change(object)))));
       if (!written || written.metadata.resourceVersion !== found) return written;
-      // A write that changes nothing keeps its resourceVersion. So a token is put on, and taken off unconditionally.
-      const stamped = await this.write(written);
-      return stamped && write(stamped);
+      // It is then read again, since what moved it may have been the very write that was to be stopped.
+      await moveVersion(this.api, written);
+      return undefined;
     });
   }
 

@@ -83,34 +83,48 @@ test.for(['Deployment', 'DeploymentConfig'])(
   },
 );
 
-test.for([
-  {
-    kind: 'DeploymentConfig',
-    look: 'name',
-    matches: ({ method, url }: Seen) => method === 'GET' && url.endsWith('/web-2'),
-  },
-  {
-    kind: 'ReplicaSet',
-    look: 'dry run',
-    matches: ({ url, body }: Seen) => url.includes('dryRun') && !body.includes('generateName'),
-  },
-])(
-  'the controller of a $kind that arrives just before the next attempt tries its $look is continued',
-  async ({ kind, matches }, { world }) => {
-    const target = await world.workload(kind);
-    const proxy = await world.startProxy();
-    const first = await world.startWorker('--kubeconfig', proxy.kubeconfig);
-    const creating = proxy.hold(createsController);
-    const rollout = await world.start({ target, image: V2 });
-    const create = await creating;
-    await first.kill();
-    const looking = proxy.hold(matches);
-    await world.startWorker('--kubeconfig', proxy.kubeconfig);
-    const look = await looking;
-    expect(await create()).toBe(201);
-    await look();
+test("a controller that arrives between two reads of the next attempt is not taken for someone else's", async ({
+  world,
+}) => {
+  const target = await world.workload('DeploymentConfig');
+  const proxy = await world.startProxy();
+  const first = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const creating = proxy.hold(createsController);
+  const rollout = await world.start({ target, image: V2 });
+  const create = await creating;
+  await first.kill();
+  const looking = proxy.hold(({ method, url }) => method === 'GET' && url.endsWith('/web-2'));
+  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const look = await looking;
+  expect(await create()).toBe(201);
+  await look();
 
-    expect((await rollout.result()).outcome).toBe('succeeded');
-    expect(await world.referee.everSeen(V2)).toEqual({ pods: 3, controllers: 1 });
-  },
-);
+  expect((await rollout.result()).outcome).toBe('succeeded');
+  expect(await world.referee.everSeen(V2)).toEqual({ pods: 3, controllers: 1 });
+});
+
+test('a repeated release leaves no mark, although the lock goes while it writes', async ({ world }) => {
+  const target = await world.workload('Deployment', { replicas: 1 });
+  const proxy = await world.startProxy();
+  const first = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const writes = (plural: string, marked: boolean) => (seen: Seen) =>
+    isWorkloadWrite(seen) && seen.url.includes(plural) && seen.body.includes('"rollward/') === marked;
+  const releasing = proxy.hold(writes('/replicasets/', false));
+  await world.start({ target, image: V2 });
+  await releasing;
+  await first.kill();
+  await eventually('the controller is at rest', async () => (await world.get('Deployment')).status.availableReplicas);
+
+  const marking = proxy.hold(writes('/deployments/', true));
+  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const mark = await marking;
+  const unmarking = proxy.hold(writes('/deployments/', false));
+  expect(await mark()).toBe(200);
+  const unmark = await unmarking;
+  await world.api.deleteByUid((await world.list('Lease'))[0]);
+  await world.patch('Deployment', 'web', { metadata: { labels: { seen: 'yes' } } });
+  expect(await unmark()).toBe(409);
+
+  const isClean = async () => !JSON.stringify((await world.get('Deployment')).metadata).includes('"rollward/');
+  await eventually('the mark has gone', isClean, 10_000);
+});

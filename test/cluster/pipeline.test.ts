@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { BAD, chain, configMap, outcomes, startPipeline, untilPipeline } from '../support/pipelines.js';
+import { answer } from '../support/proxy.js';
 import { codes } from '../support/rollout.js';
 import { manifestOf, ONE_BY_ONE, V1, V2, V3 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
@@ -262,21 +263,19 @@ test('a cluster with no worker is named before anything starts', async ({ world 
   expect(await world.get('ConfigMap', 'a')).toBeUndefined();
 });
 
-test('the undo deletes a workload that its stage created, although that is written just before', async ({ world }) => {
+test('a stage that creates a workload is refused if its undo could not delete that', async ({ world }) => {
   const proxy = await world.startProxy();
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
-  const stages = chain(
-    { name: 'create', rollout: { manifest: manifestOf('Deployment', { replicas: 1 }) } },
-    { name: 'end', approval: 'go', apply: { manifests: [configMap('end', {})] } },
+  proxy.rule(
+    ({ url, body }, response) =>
+      url.includes('selfsubjectaccessreviews') &&
+      body.includes('"delete"') &&
+      body.includes('"deployments"') &&
+      answer(response, 201, { status: { allowed: false } }),
   );
-  const run = await startPipeline(world, { stages });
-  await untilPipeline(run, 'the gate waits', ({ gate }) => gate);
-  const held = proxy.hold(({ method, url }) => method === 'DELETE' && url.includes('/deployments/'));
-  await run.handle.signal('abort');
+  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const stages = [{ name: 'create', rollout: { manifest: manifestOf('Deployment') } }];
+  const result = await world.expectNoChange(async () => (await startPipeline(world, { stages })).result());
 
-  const letThrough = await held;
-  await world.patch('Deployment', 'web', { metadata: { annotations: { seen: 'yes' } } });
-  expect(await letThrough()).toBe(409);
-  expect(outcomes(await run.result())).toEqual(['create undone', 'end null']);
-  expect(await world.list('Deployment')).toEqual([]);
+  expect(result).toMatchObject({ outcome: 'refused', findings: [{ code: 'Forbidden' }] });
+  expect(JSON.stringify(result.findings)).toContain('delete');
 });

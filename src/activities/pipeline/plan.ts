@@ -104,6 +104,9 @@ async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: 
   const provided = here.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
   const permissions = driverFor(target).permissions({ ...request, manifestKind: manifest?.kind });
   await checker.check(planner, { namespace, permissions: { ...permissions, ...MEMORY_PERMISSIONS } });
+  // The undo of a stage that creates its workload deletes it.
+  if (manifest && !(await api.get(target.kind, namespace, target.name)))
+    await checker.check(planner, { namespace, permissions: { [target.kind]: ['delete'] } });
   const vetted = checksOf(request).length > 0 ? (await vetChecks(request, config, signal)).findings : [];
 
   const { report, findings } = await reportPlan(api, { ...request, provided }).catch((thrown: unknown) => ({

@@ -1,5 +1,4 @@
 import type { KubeApi } from '../../kubernetes/api.js';
-import { unless } from '../../kubernetes/api-error.js';
 import { targetOf } from '../../kubernetes/drivers/bare-successor.js';
 import { versionOf } from '../../kubernetes/drivers/common.js';
 import type { Proposal, TimedRequest } from '../../kubernetes/drivers/driver.js';
@@ -136,10 +135,6 @@ export async function prepareUndo(
       `${formatTarget(target)} was created by this stage, and is only its controllers here.`,
       'Delete them.',
     );
-  // Its controller writes its status at any time, so after a conflict it is judged again.
-  const deleted = await unless(
-    [409],
-    api.delete(live).then(() => true),
-  );
-  return deleted ? { findings: [] } : prepareUndo(context, task);
+  await api.delete(live);
+  return { findings: [] };
 }
