@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Status } from '../src/model/result.js';
-import { startWorkerProcess } from '../src/sandbox/command.js';
 import { eventually } from '../test/support/eventually.js';
 import type { Row } from './figures.js';
 import type { Lab } from './lab.js';
 import { createDeployment, nextImage } from './fleet.js';
+import { startTappedWorker } from './tapped-worker.js';
 
 const WAITS_MS = { short: 3000, long: 30_000 };
 
 /** Holds a canary at a gate, in turns briefly and ten times as long, and then approves it. */
 export async function gate(lab: Lab, runs: number): Promise<Row[]> {
-  const worker = await startWorkerProcess(lab.env);
+  const worker = await startTappedWorker(lab);
   const { path, target, container } = await createDeployment(lab, {
     replicas: 5,
     surge: 1,
@@ -18,6 +18,7 @@ export async function gate(lab: Lab, runs: number): Promise<Row[]> {
     readyIn: '50ms',
   });
   const events = { short: [] as number[], long: [] as number[] };
+  const reads = { short: [] as number[], long: [] as number[] };
   const times = { ours: [] as number[], theirs: [] as number[] };
   const timeToGrow = async (image: string, beyond: number, request: () => Promise<unknown>) => {
     const grown = lab.when(
@@ -33,10 +34,12 @@ export async function gate(lab: Lab, runs: number): Promise<Row[]> {
     for (const length of ['short', 'long'] as const) {
       const image = nextImage('50ms');
       const args = [{ target, image, steps: [{ percent: 20 }, { approval: 'qa' }] }];
+      const before = await worker.read();
       const handle = await lab.client.workflow.start('rollout', { workflowId: image, taskQueue: 'rollward', args });
       await eventually('the gate waits', async () => (await handle.query<Status>('status')).waitingFor === 'approval');
       await sleep(WAITS_MS[length]);
       events[length].push((await handle.describe()).historyLength);
+      reads[length].push((await worker.read()).reads - before.reads);
       times.ours.push(await timeToGrow(image, 1, () => handle.signal('approve')));
       await handle.result();
       await lab.quiet();
@@ -66,6 +69,14 @@ export async function gate(lab: Lab, runs: number): Promise<Row[]> {
       peer: 'after 3 s',
       theirs: events.short,
       limit: { ratio: 1 },
+    },
+    {
+      work: 'API reads until then',
+      unit: 'requests',
+      ours: reads.long,
+      peer: 'after 3 s',
+      theirs: reads.short,
+      limit: { ratio: 1.1 },
     },
   ];
 }

@@ -43,6 +43,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
     const terms = { ...task, settleMs: task.direction === 'forward' ? settleMs : 0 };
     const clock = new StallClock(context.earlier);
     const inquiry = new Inquiry(session.fence);
+    const outdated = new Set<string | undefined>();
 
     for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
       let observation = upTo(task.halt, await observeWatched(session, task.direction), session.record.start);
@@ -77,7 +78,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
           );
           break;
         case 'scale':
-          conflicts = (await scale(session, verdict.resizes, {
+          conflicts = (await scale(session, verdict.resizes, outdated, {
             ...task.bounds,
             ...observation.ownSize,
             maxTotal: observation.ceiling ?? task.bounds.maxTotal,
@@ -114,11 +115,20 @@ function needsFreshRead({ kind }: Verdict, { goal, bounds }: Advance): boolean {
   return kind === 'scale' ? bounds.wholeSteps : kind !== 'wait';
 }
 
-async function scale(session: OpenSession, resizes: Resize[], bounds: Bounds): Promise<boolean> {
+/** A watch shows a resourceVersion for a moment after a write on it. Those are `outdated`: another could only conflict. */
+async function scale(
+  session: OpenSession,
+  resizes: Resize[],
+  outdated: Set<string | undefined>,
+  bounds: Bounds,
+): Promise<boolean> {
   const { fence, driver } = session;
   if (driver.resize) return driver.resize(session, resizes);
   for (const { controller, replicas } of resizes) {
     const resized = withSpec(driver.beforeScale?.(controller, bounds) ?? controller, { replicas });
+    const { resourceVersion } = controller.metadata;
+    if (outdated.has(resourceVersion)) return false;
+    outdated.add(resourceVersion);
     if (!(await fence.write(resized))) return false;
   }
   return true;

@@ -128,3 +128,20 @@ test('a repeated release leaves no mark, although the lock goes while it writes'
   const isClean = async () => !JSON.stringify((await world.get('Deployment')).metadata).includes('"rollward/');
   await eventually('the mark has gone', isClean, 10_000);
 });
+
+test('a watch that trails a scale-down does not make its step send it again', async ({ world }) => {
+  const target = await world.workload('Deployment');
+  const proxy = await behindProxy(world);
+  proxy.rule(({ url }, response) => {
+    if (!/replicasets.*watch=true/.test(url)) return false;
+    const write = response.write.bind(response);
+    response.write = (chunk) => Boolean(setTimeout(() => write(chunk), 300));
+    return false;
+  });
+  expect((await world.roll({ target, image: V2 })).outcome).toBe('succeeded');
+
+  const writes = proxy.requests.filter((seen) => isWorkloadWrite(seen) && seen.url.includes('/replicasets/'));
+  const bodies = writes.map(({ body }) => body);
+  expect(bodies.length).toBeGreaterThan(3);
+  expect(bodies).toHaveLength(new Set(bodies).size);
+});
