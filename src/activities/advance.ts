@@ -1,5 +1,4 @@
 import { type Finding, Problem, warning } from '../model/findings.js';
-import { withSpec } from '../model/kubernetes.js';
 import type { Bounds, Direction, Plan } from '../model/plan.js';
 import type { Halt } from '../model/steps.js';
 import { count } from '../model/wording.js';
@@ -9,10 +8,11 @@ import { changedImages } from '../planning/image-ids.js';
 import { type Names, namesOf, type Observation, sizesOf } from '../planning/observation.js';
 import { planSteps } from '../planning/steps.js';
 import { suspectsOf } from '../planning/suspects.js';
-import { deadlineFinding, type Goal, judge, type Resize, type Verdict, waitingMessage } from '../planning/verdict.js';
+import { deadlineFinding, type Goal, judge, type Verdict, waitingMessage } from '../planning/verdict.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { Inquiry } from './inquiry.js';
 import { observe, observeWatched } from './observe.js';
+import { Scaler } from './scaler.js';
 import { StallClock } from './stall-clock.js';
 
 export interface Advance extends Turn {
@@ -43,7 +43,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
     const terms = { ...task, settleMs: task.direction === 'forward' ? settleMs : 0 };
     const clock = new StallClock(context.earlier);
     const inquiry = new Inquiry(session.fence);
-    const outdated = new Set<string | undefined>();
+    const scaler = new Scaler(session);
 
     for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
       let observation = upTo(task.halt, await observeWatched(session, task.direction), session.record.start);
@@ -78,7 +78,8 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
           );
           break;
         case 'scale':
-          conflicts = (await scale(session, verdict.resizes, outdated, {
+          if (task.direction === 'forward' && scaler.shouldGiveWay(verdict.resizes)) break;
+          conflicts = (await scaler.scale(verdict.resizes, {
             ...task.bounds,
             ...observation.ownSize,
             maxTotal: observation.ceiling ?? task.bounds.maxTotal,
@@ -113,25 +114,6 @@ function patience({ lingering, probationMs }: Verdict & { kind: 'wait' }, deadli
 function needsFreshRead({ kind }: Verdict, { goal, bounds }: Advance): boolean {
   if (kind === 'reached') return goal.until === 'whole' || goal.until === 'drained';
   return kind === 'scale' ? bounds.wholeSteps : kind !== 'wait';
-}
-
-/** A watch shows a resourceVersion for a moment after a write on it. Those are `outdated`: another could only conflict. */
-async function scale(
-  session: OpenSession,
-  resizes: Resize[],
-  outdated: Set<string | undefined>,
-  bounds: Bounds,
-): Promise<boolean> {
-  const { fence, driver } = session;
-  if (driver.resize) return driver.resize(session, resizes);
-  for (const { controller, replicas } of resizes) {
-    const resized = withSpec(driver.beforeScale?.(controller, bounds) ?? controller, { replicas });
-    const { resourceVersion } = controller.metadata;
-    if (outdated.has(resourceVersion)) return false;
-    outdated.add(resourceVersion);
-    if (!(await fence.write(resized))) return false;
-  }
-  return true;
 }
 
 /** The plan from where things stand. A workload that grows itself keeps the surge that it was given, unless that can be steered. */

@@ -34,6 +34,7 @@ export async function restoreDeployment(session: Session<DeploymentState>, endin
   });
   if (!deployment) return [];
 
+  if (ending === 'finish') await unholdAhead(session, deployment);
   await restoreReplicaSets(session, deployment);
   if (!keepsStrategy) return [];
   const message = `deployment/${state.name} keeps the rollout's strategy, because its own would ${record.resolution.fullStop ? 'run two versions together' : 'stop pods that are still serving'}.`;
@@ -65,6 +66,14 @@ async function ownStrategyWouldHurt(
   );
   if (record.resolution.fullStop && others.some(({ status }) => (status?.replicas ?? 0) > 0)) return true;
   return ownFloor < record.bounds.minAvailable && others.some(({ status }) => (status?.readyReplicas ?? 0) > 0);
+}
+
+/** The controller would do this itself, but it takes three of its rate-limited requests. A conflict is no loss. */
+async function unholdAhead({ fence, record }: Session<DeploymentState>, deployment: Deployment): Promise<void> {
+  for (const replicaSet of await replicaSetsOf(fence.live, deployment)) {
+    if (replicaSet.spec.replicas > 0 && replicaSet.spec.minReadySeconds === HELD_MIN_READY_SECONDS)
+      await fence.write(unhold(replicaSet, record.state));
+  }
 }
 
 async function restoreReplicaSets(session: Session<DeploymentState>, deployment: Deployment): Promise<void> {
