@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 // The cluster tests mostly wait, so several share the one control plane, each in a namespace of its own.
 const together = { maxWorkers: 2, maxConcurrency: 3, sequence: { concurrent: true } };
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
     ...together,
     projects: [
@@ -14,6 +14,7 @@ export default defineConfig({
           name: 'cluster',
           include: ['test/cluster/**/*.test.ts'],
           globalSetup: 'test/support/servers.ts',
+          provide: { everyKind: mode === 'every-kind' },
           isolate: false,
           sequence: { concurrent: true, groupOrder: 1 },
           testTimeout: 120_000,
@@ -22,4 +23,4 @@ export default defineConfig({
       },
     ],
   },
-});
+}));

@@ -1,5 +1,6 @@
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { forKinds } from '../support/kinds.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import { manifestOf, V1, V2 } from '../support/workloads.js';
@@ -12,7 +13,7 @@ const untilHookRuns = (world: World) =>
   eventually('the hook runs', async () => (await hookPods(world)).some(({ status }) => status.phase === 'Running'));
 
 // One kind for each driver.
-describe.for(['Deployment', 'DeploymentConfig', 'ReplicationController'])('the hooks of a %s', (kind) => {
+forKinds(['Deployment', 'DeploymentConfig', 'ReplicationController'], 'the hooks of a %s', (kind, test) => {
   test('run before any new pod and after the last, once each, although the worker is killed', async ({ world }) => {
     const target = await world.workload(kind);
     const worker = await world.startWorker();

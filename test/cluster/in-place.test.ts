@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
 import { arrivals, deploySet, expectSetToEnd, setManifest } from '../support/in-place.js';
+import { forKinds } from '../support/kinds.js';
 import { isWorkloadWrite } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import { IN_PLACE_KINDS, MISNAMED, NEVER_READY, SHORT_DEADLINE, SLOW, V1, V2, V3 } from '../support/workloads.js';
-import { test, type World } from '../support/world.js';
+import type { World } from '../support/world.js';
 
 const env = (...names: string[]) => ({ env: names.map((name) => ({ name, value: 'hunter2' })) });
 
@@ -17,7 +18,7 @@ async function halfWay(world: World, kind: string) {
   return { target, first };
 }
 
-describe.for(IN_PLACE_KINDS)('a %s', (kind) => {
+forKinds(IN_PLACE_KINDS, 'a %s', (kind, test) => {
   test('rolls one pod at a time between its hooks, is then unchanged, and can be undone', async ({ world }) => {
     const target = await deploySet(world, kind);
     const hooks = { pre: { command: ['true'] }, post: { command: ['true'] } };

@@ -1,4 +1,5 @@
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
+import { forKinds } from '../support/kinds.js';
 import { codes } from '../support/rollout.js';
 import {
   BARE_KINDS,
@@ -16,7 +17,7 @@ import { test } from '../support/world.js';
 const env = (...names: string[]) => ({ env: names.map((name) => ({ name, value: 'x' })) });
 const envOf = (workload) => workload.spec.template.spec.containers[0].env.map(({ name }) => name);
 
-describe.for(ONE_KIND_A_DRIVER)('a manifest of a %s', (kind) => {
+forKinds(ONE_KIND_A_DRIVER, 'a manifest of a %s', (kind, test) => {
   test("removes what left the file, and keeps other writers' fields", async ({ world }) => {
     const target = await world.workload(kind, { container: env('KEPT', 'DROPPED') });
     const add = { op: 'add', path: '/spec/template/spec/containers/0/env/-', value: { name: 'THEIRS', value: 'x' } };
@@ -78,7 +79,7 @@ test("a Deployment ends with the manifest's own strategy, and rolls by it", asyn
   expect(await world.referee.extremes()).toEqual({ leastReady: 4, mostTotal: 6 });
 });
 
-describe.for(BARE_KINDS)('a bare %s', (kind) => {
+forKinds(BARE_KINDS, 'a bare %s', (kind, test) => {
   test('becomes NAME-HASH each time, and its manifest finds it there', async ({ world }) => {
     const target = await world.workload(kind, { labels: { version: '1' } });
     await world.roll({ target, image: V2 });

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
+import { forKinds } from '../support/kinds.js';
 import { readyIn, sizeIn } from '../support/referee.js';
 import {
   BARE_KINDS,
@@ -10,9 +11,8 @@ import {
   V1,
   V2,
 } from '../support/workloads.js';
-import { test } from '../support/world.js';
 
-describe.for(ONE_KIND_A_DRIVER)('minimumReplicas, for a %s', (kind) => {
+forKinds(ONE_KIND_A_DRIVER, 'minimumReplicas, for a %s', (kind, test) => {
   test('alone means no surge, and is never gone below', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 5 });
     expect((await world.roll({ target, image: V2, minimumReplicas: 3 })).outcome).toBe('succeeded');
@@ -90,7 +90,7 @@ describe.for(ONE_KIND_A_DRIVER)('minimumReplicas, for a %s', (kind) => {
   });
 });
 
-describe.for(BARE_KINDS)('leaveOld, for a %s', (kind) => {
+forKinds(BARE_KINDS, 'leaveOld, for a %s', (kind, test) => {
   const second = { name: 'web-2', image: V2, labels: { version: '2' } };
 
   test.for(['image', 'manifest', 'newController'])(

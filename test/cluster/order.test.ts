@@ -1,12 +1,12 @@
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
+import { forKinds } from '../support/kinds.js';
 import { podsIn, readyIn, sizeIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import { ONE_KIND_A_DRIVER, V1, V2 } from '../support/workloads.js';
-import { test } from '../support/world.js';
 
 const SLOW_TO_STOP = 'web:v1-ready-in-100ms-stops-in-1s';
 
-describe.for(ONE_KIND_A_DRIVER)('the order of steps, for a %s', (kind) => {
+forKinds(ONE_KIND_A_DRIVER, 'the order of steps, for a %s', (kind, test) => {
   test.for([{ updatePercent: -100 }, { strategy: 'recreate' }])(
     '%o: every old pod is gone before a new one exists',
     async (pace, { world }) => {

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { forKinds } from '../support/kinds.js';
 import { isWorkloadWrite, isWrite } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -35,7 +36,7 @@ async function expectToEndWith(world: World, image: string) {
   await world.expectNothingLeftBehind();
 }
 
-describe.for(ONE_KIND_A_DRIVER)('a second rollout of a %s', (kind) => {
+forKinds(ONE_KIND_A_DRIVER, 'a second rollout of a %s', (kind, test) => {
   test('is Busy, under any id and by either controller', async ({ world }) => {
     const { target, first } = await halfWay(world, kind);
     const { name } = world.referee.latest().controllers.find(({ image }) => image === SLOW)!;
@@ -117,7 +118,7 @@ describe.for(ONE_KIND_A_DRIVER)('a second rollout of a %s', (kind) => {
   });
 });
 
-describe.for(ONE_KIND_A_DRIVER)('an abandoned rollout of a %s', (kind) => {
+forKinds(ONE_KIND_A_DRIVER, 'an abandoned rollout of a %s', (kind, test) => {
   test.for([
     { flag: '--finish', code: 0, end: SLOW },
     { flag: '--revert', code: 3, end: V1 },

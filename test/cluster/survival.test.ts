@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { forKinds } from '../support/kinds.js';
 import { answer, isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import type { Rollout } from '../support/rollout.js';
@@ -37,7 +38,7 @@ function expectToSayItContinues(result, world: World, image: string) {
   );
 }
 
-describe.for(ONE_KIND_A_DRIVER)('a rollout of a %s', (kind) => {
+forKinds(ONE_KIND_A_DRIVER, 'a rollout of a %s', (kind, test) => {
   test.for([
     { when: 'before the first write', matches: () => isWorkloadWrite, arrives: false },
     { when: 'just after the first write', matches: () => isWorkloadWrite, arrives: true },

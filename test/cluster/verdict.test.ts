@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { forKinds } from '../support/kinds.js';
 import { podsIn, readyIn, sizeIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import {
@@ -21,7 +22,7 @@ const BOUNDS = [
   { bounds: { maxSurge: '25%', maxUnavailable: '25%' }, floor: 2 },
 ];
 
-describe.for(KINDS)('a %s is never left mixed', (kind) => {
+forKinds(KINDS, 'a %s is never left mixed', (kind, test) => {
   test.for(BOUNDS)('two replicas at $bounds end all new', async ({ bounds, floor }, { world }) => {
     const target = await world.workload(kind, { replicas: 2 });
     expect((await world.roll({ target, image: V2, ...bounds })).outcome).toBe('succeeded');
@@ -53,7 +54,7 @@ describe.for(KINDS)('a %s is never left mixed', (kind) => {
 });
 
 // No driver has code of its own for these.
-describe.for(['Deployment', 'ReplicationController'])('a %s is held or judged in time', (kind) => {
+forKinds(['Deployment', 'ReplicationController'], 'a %s is held or judged in time', (kind, test) => {
   test('onFailure hold stays open, and abort then goes back', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 2 });
     const held = await world.rollward(
@@ -110,7 +111,7 @@ describe.for(['Deployment', 'ReplicationController'])('a %s is held or judged in
   });
 });
 
-describe.for(ONE_KIND_A_DRIVER)('the verdict on a %s', (kind) => {
+forKinds(ONE_KIND_A_DRIVER, 'the verdict on a %s', (kind, test) => {
   test('is unchanged only if the template matches and every pod is ready', async ({ world }) => {
     const target = await world.workload(kind);
     expect((await world.expectNoChange(() => world.roll({ target, image: V1 }))).outcome).toBe('unchanged');

@@ -16,8 +16,9 @@ declare module 'vitest' {
 
 /** One control plane, one Temporal server and one worker for the whole run. Workers have the role of `deploy/`. */
 export default async function startServers(project: TestProject) {
-  // The suite is bound by the processor, and the servers spend a good part of theirs collecting garbage.
-  process.env.GOGC ??= '400';
+  // The suite is bound by the processor, and the servers spend a good part of theirs on garbage and on idle threads.
+  process.env.GOGC ??= '800';
+  process.env.GOMAXPROCS ??= '1';
   const sandbox = await startSandbox({ requestsPerSecond: 500 });
   const { folder, kubeconfig, kubectl } = sandbox;
   await serveDeploymentConfigs(sandbox.api);

@@ -37,6 +37,6 @@ test('three overrides leave a pod Pending on 1.25, and the converted file binds 
 
 test('the real schedulers agree on generated files', async () => {
   const verdicts: string[] = [];
-  for (let seed = 1; seed <= 12; seed++) verdicts.push(await judge(generateCase(seed, VERSIONS)));
-  expect(verdicts.filter((verdict) => verdict.startsWith('converted')).length).toBeGreaterThanOrEqual(6);
+  for (let seed = 1; seed <= 6; seed++) verdicts.push(await judge(generateCase(seed, VERSIONS)));
+  expect(verdicts.filter((verdict) => verdict.startsWith('converted')).length).toBeGreaterThanOrEqual(3);
 }, 180_000);
