@@ -11,7 +11,8 @@ import { servers, test } from '../support/world.js';
 
 const convert = (args: string[], stdin?: string | Buffer) =>
   run(process.execPath, [ROLLWARD, 'convert', ...args], {}, stdin);
-const oldExport = () => valuesOf(readFileSync('examples/old-export.yaml', 'utf8').replace('web:v1', V2))[0];
+const oldExport = (image = V2) =>
+  valuesOf(readFileSync('examples/old-export.yaml', 'utf8').replace('web:v1', image))[0];
 const service = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'web' }, spec: { ports: [{ port: 80 }] } };
 
 test.for([
@@ -19,7 +20,9 @@ test.for([
   { pace: '25% and 25%', spec: rollingUpdate('25%', '25%'), bounds: rollingUpdate('25%', '25%'), leastReady: 2 },
 ])('an extensions/v1beta1 export rolls at $pace', async ({ spec, bounds, leastReady }, { world }) => {
   await world.workload('Deployment', { name: 'shop', replicas: 2 });
-  const manifest = oldExport();
+  // A pod that is ready before the first old one goes would hide the floor.
+  const image = 'web:v2-ready-in-5s';
+  const manifest = oldExport(image);
   Object.assign(manifest.spec, spec);
 
   const { code, json } = await world.rollward(
@@ -31,7 +34,7 @@ test.for([
   );
   expect([code, json.outcome, [...new Set(codes(json))]]).toEqual([0, 'succeeded', ['NotApplied', 'Converted']]);
   expect(new Set(json.findings.map(({ message }) => message)).size).toBe(json.findings.length);
-  await world.expectPods({ [V2]: 2 });
+  await world.expectPods({ [image]: 2 });
   expect(await world.referee.extremes()).toEqual({ leastReady, mostTotal: 3 });
   expect((await world.get('Deployment', 'shop')).spec).toMatchObject({
     ...bounds,

@@ -40,10 +40,10 @@ forKinds(IN_PLACE_KINDS, 'a %s', (kind, test) => {
 
   test('moves in whole batches with a negative updatePercent, cut to minimumReplicas', async ({ world }) => {
     const target = await deploySet(world, kind, { replicas: 5 });
-    const result = await world.roll({ target, image: V2, updatePercent: -60, minimumReplicas: 3 });
+    const result = await world.roll({ target, image: SLOW, updatePercent: -60, minimumReplicas: 3 });
     expect([result.outcome, codes(result)]).toEqual(['succeeded', ['SettingOverridden']]);
     expect((await world.referee.extremes()).leastReady).toBe(3);
-    await expectSetToEnd(world, kind, { [V2]: 5 }, 3);
+    await expectSetToEnd(world, kind, { [SLOW]: 5 }, 3);
   });
 
   test('R19: a bad manifest is undone whole, and its stuck pod removed', async ({ world }) => {
