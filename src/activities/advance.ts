@@ -51,7 +51,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
       const overdue = verdict.kind === 'wait' && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs);
       if (overdue || verdict.kind === 'failed')
         await inquiry.gather(suspectsOf(observation, inquiry.clues, Date.now(), true));
-      if (overdue || conflicts > 2 || needsFreshRead(verdict, task)) {
+      if (overdue || conflicts > 2 || observation.repairs?.length || needsFreshRead(verdict, task)) {
         observation = upTo(task.halt, await observe(session, session.fence.live, task.direction), session.record.start);
         verdict = judge(observation, terms, Date.now(), inquiry.clues);
       }
@@ -100,6 +100,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
           }
           context.report({ message: waitingMessage(verdict), ...clock.reading() });
           inquiry.follow(() => suspectsOf(observation, inquiry.clues, Date.now(), false));
+          for (const repair of observation.repairs ?? []) await session.fence.write(repair);
           await inquiry.nudge(observation.new?.controller);
       }
     }

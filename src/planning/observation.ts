@@ -30,6 +30,8 @@ export interface Observation {
   remarks?: Finding[];
   /** Why nothing may be scaled now. */
   blocked?: Finding;
+  /** Changed copies of controllers. Until they are written, the workload's own controller does nothing. */
+  repairs?: Controller[];
 }
 
 export interface Names {

@@ -292,3 +292,35 @@ test.for([
     await expectOwnSettings(world);
   },
 );
+
+describe('a Deployment whose controller is stuck on a size that it has reached', () => {
+  /** As when the controller's last write of a resize meets a conflict. */
+  function noteOtherSize(world: World, image: string) {
+    const { name } = world.referee.latest().controllers.find((controller) => controller.image === image)!;
+    const annotations = { 'deployment.kubernetes.io/desired-replicas': '9' };
+    return world.patch('ReplicaSet', name, { metadata: { annotations } });
+  }
+
+  test('is rolled', async ({ world }) => {
+    const target = await world.workload('Deployment', { replicas: 2 });
+    await noteOtherSize(world, V1);
+
+    expect((await world.roll({ target, image: V2, ...ONE_BY_ONE, ...SHORT_DEADLINE })).outcome).toBe('succeeded');
+    await world.expectPods({ [V2]: 2 });
+    await world.expectBounds(2, 3);
+    await world.expectNothingLeftBehind();
+  });
+
+  test('is rolled back', async ({ world }) => {
+    const target = await world.workload('Deployment', { replicas: 1 });
+    const rollout = await world.start({ target, image: NEVER_READY, maxSurge: 0, maxUnavailable: 1 });
+    await world.referee.until('only a new pod is left', (at) => podsIn(at, NEVER_READY) === 1 && podsIn(at, V1) === 0);
+    await rollout.pause();
+    await noteOtherSize(world, NEVER_READY);
+    await rollout.handle.signal('abort');
+
+    expect((await rollout.result()).outcome).toBe('aborted');
+    await world.expectPods({ [V1]: 1 });
+    await world.expectNothingLeftBehind();
+  });
+});

@@ -6,9 +6,7 @@ import type { Observation } from '../../planning/observation.js';
 import type { Source } from '../source.js';
 import { expectVersionOf, oldestFirst, sideOf, versionOf } from './common.js';
 import { type DeploymentState, finalSize, liveSurge } from './deployment-hold.js';
-
-export const DESIRED_REPLICAS = 'deployment.kubernetes.io/desired-replicas';
-export const MAX_REPLICAS = 'deployment.kubernetes.io/max-replicas';
+import { notesOtherSize, sizeRepairs } from './deployment-size.js';
 
 export async function replicaSetsOf(source: Source, deployment: Deployment): Promise<Controller[]> {
   return (await source.ownedBy<Controller>('ReplicaSet', deployment)).sort(oldestFirst);
@@ -55,7 +53,7 @@ export async function sidesOf(
   source: Source,
   deployment: Deployment,
   version: string,
-): Promise<Pick<Observation, 'new' | 'old' | 'blocked'>> {
+): Promise<Pick<Observation, 'new' | 'old' | 'blocked' | 'repairs'>> {
   const replicaSets = await replicaSetsOf(source, deployment);
   const current = replicaSets.find((replicaSet) => versionOf(replicaSet) === version);
   const others = replicaSets.filter((replicaSet) => replicaSet !== current);
@@ -63,6 +61,7 @@ export async function sidesOf(
     new: current && (await sideOf(source, current)),
     old: await Promise.all(others.map(async (replicaSet) => ({ ...(await sideOf(source, replicaSet)), keep: 0 }))),
     blocked: whatBlocks(deployment, replicaSets, current),
+    repairs: sizeRepairs(deployment, replicaSets),
   };
 }
 
@@ -76,10 +75,7 @@ function whatBlocks(
     return error('Paused', `deployment/${metadata.name} is paused.`, remedy);
   }
   // Until the controller has dealt with a change of size, it would undo a scale-down of ours.
-  const resizing = replicaSets.some((replicaSet) => {
-    const desired = replicaSet.metadata.annotations?.[DESIRED_REPLICAS];
-    return replicaSet.spec.replicas > 0 && desired !== undefined && desired !== String(spec.replicas);
-  });
+  const resizing = replicaSets.some((replicaSet) => notesOtherSize(replicaSet, spec.replicas));
   if (current && !resizing && current.spec.replicas <= spec.replicas) return undefined;
   return error(
     'NotReady',

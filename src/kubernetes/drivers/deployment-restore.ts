@@ -15,7 +15,8 @@ import {
   releaseCommand,
   unhold,
 } from './deployment-hold.js';
-import { MAX_REPLICAS, replicaSetsOf } from './deployment-observe.js';
+import { replicaSetsOf } from './deployment-observe.js';
+import { MAX_REPLICAS } from './deployment-size.js';
 import type { Session } from './driver.js';
 
 export async function restoreDeployment(session: Session<DeploymentState>, ending: Ending): Promise<Finding[]> {

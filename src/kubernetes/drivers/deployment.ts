@@ -28,16 +28,11 @@ import {
   withBorrowed,
   withSurge,
 } from './deployment-hold.js';
-import {
-  DESIRED_REPLICAS,
-  expectVersion,
-  MAX_REPLICAS,
-  observeDeployment,
-  replicaSetsOf,
-} from './deployment-observe.js';
+import { expectVersion, observeDeployment, replicaSetsOf } from './deployment-observe.js';
 import { parkDeployment, unparkDeployment } from './deployment-park.js';
 import { proposeDeployment } from './deployment-propose.js';
 import { restoreDeployment } from './deployment-restore.js';
+import { DESIRED_REPLICAS, MAX_REPLICAS } from './deployment-size.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
 
 /** Paces a Deployment by holding its controller still and scaling its old ReplicaSets. */
