@@ -46,10 +46,10 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     const api = sandbox?.api ?? (await usersCluster(options));
     const database = resolve(options.db ?? (sandbox ? join(sandbox.folder, 'temporal.db') : databaseFor(cluster, api)));
     const { namespace } = settings;
-    const uiPort = options.uiPort ?? (port + 1000 <= 65535 ? port + 1000 : undefined);
+    const uiPort = options.uiPort ?? (port + 1000 <= 65535 ? port + 1000 : port - 1000);
     temporal = await startTemporal({ database, namespace, port, uiPort, searchable: true });
 
-    const { address, ui, program } = temporal;
+    const { address, program } = temporal;
     const exports = [
       ...(sandbox ? [`KUBECONFIG=${shellWord(sandbox.kubeconfig)}`] : []),
       ...(port === USUAL_PORT && LOOPBACK.test(host) ? [] : [`TEMPORAL_ADDRESS=${address}`]),
@@ -69,7 +69,7 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
       output.say(
         `Kubernetes  ${api.server}${sandbox ? ' (sandbox: its kubelets are simulated)' : ''}`,
         `Temporal    ${address}, kept in ${database}`,
-        `Web UI      ${ui}`,
+        `Web UI      http://127.0.0.1:${uiPort}`,
         `Worker ready: cluster ${cluster}. Ctrl-C stops everything. In another terminal:`,
         `  export ${exports.join(' ')}`,
         sandbox

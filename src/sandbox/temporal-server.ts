@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/lib/time.js';
 import getPort from 'get-port';
-import { problem } from '../model/findings.js';
+import { Problem, problem } from '../model/findings.js';
 import { SEARCH_ATTRIBUTES } from '../model/workflow-contract.js';
 import { type Child, startChild, untilUp } from './child.js';
 import { findTemporal } from './temporal-program.js';
@@ -12,8 +12,9 @@ import { findTemporal } from './temporal-program.js';
 export interface TemporalServerOptions {
   /** The SQLite file. */
   database: string;
-  /** Free ones are chosen by default. */
+  /** A free one is chosen by default. */
   port?: number;
+  /** Without it there is no web UI. */
   uiPort?: number;
   namespace?: string;
   /** Registers Rollward's search attributes. */
@@ -23,11 +24,11 @@ export interface TemporalServerOptions {
 export interface TemporalServer extends Child {
   address: string;
   port: number;
-  ui: string;
   program: string;
 }
 
 const HOST = '127.0.0.1';
+const TRIES = 3;
 const RETENTION = '30 days';
 const ECONOMIES = [
   // One sync of the disk for each commit, in place of three.
@@ -38,13 +39,26 @@ const ECONOMIES = [
 ];
 
 export async function startTemporal(options: TemporalServerOptions): Promise<TemporalServer> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await startOnce(options);
+    } catch (thrown) {
+      // The server picks ports for its own services, and any connection may take one before it listens there.
+      const lostPort = thrown instanceof Problem && JSON.stringify(thrown.findings).includes('address already in use');
+      if (!lostPort || tries === TRIES) throw thrown;
+    }
+  }
+}
+
+async function startOnce(options: TemporalServerOptions): Promise<TemporalServer> {
   const { database, namespace = 'default' } = options;
   const port = await freePort(options.port, '--port');
-  const uiPort = await freePort(options.uiPort, '--ui-port');
+  const ui =
+    options.uiPort === undefined ? { headless: true } : { 'ui-port': await freePort(options.uiPort, '--ui-port') };
   const program = await findTemporal();
   await mkdir(dirname(database), { recursive: true, mode: 0o700 });
 
-  const flags = { ip: HOST, port, 'ui-port': uiPort, 'db-filename': database, namespace, 'log-level': 'error' };
+  const flags = { ip: HOST, port, ...ui, 'db-filename': database, namespace, 'log-level': 'error' };
   const args = ['server', 'start-dev', ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)];
   args.push(...ECONOMIES);
   if (options.searchable)
@@ -57,7 +71,7 @@ export async function startTemporal(options: TemporalServerOptions): Promise<Tem
     await child.stop();
     throw thrown;
   }
-  return { ...child, address, port, ui: `http://${HOST}:${uiPort}`, program };
+  return { ...child, address, port, program };
 }
 
 async function freePort(wanted: number | undefined, flag: string): Promise<number> {
