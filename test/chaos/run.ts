@@ -39,7 +39,11 @@ export async function runOnce(lab: Lab, crew: Crew, draw: Draw, { settlingMs = S
     const hung: Violation[] = [];
     for (const attempt of story.attempts.filter(({ result }) => !result)) {
       const doing = (await stage.status(attempt))?.message ?? 'It does not answer.';
-      hung.push({ promise: 2, message: `Rollout ${attempt.id} has not ended in ${LONGEST_RUN_MS / 1000} s. ${doing}` });
+      const events = await stage.lastEvents(attempt);
+      hung.push({
+        promise: 2,
+        message: `Rollout ${attempt.id} has not ended in ${LONGEST_RUN_MS / 1000} s. ${doing}${events}`,
+      });
     }
     for (const log of crew.hands.flatMap((hand) => hand.crash() ?? []))
       throw new Error(`A worker has crashed:\n${log}`);

@@ -104,6 +104,15 @@ export class Stage {
     return client.withDeadline(Date.now() + 5000, query).catch(() => undefined);
   }
 
+  /** What Temporal has of a rollout that hangs, since its database goes with the sandbox. */
+  async lastEvents({ id }: Attempt) {
+    const handle = this.#lab.client.workflow.getHandle(id);
+    const { raw } = await this.#persist(() => handle.describe());
+    const { events } = await this.#persist(() => handle.fetchHistory());
+    const parts = [raw.pendingWorkflowTask, ...(raw.pendingActivities ?? []), ...(events ?? []).slice(-10)];
+    return parts.flatMap((part) => (part ? `\n    ${JSON.stringify(part).slice(0, 700)}` : [])).join('');
+  }
+
   async deletePod(pod: any) {
     this.story.deleted.add(pod.metadata.uid);
     await this.#persist(() => unless([409], this.#lab.sandbox.api.deleteByUid(pod)));
