@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/lib/time.js';
 import getPort from 'get-port';
-import { Problem, problem } from '../model/findings.js';
+import { findingsOf, problem } from '../model/findings.js';
 import { SEARCH_ATTRIBUTES } from '../model/workflow-contract.js';
 import { type Child, startChild, untilUp } from './child.js';
 import { findTemporal } from './temporal-program.js';
@@ -44,7 +44,8 @@ export async function startTemporal(options: TemporalServerOptions): Promise<Tem
       return await startOnce(options);
     } catch (thrown) {
       // The server picks ports for its own services, and any connection may take one before it listens there.
-      const lostPort = thrown instanceof Problem && JSON.stringify(thrown.findings).includes('address already in use');
+      const lastLines = findingsOf(thrown).flatMap(({ evidence }) => evidence);
+      const lostPort = lastLines.some((line) => line.includes('address already in use'));
       if (!lostPort || tries === TRIES) throw thrown;
     }
   }

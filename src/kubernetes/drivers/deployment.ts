@@ -11,7 +11,6 @@ import {
   type PodTemplate,
   withSpec,
 } from '../../model/kubernetes.js';
-import type { Bounds } from '../../model/plan.js';
 import { boundsForRollback, surgeOf } from '../../planning/bounds.js';
 import { recordEvent } from '../events.js';
 import { leaseName } from '../lock.js';
@@ -32,7 +31,7 @@ import { expectVersion, observeDeployment, replicaSetsOf } from './deployment-ob
 import { parkDeployment, unparkDeployment } from './deployment-park.js';
 import { proposeDeployment } from './deployment-propose.js';
 import { restoreDeployment } from './deployment-restore.js';
-import { DESIRED_REPLICAS, MAX_REPLICAS } from './deployment-size.js';
+import { noteCeiling, noteSize } from './deployment-size.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
 
 /** Paces a Deployment by holding its controller still and scaling its old ReplicaSets. */
@@ -54,12 +53,6 @@ export const deploymentDriver: Driver<DeploymentState> = {
   writable,
   restore: restoreDeployment,
 };
-
-/** When an autoscaler resizes the Deployment, the controller shares out pods in proportion to this annotation. */
-function noteCeiling(replicaSet: Controller, bounds: Bounds): Controller {
-  const current = replicaSet.metadata.annotations?.[DESIRED_REPLICAS] === String(bounds.replicas);
-  return current ? annotate(replicaSet, { [MAX_REPLICAS]: String(bounds.maxTotal) }) : replicaSet;
-}
 
 async function limitSurge({ fence, record }: Session<DeploymentState>, surge: number): Promise<void> {
   const { state } = record;
@@ -104,7 +97,7 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
     await fence.update<Controller>('ReplicaSet', replicaSet.metadata.name, (live) => {
       // Under Recreate, the controller never notes a new size on several ReplicaSets, and so never gets past it.
       const recreate = deployment.spec.strategy?.type === 'Recreate';
-      const sized = recreate ? annotate(live, { [DESIRED_REPLICAS]: String(deployment.spec.replicas) }) : live;
+      const sized = recreate ? noteSize(live, deployment.spec.replicas) : live;
       // Pods that a rollout before this one held must count as available again, or a rollback would take them first.
       return noteCeiling(versionOf(live) === wanted ? sized : unhold(sized, state), record.bounds);
     });
