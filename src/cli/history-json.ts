@@ -5,12 +5,8 @@ interface ProtoJson {
   toJson: (type: unknown, message: object) => unknown;
 }
 
-/**
- * The SDK's `historyToJSON` throws where npm has given `@temporalio/common` and `@temporalio/proto` a copy of
- * protobufjs each, as it does beside gRPC's older one. So this takes the converter from the copy that made the messages.
- */
-const besideClient = createRequire(createRequire(import.meta.url).resolve('@temporalio/client'));
-const besideProto = createRequire(besideClient.resolve('@temporalio/proto'));
+/** The SDK's `historyToJSON` gives only indented text. This is its converter, from the copy that made the messages. */
+const besideProto = createRequire(createRequire(import.meta.url).resolve('@temporalio/proto'));
 const { toJson } = besideProto('protobufjs/ext/protojson') as ProtoJson;
 
 /** An event as the client has decoded it, in Temporal's JSON form. */

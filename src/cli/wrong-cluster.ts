@@ -1,5 +1,5 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
-import { decodeFromPayloadsAtIndex } from '@temporalio/common/lib/internal-non-workflow/index.js';
+import { decodeFromPayloadsAtIndex } from '@temporalio/common/internal/internal-non-workflow';
 import { WRONG_CLUSTER } from '../model/cluster-identity.js';
 import type { Finding } from '../model/findings.js';
 import type { Status } from '../model/result.js';

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { dirname } from 'node:path';
 import { Connection } from '@temporalio/client';
-import { msToTs } from '@temporalio/common/lib/time.js';
+import { msToTs } from '@temporalio/common/time';
 import getPort from 'get-port';
 import { findingsOf, problem } from '../model/findings.js';
 import { SEARCH_ATTRIBUTES } from '../model/workflow-contract.js';

@@ -1,5 +1,5 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
-import { decodeOptionalSinglePayload } from '@temporalio/common/lib/internal-non-workflow/index.js';
+import { decodeOptionalSinglePayload } from '@temporalio/common/internal/internal-non-workflow';
 import { awaitResult } from '../../src/activities/await-result.js';
 import type { Result, Status } from '../../src/model/result.js';
 import { eventually } from './eventually.js';
