@@ -3,12 +3,13 @@ import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import {
   decodeFromPayloadsAtIndex,
   decodeOptionalFailureToOptionalError,
-} from '@temporalio/common/lib/internal-non-workflow/index.js';
+} from '@temporalio/common/internal/internal-non-workflow';
 import { error, type Finding, invalidInput, Problem } from '../model/findings.js';
 import { messageOf } from '../model/wording.js';
 import type { Progress, Result, Status } from '../model/result.js';
 import { clusterOf, type WorkflowType } from '../model/workflow-contract.js';
 import { isRunning, resultOfRun } from '../activities/await-result.js';
+import { queryStatus } from '../worker/status-query.js';
 import type { RunRef } from './find-run.js';
 import { shellWord } from './output.js';
 import { describeLatest, memoOf, noWorker, promptly } from './temporal.js';
@@ -92,7 +93,7 @@ export class RunReader {
 
   #ask(timeoutMs: number): Promise<Status | undefined> {
     const handle = this.#client.workflow.getHandle(this.ref.workflowId, this.ref.runId);
-    return promptly(this.#client, () => handle.query<Status>('status'), timeoutMs).catch((thrown: unknown) => {
+    return promptly(this.#client, () => queryStatus(handle), timeoutMs).catch((thrown: unknown) => {
       // A worker has answered, and it is this side that lacks the key.
       if (thrown instanceof Problem) throw thrown;
       this.#keyFault = workerLacksKey(messageOf(thrown));

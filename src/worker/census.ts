@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
-import type { Status, WaitingFor } from '../model/result.js';
+import type { WaitingFor } from '../model/result.js';
 import { OUR_RUNS } from '../model/workflow-contract.js';
+import { queryStatus } from './status-query.js';
 
 export interface OpenRun {
   type: string;
@@ -77,7 +78,7 @@ export class Census {
     const known = this.#answers.get(runId);
     if (known?.events === events) return known.run;
 
-    const { outcome, waitingFor, held } = await workflow.getHandle(workflowId, runId).query<Status>('status');
+    const { outcome, waitingFor, held } = await queryStatus(workflow.getHandle(workflowId, runId));
     if (outcome) return undefined;
     const run: OpenRun = { type, waitingFor: waitingFor ?? 'nothing', held };
     this.#answers.set(runId, { run, events });

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
-import { NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { NativeConnection, Runtime } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import type { KubeApi } from '../kubernetes/api.js';
@@ -14,6 +14,7 @@ import { connectionFault, denial } from './connection-faults.js';
 import { checkKeys, payloadOptions } from './encryption.js';
 import { type Listener, serve } from './endpoints.js';
 import { Health } from './health.js';
+import { WorkerRefusingLateQueries } from './late-queries.js';
 import { lull } from './lull.js';
 import { Metrics } from './metrics.js';
 import { namingSubject, sdkLogger } from './sdk-log.js';
@@ -59,7 +60,7 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
   const cache = new WatchCache(api);
   const identity = `${process.pid}@${hostname()}`;
   try {
-    const worker = await Worker.create({
+    const worker = await WorkerRefusingLateQueries.create({
       connection,
       identity,
       namespace: temporal.namespace,
@@ -95,7 +96,8 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
 async function connect(temporal: TemporalSettings): Promise<NativeConnection> {
   try {
     return await Promise.race([
-      NativeConnection.connect(temporal.connection),
+      // Most calls are tiny heartbeats, and a gzip state for each leaves memory that the allocator never gives back.
+      NativeConnection.connect({ ...temporal.connection, grpcCompression: { codec: 'none' } }),
       new Promise<never>((_, reject) => setTimeout(reject, CONNECT_TIMEOUT_MS, new Error('no answer')).unref()),
     ]);
   } catch (thrown) {
