@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { describe, expect, test } from 'vitest';
 import { readApplyInput, readInput, readSchedulerInput } from '../../src/activities/read-input.js';
 import { readPipelineInput } from '../../src/activities/pipeline/read.js';
@@ -14,12 +13,7 @@ import { findLock } from '../../src/kubernetes/lock.js';
 import { isControlledBy } from '../../src/model/kubernetes.js';
 import { WORKFLOW_TYPES } from '../../src/model/workflow-contract.js';
 import { sizesOf } from '../../src/planning/observation.js';
-
-// The SDK's own reader of JSON histories fails where npm has installed two copies of protobufjs.
-const besideProto = createRequire(createRequire(import.meta.url).resolve('@temporalio/proto'));
-const { fromJson } = besideProto('protobufjs/ext/protojson');
-const History = besideProto('@temporalio/proto').lookupType('temporal.api.history.v1.History');
-Runtime.install({ logger: new DefaultLogger('ERROR'), shutdownSignals: [] });
+import { replay } from '../support/replay.js';
 
 const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), 'utf8'));
 const valueOf = ({ data }) => JSON.parse(Buffer.from(data, 'base64').toString());
@@ -31,7 +25,7 @@ const READERS = {
 };
 
 /** Gives each history's error, and every value that the workflows sent, which a codec gets to see. */
-async function replay(runs: { workflowId: string; events: any[] }[]) {
+async function replaySpying(runs: { workflowId: string; events: any[] }[]) {
   const sent: unknown[] = [];
   const spy = {
     encode: (payloads) => {
@@ -42,15 +36,9 @@ async function replay(runs: { workflowId: string; events: any[] }[]) {
     },
     decode: (payloads) => Promise.resolve(payloads),
   };
-  const options = {
-    workflowBundle: { codePath: 'dist/workflow-bundle.cjs' },
-    dataConverter: { payloadCodecs: [spy] },
-    sinks: { rollward: { report: { fn: () => undefined } } },
-  };
-  const histories = runs.map(({ workflowId, events }) => ({ workflowId, history: fromJson(History, { events }) }));
-  const errors: (string | undefined)[] = [];
-  for await (const { error } of Worker.runReplayHistories(options, histories)) errors.push(error?.name);
-  return { errors, sent };
+  const histories = runs.map(({ workflowId, events }) => ({ workflowId, history: historyFromJSON({ events }) }));
+  const errors = await replay(histories, { dataConverter: { payloadCodecs: [spy] } });
+  return { errors: errors.map((error) => error?.name), sent };
 }
 
 const recordings = readdirSync('test/recorded', { withFileTypes: true }).filter((entry) => entry.isDirectory());
@@ -70,7 +58,7 @@ describe.for(recordings.map(({ name }) => join('test/recorded', name)))('what is
 
   test('replays, with the tasks that its activities had, and a changed history does not', async () => {
     const changed = JSON.parse(JSON.stringify(open).replace('"name":"begin"', '"name":"commence"'));
-    const { errors, sent } = await replay([...runs, { ...changed, workflowId: 'changed' }]);
+    const { errors, sent } = await replaySpying([...runs, { ...changed, workflowId: 'changed' }]);
     expect(errors).toEqual([...runs.map(() => undefined), 'DeterminismViolationError']);
 
     const tasks = runs.flatMap(({ events }) =>
@@ -94,15 +82,26 @@ describe.for(recordings.map(({ name }) => join('test/recorded', name)))('what is
     for (const { record, runs } of entries) expect(JSON.parse(JSON.stringify(recordOf(runs)))).toMatchObject(record);
   });
 
+  const { items } = readJson(folder, 'cluster.json');
+  const source = {
+    get: (kind, name) => Promise.resolve(items.find((item) => item.kind === kind && item.metadata.name === name)),
+    ownedBy: (kind, owner) =>
+      Promise.resolve(items.filter((item) => item.kind === kind && isControlledBy(item, owner))),
+  };
+  const target = { kind: 'Deployment', name: 'web' } as const;
+
   test('has a lock from which the driver still finds the canary', async () => {
-    const { items } = readJson(folder, 'cluster.json');
-    const source = {
-      get: (kind, name) => Promise.resolve(items.find((item) => item.kind === kind && item.metadata.name === name)),
-      ownedBy: (kind, owner) =>
-        Promise.resolve(items.filter((item) => item.kind === kind && isControlledBy(item, owner))),
-    };
-    const target = { kind: 'Deployment', name: 'web' } as const;
     const { record } = (await findLock(source, target))!;
     expect(sizesOf(await driverFor(target).observe(source, record.state, 'forward'))).toEqual({ old: 2, new: 3 });
+  });
+
+  test('has a parked Deployment, which a repeated attempt to park does not wait for', async () => {
+    const { record } = (await findLock(source, target))!;
+    const waits: boolean[] = [];
+    const briefly = async (condition) => waits.push(!(await condition(source)));
+
+    await driverFor(target).park!({ record, fence: { live: source }, briefly } as any);
+
+    expect(waits).not.toContain(true);
   });
 });

@@ -27,6 +27,8 @@ export async function parkDeployment(session: Session<DeploymentState>): Promise
   } = session;
   const surge = state.hold?.strategy?.rollingUpdate?.maxSurge;
   if (typeof surge !== 'number' || state.lateShrink) return;
+  // An earlier attempt got through. Paused, the Deployment would never pass for full.
+  if (state.parked && (await fence.live.get<Deployment>('Deployment', state.name))?.spec.paused) return;
 
   const measure = async (source: Source): Promise<{ full: boolean; mixed: boolean }> => {
     const observation = await observeDeployment(source, state, 'forward');
