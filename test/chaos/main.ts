@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { hireCrew } from './crew.js';
 import { draw } from './draw.js';
+import { replayHistories } from './histories.js';
 import { openLab } from './lab.js';
 import { explain, headline, summarize } from './report.js';
 import { type Report, runOnce } from './run.js';
@@ -26,6 +27,7 @@ const options = new Command('npm run chaos --')
 const started = Date.now();
 const reports: Report[] = [];
 const lab = await openLab();
+let histories: Awaited<ReturnType<typeof replayHistories>>;
 try {
   const crew = await hireCrew(lab, { broken: options.break });
   const flags = options.break ? ` --break ${options.break}` : '';
@@ -45,6 +47,7 @@ try {
   };
   await Promise.all(Array.from({ length: Math.min(options.concurrency, options.runs) }, work));
   await crew.dismiss();
+  histories = await replayHistories(lab);
 } finally {
   await lab.close();
 }
@@ -52,7 +55,9 @@ try {
 const violated = reports.filter(({ violations }) => violations.length > 0).map(({ story }) => story.draw.seed);
 const verdict = violated.length > 0 ? `Violations in seeds ${violated.join(', ')}.` : 'No violation.';
 console.log(`\n${summarize(reports)}\n`);
+const { replayed, faults } = histories;
+console.log([...faults, `${replayed - faults.length} of ${replayed} histories replay.`].join('\n'));
 console.log(
   `${reports.length} of ${options.runs} runs judged in ${Math.round((Date.now() - started) / 1000)} s, with simulated kubelets. ${verdict}`,
 );
-process.exit(violated.length > 0 || reports.length < options.runs ? 1 : 0);
+process.exit(violated.length > 0 || faults.length > 0 || reports.length < options.runs ? 1 : 0);

@@ -78,7 +78,7 @@ export class Stage {
       ),
     );
     void this.#follow(attempt, new Rollout(client, attempt.id, runId));
-    if (steps.some((step) => 'approval' in step)) void this.#approve(attempt);
+    void this.#watchAndApprove(attempt);
   }
 
   /** Gives false if the rollout had ended. */
@@ -162,7 +162,8 @@ export class Stage {
     }
   }
 
-  async #approve(attempt: Attempt) {
+  /** Queries meet the faults too, as those of a command that follows a rollout would. */
+  async #watchAndApprove(attempt: Attempt) {
     for (; !this.#closed && !attempt.result; await sleep(1000)) {
       if ((await this.status(attempt))?.waitingFor === 'approval') await this.signal('approve', attempt);
     }

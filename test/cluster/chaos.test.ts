@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type Crew, hireCrew } from '../chaos/crew.js';
 import { type Draw, draw } from '../chaos/draw.js';
+import { replayHistories } from '../chaos/histories.js';
 import { type Lab, openLab } from '../chaos/lab.js';
 import { explain } from '../chaos/report.js';
 import { runOnce } from '../chaos/run.js';
@@ -58,6 +59,9 @@ test('a few seeds keep the five promises, and so does the run that exposes a bro
     reports.filter(({ violations }) => violations.length > 0).map((report) => explain(report, { events: true })),
   ).toEqual([]);
   expect(lab.outages).not.toEqual([]);
+  const { replayed, faults } = await replayHistories(lab);
+  expect(faults).toEqual([]);
+  expect(replayed).toBeGreaterThan(SEEDS.length);
 });
 
 test('the referee catches a worker whose fence is broken', () =>
