@@ -77,7 +77,10 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
         '--port <number>',
         "Temporal's port (default: that of a loopback TEMPORAL_ADDRESS, or 7233)",
       ).argParser(port),
-      new Option('--ui-port <number>', "the web UI's port (default: 1000 above Temporal's)").argParser(port),
+      new Option(
+        '--ui-port <number>',
+        "the web UI's port (default: Temporal's plus 1000, or minus if that is too high)",
+      ).argParser(port),
       new Option('--db <file>', "Temporal's SQLite file (default: one for each cluster, in your data folder)"),
       ...monitoring('text'),
     ],
