@@ -1,22 +1,21 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { describe, expect, test } from 'vitest';
 import { readApplyInput, readInput, readSchedulerInput } from '../../src/activities/read-input.js';
 import { readPipelineInput } from '../../src/activities/pipeline/read.js';
 import { historyFile } from '../../src/archive/files.js';
 import { readEntries } from '../../src/archive/read.js';
 import { verifyArchive } from '../../src/archive/verify.js';
+import { MASK } from '../../src/audit/mask.js';
 import { recordOf } from '../../src/audit/record.js';
 import { driverFor } from '../../src/kubernetes/drivers/index.js';
 import { findLock } from '../../src/kubernetes/lock.js';
-import { isControlledBy } from '../../src/model/kubernetes.js';
 import { WORKFLOW_TYPES } from '../../src/model/workflow-contract.js';
 import { sizesOf } from '../../src/planning/observation.js';
-import { replay } from '../support/replay.js';
+import { recordedFolders, sourceOf, valueOf } from '../support/recordings.js';
+import { keeps, replayFaults } from '../support/replay.js';
 
 const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), 'utf8'));
-const valueOf = ({ data }) => JSON.parse(Buffer.from(data, 'base64').toString());
 const READERS = {
   rollout: readInput,
   schedulerUpgrade: readSchedulerInput,
@@ -24,26 +23,10 @@ const READERS = {
   pipeline: (input) => readPipelineInput(input, 'default'),
 };
 
-/** Gives each history's error, and every value that the workflows sent, which a codec gets to see. */
-async function replaySpying(runs: { workflowId: string; events: any[] }[]) {
-  const sent: unknown[] = [];
-  const spy = {
-    encode: (payloads) => {
-      sent.push(
-        ...payloads.filter(({ data }) => data?.length).map(({ data }) => JSON.parse(Buffer.from(data).toString())),
-      );
-      return Promise.resolve(payloads);
-    },
-    decode: (payloads) => Promise.resolve(payloads),
-  };
-  const histories = runs.map(({ workflowId, events }) => ({ workflowId, history: historyFromJSON({ events }) }));
-  const errors = await replay(histories, { dataConverter: { payloadCodecs: [spy] } });
-  return { errors: errors.map((error) => error?.name), sent };
-}
+const isMasked = (value: unknown) => typeof value === 'string' && value.includes(MASK);
+const tours = recordedFolders().filter((folder) => existsSync(join(folder, 'archive')));
 
-const recordings = readdirSync('test/recorded', { withFileTypes: true }).filter((entry) => entry.isDirectory());
-
-describe.for(recordings.map(({ name }) => join('test/recorded', name)))('what is recorded in %s', (folder) => {
+describe.for(tours)('what is recorded in %s', (folder) => {
   const archive = join(folder, 'archive');
   const entries = [...readEntries(archive, [])].map(({ record, histories }) => ({
     record,
@@ -56,16 +39,19 @@ describe.for(recordings.map(({ name }) => join('test/recorded', name)))('what is
   const open = readJson(folder, 'open.json');
   const runs = [...entries.flatMap((entry) => entry.runs), open];
 
-  test('replays, with the tasks that its activities had, and a changed history does not', async () => {
+  test('replays, with the tasks that its activities had, which a changed command or a lost field does not', async () => {
     const changed = JSON.parse(JSON.stringify(open).replace('"name":"begin"', '"name":"commence"'));
-    const { errors, sent } = await replaySpying([...runs, { ...changed, workflowId: 'changed' }]);
-    expect(errors).toEqual([...runs.map(() => undefined), 'DeterminismViolationError']);
+    const richer = structuredClone(open);
+    const { input } = richer.events.findLast(
+      (event) => event.activityTaskScheduledEventAttributes,
+    ).activityTaskScheduledEventAttributes;
+    const task = valueOf(input.payloads[0]);
+    input.payloads[0].data = btoa(JSON.stringify({ ...task, lock: { ...task.lock, lost: true } }));
 
-    const tasks = runs.flatMap(({ events }) =>
-      events.flatMap((event) => event.activityTaskScheduledEventAttributes?.input.payloads ?? []),
-    );
-    expect(tasks.length).toBeGreaterThan(50);
-    for (const task of tasks.map(valueOf)) expect(sent).toContainEqual(expect.objectContaining(task));
+    expect(await replayFaults([...runs, changed, richer])).toEqual([
+      expect.stringMatching(/^at-gate: DeterminismViolationError/),
+      expect.stringMatching(/^at-gate: keepWatch no longer gets/),
+    ]);
   });
 
   test('has inputs of every workflow, which are still taken or refused as they were', () => {
@@ -79,15 +65,14 @@ describe.for(recordings.map(({ name }) => join('test/recorded', name)))('what is
 
   test('is a sound archive, whose histories still give its records', () => {
     expect(verifyArchive(archive).findings).toEqual([]);
-    for (const { record, runs } of entries) expect(JSON.parse(JSON.stringify(recordOf(runs)))).toMatchObject(record);
+    for (const { record, runs } of entries) {
+      const now = JSON.parse(JSON.stringify(recordOf(runs)));
+      // Later code may mask more. The second comparison is there for its diff.
+      if (!keeps(now, record, isMasked)) expect(now).toMatchObject(record);
+    }
   });
 
-  const { items } = readJson(folder, 'cluster.json');
-  const source = {
-    get: (kind, name) => Promise.resolve(items.find((item) => item.kind === kind && item.metadata.name === name)),
-    ownedBy: (kind, owner) =>
-      Promise.resolve(items.filter((item) => item.kind === kind && isControlledBy(item, owner))),
-  };
+  const source = sourceOf(readJson(folder, 'cluster.json').items);
   const target = { kind: 'Deployment', name: 'web' } as const;
 
   test('has a lock from which the driver still finds the canary', async () => {

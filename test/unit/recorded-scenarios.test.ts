@@ -1,0 +1,116 @@
+import { describe, expect, test } from 'vitest';
+import { readLedger } from '../../src/activities/apply/ledger.js';
+import { recallWorkload } from '../../src/activities/pipeline/workload-memory.js';
+import { recordOf } from '../../src/audit/record.js';
+import { decryptEvents } from '../../src/codec/decrypt-events.js';
+import { driverFor } from '../../src/kubernetes/drivers/index.js';
+import { findLock } from '../../src/kubernetes/lock.js';
+import { MEMO_KEY } from '../../src/model/workflow-contract.js';
+import { sizesOf } from '../../src/planning/observation.js';
+import { versionLabel } from '../../src/planning/pins.js';
+import { keyringOf, readRecordings, recordedFolders, runsIn, sourceOf, valueOf } from '../support/recordings.js';
+import { replayFaults } from '../support/replay.js';
+import { V1, V2 } from '../support/workloads.js';
+
+const folders = recordedFolders()
+  .map((folder) => [folder, readRecordings(folder)] as const)
+  .filter(([, recordings]) => Object.keys(recordings).length > 0);
+
+async function throughLock(objects: any[], kind: string) {
+  // An earlier rollout may have renamed a bare controller.
+  const name = objects.find((object) => object.kind === kind)?.metadata.name ?? 'web';
+  const [source, target] = [sourceOf(objects), { kind, name } as any];
+  const { record } = (await findLock(source, target))!;
+  return { source, record, observation: await driverFor(target).observe(source, record.state, 'forward') };
+}
+
+describe.for(folders)('the scenarios in %s', ([, recordings]) => {
+  const { encrypted, ...clear } = recordings;
+  const objectsAt = (scenario: string, moment: string) => recordings[scenario]!.moments[moment]!.objects;
+
+  test('replay, open and closed, with the tasks that their activities had', { timeout: 300_000 }, async () => {
+    expect(await replayFaults(Object.values(clear).flatMap(runsIn))).toEqual([]);
+    expect(await replayFaults(runsIn(encrypted!), encrypted!.key)).toEqual([]);
+  });
+
+  test('give whole audit records, with the outcomes that they had', () => {
+    for (const { closed, key } of Object.values(recordings))
+      for (const id of new Set(closed.map(({ workflowId }) => workflowId))) {
+        const runs = structuredClone(closed.filter(({ workflowId }) => workflowId === id));
+        decryptEvents(runs, keyringOf(key));
+        const memos = runs
+          .at(-1)!
+          .events.flatMap(
+            (event) => event.workflowPropertiesModifiedEventAttributes?.upsertedMemo.fields[MEMO_KEY] ?? [],
+          );
+        const { outcome, incomplete } = recordOf(runs.map((run, index) => ({ ...run, runId: String(index) })));
+        expect([outcome, incomplete], id).toEqual([valueOf(memos.at(-1)).outcome ?? 'terminated', undefined]);
+      }
+  });
+
+  test('have an encrypted history, which opens with its key and not without', () => {
+    const { events } = structuredClone(encrypted!.closed[0]!);
+    expect(() => decryptEvents(events, keyringOf())).toThrow('needs the key');
+    decryptEvents(events, keyringOf(encrypted!.key));
+
+    const input = valueOf(events[0].workflowExecutionStartedEventAttributes.input.payloads[0]);
+    expect(input.stages[0].apply.manifests[0].stringData).toEqual({ password: 'made-up' });
+    expect(events.at(-1).workflowExecutionFailedEventAttributes.failure.message).toContain('was undone');
+  });
+
+  test.for([
+    ['deployment', 'Deployment'],
+    ['replica-set', 'ReplicaSet'],
+    ['replication-controller', 'ReplicationController'],
+    ['deployment-config', 'DeploymentConfig'],
+    ['deployment-config-unserved', 'DeploymentConfig'],
+    ['stateful-set', 'StatefulSet'],
+    ['daemon-set', 'DaemonSet'],
+  ] as const)('have a lock from which the driver still finds the canary: %s', async ([name, kind]) => {
+    const { observation } = await throughLock(objectsAt(`driver-${name}`, 'at a gate'), kind);
+
+    expect(sizesOf(observation)).toEqual({ old: 2, new: 1 });
+    expect(observation.new!.pods.map(({ spec }) => spec.containers[0]!.image)).toEqual([V2]);
+  });
+
+  test.for([
+    ['deployment', 'Deployment'],
+    ['replication-controller', 'ReplicationController'],
+    ['deployment-config', 'DeploymentConfig'],
+  ] as const)('have a lock that still says which version each Service selects: %s', async ([name, kind]) => {
+    const { source, record, observation } = await throughLock(
+      objectsAt(`blue-green-${name}`, 'with pinned Services'),
+      kind,
+    );
+    const pins = record.resolution.pins!;
+    const pinOf = async (service?: string) => (await source.get('Service', service)).spec.selector[pins.label];
+
+    expect(sizesOf(observation)).toEqual({ old: 2, new: 2 });
+    expect(await pinOf(pins.active)).toBe(versionLabel(observation.old[0]!, pins));
+    expect(await pinOf(pins.preview)).toBe(versionLabel(observation.new!, pins));
+    expect(await pinOf(pins.preview)).not.toBe(pins.old);
+  });
+
+  test('have undo Secrets that still say what each stage replaced', async () => {
+    const { open, objects } = recordings['pipeline-undo']!.moments['with undo Secrets']!;
+    const api: any = { get: (kind, _namespace, name) => sourceOf(objects).get(kind, name) };
+    const [config, web, bare, made] = open[0]!.events
+      .flatMap((event) => event.startChildWorkflowExecutionInitiatedEventAttributes?.input.payloads[2] ?? [])
+      .map((errand) => ({ namespace: 'pipeline-undo', key: valueOf(errand).key }));
+    const runsV1 = { spec: { containers: [{ image: V1 }] } };
+
+    const ledger = await readLedger(api, config!);
+    expect(ledger.map(({ object }) => object.metadata.name)).toEqual(['made', 'settings']);
+    expect(ledger.map(({ before }) => (before as any)?.data)).toEqual([undefined, { mode: 'old' }]);
+    expect(await recallWorkload(api, web!)).toMatchObject({
+      target: { kind: 'Deployment', name: 'web' },
+      way: { edits: [{ path: ['spec', 'template'], before: runsV1 }] },
+      reads: [expect.stringContaining('settings')],
+    });
+    expect(await recallWorkload(api, bare!)).toMatchObject({
+      way: { controller: { metadata: { name: 'bare' }, spec: { template: runsV1 } } },
+    });
+    const { target, way } = (await recallWorkload(api, made!))!;
+    expect([target, way]).toEqual([{ kind: 'Deployment', name: 'new' }, undefined]);
+  });
+});
