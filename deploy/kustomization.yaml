@@ -6,3 +6,4 @@ resources:
   - cluster-binding.yaml
 components:
   - components/preflight
+  - components/held-warning

@@ -14,6 +14,7 @@ import { Inquiry } from './inquiry.js';
 import { observe, observeWatched } from './observe.js';
 import { Scaler } from './scaler.js';
 import { StallClock } from './stall-clock.js';
+import { remarkOnSuccess } from './success-remarks.js';
 
 export interface Advance extends Turn {
   direction: Direction;
@@ -40,7 +41,11 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
   return withSession(context, task, async (session) => {
     const { settleMs, progressDeadlineMs } = session.record.timing;
     // The earlier version has already shown that it runs.
-    const terms = { ...task, settleMs: task.direction === 'forward' ? settleMs : 0 };
+    const terms = {
+      ...task,
+      settleMs: task.direction === 'forward' ? settleMs : 0,
+      canRollBack: session.record.canRollBack,
+    };
     const clock = new StallClock(context.earlier);
     const inquiry = new Inquiry(session.fence);
     const scaler = new Scaler(session);
@@ -48,7 +53,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
     for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
       let observation = upTo(task.halt, await observeWatched(session, task.direction), session.record.start);
       let verdict = judge(observation, terms, Date.now(), inquiry.clues);
-      const overdue = verdict.kind === 'wait' && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs);
+      const overdue = verdict.kind === 'wait' && clock.tick(verdict) >= patience(verdict, progressDeadlineMs);
       if (overdue || verdict.kind === 'failed')
         await inquiry.gather(suspectsOf(observation, inquiry.clues, Date.now(), true));
       if (overdue || conflicts > 2 || observation.repairs?.length || needsFreshRead(verdict, task)) {
@@ -64,9 +69,15 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
             : [],
       };
 
+      const arrive = async (...more: Finding[]): Promise<Advanced> => {
+        const isLast = task.direction === 'forward' && task.goal.until === 'whole' && !task.halt;
+        const remarks = isLast ? await remarkOnSuccess(session, observation) : [];
+        return { ...advanced, findings: [...advanced.findings, ...more, ...remarks] };
+      };
+
       switch (verdict.kind) {
         case 'reached':
-          return advanced;
+          return arrive();
         case 'resized':
           return { ...advanced, replanned: replan(session, observation, task.direction) };
         case 'failed':
@@ -90,12 +101,8 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
           break;
         case 'wait':
           conflicts = 0;
-          if (overdue && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs)) {
-            if (verdict.lingering)
-              return {
-                ...advanced,
-                findings: [...advanced.findings, lingeringFinding(verdict.lingering, verdict.cause)],
-              };
+          if (overdue && clock.tick(verdict) >= patience(verdict, progressDeadlineMs)) {
+            if (verdict.lingering) return arrive(lingeringFinding(verdict.lingering, verdict.cause));
             throw new Problem(inquiry.qualify(deadlineFinding(verdict, progressDeadlineMs)));
           }
           context.report({ message: waitingMessage(verdict), ...clock.reading() });

@@ -4,6 +4,7 @@ import { driverFor } from '../kubernetes/drivers/index.js';
 import { Fence } from '../kubernetes/fence.js';
 import type { Ending, LockRef } from '../kubernetes/lock.js';
 import type { View, WatchCache } from '../kubernetes/watch-cache.js';
+import { wayOutOf } from '../kubernetes/way-out.js';
 import type { Sample } from '../model/plan.js';
 import type { Progress } from '../model/result.js';
 
@@ -41,6 +42,7 @@ export async function withSession<T>(
 ): Promise<T> {
   const fence = new Fence(context.api, lock, step);
   const record = ending ? await fence.close(ending) : (await fence.confirm()).record;
+  fence.wayOut = wayOutOf(record, lock.namespace);
   const view = context.cache.view(lock.namespace, context.signal);
   const briefly: Session['briefly'] = async (condition) => {
     for (const deadline = Date.now() + BRIEFLY_MS; Date.now() < deadline; await view.changed(250)) {

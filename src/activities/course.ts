@@ -11,12 +11,15 @@ import type { Direction, Plan } from '../model/plan.js';
 import type { Halt } from '../model/steps.js';
 import { upTo } from '../planning/halts.js';
 import { hasCaughtUp, type Names, namesOf } from '../planning/observation.js';
+import { servicesOf } from '../planning/pins.js';
 import { replan } from './advance.js';
 import { announce, type Notice } from './announce.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { observe, observeWatched } from './observe.js';
+import { noteRejections } from './rejections.js';
 import { withResolution } from './resolve-request.js';
-import { returnTraffic, servicesOf, unpinServices } from './traffic.js';
+import { returnTraffic, unpinServices } from './traffic.js';
+import { turnBack } from './way-back.js';
 
 export interface Course {
   plan: Plan;
@@ -86,7 +89,7 @@ export function setCourse(context: Context, task: Turn & { direction: Direction;
     await comeToRest(session);
     // Again, now that no earlier attempt can switch a Service.
     if (task.direction === 'back') await returnTraffic(session);
-    await (task.direction === 'back' ? session.driver.turnBack?.(session) : session.driver.unpark?.(session));
+    await (task.direction === 'back' ? turnBack(session) : session.driver.unpark?.(session));
     await announce(session, task.notice);
     const observation = await observe(session, session.fence.live, task.direction);
     return { plan: replan(session, observation, task.direction), names: namesOf(observation) };
@@ -127,7 +130,9 @@ export function release(
     await stopCheckPods(session);
     await announce(session, task.notice);
     await unpinServices(session);
-    const findings = await session.driver.restore(session, session.record.ending ?? task.ending);
+    const ending = session.record.ending ?? task.ending;
+    await noteRejections(session, ending);
+    const findings = await session.driver.restore(session, ending);
     await removeMade(session.fence, session.record.made ?? []);
     return { findings };
   });

@@ -4,10 +4,11 @@ import { warning } from '../model/findings.js';
 import { sameTarget, type Target } from '../model/target.js';
 import { namesOf } from '../planning/observation.js';
 import type { Forecast } from './forecast.js';
+import { unprovenIn } from './rejections.js';
 
 /** The lock for a rollout that has been planned. `before` is the lock that it takes over. */
 export function draftRecord(
-  { proposal, admission, staging, resolution, change, findings }: Forecast,
+  { proposal, admission, staging, resolution, change, undoes, findings }: Forecast,
   owner: LockOwner,
   requestDigest: string,
   before?: LockRecord,
@@ -33,6 +34,7 @@ export function draftRecord(
     oldName: namesOf(proposal.observation).old,
     timing,
     canRollBack: proposal.canRollBack,
+    givenUp: [...(before ? unprovenIn(before) : []), ...(undoes ? [undoes] : [])],
     stages: staging.stages,
     hooks: Object.fromEntries(
       Object.entries(hooks).map(([phase, { onFailure, timeout }]) => [phase, { onFailure, timeout }]),

@@ -9,6 +9,7 @@ import { error, type Finding, findingsOf, overrule, warning } from '../model/fin
 import { NO_PLAN, type PlanReport } from '../model/plan.js';
 import { formatTarget } from '../model/target.js';
 import { forecast } from './forecast.js';
+import { untested } from './success-remarks.js';
 
 /** What a rollout would do. It needs no Temporal, and so cannot tell whether a lock's owner is still running. */
 export async function reportPlan(
@@ -42,8 +43,10 @@ export async function reportPlan(
       steps: staging.steps.map((step) => ({ old: step.old, new: step.new })),
       course: staging.report,
       hooks: Object.keys(admission.hooks),
+      verifyForMs: admission.timing.verifyForMs,
       scheduler: resolution.scheduler?.report,
     };
+    findings.push(...untested(change, bounds.replicas));
     return { report, findings: [...(request.force ? overrule(findings) : findings), ...(busy ? [busy] : [])] };
   } catch (thrown) {
     if (thrown instanceof BusyWithPod)

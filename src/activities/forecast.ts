@@ -1,4 +1,5 @@
 import type { KubeApi } from '../kubernetes/api.js';
+import { versionOf } from '../kubernetes/drivers/common.js';
 import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import { budgetLock, findLock, type LockRecord, type Resolution } from '../kubernetes/lock.js';
@@ -32,6 +33,8 @@ export interface Forecast {
   admission: Admission;
   staging: Staging;
   change: ChangeSummary;
+  /** The digest of the template that a pipeline's undo takes back. */
+  undoes?: string;
   /** Disruption budgets that also cover other workloads. Two rollouts must not spend the same slack. */
   sharedBudgets: string[];
   findings: Finding[];
@@ -143,6 +146,7 @@ export async function forecast(
     admission,
     staging,
     change,
+    undoes: request.errand?.undo && live ? versionOf(live) : undefined,
     sharedBudgets: await sharedAmong(liveSource(api, request.namespace), floors),
     findings,
   };

@@ -30,6 +30,7 @@ import { awaitWeights, noteSchedulers } from './scheduler/outside.js';
 import { verifyScheduler } from './scheduler/verify.js';
 import { writeSchedulerConfig } from './scheduler/write-config.js';
 import { SearchAttributeCheck } from './search-attributes.js';
+import { findSignalTime, type SignalRef } from './signal-time.js';
 import { type LockTask, takeLock } from './take-lock.js';
 import { moveTraffic } from './traffic.js';
 
@@ -62,6 +63,7 @@ export function createActivities(unguarded: Runtime) {
     plan: asActivity(runtime, ({ api }, { request }: { request: TimedRequest }) => reportPlan(api, request)),
     takeLock: asActivity(runtime, (context, task: LockTask) => takeLock(context, temporal(), task)),
     awaitOwner: asActivity(runtime, (context, task: OwnerWait) => awaitOwner(context, temporal(), task)),
+    findSignalTime: asActivity(unguarded, (_, signal: SignalRef) => findSignalTime(signal)),
     begin: asActivity(runtime, begin),
     advance: asActivity(runtime, advance),
     planLeg: asActivity(runtime, planLeg),

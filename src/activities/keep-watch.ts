@@ -12,6 +12,7 @@ import { isResized } from '../planning/verdict.js';
 import { type Context, type Turn, withSession } from './context.js';
 import { Inquiry } from './inquiry.js';
 import { confirmWatched, observeWatched } from './observe.js';
+import { failOnRelapse } from './relapse.js';
 
 export interface Watch extends Turn {
   failOnCrash: boolean;
@@ -46,6 +47,7 @@ export function keepWatch(context: Context, { failOnCrash, begun, resting, ...tu
           inquiry.qualify({ ...cause, severity: 'error', message: `${cause.message} ${lapse}`.trim() }),
         );
       }
+      if (failOnCrash) await failOnRelapse(session, inquiry, observation);
       if (failOnCrash && diagnose(observation, NO_CLUES, Date.now())?.final) {
         const diagnosis = await investigate(inquiry, observation);
         if (diagnosis?.final) throw new Problem(inquiry.qualify(diagnosis.finding));

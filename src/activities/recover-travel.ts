@@ -33,7 +33,7 @@ export function closedEarlier(ending: Ending): Conclusion & { ending: Ending } {
 export async function travel(
   run: Runner,
   direction: Direction,
-  { canRollBack, resolution }: LockRecord,
+  { canRollBack, resolution, timing }: LockRecord,
 ): Promise<Conclusion & { ending: Ending }> {
   if (direction === 'back' && !canRollBack) {
     return { ending: 'leave', outcome: 'failed', message: 'There is no earlier version to go back to.', findings: [] };
@@ -41,16 +41,21 @@ export async function travel(
   const findings: Finding[] = [];
   try {
     let course = await run(setCourse, { direction });
-    if (direction === 'forward' && resolution.pins) {
+    if (direction === 'forward' && resolution.pins && course.plan.start.old > 0) {
       const halt = { beside: true } as const;
-      do await follow(run, direction, await run(planLeg, { halt }), findings, halt);
+      do await follow(run, direction, await run(planLeg, { halt }), findings, { halt });
       while (
         !(await run(moveTraffic, { move: 'preview' })).moved ||
         !(await run(moveTraffic, { move: 'active' })).moved
       );
       course = await run(planLeg, {});
     }
-    const { plan, names } = await follow(run, direction, course, findings);
+    course = await follow(run, direction, course, findings);
+    if (direction === 'forward' && timing.verifyForMs) {
+      const rest = { ...course, plan: { ...course.plan, steps: [] } };
+      course = await follow(run, direction, rest, findings, { verifyForMs: timing.verifyForMs });
+    }
+    const { plan, names } = course;
     const message = `${names.new} has ${count(plan.bounds.replicas, 'ready pod')}.`;
     return direction === 'forward'
       ? { ending: 'finish', outcome: 'succeeded', message, findings }
@@ -85,11 +90,11 @@ async function follow(
   direction: Direction,
   { plan, names }: Course,
   findings: Finding[],
-  halt?: Halt,
+  { halt, verifyForMs }: { halt?: Halt; verifyForMs?: number } = {},
 ): Promise<Course> {
   for (let done = 0; done <= plan.steps.length; done++) {
     const step = plan.steps[done];
-    const goal: Goal = step ? { until: 'scaled', step } : { until: 'whole' };
+    const goal: Goal = step ? { until: 'scaled', step } : { until: 'whole', verifyForMs };
     const advanced = await run(advance, { direction, bounds: plan.bounds, goal, halt });
     findings.push(...advanced.findings);
     names = advanced.names;

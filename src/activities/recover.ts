@@ -2,11 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../kubernetes/api-error.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import { recordEvent } from '../kubernetes/events.js';
-import { Fence } from '../kubernetes/fence.js';
+import { Fence, WAY_OUT_ANNOTATION } from '../kubernetes/fence.js';
 import { LockLost, Superseded } from '../kubernetes/interruptions.js';
 import { describeOwner, findLock, type Lock, type LockOwner, refOf, rewriteLock } from '../kubernetes/lock.js';
 import { liveSource } from '../kubernetes/source.js';
 import { type Finding, invalidInput, Problem, warning } from '../model/findings.js';
+import type { Workload } from '../model/kubernetes.js';
 import type { Direction } from '../model/plan.js';
 import { formatTarget, type Target } from '../model/target.js';
 import { ClusterChecker } from './check-cluster.js';
@@ -14,6 +15,7 @@ import type { Context } from './context.js';
 import { release, unlock } from './course.js';
 import { skippedIn } from './recover-skips.js';
 import { closedEarlier, type Conclusion, type Runner, travel } from './recover-travel.js';
+import { mendServices } from './stale-pins.js';
 
 export interface Recovery {
   namespace: string;
@@ -35,7 +37,9 @@ export async function recoverRollout(context: Context, recovery: Recovery): Prom
     namespace,
     permissions: driverFor(target).permissions({ namespace, target }),
   });
-  const { before, lock } = await seize(context, recovery);
+  const seized = await seize(context, recovery);
+  if (!seized) return mendWithoutLock(context, recovery);
+  const { before, lock } = seized;
   const fence = new Fence(context.api, refOf(lock), 0);
   const renewal = setInterval(() => {
     fence.amend((record) => ({ ...record, owner: ownerFor(recovery) })).catch(() => undefined);
@@ -86,17 +90,12 @@ function ownerFor({ user }: Recovery, aliveForMs = ALIVE_FOR_MS): LockOwner {
   return { type: 'recover', user, aliveUntil: new Date(Date.now() + aliveForMs).toISOString() };
 }
 
-async function seize({ api }: Context, recovery: Recovery): Promise<{ before: LockOwner; lock: Lock }> {
+async function seize({ api }: Context, recovery: Recovery): Promise<{ before: LockOwner; lock: Lock } | undefined> {
   const { namespace, target, direction } = recovery;
   const source = liveSource(api, namespace);
   for (;;) {
     const found = await findLock(source, target);
-    if (!found) {
-      throw invalidInput(
-        `${formatTarget(target)} in namespace ${namespace} has no lock, so there is no rollout to recover.`,
-        'Check the name and -n.',
-      );
-    }
+    if (!found) return undefined;
     const { record } = found;
     if (!record.ending && direction === 'forward') {
       await driverFor(record.targets[0])
@@ -119,6 +118,22 @@ async function seize({ api }: Context, recovery: Recovery): Promise<{ before: Lo
     });
     if (lock) return { before: record.owner, lock };
   }
+}
+
+/** The lock had all that a rollout knew. Without it, only a Service that was left narrowed can be put right. */
+async function mendWithoutLock({ api }: Context, { namespace, target }: Recovery): Promise<Conclusion> {
+  const workload = await api.get<Workload>(target.kind, namespace, target.name);
+  const findings = workload ? await mendServices(api, namespace, [workload.spec.template]) : [];
+  const noLock = `${formatTarget(target)} in namespace ${namespace} has no lock, so there is no rollout to recover.`;
+  if (findings.length > 0)
+    return { outcome: 'unchanged', message: `${noLock} Its pods were left as they are.`, findings };
+  const marked = workload?.metadata.annotations?.[WAY_OUT_ANNOTATION] !== undefined;
+  throw invalidInput(
+    noLock,
+    marked
+      ? `If it is still held, run the commands in its annotation ${WAY_OUT_ANNOTATION}.`
+      : 'Check the name and -n.',
+  );
 }
 
 async function leaveEvents(

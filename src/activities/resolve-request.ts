@@ -9,6 +9,7 @@ import type { KubeObject } from '../model/kubernetes.js';
 import { formatTarget } from '../model/target.js';
 import { maskKeys } from '../scheduler/upgrade-rules.js';
 import { checkStillOurs, reversalOf } from './pipeline/workload-memory.js';
+import { unprovenIn, withFailures } from './rejections.js';
 import { foreseeUpgrade } from './scheduler/plan.js';
 
 interface Autoscaler extends KubeObject {
@@ -67,7 +68,9 @@ export async function resolveRequest(
         `toRevision: a bare ${target.kind} keeps no earlier revisions.`,
         'Roll it to the earlier image or manifest.',
       );
-    revision = chooseRevision(revisions, toRevision, target).controller;
+    const chosen = chooseRevision(withFailures(revisions, lock ? unprovenIn(lock) : []), toRevision, target);
+    revision = chosen.revision.controller;
+    findings.push(chosen.finding);
   }
 
   let scheduler = earlier?.scheduler;

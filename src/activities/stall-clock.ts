@@ -1,5 +1,5 @@
-import type { Counts } from '../model/plan.js';
 import type { Progress } from '../model/result.js';
+import type { Waiting } from '../planning/verdict.js';
 
 /** A longer gap between two looks means that the worker or the API server was away, which is not the pods' fault. */
 const LONGEST_TICK_MS = 2000;
@@ -16,9 +16,9 @@ export class StallClock {
     this.#mostReady = earlier?.mostReady ?? 0;
   }
 
-  tick({ old, new: fresh }: Counts): number {
+  tick({ counts: { old, new: fresh }, verifying }: Waiting): number {
     const now = Date.now();
-    this.#stalledMs += Math.min(LONGEST_TICK_MS, now - this.#lastTick);
+    if (!verifying) this.#stalledMs += Math.min(LONGEST_TICK_MS, now - this.#lastTick);
     this.#lastTick = now;
     const oldPodWent = this.#fewestOld !== Infinity && old.pods < this.#fewestOld;
     if (fresh.ready > this.#mostReady || oldPodWent) this.restart();

@@ -36,6 +36,7 @@ import { fenceOff, release, unlock } from './course.js';
 import { draftRecord } from './draft-record.js';
 import { type Forecast, forecast } from './forecast.js';
 import { type Rival, type Standing, standingOf } from './owners.js';
+import { mendServices, strandedService } from './stale-pins.js';
 
 export interface Ownership {
   kind: 'taken';
@@ -45,6 +46,7 @@ export interface Ownership {
   targets: string[];
   canRollBack: boolean;
   rollDelayMs: number;
+  verifyForMs?: number;
   stages: Stage[];
   hooks: HookPolicies;
   scheduler?: SchedulerReport;
@@ -72,9 +74,10 @@ const inTurn = pLimit(8);
 
 /** Plans the rollout first and locks second, so that a request that is refused disturbs nobody. */
 export async function takeLock(context: Context, client: Client, task: LockTask): Promise<LockAttempt> {
+  const mended: Finding[] = [];
   for (;;) {
-    const attempt = await new Bid(context, client, task).make();
-    if (attempt) return attempt;
+    const attempt = await new Bid(context, client, task).make(mended);
+    if (attempt) return 'findings' in attempt ? { ...attempt, findings: [...mended, ...attempt.findings] } : attempt;
   }
 }
 
@@ -92,7 +95,8 @@ class Bid {
     this.#me = { type: 'workflow', ...workflow };
   }
 
-  async make(): Promise<LockAttempt | undefined> {
+  /** `mended` takes what it puts right on the way, which stands even if it has to start again. */
+  async make(mended: Finding[]): Promise<LockAttempt | undefined> {
     const { target } = this.#request;
     const lock = await this.#find(target);
     if (lock && driverFor(lock.record.targets[0]) !== driverFor(target))
@@ -105,6 +109,11 @@ class Bid {
         throw new LockLost('This rollout is ending.');
       if (lock.record.ending) return this.#completeRelease(lock);
       if (mine) return this.#extend(lock);
+      const stranded = await strandedService(this.#context.api, this.#request.namespace, lock.record);
+      if (stranded) {
+        mended.push(stranded);
+        return this.#completeRelease(lock);
+      }
     }
 
     let foreseen: Forecast;
@@ -133,6 +142,9 @@ class Bid {
     }
 
     this.#context.sample?.(sampleOf(foreseen.proposal.observation, 'forward', Date.now()));
+    const { live, wanted } = foreseen.proposal;
+    const templates = [live ?? wanted, wanted].map(({ spec }) => spec.template);
+    mended.push(...(await mendServices(this.#context.api, this.#request.namespace, templates)));
     if (foreseen.proposal.unchanged && !lock)
       return (await this.#find(target))
         ? undefined
@@ -239,13 +251,14 @@ class Bid {
     return `End it with rollward recover ${formatTarget(target)} -n ${this.#request.namespace}, and --finish or --revert.`;
   }
 
-  /** The owner ended while it was tidying up. Its result stands, so that is completed before anything new begins. */
+  /** The owner ended while it was tidying up, or has nothing left to go on with. That is completed before anything new begins. */
   async #completeRelease(lock: Lock): Promise<undefined> {
     const { ending = 'leave', epoch } = lock.record;
     const taken = await rewriteLock(this.#context.api, lock, {
       ...lock.record,
       owner: this.#me,
       epoch: epoch + 1,
+      ending,
       requestDigest: TIDYING,
     });
     if (!taken) return;
@@ -284,6 +297,7 @@ class Bid {
         targets: record.targets.map(formatTarget),
         canRollBack: record.canRollBack,
         rollDelayMs: record.timing.rollDelayMs,
+        verifyForMs: record.timing.verifyForMs,
         stages: record.stages,
         hooks: record.hooks,
         scheduler: record.resolution.scheduler?.report,

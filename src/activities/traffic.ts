@@ -2,15 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeApi } from '../kubernetes/api.js';
 import { checkPermissions } from '../kubernetes/cluster-check.js';
 import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
-import { problem } from '../model/findings.js';
+import { Superseded } from '../kubernetes/interruptions.js';
+import { Problem, problem } from '../model/findings.js';
 import type { Pins, TrafficMove } from '../model/steps.js';
 import type { BlueGreen } from '../model/steps-schema.js';
 import type { Side } from '../planning/observation.js';
 import type { Service } from '../planning/preflight/situation.js';
 import { isReady } from '../planning/readiness.js';
-import { planPins, versionLabel } from '../planning/pins.js';
+import { pinned, planPins, servicesOf, versionLabel } from '../planning/pins.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { observe } from './observe.js';
+import { unpinned } from './stale-pins.js';
 
 /** For endpoints and proxies to follow a switch, before the pods that it leaves are stopped. */
 const DRAIN_MS = 2000;
@@ -23,15 +25,7 @@ export async function foreseePins(
 ): Promise<Pins> {
   await checkPermissions(api, namespace, { Service: ['list', ...(dryRun ? [] : ['get', 'update'])] });
   const { items } = await api.list<Service>({ kind: 'Service', namespace });
-  return planPins(blueGreen, items, proposal.observation, proposal.podTemplate);
-}
-
-export function servicesOf(pins: Pins | undefined): string[] {
-  return [pins?.active, pins?.preview].filter((name) => name !== undefined);
-}
-
-function pinned(service: Service, label: string, value: string | undefined): Service {
-  return { ...service, spec: { ...service.spec, selector: { ...service.spec?.selector, [label]: value as string } } };
+  return planPins(blueGreen, items.map(unpinned), proposal.observation, proposal.podTemplate);
 }
 
 async function repoint(
@@ -70,28 +64,24 @@ export function moveTraffic(context: Context, task: Turn & { move: TrafficMove }
 
 /**
  * The first move of a rollback. If the old version is no longer whole, a Service that has left it selects both, and
- * so keeps its endpoints while the pods roll back.
+ * so keeps its endpoints while the pods roll back. So does one that has stayed with an old version that has no pod.
  */
 export async function returnTraffic(session: OpenSession): Promise<void> {
   const { fence, record, driver } = session;
   const { pins } = record.resolution;
   if (!pins) return;
   const services = await Promise.all(servicesOf(pins).map((name) => fence.live.get<Service>('Service', name)));
-  const away = services.flatMap((service) =>
-    service && (service.spec?.selector?.[pins.label] ?? pins.old) !== pins.old ? [service.metadata.name] : [],
-  );
-  if (away.length === 0) return;
-  // Someone may have put the earlier template back already.
-  const {
-    old,
-    new: fresh,
-    size,
-  } = await driver
-    .observe(fence.live, record.state, 'forward')
-    .catch(() => driver.observe(fence.live, record.state, 'back'));
-  const stable = [...old, ...(fresh ? [fresh] : [])].find((side) => versionLabel(side, pins) === pins.old);
-  const value = stable && isFull(stable, size.replicas) ? pins.old : undefined;
-  for (const name of away) await repoint(session, name, pins.label, () => value);
+  const earlier = await driver.earlierVersion(fence.live, record.state).catch((thrown: unknown) => {
+    if (!(thrown instanceof Problem || thrown instanceof Superseded)) throw thrown;
+  });
+  const ready = earlier?.pods.filter(isReady).length ?? 0;
+  const value = ready > 0 && ready >= (earlier?.replicas ?? 0) ? pins.old : undefined;
+  const astray = services.flatMap((service) => {
+    const now = service?.spec?.selector?.[pins.label];
+    return service && now !== undefined && (now !== pins.old || ready === 0) ? [service.metadata.name] : [];
+  });
+  if (astray.length === 0) return;
+  for (const name of astray) await repoint(session, name, pins.label, () => value);
   await sleep(DRAIN_MS);
 }
 

@@ -1,3 +1,4 @@
+import { formatDuration } from '../model/duration.js';
 import type { ChangeSummary, PlanReport } from '../model/plan.js';
 
 const MOST_STEPS_SHOWN = 30;
@@ -28,6 +29,7 @@ export function planLines({
   steps,
   course,
   hooks,
+  verifyForMs,
 }: PlanReport): string[] {
   if (replicas === null || start === null) return [];
   if (unchanged) return ['Change   none: it is already as requested, and every pod is ready'];
@@ -45,6 +47,7 @@ export function planLines({
       `${replicas} at the end, at least ${minAvailable ?? 0} ready, at most ${maxTotal ?? 0} in all`,
     ]),
     ...section('Hooks', hooks.length > 0 ? [hooks.join(', ')] : []),
+    ...section('Verify', verifyForMs ? [`until the oldest new pod has run for ${formatDuration(verifyForMs)}`] : []),
     ...section('Steps', ['       old   new', ...shown]),
     ...section('Course', course.length > 0 ? ['   old   new   share', ...course.map(stageLine)] : []),
   ];

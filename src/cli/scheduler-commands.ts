@@ -2,7 +2,17 @@ import { Option } from 'commander';
 import { collect, format, inputFlags, kubernetes, launching, namespace, temporalOnly } from './flags.js';
 import type { AddCommand } from './program.js';
 
-const AS_IN_A_ROLLOUT = ['progressDeadline', 'onFailure', 'onConflict', 'dryRun', 'force', 'reason', 'actor', 'label'];
+const AS_IN_A_ROLLOUT = [
+  'progressDeadline',
+  'verifyFor',
+  'onFailure',
+  'onConflict',
+  'dryRun',
+  'force',
+  'reason',
+  'actor',
+  'label',
+];
 
 export function addSchedulerCommands(add: AddCommand): void {
   const selector = (): Option => new Option('-l, --selector <labels>', 'the scheduler pods, by their labels');

@@ -12,9 +12,12 @@ import { liveSource, type Source } from './source.js';
 import { createOrTakeBack } from './take-back.js';
 
 const TOKEN_ANNOTATION = 'rollward/fence';
+export const WAY_OUT_ANNOTATION = 'rollward/way-out';
+/** What an object has from a rollout's first write to it until its last. */
+export const MARK_ANNOTATIONS = [TOKEN_ANNOTATION, WAY_OUT_ANNOTATION];
 
 export function withoutToken<T extends KubeObject>(object: T): T {
-  return annotate(object, { [TOKEN_ANNOTATION]: undefined });
+  return annotate(object, { [TOKEN_ANNOTATION]: undefined, [WAY_OUT_ANNOTATION]: undefined });
 }
 
 export function hasToken(object: KubeObject, lockId?: string): boolean {
@@ -37,6 +40,8 @@ export class Fence<State = unknown> {
   readonly live: Source;
   readonly ref: LockRef;
   readonly step: number;
+  /** Written beside each token. A ReplicaSet needs it too: `kubectl rollout undo` gives its annotations to the Deployment. */
+  wayOut: string | undefined;
   #closing = false;
 
   constructor(api: KubeApi, ref: LockRef, step: number) {
@@ -190,6 +195,9 @@ export class Fence<State = unknown> {
   }
 
   #stamp<T extends KubeObject>(object: T, suffix = ''): T {
-    return annotate(object, { [TOKEN_ANNOTATION]: `${this.ref.id}/${this.ref.epoch}/${this.step}${suffix}` });
+    return annotate(object, {
+      [TOKEN_ANNOTATION]: `${this.ref.id}/${this.ref.epoch}/${this.step}${suffix}`,
+      ...(this.wayOut && { [WAY_OUT_ANNOTATION]: this.wayOut }),
+    });
   }
 }

@@ -48,6 +48,10 @@ export interface LockRecord<State = unknown> {
   oldName: string;
   timing: Timing;
   canRollBack: boolean;
+  /** Found as a rollback began. From then on, no pod that serves is stopped before its replacement is ready. */
+  earlierCannotStart?: boolean;
+  /** Digests of templates that have not succeeded, whatever becomes of this rollout's own: it took over, or undoes them. */
+  givenUp?: string[];
   stages: Stage[];
   hooks: HookPolicies;
   hookRun?: HookRun;
@@ -137,6 +141,10 @@ export interface LockRef {
 export function leaseName({ kind, name }: Lockable): string {
   const whole = `rollward-${kind.toLowerCase()}-${name}`;
   return whole.length <= 253 ? whole : `rollward-${kind.toLowerCase()}-${digest(name)}`;
+}
+
+export function leasesOf(record: LockRecord): string[] {
+  return [record.targets[0], ...othersOf(record)].map(leaseName);
 }
 
 export function refOf({ lease, record }: Lock): LockRef {

@@ -95,7 +95,8 @@ export class Scout {
     return (this.#namespacePods ??= this.listHere<Pod>('quota', 'Pod'));
   }
 
-  async surroundings(template: PodTemplate, oldPods: Pod[]): Promise<Surroundings> {
+  /** Without `neighbours` it is quick in a cluster of any size, and sees room that other workloads have taken. */
+  async surroundings(template: PodTemplate, oldPods: Pod[], { neighbours = true } = {}): Promise<Surroundings> {
     const draft: Pod = {
       apiVersion: 'v1',
       kind: 'Pod',
@@ -117,7 +118,7 @@ export class Scout {
     ]);
     const pod = admission.pod ?? (await this.#admitLocally(draft, limitRanges, oldPods));
     const [clusterPods, namespacePods, configuration, claims, nodeAutoscaler] = await Promise.all([
-      nodes && (nodes.length <= FEW_NODES || competesForNodes(pod, oldPods))
+      neighbours && nodes && (nodes.length <= FEW_NODES || competesForNodes(pod, oldPods))
         ? this.list<Pod>("other workloads' share of the nodes", { kind: 'Pod', fieldSelector: NOT_ENDED })
         : undefined,
       quotas?.length ? this.namespacePods() : undefined,

@@ -50,6 +50,7 @@ export type FindingCode =
   | 'ReplicasDisagree'
   | 'Resumed'
   | 'Restored'
+  | 'Revision'
   | 'ScoreOverride'
   | 'SelectorConflict'
   | 'SettingOverridden'

@@ -13,6 +13,7 @@ export const SCALAR_FIELDS = {
   leaveOld: ['', 'keep the old bare controller'],
   rollDelay: ['<duration>', 'wait between steps'],
   settle: ['<duration>', 'how long the first new pod must run before any counts as ready'],
+  verifyFor: ['<duration>', 'how long the oldest new pod must run before success (default: 15s or more)'],
   progressDeadline: ['<duration>', 'longest time without progress'],
   onFailure: ['<action>', 'rollback (default) or hold'],
   onConflict: ['<action>', 'refuse (default), wait or replace'],

@@ -51,6 +51,7 @@ export const inputSchema = z
       leaveOld: flag,
       rollDelay: duration(0),
       settle: duration(0),
+      verifyFor: duration(0),
       progressDeadline: duration(1),
       onFailure: oneOf('rollback', 'hold'),
       onConflict: oneOf('refuse', 'wait', 'replace'),

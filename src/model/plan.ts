@@ -71,6 +71,8 @@ export interface Timing {
   settleMs: number;
   progressDeadlineMs: number;
   rollDelayMs: number;
+  /** Absent in a lock that release 0.1.0 took, whose rollout goes on without verifying. */
+  verifyForMs?: number;
 }
 
 export interface ChangeSummary {
@@ -96,6 +98,8 @@ export interface PlanReport {
   steps: Sizes[];
   course: StageReport[];
   hooks: string[];
+  /** How long the oldest new pod must run before the rollout succeeds. */
+  verifyForMs?: number;
   scheduler?: SchedulerReport;
 }
 

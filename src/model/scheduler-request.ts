@@ -21,6 +21,7 @@ export const schedulerInputSchema = z
         namespace: true,
         image: true,
         progressDeadline: true,
+        verifyFor: true,
         onFailure: true,
         onConflict: true,
         dryRun: true,
@@ -54,7 +55,7 @@ export interface SchedulerRequest extends Omit<z.output<typeof schedulerInputSch
   digest: string;
 }
 
-const ONLY_FOR_A_CHANGE = ['from', 'weights', 'onFailure', 'onConflict', 'dryRun', 'force'] as const;
+const ONLY_FOR_A_CHANGE = ['from', 'weights', 'verifyFor', 'onFailure', 'onConflict', 'dryRun', 'force'] as const;
 
 export function onlyVerifies({ to, image }: Pick<SchedulerRequest, 'to' | 'image'>): boolean {
   return to === undefined && image === undefined;

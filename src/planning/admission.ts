@@ -9,6 +9,7 @@ import { chooseHooks } from './hooks.js';
 import { type InPlace, settleInPlace } from './in-place/settings.js';
 import { choosePace, given, isZero, type OwnStrategy, type PaceSettings } from './pace.js';
 import { planSteps } from './steps.js';
+import { defaultVerifyFor } from './verification.js';
 
 /** What a driver found out about the workload, before anything is changed. */
 export interface Survey {
@@ -54,7 +55,7 @@ const ALL_AT_ONCE: Pace = {
   wholeSteps: false,
 };
 
-type Settings = PaceSettings & Pick<Request, 'settle' | 'progressDeadline' | 'hooks'>;
+type Settings = PaceSettings & Pick<Request, 'settle' | 'verifyFor' | 'progressDeadline' | 'hooks' | 'errand'>;
 
 /** Decides how a rollout will move, or throws the `Problem` that refuses it. */
 export function admit(settings: Settings, survey: Survey): Admission {
@@ -111,7 +112,10 @@ function chooseSteps(
 function chooseTiming(settings: Settings, survey: Survey): Timing {
   const probed = containersOf(survey.template).some((container) => container.readinessProbe);
   const unguarded = !probed && survey.minReadySeconds === 0;
+  // A pipeline's undo, like a rollback, returns to a version that has shown that it runs.
+  const untried = survey.newVersion && !settings.errand?.undo;
   return {
+    verifyForMs: settings.verifyFor ?? (untried ? defaultVerifyFor(survey.template) : 0),
     rollDelayMs: settings.rollDelay ?? survey.rollDelayMs ?? 0,
     settleMs: settings.settle ?? (unguarded ? DEFAULT_SETTLE_MS : 0),
     progressDeadlineMs:

@@ -1,11 +1,26 @@
 import { invalidInput, problem } from '../model/findings.js';
-import type { PodTemplate } from '../model/kubernetes.js';
+import { omit } from '../model/json.js';
+import { annotate, type PodTemplate } from '../model/kubernetes.js';
 import type { Pins } from '../model/steps.js';
 import type { BlueGreen } from '../model/steps-schema.js';
 import { nearMatch } from '../model/wording.js';
 import type { Observation, Side } from './observation.js';
 import { selects } from './preflight/selectors.js';
 import type { Service } from './preflight/situation.js';
+
+/** A stored format: the label that a rollout has added to a Service's selector, for when its lock has been deleted. */
+export const PIN_ANNOTATION = 'rollward/pin-v1';
+
+export function servicesOf(pins: Pins | undefined): string[] {
+  return [pins?.active, pins?.preview].filter((name) => name !== undefined);
+}
+
+/** Without a value, the Service selects every version again. */
+export function pinned(service: Service, label: string, value: string | undefined): Service {
+  const selector =
+    value === undefined ? omit(service.spec?.selector, label) : { ...service.spec?.selector, [label]: value };
+  return annotate({ ...service, spec: { ...service.spec, selector } }, { [PIN_ANNOTATION]: value && label });
+}
 
 /** How the Services will tell the two versions apart. Throws if they cannot. */
 export function planPins(blueGreen: BlueGreen, services: Service[], { old }: Observation, fresh: PodTemplate): Pins {

@@ -35,12 +35,12 @@ export function statusesOf(pod: Pod): ContainerStatus[] {
   return [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
 }
 
-function readyCondition(pod: Pod): { status: string; lastTransitionTime?: string } | undefined {
+export function readyCondition(pod: Pod): { status: string; lastTransitionTime?: string } | undefined {
   return pod.status?.conditions?.find(({ type }) => type === 'Ready');
 }
 
 /** The least time for which every container is known to have run. Init containers that finished do not count. */
-function runningFor(statuses: ContainerStatus[], now: number): number {
+export function runningFor(statuses: ContainerStatus[], now: number): number {
   const starts = statuses.flatMap(({ state }) =>
     state?.running?.startedAt ? [Date.parse(state.running.startedAt)] : [],
   );

@@ -10,6 +10,7 @@ import { nextMove, shareShrinkage } from './next-move.js';
 import { countOld, countsOf, type Observation, sizesOf } from './observation.js';
 import { isActive, isReady, longestProbation, type ReadinessRule } from './readiness.js';
 import { isReached } from './steps.js';
+import { diagnoseRelapse, timeToVerify } from './verification.js';
 
 export type Goal =
   /** Scale both sides as far as the step. */
@@ -18,8 +19,8 @@ export type Goal =
   | { until: 'ready'; pods: number }
   /** Scale nothing; wait until the old pods that were told to go have gone. */
   | { until: 'drained' }
-  /** The end: every new pod is ready, and the old ones have gone. */
-  | { until: 'whole' };
+  /** The end: every new pod is ready, the old ones have gone, and the oldest new one has run for `verifyForMs`. */
+  | { until: 'whole'; verifyForMs?: number };
 
 export interface Resize {
   controller: Controller;
@@ -36,6 +37,8 @@ export interface Waiting {
   hope?: string;
   /** Time to add to the deadline, because a Ready pod is still proving itself. */
   probationMs: number;
+  /** Every pod is ready, and only has to stay so. That is no stall. */
+  verifying?: boolean;
   /** Set when all that is left is for these old pods to finish shutting down. */
   lingering?: string[];
 }
@@ -54,12 +57,14 @@ export interface Terms {
   goal: Goal;
   bounds: Bounds;
   settleMs: number;
+  /** There is an earlier version whose pods can be brought back. */
+  canRollBack?: boolean;
 }
 
 /** Decides what to do about one observation. */
 export function judge(
   observation: Observation,
-  { direction, goal, bounds, settleMs }: Terms,
+  { direction, goal, bounds, settleMs, canRollBack }: Terms,
   now: number,
   clues: Clues = NO_CLUES,
 ): Verdict {
@@ -68,6 +73,11 @@ export function judge(
 
   const diagnosis = diagnose(observation, clues, now);
   if (diagnosis?.final && direction === 'forward') return { kind: 'failed', finding: diagnosis.finding };
+
+  if (direction === 'forward' && canRollBack) {
+    const relapse = diagnoseRelapse(observation, { floor: bounds.minAvailable, settleMs }, clues, now);
+    if (relapse) return { kind: 'failed', finding: relapse };
+  }
 
   const rule = { settleMs, minReadySeconds: observation.minReadySeconds };
   const counts = countsOf(observation, rule, now);
@@ -94,7 +104,13 @@ export function judge(
   const cause = chooseCause(observation.blocked, diagnosis, leaving);
   const waiting = { ...describeWait(observation, counts, bounds, rule), cause: cause?.finding, hope: cause?.hope };
   if (!whole) return waiting;
-  const lingering = leavingPods(observation).map((pod) => pod.metadata.name);
+  const { verifyForMs = 0 } = goal;
+  if (verifyForMs > 0 && timeToVerify(observation.new?.pods ?? [], verifyForMs, now) > 0) {
+    const what = `the oldest new pod to have run for ${formatDuration(verifyForMs)} with no restart`;
+    return { ...waiting, what, verifying: true };
+  }
+  // The step before a verification has already waited for these.
+  const lingering = goal.verifyForMs === undefined ? leavingPods(observation).map((pod) => pod.metadata.name) : [];
   return lingering.length === 0
     ? { kind: 'reached' }
     : { ...waiting, what: `${count(lingering.length, 'pod')} to shut down`, lingering };

@@ -8,11 +8,18 @@ import type { Run } from './run.js';
 import { unless } from './steering.js';
 import { asStop, Stop } from './stops.js';
 
+interface Loop {
+  stopped: boolean;
+  measuring: boolean;
+  /** It ends with the measurement that is under way. */
+  ending?: boolean;
+}
+
 /** Measures beside whatever else the rollout is doing. A check that goes past a limit raises the alarm. */
 export class CheckRunner {
   readonly #run: Run;
   readonly #position: Position;
-  readonly #running = new Map<string, { stopped: boolean }>();
+  readonly #running = new Map<string, Loop>();
 
   constructor(run: Run, position: Position) {
     this.#run = run;
@@ -37,6 +44,32 @@ export class CheckRunner {
 
   startBackground(): void {
     for (const check of this.#background) this.#start(check, check.count ?? Infinity);
+  }
+
+  hasBackground(): boolean {
+    return this.#background.length > 0;
+  }
+
+  /** Begins no more measurements, and lets those under way count. Gives the condition that they have ended. */
+  windDown(): () => boolean {
+    for (const [name, loop] of this.#running) {
+      if (loop.measuring) loop.ending = true;
+      else {
+        loop.stopped = true;
+        this.#running.delete(name);
+      }
+    }
+    return () => this.#running.size === 0;
+  }
+
+  /** Measures each background check at once, and until that is conclusive. Gives the condition that all have been. */
+  startLast(): () => boolean {
+    const goals = this.#background.map((check) => ({ check, count: this.#counted(check) + 1 }));
+    for (const { check, count } of goals) {
+      this.#progressOf(check).nextAt = 0;
+      this.#start(check, count);
+    }
+    return () => goals.every(({ check, count }) => this.#counted(check) >= count);
   }
 
   /** Gives the condition that it has passed. */
@@ -75,7 +108,7 @@ export class CheckRunner {
 
   #start(check: Check, count: number): void {
     if (this.#running.has(check.name)) return;
-    const loop = { stopped: false };
+    const loop: Loop = { stopped: false, measuring: false };
     this.#running.set(check.name, loop);
     void unless(
       () => loop.stopped,
@@ -87,17 +120,19 @@ export class CheckRunner {
       .finally(() => loop.stopped || this.#running.delete(check.name));
   }
 
-  async #repeat(check: Check, count: number, loop: { stopped: boolean }): Promise<void> {
+  async #repeat(check: Check, count: number, loop: Loop): Promise<void> {
     const { journal } = this.#run;
     // Each measurement stores it in the history, and only a job's pod is made from the manifest.
     const request = check.job ? this.#run.request : omit(this.#run.request, 'manifest');
     const progress = this.#progressOf(check);
-    while (!loop.stopped && !progress.breached && this.#counted(check) < count) {
+    while (!loop.stopped && !loop.ending && !progress.breached && this.#counted(check) < count) {
       if (progress.nextAt > Date.now()) await sleep(progress.nextAt - Date.now());
       const { lock } = this.#position.ownership;
       const needsPods = this.#position.route !== undefined && this.#position.ownership.plan.bounds.replicas > 0;
       const task = { lock, step: 0, check, number: progress.taken + 1, request, needsPods };
+      loop.measuring = true;
       const { measurement } = await call(journal, 'measure', `measure ${check.name}`, task);
+      loop.measuring = false;
 
       journal.note(`Check ${check.name}: ${measurement.verdict}. ${measurement.message}`);
       progress.taken++;

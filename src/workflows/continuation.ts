@@ -1,4 +1,4 @@
-import { makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
+import { condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
 import type { Course, Ownership, TimedRequest } from '../activities/index.js';
 import type { GateState } from '../model/approvals.js';
 import type { CheckTally } from '../model/check-tally.js';
@@ -103,6 +103,7 @@ export function isLong(needed = 0): boolean {
 
 /** Temporal refuses this if a signal has arrived meanwhile, and runs the task again, so none is lost. */
 export async function continueIfLong({ request, journal, steering }: Run, position: Position): Promise<void> {
+  if (isLong() && !steering.gates.isSettled) await condition(() => steering.gates.isSettled || steering.stopped);
   if (!isLong() || steering.stopped) return;
   const { actor, reason, labels } = request;
   const carried: Carried = { ...handover({ journal, steering }), request, position };

@@ -1,4 +1,5 @@
 import type { Ending } from '../activities/index.js';
+import { formatDuration } from '../model/duration.js';
 import type { Sizes } from '../model/plan.js';
 import type { Halt } from '../model/steps.js';
 import { formatTarget } from '../model/target.js';
@@ -7,7 +8,8 @@ import type { Goal } from '../planning/verdict.js';
 import { CheckRunner } from './checks.js';
 import type { Position, Route } from './continuation.js';
 import { HookRunner } from './hooks.js';
-import { describeCause, endNotice } from './notices.js';
+import { describeCause, endNotice, tellParentVerifying } from './notices.js';
+import { measuresBeforeSuccess } from './patches.js';
 import type { Conclusion, Run } from './run.js';
 import { StageRunner } from './stages.js';
 import { INTERRUPTED, unless } from './steering.js';
@@ -59,10 +61,31 @@ export class Journey {
       // A hook can take hours, and success is a statement about now.
       await this.#travel(route);
     }
-    const end = await this.#verify(route);
+    const verified = await this.#run.companion?.verify(this.#act, 'forward');
+    await this.#verifyPods(route);
+    await this.#measureOnceMore(route);
     this.#waits.heedStops();
     this.checks.stopAll();
-    return end;
+    return describeEnd(route, verified);
+  }
+
+  /** The pods' own ages are the clock, so a rollout that took longer than `verifyFor` does not wait. */
+  async #verifyPods(route: Route): Promise<void> {
+    const { verifyForMs } = this.#position.ownership;
+    if (!verifyForMs) return;
+    await tellParentVerifying(this.#run);
+    const summary = `see the oldest pod of ${route.names.new} run for ${formatDuration(verifyForMs)}`;
+    while (!(await this.#pursue(route, { until: 'whole', verifyForMs }, summary))) await this.#travel(route);
+  }
+
+  /** A check's latest measurement may be a whole interval old, and from before most pods were new. */
+  async #measureOnceMore(route: Route): Promise<void> {
+    if (!this.checks.hasBackground() || !measuresBeforeSuccess()) return;
+    const stay = { waitingFor: 'check', message: 'Measuring each check once more.', milliseconds: 30_000 } as const;
+    await this.#waits.stay({ ...stay, done: this.checks.windDown() });
+    await this.#waits.stay({ ...stay, done: this.checks.startLast() });
+    // A job can take minutes, and success is a statement about now.
+    await this.#travel(route);
   }
 
   /** Returns when someone resumes. The other checks go on while one is in doubt. */
@@ -90,7 +113,7 @@ export class Journey {
     const route: Route = { direction: 'back', plan, names, done: 0 };
     journal.note(`Rolling back: ${describePlan(plan)}.`);
     await this.#travel(route);
-    return this.#verify(route);
+    return describeEnd(route, await this.#run.companion?.verify(this.#act, 'back'));
   }
 
   async end(ending: Ending, conclusion: Conclusion): Promise<Conclusion> {
@@ -125,11 +148,6 @@ export class Journey {
     await this.#travel(route);
     route.arrived = true;
     return route;
-  }
-
-  async #verify({ names, plan, direction }: Route): Promise<string> {
-    const verified = await this.#run.companion?.verify(this.#act, direction);
-    return `${names.new} has ${count(plan.bounds.replicas, 'ready pod')}${verified ? `; ${verified}` : '.'}`;
   }
 
   async #begin(): Promise<Route> {
@@ -215,4 +233,8 @@ export class Journey {
       return false;
     }
   }
+}
+
+function describeEnd({ names, plan }: Route, verified: string | undefined): string {
+  return `${names.new} has ${count(plan.bounds.replicas, 'ready pod')}${verified ? `; ${verified}` : '.'}`;
 }

@@ -1,4 +1,4 @@
-import { workflowInfo } from '@temporalio/workflow';
+import { getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
 import type { Notice } from '../activities/index.js';
 import type { ChangeSummary } from '../model/plan.js';
 import type { Outcome } from '../model/result.js';
@@ -20,4 +20,13 @@ export function endNotice(outcome: Outcome, message: string): Notice {
     message: `Workflow ${workflowInfo().workflowId}: ${message}`,
     isWarning: outcome !== 'succeeded',
   };
+}
+
+/** A stage that only verifies moves no pods, so its pipeline may start another. A parent that has ended needs no word. */
+export async function tellParentVerifying({ request }: Run): Promise<void> {
+  const { parent, workflowId } = workflowInfo();
+  if (!parent || !request.errand) return;
+  await getExternalWorkflowHandle(parent.workflowId)
+    .signal('verifying', { workflowId })
+    .catch(() => undefined);
 }

@@ -80,7 +80,9 @@ export class StageRunner {
     };
     const deadline = state.waiting[0]?.deadline;
     const cancel = deadline
-      ? startTimer(Date.parse(deadline), `wait for gate ${name}, until its deadline`, expire)
+      ? startTimer(Date.parse(deadline), `wait for gate ${name}, until its deadline`, () =>
+          steering.gates.inTurn(expire),
+        )
       : undefined;
     const message = `Waiting for the approval of gate ${name}${deadline ? `, until ${deadline}` : ''}.`;
     try {

@@ -127,7 +127,7 @@ export async function runTrial(api: KubeApi, client: Client, seed: number): Prom
 async function attempt(api: KubeApi, client: Client, drawn: Scenario, namespace: string) {
   const create = (object: any) => api.create({ ...object, metadata: { ...object.metadata, namespace } });
   const roll = async (input: object): Promise<Result> => {
-    const options = { workflowId: namespace, taskQueue: 'rollward', args: [{ namespace, ...input }] };
+    const options = { workflowId: namespace, taskQueue: 'rollward', args: [{ namespace, verifyFor: 0, ...input }] };
     const { firstExecutionRunId } = await client.workflow.start('rollout', options);
     return (await awaitResult(client, { workflowId: namespace, firstRunId: firstExecutionRunId }))!;
   };
@@ -194,7 +194,7 @@ async function attempt(api: KubeApi, client: Client, drawn: Scenario, namespace:
   const handle = await client.workflow.start('rollout', {
     workflowId: namespace,
     taskQueue: 'rollward',
-    args: [{ namespace, ...input, force: true, progressDeadline: '12s', onFailure: 'hold' }],
+    args: [{ namespace, verifyFor: 0, ...input, force: true, progressDeadline: '12s', onFailure: 'hold' }],
   });
   let status: any;
   do status = await sleep(200).then(() => handle.query('status'));

@@ -17,6 +17,7 @@ import { run } from './programs.js';
 import { startProxy } from './proxy.js';
 import { Referee, readyIn } from './referee.js';
 import { Rollout } from './rollout.js';
+import { unverified, unverifiedCommand } from './unverified.js';
 import { KINDS, manifestOf, V1, type WorkloadOptions } from './workloads.js';
 
 export const servers = inject('servers');
@@ -40,6 +41,8 @@ export class World {
   /** Further variables, for workers and commands. Those that lead to the test's servers win. */
   settings: Record<string, string> = {};
   taskTimeoutMs = 2000;
+  /** Off in most tests, since it would make each success wait for 15 s. */
+  verifiesByDefault = false;
   #nodes = 0;
   #kubeconfig: string;
   readonly #cleanups: (() => unknown)[] = [() => this.referee.stop()];
@@ -132,7 +135,8 @@ export class World {
   }
 
   rollward(...args: string[]) {
-    return run(process.execPath, [ROLLWARD, ...args, '-n', this.namespace], this.env);
+    const words = this.verifiesByDefault ? args : unverifiedCommand(args);
+    return run(process.execPath, [ROLLWARD, ...words, '-n', this.namespace], this.env);
   }
 
   temporal(...args: string[]) {
@@ -141,7 +145,7 @@ export class World {
 
   async start(input: object, workflowId: string = randomUUID(), type = 'rollout') {
     const options = { workflowId, taskQueue: this.taskQueue, workflowTaskTimeout: this.taskTimeoutMs };
-    const args = [{ namespace: this.namespace, ...input }];
+    const args = [{ namespace: this.namespace, ...(this.verifiesByDefault ? input : unverified(type, input)) }];
     const { firstExecutionRunId } = await this.client.workflow.start(type, { ...options, args });
     return new Rollout(this.client, workflowId, firstExecutionRunId);
   }

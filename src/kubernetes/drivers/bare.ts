@@ -10,6 +10,7 @@ import { type BareState, controllersOf, getMember, isStable, type Member, observ
 import { changeInPlace, findPair, targetOf } from './bare-successor.js';
 import { COMMON_PERMISSIONS, READ } from './common.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
+import { earlierInRollback } from './earlier-version.js';
 
 const VERBS = [...READ, 'create', 'update', 'delete'];
 
@@ -23,6 +24,7 @@ export const bareDriver: Driver<BareState> = {
   propose: proposeBare,
   begin,
   observe: observeBare,
+  earlierVersion: async (source, state) => earlierInRollback(await observeBare(source, state, 'back')),
   writable: controllersOf,
   restore,
 };

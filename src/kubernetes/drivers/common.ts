@@ -81,6 +81,10 @@ export function isTheOneLocked<T extends Workload>(workload: T | undefined, { ui
   return workload !== undefined && (uid ?? workload.metadata.uid) === workload.metadata.uid;
 }
 
+export function triedVersion({ wanted, earlier }: Locked & { wanted: string }): string | undefined {
+  return wanted === earlier?.version ? undefined : wanted;
+}
+
 /** Throws `Superseded` unless this is the workload that was locked, and it has one of these versions. */
 export function expectVersionOf<T extends Workload>(
   kind: string,

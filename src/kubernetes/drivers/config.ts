@@ -8,11 +8,12 @@ import {
   isUnfinished,
   numberedController,
   numberOf,
+  OPENSHIFT,
 } from '../../manifests/numbered-controller.js';
 import { configRevision, type Revision } from '../../manifests/revisions.js';
 import { type Finding, warning } from '../../model/findings.js';
 import { type Controller, type KubeObject, withSpec } from '../../model/kubernetes.js';
-import { sameTarget } from '../../model/target.js';
+import { formatTarget, sameTarget } from '../../model/target.js';
 import type { KubeApi } from '../api.js';
 import { unless } from '../api-error.js';
 import { withoutToken } from '../fence.js';
@@ -26,6 +27,7 @@ import { proposeConfig, refreshed } from './config-propose.js';
 import { type ConfigState, expectTemplate, getConfig, observeConfig } from './config-state.js';
 import { changeConfig, historyOf, surveyConfig } from './config-survey.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
+import { earlierInRollback } from './earlier-version.js';
 
 const DEFAULT_HISTORY_LIMIT = 10;
 
@@ -40,9 +42,18 @@ export const configDriver: Driver<ConfigState> = {
   revisions,
   begin,
   observe: observeConfig,
+  earlierVersion: async (source, state) => earlierInRollback(await observeConfig(source, state, 'back')),
+  wayOut,
   writable,
   restore,
 };
+
+/** OpenShift leaves a version in phase New alone. From one that has failed it goes back to the last that completed. */
+function wayOut(state: ConfigState, namespace: string): string[] {
+  const fail = `kubectl annotate ${formatTarget(state.successor)} -n ${namespace} --overwrite ${OPENSHIFT.phase}=Failed`;
+  const resume = `kubectl patch deploymentconfig/${state.name} -n ${namespace} --type merge -p '{"spec":{"paused":null}}'`;
+  return [...(isStable(state, state.successor) ? [] : [fail]), ...(state.object ? [resume] : [])];
+}
 
 async function revisions(api: KubeApi, namespace: string, name: string): Promise<Revision[]> {
   const config = await unless([403], api.get<DeploymentConfig>('DeploymentConfig', namespace, name));

@@ -116,7 +116,7 @@ export function giveBack(deployment: Deployment, state: DeploymentState, set: 'f
 }
 
 /** The command that hands a held Deployment back to its controller, with no Rollward and no Temporal. */
-export function releaseCommand({ metadata }: Deployment, own: Borrowed): string {
+export function releaseCommand({ metadata }: Pick<Deployment, 'metadata'>, own: Borrowed): string {
   const { minReadySeconds = null, progressDeadlineSeconds = null, strategy } = own;
   const spec = {
     minReadySeconds,

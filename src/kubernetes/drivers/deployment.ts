@@ -16,7 +16,15 @@ import { recordEvent } from '../events.js';
 import { leaseName } from '../lock.js';
 import type { KubeApi } from '../api.js';
 import { liveSource, type Source } from '../source.js';
-import { acceptAsWritten, COMMON_PERMISSIONS, isTheOneLocked, missingWorkload, READ, versionOf } from './common.js';
+import {
+  acceptAsWritten,
+  COMMON_PERMISSIONS,
+  isTheOneLocked,
+  missingWorkload,
+  READ,
+  triedVersion,
+  versionOf,
+} from './common.js';
 import {
   type DeploymentState,
   giveBack,
@@ -33,6 +41,7 @@ import { proposeDeployment } from './deployment-propose.js';
 import { restoreDeployment } from './deployment-restore.js';
 import { noteCeiling, noteSize } from './deployment-size.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
+import { earlierOfDeployment } from './earlier-version.js';
 
 /** Paces a Deployment by holding its controller still and scaling its old ReplicaSets. */
 export const deploymentDriver: Driver<DeploymentState> = {
@@ -49,6 +58,10 @@ export const deploymentDriver: Driver<DeploymentState> = {
   limitSurge,
   park: parkDeployment,
   unpark: unparkDeployment,
+  earlierVersion: earlierOfDeployment,
+  triedVersion,
+  wayOut: ({ name, hold, own }, namespace) =>
+    hold ? [releaseCommand({ metadata: { name, namespace } }, own.finish)] : [],
   turnBack,
   writable,
   restore: restoreDeployment,

@@ -2,11 +2,12 @@ import type { Change } from '../../manifests/change.js';
 import type { HookSetting } from '../../manifests/hook-pod.js';
 import type { Revision } from '../../manifests/revisions.js';
 import type { Finding } from '../../model/findings.js';
-import type { Controller, KubeObject, PodTemplate, Workload } from '../../model/kubernetes.js';
+import type { Controller, KubeObject, Pod, PodTemplate, Workload } from '../../model/kubernetes.js';
 import type { Bounds, Direction } from '../../model/plan.js';
 import type { Request } from '../../model/request.js';
 import type { Target } from '../../model/target.js';
 import type { Survey } from '../../planning/admission.js';
+import type { InPlace } from '../../planning/in-place/settings.js';
 import type { Observation } from '../../planning/observation.js';
 import type { Resize } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
@@ -49,6 +50,18 @@ export interface Session<State = unknown> {
   briefly(condition: (source: Source) => Promise<boolean>): Promise<boolean>;
 }
 
+/** The version that a rollback would return to, as things stand. */
+export interface EarlierVersion {
+  /** With what the workload's controller adds to a pod. */
+  template: PodTemplate;
+  /** The size after a rollback. */
+  replicas: number;
+  pods: Pod[];
+  /** The pods of every other version. */
+  otherPods: Pod[];
+  inPlace?: Pick<InPlace, 'perNode' | 'ownClaims'>;
+}
+
 /** All that is particular to a kind of workload. Each method that writes may be repeated, or run twice at once. */
 export interface Driver<State = unknown> {
   permissions(scope: Scope): Permissions;
@@ -77,6 +90,15 @@ export interface Driver<State = unknown> {
   /** For a long wait: makes the workload's status truthful, without letting it move. */
   park?(session: Session<State>): Promise<void>;
   unpark?(session: Session<State>): Promise<void>;
+
+  /** Gives `undefined` if it has gone. */
+  earlierVersion(source: Source, state: State): Promise<EarlierVersion | undefined>;
+
+  /** The digest of the template that the rollout brings in. For the kinds whose revisions do not say how they ended. */
+  triedVersion?(state: State): string | undefined;
+
+  /** The kubectl commands that give back what has been borrowed. */
+  wayOut?(state: State, namespace: string): string[];
 
   /** Points the workload at its earlier version. */
   turnBack?(session: Session<State>): Promise<void>;

@@ -78,7 +78,10 @@ export function giveBack<S extends InPlaceSet>(set: S, state: InPlaceState, whic
 }
 
 /** The command that hands a held workload back to its controller, with no Rollward and no Temporal. */
-export function releaseCommand({ kind, metadata }: InPlaceSet, own: UpdateStrategy | undefined): string {
+export function releaseCommand(
+  { kind, metadata }: Pick<InPlaceSet, 'kind' | 'metadata'>,
+  own: UpdateStrategy | undefined,
+): string {
   const patch = [{ op: 'replace', path: '/spec/updateStrategy', value: own ?? {} }];
   return `kubectl patch ${formatTarget({ kind, name: metadata.name })} -n ${metadata.namespace ?? ''} --type json -p '${JSON.stringify(patch)}'`;
 }

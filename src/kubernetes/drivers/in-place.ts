@@ -1,7 +1,7 @@
 import { applyChange, withCause } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
-import { type Revision, templateOfRevision } from '../../manifests/revisions.js';
-import { type Finding, problem } from '../../model/findings.js';
+import { heldBy, type Revision, templateOfRevision } from '../../manifests/revisions.js';
+import { type Finding, problem, warning } from '../../model/findings.js';
 import type { InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
 import { annotate, CHANGE_CAUSE, type Pod, type PodTemplate, withSpec } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
@@ -21,9 +21,11 @@ import {
   isTheOneLocked,
   missingWorkload,
   READ,
+  triedVersion,
   versionOf,
 } from './common.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
+import { earlierInPlace } from './earlier-version.js';
 import { hasSeen, lineUpUnder, observeInPlace, revisionsOf, takeCensus } from './in-place-observe.js';
 import { proposeInPlace } from './in-place-propose.js';
 import {
@@ -53,6 +55,10 @@ export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
     begin: (session, request) => begin(traits, session, request),
     observe: (source, state, direction) => observeInPlace(traits, source, state, direction),
     resize: (session, resizes) => resize(traits, session, resizes),
+    earlierVersion: (source, state) => earlierInPlace(traits, source, state),
+    triedVersion,
+    wayOut: ({ name, hold, own }, namespace) =>
+      hold ? [releaseCommand({ kind: traits.kind, metadata: { name, namespace } }, own.finish)] : [],
     turnBack: (session) => turnBack(traits, session),
     async writable(source, state) {
       const set = await source.get<InPlaceSet>(traits.kind, state.name);
@@ -66,10 +72,9 @@ async function revisions({ kind }: InPlaceKind, api: KubeApi, namespace: string,
   const set = await api.get<InPlaceSet>(kind, namespace, name);
   if (!set) throw await missingWorkload(api, namespace, { kind, name });
   return (await revisionsOf(liveSource(api, namespace), set)).map((revision) => ({
+    ...heldBy(revision),
     number: revision.revision,
-    controller: revision.metadata.name,
     template: templateOfRevision(revision),
-    failed: false,
   }));
 }
 
@@ -182,9 +187,12 @@ async function restore(traits: InPlaceKind, session: InPlaceSession, ending: End
   const { fence, record } = session;
   const { state } = record;
   if (!isTheOneLocked(await fence.live.get<InPlaceSet>(traits.kind, state.name), state)) return [];
+  const headsBack = (live: InPlaceSet): boolean =>
+    versionOf(live) !== state.wanted && versionOf(live) === state.earlier?.version;
+  const staysHeld = ending === 'leave' && record.earlierCannotStart && state.own.revert?.type !== 'OnDelete';
   const set = await fence.release<InPlaceSet>(traits.kind, state.name, (live) => {
-    const headsBack = versionOf(live) !== state.wanted && versionOf(live) === state.earlier?.version;
-    return giveBack(live, state, ending === 'revert' || (ending === 'leave' && headsBack) ? 'revert' : 'finish');
+    if (staysHeld && headsBack(live)) return live;
+    return giveBack(live, state, ending === 'revert' || (ending === 'leave' && headsBack(live)) ? 'revert' : 'finish');
   });
   if (!set) return [];
 
@@ -193,5 +201,8 @@ async function restore(traits: InPlaceKind, session: InPlaceSession, ending: End
   for (const revision of await revisionsOf(fence.live, set)) {
     if (hasToken(revision)) await fence.release('ControllerRevision', revision.metadata.name);
   }
-  return [];
+  if (!staysHeld || !headsBack(set)) return [];
+  const message = `${formatTarget(record.targets[0])} keeps the strategy OnDelete, because its own would stop pods that are still serving.`;
+  const remedy = `When the earlier version can start, run: ${releaseCommand(set, state.own.revert)}`;
+  return [warning('SettingOverridden', message, remedy)];
 }

@@ -1,0 +1,16 @@
+import { type Finding, warning } from '../model/findings.js';
+import type { ChangeSummary } from '../model/plan.js';
+import type { Observation } from '../planning/observation.js';
+import type { OpenSession } from './context.js';
+
+/** What a success has to admit, now that the pods are as they will stay. */
+export function remarkOnSuccess({ record }: OpenSession, { size }: Observation): Promise<Finding[]> {
+  return Promise.resolve(untested(record.change, size.replicas));
+}
+
+export function untested({ images, fields }: ChangeSummary, replicas: number): Finding[] {
+  const changesPods = images.length > 0 || fields.some((path) => path.startsWith('spec.template'));
+  if (replicas > 0 || !changesPods) return [];
+  const message = 'The workload has no pods, so none has tested the new version.';
+  return [warning('Unverified', message, 'Watch it when it is next scaled up.')];
+}
