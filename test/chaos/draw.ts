@@ -59,6 +59,21 @@ export interface Draw {
   /** Of the workload's own spec. */
   spec: object;
   faults: Fault[];
+  features: Features;
+}
+
+/** What the rollout uses beside its bounds and steps. */
+export interface Features {
+  verifySeconds?: number;
+  /** A pre hook and a post hook, and the exit code of the second. */
+  hooksExit?: number;
+  /** A job that is run as a background check, and its exit code. */
+  checkExit?: number;
+  blueGreen?: boolean;
+  /** The rollout is the second stage of a pipeline. The last is a Job with this exit code. */
+  pipelineExit?: number;
+  /** While the gate waits, the size changes by each of these in turn. */
+  resizesAtGate?: number[];
 }
 
 /** It is ready for a while, so a quick rollout may rightly succeed. */
@@ -96,7 +111,10 @@ function limitsFor(kind: string, size: number) {
 function stepsFor(size: number, { strategy }: Limits) {
   if (strategy) return fc.constant<object[]>([]);
   const halt = fc.oneof(record({ replicas: between(1, size - 1) }), record({ percent: oneOf(20, 50) }));
-  return weighted<object[]>([2, fc.constant([])], [1, fc.tuple(halt, oneOf({ wait: '1s' }, { approval: 'qa' }))]);
+  return weighted<object[]>(
+    [3, fc.constant([])],
+    [2, fc.tuple(halt, oneOf({ wait: '1s' }, { approval: 'qa' }, { approval: 'qa' }))],
+  );
 }
 
 function specFor(kind: string) {
@@ -150,10 +168,45 @@ const DRAWS = fc.tuple(oneOf(...KINDS, ...IN_PLACE_KINDS), between(2, 7), IMAGES
   ),
 );
 
+function featuresFor({ kind, steps, image }: Omit<Draw, 'seed' | 'features'>) {
+  const atTimes = <T>(share: number, value: fc.Arbitrary<T>) =>
+    weighted<T | undefined>([share, value], [100 - share, oneOf(undefined)]);
+  const exit = oneOf(0, 0, 0, 1);
+  const hasCanaryGate = steps.some((step) => 'approval' in step);
+  const changes = kind === 'DaemonSet' ? oneOf([1], [1, 1]) : oneOf([3], [-1, 4], [5, -3], [-9, 5]);
+  return record<Features>({
+    verifySeconds: atTimes(50, oneOf(4)),
+    hooksExit: atTimes(25, exit),
+    checkExit: atTimes(25, exit),
+    blueGreen: atTimes(kind.startsWith('Deployment') && !hasCanaryGate ? 40 : 0, oneOf(true)),
+    pipelineExit: atTimes(image === FAILS_LATE ? 0 : 20, oneOf(0, 1)),
+    resizesAtGate: atTimes(hasCanaryGate && !BARE_KINDS.includes(kind) ? 80 : 0, changes),
+  });
+}
+
+/** Takes out what a feature rules out. */
+function reconcile(drawn: Draw): Draw {
+  const { features, faults, steps } = drawn;
+  const without = (...types: FaultType[]) => faults.filter(({ type }) => !types.includes(type));
+  if (features.blueGreen) {
+    const gate = steps.length > 0 ? [] : [{ approval: 'qa' }];
+    const alone = { ...features, pipelineExit: undefined };
+    return { ...drawn, limits: {}, steps: gate, features: alone, faults: without('second-rollout') };
+  }
+  // The referee tells a resize by its size, so only one hand may change that.
+  const clashes: FaultType[] = features.resizesAtGate ? ['autoscaler'] : [];
+  return {
+    ...drawn,
+    faults: without(...clashes, ...(features.pipelineExit === undefined ? [] : (['second-rollout'] as const))),
+  };
+}
+
 /** Depends on nothing but the seed. It is hashed, because the generator starts alike for neighbouring seeds. */
 export function draw(seed: number): Draw {
   const hashed = createHash('sha256').update(String(seed)).digest().readInt32BE();
-  return { seed, ...fc.sample(fc.noBias(DRAWS), { seed: hashed, numRuns: 1 })[0]! };
+  const sample = <T>(from: fc.Arbitrary<T>, seed: number) => fc.sample(fc.noBias(from), { seed, numRuns: 1 })[0]!;
+  const rollout = sample(DRAWS, hashed);
+  return reconcile({ seed, ...rollout, features: sample(featuresFor(rollout), ~hashed) });
 }
 
 /** A version that is never ready fails only by its deadline. For the others, reaching it would be a fault. */

@@ -6,6 +6,7 @@ import { answer, isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js
 import type { Crew, Hand, Interceptor } from './crew.js';
 import type { Fault, FaultType } from './draw.js';
 import type { Lab } from './lab.js';
+import { isTask } from './referee/replay.js';
 import { hasEnded } from './referee/story.js';
 import type { Stage } from './stage.js';
 
@@ -184,7 +185,7 @@ export class Faults {
       this.#hit(type, `to ${size}`);
       await stage.resize(size);
     } else if (type === 'pod-deleted') {
-      const pods = stage.ledger.objects('Pod').filter(({ metadata }) => !metadata.deletionTimestamp);
+      const pods = stage.ledger.objects('Pod').filter((pod) => !pod.metadata.deletionTimestamp && !isTask(pod));
       for (const pod of pods.splice(Math.floor((pick * pods.length) / 100), count)) {
         this.#hit(type, pod.metadata.name);
         await stage.deletePod(pod);

@@ -14,7 +14,7 @@ const atLeast = (least: number) => (text: string) => {
 };
 
 const options = new Command('npm run chaos --')
-  .description('Runs rollouts under faults on a sandbox, and judges the five promises.')
+  .description('Runs rollouts under faults on a sandbox, and judges the promises.')
   .option('--seed <n>', 'the first seed; each further run takes the next', atLeast(0), 1)
   .option('--runs <n>', 'how many seeds', atLeast(1), 20)
   .option('--concurrency <n>', 'how many run at once', atLeast(1), 10)

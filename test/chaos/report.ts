@@ -3,10 +3,10 @@ import { IN_PLACE_KINDS, KINDS } from '../support/workloads.js';
 import { FAULT_TYPES } from './draw.js';
 import type { Entry } from './referee/ledger.js';
 import { imageOf } from './referee/replay.js';
-import { overlaps, PROMISES } from './referee/story.js';
+import { overlaps, PROMISES, workflowsOf } from './referee/story.js';
 import type { Report } from './run.js';
 
-const outcomesOf = ({ story }: Report) => story.attempts.map(({ result }) => result?.outcome ?? 'never ended');
+const outcomesOf = ({ story }: Report) => workflowsOf(story).map(({ result }) => result?.outcome ?? 'never ended');
 const outagesOf = ({ story, startedAt, endedAt }: Report) =>
   story.outages.filter((outage) => overlaps(outage, startedAt, endedAt));
 const seconds = (ms: number) => (ms / 1000).toFixed(2).padStart(7);
@@ -23,6 +23,8 @@ function describeEntry({ object, deleted, version }: Entry) {
   const subject = `#${version} ${kind} ${metadata.name}`;
   if (deleted) return `${subject} deleted`;
   if (kind === 'Lease') return `${subject} ${spec.holderIdentity}`;
+  if (['Service', 'ConfigMap', 'Secret', 'PersistentVolumeClaim'].includes(kind))
+    return `${subject} ${JSON.stringify(spec?.selector ?? object.data?.mode ?? '')}`;
   if (kind !== 'Pod') {
     const settings = JSON.stringify([spec?.replicas, spec?.strategy ?? spec?.updateStrategy, spec?.paused]);
     return `${subject} ${imageOf(object)} ${settings} ${metadata.annotations?.['rollward/fence'] ?? ''}`;
@@ -47,6 +49,7 @@ export function explain(report: Report, { flags = '', events = false } = {}) {
   const { story, hits, violations, startedAt } = report;
   const timeline = [
     ...hits.map(({ at, type, what }) => ({ at, text: `${type} ${what}` })),
+    ...story.failedQueries.map(({ id, from, message }) => ({ at: from, text: `a query of ${id} fails: ${message}` })),
     ...outagesOf(report).map(({ type, from, to }) => ({
       at: from,
       text: `${type} for all runs, until ${seconds(to - startedAt).trim()}`,
@@ -58,7 +61,7 @@ export function explain(report: Report, { flags = '', events = false } = {}) {
     `Repeat: npm run chaos -- --seed ${story.draw.seed} --runs 1${flags}`,
     `Draw: ${JSON.stringify(story.draw)}`,
     ...timeline.map(({ at, text }) => `${seconds(at - startedAt)} s  ${text}`),
-    ...story.attempts.flatMap(({ id, result }) => [
+    ...workflowsOf(story).flatMap(({ id, result }) => [
       `${id}: ${result?.outcome ?? 'open'}. ${result?.message ?? ''}`,
       ...(result?.findings ?? []).map(({ code, message }) => `  ${code}: ${message}`),
     ]),
@@ -89,10 +92,20 @@ export function summarize(reports: Report[]) {
       runs((report) => !report.hits.some(isOne) && outagesOf(report).some(isOne)),
     ];
   });
+  const features = ['verifySeconds', 'hooksExit', 'checkExit', 'blueGreen', 'pipelineExit', 'resizesAtGate'].map(
+    (name) => [
+      name.replace(/Exit|Seconds/, ''),
+      runs(
+        ({ story }) =>
+          story.draw.features[name] !== undefined && (name !== 'resizesAtGate' || story.resizes.length > 0),
+      ),
+    ],
+  );
   const ends = [...new Set(outcomes)].sort().map((name) => [name, outcomes.filter((other) => other === name).length]);
   return [
     table(['Kind', 'runs', 'violated'], kinds),
+    table(['Feature', 'runs'], features),
     table(['Fault, in runs', 'drawn', 'hit', 'bystander'], faults),
-    table(['Outcome', 'rollouts'], ends),
+    table(['Outcome', 'workflows'], ends),
   ].join('\n\n');
 }

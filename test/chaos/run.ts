@@ -5,7 +5,7 @@ import { Faults, type Hit } from './faults.js';
 import type { Lab } from './lab.js';
 import { judgeCourse, judgeEnd } from './referee/index.js';
 import type { Entry } from './referee/ledger.js';
-import { hasEnded, type Story, type Violation } from './referee/story.js';
+import { hasEnded, type Story, type Violation, workflowsOf } from './referee/story.js';
 import { Stage } from './stage.js';
 
 export interface Report {
@@ -37,7 +37,7 @@ export async function runOnce(lab: Lab, crew: Crew, draw: Draw, { settlingMs = S
     while (!hasEnded(story) && Date.now() - startedAt < LONGEST_RUN_MS) await sleep(100);
     const endedAt = Date.now();
     const hung: Violation[] = [];
-    for (const attempt of story.attempts.filter(({ result }) => !result)) {
+    for (const attempt of workflowsOf(story).filter(({ result }) => !result)) {
       const doing = (await stage.status(attempt))?.message ?? 'It does not answer.';
       const events = await stage.lastEvents(attempt);
       hung.push({
@@ -48,6 +48,7 @@ export async function runOnce(lab: Lab, crew: Crew, draw: Draw, { settlingMs = S
     for (const log of crew.hands.flatMap((hand) => hand.crash() ?? []))
       throw new Error(`A worker has crashed:\n${log}`);
     await faults.end();
+    if (stage.failure) throw stage.failure;
     await lab.calm();
 
     for (const deadline = Date.now() + settlingMs; ; ) {

@@ -3,19 +3,26 @@ import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@te
 import { ApiError, unless } from '../../src/kubernetes/api-error.js';
 import { type Kind, pathOf } from '../../src/kubernetes/resources.js';
 import type { Status } from '../../src/model/result.js';
+import { queryStatus } from '../../src/worker/status-query.js';
 import { eventually } from '../support/eventually.js';
 import { versionOf } from '../support/openshift.js';
-import { inPool, poolNode } from '../support/pool.js';
+import { poolNode } from '../support/pool.js';
 import { viewOf } from '../support/referee.js';
 import { Rollout } from '../support/rollout.js';
-import { BARE_KINDS, manifestOf, V1 } from '../support/workloads.js';
+import { V1 } from '../support/workloads.js';
 import type { Crew } from './crew.js';
-import { type Draw, hasShortDeadline } from './draw.js';
+import type { Draw } from './draw.js';
+import { neighboursOf, pipelineOf, rolloutOf, workloadOf } from './inputs.js';
 import type { Lab } from './lab.js';
+import { isPastGate } from './referee/gates.js';
 import { Ledger } from './referee/ledger.js';
-import type { Attempt, Story } from './referee/story.js';
+import { replay } from './referee/replay.js';
+import { type Attempt, type Story, workflowsOf } from './referee/story.js';
 
 const PATIENCE_MS = 90_000;
+const QUERY_MS = 15_000;
+/** Longer than the referee lets a canary stay past its step. */
+const GATE_PATIENCE_MS = 45_000;
 
 /** One run's namespace, and what people and autoscalers do in it. All of that outwaits a restart of a server. */
 export class Stage {
@@ -23,9 +30,12 @@ export class Stage {
   readonly ledger: Ledger;
   readonly story: Story;
   readonly draw: Draw;
+  /** Of the harness itself, which leaves the run unjudged. */
+  failure: Error | undefined;
   readonly #lab: Lab;
   readonly #crew: Crew;
   readonly #nodes: string[] = [];
+  readonly #resizesAtGate: number[];
   #closed = false;
 
   constructor(lab: Lab, crew: Crew, draw: Draw) {
@@ -33,8 +43,18 @@ export class Stage {
     this.#crew = crew;
     this.draw = draw;
     this.namespace = `${crew.taskQueue}-${draw.seed}`;
-    this.ledger = new Ledger(lab.sandbox.api, this.namespace, draw.kind);
-    this.story = { draw, attempts: [], deleted: new Set(), resizes: [], delays: [], outages: lab.outages };
+    this.ledger = new Ledger(lab.sandbox.api, this.namespace, draw);
+    this.story = {
+      draw,
+      attempts: [],
+      deleted: new Set(),
+      resizes: [],
+      delays: [],
+      outages: lab.outages,
+      approvals: [],
+      failedQueries: [],
+    };
+    this.#resizesAtGate = [...(draw.features.resizesAtGate ?? [])];
   }
 
   async setUp() {
@@ -42,7 +62,8 @@ export class Stage {
     await this.#create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: this.namespace } });
     await this.#persist(() => this.ledger.open());
     if (kind === 'DaemonSet') for (let node = 0; node < size; node++) await this.#addNode();
-    const workload = await this.#create(this.#manifest(V1));
+    for (const object of neighboursOf(this.draw)) await this.#create(object);
+    const workload = await this.#create(workloadOf(this.draw, this.namespace, V1));
     if (kind === 'DeploymentConfig') await this.#create(versionOf(workload, 1, 'Complete', size));
     const isUp = () => {
       const { status } = this.ledger.objects(kind === 'DeploymentConfig' ? 'ReplicationController' : kind)[0] ?? {};
@@ -54,54 +75,46 @@ export class Stage {
 
   /** Resolves once it has started. Its result arrives in the story. */
   async start(image: string, onConflict = 'refuse') {
-    const { kind, limits, steps } = this.draw;
+    const { draw, namespace, story } = this;
     const { client } = this.#lab;
-    const attempt: Attempt = { id: `${this.namespace}/${this.story.attempts.length + 1}`, image, onConflict };
-    this.story.attempts.push(attempt);
-    const input = {
-      namespace: this.namespace,
-      // A bare controller's successor has another name, which only a manifest finds.
-      ...(BARE_KINDS.includes(kind) ? { manifest: this.#manifest(image) } : { target: `${kind}/web`, image }),
-      ...limits,
-      ...(steps.length > 0 && { steps }),
-      onConflict,
-      progressDeadline: hasShortDeadline(image) ? '8s' : '60s',
+    const attempt: Attempt = { id: `${namespace}/${story.attempts.length + 1}`, image, onConflict };
+    const isPipeline = draw.features.pipelineExit !== undefined;
+    if (isPipeline) story.pipeline = attempt;
+    else story.attempts.push(attempt);
+    const input = isPipeline ? pipelineOf(draw, namespace) : { ...rolloutOf(draw, namespace, image), onConflict };
+    const options = {
+      workflowId: attempt.id,
+      taskQueue: this.#crew.taskQueue,
+      workflowTaskTimeout: 2000,
+      args: [{ namespace, ...input }],
     };
-    const options = { workflowId: attempt.id, taskQueue: this.#crew.taskQueue, workflowTaskTimeout: 2000 };
-    const runId = await this.#persist(() =>
-      client.workflow.start('rollout', { ...options, args: [input], workflowIdReusePolicy: 'REJECT_DUPLICATE' }).then(
-        (handle) => handle.firstExecutionRunId,
-        async (thrown: unknown) => {
+    await this.#persist(() =>
+      client.workflow
+        .start(isPipeline ? 'pipeline' : 'rollout', { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' })
+        .catch((thrown: unknown) => {
           if (!(thrown instanceof WorkflowExecutionAlreadyStartedError)) throw thrown;
-          return (await client.workflow.getHandle(attempt.id).describe()).runId;
-        },
-      ),
+        }),
     );
-    void this.#follow(attempt, new Rollout(client, attempt.id, runId));
-    void this.#watchAndApprove(attempt);
+    this.#accompany(attempt);
   }
 
   /** Gives false if the rollout had ended. */
-  signal(name: string, attempt = this.story.attempts[0]!) {
+  signal(name: string, attempt = this.story.pipeline ?? this.story.attempts[0]!) {
     if (name === 'abort') attempt.aborted = true;
-    return this.#persist(() =>
-      this.#lab.client.workflow
-        .getHandle(attempt.id)
-        .signal(name)
-        .then(
-          () => true,
-          (thrown: unknown) => {
-            if (thrown instanceof WorkflowNotFoundError) return false;
-            throw thrown;
-          },
-        ),
-    );
+    return this.#ifFound(() => this.#lab.client.workflow.getHandle(attempt.id).signal(name));
   }
 
-  status({ id }: Attempt) {
+  /** Asks as a command does. A failure goes into the story, for the referee to find its excuse. */
+  async status({ id }: Attempt) {
     const { client } = this.#lab;
-    const query = () => client.workflow.getHandle(id).query<Status>('status');
-    return client.withDeadline(Date.now() + 5000, query).catch(() => undefined);
+    const from = Date.now();
+    try {
+      return await client.withDeadline(from + QUERY_MS, () => queryStatus(client.workflow.getHandle(id)));
+    } catch (thrown) {
+      const { message, cause } = thrown as Error & { cause?: Error };
+      this.story.failedQueries.push({ id, from, to: Date.now(), message: `${message} ${cause?.message ?? ''}` });
+      return undefined;
+    }
   }
 
   /** What Temporal has of a rollout that hangs, since its database goes with the sandbox. */
@@ -130,16 +143,15 @@ export class Stage {
     const body = { spec: { replicas: size } };
     await this.#persist(() => this.#lab.sandbox.api.call({ method: 'PATCH', path, body }));
     // Not from the reply: that of a repeated request has a later resourceVersion.
-    note(
-      await eventually('the new size shows', () => this.ledger.first(kind, ({ spec }) => spec.replicas === size)),
-      size,
-    );
+    const since = this.story.resizes.at(-1)?.version ?? 0;
+    const isIt = ({ spec, metadata }) => spec.replicas === size && Number(metadata.resourceVersion) > since;
+    note(await eventually('the new size shows', () => this.ledger.first(kind, isIt)), size);
   }
 
   async close() {
     this.ledger.close();
     const { sandbox, client } = this.#lab;
-    for (const { id, result } of this.story.attempts) {
+    for (const { id, result } of workflowsOf(this.story)) {
       if (!result)
         await client.workflow
           .getHandle(id)
@@ -155,26 +167,87 @@ export class Stage {
     this.#closed = true;
   }
 
-  async #follow(attempt: Attempt, rollout: Rollout) {
+  #accompany(attempt: Attempt) {
+    for (const work of [this.#follow(attempt), this.#attend(attempt)])
+      work.catch((thrown: unknown) => (this.failure ??= thrown as Error));
+  }
+
+  async #follow(attempt: Attempt) {
+    const { client } = this.#lab;
+    const { raw } = await this.#persist(() => client.workflow.getHandle(attempt.id).describe());
+    const rollout = new Rollout(client, attempt.id, raw.workflowExecutionInfo!.firstRunId!);
     while (!this.#closed && !attempt.result) {
-      attempt.result = await rollout.result().catch(() => undefined);
-      if (!attempt.result) await sleep(300);
+      const result = await rollout.result().catch(() => undefined);
+      if (result) await this.#adopt(result);
+      else await sleep(300);
+      attempt.result = result;
     }
   }
 
-  /** Queries meet the faults too, as those of a command that follows a rollout would. */
-  async #watchAndApprove(attempt: Attempt) {
+  /** A pipeline's rollout, and the undo of it, are judged as any other. */
+  async #adopt({ stages }: Pick<Status, 'stages'>) {
+    const { id, undoId } = stages?.find(({ name }) => name === 'web') ?? {};
+    for (const [child, image] of [
+      [id, this.draw.image],
+      [undoId, V1],
+    ] as const) {
+      const isKnown = () => this.story.attempts.some((attempt) => attempt.id === child);
+      if (!child || isKnown() || !(await this.#exists(child)) || isKnown()) continue;
+      const attempt = { id: child, image, onConflict: 'refuse' };
+      this.story.attempts.push(attempt);
+      this.#accompany(attempt);
+    }
+  }
+
+  #exists(id: string) {
+    return this.#ifFound(() => this.#lab.client.workflow.getHandle(id).describe());
+  }
+
+  #ifFound(action: () => Promise<unknown>) {
+    return this.#persist(() =>
+      action().then(
+        () => true,
+        (thrown: unknown) => {
+          if (thrown instanceof WorkflowNotFoundError) return false;
+          throw thrown;
+        },
+      ),
+    );
+  }
+
+  /** Does what a person would. Queries meet the faults too, as those of a command that follows a rollout would. */
+  async #attend(attempt: Attempt) {
     for (; !this.#closed && !attempt.result; await sleep(1000)) {
-      if ((await this.status(attempt))?.waitingFor === 'approval') await this.signal('approve', attempt);
+      const status = await this.status(attempt);
+      if (!status) continue;
+      await this.#adopt(status);
+      if (status.held && !status.outcome) {
+        attempt.held = status.findings.filter(({ severity }) => severity === 'error').map(({ code }) => code);
+        await this.signal('abort', attempt);
+      } else if (status.waitingFor === 'approval' && !status.stages) await this.#approve(attempt);
     }
   }
 
-  #manifest(image: string) {
-    const { kind, size, spec } = this.draw;
-    const podSpec = kind === 'DaemonSet' ? inPool(this.namespace) : {};
-    const manifest = manifestOf(kind, { image, replicas: size, spec, podSpec });
-    if (kind === 'DaemonSet') delete manifest.spec.replicas;
-    return manifest;
+  /** First it pushes the canary, if that was drawn, and gives Rollward time to put it back. */
+  async #approve(attempt: Attempt) {
+    const isOpen = () => !attempt.result && !this.#closed;
+    for (const change of this.#resizesAtGate.splice(0)) {
+      const size = this.story.resizes.at(-1)?.size ?? this.draw.size;
+      if (isOpen() && Math.max(1, size + change) !== size) await this.resize(Math.max(1, size + change));
+      await sleep(2500);
+    }
+    const isPast = async () => {
+      const frames = replay(await this.ledger.entries());
+      return isPastGate(this.story, frames, frames.at(-1)!, attempt.image);
+    };
+    const hasOpened = this.story.approvals.some(({ image }) => image === attempt.image);
+    for (const end = Date.now() + GATE_PATIENCE_MS; !hasOpened && isOpen() && Date.now() < end && (await isPast()); )
+      await sleep(1000);
+    const { resourceVersion } = await this.#persist(() =>
+      this.#lab.sandbox.api.list({ kind: 'Lease', namespace: this.namespace }),
+    );
+    this.story.approvals.push({ image: attempt.image, version: Number(resourceVersion) });
+    await this.signal('approve', attempt);
   }
 
   #addNode() {

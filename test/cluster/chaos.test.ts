@@ -20,6 +20,7 @@ const PLAIN: Draw = {
   steps: [],
   spec: {},
   faults: [],
+  features: {},
 };
 /** The first scale-down stays in the network until the rollback is over. */
 const OVERTAKEN: Draw = { ...PLAIN, faults: [{ type: 'late-write', write: 4, lastsMs: 120_000, abort: true }] };
@@ -50,7 +51,7 @@ async function expectCaught(broken: Break, draw: Draw, promise: number, words: s
   }
 }
 
-test('a few seeds keep the five promises, and so does the run that exposes a broken fence', {
+test('a few seeds keep the promises, and so does the run that exposes a broken fence', {
   timeout: 300_000,
 }, async () => {
   const reports = await Promise.all([...SEEDS.map(draw), OVERTAKEN].map((drawn) => runOnce(lab, crew, drawn)));

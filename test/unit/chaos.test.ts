@@ -5,11 +5,13 @@ import type { Entry } from '../chaos/referee/ledger.js';
 import type { Story } from '../chaos/referee/story.js';
 import { IN_PLACE_KINDS, KINDS, manifestOf, ONE_BY_ONE, V1, V2 } from '../support/workloads.js';
 
-test('a seed gives the same draw each time, and 300 of them have every kind and fault', () => {
+test('a seed gives the same draw each time, and 300 of them have every kind, fault and feature', () => {
   const draws = Array.from({ length: 300 }, (_, seed) => draw(seed));
   expect(draw(7)).toEqual(draws[7]);
   expect(new Set(draws.map(({ kind }) => kind))).toEqual(new Set([...KINDS, ...IN_PLACE_KINDS]));
   expect(new Set(draws.flatMap(({ faults }) => faults.map(({ type }) => type)))).toEqual(new Set(FAULT_TYPES));
+  for (const feature of Object.keys(draws[0]!.features))
+    expect(draws.filter(({ features }) => features[feature] !== undefined).length, feature).toBeGreaterThan(10);
 });
 
 /** A rollout of two pods of a ReplicaSet, one by one. Each line is a name, then a size or a state. */
@@ -31,10 +33,15 @@ function objectOf(line: string) {
     };
     return { kind: 'Lease', metadata: { ...metadata, annotations: { 'rollward/lock': JSON.stringify(record) } } };
   }
+  if (name === 'claim') return { kind: 'PersistentVolumeClaim', metadata };
+  if (name.includes('hook'))
+    return { kind: 'Pod', metadata, spec: { restartPolicy: 'Never' }, status: { phase: state } };
   if (!name.includes('-')) return { ...manifestOf('ReplicaSet', { image, replicas: Number(state) || 0 }), metadata };
   const status = { conditions: [{ type: 'Ready', status: state === 'ready' ? 'True' : 'False' }] };
   return { kind: 'Pod', metadata, spec: { containers: [{ image }] }, status };
 }
+
+const DRAW = { kind: 'ReplicaSet', size: 2, limits: ONE_BY_ONE, steps: [], features: {} } as unknown as Draw;
 
 /** The promises that are broken if these lines take the place of those of the sound rollout. Events are 100 ms apart. */
 function judge(changes: Record<string, string[]>, told: Partial<Story> = {}, outcome = 'succeeded') {
@@ -44,9 +51,9 @@ function judge(changes: Record<string, string[]>, told: Partial<Story> = {}, out
     return line === 'later' ? [] : [{ object: objectOf(line), deleted: line.endsWith('gone'), version, at }];
   });
   const story: Story = {
-    draw: { kind: 'ReplicaSet', size: 2, limits: ONE_BY_ONE, steps: [] } as unknown as Draw,
+    draw: DRAW,
     attempts: [{ id: 'first', image: V2, onConflict: 'refuse', result: { outcome, message: '', findings: [] } }],
-    ...{ deleted: new Set(), resizes: [], delays: [], outages: [], ...told },
+    ...{ deleted: new Set(), resizes: [], delays: [], outages: [], approvals: [], failedQueries: [], ...told },
   };
   return [...new Set([...judgeCourse(story, entries), ...judgeEnd(story, entries)].map(({ promise }) => promise))];
 }
@@ -58,6 +65,13 @@ describe('the chaos referee', () => {
     'new 2': ['old-b ready', 'new 2'],
   });
   const always = { from: 0, to: Infinity };
+  const gated = (version: number, more = {}) => ({
+    draw: { ...DRAW, steps: [{ replicas: 1 }, { approval: 'qa' }] },
+    approvals: [{ image: V2, version }],
+    ...more,
+  });
+  const pushed = { resizes: [{ version: 7, size: 2 }] };
+  const failedQueries = [{ id: 'first', from: 0, to: 1, message: 'It failed.' }];
 
   test.for<[string, Parameters<typeof judge>, number[]]>([
     ['a sound rollout', [{}], []],
@@ -77,6 +91,24 @@ describe('the chaos referee', () => {
     ['a success while an old pod runs', [{ 'old-b gone': [], 'old gone': ['old-b gone', 'old gone'] }], [3]],
     ['a rollback that was none', [{}, {}, 'rolled-back'], [3]],
     ['a failure with no cause', [{}, {}, 'failed'], [3]],
+    ['a step after its approval', [{}, gated(8)], []],
+    ['a step before its approval', [{}, gated(9)], [6]],
+    ['a success with no approval', [{}, gated(0, { approvals: [] })], [6]],
+    ['a canary that is pushed just before its approval', [{}, gated(9, pushed)], []],
+    [
+      'a canary that is pushed, and left there',
+      [{ 'old 0': ['later', 'later', 'later', 'old 0'] }, gated(9, pushed)],
+      [6],
+    ],
+    ['a claim that is deleted', [{ 'old gone': ['old gone', 'claim made', 'claim gone'] }], [7]],
+    ['a hook that runs twice', [{ 'lock open': ['lock open', 'a-hook-pre Failed', 'b-hook-pre Succeeded'] }], [2]],
+    ['a hook that is left running', [{ 'lock open': ['lock open', 'a-hook-pre Running'] }], [4]],
+    ['a query that fails', [{}, { failedQueries }], [2]],
+    [
+      'a query that fails while Temporal is down',
+      [{}, { failedQueries, outages: [{ type: 'temporal-restart', ...always }] }],
+      [],
+    ],
     ['a lock that stays', [{ 'lock gone': [] }], [4]],
     ['a token that stays', [{ 'new 2': ['new 2 marked'] }], [4]],
   ])('judges %s', ([, history, promises]) => {

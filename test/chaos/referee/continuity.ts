@@ -1,4 +1,4 @@
-import { IN_PLACE_KINDS } from '../../support/workloads.js';
+import { IN_PLACE_KINDS, V1 } from '../../support/workloads.js';
 import { controllerKindOf } from './ledger.js';
 import { type Frame, imageOf, removalIn, tenuresIn } from './replay.js';
 import type { Story, Violation } from './story.js';
@@ -20,13 +20,15 @@ export function judgeContinuity(story: Story, frames: Frame[]): Violation[] {
     const names = born.filter((object) => imageOf(object) === image).map(({ metadata }) => metadata.name);
     // A rollback deletes a bare controller, so a later rollout of the same version makes its own.
     const owners = new Set(tenures.filter((tenure) => tenure.image === image).map(({ id }) => id));
-    if (names.length > Math.max(1, owners.size))
+    if (names.length > Math.max(1, owners.size + Number(image === V1)))
       messages.push(`${image} has had several controllers: ${names.join(', ')}.`);
   }
 
-  const shrunk = resizes.some(({ size }) => size < draw.size);
+  const shrunk = resizes.some(({ size }, index) => size < (resizes[index - 1] ?? draw).size);
+  // A canary that was pushed past its step has to be put back.
+  const pushed = draw.steps.length > 0 && resizes.length + deleted.size > 0;
   for (const { id, image, result, frames } of tenures) {
-    if (result?.outcome !== 'succeeded' || shrunk) continue;
+    if (result?.outcome !== 'succeeded' || shrunk || pushed) continue;
     const made = new Set(frames.filter(({ before }) => !before).map(({ object }) => object.metadata.uid));
     // Not any removal of a pod: a controller that was cut off from a reply may make one too many, and take it back.
     const wasted = frames.find((frame) => {

@@ -1,5 +1,7 @@
 import { judgeCeiling, judgeFloor } from './bounds.js';
 import { judgeContinuity } from './continuity.js';
+import { judgeClaims, judgePipeline, judgeQueries, judgeTasks } from './features.js';
+import { judgeGates } from './gates.js';
 import type { Entry } from './ledger.js';
 import { judgeLeftovers } from './leftovers.js';
 import { judgeEndState, judgeVerdicts } from './outcome.js';
@@ -9,11 +11,20 @@ import type { Story } from './story.js';
 /** What no later event can put right. */
 export function judgeCourse(story: Story, entries: Entry[]) {
   const frames = replay(entries);
-  return [judgeFloor, judgeCeiling, judgeContinuity, judgeVerdicts].flatMap((judge) => judge(story, frames));
+  return [
+    judgeFloor,
+    judgeCeiling,
+    judgeContinuity,
+    judgeVerdicts,
+    judgeGates,
+    judgeClaims,
+    judgeQueries,
+    judgePipeline,
+  ].flatMap((judge) => judge(story, frames));
 }
 
 /** What has to hold once Kubernetes has come to rest. */
 export function judgeEnd(story: Story, entries: Entry[]) {
   const frames = replay(entries);
-  return [judgeEndState, judgeLeftovers].flatMap((judge) => judge(story, frames));
+  return [...judgeEndState(story, frames), ...judgeLeftovers(story, frames), ...judgeTasks(story, entries)];
 }

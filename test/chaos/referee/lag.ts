@@ -4,7 +4,7 @@ import type { Story } from './story.js';
 /** From Rollward's look at the pods, through its write, to the controller's deletion. */
 const LAG_MS = 2000;
 /** After a restart of the API server, the controllers' own watches back off. */
-const RECONNECT_MS = 15_000;
+export const RECONNECT_MS = 15_000;
 
 /** What happened since this time may be news to whoever acts at `at`. The clock stands still while requests are held up. */
 export function horizon({ delays, outages }: Story, at: number) {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeApi } from '../../../src/kubernetes/api.js';
 import type { Kind } from '../../../src/kubernetes/resources.js';
 import { eventually } from '../../support/eventually.js';
+import type { Draw } from '../draw.js';
 
 export interface Entry {
   object: any;
@@ -30,10 +31,14 @@ export class Ledger {
   readonly #kinds: Kind[];
   #gap: Error | undefined;
 
-  constructor(api: KubeApi, namespace: string, kind: string) {
+  constructor(api: KubeApi, namespace: string, { kind, features }: Draw) {
     this.#api = api.until(this.#stop.signal);
     this.#namespace = namespace;
-    this.#kinds = [...new Set(['Pod', 'Lease', kind, controllerKindOf(kind)])] as Kind[];
+    const others = [
+      features.blueGreen ? 'Service' : [],
+      features.pipelineExit === undefined ? [] : ['ConfigMap', 'PersistentVolumeClaim', 'Secret'],
+    ];
+    this.#kinds = [...new Set(['Pod', 'Lease', kind, controllerKindOf(kind), ...others.flat()])] as Kind[];
   }
 
   /** While the namespace is still empty. */

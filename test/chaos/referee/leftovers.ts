@@ -26,6 +26,9 @@ export function judgeLeftovers({ draw: { kind }, attempts }: Story, frames: Fram
     const { metadata, spec } = object;
     const left = (what: string): Violation[] => [{ promise: 4, message: `${object.kind} ${metadata.name} ${what}.` }];
     if (object.kind === 'Lease') return left('still exists');
+    if (object.kind === 'Secret' && object.type.startsWith('rollward/undo') && !announced) return left('still exists');
+    if (object.kind === 'Service' && !isDeepStrictEqual(spec.selector, { app: 'web' }))
+      return left('is still narrowed');
     const mark = BORROWED.exec(JSON.stringify([metadata.annotations, metadata.labels, announced || spec]));
     if (mark) return left(`still has ${mark[0]}`);
     if (object.kind !== kind || announced || isDeepStrictEqual(settingsOf(object), own)) return [];

@@ -5,7 +5,8 @@ const share = (amount: number | string, size: number) =>
   typeof amount === 'number' ? amount : (size * Number(amount.replace('%', ''))) / 100;
 
 /** What the draw allows at a size, by the rules of docs/input.md. */
-export function limitsAt({ kind, limits }: Draw, size: number) {
+export function limitsAt({ kind, limits, features }: Draw, size: number) {
+  if (features.blueGreen) return { floor: size, surge: size };
   const { maxSurge = 0, maxUnavailable = 0, minimumReplicas = 0, updatePercent, strategy } = limits;
   if (strategy === 'recreate') return { floor: 0, surge: 0 };
   if (updatePercent) {

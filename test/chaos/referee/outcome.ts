@@ -45,7 +45,11 @@ export function judgeVerdicts(story: Story, frames: Frame[]): Violation[] {
 /** Without this, a Rollward that gave up at every fault would keep all its promises. */
 function isFounded(story: Story, frames: Frame[], attempt: Attempt): boolean {
   const { draw, attempts, outages, delays, resizes, deleted } = story;
-  const { image, aborted = false, result } = attempt;
+  const { image, result } = attempt;
+  const { hooksExit, checkExit, verifySeconds } = draw.features;
+  // A pipeline's undo runs no hook and no check.
+  const [hookFails, checkFails] = [hooksExit, checkExit].map((exit) => image !== V1 && Boolean(exit));
+  const aborted = (attempt.aborted ?? story.pipeline?.aborted ?? false) && image !== V1;
   const tenures = tenuresIn(frames);
   const held = tenures.some(({ id, wrote }) => id === attempt.id && wrote);
   const other = attempts.find((candidate) => candidate !== attempt);
@@ -57,7 +61,7 @@ function isFounded(story: Story, frames: Frame[], attempt: Attempt): boolean {
 
   switch (result!.outcome) {
     case 'succeeded':
-      return held && (isGood(image) || image === FAILS_LATE);
+      return held && !hookFails && !checkFails && (isGood(image) || (image === FAILS_LATE && !verifySeconds));
     case 'unchanged':
       return other?.image === image && other.result?.outcome === 'succeeded';
     case 'aborted':
@@ -65,8 +69,9 @@ function isFounded(story: Story, frames: Frame[], attempt: Attempt): boolean {
     case 'detached':
       return aborted && other?.image === image;
     case 'rolled-back':
-      // A canary that has lost its last old pod fails, rather than pass its gate.
-      return !isGood(image) || (draw.steps.length > 0 && resizes.length + deleted.size > 0 && said('OtherWriter'));
+      if ((hookFails && said('HookFailed')) || (checkFails && said('CheckFailed'))) return true;
+      // After a switch, a Service with no ready pod is a failure, whoever has taken them.
+      return !isGood(image) || (draw.features.blueGreen === true && deleted.size > 0 && said('NotReady'));
     case 'superseded':
       return other?.onConflict === 'replace';
     case 'rollback-failed':

@@ -22,17 +22,23 @@ export const imageOf = (object: any): string => (object.data ?? object).spec.tem
 /** A DaemonSet's pod is tied to its node before it has been scheduled. Any other pod's place is its name. */
 const placeOf = ({ metadata, spec }: any): string => JSON.stringify(spec.affinity?.nodeAffinity ?? metadata.name);
 
+/** The pod of a hook, a check, a Job or a trial. */
+export const isTask = ({ kind, spec }: any) => kind === 'Pod' && spec.restartPolicy === 'Never';
+
+/** It leaves out the pods that are not the workload's. */
 export function replay(entries: Entry[]): Frame[] {
   const objects = new Map<string, any>();
-  return entries.map((entry) => {
-    const { uid } = entry.object.metadata;
-    const before = objects.get(uid);
-    if (entry.deleted) objects.delete(uid);
-    else objects.set(uid, entry.object);
-    const all = [...objects.values()];
-    const pods = all.filter(({ kind }) => kind === 'Pod').map((pod) => ({ ...viewOf(pod), place: placeOf(pod) }));
-    return { ...entry, before, objects: all, pods: pods.filter(({ terminating }) => !terminating) };
-  });
+  return entries
+    .filter(({ object }) => !isTask(object))
+    .map((entry) => {
+      const { uid } = entry.object.metadata;
+      const before = objects.get(uid);
+      if (entry.deleted) objects.delete(uid);
+      else objects.set(uid, entry.object);
+      const all = [...objects.values()];
+      const pods = all.filter(({ kind }) => kind === 'Pod').map((pod) => ({ ...viewOf(pod), place: placeOf(pod) }));
+      return { ...entry, before, objects: all, pods: pods.filter(({ terminating }) => !terminating) };
+    });
 }
 
 /** The pod as it was, if this event is the one that told it to go. */
@@ -46,7 +52,7 @@ export function tenuresIn(frames: Frame[]): Tenure[] {
   let holder: string | undefined;
   for (const frame of frames) {
     const locks = frame.objects.flatMap(({ kind, metadata }) =>
-      kind === 'Lease' ? JSON.parse(metadata.annotations['rollward/lock']) : [],
+      kind === 'Lease' ? JSON.parse(metadata.annotations['rollward/lock'] ?? '[]') : [],
     );
     const lock = locks.find(({ owner, ending }) => owner && !ending);
     const before = holder;

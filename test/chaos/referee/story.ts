@@ -6,6 +6,8 @@ export const PROMISES = {
   3: 'the outcome is true',
   4: 'nothing is left behind',
   5: 'parked above the floor',
+  6: 'a closed gate holds',
+  7: 'no claim is deleted',
 };
 
 export interface Violation {
@@ -25,13 +27,20 @@ export interface Attempt {
   image: string;
   onConflict: string;
   aborted?: boolean;
+  /** The codes of its errors, if it came to a hold. The chaos then aborts it. */
+  held?: string[];
   result?: { outcome: string | null; message: string; findings: { code: string; severity: string; message: string }[] };
 }
 
 /** All that the referee is told: what was asked for, and what the chaos did. */
 export interface Story {
   draw: Draw;
+  /** The rollouts, a pipeline's own included. */
   attempts: Attempt[];
+  pipeline?: Attempt;
+  /** Each with a resourceVersion from before it was sent. */
+  approvals: { image: string; version: number }[];
+  failedQueries: { id: string; from: number; to: number; message: string }[];
   /** The uids of the pods that it deleted. */
   deleted: Set<string>;
   /** Each with the resourceVersion of its write. */
@@ -42,5 +51,6 @@ export interface Story {
   outages: Span[];
 }
 
-export const hasEnded = ({ attempts }: Story) => attempts.every(({ result }) => result);
+export const workflowsOf = ({ pipeline, attempts }: Story) => [...(pipeline ? [pipeline] : []), ...attempts];
+export const hasEnded = (story: Story) => workflowsOf(story).every(({ result }) => result);
 export const overlaps = (span: Span, from: number, to: number) => span.from <= to && span.to >= from;

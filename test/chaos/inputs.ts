@@ -1,0 +1,71 @@
+import { inPool } from '../support/pool.js';
+import { BARE_KINDS, manifestOf } from '../support/workloads.js';
+import { type Draw, hasShortDeadline } from './draw.js';
+
+const exiting = (code: number) => ['sh', '-c', `sleep 0.3; exit ${code}`];
+const settings = (mode: string) => ({
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { name: 'settings' },
+  data: { mode },
+});
+
+export function workloadOf({ kind, size, spec, features }: Draw, namespace: string, image: string) {
+  const podSpec = kind === 'DaemonSet' ? inPool(namespace) : {};
+  const container = features.pipelineExit === undefined ? {} : { envFrom: [{ configMapRef: { name: 'settings' } }] };
+  const manifest = manifestOf(kind, { image, replicas: size, spec, podSpec, container });
+  if (kind === 'DaemonSet') delete manifest.spec.replicas;
+  return manifest;
+}
+
+/** What exists before the workload does. */
+export function neighboursOf({ features }: Draw) {
+  const service = {
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name: 'web' },
+    spec: { selector: { app: 'web' }, ports: [{ port: 80 }] },
+  };
+  return [...(features.blueGreen ? [service] : []), ...(features.pipelineExit === undefined ? [] : [settings('old')])];
+}
+
+export function rolloutOf(draw: Draw, namespace: string, image: string) {
+  const { kind, limits, steps, features } = draw;
+  const { verifySeconds = 0, hooksExit, checkExit, blueGreen } = features;
+  return {
+    // A bare controller's successor has another name, which only a manifest finds.
+    ...(BARE_KINDS.includes(kind)
+      ? { manifest: workloadOf(draw, namespace, image) }
+      : { target: `${kind}/web`, image }),
+    ...limits,
+    ...(steps.length > 0 && { steps }),
+    ...(hooksExit !== undefined && { hooks: { pre: { command: exiting(0) }, post: { command: exiting(hooksExit) } } }),
+    ...(checkExit !== undefined && {
+      checks: [{ name: 'smoke', interval: '5s', job: { command: exiting(checkExit) } }],
+    }),
+    ...(blueGreen && { blueGreen: { activeService: 'web', keepOld: '1s' } }),
+    verifyFor: verifySeconds,
+    progressDeadline: hasShortDeadline(image) ? '8s' : '60s',
+  };
+}
+
+export function pipelineOf(draw: Draw, namespace: string) {
+  const claim = {
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { name: 'data' },
+    spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+  };
+  const container = { name: 'job', image: 'migrate:1', command: exiting(draw.features.pipelineExit!) };
+  const template = { spec: { restartPolicy: 'Never', containers: [container] } };
+  const job = { apiVersion: 'batch/v1', kind: 'Job', metadata: { name: 'last' }, spec: { backoffLimit: 0, template } };
+  return {
+    name: namespace,
+    onFailure: 'rollback',
+    stages: [
+      { name: 'config', apply: { manifests: [settings('new'), claim] } },
+      { name: 'web', needs: ['config'], rollout: rolloutOf(draw, namespace, draw.image) },
+      { name: 'last', needs: ['web'], apply: { manifests: [job] } },
+    ],
+  };
+}
