@@ -31,7 +31,7 @@ export interface ControlPlane extends Child {
 
 /** Without the node lifecycle controller, which would evict every pod from nodes that send no heartbeats. */
 const CONTROLLERS =
-  'deployment,replicaset,replicationcontroller,statefulset,daemonset,job,garbagecollector,resourcequota,disruption,namespace,endpointslice,clusterrole-aggregation,persistentvolume-binder';
+  'deployment,replicaset,replicationcontroller,statefulset,daemonset,job,garbagecollector,resourcequota,disruption,namespace,endpointslice,clusterrole-aggregation,persistentvolume-binder,pvc-protection,pv-protection,serviceaccount';
 
 /** Real etcd, API server, controller manager and scheduler, on free loopback ports. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
@@ -87,7 +87,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       'service-account-issuer': `https://${HOST}`,
       'service-account-key-file': signingKey,
       'service-account-signing-key-file': signingKey,
-      'disable-admission-plugins': 'ServiceAccount,TaintNodesByCondition',
+      'disable-admission-plugins': 'TaintNodesByCondition',
       'kubelet-client-certificate': access.certificate,
       'kubelet-client-key': access.key,
       'watch-cache': watchCache,
@@ -111,7 +111,12 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 
     const limits = requestsPerSecond && { 'kube-api-qps': requestsPerSecond, 'kube-api-burst': requestsPerSecond * 2 };
     const common = { kubeconfig, 'leader-elect': false, 'secure-port': 0, ...limits };
-    start('kube-controller-manager', { ...common, controllers: CONTROLLERS, ...closedUpTo(21, 'port') });
+    // Before 1.21, a pod is refused until its account has a Secret with a token.
+    const controllers: Record<string, string> =
+      minorOf(release) > 20
+        ? { controllers: CONTROLLERS }
+        : { controllers: `${CONTROLLERS},serviceaccount-token`, 'service-account-private-key-file': signingKey };
+    start('kube-controller-manager', { ...common, ...controllers, ...closedUpTo(21, 'port') });
     start('kube-scheduler', { ...common, ...closedUpTo(22, 'port') });
     // This controller fills in the roles, and so shows that the controller manager is at work.
     await untilUp('The controller manager', children, async () => {

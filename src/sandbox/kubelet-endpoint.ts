@@ -6,7 +6,9 @@ import { createServer } from 'node:https';
 import { type AddressInfo, connect } from 'node:net';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { type Access, HOST } from './access.js';
+import type { Pod } from '../model/kubernetes.js';
 import type { RealContainer } from './real-container.js';
+import { simulatedLogs } from './simulated-log.js';
 import type { Fleet } from './simulated-pod.js';
 
 export interface KubeletEndpoint {
@@ -16,6 +18,7 @@ export interface KubeletEndpoint {
 
 interface Request {
   action: string;
+  pod: Pod | undefined;
   containers: ReadonlyMap<string, RealContainer>;
   container: string;
   query: URLSearchParams;
@@ -57,13 +60,19 @@ function parse({ url = '' }: IncomingMessage, { pods }: Fleet): Request {
   const found = [...pods.values()].find(
     ({ pod }) => pod.metadata.namespace === namespace && pod.metadata.name === name,
   );
-  return { action, containers: found?.real ?? new Map(), container, query: new URLSearchParams(search) };
+  return {
+    action,
+    pod: found?.pod,
+    containers: found?.real ?? new Map(),
+    container,
+    query: new URLSearchParams(search),
+  };
 }
 
-function answerLog({ action, containers, container, query }: Request): [number, string | Buffer] {
+function answerLog({ action, pod, containers, container, query }: Request): [number, string | Buffer] {
   if (action !== 'containerLogs') return [404, 'The sandbox serves only logs, and port-forwards over WebSocket.'];
-  const logs = containers.get(container)?.logs;
-  if (!logs) return [400, `container "${container}" is simulated, and has no log`];
+  if (!pod) return [404, 'pod does not exist'];
+  const logs = containers.get(container)?.logs ?? simulatedLogs(pod, container);
   const previous = query.get('previous') === 'true';
   const log = previous ? logs.previous : logs.current;
   if (!log && previous) return [400, `previous terminated container "${container}" not found`];

@@ -2,6 +2,7 @@ import type { Container, ContainerStatus, Pod } from '../model/kubernetes.js';
 import { behaviourOf, IMAGE_ID_ANNOTATION, READY_ANNOTATION } from './behaviour.js';
 import { behaviourIn, containerAt, type Moment, type Setting, unmade } from './container-life.js';
 import { type Notice, timestamp } from './notices.js';
+import { closedGates, gateConditions } from './readiness-gates.js';
 
 type PodStatus = NonNullable<Pod['status']>;
 
@@ -99,10 +100,14 @@ function conditionsOf(
     };
   };
   const ended = { Succeeded: 'PodCompleted', Failed: 'PodFailed' }[phase];
+  const message = ready ? closedGates(pod) : '';
   return [
+    ...gateConditions(pod),
     condition('PodReadyToStartContainers', sandboxed && !ended),
     condition('Initialized', initialized, 'ContainersNotInitialized'),
-    condition('Ready', ready, ended ?? 'ContainersNotReady'),
+    message
+      ? { ...condition('Ready', false, 'ReadinessGatesNotReady'), message }
+      : condition('Ready', ready, ended ?? 'ContainersNotReady'),
     condition('ContainersReady', ready, ended ?? 'ContainersNotReady'),
     condition('PodScheduled', true),
   ];

@@ -2,7 +2,6 @@ import { mkdir } from 'node:fs/promises';
 import { posix } from 'node:path';
 import getPort from 'get-port';
 import type { KubeApi } from '../kubernetes/api.js';
-import { unless } from '../kubernetes/api-error.js';
 import { pathOf } from '../kubernetes/resources.js';
 import type { Container, Pod } from '../model/kubernetes.js';
 import { type Access, HOST, kubeconfigFor } from './access.js';
@@ -87,9 +86,6 @@ function flagsOf({ command = [], args = [], env = [] }: Container): string[] {
 
 async function accountToken(api: KubeApi, { metadata: { namespace }, spec }: Pod): Promise<string> {
   const name = spec?.serviceAccountName ?? 'default';
-  // The controller that makes this account does not run here.
-  if (name === 'default')
-    await unless([409], api.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } }));
   const path = `${pathOf('ServiceAccount', namespace, name)}/token`;
   const body = { spec: { expirationSeconds: TOKEN_SECONDS } };
   return (await api.call<{ status: { token: string } }>({ method: 'POST', path, body })).status.token;

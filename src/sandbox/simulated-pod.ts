@@ -4,6 +4,7 @@ import { digest } from '../model/digest.js';
 import { containersOf, type Pod } from '../model/kubernetes.js';
 import { type Notice, notice, Recorder } from './notices.js';
 import { podAt, shutdownMs, stoppedAt, type Supplies } from './pod-life.js';
+import { closedGates } from './readiness-gates.js';
 import { RealContainer } from './real-container.js';
 import { type Host, isScheduler } from './scheduler-launch.js';
 import { missingForEnvironment, missingForVolumes, singleNodeVolumes } from './supplies.js';
@@ -84,11 +85,12 @@ export class SimulatedPod {
     if (this.pod.metadata.deletionTimestamp) return this.#stop();
     this.#born ??= Date.now();
     const lacking = await this.#supply();
-    const { status, notices, until } = podAt(this.pod, this.#born, Date.now(), this.#supplies);
+    const { pod } = this;
+    const { status, notices, until } = podAt(pod, this.#born, Date.now(), this.#supplies);
     if (status.phase === 'Succeeded' || status.phase === 'Failed') this.#attached = [];
     // As on a real node, an Event is there before the status that it explains.
-    await this.#recorder.record(this.pod, notices);
-    await this.#write(status);
+    await this.#recorder.record(pod, notices);
+    await this.#write(pod, status);
     return lacking ? Math.min(until, Date.now() + RETRY_MS) : until;
   }
 
@@ -99,19 +101,21 @@ export class SimulatedPod {
     await Promise.all([...this.real.values()].map((container) => container.stop(graceSeconds)));
     if (Date.now() < this.#goneAt) return this.#goneAt;
     // Nobody could see the last status of a pod that goes at once, so that write is saved.
-    if (lastsMs > 0) await this.#write(stoppedAt(this.pod, Date.now()));
+    if (lastsMs > 0) await this.#write(this.pod, stoppedAt(this.pod, Date.now()));
     const body = { gracePeriodSeconds: 0, preconditions: { uid: this.pod.metadata.uid } };
     await this.#api.call({ method: 'DELETE', path: pathOfObject(this.pod), body });
     this.forget();
     return Infinity;
   }
 
-  async #write(status: NonNullable<Pod['status']>): Promise<void> {
-    const essence = digest([status.phase, status.containerStatuses, status.initContainerStatuses]);
+  async #write(pod: Pod, status: NonNullable<Pod['status']>): Promise<void> {
+    const essence = digest([status.phase, status.containerStatuses, status.initContainerStatuses, closedGates(pod)]);
     if (essence === this.#written) return;
-    const body = { metadata: { uid: this.pod.metadata.uid }, status };
+    const { uid, resourceVersion } = pod.metadata;
+    // Others set the conditions of gates, and this write replaces them all.
+    const body = { metadata: { uid, ...(pod.spec?.readinessGates && { resourceVersion }) }, status };
     const written = await this.#api.call<Pod>({ method: 'PATCH', path: `${pathOfObject(this.pod)}/status`, body });
-    this.pod = { ...this.pod, status: written.status };
+    if (!pod.spec?.readinessGates) this.pod = { ...this.pod, status: written.status };
     this.#written = essence;
   }
 

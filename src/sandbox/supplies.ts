@@ -78,7 +78,9 @@ function referencesOf({ configMap, secret, projected }: Volume): Reference[] {
 export async function missingForVolumes(api: KubeApi, pod: Pod): Promise<string | undefined> {
   // A kubelet sets up only the volumes that a container mounts.
   const mounted = containersOf(pod).flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name));
-  for (const volume of (pod.spec?.volumes ?? []).filter(({ name }) => mounted.includes(name))) {
+  // The service account's volume also needs a ConfigMap with the cluster's CA, which nothing publishes here.
+  const volumes = (pod.spec?.volumes ?? []).filter(({ name }) => !name.startsWith('kube-api-access-'));
+  for (const volume of volumes.filter(({ name }) => mounted.includes(name))) {
     const missing = await firstMissing(api, pod, referencesOf(volume), ({ kind }, key) =>
       kind === 'secret'
         ? `references non-existent secret key: ${key}`

@@ -38,6 +38,7 @@ describe.for(['Deployment', 'ReplicationController'])('a field of a %s that the 
 
   test('is not made up from defaults, empty values or normalised quantities', async ({ world }) => {
     await world.workload(kind);
+    await world.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'app' } });
     const container = {
       resources: { limits: { cpu: 0.5, memory: '1024Mi' }, requests: { cpu: '0.001', memory: 1 } },
       env: [{ name: 'EMPTY', value: '' }],

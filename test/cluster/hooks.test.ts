@@ -165,6 +165,7 @@ describe("a hook's pod", () => {
     },
     podSpec: {
       serviceAccountName: 'app',
+      automountServiceAccountToken: false,
       volumes: [
         { name: 'scratch', emptyDir: {} },
         { name: 'host', hostPath: { path: '/srv' } },
@@ -172,10 +173,12 @@ describe("a hook's pod", () => {
     },
   };
   const env = [{ name: 'BEATEN', value: 'hook-secret' }];
+  const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'app' } };
   const names = (items) => items.map(({ name }) => name);
 
   test("from a DeploymentConfig follows OpenShift's rules, and its env stays out of the history", async ({ world }) => {
     const pre = { failurePolicy: 'Abort', execNewPod: { command: ['./migrate'], env, volumes: ['host'] } };
+    await world.create(account);
     const target = await world.workload('DeploymentConfig', {
       ...template,
       spec: { strategy: { labels: { role: 'hook' }, rollingParams: { pre } } },
@@ -187,8 +190,8 @@ describe("a hook's pod", () => {
     expect([metadata.labels.app, metadata.labels.role, spec.serviceAccountName, names(spec.volumes)]).toEqual([
       undefined,
       'hook',
-      undefined,
-      ['host'],
+      'default',
+      ['host', expect.stringMatching(/^kube-api-access-/)],
     ]);
     const { command, args, envFrom, env: merged } = spec.containers[0];
     expect([command, args, envFrom, merged.slice(0, 3)]).toEqual([
@@ -204,6 +207,7 @@ describe("a hook's pod", () => {
   });
 
   test("of another kind has the app's account and configuration, and none of its labels", async ({ world }) => {
+    await world.create(account);
     await world.roll({ manifest: manifestOf('Deployment', template), hooks: { pre: { command: ['./migrate'], env } } });
     const [{ metadata, spec }] = await hookPods(world);
     expect([metadata.labels.app, spec.serviceAccountName, names(spec.volumes)]).toEqual([
