@@ -15,6 +15,7 @@ WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
+# A number, because a kubelet cannot tell from a name that it is not root. Any other user works too.
 USER 1000:1000
 ENTRYPOINT ["node", "/app/dist/cli/main.js"]
 CMD ["worker"]

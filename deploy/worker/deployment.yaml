@@ -21,9 +21,8 @@ spec:
       # A Service's name would become TEMPORAL_ or ROLLWARD_ variables, which are settings.
       enableServiceLinks: false
       securityContext:
+        # OpenShift chooses the user itself. Elsewhere it is the image's.
         runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
         seccompProfile: { type: RuntimeDefault }
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname

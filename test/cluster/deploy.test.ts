@@ -45,6 +45,9 @@ test('for chosen namespaces, a worker run as the manifest says works there and n
   ofKind(objects, 'Namespace').metadata.name = home;
   const deployment = ofKind(objects, 'Deployment');
   deployment.spec.replicas = 0;
+  // OpenShift refuses an id that it has not chosen, and a kubelet an image whose user is a name.
+  expect(JSON.stringify(deployment)).not.toMatch(/runAsUser|runAsGroup|fsGroup/);
+  expect(readFileSync('Dockerfile', 'utf8')).toMatch(/^USER [1-9]\d*\b/m);
   await world.kubectl(
     ['apply', '--namespace=', '--validate=false', '-f', '-'],
     JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }),
