@@ -21,6 +21,7 @@ const success = z.object({
     z.object({ resultType: z.enum(['matrix', 'string']) }),
   ]),
   isPartial: z.boolean().optional(),
+  warnings: z.array(z.string()).nullish(),
 });
 const badQuery = z.object({ errorType: z.literal('bad_data'), error: z.string() });
 
@@ -45,9 +46,11 @@ export function readAnswer(status: number, body: string): Answer {
     return { kind: 'rejected', why: `cannot parse the query${line ? `, at line ${line}, column ${column}` : ''}` };
   }
   if (status !== 200) return { kind: 'unavailable', why: `answered with status ${status}${hintFor(status)}` };
-  const { data, isPartial } = success.safeParse(json).data ?? {};
+  const { data, isPartial, warnings } = success.safeParse(json).data ?? {};
   if (!data) return { kind: 'unavailable', why: 'did not answer as a Prometheus server does' };
-  if (isPartial) return { kind: 'unavailable', why: 'could read only a part of its data' };
+  // Thanos, and Prometheus with a remote read, give a warning for each store that failed. PromQL's are about the query.
+  if (isPartial || warnings?.some((warning) => !/^PromQL (info|warning):/.test(warning)))
+    return { kind: 'unavailable', why: 'could read only a part of its data' };
   if (data.resultType === 'scalar') return numberIn(data.result);
   if (data.resultType !== 'vector')
     return unusable(`${data.resultType === 'matrix' ? 'a range' : 'text'}, where one number is needed`);
