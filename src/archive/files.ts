@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { link, open, readdir, rm, stat } from 'node:fs/promises';
+import { chmod, link, mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 
 export const FOLDERS = { records: 'records', histories: 'histories', drafts: 'tmp' } as const;
@@ -20,7 +20,7 @@ function hasCode(thrown: unknown, ...codes: string[]): boolean {
  */
 export async function publish(folder: string, file: string, content: string): Promise<boolean> {
   const draft = join(folder, FOLDERS.drafts, `${randomUUID()}.draft`);
-  const handle = await open(draft, 'wx');
+  const handle = await open(draft, 'wx', 0o600);
   try {
     await handle.writeFile(content);
     await handle.sync();
@@ -33,6 +33,28 @@ export async function publish(folder: string, file: string, content: string): Pr
     await handle.close();
     await rm(draft, { force: true });
   }
+}
+
+/** Makes the folders, and takes from others what an earlier release let them read. */
+export async function makePrivate(folder: string): Promise<void> {
+  const names: string[] = Object.values(FOLDERS);
+  for (const path of names.map((name) => join(folder, name))) {
+    await mkdir(path, { recursive: true, mode: 0o700 });
+    if (((await stat(path)).mode & 0o077) === 0) continue;
+    // The folder last, since its mode is what says that this has been done.
+    for (const entry of await readdir(path, { withFileTypes: true }))
+      if (entry.isFile()) await restrict(join(path, entry.name), 0o600);
+    await restrict(path, 0o700);
+  }
+  // A folder that holds other things too is not the archive's to close.
+  if ((await readdir(folder)).every((name) => names.includes(name))) await restrict(folder, 0o700);
+}
+
+/** A draft may have gone meanwhile, and only its owner can change a file that another user exported. */
+async function restrict(path: string, mode: number): Promise<void> {
+  await chmod(path, mode).catch((thrown: unknown) => {
+    if (!hasCode(thrown, 'ENOENT', 'EPERM', 'ENOTSUP')) throw thrown;
+  });
 }
 
 /** After a power cut, a file's name is only there if its folder was synced. */

@@ -1,11 +1,10 @@
-import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { RunHistory } from '../audit/history.js';
 import type { AuditRecord } from '../model/audit.js';
 import { type Finding, invalidInput, Problem } from '../model/findings.js';
 import { messageOf } from '../model/wording.js';
 import { type Content, type Entry, entryAfter, NO_DIGEST, sha256, type StoredHistory } from './entry.js';
-import { FOLDERS, historyFile, publish, recordFile, removeAbandonedDrafts, syncFolder } from './files.js';
+import { FOLDERS, historyFile, makePrivate, publish, recordFile, removeAbandonedDrafts, syncFolder } from './files.js';
 import { damaged, readEntries, readEntry } from './read.js';
 
 /** A record, and the masked histories that it was made from. */
@@ -27,8 +26,7 @@ export class ArchiveWriter {
   /** Refuses a broken chain: a new digest would seem to vouch for it. */
   static async open(folder: string): Promise<ArchiveWriter> {
     try {
-      await mkdir(folder, { recursive: true, mode: 0o700 });
-      for (const name of Object.values(FOLDERS)) await mkdir(join(folder, name), { recursive: true });
+      await makePrivate(folder);
       await removeAbandonedDrafts(folder);
     } catch (thrown) {
       throw invalidInput(`Cannot write to ${folder}: ${messageOf(thrown)}`, 'Give a folder that you may write to.');

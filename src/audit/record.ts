@@ -101,6 +101,8 @@ class Reader {
       this.#stages.decided(this.#payloads.one(valueAt(upsertedMemo, ['fields', DECISION_KEY])), at);
     },
     workflowExecutionSignaled: (attributes, at) => {
+      // A stage says this to its pipeline. No person does.
+      if (attributes.signalName === 'verifying') return;
       if (attributes.signalName === 'approve')
         this.#approveSignals.push({ at, identity: textAt(attributes, 'identity') });
       const [sender] = this.#payloads.all(attributes.input);

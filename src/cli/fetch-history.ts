@@ -2,7 +2,7 @@ import { type Client, isGrpcServiceError } from '@temporalio/client';
 import type { Documented } from '../archive/writer.js';
 import { earlierRunId, laterRunId } from '../audit/chain.js';
 import type { HistoryEvent, RunHistory } from '../audit/history.js';
-import { maskEvents } from '../audit/mask.js';
+import { maskRuns } from '../audit/mask.js';
 import { recordOf } from '../audit/record.js';
 import { decryptEvents } from '../codec/decrypt-events.js';
 import type { RunRef } from './find-run.js';
@@ -19,10 +19,16 @@ export function inBatches<T>(items: T[]): T[][] {
   );
 }
 
-/** Leaves out a run that has expired since it was listed. */
+/**
+ * Leaves out a run that has expired since it was listed. Masked here, at the one way in, so that a live record and an
+ * archived one are made from the same events.
+ */
 export async function fetchRecords(client: Client, refs: RunRef[]): Promise<Documented[]> {
   const chains = await Promise.all(refs.map((ref) => fetchChain(client, ref)));
-  return chains.filter((runs) => runs.length > 0).map((runs) => ({ record: recordOf(runs), runs }));
+  return chains
+    .filter((runs) => runs.length > 0)
+    .map(maskRuns)
+    .map((runs) => ({ record: recordOf(runs), runs }));
 }
 
 /** The run, with those that it continued from and as, oldest first, as far as Temporal still has them. */
@@ -36,7 +42,6 @@ async function fetchChain(client: Client, { workflowId, runId }: RunRef): Promis
   return run ? [...(await follow(run, earlierRunId)).reverse(), run, ...(await follow(run, laterRunId))] : [];
 }
 
-/** Masked here, at the one way in, so that a live record and an archived one are made from the same events. */
 async function fetchRun(client: Client, execution: RunRef): Promise<RunHistory | undefined> {
   const events: HistoryEvent[] = [];
   let nextPageToken: Uint8Array | undefined;
@@ -48,7 +53,7 @@ async function fetchRun(client: Client, execution: RunRef): Promise<RunHistory |
       const fetched = (page.history?.events ?? []).map(eventToJson);
       // Without its key this throws. Masking would withhold the payloads, and an archive keep them so for good.
       decryptEvents(fetched, keysOf(client));
-      events.push(...maskEvents(fetched));
+      events.push(...fetched);
       nextPageToken = page.nextPageToken;
     } while (nextPageToken.length > 0);
   } catch (thrown) {

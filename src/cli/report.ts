@@ -1,5 +1,6 @@
-import { writeFile } from 'node:fs/promises';
+import { open } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { maskValue } from '../audit/mask.js';
 import { renderReport } from '../audit/report/index.js';
 import type { AuditRecord } from '../model/audit.js';
 import { invalidInput } from '../model/findings.js';
@@ -14,7 +15,9 @@ export async function report(
   output: Output,
   ref: string,
 ): Promise<number> {
-  const record = await findRecord(options, output, ref);
+  const found = await findRecord(options, output, ref);
+  // An earlier release's archive kept more.
+  const record = options.from === undefined ? found : maskValue(found);
   const page = renderReport(record);
   const file = options.to === '-' ? null : await save(options.to ?? fileNameOf(record), page);
   if (file === null && !output.json) {
@@ -35,7 +38,14 @@ function fileNameOf({ target, id, firstRunId }: AuditRecord): string {
 
 async function save(file: string, page: string): Promise<string> {
   try {
-    await writeFile(file, page);
+    const handle = await open(file, 'w', 0o600);
+    try {
+      // One that was there already has kept its mode.
+      if ((await handle.stat()).isFile()) await handle.chmod(0o600);
+      await handle.writeFile(page);
+    } finally {
+      await handle.close();
+    }
     return resolve(file);
   } catch (thrown) {
     throw invalidInput(

@@ -1,4 +1,15 @@
-import { copyFileSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  copyFileSync,
+  cpSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test as base, expect } from 'vitest';
@@ -96,4 +107,21 @@ test('nothing is added to a broken chain, or to an archive of a later version', 
 
 test('a folder that is no archive is not called whole', ({ folder }) => {
   expect(() => verifyArchive(join(folder, 'tmp'))).toThrow('cannot be read as an archive');
+});
+
+test("only its owner can read an archive, also the first release's once it is added to", async ({ folder }) => {
+  const pathsIn = (root: string) => [
+    root,
+    ...readdirSync(root, { recursive: true }).map((name) => join(root, String(name))),
+  ];
+  const openIn = (root: string) => pathsIn(root).filter((each) => statSync(each).mode & 0o077);
+  expect(openIn(folder)).toEqual([]);
+
+  const earlier = join(folder, 'earlier');
+  cpSync('test/recorded/0.1.0/archive', earlier, { recursive: true });
+  for (const each of pathsIn(earlier)) chmodSync(each, 0o755);
+  const { records, digest } = verifyArchive(earlier);
+  await add(earlier, 4);
+  expect(openIn(earlier)).toEqual([]);
+  expect(verifyArchive(earlier, digest!)).toMatchObject({ records: records + 1, covered: records, findings: [] });
 });

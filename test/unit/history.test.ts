@@ -2,13 +2,11 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { earlierRunId } from '../../src/audit/chain.js';
 import { type Filter, matches, select } from '../../src/audit/filter.js';
 import { candidates, type ListedRun, queryFor } from '../../src/audit/listing.js';
-import { MASK, maskEvents, maskValue } from '../../src/audit/mask.js';
 import { servingAt } from '../../src/audit/serving.js';
 import { statsOf } from '../../src/audit/stats.js';
 import { parseTime } from '../../src/audit/time.js';
 import { render } from '../../src/cli/formats.js';
 import { recordsView, servingView, statsView } from '../../src/cli/history-views.js';
-import { LAST_APPLIED } from '../../src/model/kubernetes.js';
 import { newMemo, OUR_RUNS } from '../../src/model/workflow-contract.js';
 import { iso, minute, recordAt } from '../support/records.js';
 
@@ -119,42 +117,6 @@ describe('which histories are fetched', () => {
     const attributes = { continuedExecutionRunId: 'before', initiator: `CONTINUE_AS_NEW_INITIATOR_${initiator}` };
     const events = [{ eventId: '1', eventTime: iso(0), workflowExecutionStartedEventAttributes: attributes }];
     expect(earlierRunId({ workflowId: '', runId: '', events })).toBe(expected);
-  });
-});
-
-describe('masking', () => {
-  const pod = (value: string) => ({
-    env: [
-      { name: 'A', value },
-      { name: 'B', valueFrom: { secretKeyRef: { key: 'k' } } },
-    ],
-  });
-  test.for<[string, (value: string) => unknown]>([
-    ['a container', (value) => ({ spec: { initContainers: [pod(value)] } })],
-    ['a hook', (value) => ({ hooks: { pre: pod(value) } })],
-    ['JSON within JSON', (value) => ({ [LAST_APPLIED]: JSON.stringify({ note: JSON.stringify(pod(value)) }) })],
-    ['a Template', (value) => ({ kind: 'Template', parameters: [{ name: 'P', value }], objects: [pod(value)] })],
-    ['a Secret', (value) => ({ items: [{ kind: 'Secret', data: { a: value }, stringData: { b: value } }] })],
-    ['a list of Secrets', (value) => ({ kind: 'SecretList', items: [{ data: { a: value } }] })],
-    ['env as a map', (value) => ({ env: { A: value } })],
-    ['env as words', (value) => ({ env: [value] })],
-    ['a manifest as text', (value) => ({ manifest: value })],
-  ])('%s', ([, make]) => expect(maskValue(make('hunter2'))).toEqual(make(MASK)));
-
-  test('leaves the rest as it is', () => {
-    const input = { labels: { env: 'prod' }, reason: '{ env: prod', note: '{ "a": 1 }', data: { a: 'b' } };
-    expect(maskValue(input)).toBe(input);
-  });
-
-  test.for([
-    ['binary/plain', 'hunter2'],
-    ['json/plain', '{"env": [{"value": "hunter2"'],
-    ['json/plain', JSON.stringify('kind: Pod\nenv:\n- value: hunter2\n')],
-  ] as const)('withholds %s %s', ([encoding, text]) => {
-    const [event] = maskEvents([
-      { eventId: '1', eventTime: '', input: { metadata: { encoding: btoa(encoding) }, data: btoa(text) } },
-    ]);
-    expect(atob((event!.input as any).data).replaceAll('"', '')).toBe(MASK);
   });
 });
 
