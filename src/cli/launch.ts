@@ -7,9 +7,11 @@ import {
 } from '@temporalio/client';
 import { isRunning, resultOfRun } from '../activities/await-result.js';
 import { invalidInput, Problem, warning } from '../model/findings.js';
+import { isObject, valueAt } from '../model/json.js';
 import { EXIT, exitCode } from '../model/result.js';
 import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId, type WorkflowType } from '../model/workflow-contract.js';
 import type { RunRef } from './find-run.js';
+import { checkMayStart } from './keyless.js';
 import { describe, keysOf, lastPoll, memoOf, noWorker, promptly } from './temporal.js';
 import { lastTaskOf } from './worker-keys.js';
 
@@ -117,6 +119,12 @@ async function chooseByKey(client: Client, { cluster, digests, again }: Order, i
   return again || !result || passing.includes(exitCode(result)) ? id : refOf(run, 'recorded');
 }
 
+/** Those that a pipeline's stages name. Its input has been checked. */
+function clustersIn(input: object): string[] {
+  const stages = (valueAt(input, ['stages']) ?? []) as { clusters?: unknown[] | null }[];
+  return stages.flatMap(({ clusters }) => clusters ?? []).map((place) => String(isObject(place) ? place.name : place));
+}
+
 async function startAs(client: Client, order: Launch, workflowId: string): Promise<Launched> {
   const { type, cluster, input, namespace, target, digest, title } = order;
   // A worker that has only just started takes a moment to show.
@@ -125,6 +133,7 @@ async function startAs(client: Client, order: Launch, workflowId: string): Promi
     if (Date.now() > deadline) throw new Problem(noWorker(cluster));
     await sleep(200);
   }
+  await checkMayStart(client, [cluster, ...clustersIn(input)]);
   const memo: Memo = { ...newMemo(type, cluster), namespace, target, targets: target ? [target] : [], digest };
   const { firstExecutionRunId: runId } = await promptly(client, () =>
     client.workflow.start(type, {

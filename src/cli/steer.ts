@@ -5,6 +5,7 @@ import type { Sender, SignalName } from '../model/workflow-contract.js';
 import { defaultActor } from './actor.js';
 import { findRun, type RunRef } from './find-run.js';
 import { follow, printStatus } from './follow.js';
+import { checkMaySignal } from './keyless.js';
 import { type ClientOptions, durationFlag, type FollowOptions } from './options.js';
 import type { Output } from './output.js';
 import { RunReader } from './run-state.js';
@@ -41,6 +42,7 @@ export async function signalRun(
   { actor = defaultActor(), reason }: Sender,
   more = {},
 ): Promise<void> {
+  await checkMaySignal(client, reader.ref);
   for (;;) {
     const { workflowId, runId } = reader.ref;
     try {

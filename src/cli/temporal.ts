@@ -10,6 +10,7 @@ import {
 } from '@temporalio/client';
 import { latestRunOf } from '../activities/await-result.js';
 import { Keyring } from '../codec/keyring.js';
+import type { Poller } from '../codec/worker-mark.js';
 import { type Finding, error, Problem } from '../model/findings.js';
 import { DEFAULT_CLUSTER, MEMO_KEY, type Memo, taskQueueOf } from '../model/workflow-contract.js';
 import { connectionFault, tlsFault } from '../worker/connection-faults.js';
@@ -115,13 +116,19 @@ export function memoOf({ memo }: RunInfo): Memo | undefined {
   return memo?.[MEMO_KEY] as Memo | undefined;
 }
 
-/** When a worker last asked for work, by the server's clock. A dead one stays on the list for minutes. */
-export async function lastPoll(client: Client, cluster: string): Promise<number | undefined> {
+/** A dead worker stays on the list for minutes. */
+export async function pollersOf(client: Client, cluster: string): Promise<Poller[]> {
   const request = { namespace: client.options.namespace, taskQueue: { name: taskQueueOf(cluster) } };
   const { pollers } = await promptly(client, () => client.workflowService.describeTaskQueue(request));
-  const times = pollers.map(
-    ({ lastAccessTime }) => Number(lastAccessTime?.seconds ?? 0) * 1000 + (lastAccessTime?.nanos ?? 0) / 1e6,
-  );
+  return pollers.map(({ identity, lastAccessTime }) => ({
+    identity: identity ?? '',
+    at: Number(lastAccessTime?.seconds ?? 0) * 1000 + (lastAccessTime?.nanos ?? 0) / 1e6,
+  }));
+}
+
+/** When a worker last asked for work, by the server's clock. */
+export async function lastPoll(client: Client, cluster: string): Promise<number | undefined> {
+  const times = (await pollersOf(client, cluster)).map(({ at }) => at);
   return times.length > 0 ? Math.max(...times) : undefined;
 }
 

@@ -4,6 +4,7 @@ import { setFlagsFromString } from 'node:v8';
 import { NativeConnection, Runtime } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
+import { markedIdentity } from '../codec/worker-mark.js';
 import type { KubeApi } from '../kubernetes/api.js';
 import { checkVersion, reachCluster } from '../kubernetes/cluster-check.js';
 import { WatchCache } from '../kubernetes/watch-cache.js';
@@ -62,7 +63,7 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
   try {
     const worker = await WorkerRefusingLateQueries.create({
       connection,
-      identity,
+      identity: markedIdentity(identity, temporal.keys),
       namespace: temporal.namespace,
       taskQueue: taskQueueOf(cluster),
       ...payloadOptions(temporal),
