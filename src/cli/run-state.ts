@@ -25,6 +25,12 @@ const FAILING_TASK = error(
   'Workers take this workflow, and its next task keeps failing. Their log has the cause.',
   'If they were just upgraded, go back to the earlier version, and the workflow will go on.',
 );
+/** Temporal counts an attempt that ran out of time like one that failed. */
+const SLOW_TASK = error(
+  'SlowWorker',
+  'Workers take this workflow, and have not finished its next task in time.',
+  'It goes on by itself when one does. If that lasts, give them more processor time, add one, or read their log.',
+);
 
 /** Reads a run's state from the server and, where one answers, from a worker. */
 export class RunReader {
@@ -62,9 +68,7 @@ export class RunReader {
         message: (status.waitingFor !== 'resume' && status.waitingFor !== 'approval' && doing) || status.message,
       });
     const known = { ...idle, ...identify(run), findings: [], ...this.#answer?.status, outcome: null };
-    const taskAttempt = run.raw.pendingWorkflowTask?.attempt ?? 1;
-    const keyFault = this.#keyFault ?? (taskAttempt > 1 ? (await lastTaskOf(this.#client, this.ref)).fault : undefined);
-    const cause = keyFault ?? (taskAttempt >= FAILING_FROM_ATTEMPT ? FAILING_TASK : noWorker(clusterOf(run.taskQueue)));
+    const cause = this.#keyFault ?? (await this.#whySilent(run));
     const findings = [...known.findings, { ...cause, severity: 'warning' as const }];
     return { ...known, findings, message: `Waiting for a worker.${doing ? ` Before that: ${doing}` : ''}` };
   }
@@ -80,6 +84,14 @@ export class RunReader {
   /** What only a worker can say of a run that has ended. */
   lastStatus(): Promise<Status | undefined> {
     return this.#ask(1000);
+  }
+
+  async #whySilent(run: WorkflowExecutionDescription): Promise<Finding> {
+    const attempt = run.raw.pendingWorkflowTask?.attempt ?? 1;
+    const last = attempt > 1 ? await lastTaskOf(this.#client, this.ref) : undefined;
+    if (last?.fault) return last.fault;
+    if (attempt < FAILING_FROM_ATTEMPT) return noWorker(clusterOf(run.taskQueue));
+    return last?.failed ? FAILING_TASK : SLOW_TASK;
   }
 
   /** The answer changes only with the history, but asking now and then shows whether a worker is still there. */

@@ -57,6 +57,7 @@ export type FindingCode =
   | 'ShareUnreachable'
   | 'ShortRetention'
   | 'SlowTermination'
+  | 'SlowWorker'
   | 'StaleWeights'
   | 'StageFailed'
   | 'Superseded'
@@ -76,12 +77,29 @@ export type FindingCode =
   | 'WeightOmitted'
   | 'WrongCluster';
 
+export interface ContainerRef {
+  namespace: string;
+  pod: string;
+  name: string;
+}
+
+export function containerOf(
+  { metadata }: { metadata: { name: string; namespace?: string } },
+  name: string,
+): ContainerRef {
+  return { namespace: metadata.namespace ?? '', pod: metadata.name, name };
+}
+
 export interface Finding {
   code: FindingCode;
   severity: 'error' | 'warning' | 'info';
   message: string;
   evidence: string[];
   remedy: string;
+  /** The container whose output may tell more. The activity that fails with the finding keeps that, and drops this. */
+  container?: ContainerRef;
+  /** That output, only where payloads are encrypted. No record has it. */
+  log?: string[];
 }
 
 function ofSeverity(severity: Finding['severity']) {
