@@ -42,10 +42,12 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, create, update, delete]
+  # For scheduler upgrades, and to keep the last output of a container that fails.
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # For apply stages and pipelines, which keep what they replace in Secrets until they end. The pre-flight uses get.
+  # For that output, and for apply stages and pipelines, which keep what they replace in Secrets until they end.
+  # The pre-flight uses get.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, create, delete]

@@ -46,7 +46,7 @@ const underWay = new Set<ActivityContext>();
 
 /** Runs an operation as an activity: it heartbeats, stops when cancelled, and says which failures to retry. */
 export function asActivity<Task, Outcome extends object>(
-  { api, cache, identity, namespaces, guard }: Runtime,
+  { api, cache, identity, namespaces, guard, keys }: Runtime,
   operation: (context: Context, task: Task) => Promise<Outcome>,
 ): (task: Task, began?: ClusterIdentity) => Promise<Outcome & Attempted> {
   return async (task, began) => {
@@ -70,7 +70,7 @@ export function asActivity<Task, Outcome extends object>(
       samples = withSample(samples ?? [], latest);
     };
     try {
-      const context = { api: api.until(signal), cache, signal, report, sample, earlier };
+      const context = { api: api.until(signal), cache, signal, report, sample, earlier, showsLogs: keys?.encrypts };
       const { lock, request } = task as Partial<Record<'lock' | 'request', { namespace: string }>>;
       const { namespace } = lock ?? request ?? {};
       // Retried, since another worker on the same queue has let the rollout in.

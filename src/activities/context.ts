@@ -1,4 +1,3 @@
-import type { KubeApi } from '../kubernetes/api.js';
 import type { Driver, Session } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import { Fence } from '../kubernetes/fence.js';
@@ -6,10 +5,10 @@ import type { Ending, LockRef } from '../kubernetes/lock.js';
 import type { View, WatchCache } from '../kubernetes/watch-cache.js';
 import type { Sample } from '../model/plan.js';
 import type { Progress } from '../model/result.js';
+import { homeOf, type Keeper, keepingLogs } from './keep-log.js';
 
 /** What an operation needs from whoever runs it: a Temporal activity, or `rollward recover`. */
-export interface Context {
-  api: KubeApi;
+export interface Context extends Keeper {
   cache: WatchCache;
   signal: AbortSignal;
   report: (progress: Progress) => void;
@@ -49,7 +48,8 @@ export async function withSession<T>(
     return false;
   };
   try {
-    return await work({ fence, record, view, briefly, sample: context.sample, driver: driverFor(lock.target) });
+    const session = { fence, record, view, briefly, sample: context.sample, driver: driverFor(lock.target) };
+    return await keepingLogs(context, homeOf(lock.target, record.canRollBack), work(session));
   } finally {
     view.close();
   }

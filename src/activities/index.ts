@@ -18,11 +18,12 @@ import { vetChecks } from './checks/vet.js';
 import { begin, park, planLeg, release, setCourse, unlock, unpark } from './course.js';
 import { reportPlan } from './dry-run.js';
 import { runHook } from './hooks.js';
+import { keepingLogs } from './keep-log.js';
 import { keepWatch } from './keep-watch.js';
 import { awaitOwner, type OwnerWait } from './owners.js';
 import { planStages, type PlanTask } from './pipeline/plan.js';
 import { readPipelineInput, vetRetry } from './pipeline/read.js';
-import { watchSoak } from './pipeline/soak.js';
+import { type Soak, watchSoak } from './pipeline/soak.js';
 import { prepareUndo, rememberWorkload, restoreConfigFor } from './pipeline/workload-memory.js';
 import { readApplyInput, readInput, readSchedulerInput } from './read-input.js';
 import { locateScheduler } from './scheduler/locate.js';
@@ -106,7 +107,9 @@ export function createActivities(unguarded: Runtime) {
     rememberWorkload: asActivity(runtime, rememberWorkload),
     restoreConfigFor: asActivity(runtime, restoreConfigFor),
     prepareUndo: asActivity(runtime, prepareUndo),
-    watchSoak: asActivity(runtime, watchSoak),
+    watchSoak: asActivity(runtime, (context, soak: Soak) =>
+      keepingLogs(context, { workload: soak.target }, watchSoak(context, soak)),
+    ),
     forgetStages: asActivity(runtime, async ({ api }, { refs }: { refs: MemoryRef[] }) => {
       for (const ref of refs) await forget(api, ref);
       return {};

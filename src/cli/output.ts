@@ -1,17 +1,13 @@
 import { error, type Finding, Problem } from '../model/findings.js';
 import { NO_PLAN } from '../model/plan.js';
 import { exitCode, type Result } from '../model/result.js';
+import { asText } from '../model/text.js';
 import { messageOf } from '../model/wording.js';
 import { planLines } from './plan-lines.js';
 import { schedulerLines } from './scheduler-lines.js';
 import { orderLines, stageTree } from './stage-lines.js';
 
-/** Text from users and clusters must not be able to move the cursor, recolour the terminal or fake a line. */
-export function asText(text: string): string {
-  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) =>
-    /\s/.test(character) ? ' ' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
+export { asText };
 
 export function shellWord(word: string): string {
   return /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
@@ -21,9 +17,12 @@ export function placeOf(cluster: string, namespace: string | null | undefined): 
   return namespace ? `${cluster}, namespace ${namespace}` : cluster;
 }
 
-export function findingLines({ severity, code, message, evidence, remedy }: Finding): string[] {
+export function findingLines({ severity, code, message, evidence, remedy, log = [] }: Finding): string[] {
   if (severity === 'info') return [message];
-  return [`${severity} ${code}: ${message}`, ...[...evidence, remedy].filter(Boolean).map((line) => `  ${line}`)];
+  return [
+    `${severity} ${code}: ${message}`,
+    ...[...evidence, ...log.map((line) => `| ${line}`), remedy].filter(Boolean).map((line) => `  ${line}`),
+  ];
 }
 
 function detailLines(result: Result): string[] {

@@ -33,6 +33,7 @@ export async function recover(options: RecoverOptions, output: Output, text: str
   const context = {
     api,
     cache: new WatchCache(api),
+    showsLogs: true,
     signal: new AbortController().signal,
     report: ({ message }: { message: string }): void => {
       output.waiting(message);

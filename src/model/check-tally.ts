@@ -25,7 +25,8 @@ export function breachOf(check: Check, tally: CheckTally, latest: Measurement): 
   const { name, failureLimit = 0, inconclusiveLimit = DEFAULT_INCONCLUSIVE_LIMIT } = check;
   if (tally.failed > failureLimit) {
     const message = `Check ${name} failed ${count(tally.failed, 'time')}, and its limit is ${failureLimit}. ${latest.message}`;
-    return error('CheckFailed', message, 'See every measurement with rollward report.');
+    const { log } = latest;
+    return { ...error('CheckFailed', message, 'See every measurement with rollward report.'), ...(log && { log }) };
   }
   if (tally.inconclusive <= inconclusiveLimit) return undefined;
   return error(

@@ -32,6 +32,8 @@ export interface Measurement {
   value: number | null;
   /** One sentence: what was seen, against what. */
   message: string;
+  /** Of a job that failed, as on a finding. */
+  log?: string[];
 }
 
 const STEP_KINDS = ['replicas', 'percent', 'wait', 'check', 'approval'] as const;

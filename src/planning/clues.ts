@@ -62,6 +62,9 @@ export function containerEvents(clues: Clues, pod: Pod, container: string, ...re
   );
 }
 
+/** A pod may be about to be deleted, and its Events outlast it. */
 export function describeCommand({ kind, metadata }: KubeObject): string {
+  if (kind === 'Pod')
+    return `kubectl get events -n ${metadata.namespace ?? ''} --field-selector involvedObject.name=${metadata.name}`;
   return `kubectl describe ${kind.toLowerCase()} ${metadata.name} -n ${metadata.namespace ?? ''}`;
 }

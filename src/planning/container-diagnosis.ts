@@ -1,4 +1,4 @@
-import { error, type Finding } from '../model/findings.js';
+import { containerOf, error, type Finding } from '../model/findings.js';
 import type { Container, ContainerStatus, Pod } from '../model/kubernetes.js';
 import { containerEvents, describeCommand, type Diagnosis, type Scene, timeOf } from './clues.js';
 import { statusesOf } from './readiness.js';
@@ -14,6 +14,11 @@ const PULL_GRACE_MS = 20_000;
 
 const REGISTRY_SAYS_NO = /not ?found|manifest unknown|denied|unauthorized|forbidden|no match for platform/i;
 const REGISTRY_IS_BUSY = /QPS exceeded|too ?many ?requests|timeout|deadline exceeded|canceled|: 5\d\d |reset by|EOF/i;
+/** A name that does not exist is "no such host". These say that the resolver gave no answer. */
+const DNS_IS_DOWN =
+  /server misbehaving|temporary failure in name resolution|lookup \S+( on \S+)?: (read|write|dial) |try again/i;
+/** All that a kubelet before 1.32 says between two pulls. */
+const BARE_BACK_OFF = /^(Back-off pulling image "[^"]*")?$/;
 /** The runtime's other messages can quote the environment. */
 const HARMLESS_START_ERROR =
   /exec:? "?[^\s"]+"?: [\w $/.:-]*(not found in \$PATH|no such file or directory|permission denied)/;
@@ -73,11 +78,17 @@ export function missingConfig(subject: string, said: string): Diagnosis {
   };
 }
 
-function diagnosePull({ pod, status, subject }: Patient, said: string, { now, clues, peers }: Scene): Diagnosis {
+function diagnosePull({ pod, status, subject }: Patient, shown: string, { now, clues, peers }: Scene): Diagnosis {
+  const failures = containerEvents(clues, pod, status.name, 'Failed');
+  const cause = BARE_BACK_OFF.test(shown)
+    ? failures.find(({ message }) => message?.includes('Failed to pull image'))?.message
+    : shown;
+  const said = cause ?? shown;
   // An image's name may hold any of the words that are looked for.
   const answer = said.replaceAll(/"[^"]*"/g, '').replaceAll(status.image, '');
   const pulledElsewhere = peers.flatMap(statusesOf).some(({ name, imageID }) => name === status.name && imageID);
-  const passing = !REGISTRY_SAYS_NO.test(answer) && (REGISTRY_IS_BUSY.test(answer) || pulledElsewhere);
+  const passing =
+    !REGISTRY_SAYS_NO.test(answer) && (REGISTRY_IS_BUSY.test(answer) || DNS_IS_DOWN.test(answer) || pulledElsewhere);
   // The status keeps the last error for as long as the next pull takes.
   const tries = (reason: string, start: string): number =>
     containerEvents(clues, pod, status.name, reason)
@@ -90,7 +101,7 @@ function diagnosePull({ pod, status, subject }: Patient, said: string, { now, cl
   const remedy = 'Check the image name, the pull secret, and that the nodes can reach the registry.';
   return {
     finding: error('ImagePull', `${subject} cannot pull ${status.image}.`, remedy, [said]),
-    final: !passing && !pulling && began.length > 0 && now - Math.max(...began) >= PULL_GRACE_MS,
+    final: cause !== undefined && !passing && !pulling && began.length > 0 && now - Math.max(...began) >= PULL_GRACE_MS,
     hope: passing ? 'The registry may recover.' : 'The kubelet gets one more try.',
   };
 }
@@ -107,7 +118,10 @@ function diagnoseExits(patient: Patient, scene: Scene): Diagnosis | undefined {
   if (running && !(looping && scene.now - Date.parse(running.startedAt ?? '') < ranMs + RECOVERED_MS)) return undefined;
   const exits = restartCount + (running ? 0 : 1);
   return {
-    finding: explainExit(patient, exit, exits === 1 ? 'once' : `${exits} times`, scene),
+    finding: {
+      ...explainExit(patient, exit, exits === 1 ? 'once' : `${exits} times`, scene),
+      container: containerOf(patient.pod, patient.status.name),
+    },
     final: !running && looping && exits >= EXITS_OF_A_CRASH_LOOP,
     hope: 'It may stay up after a restart.',
   };
@@ -117,15 +131,14 @@ function diagnoseExits(patient: Patient, scene: Scene): Diagnosis | undefined {
 function explainExit(patient: Patient, exit: Exit, times: string, scene: Scene): Finding {
   const { pod, status, container, subject } = patient;
   const evidence = [`image ${status.image}`, `exit code ${exit.exitCode}`, `reason ${exit.reason ?? 'unknown'}`];
-  const logs = `While the pod exists, read its output with: ${logsCommand(patient)}`;
   if (exit.reason === 'OOMKilled') {
     const limit = `memory limit ${container?.resources?.limits?.memory ?? 'not set'}`;
     const message = `${subject} has exited ${times}, last killed for lack of memory.`;
-    return error('OutOfMemory', message, `Raise its memory limit, or make it use less. ${logs}`, [...evidence, limit]);
+    return error('OutOfMemory', message, 'Raise its memory limit, or make it use less.', [...evidence, limit]);
   }
   if (exit.reason === 'StartError') {
     const said = HARMLESS_START_ERROR.exec(exit.message ?? '')?.slice(0, 1) ?? [];
-    const remedy = `Check its command. It has no logs; see: ${describeCommand(pod)}`;
+    const remedy = 'Check its command.';
     return error('CrashLoop', `${subject} has failed to start ${times}.`, remedy, [...evidence, ...said]);
   }
   // Only an Event tells a kill from an exit, and one from an earlier run says nothing about this one.
@@ -133,7 +146,7 @@ function explainExit(patient: Patient, exit: Exit, times: string, scene: Scene):
   const kills = containerEvents(scene.clues, pod, status.name, 'Killing').filter((event) => timeOf(event) >= since);
   const killedBy = (words: string): boolean => kills.some(({ message }) => message?.includes(words));
   if (status.state?.waiting?.reason === 'PostStartHookError' || killedBy('FailedPostStartHook')) {
-    const remedy = `Correct the hook. Its output is in: ${describeCommand(pod)}`;
+    const remedy = 'Correct the hook.';
     return error('CrashLoop', `${subject} has been stopped ${times}: its postStart hook fails.`, remedy, evidence);
   }
   const probe = (['Liveness', 'Startup'] as const).find((kind) => killedBy(`failed ${kind.toLowerCase()} probe`));
@@ -141,17 +154,11 @@ function explainExit(patient: Patient, exit: Exit, times: string, scene: Scene):
     return error(
       'LivenessKill',
       `${subject} has been stopped ${times}, last by its ${probe.toLowerCase()} probe.`,
-      `Correct the probe, or give a slow start more time with a startupProbe. ${logs}`,
+      'Correct the probe, or give a slow start more time with a startupProbe.',
       [...probeMessage(patient, probe, scene), ...evidence],
     );
   }
-  return error('CrashLoop', `${subject} has exited ${times}, last with code ${exit.exitCode}.`, logs, evidence);
-}
-
-/** `--previous` finds nothing while a container is down, and is the only way to the last run while it is up. */
-function logsCommand({ pod: { metadata }, status }: Patient): string {
-  const previous = status.state?.running ? ' --previous' : '';
-  return `kubectl logs ${metadata.name} -c ${status.name} -n ${metadata.namespace ?? ''}${previous}`;
+  return error('CrashLoop', `${subject} has exited ${times}, last with code ${exit.exitCode}.`, '', evidence);
 }
 
 /** The message of an exec probe is the output of its command, and stays out of history as logs do. */

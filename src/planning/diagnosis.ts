@@ -1,4 +1,4 @@
-import { error, type Finding } from '../model/findings.js';
+import { containerOf, error, type Finding } from '../model/findings.js';
 import type { Pod } from '../model/kubernetes.js';
 import { type Clues, describeCommand, type Diagnosis, eventsOf, type Scene, timeOf } from './clues.js';
 import { diagnoseContainer, missingConfig, patientOf, probeMessage } from './container-diagnosis.js';
@@ -51,6 +51,7 @@ export function diagnosePod(pod: Pod, scene: Scene): PodDiagnosis {
   if (down) return { finding: down, final: false, hope: 'The node may return, or the pod be replaced.' };
   return (
     diagnoseContainers(pod, scene) ??
+    diagnoseGates(pod, scene) ??
     (pod.status?.phase === 'Running' ? diagnoseUnready(pod, scene) : diagnoseUnstarted(pod, scene))
   );
 }
@@ -107,7 +108,38 @@ function diagnoseUnstarted(pod: Pod, scene: Scene): PodDiagnosis {
         remedy,
         complaints.slice(0, 1),
       );
-  return { finding, final: false, hope };
+  return {
+    finding: init && !pull ? { ...finding, container: containerOf(pod, init.name) } : finding,
+    final: false,
+    hope,
+  };
+}
+
+/** A kubelet gives this reason only once every container is ready. */
+function diagnoseGates(pod: Pod, { spec }: Scene): Diagnosis | undefined {
+  const conditions = pod.status?.conditions ?? [];
+  const { reason, message = '' } = conditions.find(({ type }) => type === 'Ready') ?? {};
+  if (reason !== 'ReadinessGatesNotReady') return undefined;
+  // A webhook may have added a gate that the template lacks, as that of AWS's load balancer controller does.
+  const named = [...message.matchAll(/readiness gate "([^"]+)"/g)].map(([, gate = '']) => gate);
+  const gates = [...new Set([...named, ...(spec?.readinessGates ?? []).map(({ conditionType }) => conditionType)])]
+    .map((gate) => ({ gate, condition: conditions.find(({ type }) => type === gate) }))
+    .filter(({ condition }) => condition?.status !== 'True');
+  const evidence = gates.map(({ gate, condition }) => {
+    const said =
+      condition && [`is ${condition.status}`, condition.reason, condition.message].filter(Boolean).join(': ');
+    return `condition ${gate} ${said ?? 'has not been set'}`;
+  });
+  return {
+    finding: error(
+      'NotReady',
+      `The containers of pod ${pod.metadata.name} are ready, but it waits for readiness gate ${gates.map(({ gate }) => gate).join(' and ')}.`,
+      "Look at the controller that sets that condition, such as a load balancer's, or take the gate out of the template.",
+      evidence,
+    ),
+    final: false,
+    hope: 'Its controller may only be slow.',
+  };
 }
 
 function diagnoseUnready(pod: Pod, scene: Scene): Diagnosis {
@@ -121,8 +153,12 @@ function diagnoseUnready(pod: Pod, scene: Scene): Diagnosis {
     );
   const hint = statuses.every(({ restartCount }) => restartCount === 0) ? leaseHint(scene) : undefined;
   const remedy = `${hint ? `${hint} Otherwise, see` : 'See'} why with: ${describeCommand(pod)}`;
+  const unready = statuses.find(({ ready }) => !ready);
   return {
-    finding: error('NotReady', `Pod ${pod.metadata.name} is running, but is not ready.`, remedy, evidence),
+    finding: {
+      ...error('NotReady', `Pod ${pod.metadata.name} is running, but is not ready.`, remedy, evidence),
+      ...(unready && { container: containerOf(pod, unready.name) }),
+    },
     final: false,
     hope: 'It may only be slow to start.',
   };

@@ -1,5 +1,5 @@
 import { formatDuration } from '../model/duration.js';
-import { error, type Finding, invalidInput, warning } from '../model/findings.js';
+import { containerOf, error, type Finding, invalidInput, warning } from '../model/findings.js';
 import {
   DEFAULT_HOOK_TIMEOUT_MS,
   HOOK_CONTAINER,
@@ -67,10 +67,15 @@ export function judgeHook(
 ): HookState {
   const { name, namespace = '' } = pod.metadata;
   const subject = `The ${phase} hook, pod ${name},`;
-  const logs = `Read its output with: kubectl logs ${name} -n ${namespace} -c ${HOOK_CONTAINER}`;
-  const failed = (message: string, remedy: string, evidence: string[] = []): HookState => ({
+  const logs = `Read all its output with: kubectl logs ${name} -n ${namespace} -c ${HOOK_CONTAINER}`;
+  const failed = (
+    message: string,
+    remedy: string,
+    evidence: string[] = [],
+    about: Pick<Finding, 'container'> = { container: containerOf(pod, HOOK_CONTAINER) },
+  ): HookState => ({
     kind: 'failed',
-    finding: error('HookFailed', `${subject} ${message}`, remedy, evidence),
+    finding: { ...error('HookFailed', `${subject} ${message}`, remedy, evidence), ...about },
   });
 
   // The container shows its end a second before the pod does.
@@ -100,5 +105,6 @@ export function judgeHook(
     `did not start${final ? '' : ` in ${formatDuration(limitMs)}`}. ${cause.message}`,
     cause.remedy,
     cause.evidence,
+    { container: cause.container },
   );
 }

@@ -1,6 +1,6 @@
 import type { V1Job } from '@kubernetes/client-node';
 import { formatDuration } from '../model/duration.js';
-import { error, type Finding } from '../model/findings.js';
+import { containerOf, error, type Finding } from '../model/findings.js';
 import type { ContainerStatus, KubeObject, Pod, Wire } from '../model/kubernetes.js';
 import { type Clues, describeCommand, eventsOf } from './clues.js';
 import { diagnosePod } from './diagnosis.js';
@@ -42,19 +42,20 @@ export function explainFailure(job: Job, pods: Pod[]): Finding {
     .flatMap((pod) =>
       statusesOf(pod).flatMap(({ name: container, state, lastState }) => {
         const end = state?.terminated ?? lastState?.terminated;
-        return end?.exitCode ? [{ pod: pod.metadata.name, container, end }] : [];
+        return end?.exitCode ? [{ pod: pod.metadata.name, container, end, ref: containerOf(pod, container) }] : [];
       }),
     )
     .sort((a, b) => (b.end.finishedAt ?? '').localeCompare(a.end.finishedAt ?? ''));
   const evidence = [`${reason}: ${message}`];
   if (!exit)
     return error('JobFailed', `Job ${name} failed: ${reason}.`, `See why with: ${describeCommand(job)}`, evidence);
-  return error(
+  const finding = error(
     'JobFailed',
     `Job ${name} failed: container ${exit.container} of pod ${exit.pod} exited with code ${exit.end.exitCode}.`,
-    `Read its output with: kubectl logs ${exit.pod} -n ${namespace} -c ${exit.container}`,
+    `While the pod exists, read all its output with: kubectl logs ${exit.pod} -n ${namespace} -c ${exit.container}`,
     [...evidence, `reason ${exit.end.reason ?? 'unknown'}`],
   );
+  return { ...finding, container: exit.ref };
 }
 
 /** Why no pod of the Job is running, and whether waiting is in vain. */

@@ -72,13 +72,13 @@ describe('what will not heal fails early', () => {
     {
       code: 'CrashLoop',
       change: { podSpec: { initContainers: [init] } },
-      says: ['Init container migrate', '-c migrate'],
+      says: ['Init container migrate', '.migrate" | base64decode'],
     },
     { code: 'OutOfMemory', change: { image: 'web:oom' }, says: ['exit code 137'] },
     {
       code: 'CrashLoop',
       change: { image: 'web:crash-code-137', container: LIVENESS },
-      says: ['code 137', 'kubectl logs web-'],
+      says: ['code 137', 'kubectl get secret rollward-log-deployment-web'],
     },
     {
       code: 'LivenessKill',
@@ -107,6 +107,11 @@ describe('what may heal is named at the deadline', () => {
   const volumes = [{ name: 's', secret: { secretName: 'absent' } }];
   test.for([
     { code: 'NotReady', change: { image: NEVER_READY }, says: 'Readiness probe failed: dial tcp' },
+    {
+      code: 'NotReady',
+      change: { podSpec: { readinessGates: [{ conditionType: 'lb.test/in' }] } },
+      says: 'readiness gate lb.test/in',
+    },
     { code: 'ImagePull', change: { image: 'web:pull-hangs' }, says: 'still pulling' },
     { code: 'ConfigMissing', change: { container: { env } }, says: 'configmap "absent" not found' },
     {

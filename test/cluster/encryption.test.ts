@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import getPort from 'get-port';
 import { expect } from 'vitest';
@@ -9,6 +9,7 @@ import { connect } from '../../src/cli/temporal.js';
 import { Rollward } from '../../src/client/index.js';
 import { readPipeline } from '../../src/pipeline/read.js';
 import { ROLLWARD } from '../../src/sandbox/command.js';
+import { OUTPUT } from '../../src/sandbox/container-run.js';
 import { eventually } from '../support/eventually.js';
 import { run } from '../support/programs.js';
 import { V2 } from '../support/workloads.js';
@@ -157,6 +158,46 @@ test('Temporal stores nothing in clear, while the audit trail and its own CLI st
   );
   const { digest } = readPipeline(pipelineWith(PASSWORD), world.cluster, undefined, true);
   expect([PASSWORD, btoa(PASSWORD), digest].filter((word) => shown.includes(word))).toEqual([]);
+});
+
+test("with a key, a container's output is printed, and nothing is sent without one, even while no worker runs", async ({
+  world,
+}) => {
+  const keyFile = keys(world, OLD);
+  const [target] = await Promise.all([world.workload('Deployment', { replicas: 1 }), world.startTemporal()]);
+  const worker = await world.startWorker('--key-file', keyFile);
+  const crashed = await world.rollward(
+    'start',
+    target,
+    '--image=web:crash',
+    '--progress-deadline=3s',
+    '--key-file',
+    keyFile,
+  );
+  expect([crashed.code, crashed.stderr]).toEqual([3, expect.stringContaining(`  | ${OUTPUT}\n`)]);
+  expect(await world.list('Secret')).toEqual([]);
+  const page = world.file('report.html', '');
+  await world.rollward('report', target, '--to', page, '--key-file', keyFile);
+  expect([readFileSync(page, 'utf8'), statSync(page).mode & 0o777]).toEqual([
+    expect.stringContaining('CrashLoop'),
+    0o600,
+  ]);
+  expect(readFileSync(page, 'utf8') + worker.log()).not.toContain(OUTPUT);
+
+  await worker.kill();
+  const inClear = await world.start({ target, image: V2 }, 'in-clear');
+  const rollward = await Rollward.connect({ address: world.address, cluster: world.cluster });
+  world.atEnd(() => rollward.close());
+  const refusals = await Promise.all([
+    world.rollward('undo', target, '--id=keyless'),
+    world.rollward('pause', 'in-clear', '--reason', MARKER),
+  ]);
+  for (const { code, stderr } of refusals)
+    expect([code, stderr]).toEqual([2, expect.stringContaining('Nothing was sent')]);
+  const stages = [{ name: 'web', rollout: { target, image: V2 } }];
+  await expect(rollward.pipeline({ name: 'p', stages }, { id: 'keyless' })).rejects.toThrow('Nothing was sent');
+  await expect(world.client.workflow.getHandle('keyless').describe()).rejects.toThrow('not found');
+  expect(await inClear.payloads()).not.toContain(MARKER);
 });
 
 test('a rollout outlasts a worker with the wrong key, and a rotation', async ({ world }) => {

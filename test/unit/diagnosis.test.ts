@@ -81,8 +81,27 @@ const attach = (user: string) => [event('FailedAttachVolume', `Multi-Attach erro
 const DENIAL = 'admission webhook "policy" denied the request';
 const NO_COMMAND = 'exec: "nope": executable file not found in $PATH';
 
+/** As a kubelet before 1.32 has it. */
+const BACKING_OFF = waiting('ImagePullBackOff', 'Back-off pulling image "web:2"');
+const failedPull = (said: string) => [
+  event('Failed', 'Error: ImagePullBackOff'),
+  event('Failed', `Failed to pull image "web:2": ${said}`, { age: 9 }),
+];
+function gated(...more: object[]) {
+  const { status, ...rest } = pod({ ...running(9), ready: true });
+  const message = 'corresponding condition of pod readiness gate "lb.test/in" does not exist.';
+  const conditions = [{ type: 'Ready', status: 'False', reason: 'ReadinessGatesNotReady', message }, ...more];
+  return { ...rest, status: { ...status, conditions } };
+}
+
 const CASES: [string, Case, code: string, final: boolean, says?: string][] = [
-  ['a first exit', { pods: [pod({ state: exit(3) })] }, 'CrashLoop', false, 'kubectl logs p -c app -n shop"'],
+  [
+    'a first exit',
+    { pods: [pod({ state: exit(3) })] },
+    'CrashLoop',
+    false,
+    '{"namespace":"shop","pod":"p","name":"app"}',
+  ],
   [
     'a second exit',
     { pods: [pod({ restartCount: 1, state: { waiting: {} }, lastState: exit(3) })] },
@@ -95,7 +114,7 @@ const CASES: [string, Case, code: string, final: boolean, says?: string][] = [
     { pods: [pod({ restartCount: 3, ...running(1), lastState: exit(3) })] },
     'CrashLoop',
     false,
-    '--previous',
+    '3 times',
   ],
   [
     'a long run after three',
@@ -162,6 +181,29 @@ const CASES: [string, Case, code: string, final: boolean, says?: string][] = [
     false,
   ],
   ['a throttled pull', { pods: [pull('429 Too Many Requests')] }, 'ImagePull', false, 'may recover'],
+  [
+    'a resolver that is down',
+    { pods: [pull('dial tcp: lookup r.test on 10.0.0.2:53: server misbehaving')] },
+    'ImagePull',
+    false,
+  ],
+  ['a back-off with no cause', { pods: [BACKING_OFF] }, 'ImagePull', false],
+  [
+    'a back-off after a 429',
+    { pods: [BACKING_OFF], events: failedPull('429 Too Many Requests') },
+    'ImagePull',
+    false,
+    '429',
+  ],
+  ['a back-off after a 404', { pods: [BACKING_OFF], events: failedPull('not found') }, 'ImagePull', true, 'not found'],
+  ['a gate that nothing sets', { pods: [gated()] }, 'NotReady', false, 'waits for readiness gate lb.test/in.'],
+  [
+    'a gate that is closed',
+    { pods: [gated({ type: 'lb.test/in', status: 'False', reason: 'Unhealthy' })] },
+    'NotReady',
+    false,
+    'condition lb.test/in is False: Unhealthy',
+  ],
   ['no such registry', { pods: [pull('connection refused')] }, 'ImagePull', true],
   ['a registry that has served a peer', { pods: [pull('connection refused'), good('q')] }, 'ImagePull', false],
   ['a bad image name', { pods: [waiting('InvalidImageName', '', 0)] }, 'ImagePull', true],

@@ -22,6 +22,7 @@ import { hasEnded } from '../../planning/readiness.js';
 import { suspectsAmong } from '../../planning/suspects.js';
 import type { Context } from '../context.js';
 import { Inquiry } from '../inquiry.js';
+import { JobLog } from './job-log.js';
 import { earlierEntries, entryFor, type ObjectTask, refOf } from './ledger.js';
 import { poll } from './poll.js';
 import { naming } from './preview.js';
@@ -31,7 +32,7 @@ const EXPIRY = ['spec', 'ttlSecondsAfterFinished'];
 /** A longer gap between two looks means that the worker or the API server was away, which is not the Job's fault. */
 const LONGEST_TICK_MS = 2000;
 
-type Watcher = Pick<Context, 'api' | 'report' | 'earlier'>;
+type Watcher = Pick<Context, 'api' | 'report' | 'earlier' | 'showsLogs'>;
 
 /** Starts the Job, at most once for a key, and waits until it has completed. */
 export async function runJob(context: Watcher, task: ObjectTask): Promise<{ slots: number }> {
@@ -75,12 +76,13 @@ async function podsOf(api: KubeApi, job: Job): Promise<Pod[]> {
 }
 
 async function awaitCompletion(
-  { api, report, earlier }: Watcher,
+  { api, report, earlier, showsLogs }: Watcher,
   { object, request }: ObjectTask,
   uid: string | undefined,
 ): Promise<void> {
   const { name, namespace = '' } = object.metadata;
   const inquiry = new Inquiry({ api, ref: { namespace } });
+  const log = new JobLog({ api, showsLogs }, name);
   let stalledMs = earlier?.stalledMs ?? 0;
   let last = { at: Date.now(), ended: 0 };
   await poll(api, Infinity, async () => {
@@ -93,7 +95,8 @@ async function awaitCompletion(
       );
     if (endOf(job)?.type === 'Complete') return true;
     const pods = await podsOf(api, job);
-    if (endOf(job)) throw new Problem(explainFailure(job, pods));
+    if (endOf(job)) throw new Problem(await log.addTo(explainFailure(job, pods)));
+    await log.follow(pods);
 
     const now = { at: Date.now(), ended: pods.filter(hasEnded).length };
     const advances = isWorking(pods) || now.ended > last.ended;
@@ -104,7 +107,7 @@ async function awaitCompletion(
     if (!advances && (late || idleness().final)) {
       const suspects = suspectsAmong(pods);
       await inquiry.gather({ ...suspects, objects: [...suspects.objects, job] });
-      const cause = inquiry.qualify(idleness().finding);
+      const cause = inquiry.qualify(await log.addTo(idleness().finding));
       throw new Problem(didNotStart(job, cause, late ? request.progressDeadline : undefined));
     }
     report({

@@ -1,12 +1,15 @@
 import { discard, startCheckPod } from '../../kubernetes/check-pods.js';
 import { jobPod } from '../../manifests/hook-pod.js';
-import { type Hook, hookExit } from '../../model/hooks.js';
+import { containerOf } from '../../model/findings.js';
+import { type Hook, HOOK_CONTAINER, hookExit } from '../../model/hooks.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { judgeJob } from '../../planning/checks/job.js';
 import { inconclusive, type Reading } from '../../planning/checks/reading.js';
+import { statusesOf } from '../../planning/readiness.js';
 import { isSlow, suspectsAmong } from '../../planning/suspects.js';
 import type { Context, OpenSession } from '../context.js';
 import { Inquiry } from '../inquiry.js';
+import { homeOf, keepOutput, readOutput } from '../keep-log.js';
 import { confirmWatched } from '../observe.js';
 import { withResolution } from '../resolve-request.js';
 import type { MeasureTask } from './measure.js';
@@ -33,11 +36,27 @@ export async function runJob(context: Context, session: OpenSession, task: Measu
     const clock = { now, elapsedMs: now - Date.parse(run.startedAt), progressDeadlineMs };
     const reading = judgeJob(pod, job, clock, inquiry.clues);
     if (reading) {
+      const told = reading.verdict === 'passed' ? reading : await withOutput(context, session, pod, reading);
       // One that has exited stays until the next, so that a retry reaches the same verdict.
       if (!hookExit(pod)) await discard(session, pod);
-      return reading;
+      return told;
     }
     if (pod.status?.phase === 'Pending' && isSlow(pod, now)) inquiry.follow(() => suspectsAmong([pod]));
     context.report({ message: `Waiting for pod ${run.pod}, of check ${check.name}.` });
   }
+}
+
+/** That of the command, or else of the sidecar that kept it from starting. */
+async function withOutput(
+  context: Context,
+  { fence, record }: OpenSession,
+  pod: Pod,
+  reading: Reading,
+): Promise<Reading> {
+  const begun = statusesOf(pod).filter(({ state, restartCount }) => restartCount > 0 || (state && !state.waiting));
+  const status = begun.find(({ name }) => name === HOOK_CONTAINER) ?? begun.at(-1);
+  if (!status) return reading;
+  const output = await readOutput(context.api, containerOf(pod, status.name));
+  const { log, note } = await keepOutput(context, homeOf(fence.ref.target, record.canRollBack), output);
+  return { ...reading, message: [reading.message, note].filter(Boolean).join(' '), ...(log && { log }) };
 }
