@@ -5,7 +5,7 @@ import { budgetLock, findLock, type LockRecord, type Resolution } from '../kuber
 import { asLabelSelector, liveSource, type Owner, type Source } from '../kubernetes/source.js';
 import { Scout } from '../kubernetes/surroundings.js';
 import { summariseChange } from '../manifests/difference.js';
-import { hookPod, jobPod } from '../manifests/hook-pod.js';
+import { hookPod, jobPod, settingFor } from '../manifests/hook-pod.js';
 import { error, type Finding, type FindingCode, Problem, warning } from '../model/findings.js';
 import { HOOK_PHASES } from '../model/hooks.js';
 import { containersOf, type Pod } from '../model/kubernetes.js';
@@ -82,7 +82,8 @@ export async function forecast(
   const hookPods = Object.fromEntries(
     HOOK_PHASES.flatMap((phase) => {
       const hook = paced.hooks[phase];
-      return hook ? [[phase, hookPod(phase, hook, survey.template, proposal.hookSetting, request.namespace)]] : [];
+      const setting = settingFor(proposal.hookSetting, request.hooks?.[phase]);
+      return hook ? [[phase, hookPod(phase, hook, survey.template, setting, request.namespace)]] : [];
     }),
   );
   const jobPods = checksOf(request).flatMap(({ name: check, job }) =>
@@ -93,7 +94,7 @@ export async function forecast(
     survey.replacesPods ? floorsOf(scout, [...oldPods, ...newPods], paced) : [],
     startsPods ? scout.surroundings(proposal.podTemplate, oldPods) : undefined,
     checkOverlap(scout, request.target, proposal),
-    checkHooks(api, request.namespace, [...Object.values(hookPods), ...jobPods]).catch((thrown: unknown) => {
+    checkHooks(api, request.namespace, [...Object.values(hookPods), ...jobPods], proposal).catch((thrown: unknown) => {
       if (!request.dryRun || !denialIn(thrown)) throw thrown;
       scout.noteUnchecked('create pods, as a dry run', 'admission');
     }),

@@ -1,25 +1,34 @@
 import type { KubeApi } from '../kubernetes/api.js';
 import { ApiError, unless } from '../kubernetes/api-error.js';
 import { checkPermissions } from '../kubernetes/cluster-check.js';
-import type { TimedRequest } from '../kubernetes/drivers/driver.js';
+import type { Proposal, TimedRequest } from '../kubernetes/drivers/driver.js';
 import { dryRun } from '../kubernetes/dry-run.js';
 import { startHookPod, stopHookPods } from '../kubernetes/hook-pods.js';
 import { Superseded } from '../kubernetes/interruptions.js';
 import type { HookRun } from '../kubernetes/lock.js';
-import { hookPod } from '../manifests/hook-pod.js';
-import { error, type Finding } from '../model/findings.js';
+import { asLabelSelector, type Owner } from '../kubernetes/source.js';
+import { hookPod, settingFor } from '../manifests/hook-pod.js';
+import { error, type Finding, Problem } from '../model/findings.js';
 import type { HookPhase } from '../model/hooks.js';
 import type { Pod } from '../model/kubernetes.js';
+import { checkHookLabels, type SelectingService } from '../planning/hook-labels.js';
 import { judgeHook } from '../planning/hooks.js';
 import { hasEnded } from '../planning/readiness.js';
 import { isSlow, suspectsAmong } from '../planning/suspects.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { Inquiry } from './inquiry.js';
+import { homeOf, withLog } from './keep-log.js';
 import { confirmWatched } from './observe.js';
 import { withResolution } from './resolve-request.js';
 
 /** A hook that could not even be created must not be found out half way. */
-export async function checkHooks(api: KubeApi, namespace: string, pods: Pod[]): Promise<void> {
+export async function checkHooks(
+  api: KubeApi,
+  namespace: string,
+  pods: Pod[],
+  proposal: Proposal<unknown>,
+): Promise<void> {
+  await checkLabels(api, namespace, pods, proposal);
   if (pods.length > 0) await checkPermissions(api, namespace, { Pod: ['get', 'create', 'delete'] });
   // A conflict means that it passed every check, and only its name is taken, by an earlier hook.
   for (const pod of pods) {
@@ -28,6 +37,24 @@ export async function checkHooks(api: KubeApi, namespace: string, pods: Pod[]): 
       if (!(thrown instanceof ApiError && thrown.toFinding().code === 'QuotaExceeded')) throw thrown;
     });
   }
+}
+
+async function checkLabels(api: KubeApi, namespace: string, pods: Pod[], proposal: Proposal<unknown>): Promise<void> {
+  // Those of OpenShift's deployer are on every hook of a DeploymentConfig, and nothing of a workload selects by them.
+  const labelled = pods.filter(({ metadata }) =>
+    Object.keys(metadata.labels ?? {}).some((key) => !key.startsWith('openshift.io/')),
+  );
+  if (labelled.length === 0) return;
+  const workloads = [proposal.wanted, ...(proposal.live ? [proposal.live] : [])];
+  const claimants = {
+    selectors: workloads.flatMap((workload) =>
+      'selector' in workload.spec ? asLabelSelector(workload as unknown as Owner) : [],
+    ),
+    templates: [proposal.podTemplate, ...workloads.map(({ spec }) => spec.template)],
+    services: (await api.list<SelectingService>({ kind: 'Service', namespace })).items,
+  };
+  const findings = labelled.flatMap((pod) => checkHookLabels(pod, claimants));
+  if (findings.length > 0) throw new Problem(...findings);
 }
 
 export interface HookTask extends Turn {
@@ -75,8 +102,9 @@ export function runHook(context: Context, task: HookTask): Promise<{ failure?: F
       if (pod.status?.phase === 'Pending' && isSlow(pod, now)) inquiry.follow(() => suspectsAmong([pod]));
       if (state.kind === 'succeeded') return {};
       if (state.kind === 'failed') {
+        const failure = await withLog(context, homeOf(task.lock.target, record.canRollBack), state.finding);
         await stopHookPods(session);
-        return { failure: inquiry.qualify(state.finding) };
+        return { failure: inquiry.qualify(failure) };
       }
       context.report({ message: state.message });
       await view.changed(500);
@@ -97,5 +125,6 @@ async function startOnce(session: OpenSession, { phase, request, lock, step }: H
   );
   const hook = request.hooks?.[phase] ?? survey.hooks?.[phase];
   if (!hook) throw new Superseded(`Someone removed the ${phase} hook during the rollout.`);
-  return startHookPod(session, hookPod(phase, hook, survey.template, hookSetting, lock.namespace), hookSetting);
+  const setting = settingFor(hookSetting, request.hooks?.[phase]);
+  return startHookPod(session, hookPod(phase, hook, survey.template, setting, lock.namespace), hookSetting);
 }

@@ -37,7 +37,7 @@ export async function startCheckPod(session: Session, check: string, number: num
   if (claimed.uid) return claimed;
   await clearEarlier(session, family);
 
-  const labels = { [FAMILY_LABEL]: family, [ROLLOUT_LABEL]: rolloutMark(session) };
+  const labels = { ...wanted.metadata.labels, [FAMILY_LABEL]: family, [ROLLOUT_LABEL]: rolloutMark(session) };
   for (;;) {
     // Read first: if the pod has the last of a quota, creating it again is refused before the name is looked at.
     const pod =

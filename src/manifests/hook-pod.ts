@@ -8,6 +8,7 @@ import {
 } from '../model/hooks.js';
 import type { Container, Pod, PodTemplate } from '../model/kubernetes.js';
 import { nearMatch } from '../model/wording.js';
+import { identityAmong, sidecarsOf, type Volume } from './hook-sidecars.js';
 
 /** What a driver knows about the hooks of its kind. */
 export interface HookSetting {
@@ -19,12 +20,19 @@ export interface HookSetting {
   adoptsExisting?: boolean;
   /** OpenShift gives a hook less of the template than people expect elsewhere. */
   openShiftRules: boolean;
+  /** The hook is from the input, so it has what it would for any kind, and OpenShift's variables too. */
+  fromInput?: boolean;
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
 }
 
 const GRACE_SECONDS = 10;
 const LONGEST_NAME = 253;
+
+/** `given` is the input's hook for the phase, if it has one. */
+export function settingFor(setting: HookSetting, given: Hook | undefined): HookSetting {
+  return { ...setting, fromInput: given !== undefined };
+}
 
 export function hookPod(
   phase: HookPhase,
@@ -54,8 +62,8 @@ export function jobPod(
 }
 
 /**
- * A pod that runs one command. It never has the app's labels, probes or affinity: a Service must not send it traffic,
- * and the app's own pods must not keep it off a node.
+ * A pod that runs one command. It has none of the app's probes or affinity, and of its labels only those of identity:
+ * a Service must not send it traffic, and the app's own pods must not keep it off a node.
  */
 function taskPod(
   { subject, suffix }: { subject: string; suffix: string },
@@ -64,10 +72,18 @@ function taskPod(
   setting: HookSetting,
   namespace: string,
 ): Pod {
-  const { name, openShiftRules, labels, annotations } = setting;
+  const { name, openShiftRules } = setting;
+  const sparing = openShiftRules && !setting.fromInput;
   const spec = template.spec ?? { containers: [] };
   const app = chooseContainer(subject, hook, spec.containers);
-  const volumes = forHookContainer(chooseVolumes(subject, hook, spec.volumes ?? []));
+  const chosen = chooseVolumes(subject, hook, spec.volumes ?? []);
+  const { sidecars, volumes } = sparing ? { sidecars: [], volumes: chosen } : sidecarsOf(template, chosen);
+  const [labels, annotations] = (['labels', 'annotations'] as const).map((field) => ({
+    ...(!sparing && identityAmong(template.metadata?.[field])),
+    ...hook[field],
+    ...setting[field],
+  }));
+  const rename = <T>(part: T[]): T[] => forHookContainer(part, sidecars);
   const ownEnv = [
     ...(hook.env ?? []),
     ...(openShiftRules
@@ -83,14 +99,11 @@ function taskPod(
     image: app.image,
     imagePullPolicy: app.imagePullPolicy,
     workingDir: app.workingDir,
-    env: forHookContainer([
-      ...(app.env ?? []).filter((entry) => !ownEnv.some((own) => own.name === entry.name)),
-      ...ownEnv,
-    ]),
+    env: rename([...(app.env ?? []).filter((entry) => !ownEnv.some((own) => own.name === entry.name)), ...ownEnv]),
     resources: app.resources,
     securityContext: app.securityContext,
-    volumeMounts: app.volumeMounts?.filter((mount) => volumes.some((volume) => volume.name === mount.name)),
-    ...(!openShiftRules && { envFrom: app.envFrom }),
+    volumeMounts: app.volumeMounts?.filter((mount) => chosen.some((volume) => volume.name === mount.name)),
+    ...(!sparing && { envFrom: app.envFrom }),
   };
   return {
     apiVersion: 'v1',
@@ -98,7 +111,8 @@ function taskPod(
     metadata: { name: name.slice(0, LONGEST_NAME - suffix.length) + suffix, namespace, labels, annotations },
     spec: {
       containers: [container],
-      volumes,
+      ...(sidecars.length > 0 && { initContainers: rename(sidecars) }),
+      volumes: rename(volumes),
       restartPolicy: 'Never',
       // So that it ends even if its rollout is terminated. While there is one, that stops it a little earlier.
       activeDeadlineSeconds: Math.ceil((hook.timeout ?? DEFAULT_HOOK_TIMEOUT_MS) / 1000) + GRACE_SECONDS,
@@ -106,7 +120,7 @@ function taskPod(
       securityContext: spec.securityContext,
       imagePullSecrets: spec.imagePullSecrets,
       nodeSelector: spec.nodeSelector,
-      ...(!openShiftRules && {
+      ...(!sparing && {
         serviceAccountName: spec.serviceAccountName,
         automountServiceAccountToken: spec.automountServiceAccountToken,
         tolerations: spec.tolerations,
@@ -117,8 +131,9 @@ function taskPod(
 }
 
 /** A kubelet does not start a pod that asks for the resources of a container which it lacks. */
-function forHookContainer<T>(part: T[]): T[] {
-  const rename = (key: string, value: unknown): unknown => (key === 'containerName' ? HOOK_CONTAINER : value);
+function forHookContainer<T>(part: T[], sidecars: Container[]): T[] {
+  const rename = (key: string, value: unknown): unknown =>
+    key === 'containerName' && !sidecars.some(({ name }) => name === value) ? HOOK_CONTAINER : value;
   return JSON.parse(JSON.stringify(part), rename) as T[];
 }
 
@@ -138,13 +153,12 @@ function chooseContainer(subject: string, { container }: Hook, containers: Conta
   );
 }
 
-type Volume = NonNullable<NonNullable<PodTemplate['spec']>['volumes']>[number];
-
-/** By default, only configuration: a claim may be one that just one pod can mount. */
+/** By default, only configuration and credentials, which inline CSI volumes hold: a claim may be one that just one pod can mount. */
 function chooseVolumes(subject: string, { volumes: wanted }: Hook, volumes: Volume[]): Volume[] {
   if (!wanted)
     return volumes.filter(
-      (volume) => volume.configMap ?? volume.secret ?? volume.projected ?? volume.downwardAPI ?? volume.emptyDir,
+      (volume) =>
+        volume.configMap ?? volume.secret ?? volume.projected ?? volume.downwardAPI ?? volume.emptyDir ?? volume.csi,
     );
   const unknown = wanted.find((name) => !volumes.some((volume) => volume.name === name));
   if (unknown === undefined) return volumes.filter(({ name }) => wanted.includes(name));

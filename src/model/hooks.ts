@@ -13,6 +13,9 @@ export interface Hook {
   env?: NonNullable<Container['env']>;
   /** Names of the template's volumes to mount. */
   volumes?: string[];
+  /** For the pod. */
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
   /** In milliseconds, once the input has been read. */
   timeout?: number;
 }

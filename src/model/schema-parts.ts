@@ -43,6 +43,7 @@ export const oneOf = <const T extends readonly string[]>(...values: T): z.ZodTyp
 export const text = (most: number): z.ZodString => z.string('text').max(most, `text of at most ${most} characters`);
 export const flag = z.boolean('true or false');
 
+const marks = z.record(z.string(), z.string('text; put true or a number in quotes'), 'a map from names to text');
 const COMMAND = 'a list of words, such as [./migrate, --all]';
 export const hookSchema = z.strictObject(
   {
@@ -53,6 +54,8 @@ export const hookSchema = z.strictObject(
       .array(z.looseObject({ name: z.string('a name') }, 'a map with a name'), 'a list, as in a container')
       .optional(),
     volumes: z.array(z.string("a volume's name"), 'a list of names').optional(),
+    labels: marks.optional(),
+    annotations: marks.optional(),
     timeout: duration(1).optional(),
   },
   'a map with a command',

@@ -166,6 +166,7 @@ describe("a hook's pod", () => {
     podSpec: {
       serviceAccountName: 'app',
       automountServiceAccountToken: false,
+      initContainers: [{ name: 'proxy', image: 'proxy:v1', restartPolicy: 'Always' }],
       volumes: [
         { name: 'scratch', emptyDir: {} },
         { name: 'host', hostPath: { path: '/srv' } },
@@ -208,13 +209,17 @@ describe("a hook's pod", () => {
 
   test("of another kind has the app's account and configuration, and none of its labels", async ({ world }) => {
     await world.create(account);
-    await world.roll({ manifest: manifestOf('Deployment', template), hooks: { pre: { command: ['./migrate'], env } } });
+    await world.roll({
+      manifest: manifestOf('Deployment', template),
+      hooks: { pre: { command: ['./migrate'], env, labels: { role: 'hook' } } },
+    });
     const [{ metadata, spec }] = await hookPods(world);
     expect([metadata.labels.app, spec.serviceAccountName, names(spec.volumes)]).toEqual([
       undefined,
       'app',
       ['scratch'],
     ]);
+    expect([metadata.labels.role, names(spec.initContainers)]).toEqual(['hook', ['proxy']]);
     expect(spec.containers[0]).toMatchObject({
       envFrom: template.container.envFrom,
       volumeMounts: [{ name: 'scratch' }],
@@ -222,8 +227,12 @@ describe("a hook's pod", () => {
   });
 
   test('that could not be made is refused beforehand', async ({ world }) => {
-    const target = await world.workload('Deployment');
+    const target = await world.workload('Deployment', { labels: { tier: 'front' } });
+    const spec = { selector: { tier: 'front' }, ports: [{ port: 80 }] };
+    await world.create({ apiVersion: 'v1', kind: 'Service', metadata: { name: 'front' }, spec });
     for (const [hook, says] of [
+      [{ labels: { tier: 'front' } }, 'Service front'],
+      [{ labels: { app: 'web', tier: 'front' } }, 'would adopt it'],
       [{ container: 'ap' }, 'container "ap"'],
       [{ volumes: ['data'] }, 'volume "data"'],
       [{ env: [{ name: 'A', valu: 'x' }] }, 'env[0].valu'],
