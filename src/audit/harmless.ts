@@ -19,15 +19,15 @@ export const SENTENCES = words('cause doubt evidence incomplete message remedy s
 
 /** Numbers, durations, and what holds further fields. */
 export const STRUCTURE = words(`
-  apply approvals attempt backoff baseline blanket blueGreen board bounds change changing checks child closesAt
+  activation_index apply approvals attempt backoff baseline blanket blueGreen board bounds change changing checks child closesAt
   clusterIdentity complete_time concurrency configs corrections count counts course decisions done effects entries epoch
   errand events failed failure failureLimit finding findings finishedAt flags gates goal halt hooks http inconclusive
   inconclusiveLimit index input interval job journal keepOld lock max maxSurge maxTotal maxUnavailable measurement
   measurements memo memories mid milliseconds min minAvailable minimumReplicas nanos needsReady nextAt notice number
-  opening original_schedule_time owner ownership passed pendingHooks percent pipeline placements plan plans position post
-  pre profiles progressDeadline prometheus ready ref refs replanned replicas report request resting result reversal
+  opening original_schedule_time owner ownership passed pendingHooks percent pipeline placements plan plans pods position post
+  pre profiles progressDeadline prometheus ready receivedAt ref refs replanned replicas report request resting result reversal
   rollDelay rollout route runs samples schedulerUpgrade schemaVersion seconds seq settle signal size slot slots soak
-  soaked soakUntil stages start status steps taken tally timeout toRevision tries turn undoChild updatePercent value
+  soaked soakUntil spec stages start status steps taken tally timeout toRevision tries turn undoChild updatePercent value
   verifyFor version wait waiting wave window with workflow`);
 
 /** Milliseconds, a check's progress under its name, and a cluster's identity under its task queue. */
@@ -39,6 +39,9 @@ export const NUMBER_MAPS = words('after before clocks expect scoreWeights');
 
 /** Kubernetes objects, or a part of one. */
 export const KUBERNETES = words('manifest manifests object objects');
+
+/** As in `configmap/settings`. */
+export const OBJECT_LABEL = /^[a-z.]+\/[\w.:-]+$/;
 
 const REFERENCE = String.raw`(configMap|secret)(Ref|KeyRef)?\.(name|key|secretName)`;
 const CONTAINER = String.raw`name|image|imagePullPolicy|env\.name|(env\.valueFrom|envFrom)\.${REFERENCE}|resources\.(limits|requests)\.(cpu|memory)|volumeMounts\.name|ports\.(containerPort|hostPort)`;
@@ -63,9 +66,9 @@ export const PHRASES = new RegExp(
     /^evidence may be missing: [\w ]+$/,
     /^(It printed nothing\.|Its worker was stopped\.|(See why|Read|While the pod exists|Its log could not)\b.* with: kubectl .*)$/,
     /^condition [\w./-]+ (has not been set|is \w+)/,
-    /^(BackoffLimitExceeded|DeadlineExceeded|PodFailurePolicy)\b/,
+    /^(BackoffLimitExceeded|DeadlineExceeded|PodFailurePolicy)\b(: Job (has reached the specified backoff limit|was active longer than specified deadline))?/,
     /^(container [\w-]+: )?(Liveness|Readiness|Startup) probe failed/,
-    /HTTP probe failed with statuscode: \d+|connection refused|context deadline exceeded|\bE(CONN[A-Z]+|TIMEDOUT|NOTFOUND)\b/,
+    /HTTP probe failed with statuscode: \d+|(dial tcp( [\d.:]+)?: connect: )?connection refused|context deadline exceeded|\bE(CONN[A-Z]+|TIMEDOUT|NOTFOUND)\b/,
     /\d+\/\d+ nodes are available|MountVolume\.\w+ failed for volume "[\w-]+"/,
     /Cannot reach the Kubernetes API server at https?:\/\/[\w.:[\]-]+/,
     /admission webhook "[\w.-]+" denied the request|failed calling webhook "[\w.-]+"/,

@@ -54,7 +54,8 @@ class Masker {
   }
 
   field(value: unknown, key: string, parent = ''): unknown {
-    if (harmless.KUBERNETES.has(key)) return this.#kubernetes(value, '');
+    if (key === 'objects' && Array.isArray(value) && value.every(isLabel)) return value;
+    if (harmless.KUBERNETES.has(key) || (isObject(value) && 'metadata' in value)) return this.#kubernetes(value, '');
     if (key === 'env') return this.#kubernetes(value, 'spec.containers.env');
     if (harmless.NUMBER_MAPS.has(key))
       return mapChildren(isObject(value) ? value : this.#withhold(value), (child) => this.field(child, 'value'));
@@ -127,6 +128,10 @@ class Masker {
       return withheld();
     }
   }
+}
+
+function isLabel(value: unknown): boolean {
+  return typeof value === 'string' && harmless.OBJECT_LABEL.test(value);
 }
 
 function isKnown(key: string): boolean {

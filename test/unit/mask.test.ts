@@ -8,6 +8,7 @@ import { recordOf } from '../../src/audit/record.js';
 import { ApiError } from '../../src/kubernetes/api-error.js';
 import { error } from '../../src/model/findings.js';
 import { LAST_APPLIED } from '../../src/model/kubernetes.js';
+import { readRecordings } from '../support/recordings.js';
 
 /** A plain word, so that only its place can give it away. */
 const SECRET = 'swordfish';
@@ -46,6 +47,7 @@ describe('a value is masked', () => {
       (value) => ({ manifests: [{ parameters: [{ name: 'P', value }], objects: [workload({ args: [value] })] }] }),
     ],
     ['a list of Secrets', (value) => ({ manifests: [{ kind: 'SecretList', items: [{ stringData: { a: value } }] }] })],
+    ['an object in place of an input', (value) => ({ kind: 'Database', metadata: {}, spec: { user: value } })],
     ['a manifest as text', (value) => ({ manifest: value })],
     [
       'a hook',
@@ -166,6 +168,15 @@ test('the recorded histories give the same records when they are masked, and so 
     expect(recordOf(maskRuns(runs))).toEqual(recordOf(runs));
     expect(maskValue(record)).toEqual(record);
   }
+});
+
+test('nor does masking change the record of any recorded path, unless the API server is quoted in it', () => {
+  const changed = Object.entries(readRecordings('test/recorded/0.1.0-paths'))
+    .filter(([, { key }]) => !key)
+    .flatMap(([, { closed }]) => closed.map((run) => [{ ...run, runId: 'r' }]))
+    .map((runs) => [recordOf(runs), recordOf(maskRuns(runs))].map((record) => JSON.stringify(record)))
+    .filter(([before, after]) => before !== after);
+  expect(changed.map(([before]) => before)).toEqual([expect.stringContaining('is invalid')]);
 });
 
 test("a stage's word that it is verifying is no person's act", () => {
