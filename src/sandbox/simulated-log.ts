@@ -1,11 +1,11 @@
 import type { Pod } from '../model/kubernetes.js';
-import { statusesOf } from '../planning/readiness.js';
 import { ContainerLog } from './container-log.js';
 import { OUTPUT } from './container-run.js';
 
 /** What a simulated container is taken to have printed: a line as it starts, and another if it fails. */
 export function simulatedLogs(pod: Pod, container: string): Partial<Record<'current' | 'previous', ContainerLog>> {
-  const { image = '', state, lastState } = statusesOf(pod).find(({ name }) => name === container) ?? {};
+  const statuses = [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
+  const { image = '', state, lastState } = statuses.find(({ name }) => name === container) ?? {};
   const logOf = ({ running, terminated }: NonNullable<typeof state> = {}): ContainerLog | undefined => {
     if (!running && !terminated) return undefined;
     const log = new ContainerLog();

@@ -24,7 +24,7 @@ test.for([
       await workflowService.respondWorkflowTaskFailed({
         ...asWorker,
         taskToken,
-        cause: 14 as any,
+        cause: 14,
         failure: { message: 'no' },
       });
   }
