@@ -165,6 +165,8 @@ describe("a hook's pod", () => {
     },
     podSpec: {
       serviceAccountName: 'app',
+      automountServiceAccountToken: false,
+      initContainers: [{ name: 'proxy', image: 'proxy:v1', restartPolicy: 'Always' }],
       volumes: [
         { name: 'scratch', emptyDir: {} },
         { name: 'host', hostPath: { path: '/srv' } },
@@ -172,10 +174,12 @@ describe("a hook's pod", () => {
     },
   };
   const env = [{ name: 'BEATEN', value: 'hook-secret' }];
+  const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'app' } };
   const names = (items) => items.map(({ name }) => name);
 
   test("from a DeploymentConfig follows OpenShift's rules, and its env stays out of the history", async ({ world }) => {
     const pre = { failurePolicy: 'Abort', execNewPod: { command: ['./migrate'], env, volumes: ['host'] } };
+    await world.create(account);
     const target = await world.workload('DeploymentConfig', {
       ...template,
       spec: { strategy: { labels: { role: 'hook' }, rollingParams: { pre } } },
@@ -187,8 +191,8 @@ describe("a hook's pod", () => {
     expect([metadata.labels.app, metadata.labels.role, spec.serviceAccountName, names(spec.volumes)]).toEqual([
       undefined,
       'hook',
-      undefined,
-      ['host'],
+      'default',
+      ['host', expect.stringMatching(/^kube-api-access-/)],
     ]);
     const { command, args, envFrom, env: merged } = spec.containers[0];
     expect([command, args, envFrom, merged.slice(0, 3)]).toEqual([
@@ -204,13 +208,18 @@ describe("a hook's pod", () => {
   });
 
   test("of another kind has the app's account and configuration, and none of its labels", async ({ world }) => {
-    await world.roll({ manifest: manifestOf('Deployment', template), hooks: { pre: { command: ['./migrate'], env } } });
+    await world.create(account);
+    await world.roll({
+      manifest: manifestOf('Deployment', template),
+      hooks: { pre: { command: ['./migrate'], env, labels: { role: 'hook' } } },
+    });
     const [{ metadata, spec }] = await hookPods(world);
     expect([metadata.labels.app, spec.serviceAccountName, names(spec.volumes)]).toEqual([
       undefined,
       'app',
       ['scratch'],
     ]);
+    expect([metadata.labels.role, names(spec.initContainers)]).toEqual(['hook', ['proxy']]);
     expect(spec.containers[0]).toMatchObject({
       envFrom: template.container.envFrom,
       volumeMounts: [{ name: 'scratch' }],
@@ -218,8 +227,12 @@ describe("a hook's pod", () => {
   });
 
   test('that could not be made is refused beforehand', async ({ world }) => {
-    const target = await world.workload('Deployment');
+    const target = await world.workload('Deployment', { labels: { tier: 'front' } });
+    const spec = { selector: { tier: 'front' }, ports: [{ port: 80 }] };
+    await world.create({ apiVersion: 'v1', kind: 'Service', metadata: { name: 'front' }, spec });
     for (const [hook, says] of [
+      [{ labels: { tier: 'front' } }, 'Service front'],
+      [{ labels: { app: 'web', tier: 'front' } }, 'would adopt it'],
       [{ container: 'ap' }, 'container "ap"'],
       [{ volumes: ['data'] }, 'volume "data"'],
       [{ env: [{ name: 'A', valu: 'x' }] }, 'env[0].valu'],
