@@ -1,9 +1,11 @@
+import { hasManagersNoted, withFieldsReturned, withManagersNoted } from '../manifests/ownership/loan.js';
 import { valueAt } from '../model/json.js';
-import { annotate, type KubeObject, type Pod, type Workload } from '../model/kubernetes.js';
+import { annotate, controllerOf, type KubeObject, type Pod, type Workload } from '../model/kubernetes.js';
 import { formatTarget } from '../model/target.js';
 import type { KubeApi } from './api.js';
 import { unless } from './api-error.js';
 import { doomOf, spare } from './doomed-pods.js';
+import { returnFields } from './field-ownership.js';
 import { LockLost } from './interruptions.js';
 import { describeOwner, type Ending, findLock, type Lock, type LockRecord, type LockRef, rewriteLock } from './lock.js';
 import { moveVersion, withoutMark } from './move-version.js';
@@ -79,7 +81,7 @@ export class Fence<State = unknown> {
   async write<T extends KubeObject>(changed: T, doomed: Pod[] = []): Promise<T | undefined> {
     const dooms = doomed.map(doomOf);
     await this.#mayWrite(changed, dooms);
-    const stamped = this.#stamp(changed, dooms.map((doom) => `/${doom}`).join(''));
+    const stamped = this.#stamp(await this.#borrow(changed), dooms.map((doom) => `/${doom}`).join(''));
     return unless([404, 409], this.api.replace(stamped));
   }
 
@@ -98,22 +100,28 @@ export class Fence<State = unknown> {
     return this.#untilWritten<T>(kind, name, async (object) => this.write(await change(object)));
   }
 
-  /** The last write to an object: it takes the token away, and always moves the resourceVersion. */
-  release<T extends KubeObject>(
+  /** The last write to an object: it takes the token away, always moves the resourceVersion, and returns the fields. */
+  async release<T extends KubeObject>(
     kind: Kind,
     name: string,
     change: (object: T) => T = (object) => object,
   ): Promise<T | undefined> {
     let found: string | undefined;
-    return this.#untilWritten<T>(kind, name, async (object) => {
+    const released = await this.#untilWritten<T>(kind, name, async (object) => {
       found ??= object.metadata.resourceVersion;
       await this.#mayWrite(object);
-      const written = await unless([404, 409], this.api.replace(withoutMark(withoutToken(change(object)))));
+      const changed = withoutMark(withoutToken(change(object)));
+      // With no note to keep for the fields that this write takes, it can return the others at once.
+      const last = hasManagersNoted(changed) ? withManagersNoted(changed) : withFieldsReturned(changed);
+      const written = await unless([404, 409], this.api.replace(last));
       if (!written || written.metadata.resourceVersion !== found) return written;
       // It is then read again, since what moved it may have been the very write that was to be stopped.
       await moveVersion(this.api, written);
       return undefined;
     });
+    // A token is that of a later rollout, which will return them itself.
+    await returnFields(this.api, released, (live) => !hasToken(live));
+    return released;
   }
 
   /** Does nothing if the object exists. */
@@ -187,6 +195,16 @@ export class Fence<State = unknown> {
     await this.confirm();
     const spared = notes.filter((note) => note.includes('@') && !stillDoomed.includes(note));
     await Promise.all(spared.map((doom) => spare(this.api, this.ref.namespace, doom)));
+  }
+
+  /** Notes who manages the fields, except on a workload's own controllers, which nobody applies. */
+  async #borrow<T extends KubeObject>(object: T): Promise<T> {
+    const { kind, metadata } = object;
+    if (kind.startsWith('Replica') && controllerOf(object)) return object;
+    if (metadata.managedFields || hasToken(object, this.ref.id)) return withManagersNoted(object);
+    // Watches leave the managers out. If these are of a later version, the write is refused anyway.
+    const managedFields = (await this.live.get(kind as Kind, metadata.name))?.metadata.managedFields;
+    return withManagersNoted({ ...object, metadata: { ...metadata, managedFields } });
   }
 
   #stamp<T extends KubeObject>(object: T, suffix = ''): T {

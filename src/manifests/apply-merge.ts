@@ -3,7 +3,9 @@ import { isObject, type JsonObject, omit, valueAt } from '../model/json.js';
 import { annotate, type KubeObject, LAST_APPLIED } from '../model/kubernetes.js';
 import { isA } from '../model/object-kinds.js';
 import { lastApplied, withoutServerFields } from './change.js';
+import { settleObject } from './exclusions.js';
 import { type MergeKeys, mergeThreeWays, POD_MERGE_KEYS } from './merge.js';
+import { withoutDeparted } from './ownership/departed.js';
 import { VALUE_FIELDS, withBlankValues, withStoredValues } from './secret-values.js';
 
 /** The server allows 256 KiB for all of an object's annotations. */
@@ -28,18 +30,26 @@ function merge(
   return { ...body, metadata: mergeThreeWays(applied.metadata, wanted.metadata, live?.metadata) } as KubeObject;
 }
 
-export function isTooLargeToRecord(manifest: KubeObject): boolean {
+function isTooLargeToRecord(manifest: KubeObject): boolean {
   return Buffer.byteLength(JSON.stringify(withBlankValues(manifest))) > LARGEST_RECORD_BYTES;
 }
 
-/** What `kubectl apply` would make of the live object. */
+/** Of a manifest that was too large, the last-applied annotation has only the metadata. */
+function hasWholeRecord(live: KubeObject): boolean {
+  const body = omit(lastApplied(live), 'apiVersion', 'kind', 'metadata');
+  return Object.keys(body).length > 0 || !isTooLargeToRecord(live);
+}
+
+/** What `kubectl apply` would make of the live object, if it knew all that has been applied to it. */
 export function afterApplying(manifest: KubeObject, live: KubeObject | undefined): KubeObject {
   const isSecret = isA(manifest, 'Secret');
   const wanted = annotate(isSecret ? withStoredValues(manifest) : manifest, {});
   const applied = isSecret ? withStoredValues(lastApplied(live)) : lastApplied(live);
   // Without encryption a manifest cannot give a Secret's values, so giving none does not ask for their removal.
   const kept = isSecret && !('data' in wanted) ? VALUE_FIELDS : [];
-  const merged = merge(omit(applied, ...kept), wanted, live, mergeKeysOf(manifest));
+  const named = { ...Object.fromEntries(kept.map((field) => [field, valueAt(live, [field])])), ...wanted };
+  const rest = live && withoutDeparted(live, named, hasWholeRecord(live));
+  const merged = settleObject(merge(omit(applied, ...kept), wanted, rest, mergeKeysOf(manifest)), wanted, live);
   const { apiVersion, kind, metadata } = wanted;
   const record = isTooLargeToRecord(wanted) ? { apiVersion, kind, metadata } : withBlankValues(wanted);
   // kubectl orders the keys differently, which is no reason to write.

@@ -16,7 +16,9 @@ import type { Manifest, Request } from '../model/request.js';
 import { nearMatch } from '../model/wording.js';
 import { type ContainerEdit, editContainer } from './container-edit.js';
 import { type Edit, undoEdits } from './edits.js';
+import { settleObject } from './exclusions.js';
 import { mergeThreeWays } from './merge.js';
+import { withoutDeparted } from './ownership/departed.js';
 
 /** A request, with the time that `restart` writes. It is fixed, so that a retry makes the same template. */
 export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 'restart' | 'replicas' | 'namespace'> {
@@ -93,8 +95,8 @@ function applyManifest<T extends Workload>(live: T | undefined, manifest: Manife
     ...rest,
     metadata: { ...metadata, namespace, annotations: omit(metadata.annotations, LAST_APPLIED) },
   };
-  const merged = mergeThreeWays(lastApplied(live), wanted, live) as T;
-  return annotate(merged, { [LAST_APPLIED]: `${JSON.stringify(wanted)}\n` });
+  const merged = mergeThreeWays(lastApplied(live), wanted, live && withoutDeparted(live, wanted)) as T;
+  return annotate(settleObject(merged, wanted, live), { [LAST_APPLIED]: `${JSON.stringify(wanted)}\n` });
 }
 
 export function lastApplied(live: KubeObject | undefined): Partial<Manifest> {

@@ -1,5 +1,6 @@
 import { sameValue } from '../model/digest.js';
-import { isObject, type JsonObject } from '../model/json.js';
+import { isObject, type JsonObject, valueAt } from '../model/json.js';
+import { withoutExcluded } from './exclusions.js';
 
 /** Lists that kubectl merges item by item, with the field that identifies an item. Any other list is replaced. */
 export type MergeKeys = ReadonlyMap<string, string>;
@@ -56,7 +57,7 @@ function mergeMaps(
     if (value === null) merged.delete(key);
     else if (value !== undefined) merged.set(key, mergeThreeWays(applied[key], value, live[key], keys, key));
   }
-  const result = Object.fromEntries(merged);
+  const result = withoutExcluded(field, wanted, Object.fromEntries(merged));
   const switchesMember =
     keys === POD_MERGE_KEYS && UNIONS.has(field) && Object.keys(wanted).length > 0 && !sameValue(result, live);
   return switchesMember ? Object.fromEntries([...merged].filter(([key]) => Object.hasOwn(wanted, key))) : result;
@@ -78,6 +79,9 @@ function mergeLists(applied: unknown[], wanted: unknown[], live: unknown[], keys
   // Order matters for env and init containers. Others' items keep their place relative to ours.
   [...(liveItems ?? [])].forEach(([key, item], position) => {
     if (wantedItems?.has(key) || appliedItems?.has(key)) return;
+    // A port goes by its number, but two cannot have one name.
+    const name = field === 'ports' ? valueAt(item, ['name']) : undefined;
+    if (name && wanted.some((port) => valueAt(port, ['name']) === name)) return;
     const next = merged.findIndex((entry) => entry.position > position);
     merged.splice(next < 0 ? merged.length : next, 0, { position, item });
   });

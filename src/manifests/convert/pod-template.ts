@@ -10,6 +10,6 @@ const PATHS = new Map<string, Path>([
 ]);
 
 /** Where an object keeps its pod's metadata and spec. A custom resource that shares a kind's name has no such place. */
-export function podTemplatePath({ apiVersion, kind }: ApiObject): Path | undefined {
+export function podTemplatePath({ apiVersion, kind }: Pick<ApiObject, 'apiVersion' | 'kind'>): Path | undefined {
   return /^((apps|batch|extensions|apps\.openshift\.io)\/)?v\w+$/.test(apiVersion) ? PATHS.get(kind) : undefined;
 }
