@@ -3,7 +3,7 @@ import { hasStatus, unless } from '../../kubernetes/api-error.js';
 import { checkVersion, missingPermissions, missingVerbs, reachCluster } from '../../kubernetes/cluster-check.js';
 import { discover, readLive, scoped, type Served } from '../../kubernetes/discovery.js';
 import { MEMORY_PERMISSIONS } from '../../kubernetes/memory.js';
-import { afterApplying, isSameObject, isTooLargeToRecord } from '../../manifests/apply-merge.js';
+import { afterApplying, isSameObject } from '../../manifests/apply-merge.js';
 import type { ApplyRequest } from '../../manifests/apply-request.js';
 import { type Finding, findingsOf, info, invalidInput, Problem, problem, warning } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
@@ -200,10 +200,5 @@ function cautions(object: KubeObject, live: KubeObject | undefined): Finding[] {
     `${label} becomes immutable, which cannot be undone.`,
     'Give the new version a new name.',
   );
-  const large = warning(
-    'NotApplied',
-    `${label} is too large for the last-applied annotation, so a field that a later manifest leaves out will stay.`,
-    'Set such a field to null.',
-  );
-  return [...(freezes ? [frozen] : []), ...(isTooLargeToRecord(object) ? [large] : [])];
+  return freezes ? [frozen] : [];
 }

@@ -1,7 +1,9 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { readLive } from '../../kubernetes/discovery.js';
+import { returnNotedFields } from '../../kubernetes/field-ownership.js';
 import { afterRestoring, fingerprintOf, isSameObject } from '../../manifests/apply-merge.js';
+import { withManagersNoted } from '../../manifests/ownership/loan.js';
 import { type Finding, info, isError, problem, warning } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
@@ -68,7 +70,9 @@ async function obstacles(api: KubeApi, entry: Entry): Promise<Finding[]> {
 async function putBack(api: KubeApi, entry: Entry): Promise<Finding[]> {
   for (;;) {
     const findings = await unless([409], putBackOnce(api, entry));
-    if (findings) return findings;
+    if (!findings) continue;
+    await returnNotedFields(api.serving(entry.resource), entry.object);
+    return findings;
   }
 }
 
@@ -84,7 +88,7 @@ async function putBackOnce(api: KubeApi, entry: Entry): Promise<Finding[]> {
   }
   if (!before) return remove(api, entry, live);
   const wanted = afterRestoring(before, live);
-  const restored = isSameObject(wanted, live) ? live : await api.serving(resource).replace(wanted);
+  const restored = isSameObject(wanted, live) ? live : await api.serving(resource).replace(withManagersNoted(wanted));
   if (fingerprintOf(restored) === fingerprintOf(before)) return [];
   throw problem(
     'NotUndone',

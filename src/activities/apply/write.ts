@@ -1,8 +1,10 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { discover, readLive, scoped, type Served } from '../../kubernetes/discovery.js';
+import { returnNotedFields } from '../../kubernetes/field-ownership.js';
 import { remember } from '../../kubernetes/memory.js';
 import { fingerprintOf, isSameObject } from '../../manifests/apply-merge.js';
+import { withManagersNoted } from '../../manifests/ownership/loan.js';
 import { formatDuration } from '../../model/duration.js';
 import { Problem, problem } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
@@ -36,6 +38,7 @@ export async function applyObject(api: KubeApi, task: ObjectTask): Promise<{ slo
   let slots: number | undefined;
   // A conflict may be no more than a controller's write of the status. The next round tells.
   while (slots === undefined) slots = await naming(object, unless([409], writeOnce(api, task, resource, object)));
+  await naming(object, returnNotedFields(api.serving(resource), object));
   if (isA(object, 'CustomResourceDefinition'))
     await naming(object, awaitEstablished(api, resource, object, task.request.progressDeadline));
   return { slots };
@@ -56,7 +59,7 @@ async function writeOnce(api: KubeApi, task: ObjectTask, resource: Served, objec
   const isHome = !live && isA(object, 'Namespace') && object.metadata.name === task.request.namespace;
   if (entries.length === 0 && !isHome) await note({ before: live, after: [fingerprintOf(stored)] });
   const served = api.serving(resource);
-  const written = fingerprintOf(await (live ? served.replace(merged) : served.create(merged)));
+  const written = fingerprintOf(await (live ? served.replace(withManagersNoted(merged)) : served.create(merged)));
   // A webhook may make something else of the real write than of the dry run.
   if (!entries.some(({ after }) => after.includes(written))) await note({ after: [written] });
   return entries.length;
