@@ -1,3 +1,4 @@
+import { Allowance } from '../manifests/allowance.js';
 import { readDocuments, type SourceDocument } from '../manifests/documents.js';
 import { objectsIn, type SourceObject } from '../manifests/objects.js';
 import { readParameterFile } from '../manifests/parameter-file.js';
@@ -30,12 +31,13 @@ interface Files {
 export async function readFiles(paths: string[]): Promise<Files> {
   const documents: Files['documents'][] = [];
   const findings: Finding[] = [];
+  const allowance = new Allowance();
   for (const path of paths) {
     const { files, skipped } = await filesAt(path);
     if (skipped.length > 0) findings.push(info('NotApplied', `Not read in ${path}: ${skipped.join(', ')}.`));
     for (const file of files)
       documents.push(
-        readDocuments(await readBytes(file), displayName(file)).map((document) => ({ ...document, file })),
+        readDocuments(await readBytes(file), displayName(file), allowance).map((document) => ({ ...document, file })),
       );
   }
   if (documents.every((found) => found.length === 0))

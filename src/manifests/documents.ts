@@ -2,6 +2,7 @@ import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { loadAll, YAMLException } from 'js-yaml';
 import { type Finding, invalidInput, type Problem, warning } from '../model/findings.js';
 import { formatPath, isObject, type Path } from '../model/json.js';
+import { Allowance } from './allowance.js';
 import { type Piece, splitJsonStream } from './json-stream.js';
 import { type Fault, KEY_FAULT, Outline } from './outline.js';
 import { isMergeKey, readingSchema } from './yaml-schema.js';
@@ -28,17 +29,22 @@ export function textOf(bytes: Uint8Array, file: string): string {
 }
 
 /** Reads YAML or JSON as kubectl would, but refuses a duplicate key. Empty documents are left out. */
-export function readDocuments(bytes: Uint8Array, file: string): SourceDocument[] {
-  return parseDocuments(textOf(bytes, file), file);
+export function readDocuments(bytes: Uint8Array, file: string, allowance?: Allowance): SourceDocument[] {
+  return parseDocuments(textOf(bytes, file), file, allowance);
 }
 
-export function parseDocuments(text: string, file: string): SourceDocument[] {
-  return splitJsonStream(text).flatMap((piece) => parsePiece(piece, file));
+export function parseDocuments(text: string, file: string, allowance = new Allowance()): SourceDocument[] {
+  const documents: SourceDocument[][] = [];
+  for (const piece of splitJsonStream(text)) documents.push(parsePiece(piece, file, allowance));
+  return documents.flat();
 }
 
-function parsePiece({ text, line }: Piece, file: string): SourceDocument[] {
+function parsePiece({ text, line }: Piece, file: string, allowance: Allowance): SourceDocument[] {
   const fault: Fault = (at, ...rest) => faultAt(`${file}:${at}`, ...rest);
-  const outline = new Outline(line, fault);
+  const outline = new Outline(line, fault, {
+    values: (added) => allowance.countValues(file, added),
+    document: () => allowance.countDocument(file),
+  });
   // The parser counts a few levels more than there are. `resolve` holds the exact limit.
   const options = { schema: readingSchema(), listener: outline.listener, maxDepth: DEEPEST_NESTING + 10 };
   let roots: unknown[];

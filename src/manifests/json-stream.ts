@@ -4,12 +4,11 @@ export interface Piece {
 }
 
 /** Cuts JSON objects that follow one another, as jq prints them, into pieces. Any other text is one piece. */
-export function splitJsonStream(text: string): Piece[] {
-  if (!/^\s*\{\s*["}]/.test(text)) return [{ text, line: 1 }];
-  const pieces: Piece[] = [];
+export function* splitJsonStream(text: string): Generator<Piece> {
+  const isJson = /^\s*\{\s*["}]/.test(text);
   const next = /\s*\{/y;
   let [start, startLine, line, depth, quoted] = [0, 1, 1, 0, false];
-  for (let at = 0; at < text.length; at++) {
+  for (let at = 0; isJson && at < text.length; at++) {
     const character = text[at];
     if (character === '\n') line++;
     else if (character === '"') quoted = !quoted;
@@ -18,9 +17,9 @@ export function splitJsonStream(text: string): Piece[] {
     else if (character === '}' && --depth === 0) {
       next.lastIndex = at + 1;
       if (!next.test(text)) break;
-      pieces.push({ text: text.slice(start, at + 1), line: startLine });
+      yield { text: text.slice(start, at + 1), line: startLine };
       [start, startLine] = [at + 1, line];
     }
   }
-  return [...pieces, { text: text.slice(start), line: startLine }];
+  yield { text: text.slice(start), line: startLine };
 }

@@ -14,6 +14,11 @@ export const KEY_FAULT = [
 
 export type Fault = (line: number, path: Path, message: string, remedy: string) => Problem;
 
+interface Counter {
+  values(added: number): void;
+  document(): void;
+}
+
 interface Node {
   line: number;
   position: number;
@@ -24,7 +29,7 @@ interface Node {
   lines?: Map<PropertyKey, number>;
 }
 
-/** Follows the parser to learn where each value stands, and stops it at a duplicate key or an alias bomb. */
+/** Follows the parser to learn where each value stands, and stops it at a duplicate key, an alias bomb or a limit. */
 export class Outline {
   /** The line on which each document starts. */
   readonly starts: number[] = [];
@@ -32,9 +37,11 @@ export class Outline {
   readonly #closed = new Map<unknown, Node>();
   readonly #firstLine: number;
   readonly #fault: Fault;
+  readonly #count: Counter;
   #aliased = 0;
 
-  constructor(firstLine: number, fault: Fault) {
+  constructor(firstLine: number, fault: Fault, count: Counter) {
+    this.#count = count;
     this.#firstLine = firstLine;
     this.#fault = fault;
   }
@@ -59,6 +66,10 @@ export class Outline {
   #close(node: Node, state: State, endLine: number): void {
     const value: unknown = state.result;
     const isCollection = isObject(value) || Array.isArray(value);
+    const isNew = isCollection ? !this.#closed.has(value) : node.size === 0;
+    // The parser reports no empty item of a list.
+    const unreported = isNew && Array.isArray(value) ? value.length - (node.lines?.size ?? 0) : 0;
+    const values = Number(isNew) + Math.max(0, unreported);
     if (node.size === 0) {
       node.size = this.#closed.get(value)?.size ?? SIZE_OF_A_VALUE + (typeof value === 'string' ? value.length : 0);
       // The parser gives every node a kind, except an alias.
@@ -69,11 +80,16 @@ export class Outline {
     if (isCollection && !this.#closed.has(value)) this.#closed.set(value, node);
 
     const parent = this.#open.at(-1);
-    if (!parent) return void this.starts.push(node.line);
+    if (!parent) {
+      this.#count.document();
+      this.#count.values(values);
+      return void this.starts.push(node.line);
+    }
     parent.size += node.size;
     parent.lines ??= new Map();
     COLON.lastIndex = state.position;
     if (endLine !== node.line || !COLON.test(state.input)) {
+      this.#count.values(values);
       if (parent.key === undefined) parent.lines.set(parent.lines.size, node.line);
       return;
     }
