@@ -105,8 +105,11 @@ export class KubeApi {
     return unless([404], this.call<T>({ method: 'GET', path: this.#pathOf(kind, namespace, name) }));
   }
 
-  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- the caller names what the kind holds
-  async list<T extends KubeObject>(collection: Collection): Promise<{ items: T[]; resourceVersion: string }> {
+  /** Only what `keep` makes of an object outlives its page. */
+  async list<T extends KubeObject>(
+    collection: Collection,
+    keep: (object: T) => T = (object) => object,
+  ): Promise<{ items: T[]; resourceVersion: string }> {
     const { kind, namespace, labelSelector, fieldSelector } = collection;
     const { apiVersion } = RESOURCES[kind];
     const items: T[] = [];
@@ -114,15 +117,22 @@ export class KubeApi {
       const query = { labelSelector, fieldSelector, limit: '500', continue: next };
       const page = await this.call<Page<T>>({ method: 'GET', path: pathOf(kind, namespace), query });
       // The items of a list do not say what they are.
-      items.push(...page.items.map((item) => ({ ...item, apiVersion, kind })));
+      items.push(...page.items.map((item) => keep({ ...item, apiVersion, kind })));
       next = page.metadata.continue;
       if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
     }
   }
 
-  /** For a list that many rollouts want at once. Others may get the same objects, so they must not be changed. */
-  async listShared<T extends KubeObject>(collection: Collection, askedAt?: number): Promise<T[]> {
-    const list = (): Promise<{ items: T[] }> => new KubeApi(this.#transport).list<T>(collection);
+  /**
+   * For a list that many rollouts want at once. Others may get the same objects, so they must not be changed, and all
+   * who ask for one collection must `keep` the same of it.
+   */
+  async listShared<T extends KubeObject>(
+    collection: Collection,
+    askedAt?: number,
+    keep?: (object: T) => T,
+  ): Promise<T[]> {
+    const list = (): Promise<{ items: T[] }> => new KubeApi(this.#transport).list<T>(collection, keep);
     return (await unlessAborted(this.#transport.shared.read(JSON.stringify(collection), list, askedAt), this.signal))
       .items;
   }

@@ -4,6 +4,8 @@ import type { Collection, KubeApi } from './api.js';
 import { hasStatus } from './api-error.js';
 
 export interface InformerHandlers<T> {
+  /** Cuts down each object of a list as it arrives. */
+  keep?: (object: T) => T;
   /** Everything that there is, at the start and after each break in the watch. */
   onList(objects: T[]): void;
   onChange(object: T, deleted: boolean): void;
@@ -29,7 +31,7 @@ export async function inform<T extends KubeObject>(
     const started = Date.now();
     try {
       if (resourceVersion === undefined) {
-        const list = await api.list<T>(collection);
+        const list = await api.list<T>(collection, handlers.keep);
         resourceVersion = list.resourceVersion;
         handlers.onList(list.items);
       }

@@ -31,6 +31,7 @@ class Watched extends EventEmitter {
       api,
       collection,
       {
+        keep: slim,
         onList: (objects) => {
           this.byName.clear();
           this.byOwner.clear();
