@@ -13,6 +13,7 @@ import { type Lab, openLab } from './lab.js';
 import { pace, type Work } from './pace.js';
 import { pipeline } from './pipeline.js';
 import { plan } from './plan.js';
+import { preflightMemory } from './preflight-memory.js';
 import { schedulerFiles } from './scheduler.js';
 import { controllerSides } from './sides.js';
 
@@ -49,6 +50,7 @@ const ROWS: Record<string, () => Row | Promise<Row | Row[]>> = {
   waiting: async () => readsWhileWaiting(await cluster()),
   help,
   plan: () => plan(runs),
+  'preflight-memory': async () => preflightMemory(await cluster(), runs),
   convert: () => convertTime(runs),
   'convert-memory': () => convertMemory(runs),
   'convert-growth': () => convertGrowth(runs),

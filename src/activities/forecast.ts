@@ -16,6 +16,7 @@ import { type Admission, admit, raiseFloor, remarkOnTemplate } from '../planning
 import { changedImages } from '../planning/image-ids.js';
 import { checkManagers, checkTags } from '../planning/preflight/advice.js';
 import { applyBudgets, type BudgetFloor, budgetFloors } from '../planning/preflight/budget.js';
+import { checkImageTriggers } from '../planning/preflight/image-triggers.js';
 import { predict } from '../planning/preflight/index.js';
 import { selects } from '../planning/preflight/selectors.js';
 import { isActive } from '../planning/readiness.js';
@@ -134,6 +135,7 @@ export async function forecast(
       : []),
     ...checkAutoscaler(resolution, request.target, proposal),
     ...checkManagers(live),
+    ...checkImageTriggers(live, wanted),
     ...overlaps,
     ...scout.findings(),
   );

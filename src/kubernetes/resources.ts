@@ -12,6 +12,12 @@ export const RESOURCES = {
   StatefulSet: { apiVersion: 'apps/v1', kind: 'StatefulSet', plural: 'statefulsets' },
   DaemonSet: { apiVersion: 'apps/v1', kind: 'DaemonSet', plural: 'daemonsets' },
   ControllerRevision: { apiVersion: 'apps/v1', kind: 'ControllerRevision', plural: 'controllerrevisions' },
+  /** OpenShift's view, from one namespace, of the ClusterResourceQuotas that cover it. */
+  AppliedClusterResourceQuota: {
+    apiVersion: 'quota.openshift.io/v1',
+    kind: 'AppliedClusterResourceQuota',
+    plural: 'appliedclusterresourcequotas',
+  },
   ConfigMap: { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps' },
   HorizontalPodAutoscaler: {
     apiVersion: 'autoscaling/v1',

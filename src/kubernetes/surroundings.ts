@@ -1,12 +1,16 @@
 import { type Finding, warning } from '../model/findings.js';
 import type { KubeObject, Pod, PodTemplate } from '../model/kubernetes.js';
+import { digestNode, podDigester } from '../planning/preflight/digests.js';
+import { poolAskedBy } from '../planning/preflight/node-pools.js';
 import { amountsOf, hostPortsOf, withDefaults } from '../planning/preflight/pod-needs.js';
+import { asQuota } from '../planning/preflight/quota.js';
 import { referencesOf } from '../planning/preflight/references.js';
 import { requiredTerms } from '../planning/preflight/selectors.js';
 import type {
   Budget,
   Claim,
   ClusterNode,
+  ClusterQuota,
   LimitRange,
   Quota,
   Service,
@@ -64,13 +68,18 @@ export class Scout {
     this.#unchecked.set(permission, subject);
   }
 
-  /** A kind that the cluster does not serve has no objects. */
+  /** A kind that the cluster does not serve has no objects. Of pods and nodes it gives only what a prediction reads. */
   async list<T extends KubeObject>(subject: string, collection: Collection): Promise<T[] | undefined> {
     const permission = `list ${RESOURCES[collection.kind].plural}${collection.namespace || collection.kind === 'Node' ? '' : ' in all namespaces'}`;
+    const keep = collection.kind === 'Pod' ? podDigester() : collection.kind === 'Node' ? digestNode : undefined;
     return this.#permitted(
       permission,
       subject,
-      async () => (await unless([404], this.#api.listShared<T>(collection, this.#askedAt))) ?? [],
+      async () =>
+        (await unless(
+          [404],
+          this.#api.listShared<T>(collection, this.#askedAt, keep as ((object: T) => T) | undefined),
+        )) ?? [],
     );
   }
 
@@ -111,7 +120,7 @@ export class Scout {
     const [admission, nodes, quotas, limitRanges, services] = await Promise.all([
       this.#admit(draft),
       this.list<ClusterNode>('room on the nodes', { kind: 'Node' }),
-      this.listHere<Quota>('quota', 'ResourceQuota'),
+      this.#quotas(),
       this.listHere<LimitRange>('quota', 'LimitRange'),
       this.listHere<Service>('Services', 'Service'),
     ]);
@@ -123,7 +132,7 @@ export class Scout {
       quotas?.length ? this.namespacePods() : undefined,
       this.#configuration(pod),
       this.#claims(pod),
-      nodes && this.#nodeAutoscaler(nodes),
+      nodes && this.#nodeAutoscaler(pod, nodes),
     ]);
     return {
       pod,
@@ -138,6 +147,22 @@ export class Scout {
       configuration,
       claims,
     };
+  }
+
+  /** Anyone may ask this, whereas a list of a kind that is not served is forbidden like any other. */
+  async #serves(api: string): Promise<boolean> {
+    return (await unless([403, 404], this.#api.call({ method: 'GET', path: `/apis/${api}` }))) !== undefined;
+  }
+
+  async #quotas(): Promise<Quota[] | undefined> {
+    const kind = 'AppliedClusterResourceQuota';
+    const [own, shared = []] = await Promise.all([
+      this.listHere<Quota>('quota', 'ResourceQuota'),
+      this.#serves(RESOURCES[kind].apiVersion).then((served) =>
+        served ? this.listHere<ClusterQuota>('quota', kind) : [],
+      ),
+    ]);
+    return shared.length > 0 ? [...(own ?? []), ...shared.map((quota) => asQuota(quota, this.#namespace))] : own;
   }
 
   async #permitted<T>(permission: string, subject: string, read: () => Promise<T>): Promise<T | undefined> {
@@ -223,11 +248,15 @@ export class Scout {
     return claims;
   }
 
-  async #nodeAutoscaler(nodes: ClusterNode[]): Promise<string | undefined> {
+  async #nodeAutoscaler(pod: Pod, nodes: ClusterNode[]): Promise<string | undefined> {
+    if (nodes.length === 0) return 'the cluster has none yet';
+    const pool = poolAskedBy(pod);
+    if (pool) return `the pod asks for a node pool by ${pool}`;
     for (const { metadata } of nodes) {
       const mark = Object.keys({ ...metadata.labels, ...metadata.annotations }).find((key) => SCALING_MARK.test(key));
       if (mark) return `node ${metadata.name} has ${mark}`;
     }
+    if (await this.#serves('karpenter.sh')) return 'Karpenter is installed';
     try {
       return (
         (await this.#api.get('ConfigMap', 'kube-system', 'cluster-autoscaler-status')) &&

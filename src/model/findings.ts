@@ -57,6 +57,7 @@ export type FindingCode =
   | 'ShareUnreachable'
   | 'ShortRetention'
   | 'SlowTermination'
+  | 'SpreadExceeded'
   | 'StaleWeights'
   | 'StageFailed'
   | 'Superseded'

@@ -32,6 +32,13 @@ function combine(a: Amounts, b: Amounts, how: (a: number, b: number) => number):
 
 export const add = (a: Amounts, b: Amounts): Amounts => combine(a, b, (x, y) => x + y);
 
+export function total(all: Amounts[]): Amounts {
+  const sums: Amounts = {};
+  for (const amounts of all)
+    for (const resource in amounts) sums[resource] = (sums[resource] ?? 0) + (amounts[resource] ?? 0);
+  return sums;
+}
+
 /** A pod's effective amounts: its containers and sidecars together, or its greediest init container if that is more. */
 export function amountsOf({ spec }: Pod, which: 'requests' | 'limits'): Amounts {
   const own = ({ resources }: Container): Amounts => parseAmounts(resources?.[which]);

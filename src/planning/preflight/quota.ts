@@ -6,7 +6,23 @@ import { hasEnded, isActive } from '../readiness.js';
 import { checkpoints, describeFloor, type Fits, oldPodsThatStay, type Outlook, remedyFor } from './checkpoints.js';
 import { amountsOf, formatQuantity, parseAmounts, withDefaults } from './pod-needs.js';
 import { requiredTerms, selects } from './selectors.js';
-import type { Quota, Situation } from './situation.js';
+import type { ClusterQuota, Quota, Situation } from './situation.js';
+
+/** OpenShift's ClusterResourceQuota, as one namespace meets it. */
+export function asQuota({ spec, status, ...rest }: ClusterQuota, namespace: string): Quota {
+  const own = status?.namespaces?.find((each) => each.namespace === namespace);
+  return { ...rest, spec: spec?.quota, status: status?.total, share: { used: own?.status?.used } };
+}
+
+function nameOf({ metadata, share }: Quota): string {
+  return `${share ? 'ClusterResourceQuota' : 'quota'} ${metadata.name}`;
+}
+
+/** The pods of other namespaces may not be ours to read, so the quota's status has to say what they use. */
+function usedElsewhere({ status, share }: Quota, resource: string, byOurPods: () => number): number {
+  if (!share) return 0;
+  return Math.max(0, (parseAmounts(status?.used)[resource] ?? 0) - (parseAmounts(share.used)[resource] ?? byOurPods()));
+}
 
 function isInScope({ spec }: Quota, pod: Pod): boolean {
   const scopes = [
@@ -69,7 +85,8 @@ function linesOf(situation: Situation, outlook: Outlook): Line[] {
   return quotas.flatMap((quota) =>
     Object.entries(parseAmounts(quota.spec?.hard)).map(([resource, hard]) => {
       const usage = (other: Pod): number => usageOf(quota, resource, other);
-      const fixed = sum([...others, ...existing].map(usage));
+      const elsewhere = usedElsewhere(quota, resource, () => sum(namespacePods.map(usage)));
+      const fixed = elsewhere + sum([...others, ...existing].map(usage));
       const old = oldPods
         .filter(isActive)
         .map(usage)
@@ -103,7 +120,16 @@ export function checkQuotas(situation: Situation, everythingFits: Fits): Finding
   if (certain) return [error('QuotaExceeded', ...certain)];
   const feared = firstExcess(situation, 'worst', everythingFits);
   const doubt = 'That counts pods that are terminating, unready or will end, so it may only be a delay.';
-  return feared ? [warning('QuotaExceeded', `${feared[0]} ${doubt}`, feared[1])] : checkControllerCount(situation);
+  if (feared) return [warning('QuotaExceeded', `${feared[0]} ${doubt}`, feared[1])];
+  return [...checkControllerCount(situation), ...checkUnseenQuota(situation)];
+}
+
+/** A quota that could not be read shows only in the dry run of a pod, which has all of the old pods beside it. */
+function checkUnseenQuota({ denial = '', quotas = [], namespacePods }: Situation): Finding[] {
+  const [, name] = /exceeded quota: ([^,\s]+)/.exec(denial) ?? [];
+  if (!name || (namespacePods && quotas.some(({ metadata }) => metadata.name === name))) return [];
+  const message = `Quota ${name} has no room for one more pod. Rollward cannot read it, and so cannot tell whether old pods will make room.`;
+  return [warning('QuotaExceeded', message, 'Raise the quota, or let an old pod go first.', [denial])];
 }
 
 function firstExcess(
@@ -117,10 +143,10 @@ function firstExcess(
   const shortage = (line: Line, pods: Sizes, hook?: Pod): [sentence: string, raise: string] => {
     const amount = (thousandths: number): string => formatQuantity(line.resource, thousandths);
     const need = line.need(pods, hook);
-    const { name } = line.quota.metadata;
+    const name = nameOf(line.quota);
     return [
-      `quota ${name} is short by ${amount(need - line.hard)} ${line.resource}: the namespace would need ${amount(need)} of ${amount(line.hard)}.`,
-      `raise ${line.resource} of quota ${name} to ${amount(need)}`,
+      `${name} is short by ${amount(need - line.hard)} ${line.resource}: ${line.quota.share ? 'its namespaces' : 'the namespace'} would need ${amount(need)} of ${amount(line.hard)}.`,
+      `raise ${line.resource} of ${name} to ${amount(need)}`,
     ];
   };
 

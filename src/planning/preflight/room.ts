@@ -2,7 +2,7 @@ import { sum } from '../../model/json.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { isActive } from '../readiness.js';
 import type { Fits, Outlook } from './checkpoints.js';
-import { type Amounts, add, amountsOf, hostPortsOf, parseAmounts, sharedHostPort } from './pod-needs.js';
+import { type Amounts, add, amountsOf, hostPortsOf, parseAmounts, sharedHostPort, total } from './pod-needs.js';
 import { exclusion, keysThatSeparate, requiredTerms, termSelects } from './selectors.js';
 import type { ClusterNode, Situation } from './situation.js';
 
@@ -16,6 +16,16 @@ export interface Ignoring {
 type Capacities = number[];
 
 const ONE_POD = { pods: 1000 };
+
+/** Digests of replicas share their containers. Working out each pod of a large cluster would hold up a worker's heartbeats. */
+const knownNeeds = new WeakMap<object, Amounts>();
+
+function needsOf(pod: Pod): Amounts {
+  const key = pod.spec?.containers ?? pod;
+  const needs = knownNeeds.get(key) ?? add(amountsOf(pod, 'requests'), ONE_POD);
+  knownNeeds.set(key, needs);
+  return needs;
+}
 
 export function groupBy<T>(items: T[], keyOf: (item: T) => string | undefined): Map<string | undefined, T[]> {
   const groups = new Map<string | undefined, T[]>();
@@ -53,7 +63,7 @@ export class Room {
 
     this.#pod = pod;
     this.#ignoring = ignoring;
-    this.#requests = add(amountsOf(pod, 'requests'), ONE_POD);
+    this.#requests = needsOf(pod);
     this.#nodes = new Map(nodes.map((node) => [node.metadata.name, node]));
     this.#neighbours = groupBy(neighbours, ({ spec }) => spec?.nodeName);
     this.#old = groupBy(old, (other) =>
@@ -131,11 +141,10 @@ export class Room {
       sharedHostPort(ports, other) !== undefined || this.#separating(other).some((key) => key in labels);
     const neighbours = this.#neighbours.get(name) ?? [];
     const old = this.#old.get(name) ?? [];
-    const needs = (other: Pod): Amounts => add(amountsOf(other, 'requests'), ONE_POD);
     const [allocatable, used, oldNeeds] = [
       parseAmounts(status?.allocatable),
-      neighbours.map(needs).reduce(add, {}),
-      old.map(needs),
+      total(neighbours.map(needsOf)),
+      old.map(needsOf),
     ];
 
     const capacities = Array.from({ length: old.length + 1 }, () => (clashes(this.#pod) ? 1 : Infinity));
@@ -186,9 +195,9 @@ function totalsByOldPods(places: Capacities[], oldPods: number, outlook: Outlook
   let totals = Array.from({ length: elsewhere + 1 }, () => always);
   for (const capacities of inTheWay) {
     const next: number[] = [];
-    totals.forEach((total, before) => {
+    totals.forEach((sofar, before) => {
       capacities.forEach((capacity, staying) => {
-        next[before + staying] = pick(next[before + staying] ?? total + capacity, total + capacity);
+        next[before + staying] = pick(next[before + staying] ?? sofar + capacity, sofar + capacity);
       });
     });
     totals = next;

@@ -14,7 +14,14 @@ import type { InPlace } from '../in-place/settings.js';
 type Stored<T> = KubeObject & Omit<Wire<T>, keyof KubeObject>;
 
 export type ClusterNode = Stored<V1Node>;
-export type Quota = Stored<V1ResourceQuota>;
+export type Quota = Stored<V1ResourceQuota> & {
+  /** For one that other namespaces share: `status` is then of them all, and this is our part of it, if it is known. */
+  share?: { used?: Record<string, string> };
+};
+export interface ClusterQuota extends KubeObject {
+  spec?: { quota?: Quota['spec'] };
+  status?: { total?: Quota['status']; namespaces?: { namespace: string; status?: Quota['status'] }[] | null };
+}
 export type LimitRange = Stored<V1LimitRange>;
 export type Budget = Stored<V1PodDisruptionBudget>;
 export type Service = Stored<V1Service>;
