@@ -2,10 +2,12 @@ import { type Finding, warning } from '../model/findings.js';
 import type { ChangeSummary } from '../model/plan.js';
 import type { Observation } from '../planning/observation.js';
 import type { OpenSession } from './context.js';
+import { remarkOnSpread } from './spread.js';
 
 /** What a success has to admit, now that the pods are as they will stay. */
-export function remarkOnSuccess({ record }: OpenSession, { size }: Observation): Promise<Finding[]> {
-  return Promise.resolve(untested(record.change, size.replicas));
+export async function remarkOnSuccess({ record, fence }: OpenSession, observation: Observation): Promise<Finding[]> {
+  const spread = await remarkOnSpread(fence.api, fence.ref.namespace, observation);
+  return [...untested(record.change, observation.size.replicas), ...spread];
 }
 
 export function untested({ images, fields }: ChangeSummary, replicas: number): Finding[] {
