@@ -1,6 +1,7 @@
 import type { KubeApi } from '../kubernetes/api.js';
 import { unless } from '../kubernetes/api-error.js';
 import { hasToken, withoutToken } from '../kubernetes/fence.js';
+import { returnFields } from '../kubernetes/field-ownership.js';
 import { listLocks, type LockRecord } from '../kubernetes/lock.js';
 import { HASH_LABEL } from '../manifests/change.js';
 import { type Finding, warning } from '../model/findings.js';
@@ -38,8 +39,9 @@ export async function mendServices(api: KubeApi, namespace: string, templates: P
   );
   const findings: Finding[] = [];
   for (const service of narrowed.filter((candidate) => !inUse.includes(candidate))) {
-    if (!(await unless([404, 409], api.replace(unpinned(service)))))
-      return [...findings, ...(await mendServices(api, namespace, templates))];
+    const written = await unless([404, 409], api.replace(unpinned(service)));
+    if (!written) return [...findings, ...(await mendServices(api, namespace, templates))];
+    await returnFields(api, written, (live) => !hasToken(live));
     findings.push(widened(service));
   }
   return findings;

@@ -90,6 +90,7 @@ async function putBackOnce(api: KubeApi, entry: Entry): Promise<Finding[]> {
   const wanted = afterRestoring(before, live);
   const restored = isSameObject(wanted, live) ? live : await api.serving(resource).replace(withManagersNoted(wanted));
   if (fingerprintOf(restored) === fingerprintOf(before)) return [];
+  await returnNotedFields(api.serving(resource), object);
   throw problem(
     'NotUndone',
     'it was written back, but the server stored something else.',
