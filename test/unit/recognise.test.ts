@@ -1,3 +1,4 @@
+import * as models from '@kubernetes/client-node/dist/gen/models/all.js';
 import { expect, test } from 'vitest';
 import { Allowance } from '../../src/manifests/allowance.js';
 import { convertObject } from '../../src/manifests/convert/index.js';
@@ -7,7 +8,7 @@ import { config, fileOf, objectsOf, refusal, workload } from '../support/manifes
 
 function remarks(object: object) {
   const source = objectsOf(fileOf(object))[0]!;
-  const findings = unrecognisedIn({ ...source, value: convertObject(source).object });
+  const findings = unrecognisedIn({ ...source, value: convertObject(source).object }, models as any);
   return findings.map(({ message, remedy }) => `${message} ${remedy}`);
 }
 const named = (apiVersion: string, kind: string, rest = {}) => ({

@@ -1,4 +1,3 @@
-import * as models from '@kubernetes/client-node/dist/gen/models/all.js';
 import type { Finding } from '../../model/findings.js';
 import { isObject, type Path } from '../../model/json.js';
 import { nearMatch } from '../../model/wording.js';
@@ -11,8 +10,10 @@ interface Model {
   attributeTypeMap: { baseName: string; type: string }[];
 }
 
-const MODELS = new Map(Object.entries(models as unknown as Record<string, Model>));
-/** That of the library. */
+/** By the name of the type, such as `V1Deployment`. */
+export type Models = Readonly<Partial<Record<string, Model>>>;
+
+/** The version that the library describes. */
 const KUBERNETES = 'Kubernetes 1.34';
 const MOST_FIELDS = 20;
 
@@ -48,11 +49,11 @@ const ALL_KINDS = [...new Set([...KINDS.values()].flat()), 'List'];
  * Names what today's API server would reject in an object that has been converted, so that silence means that there is
  * nothing of the sort. Only names are checked, and not values.
  */
-export function unrecognisedIn(source: SourceObject): Finding[] {
+export function unrecognisedIn(source: SourceObject, models: Models): Finding[] {
   const draft = new Draft(source);
   const fault = faultInForm(draft);
   if (fault) draft.warn('NotConverted', [fault[0]], `${fault[1]}, so the object is not converted`, fault[2]);
-  else for (const [path, meant] of unknownFieldsOf(draft).slice(0, MOST_FIELDS)) nameField(draft, path, meant);
+  else for (const [path, meant] of unknownFieldsOf(models, draft).slice(0, MOST_FIELDS)) nameField(draft, path, meant);
   return draft.findings;
 }
 
@@ -84,29 +85,31 @@ function faultInForm(draft: Draft): [field: string, message: string, remedy: str
 
 type Unknown = [path: Path, meant: string | undefined];
 
-function unknownFieldsOf(draft: Draft): Unknown[] {
+function unknownFieldsOf(models: Models, draft: Draft): Unknown[] {
   const { apiVersion, kind } = draft.object;
   if (!KINDS.has(apiVersion)) return [];
   const type = `${apiVersion.replace(/^.*v(?=\d+$)/, 'V')}${kind}`;
-  if (MODELS.has(type)) return unknownFields(draft.object, type, []);
+  if (models[type]) return unknownFields(models, draft.object, type, []);
   // Of OpenShift's kinds, only these parts are Kubernetes' own.
   const template = podTemplatePath(draft.object);
   return [
-    ...unknownFields(draft.get(['metadata']), 'V1ObjectMeta', ['metadata']),
-    ...(template ? unknownFields(draft.get(template), 'V1PodTemplateSpec', template) : []),
+    ...unknownFields(models, draft.get(['metadata']), 'V1ObjectMeta', ['metadata']),
+    ...(template ? unknownFields(models, draft.get(template), 'V1PodTemplateSpec', template) : []),
   ];
 }
 
-function unknownFields(value: unknown, type: string, path: Path): Unknown[] {
+function unknownFields(models: Models, value: unknown, type: string, path: Path): Unknown[] {
   if (Array.isArray(value)) {
     const itemType = /^Array<(\w+)>$/.exec(type)?.[1] ?? '';
-    return MODELS.has(itemType) ? value.flatMap((item, index) => unknownFields(item, itemType, [...path, index])) : [];
+    return models[itemType]
+      ? value.flatMap((item, index) => unknownFields(models, item, itemType, [...path, index]))
+      : [];
   }
-  const fields = MODELS.get(type)?.attributeTypeMap;
+  const fields = models[type]?.attributeTypeMap;
   if (!fields || !isObject(value)) return [];
   return Object.entries(value).flatMap(([name, item]): Unknown[] => {
     const field = fields.find(({ baseName }) => baseName === name);
-    if (field) return unknownFields(item, field.type, [...path, name]);
+    if (field) return unknownFields(models, item, field.type, [...path, name]);
     const names = fields.map(({ baseName }) => baseName);
     return [[[...path, name], nearMatch(name, names)]];
   });

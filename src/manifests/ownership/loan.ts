@@ -70,14 +70,16 @@ export function withManagersNoted<T extends KubeObject>(object: T): T {
   if (others.length === 0) return object;
   const taken = union(...others.map(fieldsOf));
   const earlier = notedIn(entries)?.map((entry) => ({ ...entry, fieldsV1: difference(fieldsOf(entry), taken) }));
-  const noted = joined(earlier ? [...earlier, ...others] : writers).map((entry) => [stepFor(entry), entry.fieldsV1]);
+  const noted = joined(earlier ? [...earlier, ...others] : writers).map(
+    (entry) => [stepFor(entry), fieldsOf(entry)] as const,
+  );
   const note = {
     manager: NOTE_MANAGER,
     // The server keeps only ten entries that update.
     operation: 'Apply',
     apiVersion: object.apiVersion,
     fieldsType: 'FieldsV1',
-    fieldsV1: { [NOTE_ROOT]: Object.fromEntries(noted) as FieldSet },
+    fieldsV1: { [NOTE_ROOT]: Object.fromEntries(noted) },
   };
   return withEntries(object, [...real, note]);
 }
