@@ -59,6 +59,7 @@ export type FindingCode =
   | 'ShortRetention'
   | 'SlowTermination'
   | 'SlowWorker'
+  | 'SpreadExceeded'
   | 'StaleWeights'
   | 'StageFailed'
   | 'Superseded'
