@@ -1,4 +1,5 @@
 import type { KubeApi } from '../kubernetes/api.js';
+import { amendState } from '../kubernetes/drivers/common.js';
 import type { Driver, Session } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import { Fence } from '../kubernetes/fence.js';
@@ -48,8 +49,11 @@ export async function withSession<T>(
     }
     return false;
   };
+  const driver = driverFor(lock.target);
+  const session: OpenSession = { fence, record, view, briefly, sample: context.sample, driver };
+  fence.onRestamp = (restamp) => amendState(session, (state) => driver.restamp(state, restamp));
   try {
-    return await work({ fence, record, view, briefly, sample: context.sample, driver: driverFor(lock.target) });
+    return await work(session);
   } finally {
     view.close();
   }

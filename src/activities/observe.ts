@@ -7,7 +7,9 @@ import { sampleOf } from '../planning/samples.js';
 import type { OpenSession } from './context.js';
 
 export async function observe(session: OpenSession, source: Source, direction: Direction): Promise<Observation> {
-  await session.fence.confirm(source);
+  const { record } = await session.fence.confirm(source);
+  // Another attempt may have amended it. A watch may trail this one's own amendments.
+  if (source === session.fence.live) session.record = record;
   const observation = await session.driver.observe(source, session.record.state, direction);
   session.sample?.(sampleOf(observation, direction, Date.now()));
   return observation;

@@ -9,9 +9,8 @@ import { describeOwner, type Ending, findLock, type Lock, type LockRecord, type 
 import { moveVersion, withoutMark } from './move-version.js';
 import type { Kind } from './resources.js';
 import { liveSource, type Source } from './source.js';
+import { noteOfVersion, type Restamp, restampOf, TOKEN_ANNOTATION, versionIn } from './stamps.js';
 import { createOrTakeBack } from './take-back.js';
-
-const TOKEN_ANNOTATION = 'rollward/fence';
 
 export function withoutToken<T extends KubeObject>(object: T): T {
   return annotate(object, { [TOKEN_ANNOTATION]: undefined });
@@ -37,6 +36,7 @@ export class Fence<State = unknown> {
   readonly live: Source;
   readonly ref: LockRef;
   readonly step: number;
+  onRestamp?: (restamp: Restamp) => Promise<void>;
   #closing = false;
 
   constructor(api: KubeApi, ref: LockRef, step: number) {
@@ -79,14 +79,24 @@ export class Fence<State = unknown> {
   async write<T extends KubeObject>(changed: T, doomed: Pod[] = []): Promise<T | undefined> {
     const dooms = doomed.map(doomOf);
     await this.#mayWrite(changed, dooms);
-    const stamped = this.#stamp(changed, dooms.map((doom) => `/${doom}`).join(''));
-    return unless([404, 409], this.api.replace(stamped));
+    return this.#replace(changed, dooms.map((doom) => `/${doom}`).join(''));
+  }
+
+  async #replace<T extends KubeObject>(changed: T, notes: string, meant?: string): Promise<T | undefined> {
+    const stored = await unless([404, 409], this.api.replace(this.#stamp(changed, notes)));
+    await this.#acceptStamp(changed, stored, meant);
+    return stored;
+  }
+
+  async #acceptStamp(sent: KubeObject, stored: KubeObject | undefined, meant?: string): Promise<void> {
+    const restamp = stored && restampOf(sent, stored, meant);
+    if (restamp) await this.onRestamp?.(restamp);
   }
 
   /** A write that changes only the token, to wake the object's controller. */
   async touch(object: KubeObject): Promise<void> {
     await this.#mayWrite(object);
-    await unless([404, 409], this.api.replace(this.#stamp(object, `/${object.metadata.resourceVersion ?? ''}`)));
+    await this.#replace(object, `/${object.metadata.resourceVersion ?? ''}`);
   }
 
   /** Reads, changes and writes until it gets through. Gives `undefined` if there is no such object. */
@@ -96,6 +106,22 @@ export class Fence<State = unknown> {
     change: (object: T) => T | Promise<T>,
   ): Promise<T | undefined> {
     return this.#untilWritten<T>(kind, name, async (object) => this.write(await change(object)));
+  }
+
+  /** An `update` that gives the workload the template of a version. */
+  bringIn<T extends Workload>(
+    kind: Kind,
+    name: string,
+    version: string | undefined,
+    change: (object: T) => T | Promise<T>,
+  ): Promise<T | undefined> {
+    return this.#untilWritten<T>(kind, name, async (object) => {
+      const changed = await change(object);
+      await this.#mayWrite(changed);
+      // Only a write that changes the template is sure to make the next generation.
+      const note = version && versionIn(changed) !== versionIn(object) ? noteOfVersion(object, version) : '';
+      return this.#replace(changed, note, version);
+    });
   }
 
   /** The last write to an object: it takes the token away, and always moves the resourceVersion. */
@@ -116,15 +142,16 @@ export class Fence<State = unknown> {
     });
   }
 
-  /** Does nothing if the object exists. */
-  async create(object: KubeObject): Promise<void> {
+  /** Does nothing if the object exists. `meant` is the version of a workload. */
+  async create(object: KubeObject, meant?: string): Promise<void> {
     await this.confirm();
-    const { late } = await createOrTakeBack(
+    const { created, late } = await createOrTakeBack(
       this.api,
-      (api) => unless([409], api.create(this.#stamp(object))),
+      (api) => unless([409], api.create(this.#stamp(object, meant && noteOfVersion(object, meant)))),
       (api, created) => this.#takeBackIfLate(api, object, created),
     );
     if (late) await this.confirm();
+    await this.#acceptStamp(object, created, meant);
   }
 
   async #takeBackIfLate(api: KubeApi, { kind, metadata }: KubeObject, created?: KubeObject): Promise<boolean> {

@@ -7,7 +7,8 @@ import type { Observation } from '../../planning/observation.js';
 import { problem } from '../../model/findings.js';
 import { Superseded } from '../interruptions.js';
 import type { Source } from '../source.js';
-import { sideOf, templateWriter, versionOf } from './common.js';
+import type { Restamp } from '../stamps.js';
+import { hasVersion, sideOf, templateWriter, versionOf } from './common.js';
 
 export interface Member extends Target {
   /** Absent when a rollout creates the controller, and so a rollback deletes it. */
@@ -38,6 +39,18 @@ export function isStable({ stable }: BareState, member: Target): boolean {
   return stable !== undefined && sameTarget(stable, member);
 }
 
+export function restampMember<State extends BareState>(state: State, { stored, from, to }: Restamp): State {
+  const target = { kind: stored.kind, name: stored.metadata.name } as Target;
+  const members = state.members.map((member) =>
+    sameTarget(member, target) && from.includes(member.version) ? { ...member, version: to } : member,
+  );
+  return { ...state, members };
+}
+
+export function successorOf({ members, successor }: BareState): Member | undefined {
+  return members.find((member) => sameTarget(member, successor));
+}
+
 export async function observeBare(source: Source, state: BareState, direction: Direction): Promise<Observation> {
   const forward = direction === 'forward';
   const growing = state.members.find((member) =>
@@ -53,7 +66,7 @@ export async function observeBare(source: Source, state: BareState, direction: D
       'Start a rollout to the version that you want.',
     );
   }
-  if (versionOf(controller) !== growing.version)
+  if (!hasVersion(controller, [growing.version]))
     throw new Superseded(`${templateWriter(controller)} changed the template of ${subject} during the rollout.`);
 
   const old = await oldSides(source, state, growing, direction);

@@ -135,6 +135,11 @@ function withHash(controller: Controller, hash: string): Controller {
   );
 }
 
+/** The controller under another name of the form NAME-HASH. */
+export function withHashOf(controller: Controller, name: string): Controller {
+  return withValueAt(withHash(controller, name.slice(-HASH_LENGTH)), ['metadata', 'name'], name);
+}
+
 export function changeInPlace(current: Controller, request: TimedRequest): Controller {
   const changed = applyChange(current, request);
   return { ...changed, metadata: { ...changed.metadata, name: current.metadata.name } };

@@ -6,9 +6,18 @@ import { formatTarget, sameTarget } from '../../model/target.js';
 import { Superseded } from '../interruptions.js';
 import type { Ending } from '../lock.js';
 import { proposeBare } from './bare-propose.js';
-import { type BareState, controllersOf, getMember, isStable, type Member, observeBare } from './bare-state.js';
-import { changeInPlace, findPair, targetOf } from './bare-successor.js';
-import { COMMON_PERMISSIONS, READ } from './common.js';
+import {
+  type BareState,
+  controllersOf,
+  getMember,
+  isStable,
+  type Member,
+  observeBare,
+  restampMember,
+  successorOf,
+} from './bare-state.js';
+import { changeInPlace, findPair, targetOf, withHashOf } from './bare-successor.js';
+import { COMMON_PERMISSIONS, hasVersion, READ } from './common.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
 
 const VERBS = [...READ, 'create', 'update', 'delete'];
@@ -23,12 +32,13 @@ export const bareDriver: Driver<BareState> = {
   propose: proposeBare,
   begin,
   observe: observeBare,
+  restamp: restampMember,
   writable: controllersOf,
   restore,
 };
 
 async function begin({ fence, record: { state } }: Session<BareState>, request: TimedRequest): Promise<void> {
-  const member = state.members.find((candidate) => sameTarget(candidate, state.successor));
+  const member = successorOf(state);
   if (member && (await getMember(fence.live, member))) {
     if (member.edits.length === 0) return;
     await fence.update<Controller>(member.kind, member.name, (live) =>
@@ -37,11 +47,23 @@ async function begin({ fence, record: { state } }: Session<BareState>, request: 
     return;
   }
   // The template is worked out again, because it may hold secrets and so is stored nowhere else.
-  const { wanted } = await findPair(fence.api, request, await controllersOf(fence.live, state), state.stable);
-  if (!sameTarget(targetOf(wanted), state.successor)) {
+  const { wanted, current } = await findPair(fence.api, request, await controllersOf(fence.live, state), state.stable);
+  const isAsPlanned = sameTarget(targetOf(wanted), state.successor);
+  if (
+    !isAsPlanned &&
+    !(
+      current &&
+      hasVersion(
+        current,
+        state.members.map(({ version }) => version),
+      )
+    )
+  ) {
     throw new Superseded(`Someone changed the template of ${formatTarget(request.target)} as the rollout began.`);
   }
-  await fence.create(withSpec(withoutServerFields(wanted), { replicas: 0 }));
+  // From the same controller, it has another hash only where a webhook stamps each dry run differently.
+  const named = isAsPlanned ? wanted : withHashOf(wanted, state.successor.name);
+  await fence.create(withSpec(withoutServerFields(named), { replicas: 0 }), member?.version);
 }
 
 function isSpent(state: BareState, member: Member, ending: Ending): boolean {

@@ -1,4 +1,5 @@
 import { templateDigest } from '../../manifests/change.js';
+import { sameValue } from '../../model/digest.js';
 import { invalidInput, type Problem } from '../../model/findings.js';
 import { type Controller, type KubeObject, type Pod, type Workload } from '../../model/kubernetes.js';
 import { valueAt } from '../../model/json.js';
@@ -10,6 +11,7 @@ import { unless } from '../api-error.js';
 import type { Permissions } from '../cluster-check.js';
 import { Superseded, Undone } from '../interruptions.js';
 import type { Source } from '../source.js';
+import { notedVersion } from '../stamps.js';
 import type { Session } from './driver.js';
 
 export const READ = ['get', 'list', 'watch'];
@@ -26,6 +28,10 @@ export function versionOf(workload: Workload): string {
   const version = digests.get(workload) ?? templateDigest(workload.spec.template);
   digests.set(workload, version);
   return version;
+}
+
+export function hasVersion(workload: Workload, versions: (string | undefined)[]): boolean {
+  return versions.includes(versionOf(workload)) || versions.includes(notedVersion(workload) ?? versionOf(workload));
 }
 
 export async function sideOf(source: Source, controller: Controller): Promise<Side> {
@@ -81,31 +87,29 @@ export function isTheOneLocked<T extends Workload>(workload: T | undefined, { ui
   return workload !== undefined && (uid ?? workload.metadata.uid) === workload.metadata.uid;
 }
 
-/** Throws `Superseded` unless this is the workload that was locked, and it has one of these versions. */
+/** Throws `Superseded` unless this is the workload that was locked, and it is not being deleted. */
+export function expectLocked<T extends Workload>(kind: string, workload: T | undefined, state: Locked): T {
+  if (isTheOneLocked(workload, state) && !workload.metadata.deletionTimestamp) return workload;
+  throw new Superseded(`Someone deleted ${formatTarget({ kind, name: state.name })} during the rollout.`);
+}
+
+/** Also unless it has one of these versions. */
 export function expectVersionOf<T extends Workload>(
   kind: string,
-  workload: T | undefined,
+  found: T | undefined,
   state: Locked,
   versions: (string | undefined)[],
 ): T {
   const subject = formatTarget({ kind, name: state.name });
-  if (!isTheOneLocked(workload, state) || workload.metadata.deletionTimestamp) {
-    throw new Superseded(`Someone deleted ${subject} during the rollout.`);
-  }
-  if (versions.includes(versionOf(workload))) return workload;
+  const workload = expectLocked(kind, found, state);
+  if (hasVersion(workload, versions)) return workload;
   if (versionOf(workload) === state.earlier?.version)
     throw new Undone(`${templateWriter(workload)} put the earlier template of ${subject} back.`);
   throw new Superseded(`${templateWriter(workload)} changed the template of ${subject} during the rollout.`);
 }
 
-/** A webhook may make something else of a real write than of its dry run. The server's answer to ours is ours. */
-export async function acceptAsWritten<State extends { found?: string; wanted: string }>(
-  session: Session<State>,
-  written: Workload | undefined,
-): Promise<string> {
-  const { found, wanted } = session.record.state;
-  if (!written || found === wanted || [found, wanted].includes(versionOf(written))) return wanted;
-  const stored = versionOf(written);
-  session.record = await session.fence.amend((lock) => ({ ...lock, state: { ...lock.state, wanted: stored } }));
-  return stored;
+/** Writes the lock only if its state changes. */
+export async function amendState<State>(session: Session<State>, change: (state: State) => State): Promise<void> {
+  if (sameValue(change(session.record.state), session.record.state)) return;
+  session.record = await session.fence.amend((lock) => ({ ...lock, state: change(lock.state) }));
 }

@@ -1,11 +1,13 @@
 import type { DeploymentConfig } from '../../manifests/deployment-config.js';
 import { type Edit, isResize, undoEdits } from '../../manifests/edits.js';
+import { digest, sameValue } from '../../model/digest.js';
 import type { Direction } from '../../model/plan.js';
 import type { Observation } from '../../planning/observation.js';
 import { Superseded, Undone } from '../interruptions.js';
 import type { Source } from '../source.js';
-import { type BareState, observeBare } from './bare-state.js';
-import { templateWriter, versionOf } from './common.js';
+import type { Restamp } from '../stamps.js';
+import { type BareState, observeBare, restampMember } from './bare-state.js';
+import { hasVersion, templateWriter, versionOf } from './common.js';
 
 /** A stored format: the DeploymentConfig driver's part of the lock. Its controllers move as bare ones do. */
 export interface ConfigState extends BareState {
@@ -39,10 +41,28 @@ export function expectTemplate(
   const subject = `deploymentconfig/${name}`;
   if (!config || config.metadata.deletionTimestamp)
     throw new Superseded(`Someone deleted ${subject} during the rollout.`);
-  if (versions.includes(versionOf(config))) return config;
+  if (hasVersion(config, versions)) return config;
   if (versionOf(config) === object?.earlier)
     throw new Undone(`${templateWriter(config)} put the earlier template of ${subject} back.`);
   throw new Superseded(`${templateWriter(config)} changed the template of ${subject} during the rollout.`);
+}
+
+export function restampConfig(state: ConfigState, restamp: Restamp): ConfigState {
+  const { object } = state;
+  const { stored, from, to } = restamp;
+  if (!object || stored.kind !== 'DeploymentConfig') return restampMember(state, restamp);
+  if ([object.earlier, object.found, object.wanted].includes(to)) return state;
+  const follow = <V extends string | undefined>(version: V): V | string =>
+    from.includes(version ?? '') ? to : version;
+  // A rollback undoes only the edits that still stand.
+  const last = from.includes(object.wanted)
+    ? object.edits.findLast(({ path }) => sameValue(path, ['spec', 'template']))
+    : undefined;
+  const edits = object.edits.map((edit) =>
+    edit === last ? { ...edit, afterDigest: digest(stored.spec.template) } : edit,
+  );
+  const versions = { earlier: follow(object.earlier), found: follow(object.found), wanted: follow(object.wanted) };
+  return { ...state, object: { ...object, ...versions, edits } };
 }
 
 export async function observeConfig(source: Source, state: ConfigState, direction: Direction): Promise<Observation> {

@@ -15,15 +15,15 @@ import { type Controller, type KubeObject, withSpec } from '../../model/kubernet
 import { sameTarget } from '../../model/target.js';
 import type { KubeApi } from '../api.js';
 import { unless } from '../api-error.js';
-import { withoutToken } from '../fence.js';
+import { hasToken, withoutToken } from '../fence.js';
 import { Superseded } from '../interruptions.js';
 import type { Ending } from '../lock.js';
 import type { Source } from '../source.js';
-import { controllersOf, getMember, isStable } from './bare-state.js';
+import { controllersOf, getMember, isStable, successorOf } from './bare-state.js';
 import { targetOf } from './bare-successor.js';
 import { COMMON_PERMISSIONS, READ, versionOf } from './common.js';
 import { proposeConfig, refreshed } from './config-propose.js';
-import { type ConfigState, expectTemplate, getConfig, observeConfig } from './config-state.js';
+import { type ConfigState, expectTemplate, getConfig, observeConfig, restampConfig } from './config-state.js';
 import { changeConfig, historyOf, surveyConfig } from './config-survey.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
 
@@ -40,6 +40,7 @@ export const configDriver: Driver<ConfigState> = {
   revisions,
   begin,
   observe: observeConfig,
+  restamp: restampConfig,
   writable,
   restore,
 };
@@ -49,20 +50,31 @@ async function revisions(api: KubeApi, namespace: string, name: string): Promise
   return (await historyOf(api, namespace, name, config)).map((controller) => configRevision(controller, name));
 }
 
-async function begin({ fence, record: { state } }: Session<ConfigState>, request: TimedRequest): Promise<void> {
-  const { history, wanted, successor } = await surveyConfig(fence.api, request, state);
+async function begin(session: Session<ConfigState>, request: TimedRequest): Promise<void> {
+  const {
+    fence,
+    record: { state },
+  } = session;
+  const { history, wanted, ...found } = await surveyConfig(fence.api, request, state);
   const { name, object } = state;
+  // One that an earlier attempt made is not known by its template, where a webhook has stamped that.
+  const made = history.find(
+    (controller) => sameTarget(targetOf(controller), state.successor) && hasToken(controller, fence.ref.id),
+  );
+  const successor = made ?? found.successor;
   if (!sameTarget(targetOf(successor), state.successor)) {
     throw new Superseded(`Someone changed deploymentconfig/${name} as the rollout began.`);
   }
   let config = wanted;
   if (object) {
-    if (object.uid === undefined) await fence.create(withSpec(withoutServerFields(wanted), { paused: true }));
-    const written = await fence.update<DeploymentConfig>('DeploymentConfig', name, (live) => {
-      const own = withSpec(expectTemplate(live, state, [object.found, object.wanted]), { paused: undefined });
+    if (object.uid === undefined)
+      await fence.create(withSpec(withoutServerFields(wanted), { paused: true }), object.wanted);
+    const meant = (): string | undefined => session.record.state.object?.wanted;
+    const written = await fence.bringIn<DeploymentConfig>('DeploymentConfig', name, meant(), (live) => {
+      const own = withSpec(expectTemplate(live, state, [object.found, meant()]), { paused: undefined });
       return withSpec(changeConfig(own, request, history), { paused: true });
     });
-    config = withoutToken(expectTemplate(written, state, [object.wanted]));
+    config = withoutToken(expectTemplate(written, state, [meant()]));
   }
 
   // OpenShift starts the deployer of a version that is still New as soon as it can, paused or not.
@@ -71,7 +83,10 @@ async function begin({ fence, record: { state } }: Session<ConfigState>, request
   }
   const served = object !== undefined;
   if (!history.includes(successor)) {
-    await fence.create(asInProgress(numberedController(config, numberOf(successor)), config, served));
+    await fence.create(
+      asInProgress(numberedController(config, numberOf(successor)), config, served),
+      successorOf(state)?.version,
+    );
     return;
   }
   await fence.update<Controller>('ReplicationController', successor.metadata.name, (live) => {

@@ -6,6 +6,7 @@ import type { Bounds } from '../../model/plan.js';
 import { surgeOf } from '../../planning/bounds.js';
 import { KUBERNETES_DEFAULT_STRATEGY, type OwnStrategy } from '../../planning/pace.js';
 import { versionOf } from './common.js';
+import type { Versions } from './twins.js';
 
 /** No pod is ever ready for this long, so the Deployment controller fills the surge and then stops. */
 export const HELD_MIN_READY_SECONDS = 2147483646;
@@ -16,7 +17,7 @@ export const BORROWED_FIELDS = ['minReadySeconds', 'progressDeadlineSeconds', 's
 export type Borrowed = Pick<Deployment['spec'], (typeof BORROWED_FIELDS)[number]>;
 
 /** A stored format: the Deployment driver's part of the lock. */
-export interface DeploymentState {
+export interface DeploymentState extends Versions {
   name: string;
   /** Absent when the rollout creates the Deployment. */
   uid?: string;

@@ -31,7 +31,7 @@ export async function observeDeployment(
   const replicas = forward
     ? finalSize(deployment, state)
     : undoEdits(deployment, state.edits.filter(isResize)).spec.replicas;
-  const sides = await sidesOf(source, deployment, versionOf(deployment));
+  const sides = await sidesOf(source, deployment, versionOf(deployment), forward ? state.twins?.wanted : []);
   const surge = forward && state.halts ? liveSurge(deployment) : undefined;
   // Until the controller has seen a lower surge, it would refill past the halt.
   const behind =
@@ -53,9 +53,13 @@ export async function sidesOf(
   source: Source,
   deployment: Deployment,
   version: string,
+  twins: string[] = [],
 ): Promise<Pick<Observation, 'new' | 'old' | 'blocked' | 'repairs'>> {
   const replicaSets = await replicaSetsOf(source, deployment);
-  const current = replicaSets.find((replicaSet) => versionOf(replicaSet) === version);
+  // A paused controller makes no ReplicaSet for a template that has been stamped anew.
+  const current =
+    replicaSets.find((replicaSet) => versionOf(replicaSet) === version) ??
+    replicaSets.findLast((replicaSet) => deployment.spec.paused && twins.includes(versionOf(replicaSet)));
   const others = replicaSets.filter((replicaSet) => replicaSet !== current);
   return {
     new: current && (await sideOf(source, current)),

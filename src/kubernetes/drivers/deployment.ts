@@ -16,7 +16,7 @@ import { recordEvent } from '../events.js';
 import { leaseName } from '../lock.js';
 import type { KubeApi } from '../api.js';
 import { liveSource, type Source } from '../source.js';
-import { acceptAsWritten, COMMON_PERMISSIONS, isTheOneLocked, missingWorkload, READ, versionOf } from './common.js';
+import { COMMON_PERMISSIONS, expectLocked, isTheOneLocked, missingWorkload, READ, versionOf } from './common.js';
 import {
   type DeploymentState,
   giveBack,
@@ -33,6 +33,7 @@ import { proposeDeployment } from './deployment-propose.js';
 import { restoreDeployment } from './deployment-restore.js';
 import { noteCeiling, noteSize } from './deployment-size.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
+import { restampVersions } from './twins.js';
 
 /** Paces a Deployment by holding its controller still and scaling its old ReplicaSets. */
 export const deploymentDriver: Driver<DeploymentState> = {
@@ -49,6 +50,7 @@ export const deploymentDriver: Driver<DeploymentState> = {
   limitSurge,
   park: parkDeployment,
   unpark: unparkDeployment,
+  restamp: restampVersions,
   turnBack,
   writable,
   restore: restoreDeployment,
@@ -75,11 +77,12 @@ async function revisions(api: KubeApi, namespace: string, name: string): Promise
 
 async function begin(session: Session<DeploymentState>, request: TimedRequest): Promise<void> {
   const { fence, record } = session;
-  const { state } = record;
-  if (state.uid === undefined) return fence.create(withCause(applyChange<Deployment>(undefined, request), request));
+  if (record.state.uid === undefined)
+    return fence.create(withCause(applyChange<Deployment>(undefined, request), request), record.state.wanted);
 
   await unparkDeployment(session);
-  const written = await fence.update<Deployment>('Deployment', state.name, (live) => {
+  const { state } = session.record;
+  const written = await fence.bringIn<Deployment>('Deployment', state.name, state.wanted, (live) => {
     const own = giveBack(expectVersion(live, state, [state.found, state.wanted]), state, 'finish');
     const changed = withSpec(applyChange(own, request), request.force ? { paused: undefined } : {});
     const sized = state.lateShrink ? withSpec(changed, { replicas: live.spec.replicas }) : changed;
@@ -88,7 +91,7 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
       state.hold ?? state.own.finish,
     );
   });
-  const wanted = await acceptAsWritten(session, written);
+  const { wanted } = session.record.state;
   const deployment = expectVersion(written, state, [wanted]);
   if (!state.hold) return;
 
@@ -110,7 +113,7 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
 async function turnBack({ fence, record }: Session<DeploymentState>): Promise<void> {
   const { state } = record;
   const versions = [state.wanted, state.found, state.earlier?.version];
-  const written = await fence.update<Deployment>('Deployment', state.name, async (live) => {
+  const written = await fence.bringIn<Deployment>('Deployment', state.name, state.earlier?.version, async (live) => {
     expectVersion(live, state, versions);
     const { template, cause } = await earlierRevision(fence.live, live, state);
     const undone = withSpec(annotate(undoEdits(live, state.edits), { [CHANGE_CAUSE]: cause }), {
@@ -126,7 +129,7 @@ async function turnBack({ fence, record }: Session<DeploymentState>): Promise<vo
     await fence.amend((lock) => ({ ...lock, state: { ...lock.state, lent: [...lock.state.lent, values] } }));
     return withSpec(withBorrowed(undone, values), { replicas });
   });
-  expectVersion(written, state, versions);
+  expectLocked('Deployment', written, state);
   if (state.parked) await fence.amend((lock) => ({ ...lock, state: { ...lock.state, parked: false } }));
 }
 

@@ -14,6 +14,7 @@ import type { Permissions } from '../cluster-check.js';
 import type { Fence } from '../fence.js';
 import type { Ending, LockRecord } from '../lock.js';
 import type { Source } from '../source.js';
+import type { Restamp } from '../stamps.js';
 
 export type TimedRequest = Request & Change;
 
@@ -77,6 +78,9 @@ export interface Driver<State = unknown> {
   /** For a long wait: makes the workload's status truthful, without letting it move. */
   park?(session: Session<State>): Promise<void>;
   unpark?(session: Session<State>): Promise<void>;
+
+  /** Takes what a webhook has made of a template for the version that was written. */
+  restamp(state: State, restamp: Restamp): State;
 
   /** Points the workload at its earlier version. */
   turnBack?(session: Session<State>): Promise<void>;

@@ -10,6 +10,7 @@ import type { Observation, Side } from '../../planning/observation.js';
 import type { Source } from '../source.js';
 import { expectVersionOf, versionOf } from './common.js';
 import { type InPlaceKind, type InPlaceState, partitionInUse, type Roster } from './in-place-state.js';
+import { twinsOf } from './twins.js';
 
 /** A workload with its pods and its revisions, oldest first, seen from one version. */
 export interface Census extends Roster<InPlaceSet> {
@@ -18,11 +19,11 @@ export interface Census extends Roster<InPlaceSet> {
   revision?: ControllerRevision;
 }
 
-const versions = new WeakMap<ControllerRevision, string>();
+const digests = new WeakMap<ControllerRevision, string>();
 
 export function versionOfRevision(revision: ControllerRevision): string {
-  const version = versions.get(revision) ?? templateDigest(templateOfRevision(revision));
-  versions.set(revision, version);
+  const version = digests.get(revision) ?? templateDigest(templateOfRevision(revision));
+  digests.set(revision, version);
   return version;
 }
 
@@ -37,11 +38,17 @@ export async function revisionsOf(source: Source, set: InPlaceSet): Promise<Cont
   return revisions.sort((a, b) => a.revision - b.revision);
 }
 
-export async function takeCensus(source: Source, set: InPlaceSet, version = versionOf(set)): Promise<Census> {
+export async function takeCensus(
+  source: Source,
+  set: InPlaceSet,
+  version = versionOf(set),
+  state?: InPlaceState,
+): Promise<Census> {
   // Pods first: a pod's revision is made before the pod.
   const pods = await source.ownedBy<Pod>('Pod', set);
   const revisions = await revisionsOf(source, set);
-  const matching = revisions.filter((revision) => versionOfRevision(revision) === version);
+  const versions = new Set([version, ...(state ? twinsOf(state, version) : [])]);
+  const matching = revisions.filter((revision) => versions.has(versionOfRevision(revision)));
   const isNew = (pod: Pod): boolean => matching.some((revision) => isOfRevision(pod, revision));
   return { set, pods, revisions, revision: matching.at(-1), isNew };
 }
@@ -63,7 +70,7 @@ export async function observeInPlace(
 ): Promise<Observation> {
   const version = direction === 'forward' ? state.wanted : state.earlier?.version;
   const set = expectVersionOf(traits.kind, await source.get<InPlaceSet>(traits.kind, state.name), state, [version]);
-  const census = await takeCensus(source, set);
+  const census = await takeCensus(source, set, versionOf(set), state);
   const lineup = lineUpUnder(traits, census, state);
   const places = set.status?.observedGeneration ? lineup.places : state.places;
   const blocked = hasSeen(set) && census.revision ? lineup.blocked : notSeen(set);

@@ -6,9 +6,10 @@ import { formatTarget } from '../../model/target.js';
 import type { IsNew, Lineup } from '../../planning/in-place/lineup.js';
 import type { KubeApi } from '../api.js';
 import type { TimedRequest } from './driver.js';
+import type { Versions } from './twins.js';
 
 /** A stored format: a StatefulSet's or a DaemonSet's part of the lock. */
-export interface InPlaceState {
+export interface InPlaceState extends Versions {
   name: string;
   /** Absent when the rollout creates the workload. */
   uid?: string;

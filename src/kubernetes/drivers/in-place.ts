@@ -15,8 +15,8 @@ import { hasToken } from '../fence.js';
 import { type Ending, leaseName } from '../lock.js';
 import { liveSource, type Source } from '../source.js';
 import {
-  acceptAsWritten,
   COMMON_PERMISSIONS,
+  expectLocked,
   expectVersionOf,
   isTheOneLocked,
   missingWorkload,
@@ -24,7 +24,14 @@ import {
   versionOf,
 } from './common.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
-import { hasSeen, lineUpUnder, observeInPlace, revisionsOf, takeCensus } from './in-place-observe.js';
+import {
+  hasSeen,
+  lineUpUnder,
+  observeInPlace,
+  revisionsOf,
+  takeCensus,
+  versionOfRevision,
+} from './in-place-observe.js';
 import { proposeInPlace } from './in-place-propose.js';
 import {
   giveBack,
@@ -36,6 +43,7 @@ import {
   releaseCommand,
   withStrategy,
 } from './in-place-state.js';
+import { restampVersions } from './twins.js';
 
 type InPlaceSession = Session<InPlaceState>;
 
@@ -53,6 +61,7 @@ export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
     begin: (session, request) => begin(traits, session, request),
     observe: (source, state, direction) => observeInPlace(traits, source, state, direction),
     resize: (session, resizes) => resize(traits, session, resizes),
+    restamp: restampVersions,
     turnBack: (session) => turnBack(traits, session),
     async writable(source, state) {
       const set = await source.get<InPlaceSet>(traits.kind, state.name);
@@ -84,15 +93,16 @@ function untilSeen({ kind }: InPlaceKind, session: InPlaceSession, { metadata }:
 async function begin(traits: InPlaceKind, session: InPlaceSession, request: TimedRequest): Promise<void> {
   const { fence, record } = session;
   const { state } = record;
-  if (state.uid === undefined) return fence.create(withCause(applyChange<InPlaceSet>(undefined, request), request));
+  if (state.uid === undefined)
+    return fence.create(withCause(applyChange<InPlaceSet>(undefined, request), request), state.wanted);
 
-  const written = await fence.update<InPlaceSet>(traits.kind, state.name, async (live) => {
+  const written = await fence.bringIn<InPlaceSet>(traits.kind, state.name, state.wanted, async (live) => {
     expectVersionOf(traits.kind, live, state, [state.found, state.wanted]);
     const changed = applyChange(giveBack(live, state, 'finish'), request);
     const held = withStrategy(changed, await holdFor(traits, fence.live, changed, state));
     return state.found === state.wanted ? held : withCause(held, request);
   });
-  const set = expectVersionOf(traits.kind, written, state, [await acceptAsWritten(session, written)]);
+  const set = expectVersionOf(traits.kind, written, state, [session.record.state.wanted]);
   if (!state.hold) return;
   const message = `Rollward is pacing this rollout. Without Rollward, delete Lease ${leaseName(record.targets[0])} and run: ${releaseCommand(set, state.own.finish)}`;
   await recordEvent(fence.api, set, { reason: 'RolloutHeld', message, key: `${record.id}/${record.epoch}` });
@@ -117,11 +127,16 @@ async function resize(traits: InPlaceKind, session: InPlaceSession, [old]: Resiz
   if (!old || !isTheOneLocked(live, state) || live.metadata.generation !== old.controller.metadata.generation)
     return false;
 
-  const census = await takeCensus(fence.live, live);
+  const census = await takeCensus(fence.live, live, versionOf(live), state);
   const lineup = lineUpUnder(traits, census, state);
   if (lineup.blocked) return false;
   const partition = versionOf(live) === state.wanted ? partitionInUse(live, state) : undefined;
-  const lowered = partition === undefined ? live : withStrategy(live, partitionedAt(Math.min(partition, old.replicas)));
+  // Where each write is stamped anew, the controller would replace the pods above a partition again each time.
+  const isRestamped = census.revisions.some((revision) => state.twins?.wanted?.includes(versionOfRevision(revision)));
+  const lowered =
+    partition === undefined
+      ? live
+      : withStrategy(live, isRestamped ? ON_DELETE : partitionedAt(Math.min(partition, old.replicas)));
   // Behind a partition the controller would get to these pods too, but only one at a time.
   return replacePods(traits, session, lowered, nextToGo(lineup, old.replicas));
 }
@@ -151,13 +166,13 @@ async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<v
   const { fence, record } = session;
   const { state } = record;
   const versions = [state.wanted, state.found, state.earlier?.version];
-  const written = await fence.update<InPlaceSet>(traits.kind, state.name, async (live) => {
+  const written = await fence.bringIn<InPlaceSet>(traits.kind, state.name, state.earlier?.version, async (live) => {
     expectVersionOf(traits.kind, live, state, versions);
     const template = await earlierTemplate(fence.live, live, state);
     const undone = annotate(undoEdits(live, state.edits), { [CHANGE_CAUSE]: state.earlier?.cause });
     return withSpec(undone, { template, updateStrategy: ON_DELETE });
   });
-  const set = expectVersionOf(traits.kind, written, state, versions);
+  const set = expectLocked(traits.kind, written, state);
   if (!(await untilSeen(traits, session, set))) return;
 
   // These hold up no floor, and a StatefulSet's controller would wait for ever for them to turn ready.
