@@ -35,7 +35,7 @@ export class Journey {
   constructor(run: Run, position: Position) {
     this.#run = run;
     this.#position = position;
-    this.#act = takingTurns(run.journal, position);
+    this.#act = takingTurns(run, position);
     this.#waits = new Waits(run, this.#act, position);
     this.#hooks = new HookRunner(run, this.#act, this.#waits, position.pendingHooks);
     this.checks = new CheckRunner(run, position);

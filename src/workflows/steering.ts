@@ -1,12 +1,14 @@
 import { CancellationScope, condition, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
+import { error } from '../model/findings.js';
 import { isObject } from '../model/json.js';
 import type { MemoryRef } from '../model/pipeline.js';
 import type { SignalName } from '../model/workflow-contract.js';
 import type { Handover } from './continuation.js';
 import { Gates } from './gates.js';
 import type { Journal } from './journal.js';
+import { abortsAnyMove } from './patches.js';
 import { describeSender, readSender } from './sender.js';
-import { isVerdict, type Stop } from './stops.js';
+import { isVerdict, Stop } from './stops.js';
 
 export const INTERRUPTED = Symbol('interrupted');
 
@@ -24,6 +26,8 @@ export class Steering {
   parentUndoes: MemoryRef[] | undefined;
 
   readonly #journal: Journal;
+  /** The work that an abort would cancel. */
+  readonly #abortable = new Set<CancellationScope>();
 
   /** Signals that are already waiting are handled in here, so they act on the state that was carried over. */
   constructor(journal: Journal, carried?: Handover) {
@@ -41,10 +45,10 @@ export class Steering {
     this.#on('abort', (by, payload) => {
       if (workflowInfo().parent && isObject(payload) && Array.isArray(payload.configs))
         this.parentUndoes = payload.configs as MemoryRef[];
-      this.abortedBy ??= by;
+      this.#abort(by);
     });
     CancellationScope.current().cancelRequested.catch(() => {
-      this.abortedBy ??= ' by cancelling the workflow';
+      this.#abort(' by cancelling the workflow');
     });
   }
 
@@ -59,6 +63,29 @@ export class Steering {
   /** A failure outranks a doubt. */
   raise(alarm: Stop): void {
     if (!this.alarm || this.alarm.kind === 'Inconclusive') this.alarm = alarm;
+  }
+
+  abortion(): Stop {
+    return new Stop('Aborted', [error('Aborted', `Aborted${this.abortedBy ?? ''}.`)]);
+  }
+
+  /** For work that only an abort interrupts, which it then throws. Unlike `unless`, it waits on no condition, and so changes no order of commands. */
+  async untilAborted<T>(work: () => Promise<T>): Promise<T> {
+    if (this.aborted && abortsAnyMove()) throw this.abortion();
+    const scope = new CancellationScope();
+    this.#abortable.add(scope);
+    try {
+      return await scope.run(work);
+    } catch (thrown) {
+      throw scope.consideredCancelled && !isVerdict(thrown) ? this.abortion() : thrown;
+    } finally {
+      this.#abortable.delete(scope);
+    }
+  }
+
+  #abort(by: string): void {
+    this.abortedBy ??= by;
+    if (this.#abortable.size > 0 && abortsAnyMove()) for (const scope of this.#abortable) scope.cancel();
   }
 
   #on(name: SignalName, act: (by: string, payload: unknown) => void): void {
