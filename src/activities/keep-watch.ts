@@ -1,17 +1,18 @@
 import { formatDuration } from '../model/duration.js';
-import { error, Problem } from '../model/findings.js';
+import { error, type Finding, Problem } from '../model/findings.js';
 import type { Size } from '../model/plan.js';
 import type { Halt } from '../model/steps.js';
 import { NO_CLUES } from '../planning/clues.js';
 import { diagnose } from '../planning/diagnosis.js';
 import { upTo } from '../planning/halts.js';
-import type { Observation } from '../planning/observation.js';
+import { type Observation, sizesOf } from '../planning/observation.js';
 import { isActive, isReady } from '../planning/readiness.js';
 import { suspectsOf } from '../planning/suspects.js';
-import { isResized } from '../planning/verdict.js';
 import { type Context, type Turn, withSession } from './context.js';
 import { Inquiry } from './inquiry.js';
+import { hasMoved } from './keep-pins.js';
 import { confirmWatched, observeWatched } from './observe.js';
+import { keepStand, takeStand } from './stand.js';
 
 export interface Watch extends Turn {
   failOnCrash: boolean;
@@ -22,22 +23,51 @@ export interface Watch extends Turn {
 
 /** How long a Service that has switched may have no ready pod, while the old version stands by. */
 const EMPTY_SERVICE_MS = 3000;
+/** How often Services are read. A worker's role need not let it watch them. */
+const SERVICES_MS = 2000;
 
-/** Scales nothing. It throws when the rollout cannot go on waiting, and returns only if a halt's size has changed. */
-export function keepWatch(context: Context, { failOnCrash, begun, resting, ...turn }: Watch): Promise<object> {
+export interface Watched {
+  /** Someone has pushed or resized the workload, and the wait goes on. Absent when the halt needs more new pods. */
+  findings?: Finding[];
+}
+
+/**
+ * Keeps the pods where they stand, and makes no new one. It throws when the rollout cannot go on waiting, and returns
+ * only when there is something to report, or a halt has grown.
+ */
+export function keepWatch(context: Context, { failOnCrash, begun, resting, ...turn }: Watch): Promise<Watched> {
   return withSession(context, turn, async (session) => {
     const inquiry = new Inquiry(session.fence);
     const { progressDeadlineMs } = session.record.timing;
-    for (let unreadySince: number | undefined; ; await session.view.changed(unreadySince ? 1000 : 60_000)) {
+    const { pins } = session.record.resolution;
+    for (
+      let unreadySince: number | undefined, settled = true;
+      ;
+      await session.view.changed(unreadySince || !settled ? 1000 : pins ? SERVICES_MS : 60_000)
+    ) {
       if (!begun) {
         await confirmWatched(session);
         continue;
       }
-      const observation = upTo(resting?.halt, await observeWatched(session, 'forward'), session.record.start);
-      if (resting && isResized(observation, resting.size)) return {};
+      const whole = await observeWatched(session, 'forward');
+      // A rollout that was parked by a release that wrote no stand.
+      const isParked = resting !== undefined || !failOnCrash || session.driver.isParked?.(session.record.state);
+      if (isParked && session.record.stand === undefined)
+        await takeStand(session, { halt: resting?.halt, arrived: true }, whole);
+      const kept = await keepStand(session, whole);
+      if (kept.findings.length > 0) return { findings: kept.findings };
+      ({ settled } = kept);
+
+      const observation = upTo(resting?.halt, whole, session.record.start);
+      if (resting && settled && sizesOf(observation).new < observation.size.replicas) return {};
       const ready = observation.new?.pods.filter(isReady).length ?? 0;
-      unreadySince = resting && ready < resting.size.replicas ? (unreadySince ?? firstLapse(observation)) : undefined;
-      const unserved = ready === 0 && session.record.resolution.pins !== undefined;
+      // The places that a StatefulSet has yet to fill count as new, and will be old.
+      const expected = Math.min(
+        observation.staysNew && !settled ? (observation.new?.pods.length ?? 0) : sizesOf(observation).new,
+        observation.size.replicas,
+      );
+      unreadySince = resting && ready < expected ? (unreadySince ?? firstLapse(observation)) : undefined;
+      const unserved = ready === 0 && pins !== undefined && hasMoved(session.record, 'active') !== false;
       const patienceMs = Math.min(progressDeadlineMs, unserved ? EMPTY_SERVICE_MS : Infinity);
       if (unreadySince && Date.now() - unreadySince > patienceMs) {
         const lapse = `A new pod has not been ready for ${formatDuration(patienceMs)}.`;

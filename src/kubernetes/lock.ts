@@ -8,6 +8,7 @@ import type { SchedulerReport } from '../model/scheduler.js';
 import type { Pins, Stage } from '../model/steps.js';
 import { formatTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
+import type { Stand } from '../planning/stand.js';
 import type { KubeApi } from './api.js';
 import { unless } from './api-error.js';
 import { LockLost } from './interruptions.js';
@@ -53,6 +54,8 @@ export interface LockRecord<State = unknown> {
   hookRun?: HookRun;
   checkRuns?: CheckRun[];
   made?: Made[];
+  /** Set while the rollout waits, and `null` once it has gone on. */
+  stand?: Stand | null;
   findings: Finding[];
   /** The record that was taken over, until its owner has been fenced off and the plan made again. */
   replaced?: LockRecord;

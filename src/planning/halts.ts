@@ -1,4 +1,3 @@
-import { problem } from '../model/findings.js';
 import type { Bounds, Size, Sizes } from '../model/plan.js';
 import type { Halt } from '../model/steps.js';
 import { type Observation, sizesOf } from './observation.js';
@@ -13,23 +12,26 @@ export function sizeAt(halt: Halt, { replicas, keepOld }: Size, atLeast = 0): Si
   return { replicas: fresh, keepOld: total - fresh };
 }
 
+/** The new pods that a rollout took over with a workload that grows itself are not its to remove. */
+export function startedNew({ growsItself }: Observation, start: Sizes): number {
+  return growsItself ? start.new : 0;
+}
+
+/** The old controller that keeps the old side's pods: the healthiest, or where none has a pod, the earlier version's. */
+export function stableIndex({ old }: Pick<Observation, 'old'>): number {
+  const health = old.map(
+    ({ controller, pods, isEarlier }) =>
+      pods.filter(isReady).length + Math.sign(controller.spec.replicas) + (isEarlier ? 0.5 : 0),
+  );
+  return health.lastIndexOf(Math.max(...health));
+}
+
 /** The workload as one that ends at the halt. The rest of the planning then needs to know nothing of canaries. */
 export function upTo(halt: Halt | undefined, observation: Observation, start: Sizes): Observation {
   const sizes = sizesOf(observation);
   if (!halt || start.old === 0 || observation.old.length === 0) return observation;
-  const overrun = sizes.old === 0 && sizes.new > 0 && observation.growsItself && !observation.blocked;
-  if (overrun && sizeAt(halt, observation.size).keepOld > 0)
-    throw problem(
-      'OtherWriter',
-      'Every pod has become one of the new version, at a step that keeps old ones. A change of size, as from 1 pod or none, does that.',
-      "Raise the autoscaler's minReplicas for the rollout, and start again.",
-    );
-  // A side that its own controller has grown, as it does for an autoscaler, cannot be shrunk from here.
-  const size = sizeAt(halt, observation.size, observation.growsItself ? sizes.new : 0);
-  const health = observation.old.map(
-    ({ controller, pods }) => pods.filter(isReady).length + Math.sign(controller.spec.replicas),
-  );
-  const stable = health.lastIndexOf(Math.max(...health));
+  const size = sizeAt(halt, observation.size, observation.staysNew ? sizes.new : startedNew(observation, start));
+  const stable = stableIndex(observation);
   const old = observation.old.map((side, index) => ({ ...side, keep: index === stable ? size.keepOld : 0 }));
   return { ...observation, size, old, ownSize: observation.size };
 }

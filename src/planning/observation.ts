@@ -16,7 +16,7 @@ export interface Observation {
   /** Absent until the workload's own controller has created it. */
   new?: Side;
   /** In the order in which they should shrink. */
-  old: (Side & { keep: number })[];
+  old: (Side & { keep: number; isEarlier?: boolean })[];
   minReadySeconds: number;
   /** The workload's own controller sizes the new side, and Rollward scales only the old. */
   growsItself: boolean;
@@ -26,6 +26,8 @@ export interface Observation {
   ownSize?: Size;
   /** A new pod can start only when the old one in its place has gone, so there is never a surge. */
   inPlace?: boolean;
+  /** A pod that has become new is not made old again to keep a step, because of what it may have written to its volume. */
+  staysNew?: boolean;
   /** What the result should say, if the rollout ends like this. */
   remarks?: Finding[];
   /** Why nothing may be scaled now. */

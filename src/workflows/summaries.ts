@@ -1,5 +1,6 @@
-import { type Finding, info, warning } from '../model/findings.js';
+import { type Finding, warning } from '../model/findings.js';
 import type { Plan, Size, Sizes } from '../model/plan.js';
+import { resizedTo } from '../model/resized.js';
 import type { Halt } from '../model/steps.js';
 import { count } from '../model/wording.js';
 import type { Names } from '../planning/observation.js';
@@ -21,11 +22,7 @@ export function describePlan({ bounds, steps }: Plan): string {
 
 export function describeResize(before: Size, after: Size, halt: Halt | undefined): Finding {
   const whole = ({ replicas, keepOld }: Size): number => (halt && !('beside' in halt) ? replicas + keepOld : replicas);
-  if (whole(before) !== whole(after))
-    return info(
-      'OtherWriter',
-      `The workload's size was changed to ${whole(after)} from outside, and the rollout follows.`,
-    );
+  if (whole(before) !== whole(after)) return resizedTo(whole(after));
   const message = `The new version has grown to ${count(after.replicas, 'pod')}, past its step, and not by Rollward's doing.`;
   return warning('OtherWriter', message, 'Find out who else writes this workload.');
 }

@@ -1,11 +1,11 @@
 import { condition, sleep } from '@temporalio/workflow';
+import type { Watched } from '../activities/keep-watch.js';
 import { formatDuration } from '../model/duration.js';
-import { error } from '../model/findings.js';
 import type { WaitingFor } from '../model/result.js';
 import { continueIfLong, isLong, type Position } from './continuation.js';
 import type { Run } from './run.js';
 import { INTERRUPTED, unless } from './steering.js';
-import { asStop, Stop } from './stops.js';
+import { asStop } from './stops.js';
 import type { Act } from './turns.js';
 
 /** A wait of this length is long enough for a workload's status to matter to alerts. */
@@ -19,7 +19,7 @@ export interface Stay {
   done: () => boolean;
   /** How long it may last. */
   milliseconds: number;
-  /** At a halt: brings the pods back to it, after the workload's size has changed. */
+  /** At a halt: brings in the new pods that it lacks, after the workload's size has changed. */
   onResize?: () => Promise<void>;
 }
 
@@ -44,9 +44,9 @@ export class Waits {
   /** Throws if the rollout has been aborted, or something that runs beside it has raised the alarm. */
   heedStops(): void {
     const { steering } = this.#run;
-    const { abortedBy, alarm } = steering;
+    const { alarm } = steering;
     steering.alarm = undefined;
-    if (abortedBy !== undefined) throw new Stop('Aborted', [error('Aborted', `Aborted${abortedBy}.`)]);
+    if (steering.aborted) throw steering.abortion();
     if (alarm) throw alarm;
   }
 
@@ -77,7 +77,7 @@ export class Waits {
       await this.#park();
       show();
       const task = { failOnCrash: why !== 'failure', begun: this.#position.route !== undefined };
-      await unless(released, () => this.#act('keepWatch', 'wait for resume or abort', task));
+      while (this.#hasNews(await unless(released, () => this.#act('keepWatch', 'wait for resume or abort', task))));
     } catch (thrown) {
       const { kind, findings } = asStop(thrown);
       if (kind !== 'Problem' || why !== 'failure') throw thrown;
@@ -106,11 +106,12 @@ export class Waits {
       else {
         journal.doing(waitingFor, message);
         const resting = onResize && route?.halt && { halt: route.halt, size: route.plan.bounds };
-        const watch = (): Promise<unknown> =>
+        const watch = (): Promise<Watched> =>
           milliseconds < WATCHED_DELAY_MS
-            ? condition(() => false)
+            ? (condition(() => false) as Promise<never>)
             : this.#act('keepWatch', 'watch the new pods', { failOnCrash: true, begun: route !== undefined, resting });
-        if ((await unless(interrupted, watch)) !== INTERRUPTED) await onResize?.();
+        const watched = await unless(interrupted, watch);
+        if (!this.#hasNews(watched) && watched !== INTERRUPTED) await onResize?.();
       }
     }
   }
@@ -131,10 +132,19 @@ export class Waits {
     }
   }
 
+  /** Takes note of what a watch has come back to report. The wait then goes on. */
+  #hasNews(watched: Watched | typeof INTERRUPTED): boolean {
+    if (watched === INTERRUPTED || !watched.findings) return false;
+    this.#run.journal.find(...watched.findings);
+    for (const { message } of watched.findings) this.#run.journal.note(message);
+    return true;
+  }
+
   async #park(): Promise<void> {
-    if (this.#position.parked || !this.#position.route) return;
+    const { parked, route, stage } = this.#position;
+    if (parked || !route) return;
     this.#position.parked = true;
-    await this.#act('park', 'stand still', {});
+    this.#hasNews(await this.#act('park', 'stand still', { halt: route.halt, arrived: route.arrived, stage }));
   }
 }
 

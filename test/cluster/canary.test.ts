@@ -65,19 +65,6 @@ test.for(['Deployment', 'DeploymentConfig'])(
   },
 );
 
-test('a size of 1 and back, which would leave only new pods, does not pass the gate', async ({ world }) => {
-  const target = await world.workload('Deployment', { replicas: 4 });
-  const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE, steps: [{ percent: 25 }, { approval: 'qa' }] });
-  await atGate(rollout, 'qa');
-  await world.patch('Deployment', 'web', { spec: { replicas: 1 } });
-  await world.referee.until('one new pod is left', (now) => now.pods.length === 1 && readyIn(now, V2) === 1);
-  await world.patch('Deployment', 'web', { spec: { replicas: 4 } });
-
-  expect(await rollout.result()).toMatchObject({ outcome: 'rolled-back' });
-  await world.expectPods({ [V1]: 4 });
-  await world.expectNothingLeftBehind();
-});
-
 test('20% of 10 is 2 pods through a kill and a restart of Temporal, and goes on at a bare signal', async ({
   world,
 }) => {

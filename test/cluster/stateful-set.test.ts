@@ -8,7 +8,9 @@ import { test } from '../support/world.js';
 
 const KIND = 'StatefulSet';
 
-test('a canary counts from ordinals.start, outlasts an eviction, and follows an autoscaler', async ({ world }) => {
+test('a canary counts from ordinals.start, outlasts an eviction, and does not grow with an autoscaler', async ({
+  world,
+}) => {
   const target = await deploySet(world, KIND, { replicas: 4, spec: { ordinals: { start: 5 } } });
   const rollout = await world.start({ target, image: V2, steps: [{ replicas: 1 }, { approval: 'qa' }] });
   await rollout.until('it is at the gate', ({ waitingFor }) => waitingFor === 'approval');
@@ -20,10 +22,11 @@ test('a canary counts from ordinals.start, outlasts an eviction, and follows an 
 
   await world.patch(KIND, 'web', { spec: { replicas: 5 } });
   await world.referee.until('it has grown', (moment) => readyIn(moment) === 5);
+  await world.expectPods({ [V1]: 4, [V2]: 1 });
   await world.referee.reset();
   await rollout.handle.signal('approve');
   expect((await rollout.result()).outcome).toBe('succeeded');
-  expect((await arrivals(world, V2)).slice(2)).toEqual(['web-7', 'web-6', 'web-5']);
+  expect((await arrivals(world, V2)).slice(1)).toEqual(['web-9', 'web-7', 'web-6', 'web-5']);
   await expectSetToEnd(world, KIND, { [V2]: 5 }, 4);
 });
 

@@ -91,7 +91,11 @@ export async function oldSides(
     const controller = sameTarget(member, growing) ? undefined : await getMember(source, member);
     if (!controller) continue;
     const keep = direction === 'back' ? member.startSize : isStable(state, member) ? state.size.keepOld : 0;
-    sides.push({ ...(await sideOf(source, controller)), keep: Math.min(keep, controller.spec.replicas) });
+    sides.push({
+      ...(await sideOf(source, controller)),
+      keep: Math.min(keep, controller.spec.replicas),
+      isEarlier: isStable(state, member),
+    });
   }
   return sides;
 }

@@ -6,6 +6,7 @@ import { formatTarget, sameTarget } from '../../model/target.js';
 import { Superseded } from '../interruptions.js';
 import type { Ending } from '../lock.js';
 import { proposeBare } from './bare-propose.js';
+import { findBareSlip } from './bare-slip.js';
 import {
   type BareState,
   controllersOf,
@@ -32,6 +33,7 @@ export const bareDriver: Driver<BareState> = {
   propose: proposeBare,
   begin,
   observe: observeBare,
+  findSlip: findBareSlip,
   restamp: restampMember,
   writable: controllersOf,
   restore,

@@ -65,15 +65,31 @@ export function checkNotDeleted({ kind, metadata }: KubeObject): void {
   throw invalidInput(`${formatTarget({ kind, name: metadata.name })} is being deleted.`, 'Wait until it has gone.');
 }
 
-/** The field manager that last changed the template. Watches drop this, but bad news is always read afresh. */
-export function templateWriter({ metadata }: KubeObject): string {
+/** Managers whose writes only follow someone else's. */
+const FOLLOWERS = ['rollward', 'kube-controller-manager'];
+
+/** The field manager that last changed one of these fields. Watches drop this, but bad news is always read afresh. */
+export function writerOf({ metadata }: KubeObject, ...paths: string[][]): string | undefined {
   const writers = (metadata.managedFields ?? [])
-    .filter(({ manager, fieldsV1 }) => manager !== 'rollward' && valueAt(fieldsV1, ['f:spec', 'f:template']))
+    // An autoscaler writes as the controller manager, but through the scale subresource.
+    .filter(({ manager = '', subresource }) => !FOLLOWERS.includes(manager) || subresource === 'scale')
+    .filter(({ fieldsV1 }) =>
+      paths.some((path) =>
+        valueAt(
+          fieldsV1,
+          path.map((key) => `f:${key}`),
+        ),
+      ),
+    )
     .sort((a, b) => (a.time ?? '').localeCompare(b.time ?? ''));
   // Times are whole seconds. Of two in the same one, the writer with fewer fields is the one that made an edit.
   const latest = writers.filter(({ time }) => time === writers.at(-1)?.time);
-  const [writer] = latest.sort((a, b) => JSON.stringify(a.fieldsV1).length - JSON.stringify(b.fieldsV1).length);
-  return writer?.manager ? `Field manager ${writer.manager}` : 'Someone';
+  return latest.sort((a, b) => JSON.stringify(a.fieldsV1).length - JSON.stringify(b.fieldsV1).length)[0]?.manager;
+}
+
+export function templateWriter(workload: KubeObject): string {
+  const manager = writerOf(workload, ['spec', 'template']);
+  return manager ? `Field manager ${manager}` : 'Someone';
 }
 
 /** What a lock knows of a workload that keeps its name from one version to the next. */

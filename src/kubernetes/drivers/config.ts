@@ -19,13 +19,15 @@ import { hasToken, withoutToken } from '../fence.js';
 import { Superseded } from '../interruptions.js';
 import type { Ending } from '../lock.js';
 import type { Source } from '../source.js';
+import { findBareSlip } from './bare-slip.js';
 import { controllersOf, getMember, isStable, successorOf } from './bare-state.js';
 import { targetOf } from './bare-successor.js';
 import { COMMON_PERMISSIONS, READ, versionOf } from './common.js';
 import { proposeConfig, refreshed } from './config-propose.js';
 import { type ConfigState, expectTemplate, getConfig, observeConfig, restampConfig } from './config-state.js';
 import { changeConfig, historyOf, surveyConfig } from './config-survey.js';
-import type { Driver, Session, TimedRequest } from './driver.js';
+import type { Driver, Limit, Session, Slip, TimedRequest } from './driver.js';
+import { resumed } from './pushes.js';
 
 const DEFAULT_HISTORY_LIMIT = 10;
 
@@ -40,6 +42,7 @@ export const configDriver: Driver<ConfigState> = {
   revisions,
   begin,
   observe: observeConfig,
+  findSlip,
   restamp: restampConfig,
   writable,
   restore,
@@ -93,6 +96,13 @@ async function begin(session: Session<ConfigState>, request: TimedRequest): Prom
     const current = refreshed(live, config, served);
     return isStable(state, state.successor) ? current : asInProgress(current, config, served);
   });
+}
+
+/** Resumed, OpenShift still leaves a version in phase New alone, but would start another for a trigger. */
+async function findSlip(source: Source, session: Session<ConfigState>, limit: Limit): Promise<Slip | undefined> {
+  const config = await getConfig(source, session.record.state);
+  if (!config || config.spec.paused) return findBareSlip(source, session, limit);
+  return { push: resumed(config), mend: () => session.fence.write(withSpec(config, { paused: true })) };
 }
 
 async function writable(source: Source, state: ConfigState): Promise<KubeObject[]> {

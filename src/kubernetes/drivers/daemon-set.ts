@@ -8,6 +8,7 @@ import { exclusion } from '../../planning/preflight/selectors.js';
 import type { ClusterNode } from '../../planning/preflight/situation.js';
 import type { KubeApi } from '../api.js';
 import { unless } from '../api-error.js';
+import { findDaemonSetSlip } from './daemon-set-slip.js';
 import { inPlaceDriver } from './in-place.js';
 import type { InPlaceKind } from './in-place-state.js';
 
@@ -21,6 +22,7 @@ const DAEMON_SET: InPlaceKind<DaemonSet> = {
   },
   podTemplate: (set) => ({ template: withControllersTolerations(set), ownClaims: [] }),
   surveyNodes,
+  findSlip: findDaemonSetSlip,
   lineUp: ({ set, pods, isNew }, { downNodes }) => lineUpNodes(set, pods, isNew, downNodes),
 };
 

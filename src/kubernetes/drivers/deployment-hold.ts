@@ -116,6 +116,20 @@ export function giveBack(deployment: Deployment, state: DeploymentState, set: 'f
   return withSpec(withBorrowed(deployment, restored), state.parked ? { paused: undefined } : {});
 }
 
+export function isLent({ lent }: DeploymentState, strategy: Borrowed['strategy']): boolean {
+  return lent.some((values) => sameValue(values.strategy, strategy));
+}
+
+/** The state for lending `values`. Any live value that is someone else's has become the workload's own. */
+export function lending(state: DeploymentState, live: Deployment, values: Borrowed): DeploymentState {
+  const own = {
+    finish: borrowedOf(giveBack(live, state, 'finish')),
+    revert: borrowedOf(giveBack(live, state, 'revert')),
+  };
+  const isKnown = state.lent.some((earlier) => sameValue(earlier, values));
+  return { ...state, own, lent: isKnown ? state.lent : [...state.lent, values] };
+}
+
 /** The command that hands a held Deployment back to its controller, with no Rollward and no Temporal. */
 export function releaseCommand({ metadata }: Deployment, own: Borrowed): string {
   const { minReadySeconds = null, progressDeadlineSeconds = null, strategy } = own;

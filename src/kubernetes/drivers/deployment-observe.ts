@@ -38,6 +38,7 @@ export async function observeDeployment(
     surge !== undefined && (deployment.status?.observedGeneration ?? 0) < (deployment.metadata.generation ?? 0);
   return {
     ...sides,
+    old: sides.old.map((side) => ({ ...side, isEarlier: versionOf(side.controller) === state.earlier?.version })),
     blocked:
       sides.blocked ??
       (behind ? error('NotReady', 'The Deployment controller has not seen the latest change yet.') : undefined),

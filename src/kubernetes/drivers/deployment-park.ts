@@ -3,12 +3,15 @@ import { surgeOf } from '../../planning/bounds.js';
 import { hasCaughtUp, sizesOf } from '../../planning/observation.js';
 import { ApiError } from '../api-error.js';
 import type { Source } from '../source.js';
-import { versionOf } from './common.js';
+import { amendState, expectLocked, versionOf } from './common.js';
 import {
+  type Borrowed,
   type DeploymentState,
   giveBack,
   HELD_MIN_READY_SECONDS,
   holdFor,
+  isLent,
+  lending,
   withBorrowed,
   withSurge,
 } from './deployment-hold.js';
@@ -49,44 +52,58 @@ export async function parkDeployment(session: Session<DeploymentState>): Promise
   const { full, mixed } = await measure(fence.live);
   if (!full || !mixed) return;
 
-  await fence.amend((record) => ({ ...record, state: { ...record.state, parked: true } }));
+  await amendState(session, (now) => ({ ...now, parked: true }));
   await fence.update<Deployment>('Deployment', state.name, (live) => {
     const truthful = giveBack(expectVersion(live, state, [state.wanted]), state, 'finish');
     return withSpec(truthful, { strategy: live.spec.strategy, paused: true });
   });
 }
 
+/** Puts borrowed values in the place of whatever is live, and pauses or unpauses. */
+export async function lend(
+  session: Session<DeploymentState>,
+  choose: (live: Deployment) => Borrowed,
+  paused: boolean,
+): Promise<void> {
+  await session.fence.update<Deployment>('Deployment', session.record.state.name, async (found) => {
+    const { state } = session.record;
+    const live = expectVersion(found, state, [state.wanted, state.found]);
+    const values = choose(live);
+    await amendState(session, (now) => ({ ...lending(now, live, values), parked: paused || now.parked }));
+    return withSpec(withBorrowed(live, values), { paused: paused || undefined });
+  });
+  if (!paused) await amendState(session, (state) => ({ ...state, parked: false }));
+}
+
+/** Whether the new pods have stopped counting as available. The controller passes the hold on only to its own template's. */
+export function hasTakenHold(deployment: Deployment, current: Controller | undefined): boolean {
+  if (!current || versionOf(current) !== versionOf(deployment)) return true;
+  return (
+    current.spec.minReadySeconds === HELD_MIN_READY_SECONDS &&
+    hasCaughtUp(current) &&
+    !current.status?.availableReplicas
+  );
+}
+
 /** Two writes: unpaused while its new pods still count as available, the controller would take a step of its own. */
 export async function unparkDeployment(session: Session<DeploymentState>): Promise<void> {
   const { fence, record } = session;
-  const { state } = record;
-  const { hold } = state;
-  if (!state.parked || !hold) return;
-  const versions = [state.wanted, state.found];
+  const { name, hold, parked, halts } = record.state;
+  if (!parked || !hold) return;
 
-  const held = await fence.update<Deployment>('Deployment', state.name, (live) =>
-    withBorrowed(expectVersion(live, state, versions), state.halts ? { ...hold, strategy: live.spec.strategy } : hold),
-  );
-  const deployment = expectVersion(held, state, versions);
+  const atHalt = ({ spec: { strategy } }: Deployment): Borrowed =>
+    isLent(session.record.state, strategy) ? { ...hold, strategy } : holdFor(withSurge(record.bounds, 0));
+  await lend(session, halts ? atHalt : () => hold, true);
+  const deployment = expectLocked('Deployment', await fence.live.get<Deployment>('Deployment', name), record.state);
   let current: Controller | undefined;
   const isHeld = await session.briefly(async (source) => {
     current = (await replicaSetsOf(source, deployment)).find(
       (replicaSet) => versionOf(replicaSet) === versionOf(deployment),
     );
-    return (
-      current?.spec.minReadySeconds === HELD_MIN_READY_SECONDS &&
-      hasCaughtUp(current) &&
-      !current.status?.availableReplicas
-    );
+    return hasTakenHold(deployment, current);
   });
-  if (!isHeld && current) throw new ApiError(503, 'The Deployment controller has not taken the hold up again yet.');
+  if (!isHeld) throw new ApiError(503, 'The Deployment controller has not taken the hold up again yet.');
   // With no surge and no new pod, as an autoscaler may leave a halt, the controller would stop an old one.
-  const starved = state.halts && current?.spec.replicas === 0 && surgeOf(record.bounds) > 0;
-  const strategy = starved ? holdFor(withSurge(record.bounds, 1)).strategy : undefined;
-  if (strategy)
-    await fence.amend((lock) => ({ ...lock, state: { ...lock.state, lent: [...lock.state.lent, { strategy }] } }));
-  await fence.update<Deployment>('Deployment', state.name, (live) =>
-    withSpec(live, { paused: undefined, strategy: strategy ?? live.spec.strategy }),
-  );
-  await fence.amend((record) => ({ ...record, state: { ...record.state, parked: false } }));
+  const starved = halts && current?.spec.replicas === 0 && surgeOf(record.bounds) > 0;
+  await lend(session, starved ? () => holdFor(withSurge(record.bounds, 1)) : halts ? atHalt : () => hold, false);
 }

@@ -122,7 +122,7 @@ export async function proposeDeployment(
 function isStillOnLoan(live: Deployment, { id, state }: LockRecord<DeploymentState>): boolean {
   if (!state.hold) return hasToken(live, id);
   const { paused, minReadySeconds, progressDeadlineSeconds } = live.spec;
-  if (state.parked) return paused === true;
+  if (state.parked) return paused === true || minReadySeconds === HELD_MIN_READY_SECONDS;
   // A rollback borrows only the deadline, and one from extensions/v1beta1 has that same value as its own.
   return (
     minReadySeconds === HELD_MIN_READY_SECONDS ||

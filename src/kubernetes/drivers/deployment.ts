@@ -1,7 +1,6 @@
 import { applyChange, withCause } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
 import { deploymentRevision, type Revision } from '../../manifests/revisions.js';
-import { sameValue } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
 import {
   annotate,
@@ -28,10 +27,11 @@ import {
   withSurge,
 } from './deployment-hold.js';
 import { expectVersion, observeDeployment, replicaSetsOf } from './deployment-observe.js';
-import { parkDeployment, unparkDeployment } from './deployment-park.js';
+import { lend, parkDeployment, unparkDeployment } from './deployment-park.js';
 import { proposeDeployment } from './deployment-propose.js';
 import { restoreDeployment } from './deployment-restore.js';
 import { noteCeiling, noteSize } from './deployment-size.js';
+import { findDeploymentSlip } from './deployment-slip.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
 import { restampVersions } from './twins.js';
 
@@ -50,23 +50,16 @@ export const deploymentDriver: Driver<DeploymentState> = {
   limitSurge,
   park: parkDeployment,
   unpark: unparkDeployment,
+  isParked: ({ parked }) => parked,
+  findSlip: findDeploymentSlip,
   restamp: restampVersions,
   turnBack,
   writable,
   restore: restoreDeployment,
 };
 
-async function limitSurge({ fence, record }: Session<DeploymentState>, surge: number): Promise<void> {
-  const { state } = record;
-  const values = holdFor(withSurge(record.bounds, surge));
-  const isLent = (lent: DeploymentState['lent']): boolean => lent.some((earlier) => sameValue(earlier, values));
-  if (!isLent(state.lent))
-    await fence.amend((lock) =>
-      isLent(lock.state.lent) ? lock : { ...lock, state: { ...lock.state, lent: [...lock.state.lent, values] } },
-    );
-  await fence.update<Deployment>('Deployment', state.name, (live) =>
-    withBorrowed(expectVersion(live, state, [state.wanted]), values),
-  );
+function limitSurge(session: Session<DeploymentState>, surge: number): Promise<void> {
+  return lend(session, () => holdFor(withSurge(session.record.bounds, surge)), false);
 }
 
 async function revisions(api: KubeApi, namespace: string, name: string): Promise<Revision[]> {

@@ -3,11 +3,12 @@ import type { HookSetting } from '../../manifests/hook-pod.js';
 import type { Revision } from '../../manifests/revisions.js';
 import type { Finding } from '../../model/findings.js';
 import type { Controller, KubeObject, PodTemplate, Workload } from '../../model/kubernetes.js';
-import type { Bounds, Direction } from '../../model/plan.js';
+import type { Bounds, Direction, Sizes } from '../../model/plan.js';
 import type { Request } from '../../model/request.js';
 import type { Target } from '../../model/target.js';
 import type { Survey } from '../../planning/admission.js';
 import type { Observation } from '../../planning/observation.js';
+import type { Push } from '../../planning/stand.js';
 import type { Resize } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
 import type { Permissions } from '../cluster-check.js';
@@ -50,6 +51,24 @@ export interface Session<State = unknown> {
   briefly(condition: (source: Source) => Promise<boolean>): Promise<boolean>;
 }
 
+/** Where a workload's pods have to stay. */
+export interface Limit {
+  observation: Observation;
+  sizes: Sizes;
+  /** The workload's own, at its present size. */
+  bounds: Bounds;
+  /** The rollout is waiting. On its way to a halt, only what would take it past that counts. */
+  still: boolean;
+}
+
+/** A way in which a workload is not as its limit wants it. */
+export interface Slip {
+  /** Absent where what is left to do follows from Rollward's own moves, or from a mere change of size. */
+  push?: Push;
+  /** Makes the next move. Absent while there is only waiting to do. */
+  mend?: () => Promise<unknown>;
+}
+
 /** All that is particular to a kind of workload. Each method that writes may be repeated, or run twice at once. */
 export interface Driver<State = unknown> {
   permissions(scope: Scope): Permissions;
@@ -78,6 +97,10 @@ export interface Driver<State = unknown> {
   /** For a long wait: makes the workload's status truthful, without letting it move. */
   park?(session: Session<State>): Promise<void>;
   unpark?(session: Session<State>): Promise<void>;
+  isParked?(state: State): boolean;
+
+  /** It only reads. Who pushed is known only where `source` is the API server. */
+  findSlip(source: Source, session: Session<State>, limit: Limit): Promise<Slip | undefined>;
 
   /** Takes what a webhook has made of a template for the version that was written. */
   restamp(state: State, restamp: Restamp): State;

@@ -9,7 +9,7 @@ import type { Lineup } from '../../planning/in-place/lineup.js';
 import type { Observation, Side } from '../../planning/observation.js';
 import type { Source } from '../source.js';
 import { expectVersionOf, versionOf } from './common.js';
-import { type InPlaceKind, type InPlaceState, partitionInUse, type Roster } from './in-place-state.js';
+import { type InPlaceKind, type InPlaceState, ownRevisionOf, partitionInUse, type Roster } from './in-place-state.js';
 import { twinsOf } from './twins.js';
 
 /** A workload with its pods and its revisions, oldest first, seen from one version. */
@@ -62,6 +62,19 @@ export function hasSeen({ metadata, status }: InPlaceSet): boolean {
   return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 }
 
+/** Throws `Superseded` unless the workload has that version's template, or has been lent the earlier one on the way. */
+export async function censusHeadingFor(
+  traits: InPlaceKind,
+  source: Source,
+  state: InPlaceState,
+  version: string | undefined,
+): Promise<Census> {
+  const found = await source.get<InPlaceSet>(traits.kind, state.name);
+  const lent = found && ownRevisionOf(found) !== undefined ? [state.earlier?.version] : [];
+  const set = expectVersionOf(traits.kind, found, state, [version, ...lent]);
+  return takeCensus(source, set, lent.length > 0 ? version : versionOf(set), state);
+}
+
 export async function observeInPlace(
   traits: InPlaceKind,
   source: Source,
@@ -69,12 +82,12 @@ export async function observeInPlace(
   direction: Direction,
 ): Promise<Observation> {
   const version = direction === 'forward' ? state.wanted : state.earlier?.version;
-  const set = expectVersionOf(traits.kind, await source.get<InPlaceSet>(traits.kind, state.name), state, [version]);
-  const census = await takeCensus(source, set, versionOf(set), state);
+  const census = await censusHeadingFor(traits, source, state, version);
+  const { set } = census;
   const lineup = lineUpUnder(traits, census, state);
   const places = set.status?.observedGeneration ? lineup.places : state.places;
   const blocked = hasSeen(set) && census.revision ? lineup.blocked : notSeen(set);
-  return observationOf(census, { ...lineup, places, blocked });
+  return { ...observationOf(census, { ...lineup, places, blocked }), staysNew: !traits.perNode };
 }
 
 /** These kinds have no controller for each version, so the sides are made up: the queue, and all other places. */
@@ -94,7 +107,12 @@ export function observationOf({ set, revisions, revision }: Census, lineup: Line
   const oldTemplate = earlier[0] ? templateOfRevision(earlier[0]) : set.spec.template;
   return {
     size: { replicas: places, keepOld: 0 },
-    new: side(revision?.metadata.name ?? set.metadata.name, set.spec.template, places - queue.length, newPods),
+    new: side(
+      revision?.metadata.name ?? set.metadata.name,
+      revision && ownRevisionOf(set) ? templateOfRevision(revision) : set.spec.template,
+      places - queue.length,
+      newPods,
+    ),
     old: [{ ...side(oldName, oldTemplate, queue.length, oldPods), keep: 0 }],
     minReadySeconds: set.spec.minReadySeconds ?? 0,
     growsItself: true,

@@ -18,7 +18,8 @@ import { liveSource } from '../source.js';
 import { checkNotDeleted, isTheOneLocked, missingWorkload, versionOf } from './common.js';
 import type { Proposal, TimedRequest } from './driver.js';
 import { type Census, isOfRevision, observationOf, takeCensus, versionOfRevision } from './in-place-observe.js';
-import { giveBack, type InPlaceKind, type InPlaceState, isHeld } from './in-place-state.js';
+import { withOwnTemplate } from './in-place-posture.js';
+import { giveBack, type InPlaceKind, type InPlaceState, isHeld, unmarked } from './in-place-state.js';
 
 /** The server's own count of a DaemonSet's templates, which is no edit of the request's. */
 const TEMPLATE_GENERATION = 'deprecated.daemonset.template.generation';
@@ -30,7 +31,8 @@ export async function proposeInPlace(
   lock?: LockRecord<InPlaceState>,
 ): Promise<Proposal<InPlaceState>> {
   const { namespace, target } = request;
-  const live = await api.get<InPlaceSet>(traits.kind, namespace, target.name);
+  const found = await api.get<InPlaceSet>(traits.kind, namespace, target.name);
+  const live = found && (lock ? await withOwnTemplate(liveSource(api, namespace), found) : unmarked(found));
   if (!live && !request.manifest) throw await missingWorkload(api, namespace, target);
 
   const before = lock && isTheOneLocked(live, lock.state) ? lock.state : undefined;

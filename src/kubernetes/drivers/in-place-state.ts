@@ -1,11 +1,13 @@
 import type { Edit } from '../../manifests/edits.js';
 import type { Finding } from '../../model/findings.js';
 import type { InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
-import { type Pod, type PodTemplate, withSpec } from '../../model/kubernetes.js';
+import { annotate, type KubeObject, type Pod, type PodTemplate, withSpec } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
 import type { IsNew, Lineup } from '../../planning/in-place/lineup.js';
+import { FROZEN_PARTITION } from '../../planning/in-place/posture.js';
 import type { KubeApi } from '../api.js';
-import type { TimedRequest } from './driver.js';
+import type { Limit, Session, Slip, TimedRequest } from './driver.js';
+import type { Census } from './in-place-observe.js';
 import type { Versions } from './twins.js';
 
 /** A stored format: a StatefulSet's or a DaemonSet's part of the lock. */
@@ -24,11 +26,15 @@ export interface InPlaceState extends Versions {
   hold?: 'partition' | 'OnDelete';
   /** This rollout, or one that it took over from, has set the partition. */
   lentPartition: boolean;
+  /** While a StatefulSet waits: the indices of its new pods. */
+  canaries?: number[];
   /** The size that was planned, for as long as a new workload has no status. */
   places: number;
   downNodes: string[];
   edits: Edit[];
 }
+
+export type InPlaceSession = Session<InPlaceState>;
 
 export interface Roster<S extends InPlaceSet> {
   set: S;
@@ -50,8 +56,24 @@ export interface InPlaceKind<S extends InPlaceSet = InPlaceSet> {
   /** For a kind whose places depend on the nodes. `places` is asked of a workload that does not exist yet. */
   surveyNodes?(api: KubeApi, wanted: S, pods: Pod[]): Promise<{ downNodes: string[]; places: number }>;
   lineUp(roster: Roster<S>, terms: { partition?: number; downNodes: string[] }): Lineup;
+  findSlip(session: InPlaceSession, census: Census, limit: Limit): Slip | undefined;
   /** For a kind that has a partition: whether it can pace these pods, and the one that moves none of them. */
-  partition?: { suits(roster: Roster<S>): boolean; first(roster: Roster<S>): number };
+  partition?: {
+    suits(roster: Roster<S>): boolean;
+    first(roster: Roster<S>): number;
+    afterWait(census: Census, state: InPlaceState): number | undefined;
+  };
+}
+
+/** On a workload that has been lent its earlier template. It names the ControllerRevision with the one to return to. */
+export const OWN_REVISION = 'rollward/own-revision';
+
+export function ownRevisionOf({ metadata }: InPlaceSet): string | undefined {
+  return metadata.annotations?.[OWN_REVISION];
+}
+
+export function unmarked<T extends KubeObject>(object: T): T {
+  return annotate(object, { [OWN_REVISION]: undefined });
 }
 
 export const ON_DELETE: UpdateStrategy = { type: 'OnDelete' };
@@ -66,7 +88,8 @@ export function withStrategy<S extends InPlaceSet>(set: S, updateStrategy: Updat
 
 /** The partition that paces the way to this version, unless someone has taken it away. */
 export function partitionInUse({ spec }: InPlaceSet, state: InPlaceState): number | undefined {
-  return state.hold === 'partition' ? spec.updateStrategy?.rollingUpdate?.partition : undefined;
+  const partition = state.hold === 'partition' ? spec.updateStrategy?.rollingUpdate?.partition : undefined;
+  return partition === FROZEN_PARTITION ? undefined : partition;
 }
 
 export function isHeld({ spec }: InPlaceSet, { lentPartition }: InPlaceState): boolean {
@@ -75,11 +98,15 @@ export function isHeld({ spec }: InPlaceSet, { lentPartition }: InPlaceState): b
 
 /** Puts the workload's own strategy back, unless someone has set another since. */
 export function giveBack<S extends InPlaceSet>(set: S, state: InPlaceState, which: 'finish' | 'revert'): S {
-  return isHeld(set, state) ? withStrategy(set, state.own[which]) : set;
+  return unmarked(isHeld(set, state) ? withStrategy(set, state.own[which]) : set);
 }
 
 /** The command that hands a held workload back to its controller, with no Rollward and no Temporal. */
-export function releaseCommand({ kind, metadata }: InPlaceSet, own: UpdateStrategy | undefined): string {
+export function releaseCommand(set: InPlaceSet, own: UpdateStrategy | undefined): string {
+  const subject = `${formatTarget({ kind: set.kind, name: set.metadata.name })} -n ${set.metadata.namespace ?? ''}`;
   const patch = [{ op: 'replace', path: '/spec/updateStrategy', value: own ?? {} }];
-  return `kubectl patch ${formatTarget({ kind, name: metadata.name })} -n ${metadata.namespace ?? ''} --type json -p '${JSON.stringify(patch)}'`;
+  const release = `kubectl patch ${subject} --type json -p '${JSON.stringify(patch)}'`;
+  if (ownRevisionOf(set) === undefined) return release;
+  // The controller has renumbered the revisions, so the one before is the new version.
+  return `kubectl rollout undo ${subject} && kubectl annotate ${subject} ${OWN_REVISION}- && ${release}`;
 }

@@ -1,51 +1,54 @@
 import { applyChange, withCause } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
 import { type Revision, templateOfRevision } from '../../manifests/revisions.js';
-import { type Finding, problem } from '../../model/findings.js';
+import { type Finding } from '../../model/findings.js';
 import type { InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
-import { annotate, CHANGE_CAUSE, type Pod, type PodTemplate, withSpec } from '../../model/kubernetes.js';
-import { formatTarget } from '../../model/target.js';
+import { annotate, CHANGE_CAUSE, withSpec } from '../../model/kubernetes.js';
 import { nextToGo } from '../../planning/in-place/lineup.js';
 import { isReady } from '../../planning/readiness.js';
 import type { Resize } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
-import { MOST_DOOMED } from '../doomed-pods.js';
 import { recordEvent } from '../events.js';
 import { hasToken } from '../fence.js';
 import { type Ending, leaseName } from '../lock.js';
 import { liveSource, type Source } from '../source.js';
 import {
+  amendState,
   COMMON_PERMISSIONS,
   expectLocked,
   expectVersionOf,
+  hasVersion,
   isTheOneLocked,
   missingWorkload,
   READ,
   versionOf,
 } from './common.js';
-import type { Driver, Session, TimedRequest } from './driver.js';
+import type { Driver, Limit, Slip, TimedRequest } from './driver.js';
 import {
-  hasSeen,
+  censusHeadingFor,
   lineUpUnder,
   observeInPlace,
   revisionsOf,
   takeCensus,
   versionOfRevision,
 } from './in-place-observe.js';
+import { earlierTemplate, hasPosture, takePosture, withOwnTemplate } from './in-place-posture.js';
 import { proposeInPlace } from './in-place-propose.js';
+import { replacePods, untilSeen } from './in-place-replace.js';
 import {
   giveBack,
   type InPlaceKind,
+  type InPlaceSession,
   type InPlaceState,
   ON_DELETE,
+  ownRevisionOf,
   partitionedAt,
   partitionInUse,
   releaseCommand,
+  unmarked,
   withStrategy,
 } from './in-place-state.js';
 import { restampVersions } from './twins.js';
-
-type InPlaceSession = Session<InPlaceState>;
 
 /** Paces a kind that replaces pods in place: it borrows `updateStrategy`, and deletes each pod when its turn comes. */
 export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
@@ -61,6 +64,8 @@ export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
     begin: (session, request) => begin(traits, session, request),
     observe: (source, state, direction) => observeInPlace(traits, source, state, direction),
     resize: (session, resizes) => resize(traits, session, resizes),
+    findSlip: (source, session, limit) => findSlip(traits, source, session, limit),
+    unpark: (session) => unpark(traits, session),
     restamp: restampVersions,
     turnBack: (session) => turnBack(traits, session),
     async writable(source, state) {
@@ -82,22 +87,19 @@ async function revisions({ kind }: InPlaceKind, api: KubeApi, namespace: string,
   }));
 }
 
-/** Until then, the controller would replace a deleted pod with one of the version before. */
-function untilSeen({ kind }: InPlaceKind, session: InPlaceSession, { metadata }: InPlaceSet): Promise<boolean> {
-  return session.briefly(async (source) => {
-    const seen = await source.get<InPlaceSet>(kind, metadata.name);
-    return seen !== undefined && hasSeen({ ...seen, metadata });
-  });
-}
-
 async function begin(traits: InPlaceKind, session: InPlaceSession, request: TimedRequest): Promise<void> {
   const { fence, record } = session;
   const { state } = record;
   if (state.uid === undefined)
     return fence.create(withCause(applyChange<InPlaceSet>(undefined, request), request), state.wanted);
 
-  const written = await fence.bringIn<InPlaceSet>(traits.kind, state.name, state.wanted, async (live) => {
-    expectVersionOf(traits.kind, live, state, [state.found, state.wanted]);
+  const written = await fence.bringIn<InPlaceSet>(traits.kind, state.name, state.wanted, async (found) => {
+    const live = expectVersionOf(
+      traits.kind,
+      hasVersion(found, [state.found, state.wanted]) ? unmarked(found) : await withOwnTemplate(fence.live, found),
+      state,
+      [state.found, state.wanted],
+    );
     const changed = applyChange(giveBack(live, state, 'finish'), request);
     const held = withStrategy(changed, await holdFor(traits, fence.live, changed, state));
     return state.found === state.wanted ? held : withCause(held, request);
@@ -106,7 +108,7 @@ async function begin(traits: InPlaceKind, session: InPlaceSession, request: Time
   if (!state.hold) return;
   const message = `Rollward is pacing this rollout. Without Rollward, delete Lease ${leaseName(record.targets[0])} and run: ${releaseCommand(set, state.own.finish)}`;
   await recordEvent(fence.api, set, { reason: 'RolloutHeld', message, key: `${record.id}/${record.epoch}` });
-  await untilSeen(traits, session, set);
+  await untilSeen(session, set);
 }
 
 async function holdFor(
@@ -138,28 +140,31 @@ async function resize(traits: InPlaceKind, session: InPlaceSession, [old]: Resiz
       ? live
       : withStrategy(live, isRestamped ? ON_DELETE : partitionedAt(Math.min(partition, old.replicas)));
   // Behind a partition the controller would get to these pods too, but only one at a time.
-  return replacePods(traits, session, lowered, nextToGo(lineup, old.replicas));
+  return replacePods(session, lowered, nextToGo(lineup, old.replicas));
 }
 
-/** Writes the workload, also where it is unchanged: that write is what a later step refuses. Gives false on a conflict. */
-async function replacePods(
+async function findSlip(
   traits: InPlaceKind,
+  source: Source,
   session: InPlaceSession,
-  set: InPlaceSet,
-  pods: Pod[],
-): Promise<boolean> {
-  const doomed = pods.slice(0, MOST_DOOMED);
-  const written = await session.fence.write(set, doomed);
-  if (!written) return false;
-  if (!hasSeen(written) && !(await untilSeen(traits, session, written))) return true;
-  let all = true;
-  for (const pod of doomed) all = (await session.fence.deletePod(pod)) && all;
-  const rest = pods.slice(MOST_DOOMED);
-  if (rest.length === 0) return all;
-  // Read again, since the deletions have changed its status.
-  const live = await session.fence.live.get<InPlaceSet>(traits.kind, set.metadata.name);
-  const same = live !== undefined && live.metadata.generation === written.metadata.generation;
-  return same && (await replacePods(traits, session, live, rest)) && all;
+  limit: Limit,
+): Promise<Slip | undefined> {
+  const { state } = session.record;
+  if (!state.hold || !state.earlier || state.earlier.version === state.wanted) return undefined;
+  const census = await censusHeadingFor(traits, source, state, state.wanted);
+  return traits.findSlip(session, census, limit);
+}
+
+/** Gives the workload the template and the strategy under which it moves. */
+async function unpark(traits: InPlaceKind, session: InPlaceSession): Promise<void> {
+  const { state } = session.record;
+  if (!state.hold) return;
+  const census = await censusHeadingFor(traits, session.fence.live, state, state.wanted);
+  // Only a StatefulSet that has stood still has had its partition moved.
+  if (traits.partition && !state.canaries && ownRevisionOf(census.set) === undefined) return;
+  const posture = { template: 'wanted', partition: traits.partition?.afterWait(census, state) } as const;
+  if (!hasPosture(census.set, state, posture)) await takePosture(session, census, posture);
+  await amendState(session, (now) => ({ ...now, canaries: undefined }));
 }
 
 async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<void> {
@@ -169,28 +174,17 @@ async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<v
   const written = await fence.bringIn<InPlaceSet>(traits.kind, state.name, state.earlier?.version, async (live) => {
     expectVersionOf(traits.kind, live, state, versions);
     const template = await earlierTemplate(fence.live, live, state);
-    const undone = annotate(undoEdits(live, state.edits), { [CHANGE_CAUSE]: state.earlier?.cause });
+    const undone = annotate(undoEdits(unmarked(live), state.edits), { [CHANGE_CAUSE]: state.earlier?.cause });
     return withSpec(undone, { template, updateStrategy: ON_DELETE });
   });
   const set = expectLocked(traits.kind, written, state);
-  if (!(await untilSeen(traits, session, set))) return;
+  if (!(await untilSeen(session, set))) return;
 
   // These hold up no floor, and a StatefulSet's controller would wait for ever for them to turn ready.
   const census = await takeCensus(fence.live, set);
   if (!census.revision) return;
   // One that turns ready is spared by its own new resourceVersion, so no token has to name them.
   for (const pod of lineUpUnder(traits, census, state).queue) if (pod && !isReady(pod)) await fence.deletePod(pod);
-}
-
-async function earlierTemplate(source: Source, live: InPlaceSet, { earlier }: InPlaceState): Promise<PodTemplate> {
-  if (versionOf(live) === earlier?.version) return live.spec.template;
-  const { revision } = await takeCensus(source, live, earlier?.version ?? '');
-  if (revision) return templateOfRevision(revision);
-  throw problem(
-    'NoEarlierVersion',
-    `The ControllerRevision with the earlier template of ${formatTarget({ kind: live.kind, name: live.metadata.name })} has been deleted.`,
-    'Start a rollout to the version that you want.',
-  );
 }
 
 async function restore(traits: InPlaceKind, session: InPlaceSession, ending: Ending): Promise<Finding[]> {
@@ -204,9 +198,9 @@ async function restore(traits: InPlaceKind, session: InPlaceSession, ending: End
   if (!set) return [];
 
   // A new revision is born with the workload's annotations, and so with the token.
-  await untilSeen(traits, session, set);
+  await untilSeen(session, set);
   for (const revision of await revisionsOf(fence.live, set)) {
-    if (hasToken(revision)) await fence.release('ControllerRevision', revision.metadata.name);
+    if (hasToken(revision)) await fence.release('ControllerRevision', revision.metadata.name, unmarked);
   }
   return [];
 }

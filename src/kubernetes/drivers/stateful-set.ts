@@ -4,6 +4,7 @@ import { withValueAt } from '../../model/json.js';
 import { firstPartition, lineUpOrdinals, suitsPartition } from '../../planning/in-place/ordinals.js';
 import { inPlaceDriver } from './in-place.js';
 import type { InPlaceKind } from './in-place-state.js';
+import { findStatefulSetSlip, partitionAfterWait } from './stateful-set-slip.js';
 
 const STATEFUL_SET: InPlaceKind<StatefulSet> = {
   kind: 'StatefulSet',
@@ -18,7 +19,9 @@ const STATEFUL_SET: InPlaceKind<StatefulSet> = {
   ],
   podTemplate,
   lineUp: ({ set, pods, isNew }, { partition }) => lineUpOrdinals(set, pods, isNew, partition),
+  findSlip: findStatefulSetSlip,
   partition: {
+    afterWait: partitionAfterWait,
     suits: ({ set, pods, isNew }) => suitsPartition(set, pods, isNew),
     first: ({ set, pods, isNew }) => firstPartition(set, pods, isNew),
   },

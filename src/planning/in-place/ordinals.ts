@@ -3,6 +3,7 @@ import { REVISION_LABEL, type StatefulSet } from '../../model/in-place.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { isActive, isReady } from '../readiness.js';
 import { type IsNew, type Lineup, unreadyFirst } from './lineup.js';
+import type { Ordinals } from './posture.js';
 
 /** Counted from `spec.ordinals.start`, as the partition is. */
 function indexOf({ spec }: StatefulSet, { metadata: { name } }: Pod): number {
@@ -12,6 +13,14 @@ function indexOf({ spec }: StatefulSet, { metadata: { name } }: Pod): number {
 function podsByIndex(set: StatefulSet, pods: Pod[]): (Pod | undefined)[] {
   const byIndex = new Map(pods.map((pod) => [indexOf(set, pod), pod]));
   return Array.from({ length: set.spec.replicas }, (_, index) => byIndex.get(index));
+}
+
+export function podNameAt({ metadata, spec }: StatefulSet, index: number): string {
+  return `${metadata.name}-${index + (spec.ordinals?.start ?? 0)}`;
+}
+
+export function placesOf(set: StatefulSet, pods: Pod[], isNew: IsNew): Ordinals['places'] {
+  return podsByIndex(set, pods).map((pod) => (!pod || !isActive(pod) ? 'vacant' : isNew(pod) ? 'new' : 'old'));
 }
 
 /** With a `partition`, every place below it is old, whatever has become of its pod. */
@@ -45,8 +54,8 @@ function queueByHealth(set: StatefulSet, places: (Pod | undefined)[], isNew: IsN
 function sickBehindPartition(set: StatefulSet, places: (Pod | undefined)[]): Finding | undefined {
   const index = places.slice(0, -1).findIndex((pod) => !pod || !isReady(pod));
   if (index < 0) return undefined;
-  const { name, namespace = '' } = set.metadata;
-  const pod = `${name}-${index + (set.spec.ordinals?.start ?? 0)}`;
+  const { namespace = '' } = set.metadata;
+  const pod = podNameAt(set, index);
   return error(
     'NotReady',
     `Pod ${pod}, of the earlier version, is not ready, so no other pod may stop.`,
