@@ -3,7 +3,7 @@ import type { Bounds, Direction, Plan } from '../model/plan.js';
 import type { Halt } from '../model/steps.js';
 import { count } from '../model/wording.js';
 import { boundsForRollback, resolveBounds, surgeOf } from '../planning/bounds.js';
-import { boundsUpTo, upTo } from '../planning/halts.js';
+import { boundsUpTo } from '../planning/halts.js';
 import { changedImages } from '../planning/image-ids.js';
 import { type Names, namesOf, type Observation, sizesOf } from '../planning/observation.js';
 import { planSteps } from '../planning/steps.js';
@@ -12,6 +12,7 @@ import { deadlineFinding, type Goal, judge, type Verdict, waitingMessage } from 
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { Inquiry } from './inquiry.js';
 import { observe, observeWatched } from './observe.js';
+import { HaltKeeper } from './put-back.js';
 import { Scaler } from './scaler.js';
 import { StallClock } from './stall-clock.js';
 
@@ -44,15 +45,16 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
     const clock = new StallClock(context.earlier);
     const inquiry = new Inquiry(session.fence);
     const scaler = new Scaler(session);
+    const keeper = new HaltKeeper(session, task.halt);
 
     for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
-      let observation = upTo(task.halt, await observeWatched(session, task.direction), session.record.start);
+      let observation = await keeper.keep(await observeWatched(session, task.direction));
       let verdict = judge(observation, terms, Date.now(), inquiry.clues);
       const overdue = verdict.kind === 'wait' && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs);
       if (overdue || verdict.kind === 'failed')
         await inquiry.gather(suspectsOf(observation, inquiry.clues, Date.now(), true));
       if (overdue || conflicts > 2 || observation.repairs?.length || needsFreshRead(verdict, task)) {
-        observation = upTo(task.halt, await observe(session, session.fence.live, task.direction), session.record.start);
+        observation = await keeper.keep(await observe(session, session.fence.live, task.direction));
         verdict = judge(observation, terms, Date.now(), inquiry.clues);
       }
       tickMs = verdict.kind === 'wait' && verdict.probationMs === 0 ? TICK_MS : SHORT_TICK_MS;
@@ -60,8 +62,8 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
         names: namesOf(observation),
         findings:
           task.goal.until === 'whole'
-            ? [...changedImages(observation.new?.pods ?? []), ...(observation.remarks ?? [])]
-            : [],
+            ? [...changedImages(observation.new?.pods ?? []), ...(observation.remarks ?? []), ...keeper.findings]
+            : keeper.findings,
       };
 
       switch (verdict.kind) {

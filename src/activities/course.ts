@@ -1,3 +1,4 @@
+import { ApiError } from '../kubernetes/api-error.js';
 import { stopCheckPods } from '../kubernetes/check-pods.js';
 import type { TimedRequest } from '../kubernetes/drivers/driver.js';
 import { stopHookPods } from '../kubernetes/hook-pods.js';
@@ -16,6 +17,7 @@ import { announce, type Notice } from './announce.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { observe, observeWatched } from './observe.js';
 import { withResolution } from './resolve-request.js';
+import { keepStand, leaveStand, type Place, takeStand } from './stand.js';
 import { returnTraffic, servicesOf, unpinServices } from './traffic.js';
 
 export interface Course {
@@ -101,18 +103,26 @@ export function planLeg(context: Context, task: Turn & { halt?: Halt }): Promise
   });
 }
 
-export function park(context: Context, task: Turn): Promise<object> {
+export function park(context: Context, task: Turn & Place): Promise<{ findings?: Finding[] }> {
   return withSession(context, task, async (session) => {
     await fenceOff(session);
     await session.driver.park?.(session);
-    // For the audit trail. The watch that follows reports any fault.
-    await observe(session, session.fence.live, 'forward').catch(() => undefined);
-    return {};
+    // The watch that follows reports any fault.
+    const observation = await observe(session, session.fence.live, 'forward').catch((thrown: unknown) => {
+      if (thrown instanceof ApiError) throw thrown;
+    });
+    if (!observation) return {};
+    await takeStand(session, task, observation);
+    // At once, so that a StatefulSet is guarded by the time that its gate is shown.
+    return { findings: (await keepStand(session, observation)).findings };
   });
 }
 
 export function unpark(context: Context, task: Turn): Promise<object> {
   return withSession(context, task, async (session) => {
+    await leaveStand(session);
+    // The watch may have been putting pods back.
+    await fenceOff(session);
     await session.driver.unpark?.(session);
     return {};
   });
