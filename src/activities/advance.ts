@@ -15,6 +15,7 @@ import { observe, observeWatched } from './observe.js';
 import { HaltKeeper } from './put-back.js';
 import { Scaler } from './scaler.js';
 import { StallClock } from './stall-clock.js';
+import { remarkOnSuccess } from './success-remarks.js';
 
 export interface Advance extends Turn {
   direction: Direction;
@@ -41,7 +42,11 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
   return withSession(context, task, async (session) => {
     const { settleMs, progressDeadlineMs } = session.record.timing;
     // The earlier version has already shown that it runs.
-    const terms = { ...task, settleMs: task.direction === 'forward' ? settleMs : 0 };
+    const terms = {
+      ...task,
+      settleMs: task.direction === 'forward' ? settleMs : 0,
+      canRollBack: session.record.canRollBack,
+    };
     const clock = new StallClock(context.earlier);
     const inquiry = new Inquiry(session.fence);
     const scaler = new Scaler(session);
@@ -50,7 +55,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
     for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
       let observation = await keeper.keep(await observeWatched(session, task.direction));
       let verdict = judge(observation, terms, Date.now(), inquiry.clues);
-      const overdue = verdict.kind === 'wait' && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs);
+      const overdue = verdict.kind === 'wait' && clock.tick(verdict) >= patience(verdict, progressDeadlineMs);
       if (overdue || verdict.kind === 'failed')
         await inquiry.gather(suspectsOf(observation, inquiry.clues, Date.now(), true));
       if (overdue || conflicts > 2 || observation.repairs?.length || needsFreshRead(verdict, task)) {
@@ -66,9 +71,15 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
             : keeper.findings,
       };
 
+      const arrive = async (...more: Finding[]): Promise<Advanced> => {
+        const isLast = task.direction === 'forward' && task.goal.until === 'whole' && !task.halt;
+        const remarks = isLast ? await remarkOnSuccess(session, observation) : [];
+        return { ...advanced, findings: [...advanced.findings, ...more, ...remarks] };
+      };
+
       switch (verdict.kind) {
         case 'reached':
-          return advanced;
+          return arrive();
         case 'resized':
           return { ...advanced, replanned: replan(session, observation, task.direction) };
         case 'failed':
@@ -92,12 +103,8 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
           break;
         case 'wait':
           conflicts = 0;
-          if (overdue && clock.tick(verdict.counts) >= patience(verdict, progressDeadlineMs)) {
-            if (verdict.lingering)
-              return {
-                ...advanced,
-                findings: [...advanced.findings, lingeringFinding(verdict.lingering, verdict.cause)],
-              };
+          if (overdue && clock.tick(verdict) >= patience(verdict, progressDeadlineMs)) {
+            if (verdict.lingering) return arrive(lingeringFinding(verdict.lingering, verdict.cause));
             throw new Problem(inquiry.qualify(deadlineFinding(verdict, progressDeadlineMs)));
           }
           context.report({ message: waitingMessage(verdict), ...clock.reading() });

@@ -5,6 +5,7 @@ import { driverFor } from '../kubernetes/drivers/index.js';
 import { Fence } from '../kubernetes/fence.js';
 import type { Ending, LockRef } from '../kubernetes/lock.js';
 import type { View, WatchCache } from '../kubernetes/watch-cache.js';
+import { wayOutOf } from '../kubernetes/way-out.js';
 import type { Sample } from '../model/plan.js';
 import type { Progress } from '../model/result.js';
 
@@ -51,6 +52,7 @@ export async function withSession<T>(
   };
   const driver = driverFor(lock.target);
   const session: OpenSession = { fence, record, view, briefly, sample: context.sample, driver };
+  fence.wayOut = () => wayOutOf(session.record, lock.namespace);
   fence.onRestamp = (restamp) => amendState(session, (state) => driver.restamp(state, restamp));
   try {
     return await work(session);

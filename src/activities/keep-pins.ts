@@ -1,11 +1,12 @@
 import { changed } from '../kubernetes/drivers/pushes.js';
 import type { Slip } from '../kubernetes/drivers/driver.js';
 import type { LockRecord } from '../kubernetes/lock.js';
-import { withValueAt } from '../model/json.js';
+import { type Controller, withSpec } from '../model/kubernetes.js';
 import type { TrafficMove } from '../model/steps.js';
 import type { Observation } from '../planning/observation.js';
-import { versionLabel } from '../planning/pins.js';
+import { pinned, servicesOf, versionLabel } from '../planning/pins.js';
 import type { Service } from '../planning/preflight/situation.js';
+import { isActive, isReady } from '../planning/readiness.js';
 import type { OpenSession } from './context.js';
 
 /** Absent where the stand does not say. */
@@ -25,8 +26,31 @@ export async function keepPins(session: OpenSession, observation: Observation): 
     if (!service || service.spec?.selector?.[pins.label] !== undefined) continue;
     if ((await fence.confirm()).record.stand?.step !== record.stand?.step) return undefined;
     const value = hasMoved(record, move) && observation.new ? versionLabel(observation.new, pins) : pins.old;
-    await fence.write(withValueAt(service, ['spec', 'selector', pins.label], value));
+    await fence.write(pinned(service, pins.label, value));
     return { push: changed(service, 'selector') };
   }
   return undefined;
+}
+
+/**
+ * A webhook that stamps the earlier template gives it a new ReplicaSet, whose pods the narrowed Services would miss. So
+ * they are widened, once the rejected version has gone, if the earlier one can serve alone.
+ */
+export async function widenForRestamp({ fence, driver, record, briefly }: OpenSession): Promise<void> {
+  const { pins } = record.resolution;
+  if (!pins) return;
+  const { new: earlier, old, size } = await driver.observe(fence.live, record.state, 'back');
+  if (earlier && versionLabel(earlier, pins) === pins.old) return;
+
+  const serving = old.find((side) => versionLabel(side, pins) === pins.old);
+  if ((serving?.pods.filter(isReady).length ?? 0) >= size.replicas) {
+    for (const { controller } of old.filter((side) => side !== serving && side.controller.spec.replicas > 0))
+      await fence.update<Controller>('ReplicaSet', controller.metadata.name, (live) => withSpec(live, { replicas: 0 }));
+    await briefly(async (source) => {
+      const { old: sides } = await driver.observe(source, record.state, 'back').catch(() => ({ old }));
+      return sides.every((side) => versionLabel(side, pins) === pins.old || !side.pods.some(isActive));
+    });
+  }
+  for (const name of servicesOf(pins))
+    await fence.update<Service>('Service', name, (live) => pinned(live, pins.label, undefined));
 }

@@ -13,6 +13,7 @@ import { Inquiry } from './inquiry.js';
 import { hasMoved } from './keep-pins.js';
 import { confirmWatched, observeWatched } from './observe.js';
 import { keepStand, takeStand } from './stand.js';
+import { failOnRelapse } from './relapse.js';
 
 export interface Watch extends Turn {
   failOnCrash: boolean;
@@ -76,6 +77,7 @@ export function keepWatch(context: Context, { failOnCrash, begun, resting, ...tu
           inquiry.qualify({ ...cause, severity: 'error', message: `${cause.message} ${lapse}`.trim() }),
         );
       }
+      if (failOnCrash) await failOnRelapse(session, inquiry, observation);
       if (failOnCrash && diagnose(observation, NO_CLUES, Date.now())?.final) {
         const diagnosis = await investigate(inquiry, observation);
         if (diagnosis?.final) throw new Problem(inquiry.qualify(diagnosis.finding));

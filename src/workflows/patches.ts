@@ -5,3 +5,11 @@ import { patched } from '@temporalio/workflow';
 export function abortsAnyMove(): boolean {
   return patched('abort-any-move');
 }
+
+export function measuresBeforeSuccess(): boolean {
+  return patched('last-measurement');
+}
+
+export function asksWhenApprovalCame(): boolean {
+  return patched('approval-time');
+}

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { inform } from '../../src/kubernetes/informer.js';
 import { eventually } from '../support/eventually.js';
+import { stampTemplates } from '../support/webhook.js';
 import { V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
@@ -132,4 +133,19 @@ test('a Service that does not select the workload is refused beforehand', async 
     world.roll({ target, image: V2, blueGreen: { activeService: 'web' } }),
   );
   expect(result).toMatchObject({ outcome: 'refused', findings: [{ code: 'SelectorConflict' }] });
+});
+
+test('a rollback whose template a webhook stamps keeps the earlier version behind the active Service', async ({
+  world,
+}) => {
+  const target = await world.workload('Deployment');
+  const statesOf = await addServices(world);
+  await stampTemplates(world, 'Deployment', 'each change');
+  const rollout = await world.start({ target, image: V2, blueGreen, steps: [{ approval: 'qa' }] });
+  await rollout.until('it is at the gate', ({ waitingFor }) => waitingFor === 'approval');
+  await rollout.handle.signal('abort');
+
+  expect((await rollout.result()).outcome).toBe('aborted');
+  for (const state of await statesOf('web')) expect(state).toMatch(new RegExp(`^[3-6] of ${V1}$`));
+  await expectOwnSelectors(world);
 });

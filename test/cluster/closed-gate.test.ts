@@ -1,12 +1,15 @@
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { dirname } from 'node:path';
 import { expect } from 'vitest';
-import { releaseCommand } from '../../src/kubernetes/drivers/in-place-state.js';
 import { eventually } from '../support/eventually.js';
 import { arrivals, deletePod, deploySet, expectSetToEnd, setManifest } from '../support/in-place.js';
+import { run } from '../support/programs.js';
 import { answer, isWorkloadWrite } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import type { Rollout } from '../support/rollout.js';
 import { manifestOf, ONE_BY_ONE, rollingUpdate, V1, V2, V3 } from '../support/workloads.js';
-import { test, type World } from '../support/world.js';
+import { servers, test, type World } from '../support/world.js';
 
 const CANARY = { image: V2, steps: [{ replicas: 1 }, { approval: 'qa' }] };
 const SYNC = [
@@ -37,6 +40,16 @@ const isParked = (world: World) =>
     const [{ spec }, [lease]] = await Promise.all([world.get('Deployment'), world.list('Lease')]);
     return spec.paused && !lease.metadata.annotations['rollward/lock'].includes('"push"');
   });
+/** Unlike a kill, this hands its watch over at once. */
+const stop = (worker: { process: ChildProcess }) => {
+  worker.process.kill('SIGTERM');
+  return once(worker.process, 'exit');
+};
+async function takeWayOut(world: World, kind: string) {
+  const script = (await world.get(kind)).metadata.annotations['rollward/way-out'];
+  const env = { ...world.env, KUBECONFIG: world.kubeconfig, PATH: dirname(servers.kubectl), HOME: servers.folder };
+  expect(await run('/bin/sh', ['-ec', script], env)).toMatchObject({ code: 0 });
+}
 const scale = (world: World, target: string, size: number) => world.kubectl(['scale', target, `--replicas=${size}`]);
 
 test('a Deployment is put back after a growth, a size of 0 and back, a sync and a replace', async ({ world }) => {
@@ -79,7 +92,7 @@ test('a resume with no worker is put back within the bounds, and the way out wit
   const target = await world.workload('Deployment');
   let worker = await world.startWorker();
   const rollout = await atGate(world, { target, ...ONE_BY_ONE });
-  await worker.kill('SIGTERM');
+  await stop(worker);
   await world.kubectl(['rollout', 'resume', target]);
   await standsAt(world, 0, 3);
   await world.referee.reset();
@@ -89,9 +102,8 @@ test('a resume with no worker is put back within the bounds, and the way out wit
   await isParked(world);
   await world.expectBounds(3, 4);
 
-  await worker.kill('SIGTERM');
-  await world.kubectl(['delete', 'lease', 'rollward-deployment-web']);
-  await world.patch('Deployment', 'web', { spec: { paused: null, strategy: null } });
+  await stop(worker);
+  await takeWayOut(world, 'Deployment');
   await standsAt(world, 0, 3);
   await world.referee.reset();
   await world.startWorker();
@@ -237,9 +249,7 @@ test('a StatefulSet with no partition to rely on waits with its earlier template
   await standsAt(world, 2, 1);
   expect([await image(), await arrivals(world, V2)]).toEqual([V1, ['web-1']]);
 
-  await world.kubectl(['delete', 'lease', 'rollward-statefulset-web']);
-  for (const command of releaseCommand(await world.get('StatefulSet'), { type: 'OnDelete' }).split(' && '))
-    await world.kubectl(command.replaceAll("'", '').split(' ').slice(1));
+  await takeWayOut(world, 'StatefulSet');
   expect([(await rollout.result()).outcome, await image()]).toEqual(['superseded', V2]);
 });
 
@@ -247,7 +257,7 @@ test('pods of a StatefulSet that became new with no worker are reported, and sta
   const target = await deploySet(world, 'StatefulSet');
   const worker = await world.startWorker();
   const rollout = await atGate(world, { target });
-  await worker.kill('SIGTERM');
+  await stop(worker);
   await world.kubectl(['patch', target, '-p', '{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}']);
   await standsAt(world, 0, 3);
   await world.referee.reset();

@@ -20,6 +20,7 @@ import {
 import { changeInPlace, findPair, targetOf, withHashOf } from './bare-successor.js';
 import { COMMON_PERMISSIONS, hasVersion, READ } from './common.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
+import { earlierInRollback } from './earlier-version.js';
 
 const VERBS = [...READ, 'create', 'update', 'delete'];
 
@@ -35,6 +36,7 @@ export const bareDriver: Driver<BareState> = {
   observe: observeBare,
   findSlip: findBareSlip,
   restamp: restampMember,
+  earlierVersion: async (source, state) => earlierInRollback(await observeBare(source, state, 'back')),
   writable: controllersOf,
   restore,
 };

@@ -109,7 +109,11 @@ export function expectLocked<T extends Workload>(kind: string, workload: T | und
   throw new Superseded(`Someone deleted ${formatTarget({ kind, name: state.name })} during the rollout.`);
 }
 
-/** Also unless it has one of these versions. */
+export function triedVersion({ wanted, earlier }: Locked & { wanted: string }): string | undefined {
+  return wanted === earlier?.version ? undefined : wanted;
+}
+
+/** Throws `Superseded` unless this is the workload that was locked, and it has one of these versions. */
 export function expectVersionOf<T extends Workload>(
   kind: string,
   found: T | undefined,

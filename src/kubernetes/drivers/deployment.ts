@@ -15,7 +15,15 @@ import { recordEvent } from '../events.js';
 import { leaseName } from '../lock.js';
 import type { KubeApi } from '../api.js';
 import { liveSource, type Source } from '../source.js';
-import { COMMON_PERMISSIONS, expectLocked, isTheOneLocked, missingWorkload, READ, versionOf } from './common.js';
+import {
+  COMMON_PERMISSIONS,
+  expectLocked,
+  isTheOneLocked,
+  missingWorkload,
+  READ,
+  triedVersion,
+  versionOf,
+} from './common.js';
 import {
   type DeploymentState,
   giveBack,
@@ -34,6 +42,7 @@ import { noteCeiling, noteSize } from './deployment-size.js';
 import { findDeploymentSlip } from './deployment-slip.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
 import { restampVersions } from './twins.js';
+import { earlierOfDeployment } from './earlier-version.js';
 
 /** Paces a Deployment by holding its controller still and scaling its old ReplicaSets. */
 export const deploymentDriver: Driver<DeploymentState> = {
@@ -53,6 +62,10 @@ export const deploymentDriver: Driver<DeploymentState> = {
   isParked: ({ parked }) => parked,
   findSlip: findDeploymentSlip,
   restamp: restampVersions,
+  earlierVersion: earlierOfDeployment,
+  triedVersion,
+  wayOut: ({ name, hold, own }, namespace) =>
+    hold ? [releaseCommand({ metadata: { name, namespace } }, own.finish)] : [],
   turnBack,
   writable,
   restore: restoreDeployment,

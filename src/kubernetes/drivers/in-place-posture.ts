@@ -54,6 +54,7 @@ export async function takePosture(
         ? state.own
         : { finish: set.spec.updateStrategy, revert: set.spec.updateStrategy },
     lentPartition: state.lentPartition || partition !== undefined,
+    lentTemplate: template === 'earlier' || undefined,
   }));
   const { state } = session.record;
   const lends = template === 'earlier';

@@ -26,6 +26,8 @@ export interface InPlaceState extends Versions {
   hold?: 'partition' | 'OnDelete';
   /** This rollout, or one that it took over from, has set the partition. */
   lentPartition: boolean;
+  /** The latest write was to lend the earlier template. Whether it is lent is on the workload. */
+  lentTemplate?: boolean;
   /** While a StatefulSet waits: the indices of its new pods. */
   canaries?: number[];
   /** The size that was planned, for as long as a new workload has no status. */
@@ -102,11 +104,19 @@ export function giveBack<S extends InPlaceSet>(set: S, state: InPlaceState, whic
 }
 
 /** The command that hands a held workload back to its controller, with no Rollward and no Temporal. */
-export function releaseCommand(set: InPlaceSet, own: UpdateStrategy | undefined): string {
-  const subject = `${formatTarget({ kind: set.kind, name: set.metadata.name })} -n ${set.metadata.namespace ?? ''}`;
+export function releaseCommand(
+  { kind, metadata }: Pick<InPlaceSet, 'kind' | 'metadata'>,
+  own: UpdateStrategy | undefined,
+): string {
   const patch = [{ op: 'replace', path: '/spec/updateStrategy', value: own ?? {} }];
-  const release = `kubectl patch ${subject} --type json -p '${JSON.stringify(patch)}'`;
-  if (ownRevisionOf(set) === undefined) return release;
-  // The controller has renumbered the revisions, so the one before is the new version.
-  return `kubectl rollout undo ${subject} && kubectl annotate ${subject} ${OWN_REVISION}- && ${release}`;
+  return `kubectl patch ${formatTarget({ kind, name: metadata.name })} -n ${metadata.namespace ?? ''} --type json -p '${JSON.stringify(patch)}'`;
+}
+
+export function wayOut(kind: string, { name, hold, own, lentTemplate }: InPlaceState, namespace: string): string[] {
+  const subject = `${formatTarget({ kind, name })} -n ${namespace}`;
+  return [
+    // With the earlier template lent, the revision before the latest is the new version.
+    ...(lentTemplate ? [`kubectl rollout undo ${subject}`, `kubectl annotate ${subject} ${OWN_REVISION}-`] : []),
+    ...(hold ? [releaseCommand({ kind, metadata: { name, namespace } }, own.finish)] : []),
+  ];
 }

@@ -1,9 +1,10 @@
 import { applyChange, withCause } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
-import { type Revision, templateOfRevision } from '../../manifests/revisions.js';
-import { type Finding } from '../../model/findings.js';
+import { heldBy, type Revision, templateOfRevision } from '../../manifests/revisions.js';
+import { type Finding, warning } from '../../model/findings.js';
 import type { InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
 import { annotate, CHANGE_CAUSE, withSpec } from '../../model/kubernetes.js';
+import { formatTarget } from '../../model/target.js';
 import { nextToGo } from '../../planning/in-place/lineup.js';
 import { isReady } from '../../planning/readiness.js';
 import type { Resize } from '../../planning/verdict.js';
@@ -21,6 +22,7 @@ import {
   isTheOneLocked,
   missingWorkload,
   READ,
+  triedVersion,
   versionOf,
 } from './common.js';
 import type { Driver, Limit, Slip, TimedRequest } from './driver.js';
@@ -33,6 +35,7 @@ import {
   versionOfRevision,
 } from './in-place-observe.js';
 import { earlierTemplate, hasPosture, takePosture, withOwnTemplate } from './in-place-posture.js';
+import { earlierInPlace } from './earlier-version.js';
 import { proposeInPlace } from './in-place-propose.js';
 import { replacePods, untilSeen } from './in-place-replace.js';
 import {
@@ -46,6 +49,7 @@ import {
   partitionInUse,
   releaseCommand,
   unmarked,
+  wayOut,
   withStrategy,
 } from './in-place-state.js';
 import { restampVersions } from './twins.js';
@@ -67,6 +71,9 @@ export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
     findSlip: (source, session, limit) => findSlip(traits, source, session, limit),
     unpark: (session) => unpark(traits, session),
     restamp: restampVersions,
+    earlierVersion: (source, state) => earlierInPlace(traits, source, state),
+    triedVersion,
+    wayOut: (state, namespace) => wayOut(traits.kind, state, namespace),
     turnBack: (session) => turnBack(traits, session),
     async writable(source, state) {
       const set = await source.get<InPlaceSet>(traits.kind, state.name);
@@ -80,10 +87,9 @@ async function revisions({ kind }: InPlaceKind, api: KubeApi, namespace: string,
   const set = await api.get<InPlaceSet>(kind, namespace, name);
   if (!set) throw await missingWorkload(api, namespace, { kind, name });
   return (await revisionsOf(liveSource(api, namespace), set)).map((revision) => ({
+    ...heldBy(revision),
     number: revision.revision,
-    controller: revision.metadata.name,
     template: templateOfRevision(revision),
-    failed: false,
   }));
 }
 
@@ -171,6 +177,7 @@ async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<v
   const { fence, record } = session;
   const { state } = record;
   const versions = [state.wanted, state.found, state.earlier?.version];
+  await amendState(session, (now) => ({ ...now, lentTemplate: undefined }));
   const written = await fence.bringIn<InPlaceSet>(traits.kind, state.name, state.earlier?.version, async (live) => {
     expectVersionOf(traits.kind, live, state, versions);
     const template = await earlierTemplate(fence.live, live, state);
@@ -191,9 +198,12 @@ async function restore(traits: InPlaceKind, session: InPlaceSession, ending: End
   const { fence, record } = session;
   const { state } = record;
   if (!isTheOneLocked(await fence.live.get<InPlaceSet>(traits.kind, state.name), state)) return [];
+  const headsBack = (live: InPlaceSet): boolean =>
+    versionOf(live) !== state.wanted && versionOf(live) === state.earlier?.version;
+  const staysHeld = ending === 'leave' && record.earlierCannotStart && state.own.revert?.type !== 'OnDelete';
   const set = await fence.release<InPlaceSet>(traits.kind, state.name, (live) => {
-    const headsBack = versionOf(live) !== state.wanted && versionOf(live) === state.earlier?.version;
-    return giveBack(live, state, ending === 'revert' || (ending === 'leave' && headsBack) ? 'revert' : 'finish');
+    if (staysHeld && headsBack(live)) return live;
+    return giveBack(live, state, ending === 'revert' || (ending === 'leave' && headsBack(live)) ? 'revert' : 'finish');
   });
   if (!set) return [];
 
@@ -202,5 +212,8 @@ async function restore(traits: InPlaceKind, session: InPlaceSession, ending: End
   for (const revision of await revisionsOf(fence.live, set)) {
     if (hasToken(revision)) await fence.release('ControllerRevision', revision.metadata.name, unmarked);
   }
-  return [];
+  if (!staysHeld || !headsBack(set)) return [];
+  const message = `${formatTarget(record.targets[0])} keeps the strategy OnDelete, because its own would stop pods that are still serving.`;
+  const remedy = `When the earlier version can start, run: ${releaseCommand(set, state.own.revert)}`;
+  return [warning('SettingOverridden', message, remedy)];
 }
