@@ -19,15 +19,18 @@ export async function becomeOwner(run: Run): Promise<Ownership | Conclusion> {
     () => steering.aborted,
     () => call(journal, 'checkCluster', "check the cluster's version and permissions", scope),
   );
-  if (checksOf(request).length > 0)
-    journal.find(...(await call(journal, 'vetChecks', 'see that each check can run', { request })).findings);
+  if (checksOf(request).length > 0) {
+    const vetted = await steering.untilAborted(() =>
+      call(journal, 'vetChecks', 'see that each check can run', { request }),
+    );
+    journal.find(...vetted.findings);
+  }
   if (request.dryRun) return planOnly(run);
 
   for (;;) {
     if (steering.paused) journal.doing('resume', 'Paused before anything was changed.');
     await condition(() => !steering.paused || steering.aborted);
-    if (steering.aborted)
-      return { outcome: 'aborted', message: `Aborted${steering.abortedBy ?? ''} before anything was changed.` };
+    if (steering.aborted) return abortedEarly(run);
 
     journal.doing('lock', `Planning the rollout and locking ${formatTarget(target)}.`);
     const task = { request, workflow: { workflowId, firstRunId } };
@@ -66,10 +69,14 @@ export async function becomeOwner(run: Run): Promise<Ownership | Conclusion> {
   }
 }
 
-async function planOnly({ request, journal }: Run): Promise<Conclusion> {
-  const { report, findings } = await call(journal, 'plan', `plan the rollout of ${formatTarget(request.target)}`, {
-    request,
-  });
+export function abortedEarly({ steering }: Run): Conclusion {
+  return { outcome: 'aborted', message: `Aborted${steering.abortedBy ?? ''} before anything was changed.` };
+}
+
+async function planOnly({ request, journal, steering }: Run): Promise<Conclusion> {
+  const { report, findings } = await steering.untilAborted(() =>
+    call(journal, 'plan', `plan the rollout of ${formatTarget(request.target)}`, { request }),
+  );
   journal.find(...findings);
   journal.plan = report;
   return {

@@ -4,7 +4,7 @@ import type { Outcome } from '../model/result.js';
 import { formatTarget } from '../model/target.js';
 import { type Position, startingPosition } from './continuation.js';
 import { Journey } from './journey.js';
-import { becomeOwner } from './ownership.js';
+import { abortedEarly, becomeOwner } from './ownership.js';
 import type { Conclusion, Run } from './run.js';
 import { asStop, type Stop } from './stops.js';
 import { describePlan } from './summaries.js';
@@ -19,7 +19,9 @@ export async function roll(run: Run): Promise<Conclusion> {
   try {
     ownership = await becomeOwner(run);
   } catch (thrown) {
-    journal.find(...asStop(thrown).findings);
+    const { kind, findings } = asStop(thrown);
+    if (kind === 'Aborted') return abortedEarly(run);
+    journal.find(...findings);
     return REFUSED;
   }
   if ('outcome' in ownership) return ownership;
