@@ -239,7 +239,11 @@ test('a StatefulSet with no partition to rely on waits with its earlier template
     image: V3,
     spec: { updateStrategy: { type: 'OnDelete' } },
   });
-  expect((await world.roll({ target, image: V1 })).outcome).toBe('succeeded');
+  // Under OnDelete, status.currentRevision stays behind.
+  await world.kubectl(['set', 'image', target, `app=${V1}`]);
+  await eventually('it is seen', async () => (await world.get('StatefulSet')).status.observedGeneration === 2);
+  for (const name of ['web-0', 'web-1']) await deletePod(world, name);
+  await standsAt(world, 2, 0);
   const rollout = await atGate(world, { target });
   const image = async () => (await world.get('StatefulSet')).spec.template.spec.containers[0].image;
 
