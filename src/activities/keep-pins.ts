@@ -36,7 +36,8 @@ export async function keepPins(session: OpenSession, observation: Observation): 
  * A webhook that stamps the earlier template gives it a new ReplicaSet, whose pods the narrowed Services would miss. So
  * they are widened, once the rejected version has gone, if the earlier one can serve alone.
  */
-export async function widenForRestamp({ fence, driver, record, briefly }: OpenSession): Promise<void> {
+export async function widenForRestamp(session: OpenSession): Promise<void> {
+  const { fence, driver, record } = session;
   const { pins } = record.resolution;
   if (!pins) return;
   const { new: earlier, old, size } = await driver.observe(fence.live, record.state, 'back');
@@ -46,7 +47,7 @@ export async function widenForRestamp({ fence, driver, record, briefly }: OpenSe
   if ((serving?.pods.filter(isReady).length ?? 0) >= size.replicas) {
     for (const { controller } of old.filter((side) => side !== serving && side.controller.spec.replicas > 0))
       await fence.update<Controller>('ReplicaSet', controller.metadata.name, (live) => withSpec(live, { replicas: 0 }));
-    await briefly(async (source) => {
+    await session.briefly(async (source) => {
       const { old: sides } = await driver.observe(source, record.state, 'back').catch(() => ({ old }));
       return sides.every((side) => versionLabel(side, pins) === pins.old || !side.pods.some(isActive));
     });

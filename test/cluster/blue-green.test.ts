@@ -138,7 +138,8 @@ test('a Service that does not select the workload is refused beforehand', async 
 test('a rollback whose template a webhook stamps keeps the earlier version behind the active Service', async ({
   world,
 }) => {
-  const target = await world.workload('Deployment');
+  const image = 'web:v1-ready-in-2s';
+  const target = await world.workload('Deployment', { image });
   const statesOf = await addServices(world);
   await stampTemplates(world, 'Deployment', 'each change');
   const rollout = await world.start({ target, image: V2, blueGreen, steps: [{ approval: 'qa' }] });
@@ -146,6 +147,6 @@ test('a rollback whose template a webhook stamps keeps the earlier version behin
   await rollout.handle.signal('abort');
 
   expect((await rollout.result()).outcome).toBe('aborted');
-  for (const state of await statesOf('web')) expect(state).toMatch(new RegExp(`^[3-6] of ${V1}$`));
+  for (const state of await statesOf('web')) expect(state).toMatch(new RegExp(`^[3-6] of ${image}$`));
   await expectOwnSelectors(world);
 });

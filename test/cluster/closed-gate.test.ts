@@ -288,7 +288,7 @@ test('an abort interrupts a begin, a park and an unpark that the cluster keeps f
   let failures = 0;
   proxy.rule((seen, response) => {
     const fails = isWorkloadWrite(seen) && seen.url.includes('/deployments/') && failing(JSON.parse(seen.body).spec);
-    return Boolean(fails) && ++failures > 0 && answer(response, 503, { message: 'not now' });
+    return fails && ++failures > 0 && answer(response, 503, { message: 'not now' });
   });
 
   for (const [move, matches] of Object.entries(moves)) {

@@ -5,7 +5,7 @@ import { type Controller, type Deployment, withSpec } from '../../model/kubernet
 import type { Bounds } from '../../model/plan.js';
 import { surgeOf } from '../../planning/bounds.js';
 import { KUBERNETES_DEFAULT_STRATEGY, type OwnStrategy } from '../../planning/pace.js';
-import { versionOf } from './common.js';
+import { versionOf, writerOf } from './common.js';
 import type { Versions } from './twins.js';
 
 /** No pod is ever ready for this long, so the Deployment controller fills the surge and then stops. */
@@ -122,10 +122,17 @@ export function isLent({ lent }: DeploymentState, strategy: Borrowed['strategy']
 
 /** The state for lending `values`. Any live value that is someone else's has become the workload's own. */
 export function lending(state: DeploymentState, live: Deployment, values: Borrowed): DeploymentState {
-  const own = {
-    finish: borrowedOf(giveBack(live, state, 'finish')),
-    revert: borrowedOf(giveBack(live, state, 'revert')),
-  };
+  const { strategy } = live.spec;
+  // One bound of a strategy that someone has written whole may happen to equal one that was lent.
+  const isTheirs =
+    !isLent(state, strategy) &&
+    !sameValue(strategy, state.own.finish.strategy) &&
+    ['maxSurge', 'maxUnavailable'].every((bound) => writerOf(live, ['spec', 'strategy', 'rollingUpdate', bound]));
+  const ownFor = (set: 'finish' | 'revert'): Borrowed => ({
+    ...borrowedOf(giveBack(live, state, set)),
+    ...(isTheirs && { strategy }),
+  });
+  const own = { finish: ownFor('finish'), revert: ownFor('revert') };
   const isKnown = state.lent.some((earlier) => sameValue(earlier, values));
   return { ...state, own, lent: isKnown ? state.lent : [...state.lent, values] };
 }
