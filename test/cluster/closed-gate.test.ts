@@ -2,6 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { dirname } from 'node:path';
 import { expect } from 'vitest';
+import { LAST_APPLIED } from '../../src/model/kubernetes.js';
 import { eventually } from '../support/eventually.js';
 import { arrivals, deletePod, deploySet, expectSetToEnd, setManifest } from '../support/in-place.js';
 import { run } from '../support/programs.js';
@@ -49,6 +50,11 @@ async function takeWayOut(world: World, kind: string) {
   const script = (await world.get(kind)).metadata.annotations['rollward/way-out'];
   const env = { ...world.env, KUBECONFIG: world.kubeconfig, PATH: dirname(servers.kubectl), HOME: servers.folder };
   expect(await run('/bin/sh', ['-ec', script], env)).toMatchObject({ code: 0 });
+}
+/** Without the annotation, kubectl would take over every field of its manager, and remove those that the manifest lacks. */
+async function syncSet(world: World) {
+  await world.patch('StatefulSet', 'web', { metadata: { annotations: { [LAST_APPLIED]: null } } });
+  await world.kubectl(SYNC, JSON.stringify(setManifest(world, 'StatefulSet', { image: V2, replicas: 2 })));
 }
 const scale = (world: World, target: string, size: number) => world.kubectl(['scale', target, `--replicas=${size}`]);
 
@@ -221,7 +227,11 @@ test('no other ordinal of a StatefulSet gets the new version from a size of 0 an
   await scale(world, target, 2);
   await standsAt(world, 1, 1);
   await reports(rollout, /size was changed to 2/);
-  await world.kubectl(SYNC, JSON.stringify(setManifest(world, 'StatefulSet', { image: V2, replicas: 2 })));
+  await syncSet(world);
+  await eventually('it is guarded', async () => {
+    const { template, updateStrategy } = (await world.get('StatefulSet')).spec;
+    return template.spec.containers[0].image === V1 || updateStrategy.rollingUpdate?.partition === 2147483647;
+  });
   await scale(world, target, 4);
   await standsAt(world, 3, 1);
   expect(await arrivals(world, V2)).toEqual(['web-1']);
@@ -247,7 +257,7 @@ test('a StatefulSet with no partition to rely on waits with its earlier template
   const rollout = await atGate(world, { target });
   const image = async () => (await world.get('StatefulSet')).spec.template.spec.containers[0].image;
 
-  await world.kubectl(SYNC, JSON.stringify(setManifest(world, 'StatefulSet', { image: V2, replicas: 2 })));
+  await syncSet(world);
   await reports(rollout, /^Field manager argocd-controller changed spec.template/);
   await scale(world, target, 3);
   await standsAt(world, 2, 1);

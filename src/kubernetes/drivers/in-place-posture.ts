@@ -35,9 +35,10 @@ export function hasPosture(set: InPlaceSet, state: InPlaceState, { template, par
 /** What someone has done to the fields that keep the controller from making new pods. */
 export function loosening(set: InPlaceSet, state: InPlaceState): Push | undefined {
   const { type, rollingUpdate } = set.spec.updateStrategy ?? {};
-  if (type !== 'OnDelete' && !rollingUpdate?.partition && changed(set, 'updateStrategy').by !== undefined)
-    return changed(set, 'updateStrategy', [['type'], ['rollingUpdate', 'partition']]);
-  return ownRevisionOf(set) !== undefined && versionOf(set) === state.wanted ? changed(set, 'template') : undefined;
+  const isFreed = type !== 'OnDelete' && !rollingUpdate?.partition;
+  const freed = isFreed ? changed(set, 'updateStrategy', [['type'], ['rollingUpdate', 'partition']]) : undefined;
+  const isTurned = ownRevisionOf(set) !== undefined && versionOf(set) === state.wanted;
+  return isTurned && !freed?.by ? changed(set, 'template') : freed;
 }
 
 export async function takePosture(

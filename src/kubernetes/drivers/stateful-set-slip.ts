@@ -41,7 +41,7 @@ export function findStatefulSetSlip(
 ): Slip | undefined {
   const { state } = session.record;
   const set = census.set as StatefulSet;
-  const loosened = sizes.old > 0 || still ? loosening(set, state) : undefined;
+  const loosened = sizes.old > 0 ? loosening(set, state) : undefined;
   if (!still) {
     const posture = { template: 'wanted', partition: partitionAfterWait(census, state) } as const;
     return loosened && { push: loosened, mend: () => takePosture(session, census, posture) };
