@@ -1,3 +1,4 @@
+import { amendState } from '../kubernetes/drivers/common.js';
 import type { Driver, Session } from '../kubernetes/drivers/driver.js';
 import { driverFor } from '../kubernetes/drivers/index.js';
 import { Fence } from '../kubernetes/fence.js';
@@ -41,7 +42,6 @@ export async function withSession<T>(
 ): Promise<T> {
   const fence = new Fence(context.api, lock, step);
   const record = ending ? await fence.close(ending) : (await fence.confirm()).record;
-  fence.wayOut = wayOutOf(record, lock.namespace);
   const view = context.cache.view(lock.namespace, context.signal);
   const briefly: Session['briefly'] = async (condition) => {
     for (const deadline = Date.now() + BRIEFLY_MS; Date.now() < deadline; await view.changed(250)) {
@@ -49,8 +49,11 @@ export async function withSession<T>(
     }
     return false;
   };
+  const driver = driverFor(lock.target);
+  const session: OpenSession = { fence, record, view, briefly, sample: context.sample, driver };
+  fence.wayOut = () => wayOutOf(session.record, lock.namespace);
+  fence.onRestamp = (restamp) => amendState(session, (state) => driver.restamp(state, restamp));
   try {
-    const session = { fence, record, view, briefly, sample: context.sample, driver: driverFor(lock.target) };
     return await keepingLogs(context, homeOf(lock.target, record.canRollBack), work(session));
   } finally {
     view.close();

@@ -2,6 +2,10 @@
 // Each function is true for new runs, and for an open run once it has replayed past its recorded events.
 import { patched } from '@temporalio/workflow';
 
+export function abortsAnyMove(): boolean {
+  return patched('abort-any-move');
+}
+
 export function measuresBeforeSuccess(): boolean {
   return patched('last-measurement');
 }

@@ -1,4 +1,5 @@
 import { templateDigest } from '../../manifests/change.js';
+import { sameValue } from '../../model/digest.js';
 import { invalidInput, type Problem } from '../../model/findings.js';
 import { type Controller, type KubeObject, type Pod, type Workload } from '../../model/kubernetes.js';
 import { valueAt } from '../../model/json.js';
@@ -10,6 +11,7 @@ import { unless } from '../api-error.js';
 import type { Permissions } from '../cluster-check.js';
 import { Superseded, Undone } from '../interruptions.js';
 import type { Source } from '../source.js';
+import { notedVersion } from '../stamps.js';
 import type { Session } from './driver.js';
 
 export const READ = ['get', 'list', 'watch'];
@@ -26,6 +28,10 @@ export function versionOf(workload: Workload): string {
   const version = digests.get(workload) ?? templateDigest(workload.spec.template);
   digests.set(workload, version);
   return version;
+}
+
+export function hasVersion(workload: Workload, versions: (string | undefined)[]): boolean {
+  return versions.includes(versionOf(workload)) || versions.includes(notedVersion(workload) ?? versionOf(workload));
 }
 
 export async function sideOf(source: Source, controller: Controller): Promise<Side> {
@@ -59,15 +65,31 @@ export function checkNotDeleted({ kind, metadata }: KubeObject): void {
   throw invalidInput(`${formatTarget({ kind, name: metadata.name })} is being deleted.`, 'Wait until it has gone.');
 }
 
-/** The field manager that last changed the template. Watches drop this, but bad news is always read afresh. */
-export function templateWriter({ metadata }: KubeObject): string {
+/** Managers whose writes only follow someone else's. */
+const FOLLOWERS = ['rollward', 'kube-controller-manager'];
+
+/** The field manager that last changed one of these fields. Watches drop this, but bad news is always read afresh. */
+export function writerOf({ metadata }: KubeObject, ...paths: string[][]): string | undefined {
   const writers = (metadata.managedFields ?? [])
-    .filter(({ manager, fieldsV1 }) => manager !== 'rollward' && valueAt(fieldsV1, ['f:spec', 'f:template']))
+    // An autoscaler writes as the controller manager, but through the scale subresource.
+    .filter(({ manager = '', subresource }) => !FOLLOWERS.includes(manager) || subresource === 'scale')
+    .filter(({ fieldsV1 }) =>
+      paths.some((path) =>
+        valueAt(
+          fieldsV1,
+          path.map((key) => `f:${key}`),
+        ),
+      ),
+    )
     .sort((a, b) => (a.time ?? '').localeCompare(b.time ?? ''));
   // Times are whole seconds. Of two in the same one, the writer with fewer fields is the one that made an edit.
   const latest = writers.filter(({ time }) => time === writers.at(-1)?.time);
-  const [writer] = latest.sort((a, b) => JSON.stringify(a.fieldsV1).length - JSON.stringify(b.fieldsV1).length);
-  return writer?.manager ? `Field manager ${writer.manager}` : 'Someone';
+  return latest.sort((a, b) => JSON.stringify(a.fieldsV1).length - JSON.stringify(b.fieldsV1).length)[0]?.manager;
+}
+
+export function templateWriter(workload: KubeObject): string {
+  const manager = writerOf(workload, ['spec', 'template']);
+  return manager ? `Field manager ${manager}` : 'Someone';
 }
 
 /** What a lock knows of a workload that keeps its name from one version to the next. */
@@ -81,6 +103,12 @@ export function isTheOneLocked<T extends Workload>(workload: T | undefined, { ui
   return workload !== undefined && (uid ?? workload.metadata.uid) === workload.metadata.uid;
 }
 
+/** Throws `Superseded` unless this is the workload that was locked, and it is not being deleted. */
+export function expectLocked<T extends Workload>(kind: string, workload: T | undefined, state: Locked): T {
+  if (isTheOneLocked(workload, state) && !workload.metadata.deletionTimestamp) return workload;
+  throw new Superseded(`Someone deleted ${formatTarget({ kind, name: state.name })} during the rollout.`);
+}
+
 export function triedVersion({ wanted, earlier }: Locked & { wanted: string }): string | undefined {
   return wanted === earlier?.version ? undefined : wanted;
 }
@@ -88,28 +116,20 @@ export function triedVersion({ wanted, earlier }: Locked & { wanted: string }): 
 /** Throws `Superseded` unless this is the workload that was locked, and it has one of these versions. */
 export function expectVersionOf<T extends Workload>(
   kind: string,
-  workload: T | undefined,
+  found: T | undefined,
   state: Locked,
   versions: (string | undefined)[],
 ): T {
   const subject = formatTarget({ kind, name: state.name });
-  if (!isTheOneLocked(workload, state) || workload.metadata.deletionTimestamp) {
-    throw new Superseded(`Someone deleted ${subject} during the rollout.`);
-  }
-  if (versions.includes(versionOf(workload))) return workload;
+  const workload = expectLocked(kind, found, state);
+  if (hasVersion(workload, versions)) return workload;
   if (versionOf(workload) === state.earlier?.version)
     throw new Undone(`${templateWriter(workload)} put the earlier template of ${subject} back.`);
   throw new Superseded(`${templateWriter(workload)} changed the template of ${subject} during the rollout.`);
 }
 
-/** A webhook may make something else of a real write than of its dry run. The server's answer to ours is ours. */
-export async function acceptAsWritten<State extends { found?: string; wanted: string }>(
-  session: Session<State>,
-  written: Workload | undefined,
-): Promise<string> {
-  const { found, wanted } = session.record.state;
-  if (!written || found === wanted || [found, wanted].includes(versionOf(written))) return wanted;
-  const stored = versionOf(written);
-  session.record = await session.fence.amend((lock) => ({ ...lock, state: { ...lock.state, wanted: stored } }));
-  return stored;
+/** Writes the lock only if its state changes. */
+export async function amendState<State>(session: Session<State>, change: (state: State) => State): Promise<void> {
+  if (sameValue(change(session.record.state), session.record.state)) return;
+  session.record = await session.fence.amend((lock) => ({ ...lock, state: change(lock.state) }));
 }

@@ -5,7 +5,8 @@ import { type Controller, type Deployment, withSpec } from '../../model/kubernet
 import type { Bounds } from '../../model/plan.js';
 import { surgeOf } from '../../planning/bounds.js';
 import { KUBERNETES_DEFAULT_STRATEGY, type OwnStrategy } from '../../planning/pace.js';
-import { versionOf } from './common.js';
+import { versionOf, writerOf } from './common.js';
+import type { Versions } from './twins.js';
 
 /** No pod is ever ready for this long, so the Deployment controller fills the surge and then stops. */
 export const HELD_MIN_READY_SECONDS = 2147483646;
@@ -16,7 +17,7 @@ export const BORROWED_FIELDS = ['minReadySeconds', 'progressDeadlineSeconds', 's
 export type Borrowed = Pick<Deployment['spec'], (typeof BORROWED_FIELDS)[number]>;
 
 /** A stored format: the Deployment driver's part of the lock. */
-export interface DeploymentState {
+export interface DeploymentState extends Versions {
   name: string;
   /** Absent when the rollout creates the Deployment. */
   uid?: string;
@@ -113,6 +114,27 @@ export function giveBack(deployment: Deployment, state: DeploymentState, set: 'f
     restored.progressDeadlineSeconds = live.progressDeadlineSeconds;
   }
   return withSpec(withBorrowed(deployment, restored), state.parked ? { paused: undefined } : {});
+}
+
+export function isLent({ lent }: DeploymentState, strategy: Borrowed['strategy']): boolean {
+  return lent.some((values) => sameValue(values.strategy, strategy));
+}
+
+/** The state for lending `values`. Any live value that is someone else's has become the workload's own. */
+export function lending(state: DeploymentState, live: Deployment, values: Borrowed): DeploymentState {
+  const { strategy } = live.spec;
+  // One bound of a strategy that someone has written whole may happen to equal one that was lent.
+  const isTheirs =
+    !isLent(state, strategy) &&
+    !sameValue(strategy, state.own.finish.strategy) &&
+    ['maxSurge', 'maxUnavailable'].every((bound) => writerOf(live, ['spec', 'strategy', 'rollingUpdate', bound]));
+  const ownFor = (set: 'finish' | 'revert'): Borrowed => ({
+    ...borrowedOf(giveBack(live, state, set)),
+    ...(isTheirs && { strategy }),
+  });
+  const own = { finish: ownFor('finish'), revert: ownFor('revert') };
+  const isKnown = state.lent.some((earlier) => sameValue(earlier, values));
+  return { ...state, own, lent: isKnown ? state.lent : [...state.lent, values] };
 }
 
 /** The command that hands a held Deployment back to its controller, with no Rollward and no Temporal. */

@@ -1,7 +1,6 @@
 import { applyChange, withCause } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
 import { deploymentRevision, type Revision } from '../../manifests/revisions.js';
-import { sameValue } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
 import {
   annotate,
@@ -17,8 +16,8 @@ import { leaseName } from '../lock.js';
 import type { KubeApi } from '../api.js';
 import { liveSource, type Source } from '../source.js';
 import {
-  acceptAsWritten,
   COMMON_PERMISSIONS,
+  expectLocked,
   isTheOneLocked,
   missingWorkload,
   READ,
@@ -36,11 +35,13 @@ import {
   withSurge,
 } from './deployment-hold.js';
 import { expectVersion, observeDeployment, replicaSetsOf } from './deployment-observe.js';
-import { parkDeployment, unparkDeployment } from './deployment-park.js';
+import { lend, parkDeployment, unparkDeployment } from './deployment-park.js';
 import { proposeDeployment } from './deployment-propose.js';
 import { restoreDeployment } from './deployment-restore.js';
 import { noteCeiling, noteSize } from './deployment-size.js';
+import { findDeploymentSlip } from './deployment-slip.js';
 import type { Driver, Session, TimedRequest } from './driver.js';
+import { restampVersions } from './twins.js';
 import { earlierOfDeployment } from './earlier-version.js';
 
 /** Paces a Deployment by holding its controller still and scaling its old ReplicaSets. */
@@ -58,6 +59,9 @@ export const deploymentDriver: Driver<DeploymentState> = {
   limitSurge,
   park: parkDeployment,
   unpark: unparkDeployment,
+  isParked: ({ parked }) => parked,
+  findSlip: findDeploymentSlip,
+  restamp: restampVersions,
   earlierVersion: earlierOfDeployment,
   triedVersion,
   wayOut: ({ name, hold, own }, namespace) =>
@@ -67,17 +71,8 @@ export const deploymentDriver: Driver<DeploymentState> = {
   restore: restoreDeployment,
 };
 
-async function limitSurge({ fence, record }: Session<DeploymentState>, surge: number): Promise<void> {
-  const { state } = record;
-  const values = holdFor(withSurge(record.bounds, surge));
-  const isLent = (lent: DeploymentState['lent']): boolean => lent.some((earlier) => sameValue(earlier, values));
-  if (!isLent(state.lent))
-    await fence.amend((lock) =>
-      isLent(lock.state.lent) ? lock : { ...lock, state: { ...lock.state, lent: [...lock.state.lent, values] } },
-    );
-  await fence.update<Deployment>('Deployment', state.name, (live) =>
-    withBorrowed(expectVersion(live, state, [state.wanted]), values),
-  );
+function limitSurge(session: Session<DeploymentState>, surge: number): Promise<void> {
+  return lend(session, () => holdFor(withSurge(session.record.bounds, surge)), false);
 }
 
 async function revisions(api: KubeApi, namespace: string, name: string): Promise<Revision[]> {
@@ -88,11 +83,12 @@ async function revisions(api: KubeApi, namespace: string, name: string): Promise
 
 async function begin(session: Session<DeploymentState>, request: TimedRequest): Promise<void> {
   const { fence, record } = session;
-  const { state } = record;
-  if (state.uid === undefined) return fence.create(withCause(applyChange<Deployment>(undefined, request), request));
+  if (record.state.uid === undefined)
+    return fence.create(withCause(applyChange<Deployment>(undefined, request), request), record.state.wanted);
 
   await unparkDeployment(session);
-  const written = await fence.update<Deployment>('Deployment', state.name, (live) => {
+  const { state } = session.record;
+  const written = await fence.bringIn<Deployment>('Deployment', state.name, state.wanted, (live) => {
     const own = giveBack(expectVersion(live, state, [state.found, state.wanted]), state, 'finish');
     const changed = withSpec(applyChange(own, request), request.force ? { paused: undefined } : {});
     const sized = state.lateShrink ? withSpec(changed, { replicas: live.spec.replicas }) : changed;
@@ -101,7 +97,7 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
       state.hold ?? state.own.finish,
     );
   });
-  const wanted = await acceptAsWritten(session, written);
+  const { wanted } = session.record.state;
   const deployment = expectVersion(written, state, [wanted]);
   if (!state.hold) return;
 
@@ -123,7 +119,7 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
 async function turnBack({ fence, record }: Session<DeploymentState>): Promise<void> {
   const { state } = record;
   const versions = [state.wanted, state.found, state.earlier?.version];
-  const written = await fence.update<Deployment>('Deployment', state.name, async (live) => {
+  const written = await fence.bringIn<Deployment>('Deployment', state.name, state.earlier?.version, async (live) => {
     expectVersion(live, state, versions);
     const { template, cause } = await earlierRevision(fence.live, live, state);
     const undone = withSpec(annotate(undoEdits(live, state.edits), { [CHANGE_CAUSE]: cause }), {
@@ -139,7 +135,7 @@ async function turnBack({ fence, record }: Session<DeploymentState>): Promise<vo
     await fence.amend((lock) => ({ ...lock, state: { ...lock.state, lent: [...lock.state.lent, values] } }));
     return withSpec(withBorrowed(undone, values), { replicas });
   });
-  expectVersion(written, state, versions);
+  expectLocked('Deployment', written, state);
   if (state.parked) await fence.amend((lock) => ({ ...lock, state: { ...lock.state, parked: false } }));
 }
 

@@ -45,7 +45,7 @@ export async function earlierInPlace(
 ): Promise<EarlierVersion | undefined> {
   const live = await source.get<InPlaceSet>(traits.kind, state.name);
   if (!isTheOneLocked(live, state) || !state.earlier) return undefined;
-  const { revision, pods, isNew: isEarlier } = await takeCensus(source, live, state.earlier.version);
+  const { revision, pods, isNew: isEarlier } = await takeCensus(source, live, state.earlier.version, state);
   if (!revision) return undefined;
   const undone = withSpec(undoEdits(live, state.edits), { template: templateOfRevision(revision) });
   const { template, ownClaims } = traits.podTemplate(undone);

@@ -1,45 +1,58 @@
 import { applyChange, withCause } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
 import { heldBy, type Revision, templateOfRevision } from '../../manifests/revisions.js';
-import { type Finding, problem, warning } from '../../model/findings.js';
+import { type Finding, warning } from '../../model/findings.js';
 import type { InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
-import { annotate, CHANGE_CAUSE, type Pod, type PodTemplate, withSpec } from '../../model/kubernetes.js';
+import { annotate, CHANGE_CAUSE, withSpec } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
 import { nextToGo } from '../../planning/in-place/lineup.js';
 import { isReady } from '../../planning/readiness.js';
 import type { Resize } from '../../planning/verdict.js';
 import type { KubeApi } from '../api.js';
-import { MOST_DOOMED } from '../doomed-pods.js';
 import { recordEvent } from '../events.js';
 import { hasToken } from '../fence.js';
 import { type Ending, leaseName } from '../lock.js';
 import { liveSource, type Source } from '../source.js';
 import {
-  acceptAsWritten,
+  amendState,
   COMMON_PERMISSIONS,
+  expectLocked,
   expectVersionOf,
+  hasVersion,
   isTheOneLocked,
   missingWorkload,
   READ,
   triedVersion,
   versionOf,
 } from './common.js';
-import type { Driver, Session, TimedRequest } from './driver.js';
+import type { Driver, Limit, Slip, TimedRequest } from './driver.js';
+import {
+  censusHeadingFor,
+  lineUpUnder,
+  observeInPlace,
+  revisionsOf,
+  takeCensus,
+  versionOfRevision,
+} from './in-place-observe.js';
+import { earlierTemplate, hasPosture, takePosture, withOwnTemplate } from './in-place-posture.js';
 import { earlierInPlace } from './earlier-version.js';
-import { hasSeen, lineUpUnder, observeInPlace, revisionsOf, takeCensus } from './in-place-observe.js';
 import { proposeInPlace } from './in-place-propose.js';
+import { replacePods, untilSeen } from './in-place-replace.js';
 import {
   giveBack,
   type InPlaceKind,
+  type InPlaceSession,
   type InPlaceState,
   ON_DELETE,
+  ownRevisionOf,
   partitionedAt,
   partitionInUse,
   releaseCommand,
+  unmarked,
+  wayOut,
   withStrategy,
 } from './in-place-state.js';
-
-type InPlaceSession = Session<InPlaceState>;
+import { restampVersions } from './twins.js';
 
 /** Paces a kind that replaces pods in place: it borrows `updateStrategy`, and deletes each pod when its turn comes. */
 export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
@@ -55,10 +68,12 @@ export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
     begin: (session, request) => begin(traits, session, request),
     observe: (source, state, direction) => observeInPlace(traits, source, state, direction),
     resize: (session, resizes) => resize(traits, session, resizes),
+    findSlip: (source, session, limit) => findSlip(traits, source, session, limit),
+    unpark: (session) => unpark(traits, session),
+    restamp: restampVersions,
     earlierVersion: (source, state) => earlierInPlace(traits, source, state),
     triedVersion,
-    wayOut: ({ name, hold, own }, namespace) =>
-      hold ? [releaseCommand({ kind: traits.kind, metadata: { name, namespace } }, own.finish)] : [],
+    wayOut: (state, namespace) => wayOut(traits.kind, state, namespace),
     turnBack: (session) => turnBack(traits, session),
     async writable(source, state) {
       const set = await source.get<InPlaceSet>(traits.kind, state.name);
@@ -78,30 +93,28 @@ async function revisions({ kind }: InPlaceKind, api: KubeApi, namespace: string,
   }));
 }
 
-/** Until then, the controller would replace a deleted pod with one of the version before. */
-function untilSeen({ kind }: InPlaceKind, session: InPlaceSession, { metadata }: InPlaceSet): Promise<boolean> {
-  return session.briefly(async (source) => {
-    const seen = await source.get<InPlaceSet>(kind, metadata.name);
-    return seen !== undefined && hasSeen({ ...seen, metadata });
-  });
-}
-
 async function begin(traits: InPlaceKind, session: InPlaceSession, request: TimedRequest): Promise<void> {
   const { fence, record } = session;
   const { state } = record;
-  if (state.uid === undefined) return fence.create(withCause(applyChange<InPlaceSet>(undefined, request), request));
+  if (state.uid === undefined)
+    return fence.create(withCause(applyChange<InPlaceSet>(undefined, request), request), state.wanted);
 
-  const written = await fence.update<InPlaceSet>(traits.kind, state.name, async (live) => {
-    expectVersionOf(traits.kind, live, state, [state.found, state.wanted]);
+  const written = await fence.bringIn<InPlaceSet>(traits.kind, state.name, state.wanted, async (found) => {
+    const live = expectVersionOf(
+      traits.kind,
+      hasVersion(found, [state.found, state.wanted]) ? unmarked(found) : await withOwnTemplate(fence.live, found),
+      state,
+      [state.found, state.wanted],
+    );
     const changed = applyChange(giveBack(live, state, 'finish'), request);
     const held = withStrategy(changed, await holdFor(traits, fence.live, changed, state));
     return state.found === state.wanted ? held : withCause(held, request);
   });
-  const set = expectVersionOf(traits.kind, written, state, [await acceptAsWritten(session, written)]);
+  const set = expectVersionOf(traits.kind, written, state, [session.record.state.wanted]);
   if (!state.hold) return;
   const message = `Rollward is pacing this rollout. Without Rollward, delete Lease ${leaseName(record.targets[0])} and run: ${releaseCommand(set, state.own.finish)}`;
   await recordEvent(fence.api, set, { reason: 'RolloutHeld', message, key: `${record.id}/${record.epoch}` });
-  await untilSeen(traits, session, set);
+  await untilSeen(session, set);
 }
 
 async function holdFor(
@@ -122,65 +135,63 @@ async function resize(traits: InPlaceKind, session: InPlaceSession, [old]: Resiz
   if (!old || !isTheOneLocked(live, state) || live.metadata.generation !== old.controller.metadata.generation)
     return false;
 
-  const census = await takeCensus(fence.live, live);
+  const census = await takeCensus(fence.live, live, versionOf(live), state);
   const lineup = lineUpUnder(traits, census, state);
   if (lineup.blocked) return false;
   const partition = versionOf(live) === state.wanted ? partitionInUse(live, state) : undefined;
-  const lowered = partition === undefined ? live : withStrategy(live, partitionedAt(Math.min(partition, old.replicas)));
+  // Where each write is stamped anew, the controller would replace the pods above a partition again each time.
+  const isRestamped = census.revisions.some((revision) => state.twins?.wanted?.includes(versionOfRevision(revision)));
+  const lowered =
+    partition === undefined
+      ? live
+      : withStrategy(live, isRestamped ? ON_DELETE : partitionedAt(Math.min(partition, old.replicas)));
   // Behind a partition the controller would get to these pods too, but only one at a time.
-  return replacePods(traits, session, lowered, nextToGo(lineup, old.replicas));
+  return replacePods(session, lowered, nextToGo(lineup, old.replicas));
 }
 
-/** Writes the workload, also where it is unchanged: that write is what a later step refuses. Gives false on a conflict. */
-async function replacePods(
+async function findSlip(
   traits: InPlaceKind,
+  source: Source,
   session: InPlaceSession,
-  set: InPlaceSet,
-  pods: Pod[],
-): Promise<boolean> {
-  const doomed = pods.slice(0, MOST_DOOMED);
-  const written = await session.fence.write(set, doomed);
-  if (!written) return false;
-  if (!hasSeen(written) && !(await untilSeen(traits, session, written))) return true;
-  let all = true;
-  for (const pod of doomed) all = (await session.fence.deletePod(pod)) && all;
-  const rest = pods.slice(MOST_DOOMED);
-  if (rest.length === 0) return all;
-  // Read again, since the deletions have changed its status.
-  const live = await session.fence.live.get<InPlaceSet>(traits.kind, set.metadata.name);
-  const same = live !== undefined && live.metadata.generation === written.metadata.generation;
-  return same && (await replacePods(traits, session, live, rest)) && all;
+  limit: Limit,
+): Promise<Slip | undefined> {
+  const { state } = session.record;
+  if (!state.hold || !state.earlier || state.earlier.version === state.wanted) return undefined;
+  const census = await censusHeadingFor(traits, source, state, state.wanted);
+  return traits.findSlip(session, census, limit);
+}
+
+/** Gives the workload the template and the strategy under which it moves. */
+async function unpark(traits: InPlaceKind, session: InPlaceSession): Promise<void> {
+  const { state } = session.record;
+  if (!state.hold) return;
+  const census = await censusHeadingFor(traits, session.fence.live, state, state.wanted);
+  // Only a StatefulSet that has stood still has had its partition moved.
+  if (traits.partition && !state.canaries && ownRevisionOf(census.set) === undefined) return;
+  const posture = { template: 'wanted', partition: traits.partition?.afterWait(census, state) } as const;
+  if (!hasPosture(census.set, state, posture)) await takePosture(session, census, posture);
+  await amendState(session, (now) => ({ ...now, canaries: undefined }));
 }
 
 async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<void> {
   const { fence, record } = session;
   const { state } = record;
   const versions = [state.wanted, state.found, state.earlier?.version];
-  const written = await fence.update<InPlaceSet>(traits.kind, state.name, async (live) => {
+  await amendState(session, (now) => ({ ...now, lentTemplate: undefined }));
+  const written = await fence.bringIn<InPlaceSet>(traits.kind, state.name, state.earlier?.version, async (live) => {
     expectVersionOf(traits.kind, live, state, versions);
     const template = await earlierTemplate(fence.live, live, state);
-    const undone = annotate(undoEdits(live, state.edits), { [CHANGE_CAUSE]: state.earlier?.cause });
+    const undone = annotate(undoEdits(unmarked(live), state.edits), { [CHANGE_CAUSE]: state.earlier?.cause });
     return withSpec(undone, { template, updateStrategy: ON_DELETE });
   });
-  const set = expectVersionOf(traits.kind, written, state, versions);
-  if (!(await untilSeen(traits, session, set))) return;
+  const set = expectLocked(traits.kind, written, state);
+  if (!(await untilSeen(session, set))) return;
 
   // These hold up no floor, and a StatefulSet's controller would wait for ever for them to turn ready.
   const census = await takeCensus(fence.live, set);
   if (!census.revision) return;
   // One that turns ready is spared by its own new resourceVersion, so no token has to name them.
   for (const pod of lineUpUnder(traits, census, state).queue) if (pod && !isReady(pod)) await fence.deletePod(pod);
-}
-
-async function earlierTemplate(source: Source, live: InPlaceSet, { earlier }: InPlaceState): Promise<PodTemplate> {
-  if (versionOf(live) === earlier?.version) return live.spec.template;
-  const { revision } = await takeCensus(source, live, earlier?.version ?? '');
-  if (revision) return templateOfRevision(revision);
-  throw problem(
-    'NoEarlierVersion',
-    `The ControllerRevision with the earlier template of ${formatTarget({ kind: live.kind, name: live.metadata.name })} has been deleted.`,
-    'Start a rollout to the version that you want.',
-  );
 }
 
 async function restore(traits: InPlaceKind, session: InPlaceSession, ending: Ending): Promise<Finding[]> {
@@ -197,9 +208,9 @@ async function restore(traits: InPlaceKind, session: InPlaceSession, ending: End
   if (!set) return [];
 
   // A new revision is born with the workload's annotations, and so with the token.
-  await untilSeen(traits, session, set);
+  await untilSeen(session, set);
   for (const revision of await revisionsOf(fence.live, set)) {
-    if (hasToken(revision)) await fence.release('ControllerRevision', revision.metadata.name);
+    if (hasToken(revision)) await fence.release('ControllerRevision', revision.metadata.name, unmarked);
   }
   if (!staysHeld || !headsBack(set)) return [];
   const message = `${formatTarget(record.targets[0])} keeps the strategy OnDelete, because its own would stop pods that are still serving.`;
