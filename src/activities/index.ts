@@ -23,6 +23,15 @@ import { keepWatch } from './keep-watch.js';
 import { awaitOwner, type OwnerWait } from './owners.js';
 import { planStages, type PlanTask } from './pipeline/plan.js';
 import { readPipelineInput, vetRetry } from './pipeline/read.js';
+import {
+  awaitRival,
+  reserve,
+  type ReserveTask,
+  type Rival,
+  unreserve,
+  type UnreserveTask,
+} from './pipeline/reserve.js';
+import { reviewConfig } from './pipeline/review.js';
 import { type Soak, watchSoak } from './pipeline/soak.js';
 import { prepareUndo, rememberWorkload, restoreConfigFor } from './pipeline/workload-memory.js';
 import { readApplyInput, readInput, readSchedulerInput } from './read-input.js';
@@ -81,7 +90,7 @@ export function createActivities(unguarded: Runtime) {
     release: asActivity(runtime, release),
     unlock: asActivity(runtime, unlock),
 
-    readApplyInput: (input: unknown) => opening(readApplyInput(input, runtime.keys)),
+    readApplyInput: (input: unknown, undo?: boolean) => opening(readApplyInput(input, runtime.keys, undo)),
     ...createApplyActivities(runtime),
 
     readSchedulerInput: (input: unknown) => opening(readSchedulerInput(input)),
@@ -106,6 +115,14 @@ export function createActivities(unguarded: Runtime) {
     awaitChild: asActivity(unguarded, async ({ signal }, child: WorkflowRef) => ({
       result: await temporal().withAbortSignal(signal, () => awaitResult(temporal(), child)),
     })),
+    reserve: asActivity(runtime, ({ api }, task: ReserveTask) =>
+      reserve({ api, client: temporal(), namespaces: runtime.namespaces }, task),
+    ),
+    unreserve: asActivity(runtime, ({ api }, task: UnreserveTask) =>
+      unreserve({ api, client: temporal(), namespaces: runtime.namespaces }, task),
+    ),
+    awaitRival: asActivity(runtime, (context, rival: Rival) => awaitRival(context, temporal(), rival)),
+    reviewConfig: asActivity(runtime, reviewConfig),
     rememberWorkload: asActivity(runtime, rememberWorkload),
     restoreConfigFor: asActivity(runtime, restoreConfigFor),
     prepareUndo: asActivity(runtime, prepareUndo),

@@ -49,9 +49,9 @@ export function withKeyedDigest<Read extends { digest: string }>(read: Read, key
   return { ...read, digest: keys?.keyed(read.digest)[0] ?? read.digest };
 }
 
-export function readApplyInput(input: unknown, keys?: Keys): ReadInput<{ request: ApplyRequest }> {
+export function readApplyInput(input: unknown, keys?: Keys, undo?: boolean): ReadInput<{ request: ApplyRequest }> {
   try {
-    const { request, findings } = readApplyRequest(input, keys?.encrypts);
+    const { request, findings } = readApplyRequest(input, keys?.encrypts, undo);
     return {
       valid: true,
       namespace: request.namespace,

@@ -9,6 +9,7 @@ import type { Goal } from '../planning/verdict.js';
 import { advance } from './advance.js';
 import type { Context, Turn } from './context.js';
 import { type Course, planLeg, setCourse } from './course.js';
+import { type Restoration, restoreConfigFor } from './pipeline/workload-memory.js';
 import { moveTraffic } from './traffic.js';
 
 export type Conclusion = Pick<Result, 'outcome' | 'message' | 'findings'>;
@@ -33,13 +34,17 @@ export function closedEarlier(ending: Ending): Conclusion & { ending: Ending } {
 export async function travel(
   run: Runner,
   direction: Direction,
-  { canRollBack, resolution, timing }: LockRecord,
+  { canRollBack, resolution, restoration, timing }: LockRecord,
 ): Promise<Conclusion & { ending: Ending }> {
   if (direction === 'back' && !canRollBack) {
     return { ending: 'leave', outcome: 'failed', message: 'There is no earlier version to go back to.', findings: [] };
   }
   const findings: Finding[] = [];
   try {
+    if (direction === 'back' && restoration)
+      findings.push(
+        ...(await run<Turn & Restoration, { findings: Finding[] }>(restoreConfigFor, restoration)).findings,
+      );
     let course = await run(setCourse, { direction });
     if (direction === 'forward' && resolution.pins && course.plan.start.old > 0) {
       const halt = { beside: true } as const;

@@ -11,6 +11,7 @@ import { maskKeys } from '../scheduler/upgrade-rules.js';
 import { checkStillOurs, reversalOf } from './pipeline/workload-memory.js';
 import { unprovenIn, withFailures } from './rejections.js';
 import { foreseeUpgrade } from './scheduler/plan.js';
+import { fullStopTo } from './scheduler/undo.js';
 
 interface Autoscaler extends KubeObject {
   spec: { scaleTargetRef: { kind: string; name: string } };
@@ -80,7 +81,10 @@ export async function resolveRequest(
     findings.push(...found);
   }
   const requestedAt = earlier?.requestedAt ?? request.requestedAt;
-  const fullStop = lock?.resolution.fullStop ?? scheduler?.report.fullStop;
+  const twoLeaders = revision !== undefined && !earlier ? await fullStopTo(api, request, revision) : undefined;
+  if (twoLeaders) findings.push(twoLeaders);
+  const undoesFullStop = twoLeaders ? true : request.errand?.fullStop;
+  const fullStop = undoesFullStop ?? lock?.resolution.fullStop ?? scheduler?.report.fullStop;
   return { resolution: { requestedAt, autoscaler, revision, scheduler, fullStop, pins: earlier?.pins }, findings };
 }
 

@@ -36,6 +36,7 @@ import { fenceOff, release, unlock } from './course.js';
 import { draftRecord } from './draft-record.js';
 import { type Forecast, forecast } from './forecast.js';
 import { type Rival, type Standing, standingOf } from './owners.js';
+import { noteRollout } from './pipeline/later-requests.js';
 import { mendServices, strandedService } from './stale-pins.js';
 
 export interface Ownership {
@@ -141,6 +142,7 @@ class Bid {
       throw thrown;
     }
 
+    await noteRollout(this.#context.api, this.#me, this.#request, foreseen.proposal.targets);
     this.#context.sample?.(sampleOf(foreseen.proposal.observation, 'forward', Date.now()));
     const { live, wanted } = foreseen.proposal;
     const templates = [live ?? wanted, wanted].map(({ spec }) => spec.template);

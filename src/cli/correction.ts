@@ -1,7 +1,9 @@
 import { type KeyOptions, readKeyring } from '../codec/key-file.js';
+import { objectsIn } from '../manifests/objects.js';
 import { type Finding, invalidInput } from '../model/findings.js';
 import { isObject, type JsonObject, withValueAt } from '../model/json.js';
 import { checkCorrection } from '../pipeline/correction.js';
+import { checkNamespace } from '../pipeline/from-manifests.js';
 import { displayName } from './files.js';
 import { Inliner } from './inliner.js';
 import { pairs } from './input.js';
@@ -10,6 +12,7 @@ import { readFiles } from './manifests.js';
 export interface CorrectionOptions extends KeyOptions {
   with?: string;
   set?: string[];
+  namespace?: string;
 }
 
 /** Any other value stays text: the input takes numbers as text too, and 1.20 would lose its zero. */
@@ -32,6 +35,13 @@ export async function readCorrection(
   const flags = new Inliner({ value: fields, locate: () => '--set', findings: [] }, '-');
   await flags.fields(fields, []);
   checkCorrection(fields, readKeyring(options).encrypts);
+  if (options.namespace !== undefined) {
+    const given = [fields.manifests, fields.manifest]
+      .flat()
+      .filter((value) => isObject(value) && value.kind && value.apiVersion);
+    const manifests = objectsIn(given.map((value) => ({ value, locate: () => 'The correction', findings: [] })));
+    checkNamespace([{ apply: { manifests } }], options.namespace);
+  }
   return { fields, findings: [...file.findings, ...flags.findings] };
 }
 

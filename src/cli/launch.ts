@@ -12,6 +12,7 @@ import { EXIT, exitCode } from '../model/result.js';
 import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId, type WorkflowType } from '../model/workflow-contract.js';
 import type { RunRef } from './find-run.js';
 import { checkMayStart } from './keyless.js';
+import { isHeldPipeline, retryHeld } from './pipeline-held.js';
 import { describe, keysOf, lastPoll, memoOf, noWorker, promptly } from './temporal.js';
 import { lastTaskOf } from './worker-keys.js';
 
@@ -92,27 +93,32 @@ async function chooseByTarget(
   { type, cluster, namespace, target, digest, digests }: Order,
 ): Promise<Launched | string> {
   const usual = usualId(type, cluster, namespace, target ?? 'pods');
-  const ids = [usual, `${usual}/${digest}`];
+  // A held pipeline keeps its id until its successor has started.
+  const ids = [usual, `${usual}/${digest}`, ...(type === 'pipeline' ? [`${usual}/${digest}-2`] : [])];
   const runs = await Promise.all(ids.map((id) => describe(client, id)));
   const earlier = await Promise.all(digests.slice(1, -1).map((other) => describe(client, `${usual}/${other}`)));
-  const same = [...runs, ...earlier].find(
-    (run) => run && isRunning(run) && digests.includes(memoOf(run)?.digest ?? ''),
-  );
-  if (same) return refOf(same, 'attached');
+  for (const run of [...runs, ...earlier]) {
+    const isSame = run && isRunning(run) && digests.includes(memoOf(run)?.digest ?? '');
+    if (isSame && !(await isHeldPipeline(client, run))) return refOf(run, 'attached');
+  }
   const free = ids.find((_, index) => !runs[index] || !isRunning(runs[index]));
   if (free === undefined)
     throw invalidInput(`Other requests are running under ${ids.join(' and ')}.`, 'Choose an id with --id.');
   return free;
 }
 
-async function chooseByKey(client: Client, { cluster, digests, again }: Order, id: string): Promise<Launched | string> {
+async function chooseByKey(
+  client: Client,
+  { cluster, digests, again, input }: Order,
+  id: string,
+): Promise<Launched | string> {
   const run = await describe(client, id);
   if (!run) return id;
   const memo = memoOf(run);
   if (memo?.cluster !== cluster || !digests.includes(memo.digest ?? '')) {
     throw invalidInput(`--id: ${id} already stands for another request.`, 'Use a new id for a new request.');
   }
-  if (isRunning(run)) return refOf(run, 'attached');
+  if (isRunning(run)) return retryHeld(client, run, input).then(() => refOf(run, 'attached'));
   const result = await promptly(client, () => resultOfRun(client, run));
   // These say nothing about the request itself, and a later try may well succeed.
   const passing: number[] = [EXIT.busy, EXIT.unreachable, EXIT.stillRunning];

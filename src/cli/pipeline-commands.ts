@@ -10,6 +10,12 @@ const source = (): Option[] => [
   new Option('--name <name>', "the pipeline's name (default: the file's own, the Helm release, or the first workload)"),
   new Option('--concurrency <number>', 'most stages at once (default: 4)'),
   new Option('--on-failure <action>', 'hold (default), or rollback: undo the finished stages'),
+  new Option(
+    '--on-conflict <action>',
+    'with a pipeline of the same name or objects: refuse (default), wait or replace',
+  ),
+  new Option('--force', "go on despite the errors of a stage's pre-flight, and change a Secret that Helm owns"),
+  new Option('--verify-for <duration>', "how long each rollout's oldest new pod must run before it succeeds"),
   ...sender(),
   new Option('--label <key=value>', 'label for the audit trail; may be repeated').argParser(collect),
 ];

@@ -2,7 +2,7 @@ import type { SourceObject } from '../manifests/objects.js';
 import { type Finding, invalidInput } from '../model/findings.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import type { Locate } from '../pipeline/faults.js';
-import { nameFor, stagesFor } from '../pipeline/from-manifests.js';
+import { checkNamespace, nameFor, stagesFor } from '../pipeline/from-manifests.js';
 import { Inliner } from './inliner.js';
 import { type ManifestOptions, objectsFrom, readFiles } from './manifests.js';
 
@@ -18,7 +18,7 @@ export async function readPipelineSource(
 ): Promise<PipelineSource> {
   const files = await readFiles(options.filename);
   const document = files.documents.find(({ value }) => isObject(value) && !value.kind && !value.apiVersion);
-  if (!document) return fromManifests(await objectsFrom(options, files));
+  if (!document) return fromManifests(await objectsFrom(options, files), options.namespace);
   if (files.documents.length > 1 || (options.param ?? options.paramFile))
     throw invalidInput(
       `${document.locate([])}: this has no kind, so it is read as a pipeline, and that takes no other document or parameter.`,
@@ -29,12 +29,16 @@ export async function readPipelineSource(
   return { input, locate: inliner.locate, findings: [...files.findings, ...inliner.findings] };
 }
 
-function fromManifests({ objects, findings }: { objects: SourceObject[]; findings: Finding[] }): PipelineSource {
+function fromManifests(
+  { objects, findings }: { objects: SourceObject[]; findings: Finding[] },
+  namespace: string | undefined,
+): PipelineSource {
   const derived = stagesFor(objects);
+  if (namespace !== undefined) checkNamespace(derived.stages, namespace);
   const stages = derived.stages.map(({ name, needs, apply, rollout }) => ({
     name,
     needs,
-    ...(apply && { apply: { manifests: apply.manifests.map(({ value }) => value) } }),
+    ...(apply && { apply: { ...apply, manifests: apply.manifests.map(({ value }) => value) } }),
     ...(rollout && { rollout: { manifest: rollout.manifest.value } }),
   }));
   const locate: Locate = ([, index, , , ...rest]) => {

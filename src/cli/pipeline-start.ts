@@ -15,6 +15,9 @@ interface PipelineOptions extends LaunchOptions, ManifestOptions, Sender {
   name?: string;
   concurrency?: string;
   onFailure?: string;
+  onConflict?: string;
+  force?: true;
+  verifyFor?: string;
   label?: string[];
   dryRun?: true;
 }
@@ -45,9 +48,21 @@ export function pipelinePlan(options: PipelineOptions, output: Output): Promise<
 
 /** Flags win over the file, and labels are added to its own. */
 function flagFields(options: PipelineOptions, file: JsonObject): JsonObject {
-  const { name, namespace, concurrency, onFailure, actor, reason, dryRun } = options;
+  const { name, namespace, concurrency, onFailure, onConflict, force, verifyFor, actor, reason, dryRun } = options;
   const added = pairs('--label', options.label);
   const labels = added && { ...(isObject(file.labels) && file.labels), ...added };
-  const fields = { name, namespace, concurrency, onFailure, actor, reason, labels, dryRun };
+  const fields = {
+    name,
+    namespace,
+    concurrency,
+    onFailure,
+    onConflict,
+    force,
+    verifyFor,
+    actor,
+    reason,
+    labels,
+    dryRun,
+  };
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 }

@@ -28,7 +28,7 @@ export function stateOf(stage: StageStatus): string {
   if (child?.held) return 'held';
   if (gate ?? child?.gate) return `waits for approval ${gate ?? child?.gate ?? ''}`;
   if (outcome !== null && waitingFor === 'resume') return `${outcome}, waits for retry or skip`;
-  if (outcome !== null) return waitingFor === null ? outcome : 'undoing';
+  if (outcome !== null) return waitingFor === 'pods' ? 'undoing' : outcome;
   if (waitingFor === null) return 'not started';
   if (waitingFor === 'window') return `waits for its window${opensAt ? `, at ${toTheMinute(opensAt)}` : ''}`;
   if (waitingFor === 'stage') return 'waits its turn';

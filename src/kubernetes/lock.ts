@@ -3,6 +3,7 @@ import { digest } from '../model/digest.js';
 import { type Finding, invalidInput, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
 import { annotate, type KubeObject } from '../model/kubernetes.js';
+import type { MemoryRef } from '../model/pipeline.js';
 import type { Bounds, ChangeSummary, Pace, Sizes, Timing } from '../model/plan.js';
 import type { SchedulerReport } from '../model/scheduler.js';
 import type { Pins, Stage } from '../model/steps.js';
@@ -60,6 +61,8 @@ export interface LockRecord<State = unknown> {
   made?: Made[];
   /** Set while the rollout waits, and `null` once it has gone on. */
   stand?: Stand | null;
+  /** Of a pipeline's stage: the configuration that goes back before its pods do. */
+  restoration?: { ref: MemoryRef; configs: MemoryRef[] };
   findings: Finding[];
   /** The record that was taken over, until its owner has been fenced off and the plan made again. */
   replaced?: LockRecord;

@@ -25,6 +25,7 @@ export const RESOURCES = {
     plural: 'horizontalpodautoscalers',
   },
   LimitRange: { apiVersion: 'v1', kind: 'LimitRange', plural: 'limitranges' },
+  PersistentVolume: { apiVersion: 'v1', kind: 'PersistentVolume', plural: 'persistentvolumes' },
   PersistentVolumeClaim: { apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' },
   PodDisruptionBudget: { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', plural: 'poddisruptionbudgets' },
   /** Kubernetes 1.20 has no other. */

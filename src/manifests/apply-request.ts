@@ -6,6 +6,7 @@ import { formatPath, isObject, type JsonObject, type Path, valueAt } from '../mo
 import type { KubeObject } from '../model/kubernetes.js';
 import { identityOf, isA, labelOfObject } from '../model/object-kinds.js';
 import { parseInput } from '../model/parse.js';
+import { flag } from '../model/schema-parts.js';
 import { DNS_LABEL } from '../model/target.js';
 import { isWorkload } from './choose.js';
 import { isArgo } from './convert/argo/parts.js';
@@ -22,7 +23,15 @@ const DEFAULT_DEADLINE_MS = 600_000;
 export const applyInputSchema = z.strictObject(
   {
     manifests: z.array(z.unknown(), 'a list of Kubernetes objects'),
-    ...inputSchema.pick({ namespace: true, progressDeadline: true, actor: true, reason: true, labels: true }).shape,
+    keepHelmSecrets: flag.optional(),
+    ...inputSchema.pick({
+      namespace: true,
+      progressDeadline: true,
+      force: true,
+      actor: true,
+      reason: true,
+      labels: true,
+    }).shape,
   },
   'one JSON object, such as {"manifests": [...]}',
 );
@@ -33,17 +42,23 @@ export interface ApplyRequest {
   /** In the order of applying. Each names a namespace, which is ignored where the server says that its kind has none. */
   objects: KubeObject[];
   progressDeadline: number;
+  /** What a change to the values of a Secret that Helm owns gets, if anything. */
+  helmSecrets?: 'refuse' | 'warn';
   digest: string;
 }
 
 /**
  * Checks the input of `apply`, and converts its objects. Throws a `Problem`, which quotes no value of an object.
- * A Secret may have values only if payloads are `encrypted`.
+ * A Secret may have values only if payloads are `encrypted`. An undo has its objects from the cluster, and needs none.
  */
-export function readApplyRequest(raw: unknown, encrypted = false): { request: ApplyRequest; findings: Finding[] } {
+export function readApplyRequest(
+  raw: unknown,
+  encrypted = false,
+  undo = false,
+): { request: ApplyRequest; findings: Finding[] } {
   const input = parseInput(applyInputSchema, raw);
   const sources = objectsIn(input.manifests.map(asDocument));
-  if (sources.length === 0) throw invalidInput('manifests holds no object.', 'Give at least one.');
+  if (sources.length === 0 && !undo) throw invalidInput('manifests holds no object.', 'Give at least one.');
   if (sources.length > MOST_OBJECTS)
     throw invalidInput(
       `manifests holds ${sources.length} objects, and the limit is ${MOST_OBJECTS}.`,
@@ -69,7 +84,8 @@ export function readApplyRequest(raw: unknown, encrypted = false): { request: Ap
       info('SettingOverridden', `Objects that name namespace ${other} go there, and not to ${namespace}.`),
     );
   const findings = [...[...sources, ...converted].flatMap((each) => each.findings), ...elsewhere];
-  return { request: { ...meaning, digest: digest(meaning) }, findings };
+  const guard = input.keepHelmSecrets && ({ helmSecrets: input.force ? 'warn' : 'refuse' } as const);
+  return { request: { ...meaning, ...guard, digest: digest(meaning) }, findings };
 }
 
 function asDocument(value: unknown, index: number): SourceDocument {

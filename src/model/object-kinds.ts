@@ -38,6 +38,12 @@ export function holdsData(object: Typed): boolean {
   return isA(object, 'Namespace', 'CustomResourceDefinition', 'PersistentVolumeClaim', 'PersistentVolume');
 }
 
+/** Kubernetes' own groups have no dot, or end in `k8s.io`. */
+export function isCustom(object: Typed): boolean {
+  const group = apiGroupOf(object);
+  return group.includes('.') && !/\.(k8s|openshift)\.io$/.test(group);
+}
+
 /** The same for every version of its API. */
 export function identityOf(object: KubeObject): string {
   const { name, namespace = '' } = object.metadata;

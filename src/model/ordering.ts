@@ -7,6 +7,8 @@ export interface Slot {
   state: 'pending' | 'running' | 'done' | 'failed' | 'skipped' | 'undoing' | 'undone' | 'left';
   /** Its change is in the cluster, and an undo would have to take it back. */
   changed: boolean;
+  /** Its child has all its pods ready and only watches them, which takes no room under `concurrency`. */
+  verifying?: boolean;
 }
 
 export interface StageState<S extends Slot = Slot> {
@@ -23,14 +25,22 @@ export function isFinished({ slots }: StageState): boolean {
 }
 
 export function roomLeft(stages: StageState[], concurrency: number): number {
-  const busy = stages.flatMap(({ slots }) => slots).filter(({ state }) => state === 'running' || state === 'undoing');
+  const busy = stages
+    .flatMap(({ slots }) => slots)
+    .filter(({ state, verifying }) => (state === 'running' || state === 'undoing') && !verifying);
   return Math.max(0, concurrency - busy.length);
 }
 
-/** The unfinished stages whose needs are all finished. */
+/** The unfinished stages whose needs are all finished, however indirect: one that had finished may have to run again. */
 export function dueStages<Stage extends StageState>(stages: Stage[]): Stage[] {
-  const finished = new Set(stages.filter(isFinished).map(({ spec }) => spec.name));
-  return stages.filter(({ spec }) => !finished.has(spec.name) && spec.needs.every((need) => finished.has(need)));
+  const finished = new Set<string>();
+  const due: Stage[] = [];
+  for (const stage of stages) {
+    if (!stage.spec.needs.every((need) => finished.has(need))) continue;
+    if (isFinished(stage)) finished.add(stage.spec.name);
+    else due.push(stage);
+  }
+  return due;
 }
 
 /** The earliest wave that is not through. */

@@ -29,11 +29,16 @@ export interface StageSpec {
   irreversible: boolean;
 }
 
+/** The name of a pipeline that was given none. It says nothing about which application that is. */
+export const UNNAMED = 'unnamed';
+
 /** A pipeline's input, checked. The stages' own inputs stay in the input, so that history holds them once. */
 export interface Pipeline {
   name: string;
   concurrency: number;
   onFailure: 'hold' | 'rollback';
+  /** Absent in a run that release 0.1.0 began, which has no lock and goes on by that release's rules. */
+  onConflict?: 'refuse' | 'wait' | 'replace';
   dryRun: boolean;
   digest: string;
   /** Each comes after those that it needs. */
@@ -77,8 +82,20 @@ export interface Errand {
   undo?: boolean;
   /** With `undo`: the workload is a scheduler, which goes back to this version. */
   scheduler?: string;
+  /** With `undo`: the upgrade was a full stop. */
+  fullStop?: true;
   /** Finished `apply` stages, latest first, whose ConfigMaps and Secrets go back before a failed rollout does. */
   configs?: MemoryRef[];
+  /** They also go back when a person turns the rollout back. */
+  configsAlways?: boolean;
+  /** An `apply` stage writes only these of its objects, by `identityOf`. */
+  only?: string[];
+}
+
+/** The objects that a run writes in one namespace, or with none, on the whole cluster. Each is a digest of its name. */
+export interface Scope {
+  namespace?: string;
+  objects: string[];
 }
 
 /** Maps are merged key by key, `null` removes a key, and anything else replaces. */
@@ -105,7 +122,17 @@ export function childInput(
     .find(({ name }) => name === cluster);
   const { actor, reason, labels, namespace } = pipeline;
   const namesOne = isObject(own.manifest) && isObject(own.manifest.metadata) && own.manifest.metadata.namespace;
-  const inherited = Object.entries({ actor, reason, labels, namespace: namesOne ? undefined : namespace });
+  const handed = Object.fromEntries(
+    fieldsHandedTo(type, mergeOver(own, placement?.with)).map((field) => [field, pipeline[field]]),
+  );
+  const inherited = Object.entries({ ...handed, actor, reason, labels, namespace: namesOne ? undefined : namespace });
   const defaults = Object.fromEntries(inherited.filter(([, value]) => value !== undefined));
   return mergeOver({ ...defaults, ...own }, placement?.with) as JsonObject;
+}
+
+/** The settings of a pipeline that are a stage's defaults. A scheduler stage that only verifies would refuse them. */
+export function fieldsHandedTo(type: StageType, input: unknown): string[] {
+  if (type === 'apply') return ['force'];
+  const changes = type === 'rollout' || (isObject(input) && (input.to ?? input.image) !== undefined);
+  return changes ? ['force', 'onConflict', 'verifyFor'] : [];
 }

@@ -63,6 +63,8 @@ export interface Memo {
   digest: string | null;
   /** It took the workload's lock, unlike a run that waits, follows another or was refused. */
   owner: boolean;
+  /** Of a pipeline that holds a lock. One that release 0.1.0 began has none. */
+  reserves?: true;
   outcome: Outcome | null;
 }
 

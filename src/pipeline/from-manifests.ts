@@ -1,13 +1,15 @@
 import { isWorkload } from '../manifests/choose.js';
 import { labelOf, nameOf, type SourceObject } from '../manifests/objects.js';
-import { type Finding, warning } from '../model/findings.js';
+import { error, type Finding, Problem, warning } from '../model/findings.js';
 import { valueAt } from '../model/json.js';
+import { isA } from '../model/object-kinds.js';
+import { UNNAMED } from '../model/pipeline.js';
 
 /** Its manifests still know where they were read. */
 export interface DerivedStage {
   name: string;
   needs: string[];
-  apply?: { manifests: SourceObject[] };
+  apply?: { manifests: SourceObject[]; keepHelmSecrets?: true };
   rollout?: { manifest: SourceObject };
 }
 
@@ -42,11 +44,32 @@ export function stagesFor(objects: SourceObject[]): { stages: DerivedStage[]; fi
   for (const group of groups) {
     const workloads = group.objects.filter(({ value }) => isWorkload(value));
     const manifests = group.objects.filter(({ value }) => !isWorkload(value));
-    addLevel(manifests.length > 0 ? [{ name: group.name, apply: { manifests } }] : []);
+    const guard = manifests.some(({ value }) => isA(value, 'Secret')) && { keepHelmSecrets: true as const };
+    addLevel(manifests.length > 0 ? [{ name: group.name, apply: { manifests, ...guard } }] : []);
     addLevel(workloads.map((manifest) => ({ name: labelOf(manifest.value), rollout: { manifest } })));
   }
   const used = new Set([...before, ...plain, ...after]);
   return { stages, findings: objects.filter((object) => !used.has(object)).map(leftOut) };
+}
+
+/** The server ignores a namespace on these, and so does kubectl. */
+const CLUSTER_WIDE =
+  /^(Cluster.+|.+Class|.+WebhookConfiguration|.+AdmissionPolicy(Binding)?|APIService|CSIDriver|CustomResourceDefinition|Namespace|PersistentVolume)$/;
+const MOST_STRAYS = 20;
+
+/** Throws if an object that the stages write names another namespace than the one that was asked for. */
+export function checkNamespace(stages: Omit<DerivedStage, 'name' | 'needs'>[], asked: string): void {
+  const objects = new Set(stages.flatMap(({ apply, rollout }) => apply?.manifests ?? rollout?.manifest ?? []));
+  const strays = [...objects].flatMap(({ value, locate }) => {
+    const own = valueAt(value, ['metadata', 'namespace']);
+    if (typeof own !== 'string' || own === '' || own === asked || CLUSTER_WIDE.test(value.kind)) return [];
+    return error(
+      'InvalidInput',
+      `${locate(['metadata', 'namespace'])}: -n is ${asked}, but ${labelOf(value)} says ${own}.`,
+      `Make them agree, as with helm template -n ${asked}. For objects in several namespaces, leave -n out.`,
+    );
+  });
+  if (strays.length > 0) throw new Problem(...strays.slice(0, MOST_STRAYS));
 }
 
 function byWeight(name: string, hooks: SourceObject[]): { name: string; objects: SourceObject[] }[] {
@@ -84,5 +107,5 @@ export function nameFor(objects: SourceObject[]): string {
     .map((value) => valueAt(value, ['metadata', 'labels', 'app.kubernetes.io/instance']))
     .find((label) => typeof label === 'string');
   const first = values.find(isWorkload) ?? values[0];
-  return asName(release ?? (first ? nameOf(first) : '')) || 'unnamed';
+  return asName(release ?? (first ? nameOf(first) : '')) || UNNAMED;
 }

@@ -11,6 +11,7 @@ import {
   STAGE_TYPES,
   type StageSpec,
   type StageType,
+  UNNAMED,
 } from '../model/pipeline.js';
 import { parseSchedulerRequest } from '../model/scheduler-request.js';
 import { Faults, type Locate } from './faults.js';
@@ -34,7 +35,7 @@ export function readPipeline(raw: unknown, cluster: string, locate?: Locate, enc
   const faults = new Faults(locate);
   const input = faults.within([], '', () => parseInput(pipelineSchema, withClustersAsMaps(raw)));
   faults.throwIfAny();
-  const { name = 'unnamed', concurrency = DEFAULT_CONCURRENCY, onFailure = 'hold', dryRun = false } = input ?? {};
+  const { name = UNNAMED, concurrency = DEFAULT_CONCURRENCY, onFailure = 'hold', dryRun = false } = input ?? {};
   const given = input?.stages ?? [];
 
   checkUnique(given, faults);
@@ -46,8 +47,8 @@ export function readPipeline(raw: unknown, cluster: string, locate?: Locate, enc
 
   checkExpandedSize(raw as JsonObject, specs);
   const settings = { name, concurrency, onFailure, dryRun };
-  const meaning = { ...omit(raw as JsonObject, 'actor', 'reason', 'labels'), ...settings };
-  return { ...settings, digest: digest(meaning), stages };
+  const meaning = { ...omit(raw as JsonObject, 'actor', 'reason', 'labels', 'onConflict'), ...settings };
+  return { ...settings, onConflict: input?.onConflict ?? 'refuse', digest: digest(meaning), stages };
 }
 
 /** Each child's input travels in the plan, and a stage's state travels beside the input. */

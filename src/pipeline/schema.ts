@@ -63,6 +63,7 @@ export const pipelineSchema = z.strictObject(
     // A run that continues another joins each running child again, and that must leave room in its history.
     concurrency: reading('a whole number from 1 to 100', (value) => integer(value, 1, 100)).optional(),
     onFailure: oneOf('hold', 'rollback').optional(),
+    ...inputSchema.pick({ onConflict: true, force: true, verifyFor: true }).shape,
     ...inputSchema.pick({ namespace: true, dryRun: true, actor: true, reason: true, labels: true }).shape,
     stages: z.array(stageSchema, 'a list of stages').min(1, 'at least one stage'),
   },

@@ -72,7 +72,7 @@ export function checkLeaders({ before, after }: Locks, mixed: boolean): Finding 
     warning(
       'Downtime',
       `${cause}, so an old and a new pod would both lead. Every old pod stops first, and nothing is scheduled meanwhile.`,
-      'A later undo needs a full stop too: give it --strategy recreate.',
+      'Choose a quiet moment.',
     );
   if (!before || !after) return fullStop('Leader election is off');
   const [held, wanted] = [objectsOf(before), objectsOf(after)];

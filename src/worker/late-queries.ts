@@ -27,9 +27,10 @@ export class WorkerRefusingLateQueries extends Worker {
       if (handled.state && hasRun) this.#replayedTo.set(handled.state, isReplaying ? historyLength : undefined);
       return handled;
     }
-    // Had that task been completed, the event that says so would have been read before the query.
+    // Had that task been completed with commands, their events would have been read before the query.
     const isLate = instance && this.#replayedTo.get(instance) === historyLength;
-    if (!isLate || (await this.#hasClosed(instance))) return super.handleActivation(instance, input);
+    if (!isLate || (await this.#isSettled(instance, historyLength ?? 0)))
+      return super.handleActivation(instance, input);
     const { WorkflowActivationCompletion } = proto.coresdk.workflow_completion;
     const refusal = WorkflowActivationCompletion.encodeDelimited({
       runId,
@@ -38,12 +39,12 @@ export class WorkerRefusingLateQueries extends Worker {
     return { state: instance, output: { close: false, completion: refusal.finish() } };
   }
 
-  /** A run that was terminated with a task pending looks the same for ever, but sends no more commands. */
-  async #hasClosed({ info: { workflowId, runId } }: Instance): Promise<boolean> {
+  /** Two kinds of run look late for ever: one terminated with a task pending, and one whose last task had no commands. */
+  async #isSettled({ info: { workflowId, runId } }: Instance, ranAt: number): Promise<boolean> {
     const { client } = this;
     const run = await client
       ?.withDeadline(Date.now() + PATIENCE_MS, () => client.workflow.getHandle(workflowId, runId).describe())
       .catch(() => undefined);
-    return run?.closeTime !== undefined;
+    return run?.closeTime !== undefined || (run?.historyLength === ranAt + 1 && !run.raw.pendingWorkflowTask);
   }
 }

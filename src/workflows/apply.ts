@@ -4,7 +4,7 @@ import type { ApplyRequest } from '../manifests/apply-request.js';
 import { error, type Finding, isError } from '../model/findings.js';
 import { valueAt } from '../model/json.js';
 import type { KubeObject } from '../model/kubernetes.js';
-import { isA, labelOfObject } from '../model/object-kinds.js';
+import { identityOf, isA, labelOfObject } from '../model/object-kinds.js';
 import type { Errand } from '../model/pipeline.js';
 import type { Result } from '../model/result.js';
 import { call, readApplyInput } from './calls.js';
@@ -25,7 +25,7 @@ interface Stage {
 export function apply(input: unknown, _carried?: unknown, given?: Errand): Promise<Result> {
   const errand = workflowInfo().parent ? given : undefined;
   return asWorkflow('apply', undefined, async (journal, steering) => {
-    const read = await readApplyInput(input);
+    const read = await readApplyInput(input, errand?.undo);
     journal.open(
       errand?.undo && read.valid ? { ...read, findings: [] } : read,
       read.valid ? read.request.digest : null,
@@ -39,7 +39,7 @@ export function apply(input: unknown, _carried?: unknown, given?: Errand): Promi
     };
     if (errand?.undo) return undo(stage);
 
-    const objects = await preflight(journal, read.request);
+    const objects = await preflight(journal, narrowed(read.request, errand), !errand);
     if (!objects) return REFUSED;
     if (objects.length === 0) return UNCHANGED;
     const conclusion = await applyAll(stage, objects).catch((thrown: unknown) => goBack(stage, asStop(thrown)));
@@ -50,14 +50,21 @@ export function apply(input: unknown, _carried?: unknown, given?: Errand): Promi
 
 const UNCHANGED: Conclusion = { outcome: 'unchanged', message: 'Every object is already as its manifest says.' };
 
+function narrowed(request: ApplyRequest, { only }: Partial<Errand> = {}): ApplyRequest {
+  return only
+    ? { ...request, objects: request.objects.filter((object) => only.includes(identityOf(object))) }
+    : request;
+}
+
 /** The objects that would change, unless something is wrong. */
-async function preflight(journal: Journal, request: ApplyRequest): Promise<KubeObject[] | undefined> {
+async function preflight(journal: Journal, request: ApplyRequest, isAlone: boolean): Promise<KubeObject[] | undefined> {
+  const { workflowId, firstExecutionRunId: firstRunId } = workflowInfo();
   try {
     const { findings, changing, change } = await call(
       journal,
       'checkApply',
       'check permissions, and dry-run each object',
-      { stage: request },
+      { stage: request, alone: isAlone ? { workflowId, firstRunId } : undefined },
     );
     // The journal keeps the last findings only.
     journal.find(...findings.filter((finding) => !isError(finding)), ...findings.filter(isError));

@@ -51,6 +51,9 @@ const OPTIONS: Partial<Record<Name, ActivityOptions>> = {
   watchSoak: WATCHING,
   // A cluster that has lost its worker must not keep the pipeline from ending.
   forgetStages: { ...PREPARING, scheduleToStartTimeout: '1m' },
+  reserve: PREPARING,
+  unreserve: { ...PREPARING, scheduleToStartTimeout: '1m' },
+  awaitRival: WATCHING,
   awaitOwner: WATCHING,
   keepWatch: WATCHING,
 };

@@ -101,7 +101,9 @@ export class Journey {
     const { journal, request, steering } = this.#run;
     journal.committed = 'the rollout is rolling back';
     journal.doing('pods', 'Rolling back.');
-    const configs = steering.parentUndoes ?? (kind === 'Problem' ? request.errand?.configs : undefined);
+    const configs =
+      steering.parentUndoes ??
+      (kind === 'Problem' || request.errand?.configsAlways ? request.errand?.configs : undefined);
     if (configs?.length && request.errand) {
       const task = { ref: { namespace: request.namespace, key: request.errand.key }, configs };
       journal.find(...(await this.#act('restoreConfigFor', 'restore the configuration that it reads', task)).findings);

@@ -2,7 +2,7 @@ import { CancellationScope, condition, defineSignal, setHandler, workflowInfo } 
 import { error } from '../model/findings.js';
 import { isObject } from '../model/json.js';
 import type { MemoryRef } from '../model/pipeline.js';
-import type { SignalName } from '../model/workflow-contract.js';
+import type { Sender, SignalName } from '../model/workflow-contract.js';
 import type { Handover } from './continuation.js';
 import { Gates } from './gates.js';
 import type { Journal } from './journal.js';
@@ -17,6 +17,8 @@ export class Steering {
   paused: boolean;
   /** Who asked for the abort, as in " by on-call (wrong build)". Absent until someone does. */
   abortedBy: string | undefined;
+  /** The same, for the audit records of what the abort starts. */
+  abortSender: Sender | undefined;
   /** Set while this run only follows another, which is then the one to pause or resume. */
   relay: ((signal: SignalName, sender: unknown) => Promise<void>) | undefined;
   /** Raised by what runs beside the main function: a check, or a gate's deadline. */
@@ -45,6 +47,7 @@ export class Steering {
     this.#on('abort', (by, payload) => {
       if (workflowInfo().parent && isObject(payload) && Array.isArray(payload.configs))
         this.parentUndoes = payload.configs as MemoryRef[];
+      this.abortSender ??= readSender(payload);
       this.#abort(by);
     });
     CancellationScope.current().cancelRequested.catch(() => {

@@ -94,3 +94,14 @@ test('a query that came with a task does not make the next one late', async ({ w
   expect(await rollout.status()).toEqual(withTask);
   await rollout.handle.terminate();
 });
+
+test('a run whose last task had no commands answers on another worker', async ({ world }) => {
+  const rollout = await abandon(world);
+  const second = await world.startWorker();
+  await eventually('the task is done', async () => !(await rollout.handle.describe()).raw.pendingWorkflowTask);
+  await second.kill();
+  await world.startWorker();
+
+  expect((await rollout.status()).waitingFor).toBe('resume');
+  await rollout.handle.terminate();
+});

@@ -109,10 +109,12 @@ test('keep leaves placement as it was, and without a leader lock the versions ne
     target: 'deployment/scheduler',
     scheduler: { fullStop: true, profiles: [{ after: FLAT }] },
   });
+  expect(await landing()).toBe('roomy');
+  const undone = await world.roll({ target: result.target, toRevision: 0 });
+  expect([undone.outcome, ...codes(undone)]).toEqual(expect.arrayContaining(['succeeded', 'Downtime']));
   expect(
     (await world.referee.moments()).filter((moment) => podsIn(moment, OLD) > 0 && podsIn(moment, NEW) > 0),
   ).toEqual([]);
-  expect(await landing()).toBe('roomy');
 });
 
 test('a scheduler that is healthy and binds nothing is rolled back, and the old one binds again', async ({ world }) => {

@@ -5,7 +5,17 @@ import { discover, readLive, scoped, type Served } from '../../kubernetes/discov
 import { MEMORY_PERMISSIONS } from '../../kubernetes/memory.js';
 import { afterApplying, isSameObject } from '../../manifests/apply-merge.js';
 import type { ApplyRequest } from '../../manifests/apply-request.js';
-import { type Finding, findingsOf, info, invalidInput, Problem, problem, warning } from '../../model/findings.js';
+import { checkHelmSecret } from '../../manifests/helm-secrets.js';
+import {
+  type Finding,
+  findingsOf,
+  info,
+  invalidInput,
+  overrule,
+  Problem,
+  problem,
+  warning,
+} from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import { annotate, type KubeObject } from '../../model/kubernetes.js';
 import { apiGroupOf, holdsData, identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
@@ -27,6 +37,7 @@ interface Outlook {
   /** That, and this stage's own objects. */
   coming: KubeObject[];
   namespaces: string[] | undefined;
+  helmSecrets: ApplyRequest['helmSecrets'];
 }
 
 interface Prospect {
@@ -43,8 +54,8 @@ export async function foreseeApply(
   earlier: KubeObject[],
   namespaces?: string[],
 ): Promise<Foresight> {
-  const { objects } = request;
-  const outlook = { api, earlier, coming: [...earlier, ...objects], namespaces };
+  const { objects, helmSecrets } = request;
+  const outlook = { api, earlier, coming: [...earlier, ...objects], namespaces, helmSecrets };
   try {
     checkVersion(await reachCluster(api));
     await checkHome(outlook, request.namespace);
@@ -124,7 +135,9 @@ async function foreseeObject(outlook: Outlook, given: KubeObject): Promise<Prosp
     // A conflict means that a Job passed every check, and only its name is taken, by the one that it replaces.
     const seen = await unless(isJob ? [409] : [], preview(api, resource, object, isJob ? undefined : live));
     const changes = isJob || touchedEarlier || !live || !seen || !isSameObject(seen.stored, live);
-    return { changes, findings: changes ? cautions(object, live) : [] };
+    const helms = outlook.helmSecrets && live && seen ? checkHelmSecret(live, seen.stored) : [];
+    const objections = outlook.helmSecrets === 'warn' ? overrule(helms) : helms;
+    return { changes, findings: changes ? [...objections, ...cautions(object, live)] : [] };
   } catch (thrown) {
     if (hasStatus(thrown, 404) && awaitsAnother(outlook, thrown as Error))
       return unchecked(object, 'what it depends on');
@@ -132,6 +145,18 @@ async function foreseeObject(outlook: Outlook, given: KubeObject): Promise<Prosp
     if (promised && (await isRedefined(outlook, given))) return unchecked(object, 'the new definition of its kind');
     throw thrown;
   }
+}
+
+/** The objects as the server will know them: without a namespace, where their kind has none. */
+export async function placed(api: KubeApi, objects: KubeObject[], earlier: KubeObject[] = []): Promise<KubeObject[]> {
+  const definitions = [...earlier, ...objects].filter((other) => isA(other, 'CustomResourceDefinition'));
+  const found: KubeObject[] = [];
+  for (const object of objects) {
+    const resource =
+      (await discover(api, object)) ?? definitions.map((other) => definedBy(other, object)).findLast(Boolean);
+    found.push(resource ? scoped(object, resource) : object);
+  }
+  return found;
 }
 
 function awaitsAnother({ coming }: Outlook, { message }: Error): boolean {

@@ -2,9 +2,11 @@ import { forget } from '../../kubernetes/memory.js';
 import type { ApplyRequest } from '../../manifests/apply-request.js';
 import { isError } from '../../model/findings.js';
 import { labelOfObject } from '../../model/object-kinds.js';
+import type { WorkflowRef } from '../../model/workflow-contract.js';
 import { asActivity, type Runtime } from '../attempt.js';
 import { outwaitingDenial } from '../denial.js';
-import { foreseeApply } from './foresee.js';
+import { noteRequest } from '../pipeline/later-requests.js';
+import { foreseeApply, placed } from './foresee.js';
 import { runJob, settleJob } from './job.js';
 import { type ObjectTask, refOf } from './ledger.js';
 import { undoApply, type UndoTask } from './undo.js';
@@ -17,8 +19,9 @@ export { restoreConfig } from './undo.js';
 export function createApplyActivities(runtime: Runtime) {
   return {
     // Not as `request`: a namespace beyond the worker's is to be refused here, and not retried.
-    checkApply: asActivity(runtime, async ({ api }, { stage }: { stage: ApplyRequest }) => {
+    checkApply: asActivity(runtime, async ({ api }, { stage, alone }: { stage: ApplyRequest; alone?: WorkflowRef }) => {
       const { findings, changing } = await foreseeApply(api, stage, [], runtime.namespaces);
+      if (alone && !findings.some(isError)) await noteRequest(api, alone, await placed(api, stage.objects));
       const fields = stage.objects.filter((_, index) => changing.includes(index)).map(labelOfObject);
       return { findings, changing, change: findings.some(isError) ? undefined : { images: [], fields } };
     }),

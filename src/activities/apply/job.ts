@@ -119,8 +119,10 @@ async function awaitCompletion(
 }
 
 /** Nothing may go back under a migration that still runs. A Job that failed stays, so that its output can be read. */
-export async function stopJob(api: KubeApi, job: Job): Promise<Finding[]> {
-  if (endOf(job)?.type !== 'Failed') await api.serving(JOBS).deleteByUid(job);
+export async function stopJob(api: KubeApi, job: Job, mustStay: boolean): Promise<Finding[]> {
+  if (!mustStay && endOf(job)?.type !== 'Failed') await api.serving(JOBS).deleteByUid(job);
+  // Past its deadline, its controller stops its pods.
+  if (mustStay && !endOf(job)) await api.serving(JOBS).replace(withValueAt(job, ['spec', 'activeDeadlineSeconds'], 1));
   return awaitStop(api, job);
 }
 

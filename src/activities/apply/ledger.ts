@@ -19,6 +19,8 @@ export interface Entry extends Write {
   uid?: string;
   /** It was put back ahead of the rest of the stage. */
   restored?: true;
+  /** When this memory was made, in milliseconds. */
+  at?: number;
 }
 
 /** One object of a stage, and how many memories the objects before it have made. */
@@ -35,7 +37,7 @@ export function refOf({ request, key }: Pick<ObjectTask, 'request' | 'key'>): Me
 
 export function entryFor(task: ObjectTask, resource: Resource, { apiVersion, kind, metadata }: KubeObject): Entry {
   const object = { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace } };
-  return { resource, object, manifest: digest(task.object), after: [] };
+  return { resource, object, manifest: digest(task.object), after: [], at: Date.now() };
 }
 
 /** What earlier attempts at this task have remembered. */
@@ -65,7 +67,7 @@ export async function readLedger(api: KubeApi, ref: MemoryRef): Promise<Entry[]>
 
 /** An earlier stage may put the object back further still, which this one's undo must not take for a stranger's change. */
 export async function markRestored(api: KubeApi, ref: MemoryRef, { resource, object, manifest }: Entry): Promise<void> {
-  const mark: Entry = { resource, object, manifest, after: [], restored: true };
+  const mark: Entry = { resource, object, manifest, after: [], restored: true, at: Date.now() };
   // Two rollouts may be going back at once, and want the same slot.
   for (let slot = (await entriesFrom(api, ref, 0)).length; ; slot++) {
     await remember(api, ref, slot, mark);

@@ -2,6 +2,7 @@ import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { readLive } from '../../kubernetes/discovery.js';
 import { returnNotedFields } from '../../kubernetes/field-ownership.js';
+import { reasonToKeep } from '../../kubernetes/volume-owners.js';
 import { afterRestoring, fingerprintOf, isSameObject } from '../../manifests/apply-merge.js';
 import { withManagersNoted } from '../../manifests/ownership/loan.js';
 import { type Finding, info, isError, problem, warning } from '../../model/findings.js';
@@ -11,6 +12,7 @@ import type { MemoryRef } from '../../model/pipeline.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import { isStartedFor, type Job } from '../../planning/jobs.js';
 import { changedByOther, undoingOf } from '../../manifests/undoing.js';
+import { askedForSince, requestsSince } from '../pipeline/later-requests.js';
 import { stopJob } from './job.js';
 import { type Entry, markRestored, readLedger, refOf } from './ledger.js';
 import { poll } from './poll.js';
@@ -60,10 +62,25 @@ async function obstacles(api: KubeApi, entry: Entry): Promise<Finding[]> {
     const undoing = undoingOf(entry, live);
     if (undoing === 'restore' && before && live)
       await api.serving(resource).replace(afterRestoring(before, live), { dryRun: true });
-    return undoing === 'foreign' ? [changedByOther(object, live)] : [];
+    return await othersStake(api, entry, live);
   } catch (thrown) {
     return faultsOf(object, thrown);
   }
+}
+
+/** Someone has changed the object since the stage, or has asked for it as it is. */
+async function othersStake(api: KubeApi, entry: Entry, live: KubeObject | undefined): Promise<Finding[]> {
+  const undoing = undoingOf(entry, live);
+  if (undoing === 'foreign') return [changedByOther(entry.object, live)];
+  if (undoing === 'done' || undoing === 'keep') return [];
+  return (await requestsSince(api, entry.object, entry.at))
+    .slice(-1)
+    .map((request) => askedForSince(entry.object, request));
+}
+
+function leftAlone(object: KubeObject, reason: string): Finding {
+  const message = `${labelOfObject(object)} was created by the stage, and is left: ${reason}.`;
+  return warning('NotUndone', message, 'Delete it yourself, if nothing needs it.');
 }
 
 /** Each write is conditional on what was judged. After a conflict it is judged again. */
@@ -80,12 +97,9 @@ async function putBackOnce(api: KubeApi, entry: Entry): Promise<Finding[]> {
   const { resource, object, before } = entry;
   const live = await readLive(api, resource, object);
   const undoing = undoingOf(entry, live);
-  if (undoing === 'foreign') return [changedByOther(object, live)];
-  if (undoing === 'done' || !live) return [];
-  if (undoing === 'keep') {
-    const message = `${labelOfObject(object)} was created by the stage, and is left: deleting it would delete what it holds.`;
-    return [warning('NotUndone', message, 'Delete it yourself, if nothing needs it.')];
-  }
+  const stake = await othersStake(api, entry, live);
+  if (stake.length > 0 || undoing === 'done' || !live) return stake;
+  if (undoing === 'keep') return [leftAlone(object, 'deleting it would delete what it holds')];
   if (!before) return remove(api, entry, live);
   const wanted = afterRestoring(before, live);
   const restored = isSameObject(wanted, live) ? live : await api.serving(resource).replace(withManagersNoted(wanted));
@@ -99,6 +113,8 @@ async function putBackOnce(api: KubeApi, entry: Entry): Promise<Finding[]> {
 }
 
 async function remove(api: KubeApi, { resource }: Entry, live: KubeObject): Promise<Finding[]> {
+  const reason = await reasonToKeep(api, live);
+  if (reason) return [leftAlone(live, reason)];
   await api.serving(resource).delete(live);
   const hasGone = async (): Promise<boolean> =>
     (await readLive(api, resource, live))?.metadata.uid !== live.metadata.uid;
@@ -110,9 +126,14 @@ async function undoJob(api: KubeApi, { resource, object, uid }: Entry, key: stri
   const live = await readLive<Job>(api, resource, object);
   const job = live && isStartedFor(live, key) ? live : undefined;
   if (!job && !uid) return [];
-  const slow = job ? await stopJob(api, job) : [];
+  const reason = job && (await reasonToKeep(api, job));
+  const slow = job ? await stopJob(api, job, reason !== undefined) : [];
   const message = `What Job ${object.metadata.name} did is not undone.`;
-  return [...slow, warning('NotUndone', message, 'Check that the earlier version can work with it.')];
+  return [
+    ...slow,
+    ...(reason ? [leftAlone(object, reason)] : []),
+    warning('NotUndone', message, 'Check that the earlier version can work with it.'),
+  ];
 }
 
 /**

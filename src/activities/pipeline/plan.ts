@@ -2,19 +2,21 @@ import { ApiError } from '../../kubernetes/api-error.js';
 import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
 import { driverFor } from '../../kubernetes/drivers/index.js';
 import { MEMORY_PERMISSIONS } from '../../kubernetes/memory.js';
+import { keyOf } from '../../kubernetes/reservations.js';
 import { readApplyRequest } from '../../manifests/apply-request.js';
 import { readRequest } from '../../manifests/read-request.js';
-import { type Finding, info, isError, Problem } from '../../model/findings.js';
+import { error, type Finding, info, isError, Problem } from '../../model/findings.js';
 import { omit } from '../../model/json.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import type { PlanReport } from '../../model/plan.js';
-import type { StageType } from '../../model/pipeline.js';
+import { labelOfObject } from '../../model/object-kinds.js';
+import type { Scope, StageType } from '../../model/pipeline.js';
 import { onlyVerifies, parseSchedulerRequest } from '../../model/scheduler-request.js';
 import { checksOf } from '../../model/steps.js';
 import { rolloutFor } from '../../model/scheduler-rollout.js';
 import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
-import { foreseeApply } from '../apply/foresee.js';
+import { foreseeApply, placed } from '../apply/foresee.js';
 import type { Runtime } from '../attempt.js';
 import type { ClusterChecker } from '../check-cluster.js';
 import { vetChecks } from '../checks/vet.js';
@@ -46,7 +48,8 @@ const MOST_FINDINGS = { each: 10, all: 100 };
 export async function planStages(
   planner: Planner,
   { stages }: PlanTask,
-): Promise<{ plans: ({ name: string } & Omit<Foreseen, 'objects'>)[] }> {
+): Promise<{ plans: ({ name: string } & Omit<Foreseen, 'objects'>)[]; scopes?: Scope[] }> {
+  const writers = new Map<string, { stage: string; object: KubeObject }>();
   const thereAfter = new Map<string, KubeObject[]>();
   const plans = [];
   const reported = { errors: 0, others: 0 };
@@ -56,10 +59,39 @@ export async function planStages(
     const foreseen = input === undefined ? undefined : await foresee(planner, type, input, earlier).catch(asRefusal);
     thereAfter.set(name, [...earlier, ...(foreseen?.objects ?? [])]);
     if (!foreseen) continue;
-    const findings = foreseen.findings.toSorted((a, b) => Number(isError(b)) - Number(isError(a)));
+    const clashes: Finding[] = [];
+    for (const object of type === 'apply' ? await placed(planner.api, foreseen.objects, earlier) : foreseen.objects) {
+      const other = writers.get(keyOf(object))?.stage ?? name;
+      if (other !== name && !needsOf(stages, name).has(other)) clashes.push(unordered(object, other));
+      writers.set(keyOf(object), { stage: name, object });
+    }
+    const findings = [...clashes, ...foreseen.findings].toSorted((a, b) => Number(isError(b)) - Number(isError(a)));
     plans.push({ ...omit(foreseen, 'objects'), name, findings: findings.slice(0, MOST_FINDINGS.each).filter(fits) });
   }
-  return { plans };
+  return { plans, scopes: scopesOf([...writers.values()].map(({ object }) => object)) };
+}
+
+/** All that a stage needs, however indirectly. */
+function needsOf(stages: PlanTask['stages'], name: string): Set<string> {
+  const needed = new Set([name]);
+  for (const stage of stages.toReversed()) if (needed.has(stage.name)) for (const need of stage.needs) needed.add(need);
+  return needed;
+}
+
+function unordered(object: KubeObject, other: string): Finding {
+  return error(
+    'InvalidInput',
+    `Stage ${other} writes ${labelOfObject(object)} too, and neither needs the other, so either might come last.`,
+    'Give one of them needs, or write the object in one stage.',
+  );
+}
+
+function scopesOf(objects: KubeObject[]): Scope[] {
+  const namespaces = new Set(objects.map(({ metadata }) => metadata.namespace));
+  return [...namespaces].map((namespace) => ({
+    namespace,
+    objects: objects.filter(({ metadata }) => metadata.namespace === namespace).map(keyOf),
+  }));
 }
 
 function asRefusal(thrown: unknown): Foreseen {

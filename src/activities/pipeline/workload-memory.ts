@@ -4,9 +4,10 @@ import { versionOf } from '../../kubernetes/drivers/common.js';
 import type { Proposal, TimedRequest } from '../../kubernetes/drivers/driver.js';
 import { driverFor } from '../../kubernetes/drivers/index.js';
 import { recall, remember } from '../../kubernetes/memory.js';
-import { withoutServerFields } from '../../manifests/change.js';
-import { type Edit, editsBetween } from '../../manifests/edits.js';
-import { type Finding, Problem, problem } from '../../model/findings.js';
+import { templateDigest, withoutServerFields } from '../../manifests/change.js';
+import { describeClaims, shrinkDeletesClaims } from '../../manifests/claim-retention.js';
+import { type Edit, editsBetween, isResize, undoEdits } from '../../manifests/edits.js';
+import { type Finding, Problem, problem, warning } from '../../model/findings.js';
 import type { PodTemplate, Workload } from '../../model/kubernetes.js';
 import type { Errand, MemoryRef } from '../../model/pipeline.js';
 import { formatTarget, type Target } from '../../model/target.js';
@@ -14,6 +15,8 @@ import { configurationReadBy } from '../../planning/preflight/references.js';
 import { restoreConfig } from '../apply/undo.js';
 import { type Context, type Turn, withSession } from '../context.js';
 import { withResolution } from '../resolve-request.js';
+import { askedForSince, objectFor, requestsSince } from './later-requests.js';
+import { removeWorkload } from './remove-workload.js';
 
 /** A stored format: what a rollout stage replaced. */
 interface WorkloadMemory {
@@ -24,10 +27,12 @@ interface WorkloadMemory {
   way?: { edits: Edit[] } | { controller: Workload } | { keptController: Target };
   /** The ConfigMaps and Secrets that the earlier version reads. */
   reads: string[];
+  /** When the stage came to it, in milliseconds. */
+  at?: number;
 }
 
 export function rememberWorkload(context: Context, task: Turn & { request: TimedRequest }): Promise<object> {
-  return withSession(context, task, async ({ driver, record }) => {
+  return withSession(context, task, async ({ driver, fence, record }) => {
     const { api } = context;
     const request = await withResolution(api, task.request, record.resolution);
     const { live, wanted } = await driver.propose(api, request, record);
@@ -36,8 +41,14 @@ export function rememberWorkload(context: Context, task: Turn & { request: Timed
       version: versionOf(wanted),
       way: live && wayBack(live, wanted, request),
       reads: live ? configurationReadBy(live.spec.template) : [],
+      at: Date.now(),
     };
-    await remember(api, { namespace: request.namespace, key: request.errand?.key ?? '' }, 0, memory);
+    const { key = '', configs = [] } = request.errand ?? {};
+    const ref = { namespace: request.namespace, key };
+    await remember(api, ref, 0, memory);
+    // For `recover`, which has only the lock.
+    if (configs.length > 0 && memory.reads.length > 0)
+      await fence.amend((held) => ({ ...held, restoration: { ref, configs } }));
     return {};
   });
 }
@@ -65,14 +76,40 @@ export async function reversalOf(
   { namespace }: TimedRequest,
   { key }: Errand,
 ): Promise<Partial<TimedRequest>> {
-  const { way = { edits: [] } } = await mustRecall(api, { namespace, key });
-  if ('edits' in way) {
-    const template = way.edits.find(({ path }) => path.join('.') === 'spec.template')?.before as
-      | PodTemplate
-      | undefined;
-    return { reversal: way.edits, template };
-  }
+  const memory = await mustRecall(api, { namespace, key });
+  const { way = { edits: [] } } = memory;
+  // This runs again under the lock, and so sees a request that came just before it was taken.
+  const { sizeKept } = await weighUndo(api, namespace, memory);
+  if ('edits' in way)
+    return { reversal: way.edits.filter((edit) => !(sizeKept && isResize(edit))), template: earlierTemplate(memory) };
   return 'controller' in way ? { manifest: way.controller } : { newController: way.keptController };
+}
+
+function earlierTemplate({ way }: WorkloadMemory): PodTemplate | undefined {
+  const edits = way && 'edits' in way ? way.edits : [];
+  return edits.find(({ path }) => path.join('.') === 'spec.template')?.before as PodTemplate | undefined;
+}
+
+/** Throws if a later run has asked for the stage's version. Says why its size stays, if it does. */
+async function weighUndo(
+  api: KubeApi,
+  namespace: string,
+  { target, way, at }: WorkloadMemory,
+): Promise<{ sizeKept?: Finding }> {
+  const object = objectFor(namespace, target);
+  const requests = await requestsSince(api, object, at);
+  const edits = way && 'edits' in way ? way.edits : undefined;
+  const binding = requests.findLast(({ sizeOnly }) => !sizeOnly || !edits);
+  if (binding) throw new Problem(askedForSince(object, binding));
+  if (!edits?.some(isResize)) return {};
+  const keeps = (why: string): { sizeKept: Finding } => ({
+    sizeKept: warning('NotUndone', `${formatTarget(target)} keeps its size: ${why}.`, 'Scale it yourself, if need be.'),
+  });
+  if (requests[0]) return keeps(`workflow ${requests[0].by.workflowId} has asked for it since`);
+  const live = await api.get<Workload>(target.kind, namespace, target.name);
+  const undone = live && undoEdits(live, edits);
+  if (!undone || !shrinkDeletesClaims(live, undone)) return {};
+  return keeps(`whenScaled is Delete, so a shrink would delete ${describeClaims(live, undone.spec.replicas)}`);
 }
 
 export async function checkStillOurs(
@@ -82,7 +119,9 @@ export async function checkStillOurs(
   const memory = await mustRecall(api, ref);
   const { target, version } = memory;
   const live = await findWorkload(api, ref, target);
-  if (live && versionOf(live) === version) return { memory, live };
+  const earlier = earlierTemplate(memory);
+  // A rollback that failed half way has already written the earlier template.
+  if (live && [version, earlier && templateDigest(earlier)].includes(versionOf(live))) return { memory, live };
   const message = `Someone has ${live ? 'changed the template of' : 'deleted or replaced'} ${formatTarget(target)} since this stage, and that is not undone.`;
   throw problem('OtherWriter', message, 'Decide with them which version it should have.');
 }
@@ -105,7 +144,7 @@ async function findWorkload(api: KubeApi, { namespace }: MemoryRef, target: Targ
   }
 }
 
-interface Restoration {
+export interface Restoration {
   ref: MemoryRef;
   configs: MemoryRef[];
 }
@@ -122,19 +161,24 @@ export async function restoreConfigFor(
 /** Gives the workload to roll back. One that the stage created has no earlier version, and is deleted here. */
 export async function prepareUndo(
   context: Context,
-  task: Restoration,
-): Promise<{ target?: string; findings: Finding[] }> {
+  task: Restoration & { halfDone?: boolean },
+): Promise<{ target?: string; findings: Finding[]; message?: string }> {
   const { api } = context;
+  if (task.halfDone && !(await recallWorkload(api, task.ref)))
+    return { findings: [], message: 'It had changed nothing.' };
   const { way, target } = await mustRecall(api, task.ref);
   if (!way && !(await findWorkload(api, task.ref, target))) return { findings: [] };
-  const { live } = await checkStillOurs(api, task.ref);
-  if (way) return { target: formatTarget(target), ...(await restoreConfigFor(context, task)) };
+  const { live, memory } = await checkStillOurs(api, task.ref);
+  const { sizeKept } = await weighUndo(api, task.ref.namespace, memory);
+  if (way) {
+    const { findings } = await restoreConfigFor(context, task);
+    return { target: formatTarget(target), findings: [...findings, ...(sizeKept ? [sizeKept] : [])] };
+  }
   if (!live.metadata.uid)
     throw problem(
       'NoEarlierVersion',
       `${formatTarget(target)} was created by this stage, and is only its controllers here.`,
       'Delete them.',
     );
-  await api.delete(live);
-  return { findings: [] };
+  return { findings: await removeWorkload(api, live) };
 }

@@ -34,6 +34,8 @@ export interface InPlaceState extends Versions {
   places: number;
   downNodes: string[];
   edits: Edit[];
+  /** The size that a rollback shrank a StatefulSet from, if it borrowed `whenScaled` for that. */
+  retainedFrom?: number;
 }
 
 export type InPlaceSession = Session<InPlaceState>;

@@ -52,6 +52,7 @@ import {
   wayOut,
   withStrategy,
 } from './in-place-state.js';
+import { keepingClaims, returnRetention } from './lent-retention.js';
 import { restampVersions } from './twins.js';
 
 /** Paces a kind that replaces pods in place: it borrows `updateStrategy`, and deletes each pod when its turn comes. */
@@ -182,7 +183,7 @@ async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<v
     expectVersionOf(traits.kind, live, state, versions);
     const template = await earlierTemplate(fence.live, live, state);
     const undone = annotate(undoEdits(unmarked(live), state.edits), { [CHANGE_CAUSE]: state.earlier?.cause });
-    return withSpec(undone, { template, updateStrategy: ON_DELETE });
+    return withSpec(await keepingClaims(session, live, undone), { template, updateStrategy: ON_DELETE });
   });
   const set = expectLocked(traits.kind, written, state);
   if (!(await untilSeen(session, set))) return;
@@ -198,6 +199,7 @@ async function restore(traits: InPlaceKind, session: InPlaceSession, ending: End
   const { fence, record } = session;
   const { state } = record;
   if (!isTheOneLocked(await fence.live.get<InPlaceSet>(traits.kind, state.name), state)) return [];
+  const findings = await returnRetention(session);
   const headsBack = (live: InPlaceSet): boolean =>
     versionOf(live) !== state.wanted && versionOf(live) === state.earlier?.version;
   const staysHeld = ending === 'leave' && record.earlierCannotStart && state.own.revert?.type !== 'OnDelete';
@@ -212,8 +214,8 @@ async function restore(traits: InPlaceKind, session: InPlaceSession, ending: End
   for (const revision of await revisionsOf(fence.live, set)) {
     if (hasToken(revision)) await fence.release('ControllerRevision', revision.metadata.name, unmarked);
   }
-  if (!staysHeld || !headsBack(set)) return [];
+  if (!staysHeld || !headsBack(set)) return findings;
   const message = `${formatTarget(record.targets[0])} keeps the strategy OnDelete, because its own would stop pods that are still serving.`;
   const remedy = `When the earlier version can start, run: ${releaseCommand(set, state.own.revert)}`;
-  return [warning('SettingOverridden', message, remedy)];
+  return [...findings, warning('SettingOverridden', message, remedy)];
 }

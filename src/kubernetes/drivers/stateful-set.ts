@@ -1,3 +1,4 @@
+import { shrinkDeletesClaims } from '../../manifests/claim-retention.js';
 import { error, type Finding, invalidInput } from '../../model/findings.js';
 import type { StatefulSet } from '../../model/in-place.js';
 import { withValueAt } from '../../model/json.js';
@@ -45,12 +46,10 @@ function ownPartition({ spec }: StatefulSet): Finding[] {
   return [error('Paused', message, 'Set it to 0, and use steps for a canary. With --force it is put back afterwards.')];
 }
 
-/** Either direction counts, because a rollback undoes a growth. */
-function lostClaims(live: StatefulSet, { spec }: StatefulSet): Finding[] {
-  const deletes = spec.persistentVolumeClaimRetentionPolicy?.whenScaled === 'Delete';
-  if (!deletes || !spec.volumeClaimTemplates?.length || spec.replicas === live.spec.replicas) return [];
-  const shrink = spec.replicas < live.spec.replicas ? 'this shrink' : 'a rollback of this growth';
-  const message = `persistentVolumeClaimRetentionPolicy.whenScaled is Delete, so ${shrink} would delete the claims of the pods that it removes.`;
+function lostClaims(live: StatefulSet, wanted: StatefulSet): Finding[] {
+  if (!shrinkDeletesClaims(live, wanted)) return [];
+  const message =
+    'persistentVolumeClaimRetentionPolicy.whenScaled is Delete, so this shrink would delete the claims of the pods that it removes.';
   return [error('VolumeLoss', message, 'Set it to Retain, or pass --force if that data may go.')];
 }
 

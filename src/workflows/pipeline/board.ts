@@ -11,7 +11,7 @@ import {
   type StageStatus,
 } from '../../model/pipeline.js';
 import type { Result } from '../../model/result.js';
-import type { WorkflowRef } from '../../model/workflow-contract.js';
+import type { Sender, WorkflowRef } from '../../model/workflow-contract.js';
 import type { Journal } from '../journal.js';
 import type { Steering } from '../steering.js';
 
@@ -37,6 +37,14 @@ export interface Unit extends Slot, Pick<StageStatus, 'cluster' | 'outcome' | 'm
   scheduler?: Pick<NonNullable<Result['scheduler']>, 'from' | 'fullStop'>;
   /** How a try left something behind that no undo takes back. */
   stranded?: string;
+  /** The tries that did so, and that an abort will try to take back. */
+  halfDone?: MemoryRef[];
+  /** The objects of an `apply` stage that a rollback has put back, and that it has to write again. */
+  again?: string[];
+  /** It could not go back along with its configuration, which is not tried twice. */
+  stays?: boolean;
+  /** Of an inherited stage: as much of its input as an undo needs. */
+  pace?: JsonObject;
 }
 
 export interface StageRun {
@@ -47,6 +55,8 @@ export interface StageRun {
   soakUntil?: number;
   opening?: { opensAt: number; closesAt: number };
   waitingFor?: 'approval' | 'delay' | 'window';
+  /** It comes from a run that this one superseded, and is here only to be undone. */
+  inherited?: boolean;
 }
 
 /** A stored format: a pipeline's state, which it hands on when it continues as new. */
@@ -56,6 +66,32 @@ export interface BoardState extends Omit<Pipeline, 'stages'> {
   childrenPaused?: boolean;
   /** Set once it is going back. */
   undoing?: 'failure' | 'abort';
+  /** Who aborted it. */
+  undoneBy?: Sender;
+  /** The namespaces in which it may have a reservation, by cluster. */
+  reserved?: Record<string, string[]>;
+  /** A rollback may have put configuration back, and what follows from that has not been looked at. */
+  unreviewed?: boolean;
+  /** The run that takes over, once the running stages have stopped. */
+  successor?: WorkflowRef;
+}
+
+/** Joins an inherited stage's name to its run's token. No stage of an input can have it in its name. */
+export const INHERITED = '@';
+
+/** Temporal's SQL stores take 255, and a longer one stops the parent. The rest is for a retry's and an undo's suffix. */
+export const LONGEST_CHILD_ID = 240;
+
+export function isTooLongAnId(id: string): boolean {
+  return new TextEncoder().encode(id).length > LONGEST_CHILD_ID;
+}
+
+export function shareWorkload(a: Unit, b: Unit): boolean {
+  return Boolean(a.target) && a.target === b.target && a.cluster === b.cluster && a.namespace === b.namespace;
+}
+
+export function retrySuffix({ tries }: Unit): string {
+  return tries > 1 ? `-${tries}` : '';
 }
 
 export function newBoard({ stages, ...rest }: Pipeline): BoardState {
@@ -88,8 +124,33 @@ export class Board {
     this.input = input;
     this.journal = journal;
     this.steering = steering;
-    for (const stage of state.stages) for (const unit of stage.slots) this.#stageOf.set(unit, stage);
-    journal.stages = () => this.units().map((unit) => this.#statusOf(unit));
+    this.setStages(state.stages);
+    const isShown = (unit: Unit): boolean =>
+      !this.isInherited(unit) || state.undoing !== undefined || unit.undoChild !== undefined;
+    journal.stages = () =>
+      this.units()
+        .filter(isShown)
+        .map((unit) => this.#statusOf(unit));
+  }
+
+  setStages(stages: StageRun[]): void {
+    this.state.stages = stages;
+    this.#stageOf.clear();
+    for (const stage of stages) for (const unit of stage.slots) this.#stageOf.set(unit, stage);
+  }
+
+  /** Release 0.1.0 began this run. Its history has none of the commands that were added since, so it sends none. */
+  get isFromFirstRelease(): boolean {
+    return this.state.onConflict === undefined;
+  }
+
+  get ref(): WorkflowRef {
+    const { workflowId, firstExecutionRunId: firstRunId } = workflowInfo();
+    return { workflowId, firstRunId };
+  }
+
+  isInherited(unit: Unit): boolean {
+    return this.stageOf(unit).inherited ?? false;
   }
 
   units(...states: Unit['state'][]): Unit[] {
@@ -106,6 +167,11 @@ export class Board {
     return `${workflowInfo().workflowId}/${this.stageOf(unit).spec.name}/${unit.cluster}/${this.token}`;
   }
 
+  /** Of its latest try. */
+  tryId(unit: Unit): string {
+    return this.childId(unit) + retrySuffix(unit);
+  }
+
   stageOf(unit: Unit): StageRun {
     return this.#stageOf.get(unit) as StageRun;
   }
@@ -115,7 +181,7 @@ export class Board {
   }
 
   inputOf(unit: Unit, ...more: unknown[]): JsonObject {
-    const own = childInput(this.input, this.stageOf(unit).spec, unit.cluster);
+    const own = unit.pace ?? childInput(this.input, this.stageOf(unit).spec, unit.cluster);
     return [...(unit.corrections ?? []), ...more].reduce(mergeOver, own) as JsonObject;
   }
 
@@ -126,21 +192,24 @@ export class Board {
 
   /** The other stages that have changed the same workload. */
   rivalsOf(unit: Unit): Unit[] {
-    const subject = ({ cluster, namespace, target }: Unit): string => [cluster, namespace, target].join();
-    return unit.target
-      ? this.units().filter((other) => other !== unit && other.changed && subject(other) === subject(unit))
-      : [];
+    return this.units().filter((other) => other !== unit && other.changed && shareWorkload(other, unit));
+  }
+
+  /** Stages that share a workload go back latest first, even if neither needs the other. */
+  isLatest(unit: Unit): boolean {
+    return this.rivalsOf(unit).every(({ finishedAt = 0 }) => finishedAt < (unit.finishedAt ?? 0));
   }
 
   /** What has changed the configuration since the version that a unit would go back to, latest first. */
   configsFor(unit: Unit): MemoryRef[] {
+    return this.configsOn(unit.cluster, Math.max(0, ...this.rivalsOf(unit).map(({ finishedAt = 0 }) => finishedAt)));
+  }
+
+  configsOn(place: string, since = 0): MemoryRef[] {
     const staying = beyondUndo(this.state.stages);
-    const since = Math.max(0, ...this.rivalsOf(unit).map(({ finishedAt = 0 }) => finishedAt));
     return this.state.stages
       .filter(({ spec }) => spec.type === 'apply' && !staying.has(spec.name))
-      .flatMap(({ slots }) =>
-        slots.filter(({ cluster, finishedAt = 0 }) => cluster === unit.cluster && finishedAt > since),
-      )
+      .flatMap(({ slots }) => slots.filter(({ cluster, finishedAt = 0 }) => cluster === place && finishedAt > since))
       .sort((a, b) => (a.finishedAt ?? 0) - (b.finishedAt ?? 0))
       .flatMap(({ effects }) => effects)
       .reverse();
@@ -180,7 +249,7 @@ export class Board {
       name: spec.name,
       cluster,
       type: spec.type,
-      needs: spec.needs,
+      needs: this.isInherited(unit) ? [] : spec.needs.filter((need) => !need.includes(INHERITED)),
       wave,
       id: child?.workflowId ?? null,
       outcome,

@@ -1,12 +1,14 @@
 import {
   ApplicationFailure,
   ChildWorkflowFailure,
+  defineSignal,
   getExternalWorkflowHandle,
   ParentClosePolicy,
+  setHandler,
   startChild,
 } from '@temporalio/workflow';
 import { error, isError } from '../../model/findings.js';
-import { isObject } from '../../model/json.js';
+import { isObject, valueAt } from '../../model/json.js';
 import type { Errand, StageType } from '../../model/pipeline.js';
 import type { Result } from '../../model/result.js';
 import { type SignalName, taskQueueOf, type WorkflowRef } from '../../model/workflow-contract.js';
@@ -79,6 +81,18 @@ export async function signalChild(
   await board
     .settling(() => getExternalWorkflowHandle(child.workflowId).signal(signal, payload))
     .catch(() => undefined);
+}
+
+/** A child says so when all its pods are ready. It may do so before this run has heard that it started. */
+export function heedVerifying(board: Board): void {
+  setHandler(defineSignal<[unknown]>('verifying'), (payload) => {
+    const id = valueAt(payload, ['workflowId']);
+    const idOf = (unit: Unit): string | undefined =>
+      unit.state === 'running' ? board.tryId(unit) : unit.undoChild?.workflowId;
+    for (const unit of board.units('running', 'undoing'))
+      if (id !== undefined && idOf(unit) === id) unit.verifying = true;
+    board.changes++;
+  });
 }
 
 export function isGood({ outcome }: Ending): boolean {

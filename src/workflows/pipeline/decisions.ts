@@ -32,8 +32,10 @@ async function decide(
   given: JsonObject,
 ): Promise<string | undefined> {
   const stage = board.state.stages.find(({ spec }) => spec.name === name);
-  if (!stage) return 'There is no such stage.';
-  const failed = (): Unit[] => (board.state.undoing ? [] : stage.slots.filter(({ state }) => state === 'failed'));
+  if (!stage || stage.inherited) return 'There is no such stage.';
+  if (board.state.successor) return 'The pipeline is being superseded.';
+  const failed = (): Unit[] =>
+    board.state.undoing || board.state.successor ? [] : stage.slots.filter(({ state }) => state === 'failed');
   const correction = given.with ?? undefined;
   if (correction !== undefined) {
     if (verb === 'skip' || !isObject(correction)) return 'Only a retry takes with, and as a map.';

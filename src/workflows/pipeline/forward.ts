@@ -1,16 +1,19 @@
 import { sleep } from '@temporalio/workflow';
 import { error, type Finding, isError } from '../../model/findings.js';
 import { currentWave, dueStages, nextToStart } from '../../model/ordering.js';
+import { fieldsHandedTo } from '../../model/pipeline.js';
 import { call, findOpening } from '../calls.js';
 import { unless } from '../steering.js';
 import { asStop } from '../stops.js';
-import type { Board, StageRun, Unit } from './board.js';
+import { type Board, retrySuffix, type StageRun, type Unit } from './board.js';
 import { type Ending, isGood, rejoin, runChild, signalChild, summaryOf } from './children.js';
 import { abortChild, beginUndo } from './undo.js';
 
 /** A person has stepped in, and the pipeline must not undo around them. */
 const BY_A_PERSON: Ending['outcome'][] = ['aborted', 'superseded', 'terminated', 'timed-out'];
 const STRANDING: Ending['outcome'][] = ['failed', 'rollback-failed', 'superseded', 'terminated', 'timed-out'];
+/** The child has given its workload up, somewhere between the two versions. */
+const HALF_DONE: Ending['outcome'][] = ['failed', 'rollback-failed'];
 /** A Job or a hook has run, which no rollback takes back. */
 const SIDE_EFFECTS: Finding['code'][] = ['JobFailed', 'HookFailed', 'NotUndone'];
 
@@ -30,9 +33,23 @@ export class Forward {
 
   advance(): void {
     const { state, steering } = this.#board;
+    if (this.#board.units('failed').length === 0)
+      for (const unit of this.#board.units('done')) if (unit.again) unit.state = 'pending';
+    if (this.#reapply()) return;
     const cleared = new Set(dueStages(state.stages).filter((stage) => this.#clear(stage)));
     if (steering.paused) return;
     for (const unit of nextToStart(state.stages, state.concurrency, (stage) => cleared.has(stage))) this.#start(unit);
+  }
+
+  /** Configuration that went back is written again in its first order, before anything else starts and at any hour. */
+  #reapply(): boolean {
+    const board = this.#board;
+    const units = board.units('pending', 'running').filter(({ again }) => again);
+    const [first] = units.sort((a, b) => (a.finishedAt ?? 0) - (b.finishedAt ?? 0));
+    const isFree =
+      !board.steering.paused && board.units('failed').length === 0 && units.every(({ state }) => state === 'pending');
+    if (first && isFree) this.#start(first);
+    return first !== undefined;
   }
 
   #clear(stage: StageRun): boolean {
@@ -94,21 +111,29 @@ export class Forward {
     const board = this.#board;
     const { spec } = board.stageOf(unit);
     unit.tries++;
-    const retry = unit.tries > 1 ? `-${unit.tries}` : '';
-    const key = `${board.token}${retry}-${spec.index}x${board.stageOf(unit).slots.indexOf(unit)}`;
-    Object.assign(unit, { state: 'running', outcome: null, message: '', key, child: undefined });
-    const undoes = board.state.onFailure === 'rollback' && spec.type !== 'apply' && !spec.irreversible;
+    const key = `${board.token}${retrySuffix(unit)}-${spec.index}x${board.stageOf(unit).slots.indexOf(unit)}`;
+    Object.assign(unit, { state: 'running', outcome: null, message: '', key, child: undefined, undoChild: undefined });
+    const isCurrent = !board.isFromFirstRelease;
+    const restores = (isCurrent || board.state.onFailure === 'rollback') && spec.type !== 'apply' && !spec.irreversible;
+    const input = board.inputOf(unit);
+    const verifies = isCurrent || !fieldsHandedTo(spec.type, input).includes('verifyFor');
     const order = {
       type: spec.type,
-      workflowId: board.childId(unit) + retry,
-      input: board.inputOf(unit),
-      errand: { version: 1, key, configs: undoes ? board.configsFor(unit) : undefined } as const,
+      workflowId: board.tryId(unit),
+      input: verifies ? input : { verifyFor: 0, ...input },
+      errand: {
+        version: 1,
+        key,
+        configs: restores ? board.configsFor(unit) : undefined,
+        configsAlways: (restores && isCurrent) || undefined,
+        only: unit.again,
+      } as const,
     };
-    board.journal.note(`${board.nameOf(unit)} started.`);
+    board.journal.note(`${board.nameOf(unit)} ${unit.again ? 'applies its configuration again' : 'started'}.`);
     board.spawn(async () => {
       const ending = await runChild(board, unit, order, (child) => {
         unit.child = child;
-        if (board.state.undoing) void abortChild(board, unit);
+        if (board.state.undoing || (board.state.successor && !spec.irreversible)) void abortChild(board, unit);
         else if (board.steering.paused) void signalChild(board, child, 'pause', {});
       });
       this.#settle(unit, ending);
@@ -121,13 +146,18 @@ export class Forward {
     const { type, irreversible } = board.stageOf(unit).spec;
     const acts = type === 'apply' || unit.target !== undefined;
     Object.assign(unit, { outcome, message: summaryOf(ending), namespace: namespace ?? unit.namespace });
+    unit.verifying = undefined;
     unit.target &&= target ?? unit.target;
     const ref = { namespace: unit.namespace ?? 'default', key: unit.key ?? '' };
     unit.memories.push(ref);
-    if (outcome === 'succeeded' && acts) {
-      unit.effects.push(ref);
+    const isHalfDone = acts && !irreversible && !board.isFromFirstRelease && HALF_DONE.includes(outcome);
+    if (isHalfDone) unit.halfDone = [...(unit.halfDone ?? []), ref];
+    if (outcome === 'succeeded' && acts) unit.effects.push(ref);
+    // Configuration that is applied again keeps its place among the versions of a workload.
+    if ((isHalfDone || (outcome === 'succeeded' && acts)) && !(unit.again && unit.finishedAt))
       unit.finishedAt = Math.max(...board.units().map(({ finishedAt = 0 }) => finishedAt)) + 1;
-    }
+    const mayHaveRestored = STRANDING.includes(outcome) || findings.some(({ code }) => code === 'Restored');
+    if (mayHaveRestored && !board.isFromFirstRelease) board.state.unreviewed = true;
     unit.changed = unit.effects.length > 0;
     const migrated = irreversible && !isGood(ending) && findings.some(({ code }) => SIDE_EFFECTS.includes(code));
     if (migrated || (acts && STRANDING.includes(outcome))) unit.stranded = `${outcome ?? ''}: ${unit.message}`;
@@ -140,12 +170,14 @@ export class Forward {
 
     if (isGood(ending)) {
       unit.state = 'done';
+      if (unit.again && unit.changed) unit.outcome = 'succeeded';
+      unit.again = undefined;
       board.journal.note(`${board.nameOf(unit)}: ${outcome ?? ''}.`);
       board.report(
         unit,
         ending.findings.filter(({ severity }) => severity === 'warning'),
       );
-    } else if (board.state.undoing && outcome === 'aborted') unit.state = 'failed';
+    } else if ((board.state.undoing ?? board.state.successor) && outcome === 'aborted') unit.state = 'failed';
     else this.#fail(unit, ending.findings.filter(isError), !BY_A_PERSON.includes(outcome));
   }
 
@@ -153,7 +185,7 @@ export class Forward {
     const board = this.#board;
     const { state, journal } = board;
     unit.state = 'failed';
-    const undoes = state.undoing !== undefined || (mayUndo && state.onFailure === 'rollback');
+    const undoes = state.undoing !== undefined || (mayUndo && state.onFailure === 'rollback' && !state.successor);
     const message = `${board.nameOf(unit)} ended as ${unit.outcome ?? ''}.`;
     journal.note(message);
     journal.find(

@@ -1,36 +1,47 @@
 import { ActivityFailure, TimeoutFailure } from '@temporalio/workflow';
 import { error, type Finding, isError } from '../../model/findings.js';
+import type { Scope } from '../../model/pipeline.js';
 import { taskQueueOf } from '../../model/workflow-contract.js';
 import { call, findOpening } from '../calls.js';
 import { asStop } from '../stops.js';
-import type { Board, Unit } from './board.js';
+import { type Board, isTooLongAnId, LONGEST_CHILD_ID, type Unit } from './board.js';
 
-/** Temporal's SQL stores take 255, and a longer one stops the parent. The rest is for a retry's and an undo's suffix. */
-const LONGEST_CHILD_ID = 240;
+export interface Preflight {
+  found: [Unit, Finding][];
+  /** What the stages write, on each cluster whose worker has answered. */
+  scopes: Map<string, Scope[]>;
+}
 
-/** Has each cluster's own worker plan its stages. Gives false if one of them finds an error. */
-export async function preflight(board: Board): Promise<boolean> {
+/** Has each cluster's own worker plan its stages. */
+export async function preflight(board: Board): Promise<Preflight> {
+  const scopes: Preflight['scopes'] = new Map();
   const { state, journal } = board;
-  const longest = board.units().find((unit) => new TextEncoder().encode(board.childId(unit)).length > LONGEST_CHILD_ID);
+  const longest = board.units().find((unit) => isTooLongAnId(board.childId(unit)));
   if (longest) {
     const message = `The id of its workflow would be longer than ${LONGEST_CHILD_ID} bytes: ${board.childId(longest)}`;
-    board.report(longest, [error('InvalidInput', message, "Shorten the pipeline's id, or the stage's name.")]);
-    return false;
+    return {
+      found: [[longest, error('InvalidInput', message, "Shorten the pipeline's id, or the stage's name.")]],
+      scopes,
+    };
   }
   journal.doing('lock', 'Planning each stage on its own cluster.');
   const clusters = [...new Set(board.units().map(({ cluster }) => cluster))];
-  const found = (await Promise.all(clusters.map((cluster) => planOn(board, cluster)))).flat();
+  const found = (await Promise.all(clusters.map((cluster) => planOn(board, cluster, scopes)))).flat();
   if (state.dryRun)
     for (const stage of state.stages) stage.opening = stage.spec.window && (await findOpening(stage.spec.window));
+  return { found, scopes };
+}
 
+/** Gives false if the plan has an error. */
+export function reportPlan(board: Board, { found }: Preflight): boolean {
   // The journal keeps the latest findings, so errors go last. In a real run each child repeats its own warnings.
   const errors = found.filter(([, finding]) => isError(finding));
-  const others = state.dryRun ? found.filter(([, finding]) => !isError(finding)) : [];
+  const others = board.state.dryRun ? found.filter(([, finding]) => !isError(finding)) : [];
   for (const [unit, finding] of [...others, ...errors]) board.report(unit, [finding]);
   return errors.length === 0;
 }
 
-async function planOn(board: Board, cluster: string): Promise<[Unit, Finding][]> {
+async function planOn(board: Board, cluster: string, written: Preflight['scopes']): Promise<[Unit, Finding][]> {
   const here = board.units().filter((unit) => unit.cluster === cluster);
   const units = new Map(here.map((unit) => [board.stageOf(unit).spec.name, unit]));
   const stages = board.state.stages.map(({ spec: { name, needs, type } }) => {
@@ -38,7 +49,14 @@ async function planOn(board: Board, cluster: string): Promise<[Unit, Finding][]>
     return { name, needs, type, input: unit && board.inputOf(unit) };
   });
   try {
-    const { plans } = await call(board.journal, 'planStages', `plan the stages on ${cluster}`, { stages }, cluster);
+    const { plans, scopes = [] } = await call(
+      board.journal,
+      'planStages',
+      `plan the stages on ${cluster}`,
+      { stages },
+      cluster,
+    );
+    written.set(cluster, scopes);
     return plans.flatMap(({ name, message, namespace, target, findings }) => {
       const unit = units.get(name) as Unit;
       Object.assign(unit, { message, namespace, target });

@@ -1,0 +1,47 @@
+import { error, type Finding } from '../model/findings.js';
+
+export type Stance = 'held' | 'children-held' | 'ending' | 'working';
+
+/** An open pipeline that has the name of a new one, or writes one of its objects. */
+export interface Conflict {
+  workflowId: string;
+  namespace: string;
+  sameName: boolean;
+  /** `unknown`: it runs on another Temporal server, if at all. */
+  stance: Stance | 'unknown';
+}
+
+export interface Verdict {
+  /** `supersede` it if it is still held, or `replace` it whatever it is doing. */
+  action: 'supersede' | 'replace' | 'busy';
+  /** For when it has to be waited for, or refused. */
+  finding: Finding;
+  /** What a wait is for: its end, its end or its hold, or its reservation to go. */
+  until: 'ended' | 'held' | 'gone';
+}
+
+export function judgeRival({ workflowId, namespace, sameName, stance }: Conflict, replaces: boolean): Verdict {
+  const shares = sameName ? 'has the same name' : 'writes some of the same objects';
+  const busy = (state: string, remedy: string): Finding =>
+    error('Busy', `Pipeline ${workflowId} ${shares}, and ${state}. Its lock is in namespace ${namespace}.`, remedy);
+  if (stance === 'unknown') {
+    const finding = busy(
+      'was started on another Temporal server',
+      'If that server is gone, set onConflict to replace.',
+    );
+    return { action: 'busy', finding, until: 'gone' };
+  }
+  const until = sameName && stance !== 'ending' ? 'held' : 'ended';
+  if (stance === 'ending')
+    return {
+      action: 'busy',
+      finding: busy('is ending or being undone', 'Try again later, or set onConflict to wait.'),
+      until,
+    };
+  const finding = busy(
+    stance === 'working' ? 'has not ended' : 'is held after a failure',
+    'Try again when it has ended, or set onConflict to wait or replace.',
+  );
+  if (replaces || (sameName && stance === 'children-held')) return { action: 'replace', finding, until };
+  return { action: sameName && stance === 'held' ? 'supersede' : 'busy', finding, until };
+}
