@@ -14,5 +14,5 @@ export function untested({ images, fields }: ChangeSummary, replicas: number): F
   const changesPods = images.length > 0 || fields.some((path) => path.startsWith('spec.template'));
   if (replicas > 0 || !changesPods) return [];
   const message = 'The workload has no pods, so none has tested the new version.';
-  return [warning('Unverified', message, 'Watch it when it is next scaled up.')];
+  return [warning('Untested', message, 'Watch it when it is next scaled up.')];
 }

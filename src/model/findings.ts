@@ -72,6 +72,7 @@ export type FindingCode =
   | 'Unexpected'
   | 'Unschedulable'
   | 'UnsupportedCluster'
+  | 'Untested'
   | 'Unverified'
   | 'VolumeDeadlock'
   | 'VolumeLoss'

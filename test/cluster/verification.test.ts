@@ -38,9 +38,9 @@ test('success waits for the oldest pod, which is no stall, and the pods do not',
 test('a version that no pod has run is named in the plan and in the result', async ({ world }) => {
   world.verifiesByDefault = true;
   const target = await world.workload('Deployment', { replicas: 0 });
-  expect(codes(await world.roll({ target, image: 'web:v2-missing', dryRun: true }))).toEqual(['Unverified']);
+  expect(codes(await world.roll({ target, image: 'web:v2-missing', dryRun: true }))).toEqual(['Untested']);
   const result = await world.roll({ target, image: 'web:v2-missing' });
-  expect([result.outcome, codes(result)]).toEqual(['succeeded', ['Unverified']]);
+  expect([result.outcome, codes(result)]).toEqual(['succeeded', ['Untested']]);
 });
 
 test('a background check is measured once more, when every pod is new', async ({ world }) => {
