@@ -23,6 +23,7 @@ test.for<[object, RegExp]>([
   [named('v1', 'DeploymentConfig', { triggers: [], template: {} }), /DeploymentConfig before v1/],
   [named('v1', 'Config', { items: [] }), /Config is the list.*Make it a List/],
   [workload('apps/v1', 'deployment'), /wrong case.*Write Deployment/],
+  [workload('extensions/v1beta1', 'daemonset'), /wrong case.*Write DaemonSet/],
   [named('v1', 'list', { items: [] }), /Write List/],
   [workload('apps/v1', 'Deploymnet'), /Did you mean Deployment\?/],
   [workload('v1', 'Deployment'), /v1 is not served.*apps\/v1/],

@@ -67,10 +67,13 @@ function faultInForm(draft: Draft): [field: string, message: string, remedy: str
     const remedy = 'Move replicas, selector, strategy, triggers and the pod template under spec.';
     return ['spec', 'is missing, as in the layout of a DeploymentConfig before v1', remedy];
   }
-  if (kinds?.includes(kind) || (!kinds && !isCore)) return undefined;
+  // The group of a custom resource has a dot.
+  if (kinds ? kinds.includes(kind) : apiVersion.includes('.')) return undefined;
   const meant = ALL_KINDS.find((known) => known.toLowerCase() === kind.toLowerCase());
   const home = [...KINDS].find(([, served]) => served.includes(meant ?? ''))?.[0];
   if (meant && meant !== kind) return ['kind', `${kind} is in the wrong case`, `Write ${meant}.`];
+  // The conversion has named a version that is retired.
+  if (!kinds && !isCore) return undefined;
   if (!kinds || home) {
     const remedy = home ? `Rewrite it for ${home}.` : 'Rewrite it by hand.';
     return ['apiVersion', `${apiVersion} is not served for the kind ${kind}`, remedy];
