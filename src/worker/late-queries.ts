@@ -45,6 +45,9 @@ export class WorkerRefusingLateQueries extends Worker {
     const run = await client
       ?.withDeadline(Date.now() + PATIENCE_MS, () => client.workflow.getHandle(workflowId, runId).describe())
       .catch(() => undefined);
-    return run?.closeTime !== undefined || (run?.historyLength === ranAt + 1 && !run.raw.pendingWorkflowTask);
+    return (
+      run?.closeTime !== undefined ||
+      (run !== undefined && run.historyLength <= ranAt + 1 && !run.raw.pendingWorkflowTask)
+    );
   }
 }

@@ -1,8 +1,9 @@
 import { expect } from 'vitest';
 import { queryStatus } from '../../src/worker/status-query.js';
 import { eventually } from '../support/eventually.js';
+import { startPipeline } from '../support/pipelines.js';
 import { replay } from '../support/replay.js';
-import { ONE_BY_ONE, V2 } from '../support/workloads.js';
+import { MISNAMED, ONE_BY_ONE, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 const RESUMED = expect.objectContaining({ message: 'Resumed.' });
@@ -95,13 +96,15 @@ test('a query that came with a task does not make the next one late', async ({ w
   await rollout.handle.terminate();
 });
 
-test('a run whose last task had no commands answers on another worker', async ({ world }) => {
-  const rollout = await abandon(world);
-  const second = await world.startWorker();
-  await eventually('the task is done', async () => !(await rollout.handle.describe()).raw.pendingWorkflowTask);
-  await second.kill();
+test('a held pipeline, whose last task had no commands, answers on another worker', async ({ world }) => {
+  const target = await world.workload('Deployment', { replicas: 1 });
+  const first = await world.startWorker();
+  const run = await startPipeline(world, { stages: [{ name: 'web', rollout: { target, image: MISNAMED } }] });
+  await run.until('it holds', ({ held }) => held);
+  await eventually('its task is done', async () => !(await run.handle.describe()).raw.pendingWorkflowTask);
+  await first.kill();
   await world.startWorker();
 
-  expect((await rollout.status()).waitingFor).toBe('resume');
-  await rollout.handle.terminate();
+  expect((await queryStatus(run.handle)).held).toBe(true);
+  await run.handle.terminate();
 });
