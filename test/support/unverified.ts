@@ -9,6 +9,9 @@ export function unverified(type: string, input: any) {
 
 export function unverifiedCommand(args: string[]) {
   const has = (...flags: string[]) => args.some((arg) => flags.includes(arg.split('=')[0]!));
-  const rolls = ['start', 'undo'].includes(args[0]!) || (args[1] === 'upgrade' && has('--image', '--to'));
+  const rolls =
+    ['start', 'undo'].includes(args[0]!) ||
+    args.slice(0, 2).join() === 'pipeline,start' ||
+    (args[1] === 'upgrade' && has('--image', '--to'));
   return rolls && !has('--verify-for') ? [...args, '--verify-for=0'] : args;
 }
