@@ -18,6 +18,7 @@ import { announce, type Notice } from './announce.js';
 import { type Context, type OpenSession, type Turn, withSession } from './context.js';
 import { widenForRestamp } from './keep-pins.js';
 import { observe, observeWatched } from './observe.js';
+import { rememberStamp } from './pipeline/workload-memory.js';
 import { noteRejections } from './rejections.js';
 import { withResolution } from './resolve-request.js';
 import { keepStand, leaveStand, type Place, takeStand } from './stand.js';
@@ -74,6 +75,8 @@ export function begin(
     await stopCheckPods(session, { sparingOwn: true });
     const request = await withResolution(context.api, task.request, session.record.resolution);
     await despiteLateCreations(() => session.driver.begin(session, { ...request, cause: task.cause }));
+    const { errand, namespace } = request;
+    if (errand && !errand.undo) await rememberStamp(context.api, { namespace, key: errand.key });
     await announce(session, { reason: 'RolloutStarted', message: task.cause });
     for (const deadline = Date.now() + NAME_WAIT_MS; ; await session.view.changed(100)) {
       const observation = await observeWatched(session, 'forward');

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { deploySet, setManifest } from '../support/in-place.js';
 import { forKinds } from '../support/kinds.js';
+import { chain, configMap, outcomes, startPipeline, untilPipeline } from '../support/pipelines.js';
 import { isWorkloadWrite } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { STAMP, stampTemplates } from '../support/webhook.js';
@@ -63,4 +64,17 @@ once('a stamped write whose answer is lost is still known as its own, forwards a
   expect(await world.roll({ target, image: MISNAMED })).toMatchObject({ outcome: 'rolled-back' });
   expect(unanswered).toEqual([]);
   await world.expectPods({ [V1]: 2 });
+});
+
+once("a pipeline undoes a stage whose template was stamped, and takes that for nobody's change", async ({ world }) => {
+  const target = await world.workload('Deployment', { replicas: 2 });
+  await stampTemplates(world, 'Deployment', 'each change');
+  const end = { name: 'end', approval: 'go', apply: { manifests: [configMap('end', {})] } };
+  const run = await startPipeline(world, { stages: chain({ name: 'web', rollout: { target, image: V2 } }, end) });
+  await untilPipeline(run, 'the gate waits', ({ gate }) => gate);
+  await run.handle.signal('abort');
+
+  expect(outcomes(await run.result())).toEqual(['web undone', 'end null']);
+  await world.expectPods({ [V1]: 2 });
+  expect(await world.list('Secret')).toEqual([]);
 });

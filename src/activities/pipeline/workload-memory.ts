@@ -59,8 +59,16 @@ function wayBack(live: Workload, wanted: Workload, { leaveOld }: TimedRequest): 
   return leaveOld ? { keptController: targetOf(live) } : { controller: withoutServerFields(live) };
 }
 
-export function recallWorkload(api: KubeApi, ref: MemoryRef): Promise<WorkloadMemory | undefined> {
-  return recall<WorkloadMemory>(api, ref, 0);
+/** A webhook may stamp the real write differently from its dry run. A second memory then has the version that was stored. */
+export async function rememberStamp(api: KubeApi, ref: MemoryRef): Promise<void> {
+  const memory = await recallWorkload(api, ref);
+  const live = memory && (await findWorkload(api, ref, memory.target));
+  if (live && versionOf(live) !== memory.version) await remember(api, ref, 1, { version: versionOf(live) });
+}
+
+export async function recallWorkload(api: KubeApi, ref: MemoryRef): Promise<WorkloadMemory | undefined> {
+  const memory = await recall<WorkloadMemory>(api, ref, 0);
+  return memory && { ...memory, ...(await recall<Pick<WorkloadMemory, 'version'>>(api, ref, 1)) };
 }
 
 async function mustRecall(api: KubeApi, ref: MemoryRef): Promise<WorkloadMemory> {
