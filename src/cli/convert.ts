@@ -1,7 +1,7 @@
 import * as models from '@kubernetes/client-node/dist/gen/models/all.js';
 import { fromArgo } from '../manifests/convert/argo/index.js';
 import { convertObject, type Goal } from '../manifests/convert/index.js';
-import { type Models, unrecognisedIn } from '../manifests/convert/recognise.js';
+import { unrecognisedIn } from '../manifests/convert/recognise.js';
 import type { ApiObject } from '../manifests/objects.js';
 import { writeYaml } from '../manifests/yaml-schema.js';
 import { type Finding, findingsOf, invalidInput, Problem, warning } from '../model/findings.js';
@@ -23,8 +23,7 @@ export async function convert(options: ManifestOptions & Goal & InputOutlet, out
       const converted = convertObject(source, options);
       items.push(converted.object);
       findings.push(source.findings, converted.findings);
-      if (!options.toKubernetes)
-        findings.push(unrecognisedIn({ ...source, value: converted.object }, models as unknown as Models));
+      if (!options.toKubernetes) findings.push(unrecognisedIn({ ...source, value: converted.object }, models));
     } catch (thrown) {
       faults.push(...findingsOf(thrown));
     }

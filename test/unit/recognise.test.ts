@@ -8,7 +8,7 @@ import { config, fileOf, objectsOf, refusal, workload } from '../support/manifes
 
 function remarks(object: object) {
   const source = objectsOf(fileOf(object))[0]!;
-  const findings = unrecognisedIn({ ...source, value: convertObject(source).object }, models as any);
+  const findings = unrecognisedIn({ ...source, value: convertObject(source).object }, models);
   return findings.map(({ message, remedy }) => `${message} ${remedy}`);
 }
 const named = (apiVersion: string, kind: string, rest = {}) => ({
