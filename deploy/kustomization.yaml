@@ -2,8 +2,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - worker
-  - cluster-binding.yaml
+  - before-1.30
 components:
-  - components/preflight
   - components/held-warning

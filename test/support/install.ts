@@ -22,9 +22,9 @@ export function withToken(kubeconfig: string, token: string, file = `${kubeconfi
 }
 
 /** Applies `deploy/`, and gives the token with which the suite's workers stand in for its pods. */
-export async function install({ api, folder, kubeconfig, kubectl }: Sandbox) {
+export async function install({ api, folder, kubeconfig, kubectl }: Sandbox, base = 'deploy') {
   const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${join(folder, 'kubectl-cache')}`, '--validate=false'];
-  const { code, stderr } = await run(kubectl, ['apply', '-k', 'deploy', ...flags], process.env);
+  const { code, stderr } = await run(kubectl, ['apply', '-k', base, ...flags], process.env);
   if (code !== 0) throw new Error(stderr);
   // Simulated pods would do no work, and would take room that tests count on.
   await api.deleteByUid((await api.get('Deployment', 'rollward', 'rollward'))!);

@@ -15,7 +15,7 @@ export async function offerOlderCluster(temporalAddress: string) {
   let sandbox: Promise<Sandbox> | undefined;
   let worker: ReturnType<typeof startWorkerProcess> | undefined;
   const startWorker = async (cluster: Sandbox) => {
-    const kubeconfig = withToken(cluster.kubeconfig, await install(cluster));
+    const kubeconfig = withToken(cluster.kubeconfig, await install(cluster, 'deploy/before-1.30'));
     return startWorkerProcess(environmentFor(kubeconfig, temporalAddress), [`--cluster=${OLDER_CLUSTER}`]);
   };
   const start = async (path?: string) => {
