@@ -1,5 +1,4 @@
 import { Context as ActivityContext } from '@temporalio/activity';
-import { tsToMs } from '@temporalio/common';
 
 export interface SignalRef {
   name: string;
@@ -13,5 +12,7 @@ export async function findSignalTime({ name, index }: SignalRef): Promise<{ rece
   const { workflowId = '', runId } = info.workflowExecution ?? {};
   const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
   const signals = events?.filter((event) => event.workflowExecutionSignaledEventAttributes?.signalName === name);
-  return { receivedAt: tsToMs(signals?.[index]?.eventTime) };
+  const time = signals?.[index]?.eventTime;
+  if (!time) throw new Error(`The history has no signal ${name} at place ${index}.`);
+  return { receivedAt: Number(time.seconds) * 1000 + Math.floor((time.nanos ?? 0) / 1e6) };
 }

@@ -29,8 +29,7 @@ export class WorkerRefusingLateQueries extends Worker {
     }
     // Had that task been completed with commands, their events would have been read before the query.
     const isLate = instance && this.#replayedTo.get(instance) === historyLength;
-    if (!isLate || (await this.#isSettled(instance, historyLength ?? 0)))
-      return super.handleActivation(instance, input);
+    if (!isLate || (await this.#isSettled(instance, historyLength))) return super.handleActivation(instance, input);
     const { WorkflowActivationCompletion } = proto.coresdk.workflow_completion;
     const refusal = WorkflowActivationCompletion.encodeDelimited({
       runId,

@@ -1,3 +1,4 @@
+import proto from '@temporalio/proto';
 import { expect } from 'vitest';
 import { RunReader } from '../../src/cli/run-state.js';
 import { test } from '../support/world.js';
@@ -19,12 +20,14 @@ test.for([
         taskQueue: { name: world.taskQueue },
       }),
     );
-    // WORKFLOW_WORKER_UNHANDLED_FAILURE. As a real worker does, it reports only the first of a series.
+    // As a real worker does, it reports only the first of a series.
     if (fate === 'fail' && attempt === 1)
       await workflowService.respondWorkflowTaskFailed({
         ...asWorker,
         taskToken,
-        cause: 14,
+        cause:
+          proto.temporal.api.enums.v1.WorkflowTaskFailedCause
+            .WORKFLOW_TASK_FAILED_CAUSE_WORKFLOW_WORKER_UNHANDLED_FAILURE,
         failure: { message: 'no' },
       });
   }
