@@ -22,7 +22,7 @@ await build({
 });
 chmodSync('dist/cli/main.js', 0o755);
 
-const FAILURE_CONVERTER = resolve('src/codec/failure-converter.ts');
+const FAILURE_CONVERTER = resolve('src/temporal/codec/failure-converter.ts');
 await build({
   entryPoints: [FAILURE_CONVERTER],
   outfile: 'dist/failure-converter.cjs',
@@ -35,7 +35,7 @@ await build({
 async function bundleWorkflows(name, failureConverterPath) {
   const { code } = await bundleWorkflowCode({
     workflowsPath: resolve('src/workflows/index.ts'),
-    workflowInterceptorModules: [resolve('src/workflows/interceptors.ts')],
+    workflowInterceptorModules: [resolve('src/workflows/shared/interceptors.ts')],
     failureConverterPath,
     logger: new DefaultLogger('WARN'),
   });

@@ -1,26 +1,26 @@
 import { Context as ActivityContext } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import type { Scope, TimedRequest } from '../kubernetes/drivers/driver.js';
-import { driverFor } from '../kubernetes/drivers/index.js';
-import type { LockRef } from '../kubernetes/lock.js';
-import { forget } from '../kubernetes/memory.js';
-import type { MemoryRef, StageType, Window } from '../model/pipeline.js';
+import type { Scope, TimedRequest } from '../workloads/driver.js';
+import { driverFor } from '../workloads/index.js';
+import type { LockRef } from '../lock/lease.js';
+import { forget } from './shared/undo-snapshot.js';
+import type { SnapshotRef, StageType, Window } from '../model/pipeline.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import { nextOpening } from '../pipeline/window.js';
-import { advance } from './advance.js';
+import { advance } from './rollout/advance.js';
 import { createApplyActivities } from './apply/index.js';
-import { asActivity, type Runtime } from './attempt.js';
-import { awaitResult } from './await-result.js';
-import { ClusterChecker } from './check-cluster.js';
-import { ClusterGuard } from './cluster-guard.js';
-import { measure, type MeasureTask } from './checks/measure.js';
-import { vetChecks } from './checks/vet.js';
-import { begin, park, planLeg, release, setCourse, unlock, unpark } from './course.js';
-import { reportPlan } from './dry-run.js';
-import { runHook } from './hooks.js';
-import { keepingLogs } from './keep-log.js';
-import { keepWatch } from './keep-watch.js';
-import { awaitOwner, type OwnerWait } from './owners.js';
+import { asActivity, type Runtime } from './shared/attempt.js';
+import { awaitResult } from '../temporal/await-result.js';
+import { ClusterChecker } from './shared/check-cluster.js';
+import { ClusterGuard } from './shared/cluster-guard.js';
+import { measure, type MeasureTask } from './rollout/checks/measure.js';
+import { vetChecks } from './rollout/checks/vet.js';
+import { begin, park, planLeg, release, setCourse, unlock, unpark } from './rollout/course.js';
+import { reportPlan } from './rollout/dry-run.js';
+import { runHook } from './rollout/hooks.js';
+import { keepingLogs } from './shared/keep-log.js';
+import { keepWatch } from './rollout/keep-watch.js';
+import { awaitOwner, type OwnerWait } from './rollout/owners.js';
 import { planStages, type PlanTask } from './pipeline/plan.js';
 import { readPipelineInput, vetRetry } from './pipeline/read.js';
 import {
@@ -33,22 +33,22 @@ import {
 } from './pipeline/reserve.js';
 import { reviewConfig } from './pipeline/review.js';
 import { type Soak, watchSoak } from './pipeline/soak.js';
-import { prepareUndo, rememberWorkload, restoreConfigFor } from './pipeline/workload-memory.js';
-import { readApplyInput, readInput, readSchedulerInput } from './read-input.js';
+import { prepareUndo, rememberWorkload, restoreConfigFor } from './pipeline/workload-snapshot.js';
+import { readApplyInput, readInput, readSchedulerInput } from './shared/read-input.js';
 import { locateScheduler } from './scheduler/locate.js';
 import { awaitWeights, noteSchedulers } from './scheduler/outside.js';
 import { verifyScheduler } from './scheduler/verify.js';
 import { writeSchedulerConfig } from './scheduler/write-config.js';
-import { SearchAttributeCheck } from './search-attributes.js';
-import { findSignalTime, type SignalRef } from './signal-time.js';
-import { type LockTask, takeLock } from './take-lock.js';
-import { moveTraffic } from './traffic.js';
+import { SearchAttributeCheck } from './shared/search-attributes.js';
+import { findSignalTime, type SignalRef } from './shared/signal-time.js';
+import { type LockTask, takeLock } from './rollout/take-lock.js';
+import { moveTraffic } from '../traffic/service-selector/index.js';
 
-export type { Ending } from '../kubernetes/lock.js';
-export type { Notice } from './announce.js';
-export type { Attempted } from './attempt.js';
-export type { Course } from './course.js';
-export type { LockAttempt, Ownership } from './take-lock.js';
+export type { Ending } from '../lock/lease.js';
+export type { Notice } from './rollout/announce.js';
+export type { Attempted } from './shared/attempt.js';
+export type { Course } from './rollout/course.js';
+export type { LockAttempt, Ownership } from './rollout/take-lock.js';
 export type { LockRef, TimedRequest };
 
 /** The names, arguments and results of these are stored in histories: see docs/design.md before changing one. */
@@ -129,7 +129,7 @@ export function createActivities(unguarded: Runtime) {
     watchSoak: asActivity(runtime, (context, soak: Soak) =>
       keepingLogs(context, { workload: soak.target }, watchSoak(context, soak)),
     ),
-    forgetStages: asActivity(runtime, async ({ api }, { refs }: { refs: MemoryRef[] }) => {
+    forgetStages: asActivity(runtime, async ({ api }, { refs }: { refs: SnapshotRef[] }) => {
       for (const ref of refs) await forget(api, ref);
       return {};
     }),

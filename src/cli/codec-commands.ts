@@ -26,6 +26,6 @@ export function addCodecCommands(add: AddCommand): void {
       new Option('--token-file <file>', 'demand this bearer token').env('ROLLWARD_CODEC_TOKEN_FILE'),
       new Option('--max-body <MiB>', 'the largest request').argParser(mebibytes).default(16),
     ],
-    async () => (await import('./codec-server.js')).codecServer,
+    async () => (await import('./commands/codec-server.js')).codecServer,
   );
 }

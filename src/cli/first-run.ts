@@ -4,7 +4,7 @@ if (args.length > 0) {
   process.argv = [...process.argv.slice(0, 2), 'dev', ...args];
   await import('./main.js');
 } else {
-  const [{ demonstrate }, { Output }] = await Promise.all([import('./demo.js'), import('./output.js')]);
+  const [{ demonstrate }, { Output }] = await Promise.all([import('./commands/demo.js'), import('./views/output.js')]);
   const output = new Output([]);
   await output.exit(await demonstrate(output).catch((thrown: unknown) => output.failure(thrown)));
 }

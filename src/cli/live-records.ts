@@ -6,12 +6,12 @@ import type { AuditRecord } from '../model/audit.js';
 import { formatDuration } from '../model/duration.js';
 import { type Finding, invalidInput, warning } from '../model/findings.js';
 import { isOurQueue } from '../model/workflow-contract.js';
-import { fetchRecords, inBatches } from './fetch-history.js';
-import { findRun } from './find-run.js';
-import { listCandidates } from './list-runs.js';
+import { fetchRecords, inBatches } from '../client/fetch-history.js';
+import { findRun } from '../client/find.js';
+import { listCandidates } from '../client/list.js';
 import type { ClientOptions } from './options.js';
-import type { Output } from './output.js';
-import { connect, retentionOf } from './temporal.js';
+import type { Output } from './views/output.js';
+import { connect, retentionOf } from '../temporal/connection.js';
 
 export { connect };
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { invalidInput } from '../model/findings.js';
-import { Output } from './output.js';
+import { Output } from './views/output.js';
 import { createProgram } from './program.js';
 
 const output = new Output(process.argv);

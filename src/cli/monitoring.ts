@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { invalidInput } from '../model/findings.js';
 import { createLog, type LogOptions } from '../worker/log.js';
 import type { WorkerSettings } from '../worker/worker.js';
-import type { Output } from './output.js';
+import type { Output } from './views/output.js';
 
 export interface MonitoringOptions extends LogOptions {
   httpPort?: number;

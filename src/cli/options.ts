@@ -1,6 +1,6 @@
 import { parseDuration } from '../model/duration.js';
 import { invalidInput } from '../model/findings.js';
-import type { TemporalOptions } from '../worker/temporal-settings.js';
+import type { TemporalOptions } from '../temporal/settings.js';
 
 export interface ClientOptions extends TemporalOptions {
   cluster: string;

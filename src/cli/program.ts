@@ -22,7 +22,7 @@ import {
   waitTimeout,
 } from './flags.js';
 import { addHistoryCommands } from './history-commands.js';
-import type { Output } from './output.js';
+import type { Output } from './views/output.js';
 import { addPipelineCommands } from './pipeline-commands.js';
 import { addSchedulerCommands } from './scheduler-commands.js';
 
@@ -84,28 +84,28 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       new Option('--db <file>', "Temporal's SQLite file (default: one for each cluster, in your data folder)"),
       ...monitoring('text'),
     ],
-    async () => (await import('./dev.js')).dev,
+    async () => (await import('./commands/dev.js')).dev,
   );
 
   add(
     'worker',
     'run rollouts on one cluster',
     [...kubernetes(), namespaces(), config(), ...temporal(), ...monitoring('json')],
-    async () => (await import('./worker.js')).worker,
+    async () => (await import('./commands/worker.js')).worker,
   );
 
   add(
     'start [TARGET]',
     'start a rollout and follow it',
     [...inputFlags(), ...launching(), ...temporalOnly()],
-    async () => (await import('./start.js')).start,
+    async () => (await import('./commands/start.js')).start,
   );
 
   add(
     'plan [TARGET]',
     'show what a rollout would do and what would go wrong; changes nothing',
     [...inputFlags(), namespace(), format(), config(), ...kubernetes()],
-    async () => (await import('./plan.js')).plan,
+    async () => (await import('./commands/plan.js')).plan,
   );
   add(
     'undo <TARGET>',
@@ -115,26 +115,26 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       ...launching(),
       ...temporalOnly(),
     ],
-    async () => (await import('./undo.js')).undo,
+    async () => (await import('./commands/undo.js')).undo,
   );
 
   add(
     'status <REF>',
     'show where a rollout stands, and what it waits for',
     [new Option('-w, --watch', 'follow it to the end'), waitTimeout(), ...temporalOnly()],
-    async () => (await import('./status.js')).status,
+    async () => (await import('./commands/status.js')).status,
   );
   add(
     'pause <REF>',
     'stop taking steps',
     [...sender(), ...temporalOnly()],
-    async () => (await import('./steer.js')).pause,
+    async () => (await import('./commands/steer.js')).pause,
   );
   add(
     'resume <REF>',
     'go on after a pause or a hold',
     [...sender(), ...temporalOnly()],
-    async () => (await import('./steer.js')).resume,
+    async () => (await import('./commands/steer.js')).resume,
   );
   add(
     'approve <REF>',
@@ -145,13 +145,13 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       ...sender(),
       ...temporalOnly(),
     ],
-    async () => (await import('./approve.js')).approve,
+    async () => (await import('./commands/approve.js')).approve,
   );
   add(
     'abort <REF>',
     'go back to the earlier version, and follow that',
     [...sender(), detach(), waitTimeout(), ...temporalOnly()],
-    async () => (await import('./steer.js')).abort,
+    async () => (await import('./commands/steer.js')).abort,
   );
 
   add(
@@ -166,7 +166,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       format(),
       ...kubernetes(),
     ],
-    async () => (await import('./recover.js')).recover,
+    async () => (await import('./commands/recover.js')).recover,
   );
 
   add(
@@ -182,7 +182,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       ),
       new Option('-o, --output <format>', 'output format; json gives one List').choices(['yaml', 'json']),
     ],
-    async () => (await import('./convert.js')).convert,
+    async () => (await import('./commands/convert.js')).convert,
   );
 
   addSchedulerCommands(
@@ -204,14 +204,14 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       new Option('--to <file>', 'the page, or - for standard output (default: named after the run, in this folder)'),
       ...temporalOnly(),
     ],
-    async () => (await import('./report.js')).report,
+    async () => (await import('./commands/report.js')).report,
   );
 
   add(
     'doctor',
     'check connections, workers, permissions and retention',
     [namespace(), format(), config(), ...kubernetes(), ...temporal()],
-    async () => (await import('./doctor.js')).doctor,
+    async () => (await import('./commands/doctor.js')).doctor,
   );
 
   addCodecCommands(add);

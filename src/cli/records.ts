@@ -1,13 +1,13 @@
-import type { Entry } from '../archive/entry.js';
-import { readEntries } from '../archive/read.js';
+import type { Entry } from '../audit/archive/entry.js';
+import { readEntries } from '../audit/archive/read.js';
 import { type Filter, matches, newestFirst, type Selection, select } from '../audit/filter.js';
 import type { AuditRecord } from '../model/audit.js';
 import { type Finding, invalidInput } from '../model/findings.js';
 import { namespaceFor, targetIn } from '../model/target.js';
 import { PLAN_ID_PREFIX } from '../model/workflow-contract.js';
-import type { TemporalOptions } from '../worker/temporal-settings.js';
+import type { TemporalOptions } from '../temporal/settings.js';
 import type { ClientOptions } from './options.js';
-import { type Output, placeOf } from './output.js';
+import { type Output, placeOf } from './views/output.js';
 
 export interface Question {
   filter: Filter;

@@ -36,7 +36,7 @@ export function addSchedulerCommands(add: AddCommand): void {
       weights(),
       format(),
     ],
-    async () => (await import('./scheduler-convert.js')).schedulerConvert,
+    async () => (await import('./commands/scheduler-convert.js')).schedulerConvert,
   );
 
   add(
@@ -55,7 +55,7 @@ export function addSchedulerCommands(add: AddCommand): void {
       ...kubernetes(),
       format(),
     ],
-    async () => (await import('./scheduler-inspect.js')).schedulerInspect,
+    async () => (await import('./commands/scheduler-inspect.js')).schedulerInspect,
   );
 
   add(
@@ -74,6 +74,6 @@ export function addSchedulerCommands(add: AddCommand): void {
       ...launching(),
       ...temporalOnly(),
     ],
-    async () => (await import('./scheduler-upgrade.js')).schedulerUpgrade,
+    async () => (await import('./commands/scheduler-upgrade.js')).schedulerUpgrade,
   );
 }

@@ -7,12 +7,12 @@
  *     await rollward.close();
  */
 import type { Client } from '@temporalio/client';
-import { awaitResult } from '../activities/await-result.js';
-import { defaultActor } from '../cli/actor.js';
-import { launch, type Work } from '../cli/launch.js';
-import { RunReader } from '../cli/run-state.js';
-import { signalRun } from '../cli/steer.js';
-import { connect, keysOf } from '../cli/temporal.js';
+import { awaitResult } from '../temporal/await-result.js';
+import { defaultActor } from './actor.js';
+import { launch, type Work } from './start.js';
+import { RunReader } from './run-reader.js';
+import { signalRun } from '../cli/commands/steer.js';
+import { connect, keysOf } from '../temporal/connection.js';
 import { readRequest } from '../manifests/read-request.js';
 import { isObject, omit } from '../model/json.js';
 import type { Result, Status } from '../model/result.js';

@@ -22,12 +22,12 @@ export class ApiError extends Error {
   }
 
   /** The one place that decides what is worth another try. Credentials may rotate, so a 401 is. */
-  get isPassing(): boolean {
+  get isTransient(): boolean {
     return [0, 401, 408, 409, 410, 429].includes(this.status) || this.status >= 500;
   }
 
   toFinding(): Finding {
-    if (this.isPassing) {
+    if (this.isTransient) {
       const remedy = "Check the worker's kubeconfig and network. For a local cluster, run: rollward dev --sandbox";
       return error('ClusterUnreachable', this.message, remedy);
     }

@@ -19,7 +19,7 @@ export async function createOrTakeBack<T>(
     try {
       return { created, late: await takeBackIfLate(api, created) };
     } catch (thrown) {
-      if (!(thrown instanceof ApiError && thrown.isPassing) || Date.now() > deadline) throw thrown;
+      if (!(thrown instanceof ApiError && thrown.isTransient) || Date.now() > deadline) throw thrown;
     }
   }
 }

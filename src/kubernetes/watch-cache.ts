@@ -3,7 +3,7 @@ import { omit } from '../model/json.js';
 import { controllerOf, type KubeObject, type Pod } from '../model/kubernetes.js';
 import type { KubeApi } from './api.js';
 import { inform } from './informer.js';
-import { LOCK_SELECTOR } from './lock.js';
+import { LOCK_SELECTOR } from '../lock/lease.js';
 import type { Kind } from './resources.js';
 import type { Owner, Source } from './source.js';
 

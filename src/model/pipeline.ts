@@ -68,14 +68,14 @@ export interface StageStatus {
   child?: { waitingFor: WaitingFor | null; gate?: string; held: boolean };
 }
 
-/** Where a stage keeps what it replaced. See `kubernetes/memory.ts`. */
-export interface MemoryRef {
+/** Where a stage keeps what it replaced. See `activities/shared/undo-snapshot.ts`. */
+export interface SnapshotRef {
   namespace: string;
   key: string;
 }
 
 /** A stored format: what a pipeline asks of a child beyond its input. It is the child's third argument. */
-export interface Errand {
+export interface ParentContext {
   version: 1;
   /** Remember what is replaced under this key; or with `undo`, put back what is remembered there. */
   key: string;
@@ -85,7 +85,7 @@ export interface Errand {
   /** With `undo`: the upgrade was a full stop. */
   fullStop?: true;
   /** Finished `apply` stages, latest first, whose ConfigMaps and Secrets go back before a failed rollout does. */
-  configs?: MemoryRef[];
+  configs?: SnapshotRef[];
   /** They also go back when a person turns the rollout back. */
   configsAlways?: boolean;
   /** An `apply` stage writes only these of its objects, by `identityOf`. */

@@ -4,7 +4,7 @@ import { type Input, inputSchema } from './input-schema.js';
 import { omit } from './json.js';
 import type { Workload } from './kubernetes.js';
 import { parseInput } from './parse.js';
-import type { Errand } from './pipeline.js';
+import type { ParentContext } from './pipeline.js';
 import type { SchedulerOrder } from './scheduler.js';
 import { checkSteps } from './steps.js';
 import { formatTarget, parseTarget, sameTarget, type Target, WORKLOAD_KINDS } from './target.js';
@@ -21,7 +21,7 @@ export interface Request extends Omit<Input, 'target' | 'newController' | 'manif
   /** The change, where `schedulerUpgrade` makes the rollout. */
   scheduler?: SchedulerOrder;
   /** Where a pipeline makes it. */
-  errand?: Errand;
+  errand?: ParentContext;
   /** For a pipeline's plan: objects that an earlier stage will have made, as `Kind/name`. */
   provided?: string[];
   /** Equal for two inputs that ask for the same thing. */

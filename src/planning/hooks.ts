@@ -11,39 +11,39 @@ import {
 } from '../model/hooks.js';
 import type { Pod } from '../model/kubernetes.js';
 import type { Bounds } from '../model/plan.js';
-import type { Survey } from './admission.js';
-import type { Clues } from './clues.js';
-import { diagnosePod } from './diagnosis.js';
+import type { WorkloadFacts } from './preflight/request.js';
+import type { Evidence } from './diagnosis/evidence.js';
+import { diagnosePod } from './diagnosis/index.js';
 
 /** The hooks that will run: the input's, and else the workload's own. */
 export function chooseHooks(
   given: Hooks | undefined,
-  survey: Survey,
+  facts: WorkloadFacts,
   bounds: Bounds,
 ): { hooks: Hooks; findings: Finding[] } {
   const phases = HOOK_PHASES.filter((phase) => given?.[phase]);
-  if (!survey.newVersion) {
+  if (!facts.newVersion) {
     const message = 'There is no new version, so hooks will not run.';
     return {
       hooks: {},
       findings: phases.length > 0 ? [warning('SettingOverridden', message, 'To run them anyway, use restart.')] : [],
     };
   }
-  const hooks = { ...survey.hooks, ...given };
-  if (hooks.mid && survey.growsItself) {
+  const hooks = { ...facts.hooks, ...given };
+  if (hooks.mid && facts.growsItself) {
     throw invalidInput(
       'hooks.mid cannot run for this kind, whose controller starts new pods as soon as the old have gone.',
       'Use pre or post.',
     );
   }
-  if (hooks.mid && survey.replacesPods && !(bounds.oldGoneFirst && bounds.minAvailable === 0)) {
+  if (hooks.mid && facts.replacesPods && !(bounds.oldGoneFirst && bounds.minAvailable === 0)) {
     throw invalidInput(
       'A mid hook runs when every old pod has gone and no new one exists, which these settings rule out.',
       'Use strategy recreate, or another hook.',
     );
   }
   const findings = phases
-    .filter((phase) => survey.hooks?.[phase])
+    .filter((phase) => facts.hooks?.[phase])
     .map((phase) => warning('SettingOverridden', `hooks.${phase} runs in place of the workload's own ${phase} hook.`));
   return { hooks, findings };
 }
@@ -63,7 +63,7 @@ export function judgeHook(
   pod: Pod,
   { timeout = DEFAULT_HOOK_TIMEOUT_MS }: Pick<Hook, 'timeout'>,
   clock: HookClock,
-  clues: Clues,
+  gathered: Evidence,
 ): HookState {
   const { name, namespace = '' } = pod.metadata;
   const subject = `The ${phase} hook, pod ${name},`;
@@ -97,7 +97,7 @@ export function judgeHook(
           message: `Waiting for the ${phase} hook. Follow it with: kubectl logs -f ${name} -n ${namespace} -c ${HOOK_CONTAINER}`,
         };
   }
-  const { finding: cause, final } = diagnosePod(pod, { now: clock.now, clues, spec: pod.spec, peers: [], old: [] });
+  const { finding: cause, final } = diagnosePod(pod, { now: clock.now, gathered, spec: pod.spec, peers: [], old: [] });
   const limitMs = Math.min(timeout, clock.progressDeadlineMs);
   if (!final && clock.elapsedMs <= limitMs)
     return { kind: 'running', message: `Waiting for the ${phase} hook to start. ${cause.message}` };

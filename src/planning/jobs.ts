@@ -2,9 +2,9 @@ import type { V1Job } from '@kubernetes/client-node';
 import { formatDuration } from '../model/duration.js';
 import { containerOf, error, type Finding } from '../model/findings.js';
 import type { ContainerStatus, KubeObject, Pod, Wire } from '../model/kubernetes.js';
-import { type Clues, describeCommand, eventsOf } from './clues.js';
-import { diagnosePod } from './diagnosis.js';
-import { hasEnded, statusesOf } from './readiness.js';
+import { type Evidence, describeCommand, eventsOf } from './diagnosis/evidence.js';
+import { diagnosePod } from './diagnosis/index.js';
+import { hasEnded, statusesOf } from './scaling/readiness.js';
 
 export type Job = KubeObject & Pick<Wire<V1Job>, 'spec' | 'status'>;
 
@@ -62,17 +62,17 @@ export function explainFailure(job: Job, pods: Pod[]): Finding {
 export function explainIdleness(
   job: Job,
   pods: Pod[],
-  clues: Clues,
+  gathered: Evidence,
   now: number,
 ): { finding: Finding; final: boolean } {
   const pod = pods.find((each) => !hasEnded(each));
   if (pod) {
-    const { finding, final } = diagnosePod(pod, { now, clues, spec: pod.spec, peers: [], old: [] });
+    const { finding, final } = diagnosePod(pod, { now, gathered, spec: pod.spec, peers: [], old: [] });
     // How often a container may fail is for the Job's backoffLimit to say.
     const hasRun = statusesOf(pod).some(({ state, restartCount }) => restartCount > 0 || state?.terminated?.exitCode);
     return { finding, final: final && !hasRun };
   }
-  const [refusal] = eventsOf(clues, job, 'FailedCreate');
+  const [refusal] = eventsOf(gathered, job, 'FailedCreate');
   const why = job.spec?.suspend
     ? 'It is suspended.'
     : refusal

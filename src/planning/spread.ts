@@ -3,7 +3,7 @@ import type { Pod, PodTemplate } from '../model/kubernetes.js';
 import { groupBy } from './preflight/room.js';
 import { exclusion, selects } from './preflight/selectors.js';
 import type { ClusterNode } from './preflight/situation.js';
-import { isActive } from './readiness.js';
+import { isActive } from './scaling/readiness.js';
 
 type Constraint = NonNullable<NonNullable<Pod['spec']>['topologySpreadConstraints']>[number];
 

@@ -23,7 +23,7 @@ export interface Source {
   found: Found;
 }
 
-export interface Survey {
+export interface WorkloadFacts {
   sources: Source[];
   /** The kinds of the objects that hold no configuration. */
   otherKinds: string[];
@@ -84,7 +84,7 @@ function schedulerVersionsIn(object: unknown): string[] {
   });
 }
 
-function surveyFile(file: string, text: string, others: unknown[]): Found[] {
+function findInFile(file: string, text: string, others: unknown[]): Found[] {
   const documents = parseDocuments(text, file);
   if (documents.filter(({ value }) => classify(value)).length > MOST_CONFIGURATIONS)
     throw invalidInput(`${file} holds more than ${MOST_CONFIGURATIONS} configurations.`, 'Split it.');
@@ -118,9 +118,9 @@ function surveyFile(file: string, text: string, others: unknown[]): Found[] {
 }
 
 /** Finds the configurations in some files: bare, or in ConfigMaps, among any other objects. */
-export function survey(files: { name: string; text: string }[]): Survey {
+export function facts(files: { name: string; text: string }[]): WorkloadFacts {
   const others: unknown[] = [];
-  const all = files.flatMap(({ name, text }) => surveyFile(name, text, others));
+  const all = files.flatMap(({ name, text }) => findInFile(name, text, others));
   if (all.length === 0)
     throw invalidInput(
       `${files.map(({ name }) => name).join(', ')} holds no ${KIND} and no Policy, bare or in a ConfigMap.`,

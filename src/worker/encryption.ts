@@ -3,7 +3,7 @@ import { Client, type ConnectionLike } from '@temporalio/client';
 import type { WorkerOptions } from '@temporalio/worker';
 import { findingsOf, Problem } from '../model/findings.js';
 import { OUR_RUNS, taskQueueOf } from '../model/workflow-contract.js';
-import type { TemporalSettings } from './temporal-settings.js';
+import type { TemporalSettings } from '../temporal/settings.js';
 
 const PATIENCE_MS = 3000;
 

@@ -1,6 +1,6 @@
 import proto from '@temporalio/proto';
 import { Worker } from '@temporalio/worker';
-import { OVERTAKEN } from './status-query.js';
+import { OVERTAKEN } from '../temporal/status-query.js';
 
 type Handling = Worker['handleActivation'];
 type Instance = NonNullable<Parameters<Handling>[0]>;

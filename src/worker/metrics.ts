@@ -5,7 +5,7 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom
 import { type Outcome, OUTCOMES, WAITS } from '../model/result.js';
 import { messageOf } from '../model/wording.js';
 import { WORKFLOW_TYPES, type WorkflowType } from '../model/workflow-contract.js';
-import { Census, type OpenRun } from './census.js';
+import { OpenRuns, type OpenRun } from './open-runs.js';
 import { type Health, OK } from './health.js';
 import { shared } from './sharing.js';
 
@@ -13,7 +13,7 @@ import { shared } from './sharing.js';
 const BUCKETS = [1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 14_400, 86_400, 604_800];
 /** No worker sees these happen. */
 const FROM_OUTSIDE: Outcome[] = ['terminated', 'timed-out'];
-/** Half of Prometheus's default timeout. A census that takes longer goes on, and serves the next scrape. */
+/** Half of Prometheus's default timeout. A openRuns that takes longer goes on, and serves the next scrape. */
 const SCRAPE_PATIENCE_MS = 5000;
 const LONGEST_STALE_MS = 120_000;
 
@@ -43,7 +43,7 @@ export class Metrics {
   });
   readonly #checks = new Gauge({
     name: 'rollward_check_ok',
-    help: 'Whether each check of /readyz passes, and whether the census of open workflows does.',
+    help: 'Whether each check of /readyz passes, and whether the openRuns of open workflows does.',
     labelNames: ['check'],
     registers: [this.#registry],
   });
@@ -71,10 +71,10 @@ export class Metrics {
     // These gauges have the suffix of a counter, which promtool objects to.
     for (const kind of ['handles', 'requests', 'resources'])
       this.#registry.removeSingleMetric(`nodejs_active_${kind}_total`);
-    const census = client && new Census(client, options.taskQueue);
+    const openRuns = client && new OpenRuns(client, options.taskQueue);
     const count = shared(1000, async () => {
-      const runs = await census?.take().catch((thrown: unknown) => {
-        log.warn({ event: 'census', error: messageOf(thrown) }, 'Cannot list the open workflows.');
+      const runs = await openRuns?.take().catch((thrown: unknown) => {
+        log.warn({ event: 'openRuns', error: messageOf(thrown) }, 'Cannot list the open workflows.');
       });
       this.#latest = runs ? { runs, at: Date.now() } : undefined;
     });
@@ -88,8 +88,8 @@ export class Metrics {
   async render(): Promise<string> {
     await this.#refresh?.();
     const runs = this.#latest && Date.now() - this.#latest.at < LONGEST_STALE_MS ? this.#latest.runs : undefined;
-    this.#checks.set({ check: 'census' }, Number(runs !== undefined));
-    // With no census the series are absent, since a 0 would say that nothing waits.
+    this.#checks.set({ check: 'openRuns' }, Number(runs !== undefined));
+    // With no openRuns the series are absent, since a 0 would say that nothing waits.
     this.#waiting.reset();
     if (runs) this.#showWaiting(runs);
     return this.#registry.metrics();

@@ -1,6 +1,6 @@
 import type { InjectedSinks } from '@temporalio/worker';
 import type { Level, Logger } from 'pino';
-import type { Happening, ReportSinks } from '../model/happening.js';
+import type { RunEvent, ReportSinks } from '../model/events.js';
 import type { Outcome } from '../model/result.js';
 import type { Metrics } from './metrics.js';
 
@@ -17,13 +17,12 @@ export function reportSinks(log: Logger, metrics: Metrics): InjectedSinks<Report
   return {
     rollward: {
       report: {
-        fn({ workflowId, runId }, subject, happening) {
+        fn({ workflowId, runId }, subject, event) {
           // The SDK waits for a sink before it sends the workflow's commands.
           setImmediate(() => {
-            const { message, ...fields } = happening;
-            log[levelOf(happening)]({ workflowId, runId, ...subject, ...fields }, message);
-            if (happening.event === 'outcome' && !happening.dryRun)
-              metrics.ended(subject.type, happening.outcome, happening.seconds);
+            const { message, ...fields } = event;
+            log[levelOf(event)]({ workflowId, runId, ...subject, ...fields }, message);
+            if (event.event === 'outcome' && !event.dryRun) metrics.ended(subject.type, event.outcome, event.seconds);
           });
         },
       },
@@ -31,7 +30,7 @@ export function reportSinks(log: Logger, metrics: Metrics): InjectedSinks<Report
   };
 }
 
-function levelOf(happening: Happening): Level {
-  if (happening.event === 'outcome') return LEVELS[happening.outcome] ?? 'warn';
-  return happening.event === 'wait' && happening.held ? 'warn' : 'info';
+function levelOf(event: RunEvent): Level {
+  if (event.event === 'outcome') return LEVELS[event.outcome] ?? 'warn';
+  return event.event === 'wait' && event.held ? 'warn' : 'info';
 }

@@ -3,7 +3,7 @@ import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@te
 import { ApiError, unless } from '../../src/kubernetes/api-error.js';
 import { type Kind, pathOf } from '../../src/kubernetes/resources.js';
 import type { Status } from '../../src/model/result.js';
-import { queryStatus } from '../../src/worker/status-query.js';
+import { queryStatus } from '../../src/temporal/status-query.js';
 import { eventually } from '../support/eventually.js';
 import { versionOf } from '../support/openshift.js';
 import { poolNode } from '../support/pool.js';

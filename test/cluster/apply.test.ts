@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { foreseeApply, restoreConfig } from '../../src/activities/apply/index.js';
+import { preflightApply, restoreConfig } from '../../src/activities/apply/index.js';
 import { runJob } from '../../src/activities/apply/job.js';
 import { undoApply } from '../../src/activities/apply/undo.js';
 import { applyObject } from '../../src/activities/apply/write.js';
@@ -93,7 +93,7 @@ test('a namespace, a definition and its resource are created in one stage, and t
   const first = [definition, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }];
   const there = { namespace, api: world.api };
   const severities = async (earlier: any[]) =>
-    (await foreseeApply(world.api, requestOf(there, [widget, config({})]), earlier)).findings.map(
+    (await preflightApply(world.api, requestOf(there, [widget, config({})]), earlier)).findings.map(
       ({ severity }) => severity,
     );
   expect([await severities([]), await severities(first)]).toEqual([['error'], ['info', 'info']]);
@@ -221,7 +221,7 @@ test("the documented role is enough for ConfigMaps, Services and Jobs, and what 
   kubeconfig.users[0].user.as = 'limited';
   const limited = KubeApi.connect({ kubeconfig: world.file('limited', stringify(kubeconfig)) });
   const said = async (manifests: object[], api = limited, namespaces?: string[]) =>
-    (await foreseeApply(api, requestOf(world, manifests), [], namespaces)).findings
+    (await preflightApply(api, requestOf(world, manifests), [], namespaces)).findings
       .map(({ message }) => message)
       .join();
   expect(await said([config({})])).toContain('create secrets');

@@ -1,10 +1,10 @@
 // Corners of Temporal and Kubernetes in which the usual reading of an answer is wrong.
 import { Client } from '@temporalio/client';
 import { expect } from 'vitest';
-import { foreseeApply } from '../../src/activities/apply/index.js';
-import { launch } from '../../src/cli/launch.js';
+import { preflightApply } from '../../src/activities/apply/index.js';
+import { launch } from '../../src/client/start.js';
 import { KubeApi } from '../../src/kubernetes/api.js';
-import { Scout } from '../../src/kubernetes/surroundings.js';
+import { PreflightReader } from '../../src/activities/rollout/preflight-reader.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';
 import { readRequest } from '../../src/manifests/read-request.js';
 import { exitCode } from '../../src/model/result.js';
@@ -96,7 +96,9 @@ test('a Role is not narrowed by a worker that could not widen it again', async (
   });
 
   await eventually('the restore is found to be refused', async () =>
-    (await foreseeApply(limited, request, [])).findings.some(({ message }) => /not currently held.*pods/.test(message)),
+    (await preflightApply(limited, request, [])).findings.some(({ message }) =>
+      /not currently held.*pods/.test(message),
+    ),
   );
 });
 
@@ -106,7 +108,7 @@ test('where only policy/v1beta1 is served, budgets are read from it, and an empt
   const proxy = await world.startProxy();
   const items = [{}, { matchLabels: { app: 'web' } }].map((selector) => ({ metadata: {}, spec: { selector } }));
   proxy.rule(({ url }, response) => answer(response, url.includes('/v1beta1/') ? 200 : 404, { metadata: {}, items }));
-  expect(await new Scout(KubeApi.connect(proxy), world.namespace).budgets()).toMatchObject([items[1]]);
+  expect(await new PreflightReader(KubeApi.connect(proxy), world.namespace).budgets()).toMatchObject([items[1]]);
 });
 
 test('a start whose answer is lost is not reported as refused, and the same request finds it', async ({ world }) => {

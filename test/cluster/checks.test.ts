@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
-import { askPrometheus } from '../../src/activities/checks/prometheus.js';
+import { askPrometheus } from '../../src/activities/rollout/checks/prometheus.js';
 import { loadKubeconfig } from '../../src/kubernetes/kubeconfig.js';
 import { fillQuery } from '../../src/planning/checks/placeholders.js';
 import { judgeAnswer } from '../../src/planning/checks/prometheus.js';

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { queryStatus } from '../../src/worker/status-query.js';
+import { queryStatus } from '../../src/temporal/status-query.js';
 import { eventually } from '../support/eventually.js';
 import { startPipeline } from '../support/pipelines.js';
 import { replay } from '../support/replay.js';

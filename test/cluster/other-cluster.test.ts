@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { ClusterGuard } from '../../src/activities/cluster-guard.js';
+import { ClusterGuard } from '../../src/activities/shared/cluster-guard.js';
 import { KubeApi } from '../../src/kubernetes/api.js';
 import { identify } from '../../src/kubernetes/identify.js';
-import { LockLost } from '../../src/kubernetes/interruptions.js';
+import { LockLost } from '../../src/lock/interruptions.js';
 import { mismatchOf } from '../../src/model/cluster-identity.js';
 import { eventually } from '../support/eventually.js';
 import { chain, configMap, outcomes, startPipeline, untilPipeline } from '../support/pipelines.js';

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { foreseeApply } from '../../src/activities/apply/index.js';
+import { preflightApply } from '../../src/activities/apply/index.js';
 import { undoApply } from '../../src/activities/apply/undo.js';
 import { applyObject } from '../../src/activities/apply/write.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';
@@ -190,7 +190,7 @@ test("rendered manifests may add to a Secret of Helm's, and need force to change
   await world.create(secret({ password: 'first-value' }));
   const findingsOf = async (values: object, more = {}) => {
     const input = { namespace: world.namespace, manifests: [secret(values)], keepHelmSecrets: true, ...more };
-    return (await foreseeApply(world.api, readApplyRequest(input, true).request, [])).findings;
+    return (await preflightApply(world.api, readApplyRequest(input, true).request, [])).findings;
   };
   const refusal = await findingsOf({ password: 'second-value' });
   expect(refusal).toMatchObject([{ severity: 'error', message: expect.stringContaining('its value of password') }]);

@@ -26,7 +26,7 @@ const object = (kind: string, name: string, rest: object, apiVersion = 'v1') => 
 const change = (options: WorkloadOptions) => ({ manifest: manifestOf('Deployment', { image: V2, ...options }) });
 
 /** The findings of a dry run, as `severity code`. */
-async function forecast(world: World, input: object) {
+async function runPreflight(world: World, input: object) {
   return (await world.roll({ ...input, dryRun: true })).findings.map(({ severity, code }) => `${severity} ${code}`);
 }
 
@@ -81,7 +81,7 @@ describe('a deadlock with its own old pods', () => {
     const options = { replicas: 1, container: cpu('2') };
     await world.workload('Deployment', { ...options, podSpec });
     await eventually('the other pod is placed', async () => (await world.get('Pod', 'batch')).spec.nodeName);
-    expect(await forecast(world, { target, image: V2 })).toEqual(['error Unschedulable']);
+    expect(await runPreflight(world, { target, image: V2 })).toEqual(['error Unschedulable']);
 
     const proxy = await world.startProxy();
     proxy.rule(
@@ -140,7 +140,7 @@ describe('quota', () => {
     await follow(world, finding, { target, image: V2 });
 
     await quota(world, { 'limits.cpu': '12' });
-    expect(await forecast(world, { target, image: V1 })).toEqual([]);
+    expect(await runPreflight(world, { target, image: V1 })).toEqual([]);
   });
 
   test('counts only within its scope', async ({ world }) => {
@@ -154,7 +154,7 @@ describe('quota', () => {
     await world.workload('Deployment', { image: 'web:v1-ready-in-100ms-stops-in-25s' });
     await quota(world, { pods: '3' });
     const input = { target, image: V2, maxSurge: 0, maxUnavailable: 1 };
-    expect(await forecast(world, input)).toEqual([]);
+    expect(await runPreflight(world, input)).toEqual([]);
     expect(
       (await refusal(world, { ...input, hooks: { pre: { command: ['true'] } } }, 'QuotaExceeded')).message,
     ).toContain("pre hook's pod");
@@ -162,7 +162,7 @@ describe('quota', () => {
     await quota(world, { pods: '4' });
     await world.kubectl(['delete', 'pod', world.referee.latest().pods[0]!.name, '--wait=false']);
     await world.referee.until('it is replaced', (moment) => readyIn(moment) === 3 && moment.pods.length === 4);
-    expect(await forecast(world, { target, image: V2 })).toEqual(['warning QuotaExceeded']);
+    expect(await runPreflight(world, { target, image: V2 })).toEqual(['warning QuotaExceeded']);
   });
 });
 
@@ -196,7 +196,7 @@ test('a missing ConfigMap, Secret or key is named, unless it is optional', async
     'ConfigMap settings does not exist, and volume conf needs it.',
   ]);
   expect(await rollout.payloads()).not.toMatch(/hunter2|aHVudGVyMg/);
-  expect(await forecast(world, needing(true))).toEqual([]);
+  expect(await runPreflight(world, needing(true))).toEqual([]);
 
   await world.apply(object('Secret', 'db', { stringData: { password: 'x' } }));
   await world.apply(object('ConfigMap', 'settings', {}));
@@ -235,7 +235,7 @@ test.for([
     },
   });
 
-  expect(await forecast(world, { target, image: V2 })).toEqual(says);
+  expect(await runPreflight(world, { target, image: V2 })).toEqual(says);
   if (says[0]?.startsWith('error'))
     await follow(world, await refusal(world, { target, image: V2 }, 'VolumeDeadlock'), { target, image: V2 });
 });
@@ -250,7 +250,7 @@ test('a dead node refuses a recreate, and only warns a rolling update', async ({
     body: { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } },
   });
   await world.kubectl(['cordon', node!]);
-  expect(await forecast(world, { target, image: V2 })).toEqual(['warning NodeDown']);
+  expect(await runPreflight(world, { target, image: V2 })).toEqual(['warning NodeDown']);
 
   const input = { target, image: V2, strategy: 'recreate' };
   const { remedy } = await refusal(world, input, 'NodeDown');
@@ -284,7 +284,7 @@ describe('a PodDisruptionBudget', () => {
     await world.workload('Deployment', { replicas: 4 });
     const input = { target, image: SLOW, maxSurge: 0, maxUnavailable: 3 };
     await world.apply(budget({ minAvailable: '70%' }, { app: 'other' }));
-    expect(await forecast(world, input)).toEqual([]);
+    expect(await runPreflight(world, input)).toEqual([]);
 
     await world.apply(budget({ minAvailable: '70%' }));
     expect(await world.roll(input)).toMatchObject({
@@ -383,18 +383,18 @@ describe('other writers', () => {
       await world.patch('Deployment', 'web', { metadata: { annotations: { [key!]: null } } });
     }
     await world.apply(manifestOf('Deployment', { name: 'twin', replicas: 0 }));
-    expect(await forecast(world, { target, image: V2 })).toEqual(['warning SelectorConflict']);
+    expect(await runPreflight(world, { target, image: V2 })).toEqual(['warning SelectorConflict']);
   });
 });
 
 test('pods behind a Service get a warning for no probe and no preStop', async ({ world }) => {
   await world.workload('Deployment', { probe: false });
-  expect(await forecast(world, { target, image: V2 })).toEqual([]);
+  expect(await runPreflight(world, { target, image: V2 })).toEqual([]);
   await world.apply(object('Service', 'web', { spec: { selector: { app: 'web' }, ports: [{ port: 80 }] } }));
-  expect(await forecast(world, { target, image: V2 })).toEqual(['warning NoReadinessProbe', 'warning NoPreStop']);
-  expect(await forecast(world, change({ container: { lifecycle: { preStop: { sleep: { seconds: 5 } } } } }))).toEqual(
-    [],
-  );
+  expect(await runPreflight(world, { target, image: V2 })).toEqual(['warning NoReadinessProbe', 'warning NoPreStop']);
+  expect(
+    await runPreflight(world, change({ container: { lifecycle: { preStop: { sleep: { seconds: 5 } } } } })),
+  ).toEqual([]);
 });
 
 test('the image that is there already is MutableTag, unless it is a digest, and restart replaces the pods', async ({

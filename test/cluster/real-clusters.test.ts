@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { reportPlan } from '../../src/activities/dry-run.js';
+import { reportPlan } from '../../src/activities/rollout/dry-run.js';
 import { KubeApi } from '../../src/kubernetes/api.js';
 import { readRequest } from '../../src/manifests/read-request.js';
 import { setManifest } from '../support/in-place.js';

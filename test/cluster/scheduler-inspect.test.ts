@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { readLog } from '../../src/kubernetes/schedulers/log.js';
-import { readScheduler } from '../../src/kubernetes/schedulers/read.js';
+import { readLog } from '../../src/scheduler/live/log.js';
+import { readScheduler } from '../../src/scheduler/live/read.js';
 import { eventually } from '../support/eventually.js';
 import { withToken, workerToken } from '../support/install.js';
 import { readyIn } from '../support/referee.js';

@@ -12,16 +12,15 @@ const CHANGE = "if (patched('timer-' + position.stage)) await sleep(1, { summary
 
 /** An installation of a later Rollward, whose workflow code differs. Gives its command. */
 async function installNextRelease(folder: string) {
-  for (const path of ['package.json', 'dist/cli', 'src/workflows', 'src/model'])
-    cpSync(path, join(folder, path), { recursive: true });
+  for (const path of ['package.json', 'dist/cli', 'src']) cpSync(path, join(folder, path), { recursive: true });
   symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
-  const file = join(folder, 'src/workflows/stages.ts');
+  const file = join(folder, 'src/workflows/rollout/stages.ts');
   const source = readFileSync(file, 'utf8');
   expect(source).toContain(STAGE);
   writeFileSync(file, `import { patched, sleep } from '@temporalio/workflow';${source.replace(STAGE, CHANGE + STAGE)}`);
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(folder, 'src/workflows/index.ts'),
-    workflowInterceptorModules: [join(folder, 'src/workflows/interceptors.ts')],
+    workflowInterceptorModules: [join(folder, 'src/workflows/shared/interceptors.ts')],
     logger: new DefaultLogger('ERROR'),
   });
   writeFileSync(join(folder, 'dist/workflow-bundle.cjs'), code);

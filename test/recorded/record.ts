@@ -6,7 +6,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { homedir, hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { decryptEvents } from '../../src/codec/decrypt-events.js';
+import { decryptEvents } from '../../src/temporal/codec/decrypt-events.js';
 import { keyringOf, type Recording, recordingFile, writeRecording } from '../support/recordings.js';
 import { pipelines } from './pipelines.js';
 import { rollouts } from './rollouts.js';

@@ -2,7 +2,7 @@ import { createSecretKey } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { brotliCompressSync, brotliDecompressSync } from 'node:zlib';
-import { Keyring } from '../../src/codec/keyring.js';
+import { Keyring } from '../../src/temporal/codec/keyring.js';
 import { isControlledBy } from '../../src/model/kubernetes.js';
 
 export interface RecordedRun {

@@ -1,6 +1,6 @@
 import { historyFromJSON } from '@temporalio/common/proto-utils';
 import { DefaultLogger, type ReplayWorkerOptions, Runtime, Worker } from '@temporalio/worker';
-import { decryptEvents } from '../../src/codec/decrypt-events.js';
+import { decryptEvents } from '../../src/temporal/codec/decrypt-events.js';
 import { payloadOptions } from '../../src/worker/encryption.js';
 import { keyringOf, type RecordedRun, valueOf } from './recordings.js';
 

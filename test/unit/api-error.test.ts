@@ -18,6 +18,6 @@ test.for([
   [400, 'admission webhook "a" does not support dry run', 'lasting', 'UnsupportedCluster'],
 ] as const)('%i %s is %s', ([status, message, ...expected]) => {
   const error = new ApiError(status, message);
-  const nature = hasStatus(error, 409) ? 'conflict' : error.isPassing ? 'passing' : 'lasting';
+  const nature = hasStatus(error, 409) ? 'conflict' : error.isTransient ? 'passing' : 'lasting';
   expect([nature, error.toFinding().code]).toEqual(expected);
 });

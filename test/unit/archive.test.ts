@@ -13,11 +13,11 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test as base, expect } from 'vitest';
-import { digestOf } from '../../src/archive/entry.js';
-import { historyFile, recordFile } from '../../src/archive/files.js';
-import { readEntries, readEntry } from '../../src/archive/read.js';
-import { verifyArchive } from '../../src/archive/verify.js';
-import { ArchiveWriter } from '../../src/archive/writer.js';
+import { digestOf } from '../../src/audit/archive/entry.js';
+import { historyFile, recordFile } from '../../src/audit/archive/files.js';
+import { readEntries, readEntry } from '../../src/audit/archive/read.js';
+import { verifyArchive } from '../../src/audit/archive/verify.js';
+import { ArchiveWriter } from '../../src/audit/archive/writer.js';
 import { iso, recordAt } from '../support/records.js';
 
 const documented = (start: number) => ({

@@ -3,15 +3,15 @@ import type { RequestListener } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, type TestContext, test } from 'vitest';
-import { probe } from '../../src/activities/checks/http.js';
-import { askPrometheus } from '../../src/activities/checks/prometheus.js';
-import { readWorkerConfig } from '../../src/cli/worker-config.js';
+import { probe } from '../../src/activities/rollout/checks/http.js';
+import { askPrometheus } from '../../src/activities/rollout/checks/prometheus.js';
+import { readWorkerConfig } from '../../src/cli/files/worker-config.js';
 import { NO_CONFIG, parseWorkerConfig } from '../../src/model/worker-config.js';
 import { allowedUrl } from '../../src/planning/checks/http.js';
 import { judgeJob } from '../../src/planning/checks/job.js';
 import { fillQuery, fillUrl } from '../../src/planning/checks/placeholders.js';
 import { judgeAnswer } from '../../src/planning/checks/prometheus.js';
-import { NO_CLUES } from '../../src/planning/clues.js';
+import { NO_EVIDENCE } from '../../src/planning/diagnosis/evidence.js';
 import { refusal } from '../support/manifests.js';
 import { obedient, startWeb } from '../support/web.js';
 
@@ -180,6 +180,6 @@ describe('the pod of a job', () => {
   ])('that %s', ([, status, minutes, verdict]) => {
     const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'p' }, spec: { containers: [] }, status };
     const clock = { now: NOW, elapsedMs: minutes * 60_000, progressDeadlineMs: 600_000 };
-    expect(judgeJob(pod, { command: ['true'] }, clock, NO_CLUES)?.verdict).toBe(verdict);
+    expect(judgeJob(pod, { command: ['true'] }, clock, NO_EVIDENCE)?.verdict).toBe(verdict);
   });
 });

@@ -2,7 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { handOver } from '../../src/cli/convert-inputs.js';
+import { handOver } from '../../src/cli/files/convert-inputs.js';
 import { limitsOf } from '../../src/manifests/convert/argo/condition.js';
 import { fromArgo } from '../../src/manifests/convert/argo/index.js';
 import { readRequest } from '../../src/manifests/read-request.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DESIRED_REPLICAS, sizeRepairs } from '../../src/kubernetes/drivers/deployment-size.js';
+import { DESIRED_REPLICAS, sizeRepairs } from '../../src/workloads/deployment/size.js';
 
 // Each ReplicaSet is its size, and the Deployment's size as it notes it. The Deployment has 3.
 test.for([

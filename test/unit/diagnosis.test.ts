@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { NO_CLUES } from '../../src/planning/clues.js';
-import { diagnose, diagnoseLeaving } from '../../src/planning/diagnosis.js';
-import { changedImages } from '../../src/planning/image-ids.js';
-import { suspectsOf } from '../../src/planning/suspects.js';
+import { NO_EVIDENCE } from '../../src/planning/diagnosis/evidence.js';
+import { diagnose, diagnoseLeaving } from '../../src/planning/diagnosis/index.js';
+import { changedImages } from '../../src/planning/diagnosis/image-ids.js';
+import { unhealthyIn } from '../../src/planning/diagnosis/unhealthy.js';
 import { ONE_PER_NODE } from '../support/workloads.js';
 
 const NOW = Date.parse('2026-01-01T12:00:00Z');
@@ -288,7 +288,7 @@ const CASES: [string, Case, code: string, final: boolean, says?: string][] = [
 ];
 
 test.for(CASES)('the diagnosis of %s', ([, given, code, final, says = code]) => {
-  const diagnosis = diagnose(sides(given), { ...NO_CLUES, ...given }, NOW);
+  const diagnosis = diagnose(sides(given), { ...NO_EVIDENCE, ...given }, NOW);
   expect(diagnosis).toMatchObject({ finding: { code }, final });
   expect(JSON.stringify(diagnosis)).toContain(says);
   expect(JSON.stringify(diagnosis)).not.toContain(SECRET);
@@ -300,7 +300,7 @@ test.for([
   ['on a node that is down', -9, { n1: '' }, 'NodeDown'],
 ] as const)('an old pod that is shutting down %s', ([, late, downNodes, code]) => {
   const old = [good('old', 'a', { deletionTimestamp: ago(late) })];
-  expect(diagnoseLeaving(sides({ old }), { ...NO_CLUES, downNodes }, NOW)?.finding.code).toBe(code);
+  expect(diagnoseLeaving(sides({ old }), { ...NO_EVIDENCE, downNodes }, NOW)?.finding.code).toBe(code);
 });
 
 test.for([
@@ -308,7 +308,7 @@ test.for([
   ['slow pods', 9, 3],
 ] as const)('of fifty %s, only a few have their Events read', ([, age, read]) => {
   const pods = Array.from({ length: 50 }, (_, index) => pod(running(age), { age, name: `p${index}` }));
-  expect(suspectsOf(sides({ pods }), NO_CLUES, NOW, false).objects).toHaveLength(read);
+  expect(unhealthyIn(sides({ pods }), NO_EVIDENCE, NOW, false).objects).toHaveLength(read);
 });
 
 test.for([

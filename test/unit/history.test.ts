@@ -5,8 +5,8 @@ import { candidates, type ListedRun, queryFor } from '../../src/audit/listing.js
 import { servingAt } from '../../src/audit/serving.js';
 import { statsOf } from '../../src/audit/stats.js';
 import { parseTime } from '../../src/audit/time.js';
-import { render } from '../../src/cli/formats.js';
-import { recordsView, servingView, statsView } from '../../src/cli/history-views.js';
+import { render } from '../../src/cli/views/formats.js';
+import { recordsView, servingView, statsView } from '../../src/cli/views/history.js';
 import { newMemo, OUR_RUNS } from '../../src/model/workflow-contract.js';
 import { iso, minute, recordAt } from '../support/records.js';
 

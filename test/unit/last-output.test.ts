@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { withLog } from '../../src/activities/keep-log.js';
+import { withLog } from '../../src/activities/shared/keep-log.js';
 import { ApiError } from '../../src/kubernetes/api-error.js';
-import { logSecretWith } from '../../src/kubernetes/log-secret.js';
+import { logSecretWith } from '../../src/activities/shared/log-secret.js';
 import { error } from '../../src/model/findings.js';
-import { outputLines } from '../../src/planning/last-output.js';
+import { outputLines } from '../../src/planning/diagnosis/last-output.js';
 
 const container = { namespace: 'shop', pod: 'web-1', name: 'app' };
 

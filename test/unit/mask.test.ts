@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { historyFile } from '../../src/archive/files.js';
-import { readEntries } from '../../src/archive/read.js';
+import { historyFile } from '../../src/audit/archive/files.js';
+import { readEntries } from '../../src/audit/archive/read.js';
 import { MASK, maskRuns, maskValue } from '../../src/audit/mask.js';
 import { recordOf } from '../../src/audit/record.js';
 import { ApiError } from '../../src/kubernetes/api-error.js';

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Bounds, Pace } from '../../src/model/plan.js';
-import { resolveBounds } from '../../src/planning/bounds.js';
-import { nextMove, shareShrinkage } from '../../src/planning/next-move.js';
-import { isReached, planSteps } from '../../src/planning/steps.js';
+import { resolveBounds } from '../../src/planning/scaling/bounds.js';
+import { nextMove, shareShrinkage } from '../../src/planning/scaling/next-move.js';
+import { isReached, planSteps } from '../../src/planning/scaling/steps.js';
 
 const RUNS = { seed: 20261225, numRuns: 1500 };
 

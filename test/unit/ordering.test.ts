@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { beyondUndo, nextToStart, nextToUndo, type Slot, type StageState } from '../../src/model/ordering.js';
+import { beyondUndo, nextToStart, nextToUndo, type Slot, type StageState } from '../../src/pipeline/ordering.js';
 import { mergeOver } from '../../src/model/pipeline.js';
 
 const drawnStage = fc.record({

@@ -3,8 +3,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
-import { readCorrection } from '../../src/cli/correction.js';
-import { readPipelineSource } from '../../src/cli/pipeline-file.js';
+import { readCorrection } from '../../src/cli/files/correction.js';
+import { readPipelineSource } from '../../src/cli/files/pipeline-file.js';
 import type { Problem } from '../../src/model/findings.js';
 import { readPipeline } from '../../src/pipeline/read.js';
 

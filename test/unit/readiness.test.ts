@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readyPods } from '../../src/planning/readiness.js';
+import { readyPods } from '../../src/planning/scaling/readiness.js';
 
 const NOW = Date.parse('2026-01-01T12:00:00Z');
 const ago = (seconds: number) => new Date(NOW - seconds * 1000).toISOString();

@@ -3,7 +3,7 @@ import { podDigester } from '../../src/planning/preflight/digests.js';
 import { checkImageTriggers } from '../../src/planning/preflight/image-triggers.js';
 import { amountsOf, hostPortsOf } from '../../src/planning/preflight/pod-needs.js';
 import { keysThatSeparate } from '../../src/planning/preflight/selectors.js';
-import { isReady } from '../../src/planning/readiness.js';
+import { isReady } from '../../src/planning/scaling/readiness.js';
 import { checkSpread } from '../../src/planning/spread.js';
 import { manifestOf, ONE_PER_NODE, V1, V2 } from '../support/workloads.js';
 

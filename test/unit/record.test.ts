@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { recordOf } from '../../src/audit/record.js';
 import { takeoversIn } from '../../src/audit/takeovers.js';
-import { defaultActor } from '../../src/cli/actor.js';
-import { withSample } from '../../src/planning/samples.js';
+import { defaultActor } from '../../src/client/actor.js';
+import { withSample } from '../../src/planning/scaling/samples.js';
 
 test.for([
   ['a a a', []],

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { unpinned } from '../../src/activities/stale-pins.js';
+import { unpinned } from '../../src/traffic/service-selector/stale.js';
 import { chooseRevision, heldBy, withVerdict } from '../../src/manifests/revisions.js';
 
 const target = { kind: 'Deployment', name: 'web' } as const;

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Scaler } from '../../src/activities/scaler.js';
+import { Scaler } from '../../src/activities/rollout/scaler.js';
 
 const shrink = (generation, observedGeneration) => [
   { controller: { metadata: { generation }, spec: { replicas: 2 }, status: { observedGeneration } }, replicas: 1 },

@@ -16,7 +16,7 @@ import {
   weightsOfDump,
   withFlag,
 } from '../../src/scheduler/index.js';
-import { assemble, assumeVersion, survey } from '../../src/scheduler/sources.js';
+import { assemble, assumeVersion, facts } from '../../src/scheduler/sources.js';
 import { refusal } from '../support/manifests.js';
 import { run } from '../support/programs.js';
 
@@ -241,7 +241,7 @@ test('versions and flags are read as people write them', () => {
 
 describe('files as people save them', () => {
   const configMap = (data: object) => stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'c' }, data });
-  const read = (text: string | Buffer) => survey([{ name: 'f', text: textOf(Buffer.from(text), 'f') }]);
+  const read = (text: string | Buffer) => facts([{ name: 'f', text: textOf(Buffer.from(text), 'f') }]);
 
   test.for<[string, string | Buffer]>([
     ['UTF-16 with CRLF', Buffer.from(`\ufeff${EXAMPLE.replaceAll('\n', '\r\n')}`, 'utf16le')],

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { refusalOf } from '../../src/model/approvals.js';
-import { breachOf, intervalOf, NO_MEASUREMENTS, withMeasurement } from '../../src/model/check-tally.js';
+import { breachOf, intervalOf, NO_MEASUREMENTS, withMeasurement } from '../../src/planning/checks/tally.js';
 import { parseRequest } from '../../src/model/request.js';
-import { resolveBounds } from '../../src/planning/bounds.js';
-import { sizeAt } from '../../src/planning/halts.js';
-import { planStages } from '../../src/planning/stages.js';
-import { planSteps } from '../../src/planning/steps.js';
+import { resolveBounds } from '../../src/planning/scaling/bounds.js';
+import { sizeAt } from '../../src/planning/scaling/halts.js';
+import { planStages } from '../../src/planning/rollout-steps.js';
+import { planSteps } from '../../src/planning/scaling/steps.js';
 
 function stagingOf(steps: object[], replicas: number, maxSurge = 1, maxUnavailable = 0) {
   const pace = { style: 'rolling', maxSurge, maxUnavailable, minimumReplicas: 0, wholeSteps: false } as const;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { NO_CLUES } from '../../src/planning/clues.js';
-import { defaultVerifyFor, diagnoseRelapse, timeToVerify } from '../../src/planning/verification.js';
+import { NO_EVIDENCE } from '../../src/planning/diagnosis/evidence.js';
+import { defaultVerifyFor, diagnoseRelapse, timeToVerify } from '../../src/planning/scaling/verification.js';
 
 const NOW = Date.parse('2026-01-01T12:00:00Z');
 const ago = (seconds: number) => new Date(NOW - seconds * 1000).toISOString();
@@ -54,7 +54,7 @@ test.for([
     pods,
   });
   const observation: any = { new: side(2, [running(5), down]), old: [side(old, [])], minReadySeconds: 0 };
-  expect(diagnoseRelapse(observation, { floor: 2, settleMs }, NO_CLUES, NOW)?.code).toBe(
+  expect(diagnoseRelapse(observation, { floor: 2, settleMs }, NO_EVIDENCE, NOW)?.code).toBe(
     fails ? 'CrashLoop' : undefined,
   );
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { markedIdentity, someEncrypt } from '../../src/codec/worker-mark.js';
+import { markedIdentity, someEncrypt } from '../../src/temporal/codec/worker-mark.js';
 
 const poller = (encrypts: boolean, second: number) => ({
   identity: markedIdentity('1@host', { encrypts }),

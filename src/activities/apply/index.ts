@@ -1,18 +1,18 @@
-import { forget } from '../../kubernetes/memory.js';
+import { forget } from '../shared/undo-snapshot.js';
 import type { ApplyRequest } from '../../manifests/apply-request.js';
 import { isError } from '../../model/findings.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
-import { asActivity, type Runtime } from '../attempt.js';
-import { outwaitingDenial } from '../denial.js';
+import { asActivity, type Runtime } from '../shared/attempt.js';
+import { outwaitingDenial } from '../shared/denial.js';
 import { noteRequest } from '../pipeline/later-requests.js';
-import { foreseeApply, placed } from './foresee.js';
+import { preflightApply, placed } from './preflight.js';
 import { runJob, settleJob } from './job.js';
 import { type ObjectTask, refOf } from './ledger.js';
 import { undoApply, type UndoTask } from './undo.js';
 import { applyObject } from './write.js';
 
-export { foreseeApply } from './foresee.js';
+export { preflightApply } from './preflight.js';
 export { restoreConfig } from './undo.js';
 
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
@@ -20,7 +20,7 @@ export function createApplyActivities(runtime: Runtime) {
   return {
     // Not as `request`: a namespace beyond the worker's is to be refused here, and not retried.
     checkApply: asActivity(runtime, async ({ api }, { stage, alone }: { stage: ApplyRequest; alone?: WorkflowRef }) => {
-      const { findings, changing } = await foreseeApply(api, stage, [], runtime.namespaces);
+      const { findings, changing } = await preflightApply(api, stage, [], runtime.namespaces);
       if (alone && !findings.some(isError)) await noteRequest(api, alone, await placed(api, stage.objects));
       const fields = stage.objects.filter((_, index) => changing.includes(index)).map(labelOfObject);
       return { findings, changing, change: findings.some(isError) ? undefined : { images: [], fields } };

@@ -1,7 +1,7 @@
 import { containerOf, type Finding } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { isTerminating, statusesOf } from '../../planning/readiness.js';
-import { type Keeper, type Reading, readOutput, withLog } from '../keep-log.js';
+import { isTerminating, statusesOf } from '../../planning/scaling/readiness.js';
+import { type Keeper, type Reading, readOutput, withLog } from '../shared/keep-log.js';
 
 /** A Job's controller deletes the pods that still run when it fails. So their output is read before it has. */
 export class JobLog {

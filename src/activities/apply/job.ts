@@ -1,7 +1,7 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { readLive } from '../../kubernetes/discovery.js';
-import { remember } from '../../kubernetes/memory.js';
+import { remember } from '../shared/undo-snapshot.js';
 import type { Resource } from '../../kubernetes/resources.js';
 import { afterApplying } from '../../manifests/apply-merge.js';
 import { type Finding, Problem, problem, warning } from '../../model/findings.js';
@@ -18,10 +18,10 @@ import {
   jobIsBusy,
   STARTED_FOR,
 } from '../../planning/jobs.js';
-import { hasEnded } from '../../planning/readiness.js';
-import { suspectsAmong } from '../../planning/suspects.js';
-import type { Context } from '../context.js';
-import { Inquiry } from '../inquiry.js';
+import { hasEnded } from '../../planning/scaling/readiness.js';
+import { unhealthyAmong } from '../../planning/diagnosis/unhealthy.js';
+import type { Context } from '../rollout/context.js';
+import { EvidenceReader } from '../shared/evidence.js';
 import { JobLog } from './job-log.js';
 import { earlierEntries, entryFor, type ObjectTask, refOf } from './ledger.js';
 import { poll } from './poll.js';
@@ -81,7 +81,7 @@ async function awaitCompletion(
   uid: string | undefined,
 ): Promise<void> {
   const { name, namespace = '' } = object.metadata;
-  const inquiry = new Inquiry({ api, ref: { namespace } });
+  const evidenceReader = new EvidenceReader({ api, ref: { namespace } });
   const log = new JobLog({ api, showsLogs }, name);
   let stalledMs = earlier?.stalledMs ?? 0;
   let last = { at: Date.now(), ended: 0 };
@@ -102,12 +102,13 @@ async function awaitCompletion(
     const advances = isWorking(pods) || now.ended > last.ended;
     stalledMs = advances ? 0 : stalledMs + Math.min(LONGEST_TICK_MS, now.at - last.at);
     last = now;
-    const idleness = (): ReturnType<typeof explainIdleness> => explainIdleness(job, pods, inquiry.clues, now.at);
+    const idleness = (): ReturnType<typeof explainIdleness> =>
+      explainIdleness(job, pods, evidenceReader.gathered, now.at);
     const late = stalledMs > request.progressDeadline;
     if (!advances && (late || idleness().final)) {
-      const suspects = suspectsAmong(pods);
-      await inquiry.gather({ ...suspects, objects: [...suspects.objects, job] });
-      const cause = inquiry.qualify(await log.addTo(idleness().finding));
+      const unhealthy = unhealthyAmong(pods);
+      await evidenceReader.gather({ ...unhealthy, objects: [...unhealthy.objects, job] });
+      const cause = evidenceReader.qualify(await log.addTo(idleness().finding));
       throw new Problem(didNotStart(job, cause, late ? request.progressDeadline : undefined));
     }
     report({

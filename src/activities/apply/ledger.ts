@@ -1,11 +1,11 @@
 import type { KubeApi } from '../../kubernetes/api.js';
-import { recall, remember } from '../../kubernetes/memory.js';
+import { recall, remember } from '../shared/undo-snapshot.js';
 import type { Resource } from '../../kubernetes/resources.js';
 import { digest, sameValue } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf } from '../../model/object-kinds.js';
-import type { MemoryRef } from '../../model/pipeline.js';
+import type { SnapshotRef } from '../../model/pipeline.js';
 import type { Write } from '../../manifests/undoing.js';
 
 /** A stored format: one memory of an `apply` stage. Memories cannot change, so a later one adds to an object's first. */
@@ -31,7 +31,7 @@ export interface ObjectTask {
   object: KubeObject;
 }
 
-export function refOf({ request, key }: Pick<ObjectTask, 'request' | 'key'>): MemoryRef {
+export function refOf({ request, key }: Pick<ObjectTask, 'request' | 'key'>): SnapshotRef {
   return { namespace: request.namespace, key };
 }
 
@@ -48,7 +48,7 @@ export async function earlierEntries(api: KubeApi, task: ObjectTask): Promise<En
   throw problem('Unexpected', `The key ${task.key} has already served another apply.`, 'Start the stage again.');
 }
 
-async function entriesFrom(api: KubeApi, ref: MemoryRef, first: number): Promise<Entry[]> {
+async function entriesFrom(api: KubeApi, ref: SnapshotRef, first: number): Promise<Entry[]> {
   const entries: Entry[] = [];
   for (let entry: Entry | undefined; (entry = await recall<Entry>(api, ref, first + entries.length)); )
     entries.push(entry);
@@ -56,7 +56,7 @@ async function entriesFrom(api: KubeApi, ref: MemoryRef, first: number): Promise
 }
 
 /** One entry for each object, the latest first. */
-export async function readLedger(api: KubeApi, ref: MemoryRef): Promise<Entry[]> {
+export async function readLedger(api: KubeApi, ref: SnapshotRef): Promise<Entry[]> {
   const objects = new Map<string, Entry>();
   for (const entry of await entriesFrom(api, ref, 0)) {
     const known = objects.get(identityOf(entry.object));
@@ -66,7 +66,11 @@ export async function readLedger(api: KubeApi, ref: MemoryRef): Promise<Entry[]>
 }
 
 /** An earlier stage may put the object back further still, which this one's undo must not take for a stranger's change. */
-export async function markRestored(api: KubeApi, ref: MemoryRef, { resource, object, manifest }: Entry): Promise<void> {
+export async function markRestored(
+  api: KubeApi,
+  ref: SnapshotRef,
+  { resource, object, manifest }: Entry,
+): Promise<void> {
   const mark: Entry = { resource, object, manifest, after: [], restored: true, at: Date.now() };
   // Two rollouts may be going back at once, and want the same slot.
   for (let slot = (await entriesFrom(api, ref, 0)).length; ; slot++) {

@@ -32,7 +32,7 @@ export function withoutValues(message: string): string {
 /** The findings of a lasting failure, under the object's name. Anything that may pass is thrown on, to be retried. */
 export function faultsOf(object: KubeObject, caught: unknown): Finding[] {
   const thrown = caught instanceof ApiError ? new ApiError(caught.status, hideValues(object, caught.message)) : caught;
-  const lasting = thrown instanceof ApiError && !thrown.isPassing;
+  const lasting = thrown instanceof ApiError && !thrown.isTransient;
   if (!lasting && !(thrown instanceof Problem)) throw thrown;
   return (thrown instanceof Problem ? thrown.findings : [thrown.toFinding()]).map((finding) => ({
     ...finding,

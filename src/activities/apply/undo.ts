@@ -2,13 +2,13 @@ import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { readLive } from '../../kubernetes/discovery.js';
 import { returnNotedFields } from '../../kubernetes/field-ownership.js';
-import { reasonToKeep } from '../../kubernetes/volume-owners.js';
+import { reasonToKeep } from '../shared/volume-owners.js';
 import { afterRestoring, fingerprintOf, isSameObject } from '../../manifests/apply-merge.js';
 import { withManagersNoted } from '../../manifests/ownership/loan.js';
 import { type Finding, info, isError, problem, warning } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
-import type { MemoryRef } from '../../model/pipeline.js';
+import type { SnapshotRef } from '../../model/pipeline.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import { isStartedFor, type Job } from '../../planning/jobs.js';
 import { changedByOther, undoingOf } from '../../manifests/undoing.js';
@@ -142,7 +142,7 @@ async function undoJob(api: KubeApi, { resource, object, uid }: Entry, key: stri
  */
 export async function restoreConfig(
   api: KubeApi,
-  configs: MemoryRef[],
+  configs: SnapshotRef[],
   reads: { namespace: string; names: string[] },
 ): Promise<Finding[]> {
   const isRead = ({ object }: Entry): boolean =>
@@ -160,7 +160,7 @@ export async function restoreConfig(
   return [...findings.values()];
 }
 
-async function restoreEarly(api: KubeApi, ref: MemoryRef, entry: Entry): Promise<Finding> {
+async function restoreEarly(api: KubeApi, ref: SnapshotRef, entry: Entry): Promise<Finding> {
   if (!entry.restored) {
     const faults = await putBack(api, entry).catch((thrown: unknown) => faultsOf(entry.object, thrown));
     const fault = faults.find(isError);

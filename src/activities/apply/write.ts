@@ -2,7 +2,7 @@ import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { discover, readLive, scoped, type Served } from '../../kubernetes/discovery.js';
 import { returnNotedFields } from '../../kubernetes/field-ownership.js';
-import { remember } from '../../kubernetes/memory.js';
+import { remember } from '../shared/undo-snapshot.js';
 import { fingerprintOf, isSameObject } from '../../manifests/apply-merge.js';
 import { withManagersNoted } from '../../manifests/ownership/loan.js';
 import { formatDuration } from '../../model/duration.js';

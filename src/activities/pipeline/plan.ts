@@ -1,8 +1,8 @@
 import { ApiError } from '../../kubernetes/api-error.js';
-import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
-import { driverFor } from '../../kubernetes/drivers/index.js';
-import { MEMORY_PERMISSIONS } from '../../kubernetes/memory.js';
-import { keyOf } from '../../kubernetes/reservations.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { driverFor } from '../../workloads/index.js';
+import { SNAPSHOT_PERMISSIONS } from '../shared/undo-snapshot.js';
+import { keyOf } from './reservations.js';
 import { readApplyRequest } from '../../manifests/apply-request.js';
 import { readRequest } from '../../manifests/read-request.js';
 import { error, type Finding, info, isError, Problem } from '../../model/findings.js';
@@ -16,12 +16,12 @@ import { checksOf } from '../../model/steps.js';
 import { rolloutFor } from '../../model/scheduler-rollout.js';
 import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
-import { foreseeApply, placed } from '../apply/foresee.js';
-import type { Runtime } from '../attempt.js';
-import type { ClusterChecker } from '../check-cluster.js';
-import { vetChecks } from '../checks/vet.js';
-import type { Context } from '../context.js';
-import { reportPlan } from '../dry-run.js';
+import { preflightApply, placed } from '../apply/preflight.js';
+import type { Runtime } from '../shared/attempt.js';
+import type { ClusterChecker } from '../shared/check-cluster.js';
+import { vetChecks } from '../rollout/checks/vet.js';
+import type { Context } from '../rollout/context.js';
+import { reportPlan } from '../rollout/dry-run.js';
 import { locateScheduler } from '../scheduler/locate.js';
 import { noteSchedulers } from '../scheduler/outside.js';
 
@@ -56,17 +56,17 @@ export async function planStages(
   const fits = (finding: Finding): boolean => ++reported[isError(finding) ? 'errors' : 'others'] <= MOST_FINDINGS.all;
   for (const { name, needs, type, input } of stages) {
     const earlier = [...new Set(needs.flatMap((need) => thereAfter.get(need) ?? []))];
-    const foreseen = input === undefined ? undefined : await foresee(planner, type, input, earlier).catch(asRefusal);
-    thereAfter.set(name, [...earlier, ...(foreseen?.objects ?? [])]);
-    if (!foreseen) continue;
+    const preflight = input === undefined ? undefined : await foresee(planner, type, input, earlier).catch(asRefusal);
+    thereAfter.set(name, [...earlier, ...(preflight?.objects ?? [])]);
+    if (!preflight) continue;
     const clashes: Finding[] = [];
-    for (const object of type === 'apply' ? await placed(planner.api, foreseen.objects, earlier) : foreseen.objects) {
+    for (const object of type === 'apply' ? await placed(planner.api, preflight.objects, earlier) : preflight.objects) {
       const other = writers.get(keyOf(object))?.stage ?? name;
       if (other !== name && !needsOf(stages, name).has(other)) clashes.push(unordered(object, other));
       writers.set(keyOf(object), { stage: name, object });
     }
-    const findings = [...clashes, ...foreseen.findings].toSorted((a, b) => Number(isError(b)) - Number(isError(a)));
-    plans.push({ ...omit(foreseen, 'objects'), name, findings: findings.slice(0, MOST_FINDINGS.each).filter(fits) });
+    const findings = [...clashes, ...preflight.findings].toSorted((a, b) => Number(isError(b)) - Number(isError(a)));
+    plans.push({ ...omit(preflight, 'objects'), name, findings: findings.slice(0, MOST_FINDINGS.each).filter(fits) });
   }
   return { plans, scopes: scopesOf([...writers.values()].map(({ object }) => object)) };
 }
@@ -96,7 +96,7 @@ function scopesOf(objects: KubeObject[]): Scope[] {
 
 function asRefusal(thrown: unknown): Foreseen {
   if (thrown instanceof Problem) return { message: 'It would be refused.', findings: thrown.findings, objects: [] };
-  if (thrown instanceof ApiError && !thrown.isPassing) return asRefusal(new Problem(thrown.toFinding()));
+  if (thrown instanceof ApiError && !thrown.isTransient) return asRefusal(new Problem(thrown.toFinding()));
   throw thrown;
 }
 
@@ -106,11 +106,11 @@ async function foresee(planner: Planner, type: StageType, input: unknown, earlie
   if (type === 'apply') {
     const { request, findings } = readApplyRequest(input, planner.keys?.encrypts);
     await planner.checker.check(planner, { namespace: request.namespace, permissions: {} });
-    const foreseen = await foreseeApply(planner.api, request, earlier, planner.namespaces);
+    const preflight = await preflightApply(planner.api, request, earlier, planner.namespaces);
     return {
       namespace: request.namespace,
-      message: foreseen.message,
-      findings: [...foreseen.findings, ...findings],
+      message: preflight.message,
+      findings: [...preflight.findings, ...findings],
       objects: request.objects,
     };
   }
@@ -135,7 +135,7 @@ async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: 
   const here = earlier.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
   const provided = here.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
   const permissions = driverFor(target).permissions({ ...request, manifestKind: manifest?.kind });
-  await checker.check(planner, { namespace, permissions: { ...permissions, ...MEMORY_PERMISSIONS } });
+  await checker.check(planner, { namespace, permissions: { ...permissions, ...SNAPSHOT_PERMISSIONS } });
   // The undo of a stage that creates its workload deletes it.
   if (manifest && !(await api.get(target.kind, namespace, target.name)))
     await checker.check(planner, { namespace, permissions: { [target.kind]: ['delete'] } });

@@ -2,8 +2,8 @@ import { type Finding, findingsOf } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import type { Pipeline, StageType } from '../../model/pipeline.js';
 import { checkStageInput, readPipeline } from '../../pipeline/read.js';
-import type { Keys } from '../attempt.js';
-import { type ReadInput, withKeyedDigest } from '../read-input.js';
+import type { Keys } from '../shared/attempt.js';
+import { type ReadInput, withKeyedDigest } from '../shared/read-input.js';
 
 export function readPipelineInput(input: unknown, cluster: string, keys?: Keys): ReadInput<{ pipeline: Pipeline }> {
   const text = (field: string): string | null => {

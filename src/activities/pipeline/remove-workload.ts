@@ -1,7 +1,7 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
-import { hasSeen } from '../../kubernetes/drivers/in-place-observe.js';
-import { reasonToKeep, volumesUnder } from '../../kubernetes/volume-owners.js';
+import { hasSeen } from '../../workloads/in-place/observe.js';
+import { reasonToKeep, volumesUnder } from '../shared/volume-owners.js';
 import { deletesClaims, describeClaims, withRetention } from '../../manifests/claim-retention.js';
 import { type Finding, type Problem, problem, warning } from '../../model/findings.js';
 import type { InPlaceSet } from '../../model/in-place.js';

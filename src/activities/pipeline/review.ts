@@ -2,18 +2,18 @@ import type { KubeApi } from '../../kubernetes/api.js';
 import { valueAt } from '../../model/json.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { identityOf, labelOfObject } from '../../model/object-kinds.js';
-import type { MemoryRef } from '../../model/pipeline.js';
+import type { SnapshotRef } from '../../model/pipeline.js';
 import { findingsOf } from '../../model/findings.js';
-import { type RestoredConfig, whyUnfit } from '../../planning/config-fitness.js';
+import { type RestoredConfig, whyUnfit } from '../../planning/preflight/config-fitness.js';
 import { type Entry, readLedger } from '../apply/ledger.js';
-import type { Context } from '../context.js';
-import { lookAt, recallWorkload } from './workload-memory.js';
+import type { Context } from '../rollout/context.js';
+import { lookAt, recallWorkload } from './workload-snapshot.js';
 
 export interface ReviewTask {
   /** The finished `apply` stages, latest first. */
-  configs: MemoryRef[];
+  configs: SnapshotRef[];
   /** The finished workloads that could go back. */
-  workloads: MemoryRef[];
+  workloads: SnapshotRef[];
 }
 
 export interface Review {
@@ -50,7 +50,7 @@ async function asItIs(api: KubeApi, { object, at = 0 }: Entry): Promise<Restored
   return { namespace, reference: `${object.kind}/${name}`, label: labelOfObject(object), keys, at };
 }
 
-async function judge(api: KubeApi, ref: MemoryRef, back: RestoredConfig[]): Promise<string | undefined> {
+async function judge(api: KubeApi, ref: SnapshotRef, back: RestoredConfig[]): Promise<string | undefined> {
   const memory = await recallWorkload(api, ref);
   // One that has been deleted since needs nothing.
   const seen =

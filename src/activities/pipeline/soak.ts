@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { error, Problem } from '../../model/findings.js';
-import type { MemoryRef } from '../../model/pipeline.js';
+import type { SnapshotRef } from '../../model/pipeline.js';
 import { formatTarget, parseTarget } from '../../model/target.js';
-import { NO_CLUES } from '../../planning/clues.js';
-import { diagnose } from '../../planning/diagnosis.js';
-import { isReady } from '../../planning/readiness.js';
-import type { Context } from '../context.js';
-import { lookAt, recallWorkload } from './workload-memory.js';
+import { NO_EVIDENCE } from '../../planning/diagnosis/evidence.js';
+import { diagnose } from '../../planning/diagnosis/index.js';
+import { isReady } from '../../planning/scaling/readiness.js';
+import type { Context } from '../rollout/context.js';
+import { lookAt, recallWorkload } from './workload-snapshot.js';
 
 export interface Soak {
-  ref: MemoryRef;
+  ref: SnapshotRef;
   /** For a stage that changed nothing, and so remembers nothing. */
   target: string;
   until: number;
@@ -25,7 +25,7 @@ export async function watchSoak({ api, signal, report }: Context, soak: Soak): P
   const target = (await recallWorkload(api, soak.ref))?.target ?? parseTarget(soak.target);
   for (;;) {
     const { observation } = await lookAt(api, namespace, target);
-    const diagnosis = diagnose(observation, NO_CLUES, Date.now());
+    const diagnosis = diagnose(observation, NO_EVIDENCE, Date.now());
     if (diagnosis?.final) throw new Problem(diagnosis.finding);
     const pods = [...observation.old, ...(observation.new ? [observation.new] : [])].flatMap((side) => side.pods);
     const [ready, { replicas }] = [pods.filter(isReady).length, observation.size];

@@ -1,7 +1,7 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
-import { readScheduler } from '../../kubernetes/schedulers/read.js';
-import { readSetup } from '../../kubernetes/schedulers/setup.js';
+import { readScheduler } from '../../scheduler/live/read.js';
+import { readSetup } from '../../scheduler/live/setup.js';
 import { error, type Finding, findingsOf, invalidInput, warning } from '../../model/findings.js';
 import { type ConfigMap, controllerOf, type Pod } from '../../model/kubernetes.js';
 import type { SchedulerReport, WeightChange } from '../../model/scheduler.js';
@@ -9,7 +9,7 @@ import type { SchedulerRequest } from '../../model/scheduler-request.js';
 import type { Target } from '../../model/target.js';
 import { convertSetup } from '../../scheduler/index.js';
 import { chooseVersions, maskKeys } from '../../scheduler/upgrade-rules.js';
-import type { Context } from '../context.js';
+import type { Context } from '../rollout/context.js';
 import { podsOf } from './outside.js';
 
 export type Location = { target: Target } | { findings: Finding[]; report?: SchedulerReport };

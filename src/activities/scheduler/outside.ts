@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeApi } from '../../kubernetes/api.js';
 import { ApiError } from '../../kubernetes/api-error.js';
-import { findSchedulerPods, type Reading, readScheduler } from '../../kubernetes/schedulers/read.js';
+import { findSchedulerPods, type Reading, readScheduler } from '../../scheduler/live/read.js';
 import { digest } from '../../model/digest.js';
 import { type Finding, invalidInput, Problem } from '../../model/findings.js';
 import type { Pod, Workload } from '../../model/kubernetes.js';
 import type { SchedulerRequest } from '../../model/scheduler-request.js';
 import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
-import { isReady } from '../../planning/readiness.js';
+import { isReady } from '../../planning/scaling/readiness.js';
 import { type Baseline, faultsOf, judgeOutsideUpgrade } from '../../scheduler/outside-upgrade.js';
-import type { Context } from '../context.js';
+import type { Context } from '../rollout/context.js';
 
 /** Longer than any step of a cluster's upgrade that leaves the scheduler alone. */
 const DEFAULT_PATIENCE_MS = 24 * 3_600_000;
@@ -59,7 +59,7 @@ export async function awaitWeights(
     } catch (thrown) {
       if (!(thrown instanceof ApiError)) throw thrown;
       // An outage may be part of the upgrade. A refusal that lasts is not.
-      if (!thrown.isPassing || thrown.status === 401) stalledMs += lastPauseMs;
+      if (!thrown.isTransient || thrown.status === 401) stalledMs += lastPauseMs;
       if (stalledMs >= patienceMs) throw new Problem(thrown.toFinding());
       report({ message: `Retrying: ${thrown.message}`, stalledMs });
       continue;

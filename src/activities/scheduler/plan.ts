@@ -1,10 +1,10 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { ApiError, unless } from '../../kubernetes/api-error.js';
 import { checkPermissions, type Permissions, reachCluster } from '../../kubernetes/cluster-check.js';
-import { missingWorkload } from '../../kubernetes/drivers/common.js';
-import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
-import { findSchedulerPods, readScheduler } from '../../kubernetes/schedulers/read.js';
-import { readSetup } from '../../kubernetes/schedulers/setup.js';
+import { missingWorkload } from '../../workloads/common.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { findSchedulerPods, readScheduler } from '../../scheduler/live/read.js';
+import { readSetup } from '../../scheduler/live/setup.js';
 import { error, type Finding, invalidInput } from '../../model/findings.js';
 import { controllerOf, type Deployment, type KubeObject } from '../../model/kubernetes.js';
 import type { SchedulerOrder } from '../../model/scheduler.js';
@@ -54,7 +54,7 @@ export async function readUpgrade(
 }
 
 /** The upgrade, and what would stop it after the pods have been replaced. */
-export async function foreseeUpgrade(api: KubeApi, subject: Subject, order: SchedulerOrder): Promise<Upgrade> {
+export async function preflightUpgrade(api: KubeApi, subject: Subject, order: SchedulerOrder): Promise<Upgrade> {
   await checkPermissions(api, subject.namespace, PERMISSIONS);
   const { canary, ...upgrade } = await readUpgrade(api, subject, order);
   const refusals = await Promise.all([
@@ -69,7 +69,7 @@ async function refusalOf(api: KubeApi, object: KubeObject, what: string): Promis
     await unless([409], api.create(object, { dryRun: true }));
     return [];
   } catch (thrown) {
-    if (!(thrown instanceof ApiError) || thrown.isPassing) throw thrown;
+    if (!(thrown instanceof ApiError) || thrown.isTransient) throw thrown;
     return [
       error('AdmissionDenied', `The API server would refuse ${what}.`, 'Change what it objects to.', [thrown.message]),
     ];

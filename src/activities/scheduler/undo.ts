@@ -1,8 +1,8 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
-import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
-import { driverFor } from '../../kubernetes/drivers/index.js';
-import { type LiveSetup, readSetup } from '../../kubernetes/schedulers/setup.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { driverFor } from '../../workloads/index.js';
+import { type LiveSetup, readSetup } from '../../scheduler/live/setup.js';
 import { type Finding, findingsOf } from '../../model/findings.js';
 import type { Deployment, PodTemplate } from '../../model/kubernetes.js';
 import { checkGoingBack } from '../../scheduler/going-back.js';

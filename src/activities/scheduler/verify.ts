@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../kubernetes/api-error.js';
-import { make, remove } from '../../kubernetes/made.js';
-import { readLog } from '../../kubernetes/schedulers/log.js';
-import { findSchedulerPods, readScheduler } from '../../kubernetes/schedulers/read.js';
-import { readSetup } from '../../kubernetes/schedulers/setup.js';
+import { make, remove } from '../../lock/made.js';
+import { readLog } from '../../scheduler/live/log.js';
+import { findSchedulerPods, readScheduler } from '../../scheduler/live/read.js';
+import { readSetup } from '../../scheduler/live/setup.js';
 import { formatDuration } from '../../model/duration.js';
 import { error, type Finding, Problem, warning } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
@@ -15,10 +15,10 @@ import { inspectSetup, minorOfImage } from '../../scheduler/index.js';
 import { faultsOf } from '../../scheduler/outside-upgrade.js';
 import { schedulerContainer } from '../../scheduler/pod-setup.js';
 import { asExpectation, sideOf } from '../../scheduler/upgrade.js';
-import { type Context, type OpenSession, type Turn, withSession } from '../context.js';
-import { observeWatched } from '../observe.js';
+import { type Context, type OpenSession, type FencingToken, withSession } from '../rollout/context.js';
+import { observeWatched } from '../rollout/observe.js';
 
-export interface Verification extends Turn {
+export interface Verification extends FencingToken {
   direction: Direction;
   expect?: Weights;
   patienceMs: number;

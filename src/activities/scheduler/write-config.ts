@@ -1,16 +1,19 @@
-import type { TimedRequest } from '../../kubernetes/drivers/driver.js';
-import { Superseded } from '../../kubernetes/interruptions.js';
-import { make } from '../../kubernetes/made.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { Superseded } from '../../lock/interruptions.js';
+import { make } from '../../lock/made.js';
 import { templateDigest } from '../../manifests/change.js';
 import { editContainer } from '../../manifests/container-edit.js';
 import { sameValue } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
 import type { ConfigMap, Deployment } from '../../model/kubernetes.js';
-import { type Context, type Turn, withSession } from '../context.js';
+import { type Context, type FencingToken, withSession } from '../rollout/context.js';
 import { readUpgrade } from './plan.js';
 
 /** The file may hold keys, so it is converted again here, and travels in neither the history nor the lock. */
-export function writeSchedulerConfig(context: Context, task: Turn & { request: TimedRequest }): Promise<object> {
+export function writeSchedulerConfig(
+  context: Context,
+  task: FencingToken & { request: TimedRequest },
+): Promise<object> {
   return withSession(context, task, async ({ fence, record }) => {
     const { edit } = record.resolution.scheduler ?? {};
     const template = (await fence.live.get<Deployment>('Deployment', task.lock.target.name))?.spec.template ?? {};

@@ -1,14 +1,14 @@
 import { formatDuration } from '../../model/duration.js';
 import { DEFAULT_JOB_TIMEOUT_MS, type Hook, HOOK_CONTAINER, hookExit } from '../../model/hooks.js';
 import type { Pod } from '../../model/kubernetes.js';
-import type { Clues } from '../clues.js';
-import { diagnosePod } from '../diagnosis.js';
+import type { Evidence } from '../diagnosis/evidence.js';
+import { diagnosePod } from '../diagnosis/index.js';
 import type { HookClock } from '../hooks.js';
-import { isTerminating } from '../readiness.js';
+import { isTerminating } from '../scaling/readiness.js';
 import { conclusive, inconclusive, type Reading } from './reading.js';
 
 /** `undefined` while the pod has more to do. */
-export function judgeJob(pod: Pod, job: Hook, clock: HookClock, clues: Clues): Reading | undefined {
+export function judgeJob(pod: Pod, job: Hook, clock: HookClock, gathered: Evidence): Reading | undefined {
   const { name, namespace = '' } = pod.metadata;
   const { timeout = DEFAULT_JOB_TIMEOUT_MS } = job;
   const exitCode = hookExit(pod)?.exitCode;
@@ -22,7 +22,7 @@ export function judgeJob(pod: Pod, job: Hook, clock: HookClock, clues: Clues): R
   }
   if (pod.status?.phase === 'Failed')
     return inconclusive(`Pod ${name} ended before its command did: ${pod.status.reason ?? 'no reason is given'}.`);
-  if (pod.status?.phase !== 'Running') return judgeUnstarted(pod, job, clock, clues);
+  if (pod.status?.phase !== 'Running') return judgeUnstarted(pod, job, clock, gathered);
 
   const startedAt = pod.status.containerStatuses?.find((status) => status.name === HOOK_CONTAINER)?.state?.running
     ?.startedAt;
@@ -43,8 +43,8 @@ function wasDisrupted(pod: Pod): boolean {
   );
 }
 
-function judgeUnstarted(pod: Pod, job: Hook, clock: HookClock, clues: Clues): Reading | undefined {
-  const { finding, final } = diagnosePod(pod, { now: clock.now, clues, spec: pod.spec, peers: [], old: [] });
+function judgeUnstarted(pod: Pod, job: Hook, clock: HookClock, gathered: Evidence): Reading | undefined {
+  const { finding, final } = diagnosePod(pod, { now: clock.now, gathered, spec: pod.spec, peers: [], old: [] });
   const limitMs = Math.min(job.timeout ?? DEFAULT_JOB_TIMEOUT_MS, clock.progressDeadlineMs);
   if (!final && clock.elapsedMs <= limitMs) return undefined;
   const message = `The job did not start${final ? '' : ` in ${formatDuration(limitMs)}`}. ${finding.message}`;

@@ -1,6 +1,6 @@
 import type { Finding } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { isActive, isReady } from '../readiness.js';
+import { isActive, isReady } from '../scaling/readiness.js';
 
 /** The places of a StatefulSet or a DaemonSet, which are its ordinals or its nodes, on the way to one version. */
 export interface Lineup {

@@ -2,7 +2,7 @@ import { error, type Finding, warning } from '../../model/findings.js';
 import type { DaemonSet } from '../../model/in-place.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { count } from '../../model/wording.js';
-import { hasEnded } from '../readiness.js';
+import { hasEnded } from '../scaling/readiness.js';
 import { type IsNew, type Lineup, unreadyFirst } from './lineup.js';
 
 const MOST_NAMED = 10;

@@ -1,7 +1,7 @@
 import { error, type Finding } from '../../model/findings.js';
 import { REVISION_LABEL, type StatefulSet } from '../../model/in-place.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { isActive, isReady } from '../readiness.js';
+import { isActive, isReady } from '../scaling/readiness.js';
 import { type IsNew, type Lineup, unreadyFirst } from './lineup.js';
 import type { Ordinals } from './posture.js';
 

@@ -1,5 +1,5 @@
 import type { Pod } from '../../model/kubernetes.js';
-import { isActive, isReady } from '../readiness.js';
+import { isActive, isReady } from '../scaling/readiness.js';
 import type { Lineup } from './lineup.js';
 
 /** No ordinal is this high, so every pod that is made has `status.currentRevision`, and none is replaced. */

@@ -1,11 +1,11 @@
 import { error, type Finding, invalidInput, problem } from '../../model/findings.js';
 import type { Amount } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
-import type { Survey } from '../admission.js';
-import { isZero, type PaceSettings } from '../pace.js';
+import type { WorkloadFacts } from '../preflight/request.js';
+import { isZero, type PaceSettings } from '../scaling/pace.js';
 import { describeDownNodes, leftOutNodes } from './nodes.js';
 
-/** What a survey adds for a kind that has no surge, because a new pod takes an old one's name or node. */
+/** What the facts of a workload gain for a kind that has no surge, because a new pod takes an old one's name or node. */
 export interface InPlace {
   kind: string;
   /** Its places are nodes. */
@@ -19,12 +19,12 @@ export interface InPlace {
 /** Refuses what such a kind cannot honour, and takes what dead nodes have used out of `maxUnavailable`. */
 export function settleInPlace<T extends PaceSettings>(
   settings: T,
-  survey: Survey,
+  facts: WorkloadFacts,
 ): { settings: T; findings: Finding[] } {
-  const { inPlace, replacesPods, strategy } = survey;
+  const { inPlace, replacesPods, strategy } = facts;
   if (!inPlace || !replacesPods || strategy.type !== 'rolling') return { settings, findings: [] };
   checkNoSurge(settings, inPlace.kind);
-  checkRoom(settings, survey, inPlace.kind);
+  checkRoom(settings, facts, inPlace.kind);
 
   const byOtherMeans = settings.updatePercent !== undefined || settings.minimumReplicas !== undefined;
   const amount = settings.maxUnavailable ?? (byOtherMeans ? undefined : strategy.maxUnavailable);
@@ -37,7 +37,7 @@ export function settleInPlace<T extends PaceSettings>(
   }
   if (!inPlace.perNode) return { settings, findings: [] };
   const down = inPlace.downNodes.length;
-  const budget = nodeBudget(amount, survey.size.replicas + down);
+  const budget = nodeBudget(amount, facts.size.replicas + down);
   return {
     settings:
       settings.updatePercent === undefined ? { ...settings, maxUnavailable: Math.max(1, budget - down) } : settings,
@@ -71,7 +71,7 @@ function checkNoSurge({ strategy, maxSurge = 0, updatePercent = -1 }: PaceSettin
 }
 
 /** The smaller size counts, because a rollback has to keep the minimum too. */
-function checkRoom({ minimumReplicas = 0 }: PaceSettings, { size, sizeNow }: Survey, kind: string): void {
+function checkRoom({ minimumReplicas = 0 }: PaceSettings, { size, sizeNow }: WorkloadFacts, kind: string): void {
   const least = Math.min(size.replicas, sizeNow);
   if (minimumReplicas === 0 || minimumReplicas < least) return;
   throw problem(

@@ -1,7 +1,7 @@
 import { error, type Finding, warning } from '../../model/findings.js';
 import { containersOf, controllerOf, type KubeObject, type PodTemplate } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
-import { hasEnded, isActive } from '../readiness.js';
+import { hasEnded, isActive } from '../scaling/readiness.js';
 import { selects } from './selectors.js';
 import type { ClusterNode, Situation } from './situation.js';
 

@@ -2,7 +2,7 @@ import { error, type Finding, info, warning } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
 import type { Amount, Bounds, Pace } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
-import { isActive, isReady } from '../readiness.js';
+import { isActive, isReady } from '../scaling/readiness.js';
 import { selects } from './selectors.js';
 import type { Budget } from './situation.js';
 

@@ -1,6 +1,6 @@
 import type { Bounds, Plan, Sizes } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
-import { isActive, isReady } from '../readiness.js';
+import { isActive, isReady } from '../scaling/readiness.js';
 import type { Situation } from './situation.js';
 
 /** Whether this many old and new pods can exist together. */

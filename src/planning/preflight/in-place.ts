@@ -1,6 +1,6 @@
 import { error, type Finding, warning } from '../../model/findings.js';
 import { count } from '../../model/wording.js';
-import { isActive } from '../readiness.js';
+import { isActive } from '../scaling/readiness.js';
 import { Room } from './room.js';
 import { exclusion } from './selectors.js';
 import type { ClusterNode, Situation } from './situation.js';

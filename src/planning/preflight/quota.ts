@@ -2,7 +2,7 @@ import { error, type Finding, warning } from '../../model/findings.js';
 import { sum } from '../../model/json.js';
 import type { Pod } from '../../model/kubernetes.js';
 import type { Sizes } from '../../model/plan.js';
-import { hasEnded, isActive } from '../readiness.js';
+import { hasEnded, isActive } from '../scaling/readiness.js';
 import { checkpoints, describeFloor, type Fits, oldPodsThatStay, type Outlook, remedyFor } from './checkpoints.js';
 import { amountsOf, formatQuantity, parseAmounts, withDefaults } from './pod-needs.js';
 import { requiredTerms, selects } from './selectors.js';

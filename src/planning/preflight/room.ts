@@ -1,6 +1,6 @@
 import { sum } from '../../model/json.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { isActive } from '../readiness.js';
+import { isActive } from '../scaling/readiness.js';
 import type { Fits, Outlook } from './checkpoints.js';
 import { type Amounts, add, amountsOf, hostPortsOf, parseAmounts, sharedHostPort, total } from './pod-needs.js';
 import { exclusion, keysThatSeparate, requiredTerms, termSelects } from './selectors.js';

@@ -1,7 +1,7 @@
 import { error, type Finding, type FindingCode, warning } from '../../model/findings.js';
 import type { Sizes } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
-import { isActive } from '../readiness.js';
+import { isActive } from '../scaling/readiness.js';
 import { describeFloor, type Fits, firstMisfit, type Outlook, remedyFor } from './checkpoints.js';
 import { hostPortsOf, sharedHostPort } from './pod-needs.js';
 import { groupBy, type Ignoring, Room } from './room.js';

@@ -1,6 +1,6 @@
 import { error, type Finding, warning } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { isActive } from '../readiness.js';
+import { isActive } from '../scaling/readiness.js';
 import { describeFloor, firstMisfit } from './checkpoints.js';
 import type { Room } from './room.js';
 import type { Situation } from './situation.js';

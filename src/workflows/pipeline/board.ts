@@ -1,10 +1,10 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { Finding } from '../../model/findings.js';
 import type { JsonObject } from '../../model/json.js';
-import { beyondUndo, type Slot } from '../../model/ordering.js';
+import { beyondUndo, type Slot } from '../../pipeline/ordering.js';
 import {
   childInput,
-  type MemoryRef,
+  type SnapshotRef,
   mergeOver,
   type Pipeline,
   type StageSpec,
@@ -12,8 +12,8 @@ import {
 } from '../../model/pipeline.js';
 import type { Result } from '../../model/result.js';
 import type { Sender, WorkflowRef } from '../../model/workflow-contract.js';
-import type { Journal } from '../journal.js';
-import type { Steering } from '../steering.js';
+import type { Journal } from '../shared/journal.js';
+import type { Steering } from '../shared/steering.js';
 
 /** One stage on one cluster. */
 export interface Unit extends Slot, Pick<StageStatus, 'cluster' | 'outcome' | 'message'> {
@@ -25,9 +25,9 @@ export interface Unit extends Slot, Pick<StageStatus, 'cluster' | 'outcome' | 'm
   /** Of its latest try. */
   key?: string;
   /** The memory of each try, to forget at the end. */
-  memories: MemoryRef[];
+  memories: SnapshotRef[];
   /** Those of the tries that are in effect. After a failed soak and a corrected retry, there are two. */
-  effects: MemoryRef[];
+  effects: SnapshotRef[];
   /** From the plan, and then from its latest try. A stage that only verifies has no target. */
   namespace?: string;
   target?: string;
@@ -38,7 +38,7 @@ export interface Unit extends Slot, Pick<StageStatus, 'cluster' | 'outcome' | 'm
   /** How a try left something behind that no undo takes back. */
   stranded?: string;
   /** The tries that did so, and that an abort will try to take back. */
-  halfDone?: MemoryRef[];
+  halfDone?: SnapshotRef[];
   /** The objects of an `apply` stage that a rollback has put back, and that it has to write again. */
   again?: string[];
   /** It could not go back along with its configuration, which is not tried twice. */
@@ -201,11 +201,11 @@ export class Board {
   }
 
   /** What has changed the configuration since the version that a unit would go back to, latest first. */
-  configsFor(unit: Unit): MemoryRef[] {
+  configsFor(unit: Unit): SnapshotRef[] {
     return this.configsOn(unit.cluster, Math.max(0, ...this.rivalsOf(unit).map(({ finishedAt = 0 }) => finishedAt)));
   }
 
-  configsOn(place: string, since = 0): MemoryRef[] {
+  configsOn(place: string, since = 0): SnapshotRef[] {
     const staying = beyondUndo(this.state.stages);
     return this.state.stages
       .filter(({ spec }) => spec.type === 'apply' && !staying.has(spec.name))

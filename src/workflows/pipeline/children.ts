@@ -9,10 +9,10 @@ import {
 } from '@temporalio/workflow';
 import { error, isError } from '../../model/findings.js';
 import { isObject, valueAt } from '../../model/json.js';
-import type { Errand, StageType } from '../../model/pipeline.js';
+import type { ParentContext, StageType } from '../../model/pipeline.js';
 import type { Result } from '../../model/result.js';
 import { type SignalName, taskQueueOf, type WorkflowRef } from '../../model/workflow-contract.js';
-import { call } from '../calls.js';
+import { call } from '../shared/calls.js';
 import type { Board, Unit } from './board.js';
 
 export type Ending = Pick<Result, 'outcome' | 'message' | 'findings'> & Partial<Result>;
@@ -27,7 +27,7 @@ export interface Order {
   type: StageType;
   workflowId: string;
   input: unknown;
-  errand: Errand;
+  errand: ParentContext;
 }
 
 /** A child outlives this run, so that continuing as new does not end it. */

@@ -2,8 +2,8 @@ import { defineSignal, setHandler } from '@temporalio/workflow';
 import { DECISION_KEY } from '../../model/approvals.js';
 import { isObject, type JsonObject } from '../../model/json.js';
 import { LARGEST_STATE_BYTES } from '../../model/pipeline.js';
-import { vetRetry } from '../calls.js';
-import { describeSender, readSender } from '../sender.js';
+import { vetRetry } from '../shared/calls.js';
+import { describeSender, readSender } from '../shared/sender.js';
 import type { Board, Unit } from './board.js';
 
 /** `retry` and `skip`. Each is answered, and neither is kept for a stage that fails later. */

@@ -1,10 +1,10 @@
 import { sleep } from '@temporalio/workflow';
 import { error, type Finding, isError } from '../../model/findings.js';
-import { currentWave, dueStages, nextToStart } from '../../model/ordering.js';
+import { currentWave, dueStages, nextToStart } from '../../pipeline/ordering.js';
 import { fieldsHandedTo } from '../../model/pipeline.js';
-import { call, findOpening } from '../calls.js';
-import { unless } from '../steering.js';
-import { asStop } from '../stops.js';
+import { call, findOpening } from '../shared/calls.js';
+import { unless } from '../shared/steering.js';
+import { asStop } from '../shared/stops.js';
 import { type Board, retrySuffix, type StageRun, type Unit } from './board.js';
 import { type Ending, isGood, rejoin, runChild, signalChild, summaryOf } from './children.js';
 import { abortChild, beginUndo } from './undo.js';

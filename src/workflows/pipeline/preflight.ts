@@ -2,8 +2,8 @@ import { ActivityFailure, TimeoutFailure } from '@temporalio/workflow';
 import { error, type Finding, isError } from '../../model/findings.js';
 import type { Scope } from '../../model/pipeline.js';
 import { taskQueueOf } from '../../model/workflow-contract.js';
-import { call, findOpening } from '../calls.js';
-import { asStop } from '../stops.js';
+import { call, findOpening } from '../shared/calls.js';
+import { asStop } from '../shared/stops.js';
 import { type Board, isTooLongAnId, LONGEST_CHILD_ID, type Unit } from './board.js';
 
 export interface Preflight {

@@ -1,8 +1,8 @@
 import type { Review as Reviewed } from '../../activities/pipeline/review.js';
 import { type Finding, warning } from '../../model/findings.js';
-import { beyondUndo } from '../../model/ordering.js';
-import { call } from '../calls.js';
-import { asStop } from '../stops.js';
+import { beyondUndo } from '../../pipeline/ordering.js';
+import { call } from '../shared/calls.js';
+import { asStop } from '../shared/stops.js';
 import type { Board, Unit } from './board.js';
 import type { Undo } from './undo.js';
 

@@ -1,4 +1,4 @@
-import { isFinished } from '../../model/ordering.js';
+import { isFinished } from '../../pipeline/ordering.js';
 import type { WaitingFor } from '../../model/result.js';
 import type { Board, Unit } from './board.js';
 

@@ -1,9 +1,9 @@
 import { error, type Finding, isError } from '../../model/findings.js';
 import type { JsonObject } from '../../model/json.js';
-import { nextToUndo, roomLeft } from '../../model/ordering.js';
-import { call } from '../calls.js';
-import type { Conclusion } from '../run.js';
-import { asStop } from '../stops.js';
+import { nextToUndo, roomLeft } from '../../pipeline/ordering.js';
+import { call } from '../shared/calls.js';
+import type { Conclusion } from '../shared/run.js';
+import { asStop } from '../shared/stops.js';
 import { type Board, isTooLongAnId, shareWorkload, type Unit } from './board.js';
 import { type Ending, isGood, rejoin, runChild, signalChild, summaryOf } from './children.js';
 

@@ -1,0 +1,151 @@
+import { type Finding, Problem, warning } from '../../model/findings.js';
+import type { Bounds, Direction, Plan } from '../../model/plan.js';
+import type { Halt } from '../../model/steps.js';
+import { count } from '../../model/wording.js';
+import { boundsForRollback, resolveBounds, surgeOf } from '../../planning/scaling/bounds.js';
+import { boundsUpTo } from '../../planning/scaling/halts.js';
+import { changedImages } from '../../planning/diagnosis/image-ids.js';
+import { type Names, namesOf, type Observation, sizesOf } from '../../planning/scaling/observation.js';
+import { planSteps } from '../../planning/scaling/steps.js';
+import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
+import { deadlineFinding, type Goal, judge, type Verdict, waitingMessage } from '../../planning/scaling/verdict.js';
+import { type Context, type OpenSession, type FencingToken, withSession } from './context.js';
+import { EvidenceReader } from '../shared/evidence.js';
+import { observe, observeWatched } from './observe.js';
+import { HaltKeeper } from './put-back.js';
+import { Scaler } from './scaler.js';
+import { StallClock } from './stall-clock.js';
+import { remarkOnSuccess } from './success-remarks.js';
+
+export interface Advance extends FencingToken {
+  direction: Direction;
+  bounds: Bounds;
+  goal: Goal;
+  halt?: Halt;
+}
+
+export interface Advanced {
+  names: Names;
+  findings: Finding[];
+  /** The workload's size was changed from outside, and this is the way on from here. */
+  replanned?: Plan;
+}
+
+/** Deadlines depend on the time, which no watch announces. So does readiness, while a pod is proving itself. */
+const TICK_MS = 1000;
+const SHORT_TICK_MS = 250;
+/** A pod on a dead node never finishes shutting down. That is no reason to fail a rollout that is otherwise done. */
+const LINGER_MS = 30_000;
+
+/** Waits until a move within the bounds is possible and makes it, as often as it takes to reach the goal. */
+export function advance(context: Context, task: Advance): Promise<Advanced> {
+  return withSession(context, task, async (session) => {
+    const { settleMs, progressDeadlineMs } = session.record.timing;
+    // The earlier version has already shown that it runs.
+    const terms = {
+      ...task,
+      settleMs: task.direction === 'forward' ? settleMs : 0,
+      canRollBack: session.record.canRollBack,
+    };
+    const clock = new StallClock(context.earlier);
+    const evidenceReader = new EvidenceReader(session.fence);
+    const scaler = new Scaler(session);
+    const keeper = new HaltKeeper(session, task.halt);
+
+    for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
+      let observation = await keeper.keep(await observeWatched(session, task.direction));
+      let verdict = judge(observation, terms, Date.now(), evidenceReader.gathered);
+      const overdue = verdict.kind === 'wait' && clock.tick(verdict) >= patience(verdict, progressDeadlineMs);
+      if (overdue || verdict.kind === 'failed')
+        await evidenceReader.gather(unhealthyIn(observation, evidenceReader.gathered, Date.now(), true));
+      if (overdue || conflicts > 2 || observation.repairs?.length || needsFreshRead(verdict, task)) {
+        observation = await keeper.keep(await observe(session, session.fence.live, task.direction));
+        verdict = judge(observation, terms, Date.now(), evidenceReader.gathered);
+      }
+      tickMs = verdict.kind === 'wait' && verdict.probationMs === 0 ? TICK_MS : SHORT_TICK_MS;
+      const advanced = {
+        names: namesOf(observation),
+        findings:
+          task.goal.until === 'whole'
+            ? [...changedImages(observation.new?.pods ?? []), ...(observation.remarks ?? []), ...keeper.findings]
+            : keeper.findings,
+      };
+
+      const arrive = async (...more: Finding[]): Promise<Advanced> => {
+        const isLast = task.direction === 'forward' && task.goal.until === 'whole' && !task.halt;
+        const remarks = isLast ? await remarkOnSuccess(session, observation) : [];
+        return { ...advanced, findings: [...advanced.findings, ...more, ...remarks] };
+      };
+
+      switch (verdict.kind) {
+        case 'reached':
+          return arrive();
+        case 'resized':
+          return { ...advanced, replanned: replan(session, observation, task.direction) };
+        case 'failed':
+          throw new Problem(evidenceReader.qualify(verdict.finding));
+        case 'limit':
+          await session.driver.limitSurge?.(
+            session,
+            verdict.ceiling - (observation.ownSize ?? observation.size).replicas,
+          );
+          break;
+        case 'scale':
+          if (task.direction === 'forward' && scaler.shouldGiveWay(verdict.resizes)) break;
+          conflicts = (await scaler.scale(verdict.resizes, {
+            ...task.bounds,
+            ...observation.ownSize,
+            maxTotal: observation.ceiling ?? task.bounds.maxTotal,
+          }))
+            ? 0
+            : conflicts + 1;
+          if (conflicts === 0) clock.restart();
+          break;
+        case 'wait':
+          conflicts = 0;
+          if (overdue && clock.tick(verdict) >= patience(verdict, progressDeadlineMs)) {
+            if (verdict.lingering) return arrive(lingeringFinding(verdict.lingering, verdict.cause));
+            throw new Problem(evidenceReader.qualify(deadlineFinding(verdict, progressDeadlineMs)));
+          }
+          context.report({ message: waitingMessage(verdict), ...clock.reading() });
+          evidenceReader.follow(() => unhealthyIn(observation, evidenceReader.gathered, Date.now(), false));
+          for (const repair of observation.repairs ?? []) await session.fence.write(repair);
+          await evidenceReader.nudge(observation.new?.controller);
+      }
+    }
+  });
+}
+
+function patience({ lingering, probationMs }: Verdict & { kind: 'wait' }, deadlineMs: number): number {
+  return lingering ? Math.min(LINGER_MS, deadlineMs) : deadlineMs + probationMs;
+}
+
+/** A watch is quick, but a verdict that ends the rollout, or a step after a delay, rests on the API server's word. */
+function needsFreshRead({ kind }: Verdict, { goal, bounds }: Advance): boolean {
+  if (kind === 'reached') return goal.until === 'whole' || goal.until === 'drained';
+  return kind === 'scale' ? bounds.wholeSteps : kind !== 'wait';
+}
+
+/** The plan from where things stand. A workload that grows itself keeps the surge that it was given, unless that can be steered. */
+export function replan({ record }: OpenSession, observation: Observation, direction: Direction): Plan {
+  const { growsItself, ceiling, ownSize: size = observation.size } = observation;
+  const sameTotal = size.replicas + size.keepOld === record.bounds.replicas + record.bounds.keepOld;
+  const surge = (growsItself && ceiling === undefined) || sameTotal ? surgeOf(record.bounds) : undefined;
+  const own = (direction === 'back' && !observation.inPlace ? boundsForRollback : resolveBounds)(
+    record.pace,
+    size,
+    surge,
+  );
+  const bounds = boundsUpTo(own, observation.size);
+  return planSteps(sizesOf(observation), bounds, { underWay: direction === 'forward' });
+}
+
+function lingeringFinding(pods: string[], cause: Finding | undefined): Finding {
+  if (cause?.code === 'NodeDown') return { ...cause, severity: 'warning' };
+  return warning(
+    'SlowTermination',
+    `${count(pods.length, 'replaced pod')} had not finished shutting down when the rollout ended.`,
+    'If that lasts beyond the grace period, look at their nodes and finalizers.',
+    pods.slice(0, 10),
+  );
+}

@@ -1,0 +1,164 @@
+import { ApiError } from '../../kubernetes/api-error.js';
+import { stopCheckPods } from './check-pods.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { stopHookPods } from './hook-pods.js';
+import { deleteLock, type Ending, findLock } from '../../lock/lease.js';
+import { removeMade } from '../../lock/made.js';
+import type { Kind } from '../../kubernetes/resources.js';
+import { liveSource } from '../../kubernetes/source.js';
+import { type Finding, Problem } from '../../model/findings.js';
+import type { Controller } from '../../model/kubernetes.js';
+import type { Direction, Plan } from '../../model/plan.js';
+import type { Halt } from '../../model/steps.js';
+import { upTo } from '../../planning/scaling/halts.js';
+import { hasCaughtUp, type Names, namesOf } from '../../planning/scaling/observation.js';
+import { servicesOf } from '../../traffic/service-selector/pins.js';
+import { replan } from './advance.js';
+import { announce, type Notice } from './announce.js';
+import { type Context, type OpenSession, type FencingToken, withSession } from './context.js';
+import { widenForRestamp } from '../../traffic/service-selector/keep.js';
+import { observe, observeWatched } from './observe.js';
+import { rememberStamp } from '../pipeline/workload-snapshot.js';
+import { noteRejections } from './rejections.js';
+import { withResolution } from './resolve-request.js';
+import { keepStand, leaveStand, type Place, takeStand } from './stand.js';
+import { returnTraffic, unpinServices } from '../../traffic/service-selector/index.js';
+import { turnBack } from './way-back.js';
+
+export interface Course {
+  plan: Plan;
+  names: Names;
+}
+
+/** The name is only for the history's sake, so a slow controller does not hold the rollout up for long. */
+const NAME_WAIT_MS = 1500;
+
+/** Stops every earlier attempt that is about to write. */
+export async function fenceOff({ fence, driver, record }: OpenSession): Promise<void> {
+  for (const { kind, metadata } of await driver.writable(fence.live, record.state)) {
+    await fence.update(kind as Kind, metadata.name, (object) => object);
+  }
+  for (const name of servicesOf(record.resolution.pins)) await fence.update('Service', name, (object) => object);
+}
+
+/** Before a change of direction: a controller that is still deleting pods would be counted on for them. */
+async function comeToRest(session: OpenSession): Promise<void> {
+  await fenceOff(session);
+  const { driver, record, fence } = session;
+  await session.briefly(async (watched) => {
+    // Read through the watch as well, so that its changes end the wait.
+    await driver.writable(watched, record.state);
+    const objects = await driver.writable(fence.live, record.state);
+    return objects
+      .filter(({ kind }) => kind.startsWith('Replica'))
+      .every((object) => hasCaughtUp(object as Controller));
+  });
+}
+
+/** What an earlier attempt creates between two reads of this one looks like someone else's. It creates two objects at most. */
+async function despiteLateCreations(work: () => Promise<void>, left = 2): Promise<void> {
+  try {
+    await work();
+  } catch (thrown) {
+    if (left === 0 || !(thrown instanceof Problem)) throw thrown;
+    await despiteLateCreations(work, left - 1);
+  }
+}
+
+export function begin(
+  context: Context,
+  task: FencingToken & { request: TimedRequest; cause: string },
+): Promise<{ names: Names }> {
+  return withSession(context, task, async (session) => {
+    if (task.lock.epoch > 1) await comeToRest(session);
+    await stopHookPods(session, { sparingOwn: true });
+    await stopCheckPods(session, { sparingOwn: true });
+    const request = await withResolution(context.api, task.request, session.record.resolution);
+    await despiteLateCreations(() => session.driver.begin(session, { ...request, cause: task.cause }));
+    const { errand, namespace } = request;
+    if (errand && !errand.undo) await rememberStamp(context.api, { namespace, key: errand.key });
+    await announce(session, { reason: 'RolloutStarted', message: task.cause });
+    for (const deadline = Date.now() + NAME_WAIT_MS; ; await session.view.changed(100)) {
+      const observation = await observeWatched(session, 'forward');
+      if (observation.new || Date.now() > deadline)
+        return { names: { ...namesOf(observation), old: session.record.oldName } };
+    }
+  });
+}
+
+/** Makes the workload head in a direction, and plans the way from where it stands. */
+export function setCourse(
+  context: Context,
+  task: FencingToken & { direction: Direction; notice?: Notice },
+): Promise<Course> {
+  return withSession(context, task, async (session) => {
+    if (task.direction === 'back') await returnTraffic(session);
+    await stopHookPods(session);
+    await stopCheckPods(session, { sparingOwn: task.direction === 'forward' });
+    await comeToRest(session);
+    // Again, now that no earlier attempt can switch a Service.
+    if (task.direction === 'back') await returnTraffic(session);
+    await (task.direction === 'back' ? turnBack(session) : session.driver.unpark?.(session));
+    if (task.direction === 'back') await widenForRestamp(session);
+    await announce(session, task.notice);
+    const observation = await observe(session, session.fence.live, task.direction);
+    return { plan: replan(session, observation, task.direction), names: namesOf(observation) };
+  });
+}
+
+/** Plans the way from where the pods stand to a halt, or to the end. */
+export function planLeg(context: Context, task: FencingToken & { halt?: Halt }): Promise<Course> {
+  return withSession(context, task, async (session) => {
+    const observation = upTo(task.halt, await observe(session, session.fence.live, 'forward'), session.record.start);
+    return { plan: replan(session, observation, 'forward'), names: namesOf(observation) };
+  });
+}
+
+export function park(context: Context, task: FencingToken & Place): Promise<{ findings?: Finding[] }> {
+  return withSession(context, task, async (session) => {
+    await fenceOff(session);
+    await session.driver.park?.(session);
+    // The watch that follows reports any fault.
+    const observation = await observe(session, session.fence.live, 'forward').catch((thrown: unknown) => {
+      if (thrown instanceof ApiError) throw thrown;
+    });
+    if (!observation) return {};
+    await takeStand(session, task, observation);
+    // At once, so that a StatefulSet is guarded by the time that its gate is shown.
+    return { findings: (await keepStand(session, observation)).findings };
+  });
+}
+
+export function unpark(context: Context, task: FencingToken): Promise<object> {
+  return withSession(context, task, async (session) => {
+    await leaveStand(session);
+    // The watch may have been putting pods back.
+    await fenceOff(session);
+    await session.driver.unpark?.(session);
+    return {};
+  });
+}
+
+export function release(
+  context: Context,
+  task: FencingToken & { ending: Ending; notice?: Notice },
+): Promise<{ findings: Finding[] }> {
+  return withSession(context, task, async (session) => {
+    await stopHookPods(session);
+    await stopCheckPods(session);
+    await announce(session, task.notice);
+    await unpinServices(session);
+    const ending = session.record.ending ?? task.ending;
+    await noteRejections(session, ending);
+    const findings = await session.driver.restore(session, ending);
+    await removeMade(session.fence, session.record.made ?? []);
+    return { findings };
+  });
+}
+
+/** Apart from `release`, because here a lock that has gone means done, and there it means overtaken. */
+export async function unlock({ api }: Context, { lock: ref }: FencingToken): Promise<object> {
+  const lock = await findLock(liveSource(api, ref.namespace), ref.target);
+  if (lock?.record.id === ref.id && lock.record.epoch === ref.epoch) await deleteLock(api, lock);
+  return {};
+}

@@ -1,0 +1,56 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { driverFor } from '../../workloads/index.js';
+import { unless } from '../../kubernetes/api-error.js';
+import { BusyWithPod } from '../../lock/interruptions.js';
+import { describeOwner, findLock } from '../../lock/lease.js';
+import { liveSource } from '../../kubernetes/source.js';
+import { error, type Finding, findingsOf, overrule, warning } from '../../model/findings.js';
+import { NO_PLAN, type PlanReport } from '../../model/plan.js';
+import { formatTarget } from '../../model/target.js';
+import { runPreflight } from './preflight.js';
+import { untested } from './success-remarks.js';
+
+/** What a rollout would do. It needs no Temporal, and so cannot tell whether a lock's owner is still running. */
+export async function reportPlan(
+  api: KubeApi,
+  request: TimedRequest,
+): Promise<{ report: PlanReport; findings: Finding[] }> {
+  const { namespace, target } = request;
+  const lock = (await unless([403], findLock(liveSource(api, namespace), target)))?.record;
+  const busy =
+    lock &&
+    warning(
+      'Busy',
+      `${formatTarget(target)} is locked by ${describeOwner(lock.owner)}. This is the plan for taking over from it.`,
+      'If it is still running, set onConflict.',
+    );
+  const inherited = lock && driverFor(lock.targets[0]) === driverFor(target) ? lock : undefined;
+  try {
+    const { proposal, admission, staging, resolution, change, findings } = await runPreflight(
+      api,
+      { ...request, dryRun: true },
+      inherited,
+    );
+    const { bounds, start } = admission.plan;
+    const report = {
+      unchanged: proposal.unchanged && !lock,
+      change,
+      replicas: bounds.replicas,
+      minAvailable: bounds.minAvailable,
+      maxTotal: bounds.maxTotal,
+      start,
+      steps: staging.steps.map((step) => ({ old: step.old, new: step.new })),
+      course: staging.report,
+      hooks: Object.keys(admission.hooks),
+      verifyForMs: admission.timing.verifyForMs,
+      scheduler: resolution.scheduler?.report,
+    };
+    findings.push(...untested(change, bounds.replicas));
+    return { report, findings: [...(request.force ? overrule(findings) : findings), ...(busy ? [busy] : [])] };
+  } catch (thrown) {
+    if (thrown instanceof BusyWithPod)
+      return { report: NO_PLAN, findings: [error('Busy', thrown.message, 'Try again later.')] };
+    return { report: NO_PLAN, findings: findingsOf(thrown) };
+  }
+}

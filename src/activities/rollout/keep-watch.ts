@@ -1,0 +1,104 @@
+import { formatDuration } from '../../model/duration.js';
+import { error, type Finding, Problem } from '../../model/findings.js';
+import type { Size } from '../../model/plan.js';
+import type { Halt } from '../../model/steps.js';
+import { NO_EVIDENCE } from '../../planning/diagnosis/evidence.js';
+import { diagnose } from '../../planning/diagnosis/index.js';
+import { upTo } from '../../planning/scaling/halts.js';
+import { type Observation, sizesOf } from '../../planning/scaling/observation.js';
+import { isActive, isReady } from '../../planning/scaling/readiness.js';
+import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
+import { type Context, type FencingToken, withSession } from './context.js';
+import { EvidenceReader } from '../shared/evidence.js';
+import { hasMoved } from '../../traffic/service-selector/keep.js';
+import { confirmWatched, observeWatched } from './observe.js';
+import { keepStand, takeStand } from './stand.js';
+import { failOnRelapse } from './relapse.js';
+
+export interface Watch extends FencingToken {
+  failOnCrash: boolean;
+  begun: boolean;
+  /** The halt that has been reached, with every new pod ready. */
+  resting?: { halt: Halt; size: Size };
+}
+
+/** How long a Service that has switched may have no ready pod, while the old version stands by. */
+const EMPTY_SERVICE_MS = 3000;
+/** How often Services are read. A worker's role need not let it watch them. */
+const SERVICES_MS = 2000;
+
+export interface Watched {
+  /** Someone has pushed or resized the workload, and the wait goes on. Absent when the halt needs more new pods. */
+  findings?: Finding[];
+}
+
+/**
+ * Keeps the pods where they stand, and makes no new one. It throws when the rollout cannot go on waiting, and returns
+ * only when there is something to report, or a halt has grown.
+ */
+export function keepWatch(context: Context, { failOnCrash, begun, resting, ...turn }: Watch): Promise<Watched> {
+  return withSession(context, turn, async (session) => {
+    const evidenceReader = new EvidenceReader(session.fence);
+    const { progressDeadlineMs } = session.record.timing;
+    const { pins } = session.record.resolution;
+    for (
+      let unreadySince: number | undefined, settled = true;
+      ;
+      await session.view.changed(unreadySince || !settled ? 1000 : pins ? SERVICES_MS : 60_000)
+    ) {
+      if (!begun) {
+        await confirmWatched(session);
+        continue;
+      }
+      const whole = await observeWatched(session, 'forward');
+      // A rollout that was parked by a release that wrote no stand.
+      const isParked = resting !== undefined || !failOnCrash || session.driver.isParked?.(session.record.state);
+      if (isParked && session.record.stand === undefined)
+        await takeStand(session, { halt: resting?.halt, arrived: true }, whole);
+      const kept = await keepStand(session, whole);
+      if (kept.findings.length > 0) return { findings: kept.findings };
+      ({ settled } = kept);
+
+      const observation = upTo(resting?.halt, whole, session.record.start);
+      if (resting && settled && sizesOf(observation).new < observation.size.replicas) return {};
+      const ready = observation.new?.pods.filter(isReady).length ?? 0;
+      // The places that a StatefulSet has yet to fill count as new, and will be old.
+      const expected = Math.min(
+        observation.staysNew && !settled ? (observation.new?.pods.length ?? 0) : sizesOf(observation).new,
+        observation.size.replicas,
+      );
+      unreadySince = resting && ready < expected ? (unreadySince ?? firstLapse(observation)) : undefined;
+      const unserved = ready === 0 && pins !== undefined && hasMoved(session.record, 'active') !== false;
+      const patienceMs = Math.min(progressDeadlineMs, unserved ? EMPTY_SERVICE_MS : Infinity);
+      if (unreadySince && Date.now() - unreadySince > patienceMs) {
+        const lapse = `A new pod has not been ready for ${formatDuration(patienceMs)}.`;
+        const cause = (await investigate(evidenceReader, observation))?.finding ?? error('NotReady', '');
+        throw new Problem(
+          evidenceReader.qualify({ ...cause, severity: 'error', message: `${cause.message} ${lapse}`.trim() }),
+        );
+      }
+      if (failOnCrash) await failOnRelapse(session, evidenceReader, observation);
+      if (failOnCrash && diagnose(observation, NO_EVIDENCE, Date.now())?.final) {
+        const diagnosis = await investigate(evidenceReader, observation);
+        if (diagnosis?.final) throw new Problem(evidenceReader.qualify(diagnosis.finding));
+      }
+    }
+  });
+}
+
+/** From the pods, since a pause or a new run starts the watch afresh. */
+function firstLapse({ new: fresh }: Observation): number {
+  const unready = fresh?.pods.filter((pod) => isActive(pod) && !isReady(pod)) ?? [];
+  const times = unready.flatMap(
+    ({ status }) => status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime ?? [],
+  );
+  return Math.min(Date.now(), ...times.map(Date.parse));
+}
+
+async function investigate(
+  evidenceReader: EvidenceReader,
+  observation: Observation,
+): Promise<ReturnType<typeof diagnose>> {
+  await evidenceReader.gather(unhealthyIn(observation, evidenceReader.gathered, Date.now(), true));
+  return diagnose(observation, evidenceReader.gathered, Date.now());
+}

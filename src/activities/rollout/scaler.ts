@@ -1,0 +1,47 @@
+import { withSpec } from '../../model/kubernetes.js';
+import type { Bounds } from '../../model/plan.js';
+import type { Resize } from '../../planning/scaling/verdict.js';
+import type { OpenSession } from './context.js';
+
+/** About three requests of a controller that is at its rate limit. */
+const PATIENCE_MS = 1000;
+
+/** Writes one step's sizes, and leaves out the writes that would only end in a conflict, ours or a controller's. */
+export class Scaler {
+  readonly #session: OpenSession;
+  /** A watch shows a resourceVersion for a moment after a write on it. */
+  readonly #outdated = new Set<string | undefined>();
+  #waitingSince: number | undefined;
+
+  constructor(session: OpenSession) {
+    this.#session = session;
+  }
+
+  /**
+   * A controller that is at work on the size before is about to write its status. A write of ours would make that
+   * conflict, which costs it two more of the 20 requests a second that every workload of the cluster shares.
+   */
+  shouldGiveWay(resizes: Resize[]): boolean {
+    const isBehind = resizes.some(
+      ({ controller: { metadata, status } }) => (status?.observedGeneration ?? 0) < (metadata.generation ?? 0),
+    );
+    if (!isBehind || this.#session.driver.resize) return false;
+    this.#waitingSince ??= Date.now();
+    return Date.now() - this.#waitingSince < PATIENCE_MS;
+  }
+
+  /** Gives false if a controller has changed since it was read. */
+  async scale(resizes: Resize[], bounds: Bounds): Promise<boolean> {
+    const { fence, driver } = this.#session;
+    if (driver.resize) return driver.resize(this.#session, resizes);
+    for (const { controller, replicas } of resizes) {
+      const { resourceVersion } = controller.metadata;
+      if (this.#outdated.has(resourceVersion)) return false;
+      this.#outdated.add(resourceVersion);
+      const resized = withSpec(driver.beforeScale?.(controller, bounds) ?? controller, { replicas });
+      if (!(await fence.write(resized))) return false;
+    }
+    this.#waitingSince = undefined;
+    return true;
+  }
+}

@@ -1,0 +1,44 @@
+import type { Pins } from '../../model/steps.js';
+import { formatTarget } from '../../model/target.js';
+import { PIN_ANNOTATION, servicesOf } from '../../traffic/service-selector/pins.js';
+import { driverFor } from '../../workloads/index.js';
+import { MARK_ANNOTATIONS } from '../../lock/fence.js';
+import { leasesOf, type LockRecord } from '../../lock/lease.js';
+
+/** `kubectl describe` cuts an annotation's lines at 138 characters. */
+const WIDTH = 120;
+
+/** How to free a workload that no worker will come back to. It has only names that the API server has validated. */
+export function wayOutOf(record: LockRecord, namespace: string): string {
+  const [target] = record.targets;
+  const here = `-n ${namespace}`;
+  const unmark = MARK_ANNOTATIONS.map((name) => `${name}-`).join(' ');
+  return [
+    '# Rollward holds this workload. While no worker runs, other changes to it may not roll out. To end that, run',
+    `#   rollward recover ${formatTarget(target)} ${here} --finish`,
+    '# or the same with --revert. With kubectl alone, which drops every gate and bound of the rollout:',
+    ...[
+      `kubectl delete lease ${leasesOf(record).join(' ')} ${here}`,
+      ...unpinCommands(record.resolution.pins, here),
+      ...(driverFor(target).wayOut?.(record.state, namespace) ?? []),
+      ...record.targets.map((locked) => `kubectl annotate ${formatTarget(locked)} ${here} ${unmark}`),
+    ].map(fold),
+  ].join('\n');
+}
+
+function unpinCommands(pins: Pins | undefined, here: string): string[] {
+  const annotations = Object.fromEntries([...MARK_ANNOTATIONS, PIN_ANNOTATION].map((name) => [name, null]));
+  const patch = JSON.stringify({ spec: { selector: { [pins?.label ?? '']: null } }, metadata: { annotations } });
+  return servicesOf(pins).map((name) => `kubectl patch service/${name} ${here} --type merge -p '${patch}'`);
+}
+
+/** Breaks a command where a shell reads it the same: after a space with a backslash, and in quoted JSON after a comma. */
+function fold(command: string): string {
+  const lines = [''];
+  for (const piece of command.split(/(?<=[ ,])/)) {
+    const line = lines.pop() ?? '';
+    if (line.length + piece.length <= WIDTH) lines.push(line + piece);
+    else lines.push(line.endsWith(' ') ? `${line}\\` : line, piece);
+  }
+  return lines.join('\n');
+}

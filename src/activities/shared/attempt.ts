@@ -1,0 +1,136 @@
+import { ApplicationFailure, Context as ActivityContext } from '@temporalio/activity';
+import type { KubeApi } from '../../kubernetes/api.js';
+import { ApiError } from '../../kubernetes/api-error.js';
+import { BusyWithPod, LockLost, Superseded } from '../../lock/interruptions.js';
+import type { WatchCache } from '../../kubernetes/watch-cache.js';
+import type { ClusterIdentity } from '../../model/cluster-identity.js';
+import { error, type Finding, Problem } from '../../model/findings.js';
+import type { Sample } from '../../model/plan.js';
+import { heartbeatTimeoutAmong, isResting, heartbeatInterval } from '../../model/heartbeat.js';
+import type { Progress } from '../../model/result.js';
+import type { WorkerConfig } from '../../model/worker-config.js';
+import { withSample } from '../../planning/scaling/samples.js';
+import { type ClusterGuard, WrongCluster } from './cluster-guard.js';
+import type { Context } from '../rollout/context.js';
+import { outwaitingDenial } from './denial.js';
+
+/** What activities need to know of the payloads' encryption. */
+export interface Keys {
+  encrypts: boolean;
+  keyed(digest: string): string[];
+}
+
+export interface Runtime {
+  api: KubeApi;
+  cache: WatchCache;
+  identity: string;
+  /** The only namespaces in which the worker may act. */
+  namespaces?: string[];
+  config: WorkerConfig;
+  keys?: Keys;
+  /** Absent for an activity that does not touch the cluster. */
+  guard?: ClusterGuard;
+}
+
+/** Which worker did the work, and at which try. From these a rollout knows that it has been taken up again. */
+export interface Attempted {
+  worker: string;
+  attempt: number;
+  samples?: Sample[];
+  /** The heartbeat timeout that the worker's load calls for, in the next activity. */
+  heartbeatTimeoutMs?: number;
+}
+
+/** The activities of this process that heartbeat often. */
+const underWay = new Set<ActivityContext>();
+
+/** Runs an operation as an activity: it heartbeats, stops when cancelled, and says which failures to retry. */
+export function asActivity<Task, Outcome extends object>(
+  { api, cache, identity, namespaces, guard, keys }: Runtime,
+  operation: (context: Context, task: Task) => Promise<Outcome>,
+): (task: Task, began?: ClusterIdentity) => Promise<Outcome & Attempted> {
+  return async (task, began) => {
+    const activity = ActivityContext.current();
+    const { info, cancellationSignal: signal } = activity;
+    const { heartbeatTimeoutMs = heartbeatTimeoutAmong(0) } = info;
+    const earlier = info.heartbeatDetails as Progress | undefined;
+    let progress = earlier && { ...earlier, message: '' };
+    // On a timer, so that a slow API server is not taken for a dead worker.
+    const beating = setInterval(() => {
+      activity.heartbeat(progress);
+    }, heartbeatInterval(heartbeatTimeoutMs));
+    if (!isResting(heartbeatTimeoutMs)) underWay.add(activity);
+    const report = (latest: Progress): void => {
+      const isNews = latest.message !== progress?.message;
+      progress = latest;
+      if (isNews) activity.heartbeat(progress);
+    };
+    let samples: Sample[] | undefined;
+    const sample = (latest: Sample): void => {
+      samples = withSample(samples ?? [], latest);
+    };
+    try {
+      const context = { api: api.until(signal), cache, signal, report, sample, earlier, showsLogs: keys?.encrypts };
+      const { lock, request } = task as Partial<Record<'lock' | 'request', { namespace: string }>>;
+      const { namespace } = lock ?? request ?? {};
+      // Retried, since another worker on the same queue has let the rollout in.
+      if (namespace && namespaces && !namespaces.includes(namespace))
+        throw new Error(`This worker may not act in namespace ${namespace}.`);
+      const work = (): Promise<Outcome> =>
+        lock ? outwaitingDenial(context, () => operation(context, task)) : operation(context, task);
+      const outcome = await (guard?.run(context.api, task, began, work) ?? work());
+      return {
+        ...outcome,
+        worker: identity,
+        attempt: info.attempt,
+        samples,
+        heartbeatTimeoutMs: heartbeatTimeoutAmong(underWay.size),
+      };
+    } catch (thrown) {
+      if (activity.cancellationDetails?.workerShutdown) throw handingOver();
+      throw signal.aborted ? (signal.reason as Error) : toFailure(thrown, samples);
+    } finally {
+      clearInterval(beating);
+      underWay.delete(activity);
+    }
+  };
+}
+
+/** Left to the retry policy, an activity that has outlived several workers would wait out its longest delay. */
+function handingOver(): ApplicationFailure {
+  return ApplicationFailure.create({
+    type: 'WorkerShutdown',
+    message: 'Its worker was stopped.',
+    nextRetryDelay: 1,
+    category: 'BENIGN',
+  });
+}
+
+function toFailure(thrown: unknown, samples: Sample[] = []): unknown {
+  const final = (type: string, findings: Finding[]): ApplicationFailure => {
+    const message = findings.map((finding) => finding.message).join(' ');
+    return ApplicationFailure.create({ type, message, details: [findings, samples], nonRetryable: true });
+  };
+  // Another run's result is under a key that this worker lacks. Another worker, or this one restarted, may have it.
+  if (thrown instanceof Problem && thrown.findings.some(({ code }) => code === 'KeyMissing')) return thrown;
+  if (thrown instanceof WrongCluster) return thrown.toFailure(ActivityContext.current().info.attempt);
+  if (thrown instanceof Problem) return final('Problem', thrown.findings);
+  if (thrown instanceof Superseded || thrown instanceof LockLost) return final(thrown.name, [thrown.finding]);
+  if (thrown instanceof BusyWithPod) return final('Superseded', [error('OtherWriter', thrown.message)]);
+  if (thrown instanceof ApiError) {
+    const findings = [thrown.toFinding()];
+    return thrown.isTransient
+      ? ApplicationFailure.create({ type: 'ClusterTrouble', message: thrown.message, details: [findings] })
+      : final('Problem', findings);
+  }
+  if (thrown instanceof TypeError || thrown instanceof RangeError) {
+    const evidence = thrown.stack
+      ?.split('\n')
+      .slice(1, 4)
+      .map((line) => line.trim());
+    return final('Problem', [
+      error('Unexpected', `Rollward failed: ${thrown.message}`, 'Please report this.', evidence),
+    ]);
+  }
+  return thrown;
+}

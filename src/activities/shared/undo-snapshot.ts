@@ -1,0 +1,65 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { problem } from '../../model/findings.js';
+import type { KubeObject } from '../../model/kubernetes.js';
+import type { SnapshotRef } from '../../model/pipeline.js';
+import type { KubeApi } from '../../kubernetes/api.js';
+import { unless } from '../../kubernetes/api-error.js';
+import type { Permissions } from '../../kubernetes/cluster-check.js';
+
+/**
+ * What a stage replaced is kept in the cluster, because it may hold secrets. For that reason it is a Secret, too: one
+ * for each object, numbered from 0, so that reading them needs no right to list Secrets.
+ */
+export const SNAPSHOT_PERMISSIONS: Permissions = { Secret: ['get', 'create', 'delete'] };
+
+interface Secret extends KubeObject {
+  type: string;
+  immutable: boolean;
+  data: { memory: string };
+}
+
+const TYPE = 'rollward/undo-v1';
+
+function nameOf({ key }: SnapshotRef, index: number): string {
+  return `rollward-undo-${key}-${index}`;
+}
+
+/** The first memory stands, so a repeated attempt cannot remember its own change as what was there before. */
+export async function remember(api: KubeApi, ref: SnapshotRef, index: number, memory: object): Promise<void> {
+  const secret: Secret = {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: {
+      name: nameOf(ref, index),
+      namespace: ref.namespace,
+      labels: { 'app.kubernetes.io/managed-by': 'rollward' },
+    },
+    type: TYPE,
+    immutable: true,
+    data: { memory: gzipSync(JSON.stringify(memory)).toString('base64') },
+  };
+  await unless([409], api.create(secret));
+}
+
+export async function recall<Memory>(api: KubeApi, ref: SnapshotRef, index: number): Promise<Memory | undefined> {
+  const secret = await api.get<Secret>('Secret', ref.namespace, nameOf(ref, index));
+  if (!secret) return undefined;
+  if (secret.type === TYPE)
+    return JSON.parse(gunzipSync(Buffer.from(secret.data.memory, 'base64')).toString()) as Memory;
+  throw problem(
+    'NoEarlierVersion',
+    `Secret ${secret.metadata.name} is not one that this version of Rollward can read.`,
+    'Use the version that wrote it.',
+  );
+}
+
+/** From the last to the first, so that an interrupted attempt leaves no gap to stop at. */
+export async function forget(api: KubeApi, ref: SnapshotRef): Promise<void> {
+  const secrets: KubeObject[] = [];
+  for (
+    let secret: KubeObject | undefined;
+    (secret = await api.get('Secret', ref.namespace, nameOf(ref, secrets.length)));
+  )
+    secrets.push(secret);
+  for (const secret of secrets.reverse()) await api.delete(secret);
+}

@@ -1,0 +1,110 @@
+import { dirname, join, resolve } from 'node:path';
+import envPaths from 'env-paths';
+import { KubeApi } from '../../kubernetes/api.js';
+import { checkVersion, reachCluster } from '../../kubernetes/cluster-check.js';
+import { digest } from '../../model/digest.js';
+import { invalidInput } from '../../model/findings.js';
+import { EXIT } from '../../model/result.js';
+import { DEFAULT_CLUSTER } from '../../model/workflow-contract.js';
+import { releaseOf } from '../../sandbox/releases.js';
+import { type Sandbox, startSandbox } from '../../sandbox/sandbox.js';
+import { startTemporal, type TemporalServer } from '../../sandbox/temporal-server.js';
+import { temporalSettings } from '../../temporal/settings.js';
+import { runWorker } from '../../worker/worker.js';
+import { monitoringOf } from '../monitoring.js';
+import { type Output, shellWord } from '../views/output.js';
+import { interruption } from '../signals.js';
+import type { WorkerOptions } from './worker.js';
+import { readWorkerConfig } from '../files/worker-config.js';
+
+interface DevOptions extends WorkerOptions {
+  sandbox?: boolean;
+  kubernetes?: string;
+  port?: number;
+  uiPort?: number;
+  db?: string;
+}
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const USUAL_PORT = 7233;
+
+export async function dev(options: DevOptions, output: Output): Promise<number> {
+  const { cluster, namespaces } = options;
+  checkSandboxVersion(options);
+  const config = await readWorkerConfig(options);
+  const monitoring = monitoringOf(options, output);
+  const interrupted = interruption();
+  const settings = temporalSettings(options);
+  const [, host = '', addressPort] = /^(.*):(\d+)$/.exec(settings.connection.address) ?? [];
+  const port = options.port ?? (LOOPBACK.test(host) ? Number(addressPort) : USUAL_PORT);
+
+  let sandbox: Sandbox | undefined;
+  let temporal: TemporalServer | undefined;
+  try {
+    if (options.sandbox) output.say('Starting the sandbox.');
+    sandbox = options.sandbox ? await startSandbox({ version: options.kubernetes }) : undefined;
+    const api = sandbox?.api ?? (await usersCluster(options));
+    const database = resolve(options.db ?? (sandbox ? join(sandbox.folder, 'temporal.db') : databaseFor(cluster, api)));
+    const { namespace } = settings;
+    const uiPort = options.uiPort ?? (port + 1000 <= 65535 ? port + 1000 : port - 1000);
+    temporal = await startTemporal({ database, namespace, port, uiPort, searchable: true });
+
+    const { address, program } = temporal;
+    const exports = [
+      ...(sandbox ? [`KUBECONFIG=${shellWord(sandbox.kubeconfig)}`] : []),
+      ...(port === USUAL_PORT && LOOPBACK.test(host) ? [] : [`TEMPORAL_ADDRESS=${address}`]),
+      ...(cluster === DEFAULT_CLUSTER ? [] : [`ROLLWARD_CLUSTER=${cluster}`]),
+      `PATH=${shellWord([...new Set([program, ...(sandbox ? [sandbox.kubectl] : [])].map(dirname))].join(':'))}:"$PATH"`,
+    ];
+    const stop = Promise.race([interrupted, temporal.died, ...(sandbox ? [sandbox.died] : [])]);
+    const worker = {
+      api,
+      temporal: { ...settings, connection: { address } },
+      cluster,
+      namespaces,
+      config,
+      ...monitoring,
+    };
+    await runWorker(worker, stop, () => {
+      output.say(
+        `Kubernetes  ${api.server}${sandbox ? ' (sandbox: its kubelets are simulated)' : ''}`,
+        `Temporal    ${address}, kept in ${database}`,
+        `Web UI      http://127.0.0.1:${uiPort}`,
+        `Worker ready: cluster ${cluster}. Ctrl-C stops everything. In another terminal:`,
+        `  export ${exports.join(' ')}`,
+        sandbox
+          ? '  npx rollward start -f examples/web.yaml'
+          : '  npx rollward start deployment/NAME -n NAMESPACE --image IMAGE',
+      );
+    });
+    const cause = await stop;
+    if (cause instanceof Error) throw cause;
+    return EXIT.ok;
+  } finally {
+    await temporal?.stop();
+    await sandbox?.stop();
+  }
+}
+
+function checkSandboxVersion({ sandbox, kubernetes }: DevOptions): void {
+  if (kubernetes === undefined) return;
+  if (!sandbox) throw invalidInput('--kubernetes chooses the version of the sandbox.', 'Add --sandbox.');
+  checkVersion(`v${releaseOf(kubernetes)}`);
+}
+
+async function usersCluster(options: DevOptions): Promise<KubeApi> {
+  const api = KubeApi.connect(options);
+  if (options.context === undefined && !LOOPBACK.test(new URL(api.server).hostname)) {
+    throw invalidInput(
+      `The current context points at ${api.server}, which is not this machine.`,
+      'Name the context with --context to confirm it, or use --sandbox.',
+    );
+  }
+  checkVersion(await reachCluster(api));
+  return api;
+}
+
+/** By API server as well as by name, so that an open rollout is never continued on another cluster. */
+function databaseFor(cluster: string, api: KubeApi): string {
+  return join(envPaths('rollward', { suffix: '' }).data, `${cluster}-${digest(api.server).slice(0, 8)}.db`);
+}

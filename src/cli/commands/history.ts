@@ -1,0 +1,77 @@
+import type { Filter } from '../../audit/filter.js';
+import { servingAt } from '../../audit/serving.js';
+import { statsOf } from '../../audit/stats.js';
+import { invalidInput } from '../../model/findings.js';
+import { EXIT } from '../../model/result.js';
+import { formatTarget, isPipelineTarget, namespaceFor, parseTarget } from '../../model/target.js';
+import { count } from '../../model/wording.js';
+import { DEFAULT_CLUSTER } from '../../model/workflow-contract.js';
+import type { TemporalOptions } from '../../temporal/settings.js';
+import { type Format, render } from '../views/formats.js';
+import { recordsView, scopeLine, servingView, statsView } from '../views/history.js';
+import type { Output } from '../views/output.js';
+import { selectRecords } from '../records.js';
+
+interface HistoryOptions extends TemporalOptions, Omit<Filter, 'target' | 'parentId' | 'outcomes' | 'labels'> {
+  outcome?: Filter['outcomes'];
+  label?: Filter['labels'];
+  parent?: string;
+  limit?: number;
+  at?: number;
+  stats?: boolean;
+  from?: string;
+  output: Format;
+}
+
+export async function history(options: HistoryOptions, output: Output, target: string | undefined): Promise<number> {
+  const { at, since, until, limit } = options;
+  const filter = filterOf(options, target);
+  output.say(scopeLine(filter));
+  const { records, cut } = await selectRecords(options, output, { filter, limit, reach: at ?? since ?? until });
+
+  const view =
+    at !== undefined
+      ? servingView(servingAt(records, at))
+      : options.stats
+        ? statsView(statsOf(records, { since, until: Math.min(until ?? Infinity, Date.now()) }))
+        : recordsView(records);
+  process.stdout.write(render(view, options.output));
+
+  const incomplete = records.filter((record) => record.incomplete !== undefined).length;
+  if (records.length === 0) output.say('No rollout matches.');
+  if (incomplete > 0) output.say(`Marked as incomplete: ${count(incomplete, 'record')}.`);
+  if (cut) output.say(`--limit cut the list: these are the newest ${records.length}, and there are more.`);
+  return EXIT.ok;
+}
+
+function filterOf(options: HistoryOptions, target: string | undefined): Filter {
+  const { cluster, namespace, outcome, actor, approver, label, since, until, at } = options;
+  if (since !== undefined && until !== undefined && since > until)
+    throw invalidInput('--since is later than --until.', 'A duration counts back from now: --since 2d --until 1d.');
+  if (at !== undefined && (target === undefined || isPipelineTarget(target)))
+    throw invalidInput(
+      '--at needs a TARGET that is a workload.',
+      'Write it as in: rollward history deploy/web --at 14:05',
+    );
+  if (at !== undefined && at > Date.now())
+    throw invalidInput(`--at: ${new Date(at).toISOString()} is in the future.`, 'A time without an offset is local.');
+
+  const filter = {
+    cluster,
+    namespace,
+    outcomes: outcome,
+    parentId: options.parent,
+    actor,
+    approver,
+    labels: label,
+    since,
+    until,
+  };
+  if (target === undefined) return filter;
+  return {
+    ...filter,
+    cluster: cluster ?? DEFAULT_CLUSTER,
+    namespace: namespaceFor(target, namespace),
+    target: isPipelineTarget(target) ? target : formatTarget(parseTarget(target, 'TARGET')),
+  };
+}

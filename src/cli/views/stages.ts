@@ -1,0 +1,158 @@
+import { formatDuration } from '../../model/duration.js';
+import type { StageStatus } from '../../model/pipeline.js';
+import { count } from '../../model/wording.js';
+
+/** A long chain would otherwise run off the screen. */
+const DEEPEST_INDENT = 6;
+const WIDEST_TITLE = 48;
+const MOST_NAMED = 3;
+
+function isQueued({ outcome, waitingFor }: StageStatus): boolean {
+  return outcome === null && (waitingFor === 'stage' || waitingFor === null);
+}
+
+/** The id of the child that is at work, on the stage or on its undo. */
+export function runningChildOf({ id, undoId, outcome, waitingFor }: StageStatus): string | undefined {
+  if (waitingFor !== 'pods') return undefined;
+  return outcome === null ? (id ?? undefined) : undoId;
+}
+
+/** Clusters are named only where there are several. */
+export function titlesFor(stages: StageStatus[]): (stage: StageStatus) => string {
+  const spansClusters = new Set(stages.map(({ cluster }) => cluster)).size > 1;
+  return ({ name, cluster }) => (spansClusters ? `${name} on ${cluster}` : name);
+}
+
+export function stateOf(stage: StageStatus): string {
+  const { outcome, waitingFor, gate, child, opensAt } = stage;
+  if (child?.held) return 'held';
+  if (gate ?? child?.gate) return `waits for approval ${gate ?? child?.gate ?? ''}`;
+  if (outcome !== null && waitingFor === 'resume') return `${outcome}, waits for retry or skip`;
+  if (outcome !== null) return waitingFor === 'pods' ? 'undoing' : outcome;
+  if (waitingFor === null) return 'not started';
+  if (waitingFor === 'window') return `waits for its window${opensAt ? `, at ${toTheMinute(opensAt)}` : ''}`;
+  if (waitingFor === 'stage') return 'waits its turn';
+  if (child?.waitingFor === 'resume') return 'paused';
+  return waitingFor === 'delay' ? 'waits for the soak' : 'running';
+}
+
+/** Before a stage starts its message is its plan, and while it is undone its result. Neither is what happens now. */
+export function newsOf({ id, waitingFor, message, child }: StageStatus): string {
+  if (child) return child.gate ? '' : message;
+  return id === null || waitingFor === 'pods' ? '' : message;
+}
+
+const toTheMinute = (time: string): string => `${time.slice(0, 16)}Z`;
+
+function someOf(names: string[]): string {
+  const more = names.length - MOST_NAMED;
+  return names.slice(0, MOST_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+function byName(stages: StageStatus[]): Map<string, StageStatus[]> {
+  const groups = new Map<string, StageStatus[]>();
+  for (const stage of stages) groups.set(stage.name, [...(groups.get(stage.name) ?? []), stage]);
+  return groups;
+}
+
+/** Each stage hangs below the latest of those that it needs. */
+function branches(groups: Map<string, StageStatus[]>): { stage: StageStatus; prefix: string }[] {
+  const order = new Map([...groups.keys()].map((name, index) => [name, index]));
+  const below = new Map<string | undefined, StageStatus[]>();
+  for (const stage of [...groups.values()].flat()) {
+    const parent = stage.needs.toSorted((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0)).at(-1);
+    below.set(parent, [...(below.get(parent) ?? []), stage]);
+  }
+  const rows: { stage: StageStatus; prefix: string }[] = [];
+  const draw = (parent: string | undefined, indent: string): void => {
+    const siblings = below.get(parent) ?? [];
+    for (const stage of siblings) {
+      const isLast = stage === siblings.at(-1);
+      rows.push({ stage, prefix: parent === undefined ? '' : `${indent}${isLast ? '└' : '├'} ` });
+      const deeper = parent === undefined ? '' : `${indent}${isLast ? '  ' : '│ '}`;
+      if (stage === groups.get(stage.name)?.at(-1)) draw(stage.name, deeper.slice(0, 2 * DEEPEST_INDENT));
+    }
+  };
+  draw(undefined, '');
+  return rows;
+}
+
+const isThrough = ({ outcome }: StageStatus): boolean => ['succeeded', 'unchanged', 'skipped'].includes(outcome ?? '');
+
+/** What is at work or needs a person, then what starts next, then what has ended last. */
+function mostTelling(stages: StageStatus[], room: number): Set<StageStatus> {
+  const ended = stages.filter((stage) => stage.waitingFor === null && (isThrough(stage) || stage.outcome === 'undone'));
+  const queued = stages.filter(isQueued);
+  const calm = new Set([...ended, ...queued]);
+  const urgent = ({ outcome, gate, child }: StageStatus): number =>
+    Number(Boolean(outcome ?? gate ?? child?.gate ?? child?.held));
+  const active = stages.filter((stage) => !calm.has(stage)).sort((a, b) => urgent(b) - urgent(a));
+  return new Set([...new Set([...active, ...ended.slice(-2), ...queued, ...ended.toReversed()])].slice(0, room));
+}
+
+function tally(stages: StageStatus[]): string {
+  const counts = new Map<string, number>();
+  for (const stage of stages) {
+    const word = stage.outcome ?? (runningChildOf(stage) ? 'running' : 'to come');
+    counts.set(word, (counts.get(word) ?? 0) + 1);
+  }
+  return [...counts].map(([word, number]) => `${number} ${word}`).join(', ');
+}
+
+function aligned(rows: [title: string, text: string][]): string[] {
+  const width = Math.min(WIDEST_TITLE, Math.max(0, ...rows.map(([title]) => title.length)));
+  return rows.map(([title, text]) => `${title.padEnd(width)}  ${text}`.trimEnd());
+}
+
+/** The stages as a tree, in at most `mostLines`. A last line counts those that do not fit. */
+export function stageTree(stages: StageStatus[], mostLines = Infinity): string[] {
+  const [groups, titleOf] = [byName(stages), titlesFor(stages)];
+  const textOf = (stage: StageStatus): string => {
+    if (stage.waitingFor !== 'stage') {
+      return [stateOf(stage), newsOf(stage)].filter(Boolean).join(': ');
+    }
+    const unfinished = stage.needs.filter((name) => !groups.get(name)?.every(isThrough));
+    const earlier = groups.get(stage.name)?.find((other) => other.wave < stage.wave && !isThrough(other));
+    if (unfinished.length > 0) return `waits for ${someOf(unfinished)}`;
+    return earlier ? `waits for wave ${earlier.wave}` : stateOf(stage);
+  };
+  const shown = stages.length <= mostLines ? new Set(stages) : mostTelling(stages, mostLines - 1);
+  const hidden = stages.filter((stage) => !shown.has(stage));
+  const rows = branches(groups).filter(({ stage }) => shown.has(stage));
+  return [
+    ...aligned(rows.map(({ stage, prefix }) => [prefix + titleOf(stage), textOf(stage)])),
+    ...(hidden.length > 0 ? [`And ${count(hidden.length, 'more stage')}: ${tally(hidden)}.`] : []),
+  ];
+}
+
+/** A plan's stages by level. Those of one level need only earlier levels, and may run side by side. */
+export function orderLines(stages: StageStatus[], now: number): string[] {
+  const [groups, titleOf] = [byName(stages), titlesFor(stages)];
+  const levels = new Map<string, number>();
+  for (const { name, needs } of stages)
+    levels.set(name, 1 + Math.max(0, ...needs.map((need) => levels.get(need) ?? 0)));
+  const levelOf = ({ name }: StageStatus): number => levels.get(name) ?? 0;
+  return stages
+    .toSorted((a, b) => levelOf(a) - levelOf(b))
+    .flatMap((stage) => {
+      const { type, needs, wave, gate, message, opensAt } = stage;
+      const hasWaves = groups.get(stage.name)?.some((other) => other.wave !== wave);
+      const terms = [
+        type,
+        needs.length > 0 && `after ${needs.join(', ')}`,
+        hasWaves && `wave ${wave}`,
+        gate && `approval ${gate}`,
+      ].filter(Boolean);
+      const details = [message, opensAt && openingLine(opensAt, now)].filter(Boolean);
+      return [
+        `${levelOf(stage)}. ${titleOf(stage)} (${terms.join('; ')})`,
+        ...details.map((line) => `   ${line ?? ''}`),
+      ];
+    });
+}
+
+function openingLine(opensAt: string, now: number): string {
+  const minutes = Math.ceil((Date.parse(opensAt) - now) / 60_000);
+  if (minutes <= 0) return 'Its window is open now.';
+  return `Its window next opens at ${toTheMinute(opensAt)}, in ${formatDuration(minutes * 60_000)}.`;
+}

@@ -1,0 +1,164 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import {
+  decodeFromPayloadsAtIndex,
+  decodeOptionalFailureToOptionalError,
+} from '@temporalio/common/internal/internal-non-workflow';
+import { error, type Finding, invalidInput, Problem } from '../model/findings.js';
+import { messageOf } from '../model/wording.js';
+import type { Progress, Result, Status } from '../model/result.js';
+import { clusterOf, type WorkflowType } from '../model/workflow-contract.js';
+import { isRunning, resultOfRun } from '../temporal/await-result.js';
+import { queryStatus } from '../temporal/status-query.js';
+import type { RunRef } from './find.js';
+import { shellWord } from '../cli/views/output.js';
+import { describeLatest, memoOf, noWorker, promptly } from '../temporal/connection.js';
+import { lastTaskOf, workerLacksKey } from './worker-keys.js';
+import { withRefusal } from './wrong-cluster.js';
+
+const QUERY_TIMEOUT_MS = 3000;
+const SETTLING_MS = 5000;
+/** A worker that dies costs a workflow task one attempt. */
+const FAILING_FROM_ATTEMPT = 3;
+const FAILING_TASK = error(
+  'Unexpected',
+  'Workers take this workflow, and its next task keeps failing. Their log has the cause.',
+  'If they were just upgraded, go back to the earlier version, and the workflow will go on.',
+);
+/** Temporal counts an attempt that ran out of time like one that failed. */
+const SLOW_TASK = error(
+  'SlowWorker',
+  'Workers take this workflow, and have not finished its next task in time.',
+  'It goes on by itself when one does. If that lasts, give them more processor time, add one, or read their log.',
+);
+
+/** Reads a run's state from the server and, where one answers, from a worker. */
+export class RunReader {
+  readonly #client: Client;
+  /** It moves on when the run continues as new. */
+  ref: RunRef;
+  #answer: { status: Status; historyLength: number; at: number } | undefined;
+  /** Why the last query failed, if the worker that took it lacks a key. */
+  #keyFault: Finding | undefined;
+
+  constructor(client: Client, ref: RunRef) {
+    this.#client = client;
+    this.ref = ref;
+  }
+
+  async read(): Promise<Status> {
+    const run = await describeLatest(this.#client, this.ref.workflowId, this.ref.runId);
+    if (!run)
+      throw invalidInput(
+        `Workflow ${this.ref.workflowId} has been deleted from Temporal.`,
+        'See the workload with kubectl.',
+      );
+    if (run.runId !== this.ref.runId) this.#answer = undefined;
+    this.ref = { workflowId: run.workflowId, runId: run.runId };
+    const idle = { waitingFor: null, held: false, steerable: isRunning(run), attachedTo: null, journal: [] };
+    if (!isRunning(run)) return { ...idle, ...(await this.#resultOf(run)) };
+
+    const status = await this.#query(run);
+    if (status?.outcome) return { ...status, outcome: null };
+    // A pipeline's activities each concern one stage, and say nothing of the whole.
+    const doing = run.type === 'pipeline' ? undefined : await this.#activityMessage(run);
+    if (status)
+      return withRefusal(this.#client, run, {
+        ...status,
+        message: (status.waitingFor !== 'resume' && status.waitingFor !== 'approval' && doing) || status.message,
+      });
+    const known = { ...idle, ...identify(run), findings: [], ...this.#answer?.status, outcome: null };
+    const cause = this.#keyFault ?? (await this.#whySilent(run));
+    const findings = [...known.findings, { ...cause, severity: 'warning' as const }];
+    return { ...known, findings, message: `Waiting for a worker.${doing ? ` Before that: ${doing}` : ''}` };
+  }
+
+  /** The first state that meets the condition, or the one after a few seconds. */
+  async readWhen(condition: (status: Status) => boolean): Promise<Status> {
+    for (const deadline = Date.now() + SETTLING_MS; ; await sleep(100)) {
+      const status = await this.read();
+      if (condition(status) || Date.now() > deadline) return status;
+    }
+  }
+
+  /** What only a worker can say of a run that has ended. */
+  lastStatus(): Promise<Status | undefined> {
+    return this.#ask(1000);
+  }
+
+  async #whySilent(run: WorkflowExecutionDescription): Promise<Finding> {
+    const attempt = run.raw.pendingWorkflowTask?.attempt ?? 1;
+    const last = attempt > 1 ? await lastTaskOf(this.#client, this.ref) : undefined;
+    if (last?.fault) return last.fault;
+    if (attempt < FAILING_FROM_ATTEMPT) return noWorker(clusterOf(run.taskQueue));
+    return last?.failed ? FAILING_TASK : SLOW_TASK;
+  }
+
+  /** The answer changes only with the history, but asking now and then shows whether a worker is still there. */
+  async #query({ historyLength }: WorkflowExecutionDescription): Promise<Status | undefined> {
+    const cached = this.#answer;
+    if (cached?.historyLength === historyLength && Date.now() - cached.at < 3000) return cached.status;
+    const status = await this.#ask(QUERY_TIMEOUT_MS);
+    if (status) this.#answer = { status, historyLength, at: Date.now() };
+    return status;
+  }
+
+  #ask(timeoutMs: number): Promise<Status | undefined> {
+    const handle = this.#client.workflow.getHandle(this.ref.workflowId, this.ref.runId);
+    return promptly(this.#client, () => queryStatus(handle), timeoutMs).catch((thrown: unknown) => {
+      // A worker has answered, and it is this side that lacks the key.
+      if (thrown instanceof Problem) throw thrown;
+      this.#keyFault = workerLacksKey(messageOf(thrown));
+      return undefined;
+    });
+  }
+
+  /** What the running activity last reported, or why it is being retried. */
+  async #activityMessage({ raw }: WorkflowExecutionDescription): Promise<string | undefined> {
+    const pending = raw.pendingActivities?.at(-1);
+    const payloads = pending?.heartbeatDetails?.payloads;
+    const converter = this.#client.options.loadedDataConverter;
+    const progress = await decodeFromPayloadsAtIndex<Progress | undefined>(converter, 0, payloads);
+    const failure = pending?.lastFailure;
+    const workedSince =
+      progress?.message &&
+      pending?.lastStartedTime &&
+      Number(pending.lastHeartbeatTime?.seconds) > Number(pending.lastAttemptCompleteTime?.seconds);
+    if (failure?.applicationFailureInfo && !workedSince)
+      return `Retrying: ${(await decodeOptionalFailureToOptionalError(converter, failure))?.message ?? ''}`;
+    return progress?.message;
+  }
+
+  async #resultOf(run: WorkflowExecutionDescription): Promise<Result> {
+    const recorded = await promptly(this.#client, () => resultOfRun(this.#client, run));
+    if (recorded) return recorded;
+    const known = identify(run);
+    const outcome = run.status.name === 'TIMED_OUT' ? 'timed-out' : 'terminated';
+    const target = `${known.target ?? 'TARGET'} -n ${shellWord(known.namespace ?? 'default')}`;
+    const finding = error(
+      'Terminated',
+      `The workflow ended as ${run.status.name.toLowerCase().replace('_', ' ')}, with no chance to tidy up.`,
+      known.type === 'pipeline' || known.type === 'apply'
+        ? `See how far it came with: rollward report ${run.runId}`
+        : `Start another rollout, or run: rollward recover ${target}, with --finish or --revert`,
+    );
+    const message =
+      known.type === 'pipeline'
+        ? 'The pipeline may be left half way. Its stages that were running go on by themselves.'
+        : 'The workload may be left half way.';
+    return { ...known, outcome, message, findings: [finding] };
+  }
+}
+
+function identify(run: WorkflowExecutionDescription): Omit<Result, 'outcome' | 'message' | 'findings'> {
+  const { namespace = null, target = null } = memoOf(run) ?? {};
+  return {
+    schemaVersion: 1,
+    id: run.workflowId,
+    runId: run.runId,
+    type: run.type as WorkflowType,
+    cluster: clusterOf(run.taskQueue),
+    namespace,
+    target,
+  };
+}

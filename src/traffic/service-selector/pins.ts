@@ -1,0 +1,77 @@
+import { invalidInput, problem } from '../../model/findings.js';
+import { omit } from '../../model/json.js';
+import { annotate, type PodTemplate } from '../../model/kubernetes.js';
+import type { Pins } from '../../model/steps.js';
+import type { BlueGreen } from '../../model/steps-schema.js';
+import { nearMatch } from '../../model/wording.js';
+import type { Observation, Side } from '../../planning/scaling/observation.js';
+import { selects } from '../../planning/preflight/selectors.js';
+import type { Service } from '../../planning/preflight/situation.js';
+
+/** A stored format: the label that a rollout has added to a Service's selector, for when its lock has been deleted. */
+export const PIN_ANNOTATION = 'rollward/pin-v1';
+
+export function servicesOf(pins: Pins | undefined): string[] {
+  return [pins?.active, pins?.preview].filter((name) => name !== undefined);
+}
+
+/** Without a value, the Service selects every version again. */
+export function pinned(service: Service, label: string, value: string | undefined): Service {
+  const selector =
+    value === undefined ? omit(service.spec?.selector, label) : { ...service.spec?.selector, [label]: value };
+  return annotate({ ...service, spec: { ...service.spec, selector } }, { [PIN_ANNOTATION]: value && label });
+}
+
+/** How the Services will tell the two versions apart. Throws if they cannot. */
+export function planPins(blueGreen: BlueGreen, services: Service[], { old }: Observation, fresh: PodTemplate): Pins {
+  const [stable, ...others] = old.filter(({ controller }) => controller.spec.replicas > 0);
+  if (!stable || others.length > 0)
+    throw invalidInput(
+      'blue-green needs exactly one old version with pods.',
+      'Finish or undo the earlier rollout first.',
+    );
+  const [before = {}, after = {}] = [stable.controller.spec.template.metadata?.labels, fresh.metadata?.labels];
+  const { activeService: active, previewService: preview } = blueGreen;
+  checkService('activeService', active, services, { old: before, new: after });
+  if (preview) checkService('previewService', preview, services, { old: before, new: after });
+
+  const [label, value] = Object.entries(before).find(([key, own]) => (after[key] ?? own) !== own) ?? [];
+  if (label !== undefined && value !== undefined) return { active, preview, label, old: value };
+  throw invalidInput(
+    `blue-green: the pods of ${stable.controller.metadata.name} have no label whose value differs in the new version, so no Service could select them alone.`,
+    'Roll it once with strategy rolling, which adds one.',
+  );
+}
+
+export function versionLabel({ controller }: Side, { label }: Pins): string | undefined {
+  return controller.spec.template.metadata?.labels?.[label];
+}
+
+function checkService(
+  field: string,
+  name: string,
+  services: Service[],
+  versions: Record<string, Record<string, string>>,
+): void {
+  const service = services.find(({ metadata }) => metadata.name === name);
+  if (!service) {
+    const meant = nearMatch(
+      name,
+      services.map(({ metadata }) => metadata.name),
+    );
+    throw invalidInput(
+      `blueGreen.${field}: there is no Service ${name}.`,
+      meant ? `Did you mean ${meant}?` : 'Create it first.',
+    );
+  }
+  const { selector = {} } = service.spec ?? {};
+  for (const [version, labels] of Object.entries(versions)) {
+    if (Object.keys(selector).length > 0 && selects({ matchLabels: selector }, labels)) continue;
+    throw problem(
+      'SelectorConflict',
+      `blueGreen.${field}: Service ${name} does not select the workload's ${version} pods.`,
+      'Give it a selector that both versions match. Rollward narrows it during the rollout.',
+      [`selector ${JSON.stringify(selector)}`, `labels ${JSON.stringify(labels)}`],
+    );
+  }
+}

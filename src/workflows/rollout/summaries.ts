@@ -1,0 +1,28 @@
+import { type Finding, warning } from '../../model/findings.js';
+import type { Plan, Size, Sizes } from '../../model/plan.js';
+import { resizedTo } from '../../model/resized.js';
+import type { Halt } from '../../model/steps.js';
+import { count } from '../../model/wording.js';
+import type { Names } from '../../planning/scaling/observation.js';
+
+/** "web-1 from 3 to 0", or "web-1 from 10 to 9, web-2 from 1 to 2". */
+export function describeStep(from: Sizes, to: Sizes, names: Names): string {
+  const fallback = { old: 'the old version', new: 'the new version' };
+  return (['old', 'new'] as const)
+    .filter((side) => from[side] !== to[side])
+    .map((side) => `${names[side] || fallback[side]} from ${from[side]} to ${to[side]}`)
+    .join(', ');
+}
+
+export function describePlan({ bounds, steps }: Plan): string {
+  const { replicas, keepOld, minAvailable, maxTotal } = bounds;
+  const end = `${count(replicas, 'pod')}${keepOld > 0 ? ` beside ${keepOld} of the other version` : ''}`;
+  return `${count(steps.length, 'step')} to ${end}, with at least ${minAvailable} ready and at most ${maxTotal} in all`;
+}
+
+export function describeResize(before: Size, after: Size, halt: Halt | undefined): Finding {
+  const whole = ({ replicas, keepOld }: Size): number => (halt && !('beside' in halt) ? replicas + keepOld : replicas);
+  if (whole(before) !== whole(after)) return resizedTo(whole(after));
+  const message = `The new version has grown to ${count(after.replicas, 'pod')}, past its step, and not by Rollward's doing.`;
+  return warning('OtherWriter', message, 'Find out who else writes this workload.');
+}

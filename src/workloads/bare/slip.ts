@@ -1,0 +1,31 @@
+import { sameValue } from '../../model/digest.js';
+import { withSpec } from '../../model/kubernetes.js';
+import { sizesOf } from '../../planning/scaling/observation.js';
+import { excessOver, wholeOf, withoutGrowth } from '../../planning/scaling/stand.js';
+import type { Source } from '../../kubernetes/source.js';
+import type { BareState } from './state.js';
+import { writerOf } from '../common.js';
+import type { Limit, Session, Slip } from '../driver.js';
+import { resized } from '../pushes.js';
+import { resizeBack } from '../size-back.js';
+
+/** Nothing moves a bare controller but a write of its size. */
+export function findBareSlip(_: Source, { fence }: Session<BareState>, limit: Limit): Promise<Slip | undefined> {
+  const { observation, bounds, still } = limit;
+  const sizes = sizesOf(observation);
+  const goal = withoutGrowth(limit.sizes, sizes.new, wholeOf(observation.size));
+  const excess = excessOver(goal, sizes.new);
+  if (still ? sameValue(sizes, goal) : !excess) return Promise.resolve(undefined);
+
+  const resize = resizeBack(observation, goal, bounds);
+  // Rollward has written the size of each controller that has pods, so one that has another manager was pushed.
+  const sides = [
+    ...(observation.new ? [observation.new] : []),
+    ...observation.old.filter(({ isEarlier }) => isEarlier),
+  ];
+  const pushed = sides.find(({ controller }) => writerOf(controller, ['spec', 'replicas']))?.controller;
+  return Promise.resolve({
+    push: pushed ? { ...resized(pushed), excess } : undefined,
+    mend: resize && (() => fence.write(withSpec(resize.controller, { replicas: resize.replicas }))),
+  });
+}

@@ -1,0 +1,109 @@
+import { type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
+import { surgeOf } from '../../planning/scaling/bounds.js';
+import { hasCaughtUp, sizesOf } from '../../planning/scaling/observation.js';
+import { ApiError } from '../../kubernetes/api-error.js';
+import type { Source } from '../../kubernetes/source.js';
+import { amendState, expectLocked, versionOf } from '../common.js';
+import {
+  type Borrowed,
+  type DeploymentState,
+  giveBack,
+  HELD_MIN_READY_SECONDS,
+  holdFor,
+  isLent,
+  lending,
+  withBorrowed,
+  withSurge,
+} from './hold.js';
+import { expectVersion, observeDeployment, replicaSetsOf } from './observe.js';
+import type { Session } from '../driver.js';
+
+/**
+ * Under the hold, new pods never count as available, which alerts would notice in a long wait. So a Deployment that
+ * waits is paused instead. A paused controller still scales: it makes the total N + surge, brings a lone ReplicaSet to
+ * N, and empties the old side once the new has N. In those states the hold stays.
+ */
+export async function parkDeployment(session: Session<DeploymentState>): Promise<void> {
+  const {
+    fence,
+    record: { state },
+  } = session;
+  const surge = state.hold?.strategy?.rollingUpdate?.maxSurge;
+  if (typeof surge !== 'number' || state.lateShrink) return;
+  // An earlier attempt got through. Paused, the Deployment would never pass for full.
+  if (state.parked && (await fence.live.get<Deployment>('Deployment', state.name))?.spec.paused) return;
+
+  const measure = async (source: Source): Promise<{ full: boolean; mixed: boolean }> => {
+    const observation = await observeDeployment(source, state, 'forward');
+    const { old, new: fresh } = sizesOf(observation);
+    const { replicas } = observation.size;
+    const { ceiling = replicas + surge } = observation;
+    // With no old pod left, a pause has nothing to move.
+    if (old === 0 && fresh === replicas && !observation.blocked) return { full: true, mixed: true };
+    return {
+      full: !observation.blocked && old + fresh === ceiling,
+      mixed: old > 0 && fresh < replicas && (fresh > 0 || old < ceiling),
+    };
+  };
+  await session.briefly(async (source) => {
+    const { full, mixed } = await measure(source);
+    return full || !mixed;
+  });
+  const { full, mixed } = await measure(fence.live);
+  if (!full || !mixed) return;
+
+  await amendState(session, (now) => ({ ...now, parked: true }));
+  await fence.update<Deployment>('Deployment', state.name, (live) => {
+    const truthful = giveBack(expectVersion(live, state, [state.wanted]), state, 'finish');
+    return withSpec(truthful, { strategy: live.spec.strategy, paused: true });
+  });
+}
+
+/** Puts borrowed values in the place of whatever is live, and pauses or unpauses. */
+export async function lend(
+  session: Session<DeploymentState>,
+  choose: (live: Deployment) => Borrowed,
+  paused: boolean,
+): Promise<void> {
+  await session.fence.update<Deployment>('Deployment', session.record.state.name, async (found) => {
+    const { state } = session.record;
+    const live = expectVersion(found, state, [state.wanted, state.found]);
+    const values = choose(live);
+    await amendState(session, (now) => ({ ...lending(now, live, values), parked: paused || now.parked }));
+    return withSpec(withBorrowed(live, values), { paused: paused || undefined });
+  });
+  if (!paused) await amendState(session, (state) => ({ ...state, parked: false }));
+}
+
+/** Whether the new pods have stopped counting as available. The controller passes the hold on only to its own template's. */
+export function hasTakenHold(deployment: Deployment, current: Controller | undefined): boolean {
+  if (!current || versionOf(current) !== versionOf(deployment)) return true;
+  return (
+    current.spec.minReadySeconds === HELD_MIN_READY_SECONDS &&
+    hasCaughtUp(current) &&
+    !current.status?.availableReplicas
+  );
+}
+
+/** Two writes: unpaused while its new pods still count as available, the controller would take a step of its own. */
+export async function unparkDeployment(session: Session<DeploymentState>): Promise<void> {
+  const { fence, record } = session;
+  const { name, hold, parked, halts } = record.state;
+  if (!parked || !hold) return;
+
+  const atHalt = ({ spec: { strategy } }: Deployment): Borrowed =>
+    isLent(session.record.state, strategy) ? { ...hold, strategy } : holdFor(withSurge(record.bounds, 0));
+  await lend(session, halts ? atHalt : () => hold, true);
+  const deployment = expectLocked('Deployment', await fence.live.get<Deployment>('Deployment', name), record.state);
+  let current: Controller | undefined;
+  const isHeld = await session.briefly(async (source) => {
+    current = (await replicaSetsOf(source, deployment)).find(
+      (replicaSet) => versionOf(replicaSet) === versionOf(deployment),
+    );
+    return hasTakenHold(deployment, current);
+  });
+  if (!isHeld) throw new ApiError(503, 'The Deployment controller has not taken the hold up again yet.');
+  // With no surge and no new pod, as an autoscaler may leave a halt, the controller would stop an old one.
+  const starved = halts && current?.spec.replicas === 0 && surgeOf(record.bounds) > 0;
+  await lend(session, starved ? () => holdFor(withSurge(record.bounds, 1)) : halts ? atHalt : () => hold, false);
+}

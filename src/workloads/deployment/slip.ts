@@ -1,0 +1,166 @@
+import { sameValue } from '../../model/digest.js';
+import { valueAt } from '../../model/json.js';
+import { annotate, type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
+import type { Sizes } from '../../model/plan.js';
+import { type Observation, sizesOf } from '../../planning/scaling/observation.js';
+import { excessOver, type Push, withoutGrowth } from '../../planning/scaling/stand.js';
+import type { Resize } from '../../planning/scaling/verdict.js';
+import type { Source } from '../../kubernetes/source.js';
+import { writerOf } from '../common.js';
+import {
+  type Borrowed,
+  type DeploymentState,
+  HELD_MIN_READY_SECONDS,
+  holdFor,
+  isLent,
+  liveSurge,
+  withSurge,
+} from './hold.js';
+import { expectVersion, observeDeployment } from './observe.js';
+import { hasTakenHold, lend } from './park.js';
+import { MAX_REPLICAS, noteSize, notesOtherSize } from './size.js';
+import type { Limit, Session, Slip } from '../driver.js';
+import { changed, resized, resumed } from '../pushes.js';
+import { resizeBack } from '../size-back.js';
+
+const STRATEGY_PARTS = [['type'], ['rollingUpdate', 'maxSurge'], ['rollingUpdate', 'maxUnavailable']];
+
+/** A Deployment beside the sizes that it has to return to. */
+interface Scene {
+  session: Session<DeploymentState>;
+  limit: Limit;
+  live: Deployment;
+  observation: Observation;
+  goal: Sizes;
+}
+
+/**
+ * A paused controller undoes any change of the total, and one that is neither paused nor held rolls on. Under the hold
+ * it leaves both sides alone, as long as the total is not below its surge. So that is where pods are put back: the
+ * Deployment is paused and held, unpaused, scaled, and parked again.
+ */
+export async function findDeploymentSlip(
+  source: Source,
+  session: Session<DeploymentState>,
+  limit: Limit,
+): Promise<Slip | undefined> {
+  const { state } = session.record;
+  // Under Recreate there is no step between the versions to stay at.
+  if (!state.hold?.strategy?.rollingUpdate || state.lateShrink) return undefined;
+  const live = expectVersion(await source.get<Deployment>('Deployment', state.name), state, [state.wanted]);
+  const { replicas, paused = false } = live.spec;
+  // Again, since the ReplicaSets must not be older than the Deployment.
+  const observation = await observeDeployment(source, state, 'forward');
+  if (replicas !== limit.observation.size.replicas || replicas !== observation.size.replicas) return {};
+
+  const sizes = sizesOf(observation);
+  const scene = { session, limit, live, observation, goal: withoutGrowth(limit.sizes, sizes.new, replicas) };
+  const excess = excessOver(scene.goal, sizes.new);
+  // A person has paused it, and has to resume it.
+  if (paused && !state.parked && isHeld(live) && !excess) return undefined;
+  const isThere = limit.still ? sameValue(sizes, scene.goal) : !excess;
+  if (isThere && (limit.still ? isAtRest(scene) : isHeld(live) && !paused)) return undefined;
+
+  const push = loosening(scene) ?? (excess && growth(scene));
+  return { push: push && { ...push, excess }, mend: nextMove(scene, isThere) };
+}
+
+function isHeld({ spec }: Deployment): boolean {
+  return spec.minReadySeconds === HELD_MIN_READY_SECONDS;
+}
+
+function holdWith({ session }: Scene, surge: number): Borrowed {
+  return holdFor(withSurge(session.record.bounds, surge));
+}
+
+/** Paused beside a whole new side, the controller would empty the old one. There the hold stays. */
+function restingPlace(scene: Scene): { values: Borrowed; paused: boolean } {
+  const { goal, live, session } = scene;
+  const hold = holdWith(scene, goal.old + goal.new - live.spec.replicas);
+  return goal.old > 0 && goal.new === live.spec.replicas
+    ? { values: hold, paused: false }
+    : { values: { ...session.record.state.own.finish, strategy: hold.strategy }, paused: true };
+}
+
+function isAtRest(scene: Scene): boolean {
+  const { values, paused } = restingPlace(scene);
+  const { spec } = scene.live;
+  return (
+    (spec.paused ?? false) === paused && isHeld(scene.live) !== paused && sameValue(spec.strategy, values.strategy)
+  );
+}
+
+function loosening(scene: Scene): Push | undefined {
+  const { live, session, limit } = scene;
+  const { state } = session.record;
+  const { strategy } = restingPlace(scene).values;
+  const parts = STRATEGY_PARTS.filter((part) => !sameValue(valueAt(live.spec.strategy, part), valueAt(strategy, part)));
+  const rewritten = changed(live, 'strategy', parts);
+  // A sync may bring the very values that were lent for an earlier step.
+  const isForeign =
+    !isLent(state, live.spec.strategy) ||
+    (limit.still && writerOf(live, ['spec', 'strategy', 'rollingUpdate', 'maxSurge']));
+  const foreign = parts.length > 0 && isForeign ? rewritten : undefined;
+  if (foreign?.by || isHeld(live) || live.spec.paused) return foreign;
+  return state.parked ? resumed(live) : changed(live, 'minReadySeconds');
+}
+
+function growth({ live, observation }: Scene): Push {
+  const scaled = observation.new && resized(observation.new.controller);
+  return scaled?.by ? scaled : resized(live);
+}
+
+function nextMove(scene: Scene, isThere: boolean): Slip['mend'] {
+  const { session, limit, live, observation, goal } = scene;
+  const { replicas, paused } = live.spec;
+  const sizes = sizesOf(observation);
+  const rest = (): Promise<void> => {
+    const { values, paused } = restingPlace(scene);
+    return lend(session, () => values, paused);
+  };
+  // With no new pod, a pause is the only way to make none.
+  if (limit.still && (isThere || goal.new === 0)) return isAtRest(scene) ? undefined : rest;
+
+  // With this surge, a pause changes no size.
+  const stop = (): Promise<void> => lend(session, () => holdWith(scene, sizes.old + sizes.new - replicas), true);
+  if (!paused && !isHeld(live)) return stop;
+  const [repair] = observation.repairs ?? [];
+  if (repair) return () => session.fence.write(repair);
+  if (paused && !isSettled(scene)) return undefined;
+
+  if (paused && !isHeld(live)) {
+    if (!limit.still || !favoursOld(scene)) return stop;
+    if (sizes.new === goal.new) return isAtRest(scene) ? undefined : rest;
+    const resize = resizeBack(observation, goal, limit.bounds);
+    return resize && resize.controller === observation.new?.controller ? () => scale(scene, resize) : stop;
+  }
+
+  // Short of a surge, it would stop one of as many old pods as the Deployment's size.
+  const surge = goal.old < replicas ? 0 : goal.new;
+  const hold = holdWith(scene, surge);
+  if (paused && !hasTakenHold(live, observation.new?.controller)) return undefined;
+  if (paused || !sameValue(live.spec.strategy, hold.strategy)) return () => lend(session, () => hold, false);
+  const resize = isSettled(scene) && resizeBack(observation, goal, limit.bounds, replicas + surge);
+  return resize ? () => scale(scene, resize) : undefined;
+}
+
+function isSettled({ live: { metadata, spec, status }, observation }: Scene): boolean {
+  const sides = [...observation.old, ...(observation.new ? [observation.new] : [])];
+  return (
+    (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0) &&
+    !sides.some(({ controller }) => notesOtherSize(controller, spec.replicas))
+  );
+}
+
+/** A paused controller makes up the total on its largest ReplicaSet. Where that is the old one, the pause can stay. */
+function favoursOld({ observation, live, goal }: Scene): boolean {
+  const sizes = sizesOf(observation);
+  const active = observation.old.filter(({ controller }) => controller.spec.replicas > 0);
+  return active.length === 1 && liveSurge(live) !== undefined && Math.min(sizes.old, goal.old) > sizes.new;
+}
+
+function scale({ session, live }: Scene, { controller, replicas }: Resize): Promise<Controller | undefined> {
+  const ceiling = String(live.spec.replicas + (liveSurge(live) ?? 0));
+  const noted = annotate(noteSize(controller, live.spec.replicas), { [MAX_REPLICAS]: ceiling });
+  return session.fence.write(withSpec(noted, { replicas }));
+}

@@ -1,0 +1,30 @@
+import type { InPlaceSet } from '../../model/in-place.js';
+import type { Pod } from '../../model/kubernetes.js';
+import { MOST_DOOMED } from '../../lock/doomed-pods.js';
+import type { Kind } from '../../kubernetes/resources.js';
+import { hasSeen } from './observe.js';
+import type { InPlaceSession } from './state.js';
+
+/** Until then, the controller would replace a deleted pod with one of the version before. */
+export function untilSeen(session: InPlaceSession, { kind, metadata }: InPlaceSet): Promise<boolean> {
+  return session.briefly(async (source) => {
+    const seen = await source.get<InPlaceSet>(kind as Kind, metadata.name);
+    return seen !== undefined && hasSeen({ ...seen, metadata });
+  });
+}
+
+/** Writes the workload, also where it is unchanged: that write is what a later step refuses. Gives false on a conflict. */
+export async function replacePods(session: InPlaceSession, set: InPlaceSet, pods: Pod[]): Promise<boolean> {
+  const doomed = pods.slice(0, MOST_DOOMED);
+  const written = await session.fence.write(set, doomed);
+  if (!written) return false;
+  if (!hasSeen(written) && !(await untilSeen(session, written))) return true;
+  let all = true;
+  for (const pod of doomed) all = (await session.fence.deletePod(pod)) && all;
+  const rest = pods.slice(MOST_DOOMED);
+  if (rest.length === 0) return all;
+  // Read again, since the deletions have changed its status.
+  const live = await session.fence.live.get<InPlaceSet>(set.kind as Kind, set.metadata.name);
+  const same = live !== undefined && live.metadata.generation === written.metadata.generation;
+  return same && (await replacePods(session, live, rest)) && all;
+}
