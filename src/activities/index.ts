@@ -5,17 +5,18 @@ import { driverFor } from '../workloads/index.js';
 import type { LockRef } from '../lock/lease.js';
 import { forget } from './shared/undo-snapshot.js';
 import type { SnapshotRef, StageType, Window } from '../model/pipeline.js';
+import type { ActivityName } from '../model/activities.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import { nextOpening } from '../pipeline/window.js';
 import { advance } from './rollout/advance.js';
 import { createApplyActivities } from './apply/index.js';
-import { asActivity, type Runtime } from './shared/attempt.js';
+import { asActivity, asLocalActivity, type Runtime } from './shared/attempt.js';
 import { awaitResult } from '../temporal/await-result.js';
 import { ClusterChecker } from './shared/check-cluster.js';
 import { ClusterGuard } from './shared/cluster-guard.js';
 import { measure, type MeasureTask } from './rollout/checks/measure.js';
 import { vetChecks } from './rollout/checks/vet.js';
-import { begin, park, planLeg, release, setCourse, unlock, unpark } from './rollout/course.js';
+import { begin, moveTraffic, park, planLeg, release, setCourse, unlock, unpark } from './rollout/course.js';
 import { reportPlan } from './rollout/dry-run.js';
 import { runHook } from './rollout/hooks.js';
 import { keepingLogs } from './shared/keep-log.js';
@@ -33,7 +34,8 @@ import {
 } from './pipeline/reserve.js';
 import { reviewConfig } from './pipeline/review.js';
 import { type Soak, watchSoak } from './pipeline/soak.js';
-import { prepareUndo, rememberWorkload, restoreConfigFor } from './pipeline/workload-snapshot.js';
+import { prepareUndo, restoreConfigFor } from './pipeline/workload-snapshot.js';
+import { rememberWorkload } from './pipeline/remember-workload.js';
 import { readApplyInput, readInput, readSchedulerInput } from './shared/read-input.js';
 import { locateScheduler } from './scheduler/locate.js';
 import { awaitWeights, noteSchedulers } from './scheduler/outside.js';
@@ -42,7 +44,6 @@ import { writeSchedulerConfig } from './scheduler/write-config.js';
 import { SearchAttributeCheck } from './shared/search-attributes.js';
 import { findSignalTime, type SignalRef } from './shared/signal-time.js';
 import { type LockTask, takeLock } from './rollout/take-lock.js';
-import { moveTraffic } from '../traffic/service-selector/index.js';
 
 export type { Ending } from '../lock/lease.js';
 export type { Notice } from './rollout/announce.js';
@@ -51,7 +52,7 @@ export type { Course } from './rollout/course.js';
 export type { LockAttempt, Ownership } from './rollout/take-lock.js';
 export type { LockRef, TimedRequest };
 
-/** The names, arguments and results of these are stored in histories: see docs/design.md before changing one. */
+/** The names, arguments and results of these are stored in histories: see docs/development/design.md before changing one. */
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
 export function createActivities(unguarded: Runtime) {
   const runtime = { ...unguarded, guard: new ClusterGuard(unguarded.identity, unguarded.namespaces) };
@@ -63,7 +64,7 @@ export function createActivities(unguarded: Runtime) {
     searchable: await attributes.areRegistered(temporal()),
   });
   return {
-    readInput: (input: unknown) => opening(readInput(input)),
+    readInput: asLocalActivity((input: unknown) => opening(readInput(input))),
     checkCluster: asActivity(runtime, (context, request: Scope) =>
       checker.check(context, {
         namespace: request.namespace,
@@ -90,10 +91,12 @@ export function createActivities(unguarded: Runtime) {
     release: asActivity(runtime, release),
     unlock: asActivity(runtime, unlock),
 
-    readApplyInput: (input: unknown, undo?: boolean) => opening(readApplyInput(input, runtime.keys, undo)),
+    readApplyInput: asLocalActivity((input: unknown, undo?: boolean) =>
+      opening(readApplyInput(input, runtime.keys, undo)),
+    ),
     ...createApplyActivities(runtime),
 
-    readSchedulerInput: (input: unknown) => opening(readSchedulerInput(input)),
+    readSchedulerInput: asLocalActivity((input: unknown) => opening(readSchedulerInput(input))),
     checkSchedulerAccess: asActivity(runtime, (context, { namespace }: { namespace: string }) =>
       checker.check(context, { namespace, permissions: { Pod: ['list'] } }),
     ),
@@ -103,9 +106,11 @@ export function createActivities(unguarded: Runtime) {
     noteSchedulers: asActivity(runtime, noteSchedulers),
     awaitWeights: asActivity(runtime, awaitWeights),
 
-    readPipelineInput: (input: unknown, cluster: string) => opening(readPipelineInput(input, cluster, runtime.keys)),
-    findOpening: (window: Window) => Promise.resolve(nextOpening(window, Date.now())),
-    vetRetry: (type: StageType, input: unknown) => Promise.resolve(vetRetry(type, input, runtime.keys)),
+    readPipelineInput: asLocalActivity((input: unknown, cluster: string) =>
+      opening(readPipelineInput(input, cluster, runtime.keys)),
+    ),
+    findOpening: asLocalActivity((window: Window) => nextOpening(window, Date.now())),
+    vetRetry: asLocalActivity((type: StageType, input: unknown) => vetRetry(type, input, runtime.keys)),
     planStages: asActivity(runtime, (context, task: PlanTask) =>
       planStages(
         { ...context, checker, config: runtime.config, namespaces: runtime.namespaces, keys: runtime.keys },
@@ -133,7 +138,7 @@ export function createActivities(unguarded: Runtime) {
       for (const ref of refs) await forget(api, ref);
       return {};
     }),
-  };
+  } satisfies Record<ActivityName, unknown>;
 }
 
 export type Activities = ReturnType<typeof createActivities>;

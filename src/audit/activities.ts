@@ -1,8 +1,10 @@
-import type { AuditEvent, AuditRecord } from '../model/audit.js';
+import { ACTIVITIES, type ActivityName } from '../model/activities.js';
+import type { AuditRecord } from '../model/audit.js';
+import type { EventType } from '../model/events.js';
+import { reportsIn } from '../model/extensions.js';
 import type { Finding } from '../model/findings.js';
 import { isObject, type JsonObject, valueAt } from '../model/json.js';
 import type { Bounds, ChangeSummary, Sample } from '../model/plan.js';
-import type { SchedulerReport } from '../model/scheduler.js';
 import type { Measurement } from '../model/steps.js';
 import { listOf, textAt } from './payloads.js';
 
@@ -13,18 +15,14 @@ export interface Call {
   scheduledAt: string;
 }
 
-/** The activities that are events of their own when they complete. Their summaries say what they did. */
-const TYPES: Record<string, AuditEvent['type'] | undefined> = {
-  begin: 'began',
-  applyObject: 'applied',
-  runJob: 'applied',
-  undoApply: 'rollback',
-  runHook: 'hook',
-  moveTraffic: 'traffic',
-  writeSchedulerConfig: 'config-written',
-  verifyScheduler: 'verified',
-  awaitWeights: 'verified',
-};
+/** The event that an activity's completion is. Its summary says what it did. */
+function eventTypeOf({ name, task }: Call): EventType | null | undefined {
+  const type = Object.hasOwn(ACTIVITIES, name) ? ACTIVITIES[name as ActivityName].event : undefined;
+  if (type !== 'step') return type;
+  // Waiting for pods on the way to a step is no event.
+  const goal = textAt(task, 'goal', 'until');
+  return goal === 'scaled' ? 'step' : goal === 'whole' ? 'confirmed' : null;
+}
 
 export function sentence(summary: string): string {
   return `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.`;
@@ -34,26 +32,26 @@ export function noteCompletion(record: AuditRecord, call: Call, result: JsonObje
   const samples = noteSamples(record, result.samples);
   record.findings.push(...listOf<Finding>(result.findings));
   if (isObject(result.change)) record.change = result.change as unknown as ChangeSummary;
-  if (isObject(result.scheduler)) record.scheduler = result.scheduler as unknown as SchedulerReport;
-  if (isObject(result.measurement)) noteMeasurement(record, result.measurement as unknown as Measurement, at);
+  noteReports(record, result);
+  const type = eventTypeOf(call);
+  if (type === 'measurement') return noteMeasurement(record, result.measurement, at);
 
   const bounds = (valueAt(result, ['plan', 'bounds']) ?? valueAt(result, ['replanned', 'bounds'])) as
     | Bounds
     | undefined;
-  if (bounds && call.name !== 'planLeg') {
+  if (bounds && (type || result.replanned)) {
     const { replicas, minAvailable, maxTotal } = bounds;
-    const back = call.name === 'setCourse';
+    const back = type === 'rollback';
     const terms = `${replicas} at the end, at least ${minAvailable} ready, at most ${maxTotal} in all`;
-    const what = back ? 'Rolling back' : call.name === 'takeLock' ? 'Planned' : 'Planned again, for a new size';
+    const what = back ? 'Rolling back' : type === 'planned' ? 'Planned' : 'Planned again, for a new size';
     const since = back ? call.scheduledAt : at;
     record.bounds.push({ at: since, minAvailable, maxTotal });
     record.events.push({ at: since, type: back ? 'rollback' : 'planned', message: `${what}: ${terms}.` });
     return;
   }
 
-  const goal = textAt(call.task, 'goal', 'until');
-  const type = TYPES[call.name] ?? (goal === 'scaled' ? 'step' : goal === 'whole' ? 'confirmed' : undefined);
-  if (!type || result.moved === false) return;
+  // A try for the lock that made no plan, or a move of traffic that was put off, has done nothing.
+  if (!type || type === 'planned' || result.moved === false) return;
   const detail = textAt(result, 'failure', 'message') ?? textAt(result, 'message');
   const last = samples.at(-1);
   const side = (name: 'old' | 'new'): { replicas: number; ready: number } => ({
@@ -64,11 +62,17 @@ export function noteCompletion(record: AuditRecord, call: Call, result: JsonObje
     at,
     type,
     message: [sentence(call.summary), detail].filter(Boolean).join(' '),
-    ...(goal && last && { counts: { old: side('old'), new: side('new') } }),
+    ...('goal' in call.task && last && { counts: { old: side('old'), new: side('new') } }),
   });
 }
 
-function noteMeasurement(record: AuditRecord, measurement: Measurement, at: string): void {
+export function noteReports(record: AuditRecord, source: object): void {
+  Object.assign(record, Object.fromEntries(Object.entries(reportsIn(source)).filter(([, report]) => isObject(report))));
+}
+
+function noteMeasurement(record: AuditRecord, given: unknown, at: string): void {
+  if (!isObject(given)) return;
+  const measurement = given as unknown as Measurement;
   const { check, verdict, message } = measurement;
   (record.measurements ??= []).push(measurement);
   record.events.push({ at, type: 'measurement', message: `Check ${check}: ${verdict}. ${message}` });

@@ -6,7 +6,7 @@ import { isObject, type JsonObject, valueAt } from '../model/json.js';
 import { isOutcome, type Outcome, type Result } from '../model/result.js';
 import { findKind, formatTarget } from '../model/target.js';
 import { clusterOf, MEMO_KEY, type Memo, type WorkflowType } from '../model/workflow-contract.js';
-import { type Call, noteCompletion, noteFailure, sentence } from './activities.js';
+import { type Call, noteCompletion, noteFailure, noteReports, sentence } from './activities.js';
 import type { HistoryEvent, RunHistory } from './history.js';
 import { listOf, PayloadReader, textAt } from './payloads.js';
 import { StageLog } from './stages.js';
@@ -269,7 +269,7 @@ class Reader {
     record.message = textAt(result, 'message') ?? 'Its result cannot be read.';
     record.endedAt = at;
     if (result.findings) record.findings = listOf<Finding>(result.findings);
-    if (result.scheduler) record.scheduler = result.scheduler;
+    noteReports(record, result);
     this.#stages.conclude(result.stages);
     if (result.dryRun) Object.assign(record, { dryRun: true, change: result.change ?? null });
     this.#add({ at, type: 'ended', message: `${record.outcome}: ${record.message}` });

@@ -1,4 +1,5 @@
 import { apiGroupOf } from '../model/object-kinds.js';
+import { WORKLOAD_KINDS, type WorkloadKind } from '../model/target.js';
 
 export interface Resource {
   apiVersion: string;
@@ -6,11 +7,15 @@ export interface Resource {
   plural: string;
 }
 
+const WORKLOADS = Object.fromEntries(
+  Object.entries(WORKLOAD_KINDS).map(([kind, { apiVersion }]) => [
+    kind,
+    { apiVersion, kind, plural: `${kind.toLowerCase()}s` },
+  ]),
+) as Record<WorkloadKind, Resource>;
+
 export const RESOURCES = {
-  Deployment: { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments' },
-  DeploymentConfig: { apiVersion: 'apps.openshift.io/v1', kind: 'DeploymentConfig', plural: 'deploymentconfigs' },
-  StatefulSet: { apiVersion: 'apps/v1', kind: 'StatefulSet', plural: 'statefulsets' },
-  DaemonSet: { apiVersion: 'apps/v1', kind: 'DaemonSet', plural: 'daemonsets' },
+  ...WORKLOADS,
   ControllerRevision: { apiVersion: 'apps/v1', kind: 'ControllerRevision', plural: 'controllerrevisions' },
   /** OpenShift's view, from one namespace, of the ClusterResourceQuotas that cover it. */
   AppliedClusterResourceQuota: {
@@ -41,8 +46,6 @@ export const RESOURCES = {
   Namespace: { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces' },
   Node: { apiVersion: 'v1', kind: 'Node', plural: 'nodes' },
   Pod: { apiVersion: 'v1', kind: 'Pod', plural: 'pods' },
-  ReplicaSet: { apiVersion: 'apps/v1', kind: 'ReplicaSet', plural: 'replicasets' },
-  ReplicationController: { apiVersion: 'v1', kind: 'ReplicationController', plural: 'replicationcontrollers' },
   SelfSubjectAccessReview: {
     apiVersion: 'authorization.k8s.io/v1',
     kind: 'SelfSubjectAccessReview',

@@ -21,6 +21,7 @@ import type { Kind } from '../kubernetes/resources.js';
 import { liveSource, type Source } from '../kubernetes/source.js';
 import { noteOfVersion, type Restamp, restampOf, TOKEN_ANNOTATION, versionIn } from './stamps.js';
 import { createOrTakeBack } from '../kubernetes/take-back.js';
+import { isBare } from '../model/target.js';
 
 export const WAY_OUT_ANNOTATION = 'rollward/way-out';
 /** What an object has from a rollout's first write to it until its last. */
@@ -242,7 +243,7 @@ export class Fence<State = unknown> {
   /** Notes who manages the fields, except on a workload's own controllers, which nobody applies. */
   async #borrow<T extends KubeObject>(object: T): Promise<T> {
     const { kind, metadata } = object;
-    if (kind.startsWith('Replica') && controllerOf(object)) return object;
+    if (isBare({ kind }) && controllerOf(object)) return object;
     if (metadata.managedFields || hasToken(object, this.ref.id)) return withManagersNoted(object);
     // Watches leave the managers out. If these are of a later version, the write is refused anyway.
     const managedFields = (await this.live.get(kind as Kind, metadata.name))?.metadata.managedFields;

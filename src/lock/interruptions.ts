@@ -1,4 +1,7 @@
-import { error, type Finding } from '../model/findings.js';
+import type { VERDICTS } from '../model/activities.js';
+import { error, type Finding, Problem, problem } from '../model/findings.js';
+import type { Request } from '../model/request.js';
+import { formatTarget } from '../model/target.js';
 
 /** Someone else has changed the workload. The lock is still ours, and so is the tidying up. */
 export class Superseded extends Error {
@@ -40,4 +43,26 @@ export class BusyWithPod extends Error {
     super(message);
     this.pod = pod;
   }
+}
+
+/** The verdict on a rollout that an error stands for, if it is one. */
+export function verdictOf(thrown: unknown): { kind: (typeof VERDICTS)[number]; findings: Finding[] } | undefined {
+  if (thrown instanceof Problem) return { kind: 'Problem', findings: thrown.findings };
+  if (thrown instanceof LockLost) return { kind: 'LockLost', findings: [thrown.finding] };
+  if (thrown instanceof BusyWithPod) return { kind: 'Superseded', findings: [error('OtherWriter', thrown.message)] };
+  if (!(thrown instanceof Superseded)) return undefined;
+  return { kind: thrown instanceof Undone ? 'Undone' : 'Superseded', findings: [thrown.finding] };
+}
+
+/** Refuses a rollout that cannot take over from the one that holds the lock. */
+export function halfWayThrough(
+  { target, namespace }: Pick<Request, 'target' | 'namespace'>,
+  theirs: string,
+  ours: string,
+): Problem {
+  return problem(
+    'Busy',
+    `${formatTarget(target)} is half way through ${theirs}, and ${ours} cannot start from there.`,
+    `Abort that one. If it was abandoned, run: rollward recover ${formatTarget(target)} -n ${namespace} --revert`,
+  );
 }

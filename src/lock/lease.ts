@@ -3,10 +3,9 @@ import { digest } from '../model/digest.js';
 import { type Finding, invalidInput, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
 import { annotate, type KubeObject } from '../model/kubernetes.js';
-import type { SnapshotRef } from '../model/pipeline.js';
 import type { Bounds, ChangeSummary, Pace, Sizes, Timing } from '../model/plan.js';
-import type { SchedulerReport } from '../model/scheduler.js';
-import type { Pins, Stage } from '../model/steps.js';
+import type { RolloutStep, Routing } from '../model/steps.js';
+import type { LockExtras, ResolutionExtras } from '../model/extensions.js';
 import { formatTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import type { Stand } from '../planning/scaling/stand.js';
@@ -27,7 +26,7 @@ export type LockOwner = ({ type: 'workflow' } & WorkflowRef) | { type: 'recover'
 export type Ending = 'finish' | 'revert' | 'leave';
 
 /** A stored format. It holds all that `recover` needs without Temporal. */
-export interface LockRecord<State = unknown> {
+export interface LockRecord<State = unknown> extends LockExtras {
   version: 1;
   /** Stays the same through takeovers, and tells this lock's tokens from those of an earlier one. */
   id: string;
@@ -54,15 +53,13 @@ export interface LockRecord<State = unknown> {
   earlierCannotStart?: boolean;
   /** Digests of templates that have not succeeded, whatever becomes of this rollout's own: it took over, or undoes them. */
   givenUp?: string[];
-  stages: Stage[];
+  stages: RolloutStep[];
   hooks: HookPolicies;
   hookRun?: HookRun;
   checkRuns?: CheckRun[];
   made?: Made[];
   /** Set while the rollout waits, and `null` once it has gone on. */
   stand?: Stand | null;
-  /** Of a pipeline's stage: the configuration that goes back before its pods do. */
-  restoration?: { ref: SnapshotRef; configs: SnapshotRef[] };
   findings: Finding[];
   /** The record that was taken over, until its owner has been fenced off and the plan made again. */
   replaced?: LockRecord;
@@ -71,17 +68,15 @@ export interface LockRecord<State = unknown> {
 }
 
 /** What the request meant when it was planned. */
-export interface Resolution {
+export interface Resolution extends Routing, ResolutionExtras<ContainerEdit> {
   /** The time that `restart` writes. */
   requestedAt: string;
   /** The HorizontalPodAutoscaler that owns the size. */
   autoscaler?: string;
   /** The controller whose template `toRevision` asks for. */
   revision?: string;
-  scheduler?: { edit: ContainerEdit; report: SchedulerReport };
   /** Two versions must never run together. Whoever takes the lock over inherits this. */
   fullStop?: boolean;
-  pins?: Pins;
 }
 
 /** An object that the rollout created beside its workload. */

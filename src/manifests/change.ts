@@ -25,10 +25,12 @@ export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 
   requestedAt: string;
   /** The template of the revision that `toRevision` asks for. */
   template?: PodTemplate;
-  /** What a scheduler upgrade comes to. */
+  /** A change of one container's image, flags and file. */
   containerEdit?: ContainerEdit;
-  /** What a pipeline's stage changed, and how to change it back. */
+  /** Edits to take back. */
   reversal?: Edit[];
+  /** It gives the live version up, for one that has already shown that it runs. */
+  isUndo?: boolean;
   /** For `kubectl rollout history`. */
   cause?: string;
   /** An autoscaler owns `replicas`, whatever a manifest says. */

@@ -1,6 +1,6 @@
 import { type Finding, invalidInput, problem, warning } from '../model/findings.js';
 import { isObject, valueAt } from '../model/json.js';
-import { findKind, formatTarget, parseTarget, SUPPORTED_KINDS } from '../model/target.js';
+import { findKind, formatTarget, isBare, parseTarget, SUPPORTED_KINDS } from '../model/target.js';
 import { count } from '../model/wording.js';
 import { isArgo } from './convert/argo/parts.js';
 import { faultAt } from './documents.js';
@@ -8,8 +8,6 @@ import { type ApiObject, labelOf, nameOf, type SourceObject } from './objects.js
 
 const MOST_LISTED = 100;
 const CONFIG_NAME = ['metadata', 'annotations', 'openshift.io/deployment-config.name'];
-
-const isBare = (kind: string): boolean => kind === 'ReplicaSet' || kind === 'ReplicationController';
 
 /** A misspelt form counts, so that it gets a message of its own. A custom resource with the same kind does not. */
 export function isWorkload({ apiVersion, kind }: ApiObject): boolean {
@@ -90,7 +88,7 @@ function refuseArgo(objects: SourceObject[]): void {
 
 /** Old exports of a DeploymentConfig's controllers name it only in an annotation. */
 function ownerOf({ value }: SourceObject): string | undefined {
-  if (!isBare(value.kind)) return undefined;
+  if (!isBare(value)) return undefined;
   const references = valueAt(value, ['metadata', 'ownerReferences']);
   const owner: unknown = Array.isArray(references) && references.find((item) => isObject(item) && item.controller);
   if (isObject(owner)) return formatTarget({ kind: String(owner.kind), name: String(owner.name) });

@@ -1,39 +1,12 @@
+import type { RunEvent } from './events.js';
 import type { StageStatus } from './pipeline.js';
 import type { ChangeSummary, Sample } from './plan.js';
 import type { Outcome, Result } from './result.js';
 import type { Measurement } from './steps.js';
+import type { Reports } from './extensions.js';
 
-export const EVENT_TYPES = [
-  'started',
-  'planned',
-  'began',
-  'step',
-  'confirmed',
-  'hook',
-  'measurement',
-  'delay',
-  'applied',
-  'config-written',
-  'verified',
-  'traffic',
-  'approved',
-  'approval-refused',
-  'signal',
-  'cancel',
-  'stage-started',
-  'stage-ended',
-  'decided',
-  'worker-took-over',
-  'problem',
-  'rollback',
-  'continued',
-  'ended',
-] as const;
-
-export interface AuditEvent {
+export interface AuditEvent extends RunEvent {
   at: string;
-  type: (typeof EVENT_TYPES)[number];
-  message: string;
   /** Who the sender claimed to be. */
   actor?: string;
   /** The sender, or the worker, as Temporal recorded it. */
@@ -76,18 +49,10 @@ export interface AuditStage
 /** A stored format, under the result's `schemaVersion`. One record covers a run and those that it continued as. */
 export interface AuditRecord
   extends Pick<
-    Result,
-    | 'schemaVersion'
-    | 'type'
-    | 'outcome'
-    | 'cluster'
-    | 'namespace'
-    | 'target'
-    | 'message'
-    | 'findings'
-    | 'dryRun'
-    | 'scheduler'
-  > {
+      Result,
+      'schemaVersion' | 'type' | 'outcome' | 'cluster' | 'namespace' | 'target' | 'message' | 'findings' | 'dryRun'
+    >,
+    Reports {
   id: string;
   /** The latest run. */
   runId: string;

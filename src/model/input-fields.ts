@@ -2,7 +2,7 @@
 export const SCALAR_FIELDS = {
   image: ['<image>', 'new image, for a workload with one container'],
   restart: ['', 'replace every pod and change nothing else'],
-  toRevision: ['<number>', 'go back to this revision; 0 is the one before the latest'],
+  toRevision: ['<number>', 'go back to this revision; 0 is the last earlier one that succeeded'],
   newController: ['<name>', 'existing ReplicationController or ReplicaSet that takes over'],
   replicas: ['<count>', 'size at the end'],
   strategy: ['<name>', "rolling, recreate or blue-green (default: the workload's own)"],

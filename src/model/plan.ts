@@ -1,4 +1,4 @@
-import type { SchedulerReport } from './scheduler.js';
+import type { Reports } from './extensions.js';
 
 /** A count of pods, or a percentage such as `25%`. */
 export type Amount = number | string;
@@ -88,7 +88,7 @@ export interface StageReport extends Sizes {
 }
 
 /** What `plan` and `dryRun` give, beside their findings. The numbers are `null` if no plan could be made. */
-export interface PlanReport {
+export interface PlanReport extends Reports {
   unchanged: boolean;
   change: ChangeSummary;
   replicas: number | null;
@@ -100,7 +100,6 @@ export interface PlanReport {
   hooks: string[];
   /** How long the oldest new pod must run before the rollout succeeds. */
   verifyForMs?: number;
-  scheduler?: SchedulerReport;
 }
 
 export const NO_PLAN: PlanReport = {

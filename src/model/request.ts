@@ -1,28 +1,23 @@
 import { digest } from './digest.js';
+import type { RequestExtras } from './extensions.js';
 import { invalidInput } from './findings.js';
 import { type Input, inputSchema } from './input-schema.js';
 import { omit } from './json.js';
 import type { Workload } from './kubernetes.js';
 import { parseInput } from './parse.js';
-import type { ParentContext } from './pipeline.js';
-import type { SchedulerOrder } from './scheduler.js';
 import { checkSteps } from './steps.js';
-import { formatTarget, parseTarget, sameTarget, type Target, WORKLOAD_KINDS } from './target.js';
+import { formatTarget, isBare, parseTarget, sameTarget, type Target, WORKLOAD_KINDS } from './target.js';
 
 /** A manifest as the user wrote it: the server has not filled in its defaults. */
 export type Manifest = Omit<Workload, 'spec'> & { spec: Partial<Workload['spec']> };
 
 /** A rollout's input, checked and in canonical form. */
-export interface Request extends Omit<Input, 'target' | 'newController' | 'manifest'> {
+export interface Request extends Omit<Input, 'target' | 'newController' | 'manifest'>, RequestExtras {
   target: Target;
   namespace: string;
   newController?: Target;
   manifest?: Manifest;
-  /** The change, where `schedulerUpgrade` makes the rollout. */
-  scheduler?: SchedulerOrder;
-  /** Where a pipeline makes it. */
-  errand?: ParentContext;
-  /** For a pipeline's plan: objects that an earlier stage will have made, as `Kind/name`. */
+  /** Objects that will exist by the time that a pod needs them, as `Kind/name`. */
   provided?: string[];
   /** Equal for two inputs that ask for the same thing. */
   digest: string;
@@ -31,7 +26,7 @@ export interface Request extends Omit<Input, 'target' | 'newController' | 'manif
 /** The manifest is stored in an annotation, and Kubernetes allows an object 256 KiB of those. */
 const LARGEST_MANIFEST_BYTES = 200 * 1024;
 
-const CHANGES = ['image', 'images', 'manifest', 'restart', 'toRevision', 'newController'] as const;
+export const CHANGES = ['image', 'images', 'manifest', 'restart', 'toRevision', 'newController'] as const;
 const ROLLING_ONLY = ['maxSurge', 'maxUnavailable', 'updatePercent', 'rollDelay'] as const;
 
 /** Throws a `Problem` that names each faulty field. */
@@ -134,8 +129,4 @@ function checkKind({ target, leaveOld }: Pick<Request, 'target' | 'leaveOld'>): 
   if (leaveOld && !isBare(target)) {
     throw invalidInput(`leaveOld is for bare controllers, and the target is a ${target.kind}.`, 'Leave it out.');
   }
-}
-
-function isBare({ kind }: Target): boolean {
-  return kind === 'ReplicaSet' || kind === 'ReplicationController';
 }

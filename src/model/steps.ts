@@ -5,16 +5,22 @@ import type { Check } from './steps-schema.js';
 /** Where the pods stop for a while: a canary's size, or the new version at full size beside the old. */
 export type Halt = { replicas: number } | { percent: number } | { beside: true };
 
-/** What a rollout does before the rest rolls: the input's steps, and the moves of blue-green. */
-export type Stage =
+/** What a rollout does before the rest rolls: the input's steps, and a router's moves. Stored under the key `stages`. */
+export type RolloutStep =
   | { kind: 'pods'; halt: Halt }
   | { kind: 'wait'; milliseconds: number; why: string }
   | { kind: 'check'; name: string }
   | { kind: 'approval'; name: string; deadlineMs?: number }
-  | { kind: 'traffic'; move: TrafficMove };
+  /** `target` names what is moved, as in "Service web". Release 0.1.0 did not store it. */
+  | { kind: 'traffic'; move: TrafficMove; target?: string };
 
-/** `pin` keeps both Services on the old version. The others point that Service at the new one. */
+/** `pin` keeps all traffic on the old version. The others send the preview's or the users' traffic to the new one. */
 export type TrafficMove = 'pin' | 'preview' | 'active';
+
+/** What each router keeps in the lock. */
+export interface Routing {
+  pins?: Pins;
+}
 
 /** A stored format: how blue-green's Services tell the versions apart. Their own selectors lack `label`. */
 export interface Pins {

@@ -1,5 +1,6 @@
 import { invalidInput } from './findings.js';
 
+/** The kinds that Rollward can roll. The compiler asks for a driver for each, in `workloads/index.ts`. */
 export const WORKLOAD_KINDS = {
   Deployment: { apiVersion: 'apps/v1', shortName: 'deploy' },
   DeploymentConfig: { apiVersion: 'apps.openshift.io/v1', shortName: 'dc' },
@@ -45,6 +46,11 @@ export function parseTarget(text: string, field = 'target'): Target {
 
 export function formatTarget({ kind, name }: { kind: string; name: string }): string {
   return `${kind.toLowerCase()}/${name}`;
+}
+
+/** A ReplicaSet or a ReplicationController: one version's controller. As a target, no workload owns it. */
+export function isBare({ kind }: { kind: string }): boolean {
+  return kind === 'ReplicaSet' || kind === 'ReplicationController';
 }
 
 export function sameTarget(a: Target, b: Target): boolean {

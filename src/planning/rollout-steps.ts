@@ -2,19 +2,16 @@ import { formatDuration } from '../model/duration.js';
 import { type Finding, invalidInput, warning } from '../model/findings.js';
 import type { Plan, Sizes, StageReport } from '../model/plan.js';
 import type { Request } from '../model/request.js';
-import type { Halt, Stage } from '../model/steps.js';
+import type { Halt, RolloutStep } from '../model/steps.js';
 import type { InputStep } from '../model/steps-schema.js';
 import { count } from '../model/wording.js';
 import type { WorkloadFacts } from './preflight/request.js';
 import { boundsUpTo, ceilingFor, sizeAt } from './scaling/halts.js';
 import { planSteps } from './scaling/steps.js';
 
-/** Time for clients to leave the old pods after the switch. */
-const DEFAULT_KEEP_OLD_MS = 30_000;
-
-export interface Staging {
-  stages: Stage[];
-  /** Each stage, with the pods that there are when it is done. */
+export interface StepPlan {
+  stages: RolloutStep[];
+  /** Each step, with the pods that there are when it is done. */
   report: StageReport[];
   /** Every scaling step, through the halts and to the end. */
   steps: Sizes[];
@@ -23,55 +20,44 @@ export interface Staging {
   findings: Finding[];
 }
 
-type Settings = Pick<Request, 'steps' | 'blueGreen'>;
+type Settings = Pick<Request, 'steps'>;
 
-/** Turns `steps` and `blueGreen` into stages, and works out their real numbers. Throws if they cannot be followed. */
-export function planStages(
+/** Works out the real numbers of `steps`, and throws if they cannot be followed. `route` adds a router's moves. */
+export function planRolloutSteps(
   settings: Settings,
   { replacesPods }: Pick<WorkloadFacts, 'replacesPods'>,
   plan: Plan,
-): Staging {
-  const stages = stagesOf(settings, replacesPods);
+  route: (own: RolloutStep[]) => RolloutStep[] = (own) => own,
+): StepPlan {
+  const stages = route(ownSteps(settings));
   const findings = replacesPods ? checkHalts(settings.steps ?? [], plan) : remarkOnIdleHalts(settings);
-  const staging: Staging = { stages, report: [], steps: [], findings };
+  const planned: StepPlan = { stages, report: [], steps: [], findings };
   let sizes = plan.start;
-  for (const stage of stages) {
-    if (stage.kind === 'pods') {
-      const bounds = replacesPods ? boundsUpTo(plan.bounds, sizeAt(stage.halt, plan.bounds, sizes.new)) : plan.bounds;
-      staging.ceiling ??= ceilingFor(bounds, sizes.old);
-      staging.steps.push(...planSteps(sizes, bounds).steps);
+  for (const step of stages) {
+    if (step.kind === 'pods') {
+      const bounds = replacesPods ? boundsUpTo(plan.bounds, sizeAt(step.halt, plan.bounds, sizes.new)) : plan.bounds;
+      planned.ceiling ??= ceilingFor(bounds, sizes.old);
+      planned.steps.push(...planSteps(sizes, bounds).steps);
       sizes = { old: bounds.keepOld, new: bounds.replicas };
     }
-    staging.report.push({ stage: describeStage(stage), ...sizes, percent: shareOf(sizes) });
+    planned.report.push({ stage: describeStep(step), ...sizes, percent: shareOf(sizes) });
   }
-  staging.steps.push(...planSteps(sizes, plan.bounds).steps);
-  return staging;
+  planned.steps.push(...planSteps(sizes, plan.bounds).steps);
+  return planned;
 }
 
 function haltOf({ replicas, percent }: InputStep): Halt | undefined {
   return replicas ? { replicas } : percent ? { percent } : undefined;
 }
 
-function stagesOf({ steps = [], blueGreen }: Settings, replacesPods: boolean): Stage[] {
-  const own = steps.flatMap((step): Stage[] => {
+function ownSteps({ steps = [] }: Settings): RolloutStep[] {
+  return steps.flatMap((step): RolloutStep[] => {
     const halt = haltOf(step);
     if (halt) return [{ kind: 'pods', halt }];
     if (step.check) return [{ kind: 'check', name: step.check.name }];
     if (step.approval) return [{ kind: 'approval', name: step.approval, deadlineMs: step.deadline }];
     return step.wait ? [{ kind: 'wait', milliseconds: step.wait, why: 'as a step' }] : [];
   });
-  if (!blueGreen) return own;
-  const beside: Stage = { kind: 'pods', halt: { beside: true } };
-  if (!replacesPods) return [beside, ...own];
-  const { previewService, keepOld = DEFAULT_KEEP_OLD_MS } = blueGreen;
-  return [
-    { kind: 'traffic', move: 'pin' },
-    beside,
-    ...(previewService ? [{ kind: 'traffic', move: 'preview' } as const] : []),
-    ...own,
-    { kind: 'traffic', move: 'active' },
-    ...(keepOld > 0 ? [{ kind: 'wait', milliseconds: keepOld, why: 'with the old version standing by' } as const] : []),
-  ];
 }
 
 function shareOf(sizes: Sizes): number {
@@ -128,17 +114,17 @@ const MOVES = {
   active: 'switch the active Service',
 };
 
-function describeStage(stage: Stage): string {
-  switch (stage.kind) {
+function describeStep(step: RolloutStep): string {
+  switch (step.kind) {
     case 'pods':
-      if ('beside' in stage.halt) return 'bring up the new version';
-      return 'replicas' in stage.halt ? `replicas ${stage.halt.replicas}` : `percent ${stage.halt.percent}`;
+      if ('beside' in step.halt) return 'bring up the new version';
+      return 'replicas' in step.halt ? `replicas ${step.halt.replicas}` : `percent ${step.halt.percent}`;
     case 'wait':
-      return `wait ${formatDuration(stage.milliseconds)}`;
+      return `wait ${formatDuration(step.milliseconds)}`;
     case 'traffic':
-      return MOVES[stage.move];
+      return MOVES[step.move];
     case 'check':
     case 'approval':
-      return `${stage.kind} ${stage.name}`;
+      return `${step.kind} ${step.name}`;
   }
 }

@@ -43,7 +43,7 @@ export class Metrics {
   });
   readonly #checks = new Gauge({
     name: 'rollward_check_ok',
-    help: 'Whether each check of /readyz passes, and whether the openRuns of open workflows does.',
+    help: 'Whether each check of /readyz passes, and whether the census of open workflows does.',
     labelNames: ['check'],
     registers: [this.#registry],
   });
@@ -74,7 +74,7 @@ export class Metrics {
     const openRuns = client && new OpenRuns(client, options.taskQueue);
     const count = shared(1000, async () => {
       const runs = await openRuns?.take().catch((thrown: unknown) => {
-        log.warn({ event: 'openRuns', error: messageOf(thrown) }, 'Cannot list the open workflows.');
+        log.warn({ event: 'census', error: messageOf(thrown) }, 'Cannot list the open workflows.');
       });
       this.#latest = runs ? { runs, at: Date.now() } : undefined;
     });
@@ -88,8 +88,8 @@ export class Metrics {
   async render(): Promise<string> {
     await this.#refresh?.();
     const runs = this.#latest && Date.now() - this.#latest.at < LONGEST_STALE_MS ? this.#latest.runs : undefined;
-    this.#checks.set({ check: 'openRuns' }, Number(runs !== undefined));
-    // With no openRuns the series are absent, since a 0 would say that nothing waits.
+    this.#checks.set({ check: 'census' }, Number(runs !== undefined));
+    // Without a count the series are absent, since a 0 would say that nothing waits.
     this.#waiting.reset();
     if (runs) this.#showWaiting(runs);
     return this.#registry.metrics();

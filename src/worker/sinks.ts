@@ -1,6 +1,6 @@
 import type { InjectedSinks } from '@temporalio/worker';
 import type { Level, Logger } from 'pino';
-import type { RunEvent, ReportSinks } from '../model/events.js';
+import type { ReportSinks, RunEnded, RunEvent, Wait } from '../model/events.js';
 import type { Outcome } from '../model/result.js';
 import type { Metrics } from './metrics.js';
 
@@ -17,12 +17,12 @@ export function reportSinks(log: Logger, metrics: Metrics): InjectedSinks<Report
   return {
     rollward: {
       report: {
-        fn({ workflowId, runId }, subject, event) {
+        fn({ workflowId, runId }, subject, news) {
           // The SDK waits for a sink before it sends the workflow's commands.
           setImmediate(() => {
-            const { message, ...fields } = event;
-            log[levelOf(event)]({ workflowId, runId, ...subject, ...fields }, message);
-            if (event.event === 'outcome' && !event.dryRun) metrics.ended(subject.type, event.outcome, event.seconds);
+            const [level, fields] = logLineOf(news);
+            log[level]({ workflowId, runId, ...subject, ...fields }, news.message);
+            if ('outcome' in news && !news.dryRun) metrics.ended(subject.type, news.outcome, news.seconds);
           });
         },
       },
@@ -30,7 +30,12 @@ export function reportSinks(log: Logger, metrics: Metrics): InjectedSinks<Report
   };
 }
 
-function levelOf(event: RunEvent): Level {
-  if (event.event === 'outcome') return LEVELS[event.outcome] ?? 'warn';
-  return event.event === 'wait' && event.held ? 'warn' : 'info';
+function logLineOf(news: RunEvent | RunEnded | Wait): [Level, object] {
+  if ('outcome' in news) {
+    const { outcome, dryRun, seconds, causes } = news;
+    return [LEVELS[outcome] ?? 'warn', { event: 'outcome', outcome, dryRun, seconds, causes }];
+  }
+  if ('waitingFor' in news && news.waitingFor)
+    return [news.held ? 'warn' : 'info', { event: 'wait', waitingFor: news.waitingFor, held: news.held }];
+  return ['info', { event: 'type' in news && news.type === 'started' ? 'start' : 'step' }];
 }

@@ -2,11 +2,10 @@ import type { Change } from '../manifests/change.js';
 import type { HookSetting } from '../manifests/hook-pod.js';
 import type { Revision } from '../manifests/revisions.js';
 import type { Finding } from '../model/findings.js';
-import type { Controller, KubeObject, Pod, PodTemplate, Workload } from '../model/kubernetes.js';
+import type { Controller, KubeObject, Pod, PodTemplate } from '../model/kubernetes.js';
 import type { Bounds, Direction, Sizes } from '../model/plan.js';
 import type { Request } from '../model/request.js';
-import type { Target } from '../model/target.js';
-import type { WorkloadFacts } from '../planning/preflight/request.js';
+import type { Proposed } from '../planning/preflight/judge.js';
 import type { InPlace } from '../planning/in-place/settings.js';
 import type { Observation } from '../planning/scaling/observation.js';
 import type { Push } from '../planning/scaling/stand.js';
@@ -25,17 +24,8 @@ export interface Scope extends Pick<Request, 'namespace' | 'target' | 'newContro
   manifestKind?: string;
 }
 
-export interface Proposal<State> {
-  facts: WorkloadFacts;
-  observation: Observation;
-  /** The workload before and after. */
-  live?: Workload;
-  wanted: Workload;
-  /** With the labels that its controller adds. */
-  podTemplate: PodTemplate;
+export interface Proposal<State> extends Proposed {
   hookSetting: HookSetting;
-  /** Every workload to lock. */
-  targets: Target[];
   /** The request is already met, and every pod is ready. */
   unchanged: boolean;
   canRollBack: boolean;
@@ -82,15 +72,53 @@ export interface EarlierVersion {
   inPlace?: Pick<InPlace, 'perNode' | 'ownClaims'>;
 }
 
+/** Rollward scales each version's controller itself, and nothing else does. */
+interface ByScaling {
+  style: 'scaling';
+}
+
+/** The workload's own controller grows the new version. Rollward holds it back, and shrinks the old version. */
+interface ByHolding<State> {
+  style: 'holding';
+  /** Adds whatever must change along with a controller's size. */
+  beforeScale(controller: Controller, bounds: Bounds): Controller;
+  /** Sets how far above its size the workload may grow itself. */
+  limitSurge(session: Session<State>, surge: number): Promise<void>;
+  /** For a long wait: makes the workload's status truthful, without letting it move. */
+  park(session: Session<State>): Promise<void>;
+  isParked(state: State): boolean;
+  /** Takes up the pacing again after a wait. */
+  unpark(session: Session<State>): Promise<void>;
+  /** Points the workload at its earlier version. */
+  turnBack(session: Session<State>): Promise<void>;
+}
+
+/** The workload has no controller for each version. Rollward deletes an old pod, and a new one takes its place. */
+interface ByReplacing<State> extends Pick<ByHolding<State>, 'unpark' | 'turnBack'> {
+  style: 'replacing';
+  /** Returns false if the pods have changed since they were observed. */
+  resize(session: Session<State>, resizes: Resize[]): Promise<boolean>;
+}
+
+/** How a kind's pods move from one version to the next. The engine asks for this, and never for the kind. */
+export type Pacing<State = unknown> = ByScaling | ByHolding<State> | ByReplacing<State>;
+
+/** The earlier versions that a kind keeps. */
+export interface History<State> {
+  revisions(api: KubeApi, namespace: string, name: string): Promise<Revision[]>;
+  /** The digest of the template that the rollout brings in, unless the kind's revisions say themselves how they ended. */
+  triedVersion(state: State): string | undefined;
+}
+
 /** All that is particular to a kind of workload. Each method that writes may be repeated, or run twice at once. */
 export interface Driver<State = unknown> {
+  pacing: Pacing<State>;
+  history: History<State> | null;
+
   permissions(scope: Scope): Permissions;
 
   /** Works out the change without making it. `inherited` is the lock of a rollout that this one takes over from. */
   propose(api: KubeApi, request: TimedRequest, inherited?: LockRecord<State>): Promise<Proposal<State>>;
-
-  /** For the kinds that keep their earlier versions. */
-  revisions?(api: KubeApi, namespace: string, name: string): Promise<Revision[]>;
 
   /** Makes the new version's controller exist. */
   begin(session: Session<State>, request: TimedRequest): Promise<void>;
@@ -98,37 +126,17 @@ export interface Driver<State = unknown> {
   /** Throws `Superseded` if the workload is no longer heading for the version of that direction. */
   observe(source: Source, state: State, direction: Direction): Promise<Observation>;
 
-  /** For a kind whose sides are made up, in place of writing their controllers. Gives false if it must look again. */
-  resize?(session: Session<State>, resizes: Resize[]): Promise<boolean>;
-
-  /** Anything that must change along with a controller's size. */
-  beforeScale?(controller: Controller, bounds: Bounds): Controller;
-
-  /** Sets how far above its size the workload may grow itself. For those whose observation has a `ceiling`. */
-  limitSurge?(session: Session<State>, surge: number): Promise<void>;
-
-  /** For a long wait: makes the workload's status truthful, without letting it move. */
-  park?(session: Session<State>): Promise<void>;
-  unpark?(session: Session<State>): Promise<void>;
-  isParked?(state: State): boolean;
-
-  /** It only reads. Who pushed is known only where `source` is the API server. */
+  /** Finds how the workload has been pushed past its limit. Who pushed is known only where `source` is the API server. */
   findSlip(source: Source, session: Session<State>, limit: Limit): Promise<Slip | undefined>;
 
   /** Takes what a webhook has made of a template for the version that was written. */
   restamp(state: State, restamp: Restamp): State;
 
-  /** Gives `undefined` if it has gone. */
+  /** Returns `undefined` if the earlier version has been deleted. */
   earlierVersion(source: Source, state: State): Promise<EarlierVersion | undefined>;
 
-  /** The digest of the template that the rollout brings in. For the kinds whose revisions do not say how they ended. */
-  triedVersion?(state: State): string | undefined;
-
   /** The kubectl commands that give back what has been borrowed. */
-  wayOut?(state: State, namespace: string): string[];
-
-  /** Points the workload at its earlier version. */
-  turnBack?(session: Session<State>): Promise<void>;
+  wayOut(state: State, namespace: string): string[];
 
   /** Every object that an attempt may be about to write. */
   writable(source: Source, state: State): Promise<KubeObject[]>;

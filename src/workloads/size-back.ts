@@ -6,6 +6,7 @@ import { countsOf, type Observation } from '../planning/scaling/observation.js';
 import { AS_REPORTED, countSide } from '../planning/scaling/readiness.js';
 import { moveBack } from '../planning/scaling/stand.js';
 import type { Resize } from '../planning/scaling/verdict.js';
+import type { EarlierVersion } from './driver.js';
 
 /** The next write on the way back to `goal`, for a kind that has a controller for each version. */
 export function resizeBack(
@@ -43,4 +44,16 @@ function toShrink(observation: Observation): Controller {
   const stable = toGrow(observation);
   const others = observation.old.map(({ controller }) => controller).filter((other) => other !== stable);
   return others.find(({ spec }) => spec.replicas > 0) ?? stable;
+}
+
+/** For the kinds that can be observed on the way back without being turned first. */
+export function earlierInRollback({ new: earlier, old, size }: Observation): EarlierVersion | undefined {
+  return (
+    earlier && {
+      template: earlier.controller.spec.template,
+      replicas: size.replicas,
+      pods: earlier.pods,
+      otherPods: old.flatMap(({ pods }) => pods),
+    }
+  );
 }

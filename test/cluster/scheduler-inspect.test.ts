@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { readLog } from '../../src/scheduler/live/log.js';
+import { readLog } from '../../src/kubernetes/pod-log.js';
 import { readScheduler } from '../../src/scheduler/live/read.js';
 import { eventually } from '../support/eventually.js';
 import { withToken, workerToken } from '../support/install.js';

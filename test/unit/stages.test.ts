@@ -5,13 +5,13 @@ import { breachOf, intervalOf, NO_MEASUREMENTS, withMeasurement } from '../../sr
 import { parseRequest } from '../../src/model/request.js';
 import { resolveBounds } from '../../src/planning/scaling/bounds.js';
 import { sizeAt } from '../../src/planning/scaling/halts.js';
-import { planStages } from '../../src/planning/rollout-steps.js';
+import { planRolloutSteps } from '../../src/planning/rollout-steps.js';
 import { planSteps } from '../../src/planning/scaling/steps.js';
 
 function stagingOf(steps: object[], replicas: number, maxSurge = 1, maxUnavailable = 0) {
   const pace = { style: 'rolling', maxSurge, maxUnavailable, minimumReplicas: 0, wholeSteps: false } as const;
   const plan = planSteps({ old: replicas, new: 0 }, resolveBounds(pace, { replicas, keepOld: 0 }));
-  return { bounds: plan.bounds, ...planStages({ steps }, { replacesPods: true }, plan) };
+  return { bounds: plan.bounds, ...planRolloutSteps({ steps }, { replacesPods: true }, plan) };
 }
 
 test.for([

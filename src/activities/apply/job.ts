@@ -20,7 +20,7 @@ import {
 } from '../../planning/jobs.js';
 import { hasEnded } from '../../planning/scaling/readiness.js';
 import { unhealthyAmong } from '../../planning/diagnosis/unhealthy.js';
-import type { Context } from '../rollout/context.js';
+import type { Context } from '../shared/context.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { JobLog } from './job-log.js';
 import { earlierEntries, entryFor, type ObjectTask, refOf } from './ledger.js';

@@ -13,7 +13,7 @@ import {
 import { error, type Finding, findingsOf } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { labelOfObject } from '../../model/object-kinds.js';
-import type { Target } from '../../model/target.js';
+import { isBare, type Target } from '../../model/target.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
 import { isRunning, latestRunOf } from '../../temporal/await-result.js';
 
@@ -38,9 +38,7 @@ export async function noteRequest(
   const at = Date.now();
   const add = (reservation: Reservation): Reservation => {
     // A bare controller's successor has a name that no plan knew.
-    const reserved = objects.filter(
-      (each) => reservation.objects.includes(keyOf(each)) || each.kind.startsWith('Replica'),
-    );
+    const reserved = objects.filter((each) => reservation.objects.includes(keyOf(each)) || isBare(each));
     const requests = reserved.map(keyOf).reduce((known, object) => {
       const isAlike = (other: LaterRequest): boolean => other.object === object && other.sizeOnly === sizeOnly;
       const earlier = known.filter((other) => isAlike(other) && other.by.firstRunId !== by.firstRunId);

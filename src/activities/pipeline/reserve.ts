@@ -9,7 +9,7 @@ import { type Scope, UNNAMED } from '../../model/pipeline.js';
 import { MEMO_KEY, type Memo, type WorkflowRef } from '../../model/workflow-contract.js';
 import { type Conflict, judgeRival, type Verdict } from '../../pipeline/conflict.js';
 import { awaitResult, isRunning } from '../../temporal/await-result.js';
-import type { Context } from '../rollout/context.js';
+import type { Context } from '../shared/context.js';
 import { stanceOf } from '../../temporal/held.js';
 import { standingOf } from '../rollout/owners.js';
 

@@ -6,7 +6,7 @@ import type { SnapshotRef } from '../../model/pipeline.js';
 import { findingsOf } from '../../model/findings.js';
 import { type RestoredConfig, whyUnfit } from '../../planning/preflight/config-fitness.js';
 import { type Entry, readLedger } from '../apply/ledger.js';
-import type { Context } from '../rollout/context.js';
+import type { Context } from '../shared/context.js';
 import { lookAt, recallWorkload } from './workload-snapshot.js';
 
 export interface ReviewTask {

@@ -5,7 +5,7 @@ import { formatTarget, parseTarget } from '../../model/target.js';
 import { NO_EVIDENCE } from '../../planning/diagnosis/evidence.js';
 import { diagnose } from '../../planning/diagnosis/index.js';
 import { isReady } from '../../planning/scaling/readiness.js';
-import type { Context } from '../rollout/context.js';
+import type { Context } from '../shared/context.js';
 import { lookAt, recallWorkload } from './workload-snapshot.js';
 
 export interface Soak {

@@ -1,25 +1,22 @@
 import type { KubeApi } from '../../kubernetes/api.js';
-import { targetOf } from '../../workloads/bare/successor.js';
 import { versionOf } from '../../workloads/common.js';
 import type { Proposal, TimedRequest } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
 import { recall, remember } from '../shared/undo-snapshot.js';
 import { templateDigest, withoutServerFields } from '../../manifests/change.js';
 import { describeClaims, shrinkDeletesClaims } from '../../manifests/claim-retention.js';
-import { type Edit, editsBetween, isResize, undoEdits } from '../../manifests/edits.js';
+import { type Edit, isResize, undoEdits } from '../../manifests/edits.js';
 import { type Finding, Problem, problem, warning } from '../../model/findings.js';
 import type { PodTemplate, Workload } from '../../model/kubernetes.js';
 import type { ParentContext, SnapshotRef } from '../../model/pipeline.js';
 import { formatTarget, type Target } from '../../model/target.js';
-import { configurationReadBy } from '../../planning/preflight/references.js';
 import { restoreConfig } from '../apply/undo.js';
-import { type Context, type FencingToken, withSession } from '../rollout/context.js';
-import { withResolution } from '../rollout/resolve-request.js';
+import type { Context } from '../shared/context.js';
 import { askedForSince, objectFor, requestsSince } from './later-requests.js';
 import { removeWorkload } from './remove-workload.js';
 
 /** A stored format: what a rollout stage replaced. */
-interface WorkloadMemory {
+export interface WorkloadSnapshot {
   /** The workload that has the new version, and that version. */
   target: Target;
   version: string;
@@ -31,49 +28,21 @@ interface WorkloadMemory {
   at?: number;
 }
 
-export function rememberWorkload(context: Context, task: FencingToken & { request: TimedRequest }): Promise<object> {
-  return withSession(context, task, async ({ driver, fence, record }) => {
-    const { api } = context;
-    const request = await withResolution(api, task.request, record.resolution);
-    const { live, wanted } = await driver.propose(api, request, record);
-    const memory: WorkloadMemory = {
-      target: targetOf(wanted),
-      version: versionOf(wanted),
-      way: live && wayBack(live, wanted, request),
-      reads: live ? configurationReadBy(live.spec.template) : [],
-      at: Date.now(),
-    };
-    const { key = '', configs = [] } = request.errand ?? {};
-    const ref = { namespace: request.namespace, key };
-    await remember(api, ref, 0, memory);
-    // For `recover`, which has only the lock.
-    if (configs.length > 0 && memory.reads.length > 0)
-      await fence.amend((held) => ({ ...held, restoration: { ref, configs } }));
-    return {};
-  });
-}
-
-/** A bare controller has a successor under another name, and is itself deleted unless `leaveOld` keeps it. */
-function wayBack(live: Workload, wanted: Workload, { leaveOld }: TimedRequest): WorkloadMemory['way'] {
-  if (live.metadata.name === wanted.metadata.name) return { edits: editsBetween(live, wanted, ['paused']) };
-  return leaveOld ? { keptController: targetOf(live) } : { controller: withoutServerFields(live) };
-}
-
-/** A webhook may stamp the real write differently from its dry run. A second memory then has the version that was stored. */
+/** A webhook may stamp the real write differently from its dry run. A second snapshot then has the version that was stored. */
 export async function rememberStamp(api: KubeApi, ref: SnapshotRef): Promise<void> {
-  const memory = await recallWorkload(api, ref);
-  const live = memory && (await findWorkload(api, ref, memory.target));
-  if (live && versionOf(live) !== memory.version) await remember(api, ref, 1, { version: versionOf(live) });
+  const snapshot = await recallWorkload(api, ref);
+  const live = snapshot && (await findWorkload(api, ref, snapshot.target));
+  if (live && versionOf(live) !== snapshot.version) await remember(api, ref, 1, { version: versionOf(live) });
 }
 
-export async function recallWorkload(api: KubeApi, ref: SnapshotRef): Promise<WorkloadMemory | undefined> {
-  const memory = await recall<WorkloadMemory>(api, ref, 0);
-  return memory && { ...memory, ...(await recall<Pick<WorkloadMemory, 'version'>>(api, ref, 1)) };
+export async function recallWorkload(api: KubeApi, ref: SnapshotRef): Promise<WorkloadSnapshot | undefined> {
+  const snapshot = await recall<WorkloadSnapshot>(api, ref, 0);
+  return snapshot && { ...snapshot, ...(await recall<Pick<WorkloadSnapshot, 'version'>>(api, ref, 1)) };
 }
 
-async function mustRecall(api: KubeApi, ref: SnapshotRef): Promise<WorkloadMemory> {
-  const memory = await recallWorkload(api, ref);
-  if (memory) return memory;
+async function mustRecall(api: KubeApi, ref: SnapshotRef): Promise<WorkloadSnapshot> {
+  const snapshot = await recallWorkload(api, ref);
+  if (snapshot) return snapshot;
   const message = `Secret rollward-undo-${ref.key}-0, which had what this stage replaced, has been deleted.`;
   throw problem('NoEarlierVersion', message, 'Roll to the version that you want.');
 }
@@ -84,16 +53,16 @@ export async function reversalOf(
   { namespace }: TimedRequest,
   { key }: ParentContext,
 ): Promise<Partial<TimedRequest>> {
-  const memory = await mustRecall(api, { namespace, key });
-  const { way = { edits: [] } } = memory;
+  const snapshot = await mustRecall(api, { namespace, key });
+  const { way = { edits: [] } } = snapshot;
   // This runs again under the lock, and so sees a request that came just before it was taken.
-  const { sizeKept } = await weighUndo(api, namespace, memory);
+  const { sizeKept } = await weighUndo(api, namespace, snapshot);
   if ('edits' in way)
-    return { reversal: way.edits.filter((edit) => !(sizeKept && isResize(edit))), template: earlierTemplate(memory) };
+    return { reversal: way.edits.filter((edit) => !(sizeKept && isResize(edit))), template: earlierTemplate(snapshot) };
   return 'controller' in way ? { manifest: way.controller } : { newController: way.keptController };
 }
 
-function earlierTemplate({ way }: WorkloadMemory): PodTemplate | undefined {
+function earlierTemplate({ way }: WorkloadSnapshot): PodTemplate | undefined {
   const edits = way && 'edits' in way ? way.edits : [];
   return edits.find(({ path }) => path.join('.') === 'spec.template')?.before as PodTemplate | undefined;
 }
@@ -102,7 +71,7 @@ function earlierTemplate({ way }: WorkloadMemory): PodTemplate | undefined {
 async function weighUndo(
   api: KubeApi,
   namespace: string,
-  { target, way, at }: WorkloadMemory,
+  { target, way, at }: WorkloadSnapshot,
 ): Promise<{ sizeKept?: Finding }> {
   const object = objectFor(namespace, target);
   const requests = await requestsSince(api, object, at);
@@ -123,13 +92,13 @@ async function weighUndo(
 export async function checkStillOurs(
   api: KubeApi,
   ref: SnapshotRef,
-): Promise<{ memory: WorkloadMemory; live: Workload }> {
-  const memory = await mustRecall(api, ref);
-  const { target, version } = memory;
+): Promise<{ snapshot: WorkloadSnapshot; live: Workload }> {
+  const snapshot = await mustRecall(api, ref);
+  const { target, version } = snapshot;
   const live = await findWorkload(api, ref, target);
-  const earlier = earlierTemplate(memory);
+  const earlier = earlierTemplate(snapshot);
   // A rollback that failed half way has already written the earlier template.
-  if (live && [version, earlier && templateDigest(earlier)].includes(versionOf(live))) return { memory, live };
+  if (live && [version, earlier && templateDigest(earlier)].includes(versionOf(live))) return { snapshot, live };
   const message = `Someone has ${live ? 'changed the template of' : 'deleted or replaced'} ${formatTarget(target)} since this stage, and that is not undone.`;
   throw problem('OtherWriter', message, 'Decide with them which version it should have.');
 }
@@ -159,7 +128,7 @@ export interface Restoration {
 
 /** The earlier pods may not be able to start with the configuration of the new ones. */
 export async function restoreConfigFor(
-  { api }: Context,
+  { api }: Pick<Context, 'api'>,
   { ref, configs }: Restoration,
 ): Promise<{ findings: Finding[] }> {
   const names = (await recallWorkload(api, ref))?.reads ?? [];
@@ -176,8 +145,8 @@ export async function prepareUndo(
     return { findings: [], message: 'It had changed nothing.' };
   const { way, target } = await mustRecall(api, task.ref);
   if (!way && !(await findWorkload(api, task.ref, target))) return { findings: [] };
-  const { live, memory } = await checkStillOurs(api, task.ref);
-  const { sizeKept } = await weighUndo(api, task.ref.namespace, memory);
+  const { live, snapshot } = await checkStillOurs(api, task.ref);
+  const { sizeKept } = await weighUndo(api, task.ref.namespace, snapshot);
   if (way) {
     const { findings } = await restoreConfigFor(context, task);
     return { target: formatTarget(target), findings: [...findings, ...(sizeKept ? [sizeKept] : [])] };

@@ -1,21 +1,19 @@
-import { type Finding, Problem, warning } from '../../model/findings.js';
+import { type Finding, Problem } from '../../model/findings.js';
 import type { Bounds, Direction, Plan } from '../../model/plan.js';
 import type { Halt } from '../../model/steps.js';
-import { count } from '../../model/wording.js';
-import { boundsForRollback, resolveBounds, surgeOf } from '../../planning/scaling/bounds.js';
-import { boundsUpTo } from '../../planning/scaling/halts.js';
 import { changedImages } from '../../planning/diagnosis/image-ids.js';
-import { type Names, namesOf, type Observation, sizesOf } from '../../planning/scaling/observation.js';
-import { planSteps } from '../../planning/scaling/steps.js';
+import { type Names, namesOf } from '../../planning/scaling/observation.js';
 import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
-import { deadlineFinding, type Goal, judge, type Verdict, waitingMessage } from '../../planning/scaling/verdict.js';
-import { type Context, type OpenSession, type FencingToken, withSession } from './context.js';
+import { deadlineFinding, type Goal, judge, waitingMessage } from '../../planning/scaling/verdict.js';
+import type { Context } from '../shared/context.js';
+import { type OpenSession, type FencingToken, withSession } from './session.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { observe, observeWatched } from './observe.js';
 import { HaltKeeper } from './put-back.js';
 import { Scaler } from './scaler.js';
 import { StallClock } from './stall-clock.js';
 import { remarkOnSuccess } from './success-remarks.js';
+import { lingeringFinding, needsFreshRead, patience, replan } from '../../planning/scaling/advance.js';
 
 export interface Advance extends FencingToken {
   direction: Direction;
@@ -34,8 +32,6 @@ export interface Advanced {
 /** Deadlines depend on the time, which no watch announces. So does readiness, while a pod is proving itself. */
 const TICK_MS = 1000;
 const SHORT_TICK_MS = 250;
-/** A pod on a dead node never finishes shutting down. That is no reason to fail a rollout that is otherwise done. */
-const LINGER_MS = 30_000;
 
 /** Waits until a move within the bounds is possible and makes it, as often as it takes to reach the goal. */
 export function advance(context: Context, task: Advance): Promise<Advanced> {
@@ -47,6 +43,7 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
       settleMs: task.direction === 'forward' ? settleMs : 0,
       canRollBack: session.record.canRollBack,
     };
+    const { pacing } = session.driver;
     const clock = new StallClock(context.earlier);
     const evidenceReader = new EvidenceReader(session.fence);
     const scaler = new Scaler(session);
@@ -81,14 +78,12 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
         case 'reached':
           return arrive();
         case 'resized':
-          return { ...advanced, replanned: replan(session, observation, task.direction) };
+          return { ...advanced, replanned: replan(session.record, observation, task.direction) };
         case 'failed':
           throw new Problem(evidenceReader.qualify(verdict.finding));
         case 'limit':
-          await session.driver.limitSurge?.(
-            session,
-            verdict.ceiling - (observation.ownSize ?? observation.size).replicas,
-          );
+          if (pacing.style === 'holding')
+            await pacing.limitSurge(session, verdict.ceiling - (observation.ownSize ?? observation.size).replicas);
           break;
         case 'scale':
           if (task.direction === 'forward' && scaler.shouldGiveWay(verdict.resizes)) break;
@@ -114,38 +109,4 @@ export function advance(context: Context, task: Advance): Promise<Advanced> {
       }
     }
   });
-}
-
-function patience({ lingering, probationMs }: Verdict & { kind: 'wait' }, deadlineMs: number): number {
-  return lingering ? Math.min(LINGER_MS, deadlineMs) : deadlineMs + probationMs;
-}
-
-/** A watch is quick, but a verdict that ends the rollout, or a step after a delay, rests on the API server's word. */
-function needsFreshRead({ kind }: Verdict, { goal, bounds }: Advance): boolean {
-  if (kind === 'reached') return goal.until === 'whole' || goal.until === 'drained';
-  return kind === 'scale' ? bounds.wholeSteps : kind !== 'wait';
-}
-
-/** The plan from where things stand. A workload that grows itself keeps the surge that it was given, unless that can be steered. */
-export function replan({ record }: OpenSession, observation: Observation, direction: Direction): Plan {
-  const { growsItself, ceiling, ownSize: size = observation.size } = observation;
-  const sameTotal = size.replicas + size.keepOld === record.bounds.replicas + record.bounds.keepOld;
-  const surge = (growsItself && ceiling === undefined) || sameTotal ? surgeOf(record.bounds) : undefined;
-  const own = (direction === 'back' && !observation.inPlace ? boundsForRollback : resolveBounds)(
-    record.pace,
-    size,
-    surge,
-  );
-  const bounds = boundsUpTo(own, observation.size);
-  return planSteps(sizesOf(observation), bounds, { underWay: direction === 'forward' });
-}
-
-function lingeringFinding(pods: string[], cause: Finding | undefined): Finding {
-  if (cause?.code === 'NodeDown') return { ...cause, severity: 'warning' };
-  return warning(
-    'SlowTermination',
-    `${count(pods.length, 'replaced pod')} had not finished shutting down when the rollout ended.`,
-    'If that lasts beyond the grace period, look at their nodes and finalizers.',
-    pods.slice(0, 10),
-  );
 }

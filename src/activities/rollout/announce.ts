@@ -1,5 +1,5 @@
 import { type Notice as KeyedNotice, recordEvent } from '../../kubernetes/events.js';
-import type { OpenSession } from './context.js';
+import type { OpenSession } from './session.js';
 
 export type Notice = Omit<KeyedNotice, 'key'>;
 

@@ -3,26 +3,25 @@ import { stopCheckPods } from './check-pods.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import { stopHookPods } from './hook-pods.js';
 import { deleteLock, type Ending, findLock } from '../../lock/lease.js';
-import { removeMade } from '../../lock/made.js';
+import { removeMade } from './made.js';
 import type { Kind } from '../../kubernetes/resources.js';
 import { liveSource } from '../../kubernetes/source.js';
 import { type Finding, Problem } from '../../model/findings.js';
 import type { Controller } from '../../model/kubernetes.js';
 import type { Direction, Plan } from '../../model/plan.js';
-import type { Halt } from '../../model/steps.js';
+import type { Halt, TrafficMove } from '../../model/steps.js';
 import { upTo } from '../../planning/scaling/halts.js';
 import { hasCaughtUp, type Names, namesOf } from '../../planning/scaling/observation.js';
-import { servicesOf } from '../../traffic/service-selector/pins.js';
-import { replan } from './advance.js';
+import { replan } from '../../planning/scaling/advance.js';
+import { isBare } from '../../model/target.js';
+import { EXTENSIONS } from '../extensions.js';
 import { announce, type Notice } from './announce.js';
-import { type Context, type OpenSession, type FencingToken, withSession } from './context.js';
-import { widenForRestamp } from '../../traffic/service-selector/keep.js';
+import type { Context } from '../shared/context.js';
+import { type OpenSession, type FencingToken, withSession } from './session.js';
 import { observe, observeWatched } from './observe.js';
-import { rememberStamp } from '../pipeline/workload-snapshot.js';
 import { noteRejections } from './rejections.js';
 import { withResolution } from './resolve-request.js';
 import { keepStand, leaveStand, type Place, takeStand } from './stand.js';
-import { returnTraffic, unpinServices } from '../../traffic/service-selector/index.js';
 import { turnBack } from './way-back.js';
 
 export interface Course {
@@ -34,11 +33,12 @@ export interface Course {
 const NAME_WAIT_MS = 1500;
 
 /** Stops every earlier attempt that is about to write. */
-export async function fenceOff({ fence, driver, record }: OpenSession): Promise<void> {
+export async function fenceOff(session: OpenSession): Promise<void> {
+  const { fence, driver, router, record } = session;
   for (const { kind, metadata } of await driver.writable(fence.live, record.state)) {
     await fence.update(kind as Kind, metadata.name, (object) => object);
   }
-  for (const name of servicesOf(record.resolution.pins)) await fence.update('Service', name, (object) => object);
+  await router?.fenceOff(session);
 }
 
 /** Before a change of direction: a controller that is still deleting pods would be counted on for them. */
@@ -49,9 +49,7 @@ async function comeToRest(session: OpenSession): Promise<void> {
     // Read through the watch as well, so that its changes end the wait.
     await driver.writable(watched, record.state);
     const objects = await driver.writable(fence.live, record.state);
-    return objects
-      .filter(({ kind }) => kind.startsWith('Replica'))
-      .every((object) => hasCaughtUp(object as Controller));
+    return objects.filter(isBare).every((object) => hasCaughtUp(object as Controller));
   });
 }
 
@@ -75,8 +73,7 @@ export function begin(
     await stopCheckPods(session, { sparingOwn: true });
     const request = await withResolution(context.api, task.request, session.record.resolution);
     await despiteLateCreations(() => session.driver.begin(session, { ...request, cause: task.cause }));
-    const { errand, namespace } = request;
-    if (errand && !errand.undo) await rememberStamp(context.api, { namespace, key: errand.key });
+    for (const extension of EXTENSIONS) await extension.afterBegin?.(context.api, request);
     await announce(session, { reason: 'RolloutStarted', message: task.cause });
     for (const deadline = Date.now() + NAME_WAIT_MS; ; await session.view.changed(100)) {
       const observation = await observeWatched(session, 'forward');
@@ -92,17 +89,20 @@ export function setCourse(
   task: FencingToken & { direction: Direction; notice?: Notice },
 ): Promise<Course> {
   return withSession(context, task, async (session) => {
-    if (task.direction === 'back') await returnTraffic(session);
+    const isBack = task.direction === 'back';
+    if (isBack) await session.router?.turnBack(session);
     await stopHookPods(session);
-    await stopCheckPods(session, { sparingOwn: task.direction === 'forward' });
+    await stopCheckPods(session, { sparingOwn: !isBack });
     await comeToRest(session);
-    // Again, now that no earlier attempt can switch a Service.
-    if (task.direction === 'back') await returnTraffic(session);
-    await (task.direction === 'back' ? turnBack(session) : session.driver.unpark?.(session));
-    if (task.direction === 'back') await widenForRestamp(session);
+    if (isBack) {
+      // Again, now that no earlier attempt can move the traffic.
+      await session.router?.turnBack(session);
+      await turnBack(session);
+      await session.router?.afterTurnBack(session);
+    } else await resumePacing(session);
     await announce(session, task.notice);
     const observation = await observe(session, session.fence.live, task.direction);
-    return { plan: replan(session, observation, task.direction), names: namesOf(observation) };
+    return { plan: replan(session.record, observation, task.direction), names: namesOf(observation) };
   });
 }
 
@@ -110,14 +110,27 @@ export function setCourse(
 export function planLeg(context: Context, task: FencingToken & { halt?: Halt }): Promise<Course> {
   return withSession(context, task, async (session) => {
     const observation = upTo(task.halt, await observe(session, session.fence.live, 'forward'), session.record.start);
-    return { plan: replan(session, observation, 'forward'), names: namesOf(observation) };
+    return { plan: replan(session.record, observation, 'forward'), names: namesOf(observation) };
   });
+}
+
+export function moveTraffic(context: Context, task: FencingToken & { move: TrafficMove }): Promise<{ moved: boolean }> {
+  return withSession(context, task, async (session) => ({
+    moved:
+      (await session.router?.move(session, task.move, () => observe(session, session.fence.live, 'forward'))) ?? true,
+  }));
+}
+
+async function resumePacing(session: OpenSession): Promise<void> {
+  const { pacing } = session.driver;
+  if (pacing.style !== 'scaling') await pacing.unpark(session);
 }
 
 export function park(context: Context, task: FencingToken & Place): Promise<{ findings?: Finding[] }> {
   return withSession(context, task, async (session) => {
     await fenceOff(session);
-    await session.driver.park?.(session);
+    const { pacing } = session.driver;
+    if (pacing.style === 'holding') await pacing.park(session);
     // The watch that follows reports any fault.
     const observation = await observe(session, session.fence.live, 'forward').catch((thrown: unknown) => {
       if (thrown instanceof ApiError) throw thrown;
@@ -134,7 +147,7 @@ export function unpark(context: Context, task: FencingToken): Promise<object> {
     await leaveStand(session);
     // The watch may have been putting pods back.
     await fenceOff(session);
-    await session.driver.unpark?.(session);
+    await resumePacing(session);
     return {};
   });
 }
@@ -147,7 +160,7 @@ export function release(
     await stopHookPods(session);
     await stopCheckPods(session);
     await announce(session, task.notice);
-    await unpinServices(session);
+    await session.router?.restore(session);
     const ending = session.record.ending ?? task.ending;
     await noteRejections(session, ending);
     const findings = await session.driver.restore(session, ending);

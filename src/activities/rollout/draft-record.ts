@@ -8,7 +8,7 @@ import { unprovenIn } from './rejections.js';
 
 /** The lock for a rollout that has been planned. `before` is the lock that it takes over. */
 export function draftRecord(
-  { proposal, admission, staging, resolution, change, undoes, findings }: Preflight,
+  { proposal, admission, stepPlan, resolution, change, undoes, findings }: Preflight,
   owner: LockOwner,
   requestDigest: string,
   before?: LockRecord,
@@ -35,7 +35,7 @@ export function draftRecord(
     timing,
     canRollBack: proposal.canRollBack,
     givenUp: [...(before ? unprovenIn(before) : []), ...(undoes ? [undoes] : [])],
-    stages: staging.stages,
+    stages: stepPlan.stages,
     hooks: Object.fromEntries(
       Object.entries(hooks).map(([phase, { onFailure, timeout }]) => [phase, { onFailure, timeout }]),
     ),
@@ -43,6 +43,6 @@ export function draftRecord(
     checkRuns: before?.checkRuns,
     made: before?.made,
     findings: [...(takeover ? [takeover] : []), ...findings],
-    state: proposal.state(plan.bounds, staging.ceiling),
+    state: proposal.state(plan.bounds, stepPlan.ceiling),
   };
 }

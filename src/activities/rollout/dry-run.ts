@@ -10,6 +10,7 @@ import { NO_PLAN, type PlanReport } from '../../model/plan.js';
 import { formatTarget } from '../../model/target.js';
 import { runPreflight } from './preflight.js';
 import { untested } from './success-remarks.js';
+import { reportsOf } from '../extensions.js';
 
 /** What a rollout would do. It needs no Temporal, and so cannot tell whether a lock's owner is still running. */
 export async function reportPlan(
@@ -27,7 +28,7 @@ export async function reportPlan(
     );
   const inherited = lock && driverFor(lock.targets[0]) === driverFor(target) ? lock : undefined;
   try {
-    const { proposal, admission, staging, resolution, change, findings } = await runPreflight(
+    const { proposal, admission, stepPlan, resolution, change, findings } = await runPreflight(
       api,
       { ...request, dryRun: true },
       inherited,
@@ -40,11 +41,11 @@ export async function reportPlan(
       minAvailable: bounds.minAvailable,
       maxTotal: bounds.maxTotal,
       start,
-      steps: staging.steps.map((step) => ({ old: step.old, new: step.new })),
-      course: staging.report,
+      steps: stepPlan.steps.map((step) => ({ old: step.old, new: step.new })),
+      course: stepPlan.report,
       hooks: Object.keys(admission.hooks),
       verifyForMs: admission.timing.verifyForMs,
-      scheduler: resolution.scheduler?.report,
+      ...reportsOf(resolution),
     };
     findings.push(...untested(change, bounds.replicas));
     return { report, findings: [...(request.force ? overrule(findings) : findings), ...(busy ? [busy] : [])] };

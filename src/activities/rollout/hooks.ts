@@ -15,7 +15,8 @@ import { checkHookLabels, type SelectingService } from '../../planning/preflight
 import { judgeHook } from '../../planning/hooks.js';
 import { hasEnded } from '../../planning/scaling/readiness.js';
 import { isSlow, unhealthyAmong } from '../../planning/diagnosis/unhealthy.js';
-import { type Context, type OpenSession, type FencingToken, withSession } from './context.js';
+import type { Context } from '../shared/context.js';
+import { type OpenSession, type FencingToken, withSession } from './session.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { homeOf, withLog } from '../shared/keep-log.js';
 import { confirmWatched } from './observe.js';

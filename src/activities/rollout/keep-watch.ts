@@ -8,9 +8,10 @@ import { upTo } from '../../planning/scaling/halts.js';
 import { type Observation, sizesOf } from '../../planning/scaling/observation.js';
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
 import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
-import { type Context, type FencingToken, withSession } from './context.js';
+import type { Context } from '../shared/context.js';
+import { type FencingToken, withSession } from './session.js';
 import { EvidenceReader } from '../shared/evidence.js';
-import { hasMoved } from '../../traffic/service-selector/keep.js';
+import { hasMoved } from '../../traffic/router.js';
 import { confirmWatched, observeWatched } from './observe.js';
 import { keepStand, takeStand } from './stand.js';
 import { failOnRelapse } from './relapse.js';
@@ -22,10 +23,10 @@ export interface Watch extends FencingToken {
   resting?: { halt: Halt; size: Size };
 }
 
-/** How long a Service that has switched may have no ready pod, while the old version stands by. */
-const EMPTY_SERVICE_MS = 3000;
-/** How often Services are read. A worker's role need not let it watch them. */
-const SERVICES_MS = 2000;
+/** How long the new version may have the traffic and no ready pod, while the old version stands by. */
+const UNSERVED_MS = 3000;
+/** How often a router reads its routes. A worker's role need not let it watch them. */
+const ROUTES_MS = 2000;
 
 export interface Watched {
   /** Someone has pushed or resized the workload, and the wait goes on. Absent when the halt needs more new pods. */
@@ -36,15 +37,18 @@ export interface Watched {
  * Keeps the pods where they stand, and makes no new one. It throws when the rollout cannot go on waiting, and returns
  * only when there is something to report, or a halt has grown.
  */
-export function keepWatch(context: Context, { failOnCrash, begun, resting, ...turn }: Watch): Promise<Watched> {
-  return withSession(context, turn, async (session) => {
+export function keepWatch(context: Context, { failOnCrash, begun, resting, ...token }: Watch): Promise<Watched> {
+  return withSession(context, token, async (session) => {
     const evidenceReader = new EvidenceReader(session.fence);
     const { progressDeadlineMs } = session.record.timing;
-    const { pins } = session.record.resolution;
+    const {
+      router,
+      driver: { pacing },
+    } = session;
     for (
       let unreadySince: number | undefined, settled = true;
       ;
-      await session.view.changed(unreadySince || !settled ? 1000 : pins ? SERVICES_MS : 60_000)
+      await session.view.changed(unreadySince || !settled ? 1000 : router ? ROUTES_MS : 60_000)
     ) {
       if (!begun) {
         await confirmWatched(session);
@@ -52,7 +56,8 @@ export function keepWatch(context: Context, { failOnCrash, begun, resting, ...tu
       }
       const whole = await observeWatched(session, 'forward');
       // A rollout that was parked by a release that wrote no stand.
-      const isParked = resting !== undefined || !failOnCrash || session.driver.isParked?.(session.record.state);
+      const isParked =
+        resting !== undefined || !failOnCrash || (pacing.style === 'holding' && pacing.isParked(session.record.state));
       if (isParked && session.record.stand === undefined)
         await takeStand(session, { halt: resting?.halt, arrived: true }, whole);
       const kept = await keepStand(session, whole);
@@ -68,8 +73,8 @@ export function keepWatch(context: Context, { failOnCrash, begun, resting, ...tu
         observation.size.replicas,
       );
       unreadySince = resting && ready < expected ? (unreadySince ?? firstLapse(observation)) : undefined;
-      const unserved = ready === 0 && pins !== undefined && hasMoved(session.record, 'active') !== false;
-      const patienceMs = Math.min(progressDeadlineMs, unserved ? EMPTY_SERVICE_MS : Infinity);
+      const unserved = ready === 0 && router !== undefined && hasMoved(session.record, 'active') !== false;
+      const patienceMs = Math.min(progressDeadlineMs, unserved ? UNSERVED_MS : Infinity);
       if (unreadySince && Date.now() - unreadySince > patienceMs) {
         const lapse = `A new pod has not been ready for ${formatDuration(patienceMs)}.`;
         const cause = (await investigate(evidenceReader, observation))?.finding ?? error('NotReady', '');

@@ -1,10 +1,9 @@
-import { Problem } from '../../model/findings.js';
-import { LockLost, Superseded } from '../../lock/interruptions.js';
+import { verdictOf } from '../../lock/interruptions.js';
 import type { Source } from '../../kubernetes/source.js';
 import type { Direction } from '../../model/plan.js';
 import type { Observation } from '../../planning/scaling/observation.js';
 import { sampleOf } from '../../planning/scaling/samples.js';
-import type { OpenSession } from './context.js';
+import type { OpenSession } from './session.js';
 
 export async function observe(session: OpenSession, source: Source, direction: Direction): Promise<Observation> {
   const { record } = await session.fence.confirm(source);
@@ -20,7 +19,7 @@ export async function observeWatched(session: OpenSession, direction: Direction)
   try {
     return await observe(session, session.view, direction);
   } catch (thrown) {
-    if (!(thrown instanceof Superseded || thrown instanceof LockLost || thrown instanceof Problem)) throw thrown;
+    if (!verdictOf(thrown)) throw thrown;
     return observe(session, session.fence.live, direction);
   }
 }

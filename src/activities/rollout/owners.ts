@@ -7,7 +7,7 @@ import type { Result } from '../../model/result.js';
 import type { Target } from '../../model/target.js';
 import { hasEnded } from '../../planning/scaling/readiness.js';
 import { awaitResult, isRunning, latestRunOf } from '../../temporal/await-result.js';
-import type { Context } from './context.js';
+import type { Context } from '../shared/context.js';
 
 /** `unknown`: perhaps a workflow on another Temporal server, which may well be running. */
 export type Standing = 'running' | 'ended' | 'unknown';

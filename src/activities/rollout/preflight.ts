@@ -1,40 +1,36 @@
 import type { KubeApi } from '../../kubernetes/api.js';
-import { versionOf } from '../../workloads/common.js';
-import type { Proposal, TimedRequest } from '../../workloads/driver.js';
-import { driverFor } from '../../workloads/index.js';
-import { budgetLock, findLock, type LockRecord, type Resolution } from '../../lock/lease.js';
 import { asLabelSelector, liveSource, type Owner, type Source } from '../../kubernetes/source.js';
-import { PreflightReader } from './preflight-reader.js';
+import { budgetLock, findLock, type LockRecord, type Resolution } from '../../lock/lease.js';
 import { summariseChange } from '../../manifests/difference.js';
 import { hookPod, jobPod, settingFor } from '../../manifests/hook-pod.js';
-import { error, type Finding, type FindingCode, Problem, warning } from '../../model/findings.js';
+import { type Finding, type FindingCode, Problem } from '../../model/findings.js';
 import { HOOK_PHASES } from '../../model/hooks.js';
-import { containersOf, type Pod } from '../../model/kubernetes.js';
+import type { Pod } from '../../model/kubernetes.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import { checksOf } from '../../model/steps.js';
 import { formatTarget, type Target } from '../../model/target.js';
-import { type Admission, admit, raiseFloor, remarkOnTemplate } from '../../planning/preflight/request.js';
-import { changedImages } from '../../planning/diagnosis/image-ids.js';
-import { checkManagers, checkTags } from '../../planning/preflight/advice.js';
-import { applyBudgets, type BudgetFloor, budgetFloors } from '../../planning/preflight/budget.js';
-import { checkImageTriggers } from '../../planning/preflight/image-triggers.js';
-import { predict } from '../../planning/preflight/index.js';
-import { selects } from '../../planning/preflight/selectors.js';
+import { type BudgetFloor, budgetFloors } from '../../planning/preflight/budget.js';
+import { checkImages, judgeRollout, podsIn, type Readings } from '../../planning/preflight/judge.js';
+import { type Admission, admit, remarkOnTemplate } from '../../planning/preflight/request.js';
+import { planRolloutSteps, type StepPlan } from '../../planning/rollout-steps.js';
 import { isActive } from '../../planning/scaling/readiness.js';
-import { planStages, type Staging } from '../../planning/rollout-steps.js';
+import { routerFor } from '../../traffic/index.js';
+import { versionOf } from '../../workloads/common.js';
+import type { Proposal, TimedRequest } from '../../workloads/driver.js';
+import { driverFor } from '../../workloads/index.js';
 import { denialIn } from '../shared/denial.js';
 import { checkHooks } from './hooks.js';
+import { PreflightReader } from './preflight-reader.js';
 import { resolveRequest, withResolution } from './resolve-request.js';
-import { preflightPins } from '../../traffic/service-selector/index.js';
 
 /** All that is known about a rollout before it starts. `plan`, `dryRun` and every rollout begin with one. */
 export interface Preflight {
   proposal: Proposal<unknown>;
   resolution: Resolution;
   admission: Admission;
-  staging: Staging;
+  stepPlan: StepPlan;
   change: ChangeSummary;
-  /** The digest of the template that a pipeline's undo takes back. */
+  /** The digest of the template that an undo takes back. */
   undoes?: string;
   /** Disruption budgets that also cover other workloads. Two rollouts must not spend the same slack. */
   sharedBudgets: string[];
@@ -56,103 +52,72 @@ export async function runPreflight(
   const request = await withResolution(api, asked, resolution);
   const proposal = await proposeDespite(api, reader, request, lock, findings);
   const { facts, observation, live, wanted } = proposal;
-  const oldPods = observation.old.flatMap(({ pods }) => pods);
-  const newPods = observation.new?.pods ?? [];
-  const change = summariseChange(live, wanted);
-
-  const askedImages = [
-    request.image ?? [],
-    Object.values(request.images ?? {}),
-    containersOf(request.manifest ? facts.template : {})
-      .map(({ image = '' }) => image)
-      .filter((image) => /(^|\/)[^/:]+$|:latest$/.test(image)),
-  ].flat();
-  findings.push(...proposal.findings, ...checkTags(askedImages, live?.spec.template, !facts.newVersion));
-  findings.push(...changedImages([...oldPods, ...newPods]));
+  const known = { proposal, resolution, change: summariseChange(live, wanted) };
+  findings.push(...proposal.findings, ...checkImages(request, proposal));
   if (proposal.unchanged && !lock) {
     const admission = admit({}, facts);
-    return {
-      proposal,
-      resolution,
-      admission,
-      staging: planStages({}, facts, admission.plan),
-      change,
-      sharedBudgets: [],
-      findings: [...findings, ...remarkOnTemplate(facts.template)],
-    };
+    findings.push(...remarkOnTemplate(facts.template));
+    return { ...known, admission, stepPlan: planRolloutSteps({}, facts, admission.plan), sharedBudgets: [], findings };
   }
 
   const paced = admit(request, facts);
+  const { oldPods, newPods } = podsIn(observation);
+  const startsPods = facts.size.replicas > newPods.filter(isActive).length;
+  const [floors, surroundings, neighbours, hookPods] = await Promise.all([
+    facts.replacesPods ? floorsOf(reader, [...oldPods, ...newPods], paced) : [],
+    startsPods ? reader.surroundings(proposal.podTemplate, oldPods) : undefined,
+    facts.growsItself && facts.newVersion ? neighboursOf(reader, request.target) : [],
+    tryHookPods(api, reader, request, proposal, paced),
+  ]);
+  const router = routerFor(request);
+  const route: Readings['route'] = router && ((own) => router.steps(request, own, facts.replacesPods));
+  const judged = judgeRollout(request, proposal, {
+    ...resolution,
+    paced,
+    floors,
+    surroundings,
+    neighbours,
+    hookPods,
+    route,
+  });
+  if (router && facts.replacesPods && !router.isPlannedIn(resolution))
+    Object.assign(resolution, await router.plan(api, request, proposal));
+  return {
+    ...known,
+    ...judged,
+    undoes: request.isUndo && live ? versionOf(live) : undefined,
+    sharedBudgets: await sharedAmong(liveSource(api, request.namespace), floors),
+    findings: [...findings, ...judged.findings, ...reader.findings()],
+  };
+}
+
+/** Has the API server dry-run the pods of the hooks and job checks, and returns those of the hooks. */
+async function tryHookPods(
+  api: KubeApi,
+  reader: PreflightReader,
+  request: TimedRequest,
+  proposal: Proposal<unknown>,
+  { hooks }: Admission,
+): Promise<Readings['hookPods']> {
+  const { namespace } = request;
+  const {
+    facts: { template },
+    hookSetting,
+  } = proposal;
   const hookPods = Object.fromEntries(
     HOOK_PHASES.flatMap((phase) => {
-      const hook = paced.hooks[phase];
-      const setting = settingFor(proposal.hookSetting, request.hooks?.[phase]);
-      return hook ? [[phase, hookPod(phase, hook, facts.template, setting, request.namespace)]] : [];
+      const [hook, setting] = [hooks[phase], settingFor(hookSetting, request.hooks?.[phase])];
+      return hook ? [[phase, hookPod(phase, hook, template, setting, namespace)]] : [];
     }),
   );
   const jobPods = checksOf(request).flatMap(({ name: check, job }) =>
-    job ? jobPod({ check, mark: 'trial' }, job, facts.template, proposal.hookSetting, request.namespace) : [],
+    job ? jobPod({ check, mark: 'trial' }, job, template, hookSetting, namespace) : [],
   );
-  const startsPods = facts.size.replicas > newPods.filter(isActive).length;
-  const [floors, surroundings, overlaps] = await Promise.all([
-    facts.replacesPods ? floorsOf(reader, [...oldPods, ...newPods], paced) : [],
-    startsPods ? reader.surroundings(proposal.podTemplate, oldPods) : undefined,
-    checkOverlap(reader, request.target, proposal),
-    checkHooks(api, request.namespace, [...Object.values(hookPods), ...jobPods], proposal).catch((thrown: unknown) => {
-      if (!request.dryRun || !denialIn(thrown)) throw thrown;
-      reader.noteUnchecked('create pods, as a dry run', 'admission');
-    }),
-  ]);
-  // The upgrade writes it before any pod needs it.
-  surroundings?.configuration.delete(`ConfigMap/${request.containerEdit?.configMap ?? ''}`);
-  for (const name of request.provided ?? []) {
-    surroundings?.configuration.delete(name);
-    surroundings?.claims.delete(name.replace('PersistentVolumeClaim/', ''));
-  }
-  const budget = applyBudgets(floors, paced.pace, paced.plan.bounds, !facts.inPlace);
-  const admission = raiseFloor(paced, budget.floor);
-  const staging = planStages(request, facts, admission.plan);
-  if (request.blueGreen && facts.replacesPods)
-    resolution.pins ??= await preflightPins(api, request, request.blueGreen, proposal);
-  // Side by side, no old pod makes room for a new one.
-  const { bounds } = admission.plan;
-  const plan = resolution.pins
-    ? { ...admission.plan, bounds: { ...bounds, keepOld: bounds.replicas }, steps: [] }
-    : admission.plan;
-  const createsController = facts.growsItself && !observation.new ? 'ReplicaSet' : undefined;
-  findings.push(
-    // A full stop has a warning of its own, and rolling is no remedy for it.
-    ...admission.findings.filter(({ code }) => code !== 'Downtime' || !resolution.fullStop),
-    ...budget.findings,
-    ...staging.findings,
-    ...(surroundings
-      ? predict({
-          ...surroundings,
-          ...admission,
-          plan,
-          oldPods,
-          newPods,
-          hookPods,
-          createsController,
-          inPlace: facts.inPlace,
-        })
-      : []),
-    ...checkAutoscaler(resolution, request.target, proposal),
-    ...checkManagers(live),
-    ...checkImageTriggers(live, wanted),
-    ...overlaps,
-    ...reader.findings(),
-  );
-  return {
-    proposal,
-    resolution,
-    admission,
-    staging,
-    change,
-    undoes: request.errand?.undo && live ? versionOf(live) : undefined,
-    sharedBudgets: await sharedAmong(liveSource(api, request.namespace), floors),
-    findings,
-  };
+  await checkHooks(api, namespace, [...Object.values(hookPods), ...jobPods], proposal).catch((thrown: unknown) => {
+    if (!request.dryRun || !denialIn(thrown)) throw thrown;
+    reader.noteUnchecked('create pods, as a dry run', 'admission');
+  });
+  return hookPods;
 }
 
 /** First strictly, to learn what is wrong, and then as `force` would, to learn the rest. */
@@ -196,25 +161,9 @@ async function sharedAmong(source: Source, floors: BudgetFloor[]): Promise<strin
   return names;
 }
 
-function checkAutoscaler({ autoscaler }: Resolution, target: Target, { targets, facts }: Proposal<unknown>): Finding[] {
-  const successorIsOutside = facts.replacesPods && targets.every(({ kind }) => kind.startsWith('Replica'));
-  if (!autoscaler || !successorIsOutside) return [];
-  const message = `HorizontalPodAutoscaler ${autoscaler} scales ${formatTarget(target)}. It would fight the scale-down, and would not follow to the new controller.`;
-  return [error('OtherWriter', message, 'Delete it for the rollout, and create it again for the new controller.')];
-}
-
-/** Kubernetes counts by owner, but Services, autoscalers and `kubectl logs` go by label. */
-async function checkOverlap(
-  reader: PreflightReader,
-  target: Target,
-  { podTemplate, facts }: Proposal<unknown>,
-): Promise<Finding[]> {
-  if (!facts.growsItself || !facts.newVersion) return [];
-  const others = await reader.listHere<Owner>('selectors', target.kind);
-  const rival = others?.find(
-    (other) => other.metadata.name !== target.name && selects(asLabelSelector(other), podTemplate.metadata?.labels),
-  );
-  if (!rival) return [];
-  const message = `The selector of ${formatTarget({ kind: rival.kind, name: rival.metadata.name })} also matches the new pods.`;
-  return [warning('SelectorConflict', message, 'Give each workload a label of its own.')];
+async function neighboursOf(reader: PreflightReader, { kind, name }: Target): Promise<Readings['neighbours']> {
+  const all = (await reader.listHere<Owner>('selectors', kind)) ?? [];
+  return all
+    .filter(({ metadata }) => metadata.name !== name)
+    .map((other) => ({ kind, name: other.metadata.name, selector: asLabelSelector(other) }));
 }

@@ -1,14 +1,14 @@
 import type { Slip } from '../../workloads/driver.js';
-import { LockLost, Superseded } from '../../lock/interruptions.js';
+import { verdictOf } from '../../lock/interruptions.js';
 import type { Source } from '../../kubernetes/source.js';
-import { error, type Finding, Problem } from '../../model/findings.js';
+import { error, type Finding } from '../../model/findings.js';
 import type { Sizes } from '../../model/plan.js';
 import type { Halt } from '../../model/steps.js';
 import { resolveBounds } from '../../planning/scaling/bounds.js';
 import { startedNew, upTo } from '../../planning/scaling/halts.js';
 import type { Observation } from '../../planning/scaling/observation.js';
 import { describePush, sizesAt, type Stand } from '../../planning/scaling/stand.js';
-import type { OpenSession } from './context.js';
+import type { OpenSession } from './session.js';
 import { observe } from './observe.js';
 
 export function allowedBy(
@@ -40,7 +40,7 @@ export async function putBack(session: OpenSession, watched: Observation, halt?:
     const seen = await find(session.view, watched);
     if (!seen?.mend && !(seen?.push && !halt && !session.record.stand?.push)) return seen && {};
   } catch (thrown) {
-    if (!(thrown instanceof Superseded || thrown instanceof LockLost || thrown instanceof Problem)) throw thrown;
+    if (!verdictOf(thrown)) throw thrown;
   }
   const slip = await find(session.fence.live, await observe(session, session.fence.live, 'forward'));
   await slip?.mend?.();

@@ -4,11 +4,11 @@ import type { Kind } from '../../kubernetes/resources.js';
 import { templateDigest } from '../../manifests/change.js';
 import { inOrder, type Revision, withVerdict } from '../../manifests/revisions.js';
 import { findingsOf } from '../../model/findings.js';
-import type { OpenSession } from './context.js';
+import type { OpenSession } from './session.js';
 
 /** The digests of the templates that a lock has tried or given up. None has succeeded while the lock is open. */
 export function unprovenIn({ targets, state, givenUp = [] }: LockRecord): string[] {
-  const tried = driverFor(targets[0]).triedVersion?.(state);
+  const tried = driverFor(targets[0]).history?.triedVersion(state);
   return [...new Set([...givenUp, ...(tried ? [tried] : [])])];
 }
 
@@ -22,7 +22,7 @@ export function withFailures(revisions: Revision[], versions: string[]): Revisio
 export async function noteRejections({ fence, driver, record }: OpenSession, ending: Ending): Promise<void> {
   const { namespace, target } = fence.ref;
   // A workload that has been deleted has no revisions.
-  const found = await driver.revisions?.(fence.api, namespace, target.name).catch((thrown: unknown) => {
+  const found = await driver.history?.revisions(fence.api, namespace, target.name).catch((thrown: unknown) => {
     findingsOf(thrown);
   });
   const before = inOrder(found ?? []);

@@ -3,7 +3,7 @@ import { resolveBounds } from '../../planning/scaling/bounds.js';
 import type { Observation } from '../../planning/scaling/observation.js';
 import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
 import { diagnoseRelapse } from '../../planning/scaling/verification.js';
-import type { OpenSession } from './context.js';
+import type { OpenSession } from './session.js';
 import type { EvidenceReader } from '../shared/evidence.js';
 
 /** For a rollout that stands still: throws if new pods have restarted and left the workload below its floor. */

@@ -1,7 +1,7 @@
 import { withSpec } from '../../model/kubernetes.js';
 import type { Bounds } from '../../model/plan.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
-import type { OpenSession } from './context.js';
+import type { OpenSession } from './session.js';
 
 /** About three requests of a controller that is at its rate limit. */
 const PATIENCE_MS = 1000;
@@ -25,20 +25,23 @@ export class Scaler {
     const isBehind = resizes.some(
       ({ controller: { metadata, status } }) => (status?.observedGeneration ?? 0) < (metadata.generation ?? 0),
     );
-    if (!isBehind || this.#session.driver.resize) return false;
+    if (!isBehind || this.#session.driver.pacing.style === 'replacing') return false;
     this.#waitingSince ??= Date.now();
     return Date.now() - this.#waitingSince < PATIENCE_MS;
   }
 
   /** Gives false if a controller has changed since it was read. */
   async scale(resizes: Resize[], bounds: Bounds): Promise<boolean> {
-    const { fence, driver } = this.#session;
-    if (driver.resize) return driver.resize(this.#session, resizes);
+    const { fence } = this.#session;
+    const { pacing } = this.#session.driver;
+    if (pacing.style === 'replacing') return pacing.resize(this.#session, resizes);
     for (const { controller, replicas } of resizes) {
       const { resourceVersion } = controller.metadata;
       if (this.#outdated.has(resourceVersion)) return false;
       this.#outdated.add(resourceVersion);
-      const resized = withSpec(driver.beforeScale?.(controller, bounds) ?? controller, { replicas });
+      const resized = withSpec(pacing.style === 'holding' ? pacing.beforeScale(controller, bounds) : controller, {
+        replicas,
+      });
       if (!(await fence.write(resized))) return false;
     }
     this.#waitingSince = undefined;

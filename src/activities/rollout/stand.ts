@@ -1,12 +1,11 @@
 import type { Finding } from '../../model/findings.js';
-import { resizedTo } from '../../model/resized.js';
+import { resizedTo } from '../../planning/scaling/resized.js';
 import type { Halt } from '../../model/steps.js';
 import { surgeOf } from '../../planning/scaling/bounds.js';
 import { type Observation, sizesOf } from '../../planning/scaling/observation.js';
 import { describePush, isNews, type Stand, wholeOf } from '../../planning/scaling/stand.js';
 import { announce } from './announce.js';
-import type { OpenSession } from './context.js';
-import { keepPins } from '../../traffic/service-selector/keep.js';
+import type { OpenSession } from './session.js';
 import { putBack } from './put-back.js';
 
 /** How far a rollout that is about to wait has come. */
@@ -51,7 +50,7 @@ export async function keepStand(
   if (session.record.stand?.push?.step === step)
     return { settled: false, findings: [describePush(session.record.stand.push)] };
 
-  const slip = (await putBack(session, observation)) ?? (await keepPins(session, observation));
+  const slip = (await putBack(session, observation)) ?? (await session.router?.keep(session, observation));
   const { stand } = session.record;
   if (!stand || stand.step > step) return { settled: true, findings: [] };
 

@@ -1,7 +1,7 @@
 import { type Finding, warning } from '../../model/findings.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import type { Observation } from '../../planning/scaling/observation.js';
-import type { OpenSession } from './context.js';
+import type { OpenSession } from './session.js';
 import { remarkOnSpread } from './spread.js';
 
 /** What a success has to admit, now that the pods are as they will stay. */

@@ -25,21 +25,22 @@ import { sameValue } from '../../model/digest.js';
 import { error, type Finding, isError, overrule, Problem, problem } from '../../model/findings.js';
 import type { HookPolicies } from '../../model/hooks.js';
 import type { ChangeSummary, Plan } from '../../model/plan.js';
-import type { SchedulerReport } from '../../model/scheduler.js';
-import type { Stage } from '../../model/steps.js';
+import type { Reports } from '../../model/extensions.js';
+import type { RolloutStep } from '../../model/steps.js';
 import { formatTarget, sameTarget, type Target } from '../../model/target.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
 import { sampleOf } from '../../planning/scaling/samples.js';
 import { planSteps } from '../../planning/scaling/steps.js';
-import { type Context, withSession } from './context.js';
+import type { Context } from '../shared/context.js';
+import { withSession } from './session.js';
 import { fenceOff, release, unlock } from './course.js';
 import { draftRecord } from './draft-record.js';
 import { type Preflight, runPreflight } from './preflight.js';
 import { type Rival, type Standing, standingOf } from './owners.js';
-import { noteRollout } from '../pipeline/later-requests.js';
-import { mendServices, strandedService } from '../../traffic/service-selector/stale.js';
+import { mendRoutes, routerOf } from '../../traffic/index.js';
+import { EXTENSIONS, reportsOf } from '../extensions.js';
 
-export interface Ownership {
+export interface Ownership extends Reports {
   kind: 'taken';
   lock: LockRef;
   plan: Plan;
@@ -48,15 +49,14 @@ export interface Ownership {
   canRollBack: boolean;
   rollDelayMs: number;
   verifyForMs?: number;
-  stages: Stage[];
+  stages: RolloutStep[];
   hooks: HookPolicies;
-  scheduler?: SchedulerReport;
   findings: Finding[];
 }
 
 export type LockAttempt =
   | Ownership
-  | { kind: 'unchanged'; change: ChangeSummary; scheduler?: SchedulerReport; findings: Finding[] }
+  | ({ kind: 'unchanged'; change: ChangeSummary; findings: Finding[] } & Reports)
   /** The same request is already under way. */
   | { kind: 'attach'; target: Target; owner: LockOwner & { type: 'workflow' } }
   /** `soon`: worth waiting for whatever `onConflict` says. It is tidying up, or only shares a budget. */
@@ -110,7 +110,11 @@ class Bid {
         throw new LockLost('This rollout is ending.');
       if (lock.record.ending) return this.#completeRelease(lock);
       if (mine) return this.#extend(lock);
-      const stranded = await strandedService(this.#context.api, this.#request.namespace, lock.record);
+      const stranded = await routerOf(lock.record)?.findStranded(
+        this.#context.api,
+        this.#request.namespace,
+        lock.record,
+      );
       if (stranded) {
         mended.push(stranded);
         return this.#completeRelease(lock);
@@ -142,18 +146,19 @@ class Bid {
       throw thrown;
     }
 
-    await noteRollout(this.#context.api, this.#me, this.#request, preflight.proposal.targets);
+    for (const extension of EXTENSIONS)
+      await extension.afterPreflight?.(this.#context.api, this.#me, this.#request, preflight.proposal.targets);
     this.#context.sample?.(sampleOf(preflight.proposal.observation, 'forward', Date.now()));
     const { live, wanted } = preflight.proposal;
     const templates = [live ?? wanted, wanted].map(({ spec }) => spec.template);
-    mended.push(...(await mendServices(this.#context.api, this.#request.namespace, templates)));
+    mended.push(...(await mendRoutes(this.#context.api, this.#request.namespace, templates)));
     if (preflight.proposal.unchanged && !lock)
       return (await this.#find(target))
         ? undefined
         : {
             kind: 'unchanged',
             change: preflight.change,
-            scheduler: preflight.resolution.scheduler?.report,
+            ...reportsOf(preflight.resolution),
             findings: preflight.findings,
           };
 
@@ -264,9 +269,9 @@ class Bid {
       requestDigest: TIDYING,
     });
     if (!taken) return;
-    const turn = { lock: refOf(taken), step: 0 };
-    await release(this.#context, { ...turn, ending });
-    await unlock(this.#context, turn);
+    const token = { lock: refOf(taken), step: 0 };
+    await release(this.#context, { ...token, ending });
+    await unlock(this.#context, token);
   }
 
   /** A rollout that takes pods away waits for any other under the same budget, and then plans again. */
@@ -302,7 +307,7 @@ class Bid {
         verifyForMs: record.timing.verifyForMs,
         stages: record.stages,
         hooks: record.hooks,
-        scheduler: record.resolution.scheduler?.report,
+        ...reportsOf(record.resolution),
         findings: record.findings,
       };
     }

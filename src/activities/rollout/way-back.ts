@@ -3,7 +3,7 @@ import { ApiError } from '../../kubernetes/api-error.js';
 import { missingPermissions } from '../../kubernetes/cluster-check.js';
 import type { EarlierVersion } from '../../workloads/driver.js';
 import type { Fence } from '../../lock/fence.js';
-import { make, remove } from '../../lock/made.js';
+import { make, remove } from './made.js';
 import { PreflightReader } from './preflight-reader.js';
 import { trialPod } from '../../manifests/trial-pod.js';
 import { type Finding, Problem } from '../../model/findings.js';
@@ -11,7 +11,7 @@ import type { Pod } from '../../model/kubernetes.js';
 import { diagnosePod } from '../../planning/diagnosis/index.js';
 import { hasEnded, isReady, statusesOf } from '../../planning/scaling/readiness.js';
 import { cannotStart, obstaclesTo, stopsOnTrust, withoutTrust } from '../../planning/scaling/way-back.js';
-import type { OpenSession } from './context.js';
+import type { OpenSession } from './session.js';
 import { EvidenceReader } from '../shared/evidence.js';
 
 /** A pull that is merely slow holds a rollback up for this long. One that has failed gets time for another try. */
@@ -26,18 +26,20 @@ export async function turnBack(session: OpenSession): Promise<void> {
   const { fence, driver, record } = session;
   const earlier = await driver.earlierVersion(fence.live, record.state);
   const obstacles = earlier && stopsOnTrust(earlier, record) ? await findObstacles(session, earlier) : [];
-  if (obstacles.length === 0) return driver.turnBack?.(session);
+  const { pacing } = driver;
+  const turn = async (): Promise<void> => (pacing.style === 'scaling' ? undefined : pacing.turnBack(session));
+  if (obstacles.length === 0) return turn();
 
   const refusal = new Problem(...obstacles.map(cannotStart));
   if (record.pace.style === 'recreate') throw refusal;
-  const inPlace = earlier?.inPlace !== undefined;
+  const inPlace = pacing.style === 'replacing';
   session.record = await fence.amend((lock) => ({
     ...lock,
     earlierCannotStart: true,
     ...(!inPlace && withoutTrust(lock)),
   }));
   // Left as it is, the workload's own controller would finish the rollout that has failed.
-  await driver.turnBack?.(session);
+  await turn();
   if (inPlace) throw refusal;
 }
 

@@ -1,9 +1,8 @@
-import type { Pins } from '../../model/steps.js';
 import { formatTarget } from '../../model/target.js';
-import { PIN_ANNOTATION, servicesOf } from '../../traffic/service-selector/pins.js';
 import { driverFor } from '../../workloads/index.js';
 import { MARK_ANNOTATIONS } from '../../lock/fence.js';
 import { leasesOf, type LockRecord } from '../../lock/lease.js';
+import { routerOf } from '../../traffic/index.js';
 
 /** `kubectl describe` cuts an annotation's lines at 138 characters. */
 const WIDTH = 120;
@@ -19,17 +18,11 @@ export function wayOutOf(record: LockRecord, namespace: string): string {
     '# or the same with --revert. With kubectl alone, which drops every gate and bound of the rollout:',
     ...[
       `kubectl delete lease ${leasesOf(record).join(' ')} ${here}`,
-      ...unpinCommands(record.resolution.pins, here),
-      ...(driverFor(target).wayOut?.(record.state, namespace) ?? []),
+      ...(routerOf(record)?.wayOut(record, namespace) ?? []),
+      ...driverFor(target).wayOut(record.state, namespace),
       ...record.targets.map((locked) => `kubectl annotate ${formatTarget(locked)} ${here} ${unmark}`),
     ].map(fold),
   ].join('\n');
-}
-
-function unpinCommands(pins: Pins | undefined, here: string): string[] {
-  const annotations = Object.fromEntries([...MARK_ANNOTATIONS, PIN_ANNOTATION].map((name) => [name, null]));
-  const patch = JSON.stringify({ spec: { selector: { [pins?.label ?? '']: null } }, metadata: { annotations } });
-  return servicesOf(pins).map((name) => `kubectl patch service/${name} ${here} --type merge -p '${patch}'`);
 }
 
 /** Breaks a command where a shell reads it the same: after a space with a backslash, and in quoted JSON after a comma. */

@@ -9,7 +9,7 @@ import type { SchedulerRequest } from '../../model/scheduler-request.js';
 import type { Target } from '../../model/target.js';
 import { convertSetup } from '../../scheduler/index.js';
 import { chooseVersions, maskKeys } from '../../scheduler/upgrade-rules.js';
-import type { Context } from '../rollout/context.js';
+import type { Context } from '../shared/context.js';
 import { podsOf } from './outside.js';
 
 export type Location = { target: Target } | { findings: Finding[]; report?: SchedulerReport };

@@ -10,7 +10,7 @@ import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import { isReady } from '../../planning/scaling/readiness.js';
 import { type Baseline, faultsOf, judgeOutsideUpgrade } from '../../scheduler/outside-upgrade.js';
-import type { Context } from '../rollout/context.js';
+import type { Context } from '../shared/context.js';
 
 /** Longer than any step of a cluster's upgrade that leaves the scheduler alone. */
 const DEFAULT_PATIENCE_MS = 24 * 3_600_000;

@@ -18,7 +18,7 @@ export async function fullStopTo(
 ): Promise<Finding | undefined> {
   const live = target.kind === 'Deployment' && (await api.get<Deployment>('Deployment', namespace, target.name));
   if (!live) return undefined;
-  const revisions = await driverFor(target).revisions?.(api, namespace, target.name);
+  const revisions = await driverFor(target).history?.revisions(api, namespace, target.name);
   // What cannot be read as a scheduler's setup belongs to some other program.
   const setupOf = async ({ spec }: PodTemplate = {}): Promise<LiveSetup | undefined> =>
     spec && unless([403], readSetup(api, namespace, spec)).catch((thrown: unknown) => void findingsOf(thrown));

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../kubernetes/api-error.js';
-import { make, remove } from '../../lock/made.js';
-import { readLog } from '../../scheduler/live/log.js';
+import { make, remove } from '../rollout/made.js';
+import { readLog } from '../../kubernetes/pod-log.js';
 import { findSchedulerPods, readScheduler } from '../../scheduler/live/read.js';
 import { readSetup } from '../../scheduler/live/setup.js';
 import { formatDuration } from '../../model/duration.js';
@@ -15,7 +15,8 @@ import { inspectSetup, minorOfImage } from '../../scheduler/index.js';
 import { faultsOf } from '../../scheduler/outside-upgrade.js';
 import { schedulerContainer } from '../../scheduler/pod-setup.js';
 import { asExpectation, sideOf } from '../../scheduler/upgrade.js';
-import { type Context, type OpenSession, type FencingToken, withSession } from '../rollout/context.js';
+import type { Context } from '../shared/context.js';
+import { type OpenSession, type FencingToken, withSession } from '../rollout/session.js';
 import { observeWatched } from '../rollout/observe.js';
 
 export interface Verification extends FencingToken {

@@ -1,18 +1,16 @@
 import { ApplicationFailure, Context as ActivityContext } from '@temporalio/activity';
 import type { KubeApi } from '../../kubernetes/api.js';
-import { ApiError } from '../../kubernetes/api-error.js';
-import { BusyWithPod, LockLost, Superseded } from '../../lock/interruptions.js';
 import type { WatchCache } from '../../kubernetes/watch-cache.js';
 import type { ClusterIdentity } from '../../model/cluster-identity.js';
-import { error, type Finding, Problem } from '../../model/findings.js';
 import type { Sample } from '../../model/plan.js';
 import { heartbeatTimeoutAmong, isResting, heartbeatInterval } from '../../model/heartbeat.js';
 import type { Progress } from '../../model/result.js';
 import type { WorkerConfig } from '../../model/worker-config.js';
 import { withSample } from '../../planning/scaling/samples.js';
-import { type ClusterGuard, WrongCluster } from './cluster-guard.js';
-import type { Context } from '../rollout/context.js';
+import type { ClusterGuard } from './cluster-guard.js';
 import { outwaitingDenial } from './denial.js';
+import type { Context } from './context.js';
+import { NotForThisWorker, toFailure } from './failures.js';
 
 /** What activities need to know of the payloads' encryption. */
 export interface Keys {
@@ -73,9 +71,8 @@ export function asActivity<Task, Outcome extends object>(
       const context = { api: api.until(signal), cache, signal, report, sample, earlier, showsLogs: keys?.encrypts };
       const { lock, request } = task as Partial<Record<'lock' | 'request', { namespace: string }>>;
       const { namespace } = lock ?? request ?? {};
-      // Retried, since another worker on the same queue has let the rollout in.
       if (namespace && namespaces && !namespaces.includes(namespace))
-        throw new Error(`This worker may not act in namespace ${namespace}.`);
+        throw new NotForThisWorker(`This worker may not act in namespace ${namespace}.`);
       const work = (): Promise<Outcome> =>
         lock ? outwaitingDenial(context, () => operation(context, task)) : operation(context, task);
       const outcome = await (guard?.run(context.api, task, began, work) ?? work());
@@ -96,6 +93,19 @@ export function asActivity<Task, Outcome extends object>(
   };
 }
 
+/** The same for a local activity, which is too short to need a heartbeat. */
+export function asLocalActivity<Args extends unknown[], Outcome>(
+  operation: (...args: Args) => Outcome | Promise<Outcome>,
+): (...args: Args) => Promise<Outcome> {
+  return async (...args) => {
+    try {
+      return await operation(...args);
+    } catch (thrown) {
+      throw toFailure(thrown);
+    }
+  };
+}
+
 /** Left to the retry policy, an activity that has outlived several workers would wait out its longest delay. */
 function handingOver(): ApplicationFailure {
   return ApplicationFailure.create({
@@ -104,33 +114,4 @@ function handingOver(): ApplicationFailure {
     nextRetryDelay: 1,
     category: 'BENIGN',
   });
-}
-
-function toFailure(thrown: unknown, samples: Sample[] = []): unknown {
-  const final = (type: string, findings: Finding[]): ApplicationFailure => {
-    const message = findings.map((finding) => finding.message).join(' ');
-    return ApplicationFailure.create({ type, message, details: [findings, samples], nonRetryable: true });
-  };
-  // Another run's result is under a key that this worker lacks. Another worker, or this one restarted, may have it.
-  if (thrown instanceof Problem && thrown.findings.some(({ code }) => code === 'KeyMissing')) return thrown;
-  if (thrown instanceof WrongCluster) return thrown.toFailure(ActivityContext.current().info.attempt);
-  if (thrown instanceof Problem) return final('Problem', thrown.findings);
-  if (thrown instanceof Superseded || thrown instanceof LockLost) return final(thrown.name, [thrown.finding]);
-  if (thrown instanceof BusyWithPod) return final('Superseded', [error('OtherWriter', thrown.message)]);
-  if (thrown instanceof ApiError) {
-    const findings = [thrown.toFinding()];
-    return thrown.isTransient
-      ? ApplicationFailure.create({ type: 'ClusterTrouble', message: thrown.message, details: [findings] })
-      : final('Problem', findings);
-  }
-  if (thrown instanceof TypeError || thrown instanceof RangeError) {
-    const evidence = thrown.stack
-      ?.split('\n')
-      .slice(1, 4)
-      .map((line) => line.trim());
-    return final('Problem', [
-      error('Unexpected', `Rollward failed: ${thrown.message}`, 'Please report this.', evidence),
-    ]);
-  }
-  return thrown;
 }

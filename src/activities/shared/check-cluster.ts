@@ -1,6 +1,6 @@
 import { checkPermissions, checkVersion, type Permissions, reachCluster } from '../../kubernetes/cluster-check.js';
 import { problem } from '../../model/findings.js';
-import type { Context } from '../rollout/context.js';
+import type { Context } from './context.js';
 
 export interface ClusterNeeds {
   namespace: string;

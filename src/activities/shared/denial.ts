@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../kubernetes/api-error.js';
 import { type Finding, Problem } from '../../model/findings.js';
-import type { Context } from '../rollout/context.js';
+import type { Context } from './context.js';
 
 const MOST_DENIALS = 20;
 

@@ -1,7 +1,7 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { hasStatus } from '../../kubernetes/api-error.js';
 import { storeLog } from './log-secret.js';
-import { readLog } from '../../scheduler/live/log.js';
+import { readLog } from '../../kubernetes/pod-log.js';
 import { type ContainerRef, type Finding, Problem } from '../../model/findings.js';
 import { omit } from '../../model/json.js';
 import type { Pod } from '../../model/kubernetes.js';

@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import { recoverRollout } from '../../activities/rollout/recover.js';
+import { recoverRollout } from '../../recover/index.js';
 import { KubeApi } from '../../kubernetes/api.js';
 import { ApiError } from '../../kubernetes/api-error.js';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig.js';

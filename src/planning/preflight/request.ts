@@ -55,7 +55,8 @@ const ALL_AT_ONCE: Pace = {
   wholeSteps: false,
 };
 
-type Settings = PaceSettings & Pick<Request, 'settle' | 'verifyFor' | 'progressDeadline' | 'hooks' | 'errand'>;
+type Settings = PaceSettings &
+  Pick<Request, 'settle' | 'verifyFor' | 'progressDeadline' | 'hooks'> & { isUndo?: boolean };
 
 /** Decides how a rollout will move, or throws the `Problem` that refuses it. */
 export function admit(settings: Settings, facts: WorkloadFacts): Admission {
@@ -112,8 +113,8 @@ function chooseSteps(
 function chooseTiming(settings: Settings, facts: WorkloadFacts): Timing {
   const probed = containersOf(facts.template).some((container) => container.readinessProbe);
   const unguarded = !probed && facts.minReadySeconds === 0;
-  // A pipeline's undo, like a rollback, returns to a version that has shown that it runs.
-  const untried = facts.newVersion && !settings.errand?.undo;
+  // An undo, like a rollback, returns to a version that has shown that it runs.
+  const untried = facts.newVersion && !settings.isUndo;
   return {
     verifyForMs: settings.verifyFor ?? (untried ? defaultVerifyFor(facts.template) : 0),
     rollDelayMs: settings.rollDelay ?? facts.rollDelayMs ?? 0,

@@ -14,7 +14,7 @@ import { reachCluster } from '../../kubernetes/cluster-check.js';
 import { liveSource, type Owner } from '../../kubernetes/source.js';
 import { getConfigz } from './configz.js';
 import { configzToken } from './configz-account.js';
-import { readLog } from './log.js';
+import { readLog } from '../../kubernetes/pod-log.js';
 import { readSetup } from './setup.js';
 
 export interface Reading {

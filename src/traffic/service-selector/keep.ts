@@ -1,22 +1,14 @@
 import { changed } from '../../workloads/pushes.js';
 import type { Slip } from '../../workloads/driver.js';
-import type { LockRecord } from '../../lock/lease.js';
 import { type Controller, withSpec } from '../../model/kubernetes.js';
-import type { TrafficMove } from '../../model/steps.js';
 import type { Observation } from '../../planning/scaling/observation.js';
 import { pinned, servicesOf, versionLabel } from './pins.js';
 import type { Service } from '../../planning/preflight/situation.js';
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
-import type { OpenSession } from '../../activities/rollout/context.js';
-
-/** Absent where the stand does not say. */
-export function hasMoved({ stages, stand }: LockRecord, move: TrafficMove): boolean | undefined {
-  if (stand?.stage === undefined) return undefined;
-  return stages.slice(0, stand.stage).some((stage) => stage.kind === 'traffic' && stage.move === move);
-}
+import { hasMoved, type RouterSession } from '../router.js';
 
 /** A sync gives a Service its own selector back, and with it both versions. This narrows it again. */
-export async function keepPins(session: OpenSession, observation: Observation): Promise<Slip | undefined> {
+export async function keepPins(session: RouterSession, observation: Observation): Promise<Slip | undefined> {
   const { fence, record } = session;
   const { pins } = record.resolution;
   if (!pins || !hasMoved(record, 'pin')) return undefined;
@@ -36,7 +28,7 @@ export async function keepPins(session: OpenSession, observation: Observation): 
  * A webhook that stamps the earlier template gives it a new ReplicaSet, whose pods the narrowed Services would miss. So
  * they are widened, once the rejected version has gone, if the earlier one can serve alone.
  */
-export async function widenForRestamp(session: OpenSession): Promise<void> {
+export async function widenForRestamp(session: RouterSession): Promise<void> {
   const { fence, driver, record } = session;
   const { pins } = record.resolution;
   if (!pins) return;

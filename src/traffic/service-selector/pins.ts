@@ -1,7 +1,7 @@
 import { invalidInput, problem } from '../../model/findings.js';
 import { omit } from '../../model/json.js';
 import { annotate, type PodTemplate } from '../../model/kubernetes.js';
-import type { Pins } from '../../model/steps.js';
+import type { Pins, RolloutStep } from '../../model/steps.js';
 import type { BlueGreen } from '../../model/steps-schema.js';
 import { nearMatch } from '../../model/wording.js';
 import type { Observation, Side } from '../../planning/scaling/observation.js';
@@ -10,6 +10,24 @@ import type { Service } from '../../planning/preflight/situation.js';
 
 /** A stored format: the label that a rollout has added to a Service's selector, for when its lock has been deleted. */
 export const PIN_ANNOTATION = 'rollward/pin-v1';
+
+/** Time for clients to leave the old pods after the switch. */
+const DEFAULT_KEEP_OLD_MS = 30_000;
+
+/** The input's own steps run when the new version is up, and before it gets the users' traffic. */
+export function blueGreenSteps(blueGreen: BlueGreen, own: RolloutStep[], replacesPods: boolean): RolloutStep[] {
+  const { activeService, previewService, keepOld = DEFAULT_KEEP_OLD_MS } = blueGreen;
+  const beside: RolloutStep = { kind: 'pods', halt: { beside: true } };
+  if (!replacesPods) return [beside, ...own];
+  return [
+    { kind: 'traffic', move: 'pin' },
+    beside,
+    ...(previewService ? [{ kind: 'traffic', move: 'preview', target: `Service ${previewService}` } as const] : []),
+    ...own,
+    { kind: 'traffic', move: 'active', target: `Service ${activeService}` },
+    ...(keepOld > 0 ? [{ kind: 'wait', milliseconds: keepOld, why: 'with the old version standing by' } as const] : []),
+  ];
+}
 
 export function servicesOf(pins: Pins | undefined): string[] {
   return [pins?.active, pins?.preview].filter((name) => name !== undefined);

@@ -1,82 +1,66 @@
-import { condition, uuid4, workflowInfo } from '@temporalio/workflow';
+import { condition, uuid4 } from '@temporalio/workflow';
 import type { ObjectTask } from '../../activities/apply/ledger.js';
 import type { ApplyRequest } from '../../manifests/apply-request.js';
-import { error, type Finding, isError } from '../../model/findings.js';
+import { isError } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
-import type { ParentContext } from '../../model/pipeline.js';
 import type { Result } from '../../model/result.js';
-import { call, readApplyInput } from '../shared/calls.js';
-import type { Journal } from '../shared/journal.js';
-import { REFUSED } from '../rollout/roll.js';
-import { asWorkflow, type Conclusion } from '../shared/run.js';
-import { INTERRUPTED, type Steering, unless } from '../shared/steering.js';
-import { asStop, Stop } from '../shared/stops.js';
+import { parentContextIn } from '../pipeline/extension.js';
+import { INTERRUPTED, unless } from '../shared/interrupt.js';
+import { asWorkflow, type Conclusion, REFUSED, type Run, thisWorkflow } from '../shared/run.js';
+import { asStop, asWarnings, type Stop } from '../shared/stops.js';
 
-interface Stage {
-  journal: Journal;
-  steering: Steering;
+interface Apply extends Run {
   /** What every activity is told. */
   base: Pick<ObjectTask, 'request' | 'key'>;
 }
 
-/** Applies objects that are not workloads. Anyone can pass an errand, so it counts only from a parent workflow. */
-export function apply(input: unknown, _carried?: unknown, given?: ParentContext): Promise<Result> {
-  const errand = workflowInfo().parent ? given : undefined;
-  return asWorkflow('apply', undefined, async (journal, steering) => {
-    const read = await readApplyInput(input, errand?.undo);
-    journal.open(
-      errand?.undo && read.valid ? { ...read, findings: [] } : read,
-      read.valid ? read.request.digest : null,
-    );
+/** Applies objects that are not workloads, in order, and puts them back if one fails. */
+export function apply(input: unknown, _continued?: unknown, fromParent?: unknown): Promise<Result> {
+  const parent = parentContextIn(fromParent);
+  return asWorkflow('apply', undefined, async (run) => {
+    const read = await run.callLocal('readApplyInput', input, parent?.undo);
+    const opening = parent?.undo && read.valid ? { ...read, findings: [] } : read;
+    run.journal.open(opening, read.valid ? read.request.digest : null);
     if (!read.valid) return REFUSED;
     const { namespace, progressDeadline } = read.request;
-    const stage = {
-      journal,
-      steering,
-      base: { request: { namespace, progressDeadline }, key: errand?.key ?? uuid4() },
-    };
-    if (errand?.undo) return undo(stage);
+    const stage = { ...run, base: { request: { namespace, progressDeadline }, key: parent?.key ?? uuid4() } };
+    if (parent?.undo) return undo(stage);
 
-    const objects = await preflight(journal, narrowed(read.request, errand), !errand);
+    const objects = await preflight(run, narrowed(read.request, parent?.only), !parent);
     if (!objects) return REFUSED;
     if (objects.length === 0) return UNCHANGED;
     const conclusion = await applyAll(stage, objects).catch((thrown: unknown) => goBack(stage, asStop(thrown)));
-    if (!errand) await tidy(journal, call(journal, 'forgetApply', 'forget what was replaced', stage.base));
+    // A pipeline keeps the snapshot for its undo.
+    if (!parent) await tidy(run, run.call('forgetApply', 'forget what was replaced', stage.base));
     return conclusion;
   });
 }
 
 const UNCHANGED: Conclusion = { outcome: 'unchanged', message: 'Every object is already as its manifest says.' };
 
-function narrowed(request: ApplyRequest, { only }: Partial<ParentContext> = {}): ApplyRequest {
+function narrowed(request: ApplyRequest, only: string[] | undefined): ApplyRequest {
   return only
     ? { ...request, objects: request.objects.filter((object) => only.includes(identityOf(object))) }
     : request;
 }
 
 /** The objects that would change, unless something is wrong. */
-async function preflight(journal: Journal, request: ApplyRequest, isAlone: boolean): Promise<KubeObject[] | undefined> {
-  const { workflowId, firstExecutionRunId: firstRunId } = workflowInfo();
-  try {
-    const { findings, changing, change } = await call(
-      journal,
-      'checkApply',
-      'check permissions, and dry-run each object',
-      { stage: request, alone: isAlone ? { workflowId, firstRunId } : undefined },
-    );
-    // The journal keeps the last findings only.
-    journal.find(...findings.filter((finding) => !isError(finding)), ...findings.filter(isError));
-    journal.change = change;
-    return findings.some(isError) ? undefined : request.objects.filter((_, index) => changing.includes(index));
-  } catch (thrown) {
-    journal.find(...asStop(thrown).findings);
-    return undefined;
-  }
+async function preflight(
+  { journal, call }: Run,
+  request: ApplyRequest,
+  isAlone: boolean,
+): Promise<KubeObject[] | undefined> {
+  const task = { stage: request, alone: isAlone ? thisWorkflow() : undefined };
+  const { findings, changing, change } = await call('checkApply', 'check permissions, and dry-run each object', task);
+  // The journal keeps the last findings only.
+  journal.find(...findings.filter((finding) => !isError(finding)), ...findings.filter(isError));
+  journal.show({ change });
+  return findings.some(isError) ? undefined : request.objects.filter((_, index) => changing.includes(index));
 }
 
-async function applyAll(stage: Stage, objects: KubeObject[]): Promise<Conclusion> {
+async function applyAll(stage: Apply, objects: KubeObject[]): Promise<Conclusion> {
   const { journal, steering, base } = stage;
   const changed: string[] = [];
   let slot = 0;
@@ -84,27 +68,23 @@ async function applyAll(stage: Stage, objects: KubeObject[]): Promise<Conclusion
     await mayGoOn(stage);
     const task = { ...base, slot, object };
     const outcome = await (isA(object, 'Job') ? runJob(stage, task) : write(stage, task));
-    if (outcome === INTERRUPTED) throw aborted(steering);
+    if (outcome === INTERRUPTED) throw steering.abortion();
     slot += outcome.slots;
     if (outcome.slots === 0) continue;
     changed.push(labelOfObject(object));
-    journal.note(`Applied ${labelOfObject(object)}.`);
+    journal.record('applied', `Applied ${labelOfObject(object)}.`);
   }
-  if (steering.aborted) throw aborted(steering);
-  journal.committed = 'every object has been applied';
+  if (steering.aborted) throw steering.abortion();
+  steering.close('every object has been applied');
   return changed.length === 0 ? UNCHANGED : { outcome: 'succeeded', message: `Applied ${listed(changed)}.` };
 }
 
-async function mayGoOn({ journal, steering }: Stage): Promise<void> {
+async function mayGoOn({ journal, steering }: Apply): Promise<void> {
   if (steering.paused) {
     journal.doing('resume', 'Paused.');
     await condition(() => !steering.paused || steering.aborted);
   }
-  if (steering.aborted) throw aborted(steering);
-}
-
-function aborted({ abortedBy = '' }: Steering): Stop {
-  return new Stop('Aborted', [error('Aborted', `Aborted${abortedBy}.`)]);
+  if (steering.aborted) throw steering.abortion();
 }
 
 type Applied = { slots: number } | typeof INTERRUPTED;
@@ -112,13 +92,13 @@ type Applied = { slots: number } | typeof INTERRUPTED;
 /** A write that is cancelled may still arrive after the undo has looked, so an abort first gives it time to finish. */
 const ABORT_GRACE = '5s';
 
-async function write({ journal, steering }: Stage, task: ObjectTask): Promise<Applied> {
+async function write({ journal, steering, call }: Apply, task: ObjectTask): Promise<Applied> {
   const label = labelOfObject(task.object);
   journal.doing(null, `Applying ${label}.`);
   const state = { settled: false, overdue: false };
   const writing = unless(
     () => state.overdue,
-    () => call(journal, 'applyObject', `apply ${label}`, task),
+    () => call('applyObject', `apply ${label}`, task),
   );
   const settle = (): void => {
     state.settled = true;
@@ -129,42 +109,41 @@ async function write({ journal, steering }: Stage, task: ObjectTask): Promise<Ap
   return writing;
 }
 
-async function runJob({ journal, steering }: Stage, task: ObjectTask): Promise<Applied> {
+async function runJob(stage: Apply, task: ObjectTask): Promise<Applied> {
+  const { journal, steering, call } = stage;
   const label = labelOfObject(task.object);
   journal.doing('pods', `Waiting for ${label}.`);
   try {
     return await unless(
       () => steering.aborted,
-      () => call(journal, 'runJob', `run ${label}`, task),
+      () => call('runJob', `run ${label}`, task),
     );
   } finally {
     if (valueAt(task.object, ['spec', 'ttlSecondsAfterFinished']) !== undefined)
-      await tidy(journal, call(journal, 'settleJob', `let ${label} expire`, task));
+      await tidy(stage, call('settleJob', `let ${label} expire`, task));
   }
 }
 
 /** A failure to tidy up does not change the outcome. */
-async function tidy(journal: Journal, work: Promise<unknown>): Promise<void> {
+async function tidy({ journal }: Run, work: Promise<unknown>): Promise<void> {
   await work.catch((thrown: unknown) => {
-    journal.find(...asStop(thrown).findings.map((finding): Finding => ({ ...finding, severity: 'warning' })));
+    journal.find(...asWarnings(thrown));
   });
 }
 
 async function putBack(
-  { journal, base }: Stage,
+  { journal, steering, call, base }: Apply,
   allOrNothing: boolean,
 ): Promise<{ whole: boolean; declined: boolean; objects: string[] }> {
-  journal.committed = 'the objects are being put back';
+  steering.close('the objects are being put back');
   journal.doing(null, 'Putting the objects back.');
   try {
-    const { findings, declined, objects, change } = await call(
-      journal,
-      'undoApply',
-      'put back what the stage replaced',
-      { ...base, allOrNothing },
-    );
+    const { findings, declined, objects, change } = await call('undoApply', 'put back what the stage replaced', {
+      ...base,
+      allOrNothing,
+    });
     journal.find(...findings);
-    journal.change ??= change;
+    if (allOrNothing) journal.show({ change });
     return { whole: !findings.some(isError), declined, objects };
   } catch (thrown) {
     journal.find(...asStop(thrown).findings);
@@ -174,7 +153,7 @@ async function putBack(
 
 const PARTLY_BACK: Conclusion = { outcome: 'rollback-failed', message: 'Not every object could be put back.' };
 
-async function goBack(stage: Stage, stop: Stop): Promise<Conclusion> {
+async function goBack(stage: Apply, stop: Stop): Promise<Conclusion> {
   stage.journal.find(...stop.findings);
   const { whole, objects } = await putBack(stage, false);
   if (!whole) return PARTLY_BACK;
@@ -182,7 +161,7 @@ async function goBack(stage: Stage, stop: Stop): Promise<Conclusion> {
   return { outcome: stop.kind === 'Aborted' ? 'aborted' : objects.length === 0 ? 'refused' : 'rolled-back', message };
 }
 
-async function undo(stage: Stage): Promise<Conclusion> {
+async function undo(stage: Apply): Promise<Conclusion> {
   const { whole, declined, objects } = await putBack(stage, true);
   if (declined) return { outcome: 'failed', message: 'The stage cannot be undone. Nothing was changed.' };
   if (!whole) return PARTLY_BACK;

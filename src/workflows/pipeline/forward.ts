@@ -1,210 +1,177 @@
 import { sleep } from '@temporalio/workflow';
 import { error, type Finding, isError } from '../../model/findings.js';
-import { currentWave, dueStages, nextToStart } from '../../pipeline/ordering.js';
 import { fieldsHandedTo } from '../../model/pipeline.js';
-import { call, findOpening } from '../shared/calls.js';
-import { unless } from '../shared/steering.js';
-import { asStop } from '../shared/stops.js';
-import { type Board, retrySuffix, type StageRun, type Unit } from './board.js';
-import { type Ending, isGood, rejoin, runChild, signalChild, summaryOf } from './children.js';
-import { abortChild, beginUndo } from './undo.js';
+import { type ChildResult, isGood } from '../../pipeline/child-result.js';
+import { currentWave, dueStages, nextToStart } from '../../pipeline/ordering.js';
+import type { Instance, Stage } from '../../pipeline/stored.js';
+import { unless } from '../shared/interrupt.js';
+import { asStop, Stop } from '../shared/stops.js';
+import { abortChild, rejoin, runChild, signalChild } from './children.js';
+import { type PipelineRun, report } from './context.js';
+import { beginUndo } from './undo.js';
 
 /** A person has stepped in, and the pipeline must not undo around them. */
-const BY_A_PERSON: Ending['outcome'][] = ['aborted', 'superseded', 'terminated', 'timed-out'];
-const STRANDING: Ending['outcome'][] = ['failed', 'rollback-failed', 'superseded', 'terminated', 'timed-out'];
-/** The child has given its workload up, somewhere between the two versions. */
-const HALF_DONE: Ending['outcome'][] = ['failed', 'rollback-failed'];
-/** A Job or a hook has run, which no rollback takes back. */
-const SIDE_EFFECTS: Finding['code'][] = ['JobFailed', 'HookFailed', 'NotUndone'];
+const BY_A_PERSON: ChildResult['outcome'][] = ['aborted', 'superseded', 'terminated', 'timed-out'];
 
 /** Starts each stage when its needs, its approval, its window and its soak allow, and notes how it ends. */
 export class Forward {
-  readonly #board: Board;
+  readonly #run: PipelineRun;
   /** Stages with a timer or a soak under way. A new run starts those again. */
-  readonly #waiting = new Set<StageRun>();
+  readonly #waiting = new Set<Stage>();
 
-  constructor(board: Board) {
-    this.#board = board;
-    for (const unit of board.units('running')) {
-      const { child } = unit;
-      if (child) board.spawn(async () => this.#settle(unit, await rejoin(board, child)));
+  constructor(run: PipelineRun) {
+    this.#run = run;
+    for (const instance of run.state.instances('running')) {
+      const { child } = instance;
+      if (child) run.tasks.spawn(async () => this.#settle(instance, await rejoin(run, child)));
     }
   }
 
-  advance(): void {
-    const { state, steering } = this.#board;
-    if (this.#board.units('failed').length === 0)
-      for (const unit of this.#board.units('done')) if (unit.again) unit.state = 'pending';
+  startWhatIsDue(): void {
+    const { state, steering } = this.#run;
+    const { stages, concurrency } = state.stored;
+    if (steering.isHeldByBug) return;
+    state.requeueRestored();
     if (this.#reapply()) return;
-    const cleared = new Set(dueStages(state.stages).filter((stage) => this.#clear(stage)));
+    const cleared = new Set(dueStages(stages).filter((stage) => this.#clear(stage)));
     if (steering.paused) return;
-    for (const unit of nextToStart(state.stages, state.concurrency, (stage) => cleared.has(stage))) this.#start(unit);
+    for (const instance of nextToStart(stages, concurrency, (stage) => cleared.has(stage))) this.#start(instance);
   }
 
   /** Configuration that went back is written again in its first order, before anything else starts and at any hour. */
   #reapply(): boolean {
-    const board = this.#board;
-    const units = board.units('pending', 'running').filter(({ again }) => again);
-    const [first] = units.sort((a, b) => (a.finishedAt ?? 0) - (b.finishedAt ?? 0));
+    const { state, steering } = this.#run;
+    const due = state.instances('pending', 'running').filter(({ again }) => again);
+    const [first] = due.sort((a, b) => (a.finishedAt ?? 0) - (b.finishedAt ?? 0));
     const isFree =
-      !board.steering.paused && board.units('failed').length === 0 && units.every(({ state }) => state === 'pending');
+      !steering.paused && state.instances('failed').length === 0 && due.every((each) => each.state === 'pending');
     if (first && isFree) this.#start(first);
     return first !== undefined;
   }
 
-  #clear(stage: StageRun): boolean {
-    const { approval, window } = stage.spec;
+  /** Returns true if the stage may start. Otherwise it begins the wait for the stage's approval, soak or window. */
+  #clear(stage: Stage): boolean {
+    const { state, gates, callLocal } = this.#run;
+    const { name, approval, window, soakMs } = stage.spec;
     const [first] = currentWave(stage);
-    stage.waitingFor = undefined;
-    if (approval && !this.#board.steering.gates.arriveAt(approval, undefined)) stage.waitingFor = 'approval';
-    else if (first && first.wave > stage.soaked && stage.spec.soakMs > 0) {
-      stage.waitingFor = 'delay';
+    let waitingFor: Stage['waitingFor'];
+    if (approval && !gates.arriveAt(approval, undefined)) waitingFor = 'approval';
+    else if (first && first.wave > stage.soaked && soakMs > 0) {
+      waitingFor = 'delay';
       this.#beside(stage, () => this.#soak(stage, first.wave));
     } else if (window && !hasBegun(stage) && !isOpen(stage)) {
-      stage.waitingFor = 'window';
+      waitingFor = 'window';
       this.#beside(stage, async () => {
-        stage.opening = await findOpening(window);
-        const wait = stage.opening.opensAt - Date.now();
-        if (wait > 0) await sleep(wait, { summary: `wait for the window of stage ${stage.spec.name}` });
+        const opening = await callLocal('findOpening', window);
+        state.waits(stage, { opening });
+        const wait = opening.opensAt - Date.now();
+        if (wait > 0) await sleep(wait, { summary: `wait for the window of stage ${name}` });
       });
     }
-    return stage.waitingFor === undefined;
+    state.waits(stage, { waitingFor });
+    return waitingFor === undefined;
   }
 
-  #beside(stage: StageRun, work: () => Promise<void>): void {
+  #beside(stage: Stage, work: () => Promise<void>): void {
     if (this.#waiting.has(stage)) return;
     this.#waiting.add(stage);
-    this.#board.spawn(async () => {
-      await unless(() => this.#board.state.undoing !== undefined, work);
+    this.#run.tasks.spawn(async () => {
+      try {
+        await unless(() => this.#run.state.phase === 'undo', work);
+      } catch (thrown) {
+        // An abort has ended a hold, and the main loop acts on the abort.
+        if (!(thrown instanceof Stop)) throw thrown;
+      }
       this.#waiting.delete(stage);
     });
   }
 
   /** Every earlier wave is watched, and the first fault ends the soak. */
-  async #soak(stage: StageRun, nextWave: number): Promise<void> {
-    const board = this.#board;
-    const until = (stage.soakUntil ??= Date.now() + stage.spec.soakMs);
-    const failed = (): boolean => stage.slots.some(({ state }) => state === 'failed');
-    const watch = async (unit: Unit): Promise<void> => {
-      const [ref, { target }] = [unit.effects.at(-1) ?? unit.memories.at(-1), unit];
+  async #soak(stage: Stage, nextWave: number): Promise<void> {
+    const { state, call } = this.#run;
+    const until = stage.soakUntil ?? Date.now() + stage.spec.soakMs;
+    state.waits(stage, { soakUntil: until });
+    const failed = (): boolean => stage.slots.some((instance) => instance.state === 'failed');
+    const watch = async (instance: Instance): Promise<void> => {
+      const { effects, memories, target, cluster } = instance;
+      const ref = effects.at(-1) ?? memories.at(-1);
       if (!ref || !target || stage.spec.type === 'apply') return;
       try {
-        await unless(failed, () =>
-          call(board.journal, 'watchSoak', `watch ${target} on ${unit.cluster}`, { ref, target, until }, unit.cluster),
-        );
+        await unless(failed, () => call('watchSoak', `watch ${target} on ${cluster}`, { ref, target, until }, cluster));
       } catch (thrown) {
-        if (board.state.undoing) return;
+        if (state.phase === 'undo' || thrown instanceof Stop) return;
         const { findings } = asStop(thrown);
-        unit.outcome = 'failed';
-        unit.message = summaryOf({ outcome: 'failed', message: 'It failed in the soak.', findings });
-        this.#fail(unit, findings, true);
+        state.failedSoak(instance, findings);
+        this.#fail(instance, findings, true);
       }
     };
     const timer = (): Promise<void> =>
       sleep(Math.max(1, until - Date.now()), { summary: `soak stage ${stage.spec.name}` });
-    await Promise.all([unless(failed, timer), ...stage.slots.filter(({ state }) => state === 'done').map(watch)]);
-    stage.soakUntil = undefined;
-    if (!failed()) stage.soaked = nextWave;
+    await Promise.all([unless(failed, timer), ...stage.slots.filter((each) => each.state === 'done').map(watch)]);
+    state.waits(stage, { soakUntil: undefined, ...(!failed() && { soaked: nextWave }) });
   }
 
-  #start(unit: Unit): void {
-    const board = this.#board;
-    const { spec } = board.stageOf(unit);
-    unit.tries++;
-    const key = `${board.token}${retrySuffix(unit)}-${spec.index}x${board.stageOf(unit).slots.indexOf(unit)}`;
-    Object.assign(unit, { state: 'running', outcome: null, message: '', key, child: undefined, undoChild: undefined });
-    const isCurrent = !board.isFromFirstRelease;
-    const restores = (isCurrent || board.state.onFailure === 'rollback') && spec.type !== 'apply' && !spec.irreversible;
-    const input = board.inputOf(unit);
-    const verifies = isCurrent || !fieldsHandedTo(spec.type, input).includes('verifyFor');
-    const order = {
-      type: spec.type,
-      workflowId: board.tryId(unit),
+  #start(instance: Instance): void {
+    const run = this.#run;
+    const { state, journal, steering } = run;
+    const { type, irreversible } = state.specOf(instance);
+    const key = state.starting(instance);
+    const isCurrent = !state.isFromFirstRelease;
+    const restores = (isCurrent || state.stored.onFailure === 'rollback') && type !== 'apply' && !irreversible;
+    const input = state.inputOf(instance);
+    const verifies = isCurrent || !fieldsHandedTo(type, input).includes('verifyFor');
+    const child = {
+      type,
+      workflowId: state.tryId(instance),
       input: verifies ? input : { verifyFor: 0, ...input },
-      errand: {
+      context: {
         version: 1,
         key,
-        configs: restores ? board.configsFor(unit) : undefined,
+        configs: restores ? state.configsFor(instance) : undefined,
         configsAlways: (restores && isCurrent) || undefined,
-        only: unit.again,
+        only: instance.again,
       } as const,
+      // The child has missed any signal that was sent while it was starting.
+      onStart() {
+        if (state.phase === 'undo' || (state.phase === 'hand-over' && !irreversible)) void abortChild(run, instance);
+        else if (steering.paused) void signalChild(run, instance.child, 'pause', {});
+      },
     };
-    board.journal.note(`${board.nameOf(unit)} ${unit.again ? 'applies its configuration again' : 'started'}.`);
-    board.spawn(async () => {
-      const ending = await runChild(board, unit, order, (child) => {
-        unit.child = child;
-        if (board.state.undoing || (board.state.successor && !spec.irreversible)) void abortChild(board, unit);
-        else if (board.steering.paused) void signalChild(board, child, 'pause', {});
-      });
-      this.#settle(unit, ending);
-    });
+    const what = instance.again ? 'applies its configuration again' : 'started';
+    journal.record('stage-started', `${state.nameOf(instance)} ${what}.`);
+    run.tasks.spawn(async () => this.#settle(instance, await runChild(run, instance, child)));
   }
 
-  #settle(unit: Unit, ending: Ending): void {
-    const board = this.#board;
-    const { outcome, namespace, target, scheduler, findings } = ending;
-    const { type, irreversible } = board.stageOf(unit).spec;
-    const acts = type === 'apply' || unit.target !== undefined;
-    Object.assign(unit, { outcome, message: summaryOf(ending), namespace: namespace ?? unit.namespace });
-    unit.verifying = undefined;
-    unit.target &&= target ?? unit.target;
-    const ref = { namespace: unit.namespace ?? 'default', key: unit.key ?? '' };
-    unit.memories.push(ref);
-    const isHalfDone = acts && !irreversible && !board.isFromFirstRelease && HALF_DONE.includes(outcome);
-    if (isHalfDone) unit.halfDone = [...(unit.halfDone ?? []), ref];
-    if (outcome === 'succeeded' && acts) unit.effects.push(ref);
-    // Configuration that is applied again keeps its place among the versions of a workload.
-    if ((isHalfDone || (outcome === 'succeeded' && acts)) && !(unit.again && unit.finishedAt))
-      unit.finishedAt = Math.max(...board.units().map(({ finishedAt = 0 }) => finishedAt)) + 1;
-    const mayHaveRestored = STRANDING.includes(outcome) || findings.some(({ code }) => code === 'Restored');
-    if (mayHaveRestored && !board.isFromFirstRelease) board.state.unreviewed = true;
-    unit.changed = unit.effects.length > 0;
-    const migrated = irreversible && !isGood(ending) && findings.some(({ code }) => SIDE_EFFECTS.includes(code));
-    if (migrated || (acts && STRANDING.includes(outcome))) unit.stranded = `${outcome ?? ''}: ${unit.message}`;
-    if (!isGood(ending))
-      board.report(
-        unit,
-        findings.filter(({ code }) => code === 'Restored' || code === 'NotUndone'),
-      );
-    if (scheduler) unit.scheduler = { from: scheduler.from, fullStop: scheduler.fullStop };
-
-    if (isGood(ending)) {
-      unit.state = 'done';
-      if (unit.again && unit.changed) unit.outcome = 'succeeded';
-      unit.again = undefined;
-      board.journal.note(`${board.nameOf(unit)}: ${outcome ?? ''}.`);
-      board.report(
-        unit,
-        ending.findings.filter(({ severity }) => severity === 'warning'),
-      );
-    } else if ((board.state.undoing ?? board.state.successor) && outcome === 'aborted') unit.state = 'failed';
-    else this.#fail(unit, ending.findings.filter(isError), !BY_A_PERSON.includes(outcome));
+  #settle(instance: Instance, result: ChildResult): void {
+    const run = this.#run;
+    const { outcome, findings } = result;
+    run.state.ended(instance, result);
+    const isKept = ({ severity, code }: Finding): boolean =>
+      isGood(result) ? severity === 'warning' : code === 'Restored' || code === 'NotUndone';
+    report(run, instance, findings.filter(isKept));
+    if (isGood(result)) run.journal.record('stage-ended', `${run.state.nameOf(instance)}: ${outcome ?? ''}.`);
+    else if (!run.state.isStopping || outcome !== 'aborted')
+      this.#fail(instance, findings.filter(isError), !BY_A_PERSON.includes(outcome));
   }
 
-  #fail(unit: Unit, causes: Finding[], mayUndo: boolean): void {
-    const board = this.#board;
-    const { state, journal } = board;
-    unit.state = 'failed';
-    const undoes = state.undoing !== undefined || (mayUndo && state.onFailure === 'rollback' && !state.successor);
-    const message = `${board.nameOf(unit)} ended as ${unit.outcome ?? ''}.`;
-    journal.note(message);
-    journal.find(
-      error(
-        'StageFailed',
-        message,
-        undoes ? '' : 'Go on with rollward pipeline retry or skip, or go back with rollward abort.',
-      ),
-    );
-    board.report(unit, causes);
-    if (undoes) beginUndo(board, 'failure');
-    board.changes++;
+  #fail(instance: Instance, causes: Finding[], mayUndo: boolean): void {
+    const run = this.#run;
+    const { undoing, onFailure, successor } = run.state.stored;
+    const undoes = undoing !== undefined || (mayUndo && onFailure === 'rollback' && !successor);
+    const message = `${run.state.nameOf(instance)} ended as ${instance.outcome ?? ''}.`;
+    const remedy = undoes ? '' : 'Go on with rollward pipeline retry or skip, or go back with rollward abort.';
+    run.journal.record('stage-ended', message);
+    run.journal.find(error('StageFailed', message, remedy));
+    report(run, instance, causes);
+    if (undoes) beginUndo(run);
+    run.tasks.wake();
   }
 }
 
-function hasBegun({ slots }: StageRun): boolean {
+function hasBegun({ slots }: Stage): boolean {
   return slots.some(({ state }) => state !== 'pending');
 }
 
-function isOpen({ opening }: StageRun): boolean {
+function isOpen({ opening }: Stage): boolean {
   return opening !== undefined && opening.opensAt <= Date.now() && Date.now() < opening.closesAt;
 }

@@ -1,81 +1,79 @@
 import type { Review as Reviewed } from '../../activities/pipeline/review.js';
-import { type Finding, warning } from '../../model/findings.js';
+import { warning } from '../../model/findings.js';
 import { beyondUndo } from '../../pipeline/ordering.js';
-import { call } from '../shared/calls.js';
-import { asStop } from '../shared/stops.js';
-import type { Board, Unit } from './board.js';
+import type { Instance } from '../../pipeline/stored.js';
+import { asWarnings } from '../shared/stops.js';
+import { type PipelineRun, report } from './context.js';
 import type { Undo } from './undo.js';
+
+/** A finished workload that cannot start with the configuration as it is now, and why. */
+type Unfit = [Instance, string];
 
 /**
  * A rollback puts its configuration back while the pipeline only holds. This takes back the finished workloads that
  * need the new one, and notes what has to be applied again before the pipeline goes on.
  */
 export class Review {
-  readonly #board: Board;
+  readonly #run: PipelineRun;
   readonly #undo: Undo;
   #underWay = false;
 
-  constructor(board: Board, undo: Undo) {
-    this.#board = board;
+  constructor(run: PipelineRun, undo: Undo) {
+    this.#run = run;
     this.#undo = undo;
   }
 
   /** A running stage may yet finish with the old configuration, or put more of it back, so it is waited for. */
-  advance(): void {
-    const board = this.#board;
-    if (this.#underWay || board.units('running', 'undoing').length > 0) return;
+  start(): void {
+    const { state, tasks } = this.#run;
+    if (this.#underWay || !state.isIdle) return;
     this.#underWay = true;
-    board.spawn(async () => {
-      const clusters = new Set(board.units().flatMap(({ cluster, changed }) => (changed ? [cluster] : [])));
+    tasks.spawn(async () => {
+      const clusters = new Set(state.instances().flatMap(({ cluster, changed }) => (changed ? [cluster] : [])));
       const unfit = (await Promise.all([...clusters].map((cluster) => this.#lookAt(cluster)))).flat();
       this.#underWay = false;
-      if (board.state.undoing || board.state.successor) return;
+      if (state.isStopping) return;
       // One at a time, the latest first, since each puts more configuration back.
       const [latest] = unfit.sort(([a], [b]) => (b.finishedAt ?? 0) - (a.finishedAt ?? 0));
-      if (latest) {
-        const [unit, reason] = latest;
-        board.report(unit, [warning('Restored', `It goes back too: ${reason}.`, 'A retry or a skip rolls it again.')]);
-        this.#undo.start(unit);
-      } else board.state.unreviewed = false;
+      if (!latest) return state.reviewed();
+      const [instance, why] = latest;
+      report(this.#run, instance, [
+        warning('Restored', `It goes back too: ${why}.`, 'A retry or a skip rolls it again.'),
+      ]);
+      this.#undo.start(instance);
     });
   }
 
-  async #lookAt(cluster: string): Promise<[Unit, string][]> {
-    const board = this.#board;
-    const staying = beyondUndo(board.state.stages);
-    const here = board.units().filter((unit) => unit.cluster === cluster);
-    const applies = here.filter((unit) => board.stageOf(unit).spec.type === 'apply');
-    const canGoBack = (unit: Unit): boolean =>
-      unit.state === 'done' && !unit.stays && !staying.has(board.stageOf(unit).spec.name) && board.isLatest(unit);
-    const workloads = here.filter((unit) => unit.changed && !applies.includes(unit) && canGoBack(unit));
+  async #lookAt(cluster: string): Promise<Unfit[]> {
+    const { state, journal, call } = this.#run;
+    const staying = beyondUndo(state.stored.stages);
+    const here = state.instances().filter((each) => each.cluster === cluster);
+    const applies = here.filter((each) => state.specOf(each).type === 'apply');
+    const canGoBack = (each: Instance): boolean =>
+      each.state === 'done' && !each.stays && !staying.has(state.specOf(each).name) && state.isLatest(each);
+    const workloads = here.filter((each) => each.changed && !applies.includes(each) && canGoBack(each));
     const task = {
-      configs: board.configsOn(cluster),
+      configs: state.configsOn(cluster),
       workloads: workloads.flatMap(({ effects }) => effects.slice(-1)),
     };
     if (task.configs.length === 0) return [];
 
     let reviewed: Reviewed;
     try {
-      reviewed = await call(
-        board.journal,
-        'reviewConfig',
-        `see which configuration has gone back on ${cluster}`,
-        task,
-        cluster,
-      );
+      reviewed = await call('reviewConfig', `see which configuration has gone back on ${cluster}`, task, cluster);
     } catch (thrown) {
-      board.journal.find(...asStop(thrown).findings.map((finding): Finding => ({ ...finding, severity: 'warning' })));
+      journal.find(...asWarnings(thrown));
       return [];
     }
-    const own = applies.filter((unit) => !board.isInherited(unit) && unit.tries > 0 && unit.state !== 'skipped');
+    const own = applies.filter((each) => !state.isInherited(each) && each.tries > 0 && each.state !== 'skipped');
     for (const { key, objects } of reviewed.restored) {
       const writer = own.find(({ effects }) => effects.some((effect) => effect.key === key));
       // What an inherited stage wrote, one of this run's may have found unchanged.
-      for (const unit of writer ? [writer] : own.filter(({ state }) => state === 'done'))
-        unit.again = [...new Set([...(unit.again ?? []), ...objects])];
+      for (const instance of writer ? [writer] : own.filter((each) => each.state === 'done'))
+        state.restored(instance, objects);
     }
     return reviewed.unfit.flatMap(({ key, reason }) =>
-      workloads.filter(({ effects }) => effects.at(-1)?.key === key).map((unit): [Unit, string] => [unit, reason]),
+      workloads.filter(({ effects }) => effects.at(-1)?.key === key).map((each): Unfit => [each, reason]),
     );
   }
 }

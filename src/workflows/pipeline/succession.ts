@@ -1,37 +1,45 @@
+// How a later run of a pipeline takes over from an earlier one, and inherits its undo.
 import { defineSignal, getExternalWorkflowHandle, setHandler } from '@temporalio/workflow';
 import type { Rival } from '../../activities/pipeline/reserve.js';
-import { error, info } from '../../model/findings.js';
+import { error, type Finding, info } from '../../model/findings.js';
 import { isObject, valueAt } from '../../model/json.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
-import { call } from '../shared/calls.js';
+import { inheritanceOf } from '../../pipeline/inheritance.js';
+import type { Inheritance } from '../../pipeline/stored.js';
+import { unless } from '../shared/interrupt.js';
 import type { Conclusion } from '../shared/run.js';
-import { unless } from '../shared/steering.js';
-import { type Board, type BoardState, INHERITED, type StageRun, type Unit } from './board.js';
-import { isHeld } from './show.js';
-import { paceOf, stopChildren } from './undo.js';
+import { stopChildren } from './children.js';
+import type { PipelineRun } from './context.js';
 
-/** Sent by a later run. It names the run that it means, since that one's id may have been used again. */
-interface Plea {
+export const BEING_SUPERSEDED = 'the pipeline is being superseded';
+
+/** A stored format: the later run's signal. It names the run that it means, since that one's id may have been used again. */
+interface SupersedeSignal {
   version: 1;
   to: string;
   heir: WorkflowRef;
-  /** Else only a held run gives way. */
+  /** Without this, only a held run gives way. */
   replace: boolean;
 }
 
-/** A stored format: the answer. Without an estate, it is a refusal. */
-interface Bequest {
+/** A stored format: the earlier run's answer. Without an `estate`, it is a refusal. */
+interface InheritSignal {
   version: 1;
   from: string;
-  estate?: Pick<BoardState, 'stages' | 'reserved'>;
+  estate?: Inheritance;
 }
 
 const SUPERSEDE = defineSignal<[unknown]>('supersede');
 const INHERIT = defineSignal<[unknown]>('inherit');
 
-function tell({ workflowId }: WorkflowRef, signal: typeof INHERIT, message: Plea | Bequest): Promise<boolean> {
+/** Resolves to false if that workflow has ended. */
+function tell(
+  { workflowId }: WorkflowRef,
+  signal: typeof INHERIT,
+  payload: SupersedeSignal | InheritSignal,
+): Promise<boolean> {
   return getExternalWorkflowHandle(workflowId)
-    .signal(signal, message)
+    .signal(signal, payload)
     .then(
       () => true,
       () => false,
@@ -39,21 +47,29 @@ function tell({ workflowId }: WorkflowRef, signal: typeof INHERIT, message: Plea
 }
 
 /** Returns true once the earlier run has ended, and false if it will not give way. */
-export async function askToHandOver(board: Board, met: Rival, cluster: string): Promise<boolean> {
-  const { journal } = board;
+export async function askToHandOver(
+  { state, journal, call }: PipelineRun,
+  met: Rival,
+  cluster: string,
+): Promise<boolean> {
   const { owner: rival, action } = met;
-  const answer: { bequest?: Bequest } = {};
+  const heard: { answer?: InheritSignal } = {};
   setHandler(INHERIT, (payload) => {
-    if (valueAt(payload, ['from']) === rival.firstRunId) answer.bequest = payload as Bequest;
+    if (valueAt(payload, ['from']) === rival.firstRunId) heard.answer = payload as InheritSignal;
   });
   journal.doing('lock', `Waiting for pipeline ${rival.workflowId} to hand over.`);
-  await tell(rival, SUPERSEDE, { version: 1, to: rival.firstRunId, heir: board.ref, replace: action === 'replace' });
-  const declined = (): boolean => answer.bequest !== undefined && !answer.bequest.estate;
+  await tell(rival, SUPERSEDE, {
+    version: 1,
+    to: rival.firstRunId,
+    heir: state.workflow,
+    replace: action === 'replace',
+  });
+  const declined = (): boolean => heard.answer !== undefined && !heard.answer.estate;
   await unless(declined, () =>
-    call(journal, 'awaitRival', `wait for ${rival.workflowId} to hand over`, { ...met, until: 'ended' }, cluster),
+    call('awaitRival', `wait for ${rival.workflowId} to hand over`, { ...met, until: 'ended' }, cluster),
   );
-  if (answer.bequest?.estate) {
-    inherit(board, answer.bequest.estate);
+  if (heard.answer?.estate) {
+    state.inherited(heard.answer.estate);
     journal.find(
       info('TakenOver', `Superseded pipeline ${rival.workflowId}. An undo of this one takes back its stages too.`),
     );
@@ -61,78 +77,39 @@ export async function askToHandOver(board: Board, met: Rival, cluster: string): 
   return !declined();
 }
 
-/** Every stage of this run comes after the inherited ones, and so is undone before them. */
-function inherit(board: Board, { stages, reserved = {} }: NonNullable<Bequest['estate']>): void {
-  const { state } = board;
-  const last = stages.at(-1)?.spec.name;
-  for (const { spec, inherited } of state.stages)
-    if (last && !inherited && spec.needs.every((need) => need.includes(INHERITED))) spec.needs.push(last);
-  board.setStages([...stages, ...state.stages]);
-  for (const [cluster, namespaces] of Object.entries(reserved))
-    state.reserved = {
-      ...state.reserved,
-      [cluster]: [...new Set([...(state.reserved?.[cluster] ?? []), ...namespaces])],
-    };
-}
-
-/** The run itself decides, so that a retry and a successor cannot both win. */
-export function answerSuccessors(board: Board): void {
+/** The earlier run itself decides, so that a retry and a successor cannot both win. */
+export function answerSuccessors(run: PipelineRun): void {
+  const { state, journal, steering, tasks } = run;
   setHandler(SUPERSEDE, async (payload) => {
-    const { state, journal } = board;
-    if (!isObject(payload) || payload.to !== board.ref.firstRunId) return;
+    if (!isObject(payload) || payload.to !== state.workflow.firstRunId) return;
     if (typeof valueAt(payload, ['heir', 'workflowId']) !== 'string') return;
-    const { heir, replace } = payload as unknown as Plea;
-    if (journal.committed !== undefined || board.steering.aborted || !(replace || isHeld(board))) {
-      await board.settling(() => tell(heir, INHERIT, { version: 1, from: board.ref.firstRunId }));
+    const { heir, replace } = payload as unknown as SupersedeSignal;
+    if (!steering.steerable || steering.aborted || !(replace || state.isHeld)) {
+      await tasks.inThisRun(() => tell(heir, INHERIT, { version: 1, from: state.workflow.firstRunId }));
       return;
     }
-    state.successor = heir;
-    journal.committed = 'the pipeline is being superseded';
-    journal.note(`Handing over to pipeline ${heir.workflowId}.`);
-    stopChildren(board, false);
-    board.changes++;
+    state.handingOverTo(heir);
+    steering.close(BEING_SUPERSEDED);
+    journal.record('signal', `Handing over to pipeline ${heir.workflowId}.`);
+    stopChildren(run, false);
+    tasks.wake();
   });
 }
 
-export function isBequeathed({ changed, stranded }: Unit): boolean {
-  return changed || stranded !== undefined;
-}
-
-/** Gives nothing if the successor has ended meanwhile, and this run goes on. */
-export async function handOver(board: Board, heir: WorkflowRef): Promise<Conclusion | undefined> {
-  const { state, journal } = board;
-  const estate = { stages: estateOf(board), reserved: state.reserved };
-  if (await tell(heir, INHERIT, { version: 1, from: board.ref.firstRunId, estate })) {
-    journal.find(
-      error('Superseded', `Pipeline ${heir.workflowId} has taken over.`, 'Abort that one to go back on both.'),
-    );
-    return { outcome: 'superseded', message: 'A later run has taken over, and has inherited the undo of this one.' };
-  }
-  state.successor = journal.committed = undefined;
-  journal.note(`Pipeline ${heir.workflowId} has ended, so this one goes on.`);
+/** Returns nothing if the successor has ended meanwhile. This run then goes on. */
+export async function handOver(run: PipelineRun): Promise<(Conclusion & { findings: Finding[] }) | undefined> {
+  const { state, journal, steering } = run;
+  const heir = state.stored.successor as WorkflowRef;
+  if (await tell(heir, INHERIT, { version: 1, from: state.workflow.firstRunId, estate: inheritanceOf(state) }))
+    return {
+      outcome: 'superseded',
+      message: 'A later run has taken over, and has inherited the undo of this one.',
+      findings: [
+        error('Superseded', `Pipeline ${heir.workflowId} has taken over.`, 'Abort that one to go back on both.'),
+      ],
+    };
+  state.handingOverTo(undefined);
+  steering.reopen();
+  journal.record('signal', `Pipeline ${heir.workflowId} has ended, so this one goes on.`);
   return undefined;
-}
-
-/** The stages keep their order, and a last one with nothing in it needs them all. */
-function estateOf(board: Board): StageRun[] {
-  const mark = INHERITED + board.token;
-  const rename = (name: string): string => (name.includes(INHERITED) ? name : name + mark);
-  const asDone = (unit: Unit): Unit => ({
-    ...unit,
-    state: unit.changed ? 'done' : 'skipped',
-    pace: paceOf(board.inputOf(unit), unit),
-    corrections: undefined,
-    undoChild: undefined,
-    again: undefined,
-  });
-  const stages = board.state.stages.map(({ spec: { name, needs, type, irreversible }, slots }) => ({
-    spec: { name: rename(name), needs: needs.map(rename), type, irreversible, index: 0, placements: [], soakMs: 0 },
-    slots: slots.filter(isBequeathed).map(asDone),
-    soaked: 0,
-    inherited: true,
-  }));
-  const [first] = stages;
-  if (!first || stages.every(({ slots }) => slots.length === 0)) return [];
-  const needs = stages.map(({ spec }) => spec.name);
-  return [...stages, { ...first, spec: { ...first.spec, name: mark, needs, irreversible: false }, slots: [] }];
 }

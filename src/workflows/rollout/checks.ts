@@ -1,43 +1,58 @@
 import { sleep, workflowInfo } from '@temporalio/workflow';
-import { breachOf, intervalOf, NO_MEASUREMENTS, withMeasurement } from '../../planning/checks/tally.js';
+import type { Ownership, TimedRequest } from '../../activities/index.js';
 import { omit } from '../../model/json.js';
 import type { Check } from '../../model/steps-schema.js';
-import { call } from '../shared/calls.js';
-import type { CheckProgress, Position } from './continuation.js';
+import { breachOf, intervalOf, NO_MEASUREMENTS, withMeasurement } from '../../planning/checks/tally.js';
+import { unless } from '../shared/interrupt.js';
+import { measuresBeforeSuccess } from '../shared/patches.js';
 import type { Run } from '../shared/run.js';
-import { unless } from '../shared/steering.js';
 import { asStop, Stop } from '../shared/stops.js';
+import type { Checks } from './parts.js';
+import type { CheckProgress, Position } from './position.js';
+import type { Waits } from './waits.js';
 
+interface Needs extends Pick<Run, 'journal' | 'steering' | 'call'> {
+  waits: Waits;
+  request: TimedRequest;
+  /** Whether the new version has been brought in. */
+  hasBegun: () => boolean;
+}
+
+/** One check's series of measurements. */
 interface Loop {
   stopped: boolean;
   measuring: boolean;
-  /** It ends with the measurement that is under way. */
+  /** The measurement that is under way is the last. */
   ending?: boolean;
 }
 
-/** Measures beside whatever else the rollout is doing. A check that goes past a limit raises the alarm. */
-export class CheckRunner {
-  readonly #run: Run;
-  readonly #position: Position;
+/** Measures beside whatever else the rollout is doing, and owns the tallies. A check past a limit raises the alarm. */
+export class CheckRunner implements Checks {
+  readonly #needs: Needs;
+  readonly #ownership: Ownership;
+  readonly #progress: Position['checks'];
   readonly #running = new Map<string, Loop>();
 
-  constructor(run: Run, position: Position) {
-    this.#run = run;
-    this.#position = position;
+  constructor(needs: Needs, { ownership, checks }: Position) {
+    this.#needs = needs;
+    this.#ownership = ownership;
+    this.#progress = checks;
+  }
+
+  save(): Pick<Position, 'checks'> {
+    return { checks: this.#progress };
   }
 
   /** The background checks need new pods to measure. */
   get #background(): Check[] {
-    const { route, ownership } = this.#position;
-    return route && ownership.plan.bounds.replicas > 0 ? (this.#run.request.checks ?? []) : [];
+    const { hasBegun, request } = this.#needs;
+    return hasBegun() && this.#ownership.plan.bounds.replicas > 0 ? (request.checks ?? []) : [];
   }
 
-  /** Why no new step should begin, if the latest measurement of a background check was inconclusive. */
   doubt(): string | undefined {
     return this.#background.map((check) => this.#progressOf(check).doubt).find(Boolean);
   }
 
-  /** Every background check has said something, and none is in doubt. */
   areConclusive(): boolean {
     return !this.doubt() && this.#background.every((check) => this.#counted(check) > 0);
   }
@@ -46,12 +61,31 @@ export class CheckRunner {
     for (const check of this.#background) this.#start(check, check.count ?? Infinity);
   }
 
-  hasBackground(): boolean {
-    return this.#background.length > 0;
+  /** Starts the check of a step, and returns the condition that it has passed. */
+  startStep(name: string): () => boolean {
+    const check = this.#needs.request.steps?.find((step) => step.check?.name === name)?.check;
+    if (!check) throw new Error(`The request has no check ${name}.`);
+    const { count = (check.failureLimit ?? 0) + 1 } = check;
+    this.#start(check, count);
+    return () => this.#counted(check) >= count;
   }
 
-  /** Begins no more measurements, and lets those under way count. Gives the condition that they have ended. */
-  windDown(): () => boolean {
+  awaitConclusive(): Promise<void> {
+    const message = `Waiting for a conclusive measurement of ${this.doubt() ?? 'each background check.'}`;
+    return this.#await(message, () => this.areConclusive());
+  }
+
+  async awaitFirstVerdicts(): Promise<boolean> {
+    if (this.areConclusive()) return false;
+    await this.awaitConclusive();
+    return true;
+  }
+
+  /** A check's latest measurement may be a whole interval old, and from before most pods were new. */
+  async measureOnceMore(): Promise<boolean> {
+    if (this.#background.length === 0 || !measuresBeforeSuccess()) return false;
+    const message = 'Measuring each check once more.';
+    // A measurement that is under way still counts, but began too early to be the last.
     for (const [name, loop] of this.#running) {
       if (loop.measuring) loop.ending = true;
       else {
@@ -59,26 +93,19 @@ export class CheckRunner {
         this.#running.delete(name);
       }
     }
-    return () => this.#running.size === 0;
-  }
-
-  /** Measures each background check at once, and until that is conclusive. Gives the condition that all have been. */
-  startLast(): () => boolean {
+    await this.#await(message, () => this.#running.size === 0);
     const goals = this.#background.map((check) => ({ check, count: this.#counted(check) + 1 }));
     for (const { check, count } of goals) {
       this.#progressOf(check).nextAt = 0;
       this.#start(check, count);
     }
-    return () => goals.every(({ check, count }) => this.#counted(check) >= count);
+    await this.#await(message, () => goals.every(({ check, count }) => this.#counted(check) >= count));
+    return true;
   }
 
-  /** Gives the condition that it has passed. */
-  startStep(name: string): () => boolean {
-    const check = this.#run.request.steps?.find((step) => step.check?.name === name)?.check;
-    if (!check) throw new Error(`The request has no check ${name}.`);
-    const { count = (check.failureLimit ?? 0) + 1 } = check;
-    this.#start(check, count);
-    return () => this.#counted(check) >= count;
+  conclude(): void {
+    this.#needs.steering.throwIfStopped();
+    this.stopAll();
   }
 
   stopAll(): void {
@@ -88,12 +115,16 @@ export class CheckRunner {
 
   /** After a resume, the checks that stopped the rollout start afresh. */
   forgive(): void {
-    for (const progress of Object.values(this.#position.checks)) progress.breached = false;
+    for (const progress of Object.values(this.#progress)) progress.breached = false;
+  }
+
+  #await(message: string, done: () => boolean): Promise<void> {
+    return this.#needs.waits.until({ waitingFor: 'check', message, done, milliseconds: 30_000 });
   }
 
   #progressOf({ name }: Check): CheckProgress {
     // With a prefix, since a check may be called "constructor".
-    return (this.#position.checks[`check ${name}`] ??= {
+    return (this.#progress[`check ${name}`] ??= {
       tally: NO_MEASUREMENTS,
       taken: 0,
       nextAt: 0,
@@ -115,26 +146,26 @@ export class CheckRunner {
       () => this.#repeat(check, count, loop),
     )
       .catch((thrown: unknown) => {
-        if (!loop.stopped) this.#run.steering.raise(asStop(thrown));
+        if (!loop.stopped) this.#needs.steering.raise(asStop(thrown));
       })
       .finally(() => loop.stopped || this.#running.delete(check.name));
   }
 
   async #repeat(check: Check, count: number, loop: Loop): Promise<void> {
-    const { journal } = this.#run;
+    const { journal, call, hasBegun } = this.#needs;
     // Each measurement stores it in the history, and only a job's pod is made from the manifest.
-    const request = check.job ? this.#run.request : omit(this.#run.request, 'manifest');
+    const request = check.job ? this.#needs.request : omit(this.#needs.request, 'manifest');
     const progress = this.#progressOf(check);
     while (!loop.stopped && !loop.ending && !progress.breached && this.#counted(check) < count) {
       if (progress.nextAt > Date.now()) await sleep(progress.nextAt - Date.now());
-      const { lock } = this.#position.ownership;
-      const needsPods = this.#position.route !== undefined && this.#position.ownership.plan.bounds.replicas > 0;
+      const { lock, plan } = this.#ownership;
+      const needsPods = hasBegun() && plan.bounds.replicas > 0;
       const task = { lock, step: 0, check, number: progress.taken + 1, request, needsPods };
       loop.measuring = true;
-      const { measurement } = await call(journal, 'measure', `measure ${check.name}`, task);
+      const { measurement } = await call('measure', `measure ${check.name}`, task);
       loop.measuring = false;
 
-      journal.note(`Check ${check.name}: ${measurement.verdict}. ${measurement.message}`);
+      journal.record('measurement', `Check ${check.name}: ${measurement.verdict}. ${measurement.message}`);
       progress.taken++;
       progress.tally = withMeasurement(progress.tally, measurement);
       const interval = intervalOf(check, workflowInfo());
@@ -151,7 +182,7 @@ export class CheckRunner {
         tally: failed ? NO_MEASUREMENTS : { ...progress.tally, inconclusive: 0 },
       });
       // At once: the main function may go on within this same workflow task.
-      this.#run.steering.raise(new Stop(failed ? 'Problem' : 'Inconclusive', [breach]));
+      this.#needs.steering.raise(new Stop(failed ? 'Problem' : 'Inconclusive', [breach]));
       this.#running.delete(check.name);
       loop.stopped = true;
     }

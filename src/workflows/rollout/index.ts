@@ -1,34 +1,81 @@
-import { workflowInfo } from '@temporalio/workflow';
+// A rollout, from its input to its outcome. `rollward recover` runs `complete` and `goBack` too, without Temporal.
 import type { TimedRequest } from '../../activities/index.js';
-import type { ParentContext } from '../../model/pipeline.js';
 import type { Result } from '../../model/result.js';
-import { readInput } from '../shared/calls.js';
-import { type Carried, carriedOver, withErrand } from './continuation.js';
-import { goOn, REFUSED, roll } from './roll.js';
-import { asWorkflow, type Run } from '../shared/run.js';
-import { withCompanion } from '../scheduler-upgrade/index.js';
+import { asWorkflow, type Conclusion, REFUSED, type Run } from '../shared/run.js';
+import { asStop, type Stop } from '../shared/stops.js';
+import { assemble } from './assemble.js';
+import { acquireLock } from './lock.js';
+import { CONCLUSIONS, restored } from './outcomes.js';
+import type { Rollout } from './parts.js';
+import { type Carried, startingPosition } from './position.js';
+import { planOnly, preflight, validate } from './preflight.js';
 
-export function rollout(input: unknown, earlier?: Carried, errand?: ParentContext): Promise<Result> {
-  const carried = carriedOver(earlier);
-  return asWorkflow('rollout', carried, async (journal, steering) => {
-    if (carried) return goOn(verifying({ request: carried.request, journal, steering }), carried.position);
-    // An undo's input names no change, since that is in the cluster's memory.
-    const undoes = withErrand({ digest: '' }, errand).errand?.undo;
-    const read = await readInput(undoes ? { ...(input as object), restart: true } : input);
-    journal.open(read, read.valid ? read.request.digest : null);
-    if (!read.valid) return REFUSED;
-    const manifest = read.request.manifest ?? (input as Pick<TimedRequest, 'manifest'>).manifest;
-    const request = {
-      ...read.request,
-      ...(undoes && { restart: undefined }),
-      manifest,
-      requestedAt: workflowInfo().startTime.toISOString(),
-    };
-    return roll(verifying({ request: withErrand(request, errand), journal, steering }));
+export function rollout(input: unknown, continued?: Carried, fromParent?: unknown): Promise<Result> {
+  return asWorkflow('rollout', continued, async (run, carried) => {
+    if (carried) return complete(assemble(run, carried.request, carried.position));
+    const request = await validate(run, input, fromParent);
+    return request ? roll(run, request) : REFUSED;
   });
 }
 
-/** The undo of a scheduler upgrade is a rollout, and is verified as the upgrade's own rollback would be. */
-function verifying(run: Run): Run {
-  return run.request.errand?.scheduler ? withCompanion(run) : run;
+export async function roll(run: Run, request: TimedRequest): Promise<Conclusion> {
+  await preflight(run, request);
+  if (request.dryRun) return planOnly(run, request);
+  const ownership = await acquireLock(run, request);
+  // The run may end without the lock: nothing has to change, the workload is busy, or another run did the work.
+  if ('outcome' in ownership) return ownership;
+  return complete(assemble(run, request, startingPosition(ownership)));
+}
+
+/** Goes forward under the lock. After a failure, it holds until someone resumes, or else goes back. */
+export async function complete(rollout: Rollout): Promise<Conclusion> {
+  const { lock, hold, journal } = rollout;
+  for (;;) {
+    try {
+      if (hold.isOn) await hold.untilResumed();
+      const message = await goForward(rollout);
+      return await lock.release('finish', { outcome: 'succeeded', message });
+    } catch (thrown) {
+      const stop = asStop(thrown);
+      journal.find(...stop.findings);
+      if (stop.kind === 'LockLost') return CONCLUSIONS.lockLost;
+      if (!hold.begin(stop)) return goBack(rollout, stop);
+    }
+  }
+}
+
+/** Each line skips what it has done before, so a resume or a new run starts again from the top. */
+async function goForward({ steps, hooks, pods, checks, extensions }: Rollout): Promise<string> {
+  await steps.runUpToFirstPods();
+  await hooks.run('pre');
+  await pods.bringInNewVersion();
+  checks.startBackground();
+  await steps.runRest();
+  await pods.rollRest();
+  // Success is a statement about now, so the pods are confirmed again after anything that takes time.
+  if (await checks.awaitFirstVerdicts()) await pods.confirm();
+  if (await hooks.run('post')) await pods.confirm();
+  const verified = await extensions.verify('forward');
+  await pods.verify();
+  if (await checks.measureOnceMore()) await pods.confirm();
+  checks.conclude();
+  return pods.describe(verified);
+}
+
+/** Restores the earlier version, if there is one, and if nobody else has changed the workload meanwhile. */
+export async function goBack({ lock, pods, extensions, journal }: Rollout, stop: Stop): Promise<Conclusion> {
+  if (stop.kind === 'Superseded') return lock.release('leave', CONCLUSIONS.overtaken);
+  if (!lock.canRollBack) return lock.release('leave', CONCLUSIONS.noEarlierVersion);
+  try {
+    lock.commitToRollback();
+    await extensions.beforeRollback(stop);
+    await pods.rollBack(stop);
+    const verified = await extensions.verify('back');
+    return await lock.release('revert', restored(stop, pods.describe(verified)));
+  } catch (thrown) {
+    const { kind, findings } = asStop(thrown);
+    journal.find(...findings);
+    if (kind === 'LockLost') return CONCLUSIONS.lockLost;
+    return lock.release('leave', kind === 'Problem' ? CONCLUSIONS.notRestored : CONCLUSIONS.overtaken);
+  }
 }

@@ -1,6 +1,6 @@
 import { type Finding, warning } from '../../model/findings.js';
 import type { Plan, Size, Sizes } from '../../model/plan.js';
-import { resizedTo } from '../../model/resized.js';
+import { resizedTo } from '../../planning/scaling/resized.js';
 import type { Halt } from '../../model/steps.js';
 import { count } from '../../model/wording.js';
 import type { Names } from '../../planning/scaling/observation.js';

@@ -1,27 +1,17 @@
-import { condition, sleep } from '@temporalio/workflow';
+import { condition } from '@temporalio/workflow';
 import type { Watched } from '../../activities/rollout/keep-watch.js';
 import { formatDuration } from '../../model/duration.js';
 import type { WaitingFor } from '../../model/result.js';
-import { continueIfLong, isLong, type Position } from './continuation.js';
-import type { Run } from '../shared/run.js';
-import { INTERRUPTED, unless } from '../shared/steering.js';
+import { INTERRUPTED, startTimer, unless } from '../shared/interrupt.js';
+import { isHistoryLong, type Run } from '../shared/run.js';
 import { asStop } from '../shared/stops.js';
-import type { Act } from './turns.js';
+import type { FencedCall, Pauses } from './parts.js';
+import type { Position, Route } from './position.js';
 
 /** A wait of this length is long enough for a workload's status to matter to alerts. */
 const LONG_DELAY_MS = 60_000;
 /** Shorter delays are not watched: the next step reads the cluster soon enough. */
 const WATCHED_DELAY_MS = 5000;
-
-export interface Stay {
-  waitingFor: WaitingFor;
-  message: string;
-  done: () => boolean;
-  /** How long it may last. */
-  milliseconds: number;
-  /** At a halt: brings in the new pods that it lacks, after the workload's size has changed. */
-  onResize?: () => Promise<void>;
-}
 
 const STANDSTILLS = {
   paused: 'Paused.',
@@ -29,55 +19,66 @@ const STANDSTILLS = {
   doubt: 'Held by an inconclusive check, for resume or abort.',
 };
 
-/** The times when a rollout stands still on purpose: pauses, holds, delays and gates. */
-export class Waits {
-  readonly #position: Position;
-  readonly #run: Run;
-  readonly #act: Act;
+interface Needs extends Pick<Run, 'journal' | 'steering'> {
+  call: FencedCall;
+  /** Where the pods are, and how many steps are done. */
+  progress: () => { route?: Readonly<Route>; stage: number };
+  /** Does not return if the history has grown long: a new run then goes on from the same position. */
+  continueAsNewIfLong: () => Promise<void>;
+}
 
-  constructor(run: Run, act: Act, position: Position) {
-    this.#position = position;
-    this.#run = run;
-    this.#act = act;
+export interface WaitOptions {
+  waitingFor: WaitingFor;
+  message: string;
+  done: () => boolean;
+  /** How long the wait may last. */
+  milliseconds: number;
+  /** At a canary step: brings in the new pods that the canary lacks after a resize. */
+  onResize?: () => Promise<void>;
+}
+
+/** The times when a rollout stands still on purpose. It owns the delays' clocks, and whether the workload is parked. */
+export class Waits implements Pauses {
+  readonly #needs: Needs;
+  readonly #clocks: Position['clocks'];
+  #parked: boolean;
+
+  constructor(needs: Needs, { parked, clocks }: Position) {
+    this.#needs = needs;
+    this.#parked = parked;
+    this.#clocks = clocks;
   }
 
-  /** Throws if the rollout has been aborted, or something that runs beside it has raised the alarm. */
-  heedStops(): void {
-    const { steering } = this.#run;
-    const { alarm } = steering;
-    steering.alarm = undefined;
-    if (steering.aborted) throw steering.abortion();
-    if (alarm) throw alarm;
+  save(): Pick<Position, 'parked' | 'clocks'> {
+    return { parked: this.#parked, clocks: this.#clocks };
   }
 
-  /** Returns when the rollout may move on. */
-  async heedPeople(): Promise<void> {
-    const { journal, steering } = this.#run;
+  async checkpoint(): Promise<void> {
+    const { steering, continueAsNewIfLong } = this.#needs;
     for (;;) {
-      this.heedStops();
-      await continueIfLong(this.#run, this.#position);
+      steering.throwIfStopped();
+      await continueAsNewIfLong();
       if (steering.paused) await this.standStill('paused');
-      else if (this.#position.parked) {
-        journal.doing('pods', 'Going on.');
-        await this.#act('unpark', 'take up the pacing again', {});
-        this.#position.parked = false;
-      } else return;
+      else if (this.#parked) await this.#unpark();
+      else return;
     }
   }
 
-  /** Stays as it stands, until someone resumes, or something stops it. */
+  interruptibly<T>(work: () => Promise<T>): Promise<T | typeof INTERRUPTED> {
+    const { steering } = this.#needs;
+    return unless(() => steering.paused || steering.stopped, work);
+  }
+
+  /** Keeps the pods as they are until someone resumes. It throws if something stops the rollout meanwhile. */
   async standStill(why: keyof typeof STANDSTILLS): Promise<void> {
-    const { journal, steering } = this.#run;
-    const released = (): boolean => !steering.paused || steering.stopped || isLong();
-    const show = (): void => {
-      journal.held = why !== 'paused';
-      journal.doing('resume', STANDSTILLS[why]);
-    };
+    const { journal, steering, call, progress, continueAsNewIfLong } = this.#needs;
+    const released = (): boolean => !steering.paused || steering.stopped || isHistoryLong();
+    const show = (): void => journal.doing('resume', STANDSTILLS[why], why !== 'paused');
     try {
       await this.#park();
       show();
-      const task = { failOnCrash: why !== 'failure', begun: this.#position.route !== undefined };
-      while (this.#hasNews(await unless(released, () => this.#act('keepWatch', 'wait for resume or abort', task))));
+      const task = { failOnCrash: why !== 'failure', begun: progress().route !== undefined };
+      while (this.#hasNews(await unless(released, () => call('keepWatch', 'wait for resume or abort', task))));
     } catch (thrown) {
       const { kind, findings } = asStop(thrown);
       if (kind !== 'Problem' || why !== 'failure') throw thrown;
@@ -86,74 +87,70 @@ export class Waits {
       show();
       await condition(released);
     } finally {
-      journal.held = false;
+      if (!steering.paused) journal.doing('pods', 'Going on.');
     }
-    this.heedStops();
-    if (steering.paused) await continueIfLong(this.#run, this.#position);
+    steering.throwIfStopped();
+    if (steering.paused) await continueAsNewIfLong();
   }
 
-  /** Waits, with one activity watching the pods all the while, so that its length costs the history nothing. */
-  async stay({ waitingFor, message, done, milliseconds, onResize }: Stay): Promise<void> {
-    const { journal, steering } = this.#run;
-    const interrupted = (): boolean => done() || steering.paused || steering.stopped || isLong();
-    for (this.heedStops(); !done(); this.heedStops()) {
-      await continueIfLong(this.#run, this.#position);
-      const { route, parked } = this.#position;
+  /** Waits, with one activity watching the pods all the while, so that a long wait costs the history nothing. */
+  async until({ waitingFor, message, done, milliseconds, onResize }: WaitOptions): Promise<void> {
+    const { journal, steering, call, progress, continueAsNewIfLong } = this.#needs;
+    const interrupted = (): boolean => done() || steering.paused || steering.stopped || isHistoryLong();
+    // Unless it is parked, a Deployment at a canary step answers a resize with a step of its own.
+    const needsParking = milliseconds >= (onResize ? WATCHED_DELAY_MS : LONG_DELAY_MS);
+    for (steering.throwIfStopped(); !done(); steering.throwIfStopped()) {
+      await continueAsNewIfLong();
+      const { route } = progress();
       if (steering.paused) await this.standStill('paused');
       else if (onResize && route?.halt && !route.arrived) await onResize();
-      // Unless it is parked, a Deployment at a halt answers a change of size with a step of its own.
-      else if (milliseconds >= (onResize ? WATCHED_DELAY_MS : LONG_DELAY_MS) && route && !parked) await this.#park();
+      else if (needsParking && route && !this.#parked) await this.#park();
       else {
         journal.doing(waitingFor, message);
         const resting = onResize && route?.halt && { halt: route.halt, size: route.plan.bounds };
         const watch = (): Promise<Watched> =>
           milliseconds < WATCHED_DELAY_MS
             ? (condition(() => false) as Promise<never>)
-            : this.#act('keepWatch', 'watch the new pods', { failOnCrash: true, begun: route !== undefined, resting });
+            : call('keepWatch', 'watch the new pods', { failOnCrash: true, begun: route !== undefined, resting });
         const watched = await unless(interrupted, watch);
         if (!this.#hasNews(watched) && watched !== INTERRUPTED) await onResize?.();
       }
     }
   }
 
-  /** The clock is kept in `clocks` under `why`, since a delay between steps can fall within a step's own wait. */
-  async delay(milliseconds: number, why: string, onResize?: Stay['onResize']): Promise<void> {
-    const { clocks } = this.#position;
-    const until = (clocks[why] ??= Date.now() + milliseconds);
+  /** Each `why` has a clock of its own, since a delay between scaling steps can fall within a `wait` step. */
+  async delay(milliseconds: number, why: string, onResize?: WaitOptions['onResize']): Promise<void> {
+    const end = (this.#clocks[why] ??= Date.now() + milliseconds);
     const what = `${formatDuration(milliseconds)} ${why}`;
-    const message = `Waiting ${what}, until ${new Date(until).toISOString()}.`;
+    const message = `Waiting ${what}, until ${new Date(end).toISOString()}.`;
     const state = { over: false };
-    const cancel = startTimer(until, `wait ${what}`, () => (state.over = true));
+    const cancel = startTimer(end, `wait ${what}`, () => (state.over = true));
     try {
-      await this.stay({ waitingFor: 'delay', message, done: () => state.over, milliseconds, onResize });
+      await this.until({ waitingFor: 'delay', message, done: () => state.over, milliseconds, onResize });
     } finally {
-      clocks[why] = undefined;
+      this.#clocks[why] = undefined;
       cancel();
     }
   }
 
-  /** Takes note of what a watch has come back to report. The wait then goes on. */
+  /** A watch also returns to report that someone has pushed or resized the workload. The wait then goes on. */
   #hasNews(watched: Watched | typeof INTERRUPTED): boolean {
     if (watched === INTERRUPTED || !watched.findings) return false;
-    this.#run.journal.find(...watched.findings);
-    for (const { message } of watched.findings) this.#run.journal.note(message);
+    this.#needs.journal.find(...watched.findings);
+    for (const { message } of watched.findings) this.#needs.journal.record('problem', message);
     return true;
   }
 
   async #park(): Promise<void> {
-    const { parked, route, stage } = this.#position;
-    if (parked || !route) return;
-    this.#position.parked = true;
-    this.#hasNews(await this.#act('park', 'stand still', { halt: route.halt, arrived: route.arrived, stage }));
+    const { route, stage } = this.#needs.progress();
+    if (this.#parked || !route) return;
+    this.#parked = true;
+    this.#hasNews(await this.#needs.call('park', 'stand still', { halt: route.halt, arrived: route.arrived, stage }));
   }
-}
 
-/** Gives the function that cancels it. */
-export function startTimer(until: number, summary: string, onTime: () => unknown): () => void {
-  const state = { cancelled: false };
-  const timer = (): Promise<void> => sleep(Math.max(1, until - Date.now()), { summary });
-  void unless(() => state.cancelled, timer).then(() => state.cancelled || onTime());
-  return () => {
-    state.cancelled = true;
-  };
+  async #unpark(): Promise<void> {
+    this.#needs.journal.doing('pods', 'Going on.');
+    await this.#needs.call('unpark', 'take up the pacing again', {});
+    this.#parked = false;
+  }
 }

@@ -1,27 +1,55 @@
 import { defineSignal, setHandler } from '@temporalio/workflow';
 import { APPROVAL_KEY, type GateState, refusalOf } from '../../model/approvals.js';
 import { isObject } from '../../model/json.js';
-import { call } from './calls.js';
+import type { Status } from '../../model/result.js';
+import type { Calls } from './calls.js';
 import type { Journal } from './journal.js';
 import { asksWhenApprovalCame } from './patches.js';
 import { describeSender, readSender } from './sender.js';
+import type { Steering } from './steering.js';
 
-/** Answers each `approve` signal by the time at which Temporal received it, and records the answer. */
+interface Services extends Pick<Calls, 'call'> {
+  journal: Journal;
+  steering: Steering;
+}
+
+/** Owns the gates. It answers each `approve` signal by the time at which Temporal received it, and records the answer. */
 export class Gates {
-  readonly state: GateState;
-  readonly #journal: Journal;
+  readonly #state: GateState;
+  readonly #run: Services;
   #signals = 0;
   /** Answers and deadlines that wait their turn behind an approval whose time is being looked up. */
   readonly #queue: (() => void)[] = [];
   #lookingUp = false;
 
-  constructor(journal: Journal, state: GateState = { names: [], waiting: [], opened: [] }) {
-    this.state = journal.gates = state;
-    this.#journal = journal;
+  constructor(run: Services, state: GateState = { names: [], waiting: [], opened: [] }) {
+    this.#state = state;
+    this.#run = run;
     setHandler(defineSignal<[unknown]>('approve'), (payload) => {
       const index = this.#signals++;
       this.inTurn(() => this.#receive(payload, index));
     });
+  }
+
+  save(): GateState {
+    return this.#state;
+  }
+
+  status(): Pick<Status, 'gates' | 'gate'> {
+    return { gates: this.#state.names, gate: this.#state.waiting[0] };
+  }
+
+  /** Names every gate of the run, in order. */
+  declare(gated: { approval?: string }[]): void {
+    this.#state.names = gated.flatMap(({ approval }) => approval ?? []);
+  }
+
+  get opened(): readonly string[] {
+    return this.#state.opened;
+  }
+
+  deadlineOf(name: string): string | undefined {
+    return this.#state.waiting.find((gate) => gate.name === name)?.deadline ?? undefined;
   }
 
   /** Every approval that has arrived has been answered. */
@@ -40,7 +68,8 @@ export class Gates {
     if (this.#overdueAt(Date.now()).length === 0 || !asksWhenApprovalCame()) return this.#decide(payload, index);
     this.#lookingUp = true;
     const task = { name: 'approve', index };
-    void call(this.#journal, 'findSignalTime', 'see when the approval came', task)
+    void this.#run
+      .call('findSignalTime', 'see when the approval came', task)
       .then(
         ({ receivedAt }) => receivedAt,
         () => Date.now(),
@@ -53,33 +82,33 @@ export class Gates {
   }
 
   #overdueAt(time: number): GateState['waiting'] {
-    return this.state.waiting.filter(({ deadline }) => deadline !== null && Date.parse(deadline) < time);
+    return this.#state.waiting.filter(({ deadline }) => deadline !== null && Date.parse(deadline) < time);
   }
 
-  /** Gives true if an earlier approval has opened it already. */
+  /** Makes a gate wait. Returns true if an earlier approval has opened it already. */
   arriveAt(name: string, deadlineMs: number | undefined): boolean {
-    const { state } = this;
+    const state = this.#state;
     if (state.blanket && !state.opened.includes(name)) {
       state.opened.push(name);
       this.leave(name);
       const message = `Gate ${name} was opened by the approval of all gates${describeSender(state.blanket)}.`;
-      this.#journal.decide(APPROVAL_KEY, { accepted: true, step: name, message, ...state.blanket });
+      this.#run.journal.decide(APPROVAL_KEY, 'approved', { accepted: true, step: name, message, ...state.blanket });
     }
     if (state.opened.includes(name)) return true;
     const deadline = deadlineMs === undefined ? null : new Date(Date.now() + deadlineMs).toISOString();
     if (state.waiting.some((gate) => gate.name === name)) return false;
-    this.#journal.note(`Gate ${name} is waiting for approval${deadline ? `, until ${deadline}` : ''}.`);
+    this.#run.journal.record('delay', `Gate ${name} is waiting for approval${deadline ? `, until ${deadline}` : ''}.`);
     state.waiting.push({ name, deadline });
     return false;
   }
 
-  /** It takes no approval from here on. Without a name, none does. */
+  /** The gate stops waiting, and so takes no more approvals. Without a name, every gate stops. */
   leave(name?: string): void {
-    this.state.waiting = this.state.waiting.filter((gate) => gate.name !== (name ?? gate.name));
+    this.#state.waiting = this.#state.waiting.filter((gate) => gate.name !== (name ?? gate.name));
   }
 
   #decide(payload: unknown, index: number, overdue: GateState['waiting'] = []): void {
-    const { state } = this;
+    const state = this.#state;
     const { step: given, all, id } = isObject(payload) ? payload : { step: undefined, all: false, id: undefined };
     // A step that is not text, such as the number 2, must not pass for one that was left out.
     const named =
@@ -87,7 +116,7 @@ export class Gates {
         ? undefined
         : (typeof given === 'string' ? given : JSON.stringify(given)).slice(0, 80);
     const sender = readSender(payload);
-    const leader = this.#journal.attachedTo;
+    const leader = this.#run.steering.leader;
     const missed = overdue.find(({ name }) => name === (named ?? name));
     const lateness = missed && `It came after the deadline of gate ${missed.name}, ${missed.deadline ?? ''}.`;
     const refusal = leader ? `This run only follows workflow ${leader}.` : (refusalOf(named, state) ?? lateness);
@@ -98,7 +127,7 @@ export class Gates {
       if (all === true) state.blanket = sender;
     }
     const by = describeSender(sender);
-    this.#journal.decide(APPROVAL_KEY, {
+    this.#run.journal.decide(APPROVAL_KEY, refusal ? 'approval-refused' : 'approved', {
       accepted: !refusal,
       step,
       message: refusal

@@ -1,30 +1,34 @@
 import {
   ApplicationFailure,
-  defineQuery,
+  proxySinks,
   setCurrentDetails,
-  setHandler,
   upsertMemo,
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Decision, GateState } from '../../model/approvals.js';
+import type { Decision } from '../../model/approvals.js';
+import type { EventType, ReportSinks, Wait } from '../../model/events.js';
+import { type Reports, reportsIn } from '../../model/extensions.js';
 import { type Finding, info, isError } from '../../model/findings.js';
 import type { StageStatus } from '../../model/pipeline.js';
 import type { ChangeSummary, PlanReport } from '../../model/plan.js';
 import type { JournalEntry, Outcome, Result, Status, WaitingFor } from '../../model/result.js';
-import type { SchedulerReport } from '../../model/scheduler.js';
 import { clusterOf, MEMO_KEY, type Memo, newMemo, type WorkflowType } from '../../model/workflow-contract.js';
-import { report } from './report.js';
 
 const KEPT_ENTRIES = 100;
 const KEPT_DECISIONS = 20;
 const KEPT_FINDINGS = 50;
 
-export interface JournalState {
+/** Feeds the worker's log and metrics. A sink leaves nothing in the history, and is silent during a replay. */
+const { rollward: sink } = proxySinks<ReportSinks>();
+
+/** A stored format. */
+export interface JournalState extends Reports {
   memo: Memo;
+  /** The search attributes are registered. */
   searchable: boolean;
+  /** The controller that the rollout is filling, once there is one. */
   controller?: string;
-  scheduler?: SchedulerReport;
   decisions: Decision[];
   findings: Finding[];
   entries: JournalEntry[];
@@ -33,167 +37,147 @@ export interface JournalState {
   startedAt?: number;
 }
 
-interface Opening extends Pick<Memo, 'namespace' | 'target'> {
+interface Opening extends Pick<Memo, 'namespace' | 'target'>, Pick<JournalState, 'searchable'> {
   findings?: Finding[];
-  /** The search attributes are registered. */
-  searchable: boolean;
 }
 
-/** All that a run tells the outside world: its memo, the `status` query, the worker's log and its result. */
-export class Journal {
-  /** The controller that the rollout is filling, once there is one. */
-  controller: string | undefined;
+interface Details {
+  change?: ChangeSummary;
+  dryRun?: boolean;
   /** The answer to a dry run. */
-  plan: PlanReport | undefined;
-  scheduler: SchedulerReport | undefined;
-  change: ChangeSummary | undefined;
-  gates: GateState | undefined;
-  decisions: Decision[] = [];
-  /** A pipeline's. */
-  stages: (() => StageStatus[]) | undefined;
-  isDryRun = false;
-  held = false;
-  /** Why signals can no longer change the course, once that is so. */
-  committed: string | undefined;
-  attachedTo: string | null = null;
+  plan?: PlanReport;
+  stages?: () => StageStatus[];
+}
 
-  #memo: Memo;
-  #message = 'Reading the input.';
-  #waitingFor: WaitingFor | null = null;
-  #findings: Finding[] = [];
-  #entries: JournalEntry[] = [];
-  #workers = new Set<string>();
-  #searchable = false;
-  #startedAt = workflowInfo().startTime.getTime();
+/** All that a run tells the outside world: its memo, its status, the worker's log and its result. No decision reads it. */
+export class Journal {
+  readonly #state: JournalState;
+  readonly #details: Details = {};
+  #wait: Wait = { waitingFor: null, message: 'Reading the input.', held: false };
+  #hold: Wait | undefined;
 
-  constructor(type: WorkflowType) {
-    this.#memo = newMemo(type, clusterOf(workflowInfo().taskQueue));
-    setHandler(defineQuery<Status>('status'), () => ({
-      ...this.#result(),
-      waitingFor: this.#waitingFor,
-      held: this.held,
-      steerable: this.committed === undefined,
-      attachedTo: this.attachedTo,
-      ...(this.change && { change: this.change }),
-      gates: this.gates?.names,
-      gate: this.gates?.waiting[0],
-      decisions: this.decisions,
-      journal: this.#entries,
-    }));
+  constructor(type: WorkflowType, carried?: JournalState) {
+    const { taskQueue, startTime } = workflowInfo();
+    const blank = { searchable: false, decisions: [], findings: [], entries: [], workers: [] };
+    this.#state = { ...blank, memo: newMemo(type, clusterOf(taskQueue)), startedAt: startTime.getTime(), ...carried };
+    if (carried) this.remember(carried.memo);
+  }
+
+  save(): JournalState {
+    return this.#state;
   }
 
   /** A run's first act, so that even a refused one is found under its workload. */
   open({ namespace, target, searchable, findings = [] }: Opening, digest: string | null): void {
-    this.#searchable = searchable;
+    this.#state.searchable = searchable;
     this.remember({ namespace, target, targets: target ? [target] : [], digest });
     this.find(...findings);
-    report(this.#memo, { event: 'start', message: 'Started.' });
+    this.#report({ type: 'started', message: 'Started.' });
   }
 
+  /** Writes the memo, by which commands find the run. */
   remember(changes: Partial<Memo>): void {
-    this.#memo = { ...this.#memo, ...changes };
-    upsertMemo({ [MEMO_KEY]: this.#memo });
-    const { cluster, namespace, targets } = this.#memo;
-    if (!this.#searchable || !changes.targets || namespace === null) return;
+    const memo = (this.#state.memo = { ...this.#state.memo, ...changes });
+    upsertMemo({ [MEMO_KEY]: memo });
+    if (!this.#state.searchable || !changes.targets || memo.namespace === null) return;
     upsertSearchAttributes([
-      { key: { name: 'RollwardCluster', type: 'KEYWORD' }, value: cluster },
-      { key: { name: 'RollwardNamespace', type: 'KEYWORD' }, value: namespace },
-      { key: { name: 'RollwardTargets', type: 'KEYWORD_LIST' }, value: targets.length > 0 ? targets : null },
+      { key: { name: 'RollwardCluster', type: 'KEYWORD' }, value: memo.cluster },
+      { key: { name: 'RollwardNamespace', type: 'KEYWORD' }, value: memo.namespace },
+      { key: { name: 'RollwardTargets', type: 'KEYWORD_LIST' }, value: memo.targets.length > 0 ? memo.targets : null },
     ]);
   }
 
-  save(): JournalState {
-    const { controller, scheduler, decisions } = this;
-    const own = { memo: this.#memo, searchable: this.#searchable, findings: this.#findings, entries: this.#entries };
-    return { ...own, controller, scheduler, decisions, workers: [...this.#workers], startedAt: this.#startedAt };
+  show(details: Details): void {
+    Object.assign(this.#details, details);
   }
 
-  restore(state: JournalState): void {
-    this.controller = state.controller;
-    this.scheduler = state.scheduler;
-    this.decisions = state.decisions;
-    this.#searchable = state.searchable;
-    this.#findings = state.findings;
-    this.#entries = state.entries;
-    this.#workers = new Set(state.workers);
-    this.#startedAt = state.startedAt ?? this.#startedAt;
-    this.remember(state.memo);
+  showReports(source: Reports): void {
+    Object.assign(this.#state, reportsIn(source));
   }
 
-  /** Says what is happening now. */
-  doing(waitingFor: WaitingFor | null, message: string): void {
-    if (waitingFor !== this.#waitingFor || message !== this.#message)
-      report(
-        this.#memo,
-        waitingFor ? { event: 'wait', message, waitingFor, held: this.held } : { event: 'step', message },
-      );
-    this.#waitingFor = waitingFor;
-    this.#message = message;
-    setCurrentDetails(message);
+  /** Says what the run is doing now. */
+  doing(waitingFor: WaitingFor | null, message: string, held = false): void {
+    const isNews = waitingFor !== this.#wait.waitingFor || message !== this.#wait.message;
+    this.#wait = { waitingFor, message, held };
+    if (isNews) this.#report(this.#wait);
+    setCurrentDetails((this.#hold ?? this.#wait).message);
+  }
+
+  /** Shows a hold in place of whatever else the run is doing, until it is called with no message. */
+  showHold(message?: string): void {
+    this.#hold = message === undefined ? undefined : { waitingFor: 'resume', message, held: true };
+    this.#report(this.#hold ?? this.#wait);
+    setCurrentDetails((this.#hold ?? this.#wait).message);
   }
 
   /** Says what has happened. */
-  note(message: string): void {
-    report(this.#memo, { event: 'step', message });
-    const number = (this.#entries.at(-1)?.number ?? 0) + 1;
-    this.#entries = [...this.#entries, { number, at: new Date().toISOString(), message }].slice(-KEPT_ENTRIES);
+  record(type: EventType, message: string): void {
+    this.#report({ type, message });
+    const { entries } = this.#state;
+    const entry = { number: (entries.at(-1)?.number ?? 0) + 1, at: new Date().toISOString(), message };
+    this.#state.entries = [...entries, entry].slice(-KEPT_ENTRIES);
   }
 
   find(...findings: Finding[]): void {
-    const isNew = (finding: Finding): boolean => !this.#findings.some(({ message }) => message === finding.message);
-    // What was forgiven at a resume, and has happened again, is an error again.
-    this.#findings = this.#findings.map(
-      (known) => findings.find(({ message, severity }) => message === known.message && severity === 'error') ?? known,
+    // An error that was forgiven at a resume, and has happened again, is an error again.
+    const known = this.#state.findings.map(
+      (earlier) => findings.find((finding) => finding.message === earlier.message && isError(finding)) ?? earlier,
     );
-    this.#findings = [...this.#findings, ...findings.filter(isNew)].slice(-KEPT_FINDINGS);
+    const fresh = findings.filter((finding) => !known.some(({ message }) => message === finding.message));
+    this.#state.findings = [...known, ...fresh].slice(-KEPT_FINDINGS);
   }
 
-  /** The answer to an `approve`, a `retry` or a `skip`. The memo puts it in the history, for the audit trail. */
-  decide(key: string, decision: Decision): void {
-    this.note(decision.message);
-    this.decisions = [...this.decisions, decision].slice(-KEPT_DECISIONS);
+  /** After a resume, the errors that had stopped the run are no longer the cause of its outcome. */
+  forgiveErrors(isForgiven: (finding: Finding) => boolean = () => true): void {
+    this.#state.findings = this.#state.findings.map((finding) =>
+      isError(finding) && isForgiven(finding) ? { ...finding, severity: 'warning', remedy: '' } : finding,
+    );
+  }
+
+  /** The answer to an `approve`, a `retry` or a `skip`. The memo puts it in the history, for the audit record. */
+  decide(key: string, type: EventType, decision: Decision): void {
+    this.record(type, decision.message);
+    this.#state.decisions = [...this.#state.decisions, decision].slice(-KEPT_DECISIONS);
     upsertMemo({ [key]: decision });
   }
 
-  /** After a resume, what had stopped the rollout is no longer the cause of its outcome. */
-  forgiveErrors(): void {
-    this.#findings = this.#findings.map((finding) =>
-      finding.severity === 'error' ? { ...finding, severity: 'warning', remedy: '' } : finding,
-    );
+  /** Says so when an activity was taken up again. Two healthy workers share the activities, so each is named once. */
+  sawAttempt(worker: string, attempt: number, controller: string | undefined): void {
+    const state = this.#state;
+    if (controller) state.controller = controller;
+    const isKnown = state.workers.includes(worker);
+    if (!isKnown) state.workers.push(worker);
+    if (attempt === 1 && (isKnown || state.workers.length === 1)) return;
+    const what = state.controller ? `with existing controller ${state.controller}` : 'from where it stood';
+    this.find(info('Resumed', `Continuing ${what}, on worker ${worker}.`));
   }
 
-  /** Two healthy workers share a rollout's activities, so each is announced only once. */
-  sawAttempt(worker: string, attempt: number): void {
-    const newcomer = this.#workers.size > 0 && !this.#workers.has(worker);
-    this.#workers.add(worker);
-    if (!newcomer && attempt === 1) return;
-    const what = this.controller ? `with existing controller ${this.controller}` : 'from where it stood';
-    this.find(info('Resumed', `Continuing ${what}, on worker ${worker}.`));
+  status(): Omit<Status, 'steerable' | 'attachedTo'> {
+    const { change } = this.#details;
+    const { decisions, entries } = this.#state;
+    return { ...this.#result(), ...(this.#hold ?? this.#wait), ...(change && { change }), decisions, journal: entries };
   }
 
   /** Only a good outcome completes the workflow. Any other fails it, so that Temporal's CLI and UI show it. */
   conclude(outcome: Outcome, message: string): Result {
-    this.#message = message;
-    this.#waitingFor = null;
-    this.held = false;
+    this.#wait = { waitingFor: null, message, held: false };
+    this.#hold = undefined;
     setCurrentDetails(message);
     this.remember({ outcome });
     const result = this.#result();
-    report(this.#memo, {
-      event: 'outcome',
+    const errors = result.findings.filter(isError);
+    this.#report({
+      type: 'ended',
       message,
       outcome,
       dryRun: result.dryRun ?? false,
-      seconds: Math.max(0, Date.now() - this.#startedAt) / 1000,
-      causes: result.findings.filter(isError).map(({ code }) => code),
+      seconds: Math.max(0, Date.now() - (this.#state.startedAt ?? 0)) / 1000,
+      causes: errors.map(({ code }) => code),
     });
     if (outcome === 'succeeded' || outcome === 'unchanged') return result;
-    const causes = result.findings
-      .filter(({ severity }) => severity === 'error')
-      .flatMap((cause) => [cause.message, cause.remedy]);
     const failure = ApplicationFailure.create({
       type: outcome,
-      message: [message, ...causes].filter(Boolean).join(' '),
+      message: [message, ...errors.flatMap((cause) => [cause.message, cause.remedy])].filter(Boolean).join(' '),
       details: [result],
       nonRetryable: true,
     });
@@ -202,9 +186,15 @@ export class Journal {
     throw failure;
   }
 
+  #report(news: Parameters<typeof sink.report>[1]): void {
+    const { type, namespace, target } = this.#state.memo;
+    sink.report({ type, namespace, target }, news);
+  }
+
   #result(): Result {
     const { workflowId: id, runId } = workflowInfo();
-    const { type, outcome, cluster, namespace, target } = this.#memo;
+    const { type, outcome, cluster, namespace, target } = this.#state.memo;
+    const { dryRun, plan, stages } = this.#details;
     return {
       schemaVersion: 1,
       id,
@@ -214,12 +204,12 @@ export class Journal {
       cluster,
       namespace,
       target,
-      message: this.#message,
-      scheduler: this.scheduler,
-      stages: this.stages?.(),
-      ...(this.isDryRun && { dryRun: true }),
-      ...(this.plan && { dryRun: true, ...this.plan }),
-      findings: this.#findings,
+      message: this.#wait.message,
+      ...reportsIn(this.#state),
+      stages: stages?.(),
+      ...(dryRun && { dryRun }),
+      ...plan,
+      findings: this.#state.findings,
     };
   }
 }

@@ -1,26 +1,18 @@
-import { CancellationScope } from '@temporalio/workflow';
-import type { TimedRequest } from '../../activities/index.js';
-import type { Direction } from '../../model/plan.js';
-import type { Outcome, Result } from '../../model/result.js';
-import type { WorkflowType } from '../../model/workflow-contract.js';
-import type { Handover } from '../rollout/continuation.js';
-import { Journal } from './journal.js';
+import { CancellationScope, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
+import type { GateState } from '../../model/approvals.js';
+import type { Outcome, Result, Status } from '../../model/result.js';
+import type { WorkflowRef, WorkflowType } from '../../model/workflow-contract.js';
+import { Calls } from './calls.js';
+import { Gates } from './gates.js';
+import { Journal, type JournalState } from './journal.js';
 import { Steering } from './steering.js';
-import type { Act } from '../rollout/turns.js';
+import { asStop } from './stops.js';
 
-/** What a workflow adds to the rollout that it makes. Both run under the rollout's lock, and may be repeated. */
-export interface Companion {
-  /** Before the new version is brought in. */
-  prepare(act: Act): Promise<void>;
-  /** When the pods of a direction are ready. It throws if they do not work, and else says what it found. */
-  verify(act: Act, direction: Direction): Promise<string>;
-}
-
-export interface Run {
-  request: TimedRequest;
-  journal: Journal;
-  steering: Steering;
-  companion?: Companion;
+/** What every one of Rollward's workflows has. Each member owns its state. */
+export interface Run extends Pick<Calls, 'call' | 'callLocal'> {
+  readonly journal: Journal;
+  readonly steering: Steering;
+  readonly gates: Gates;
 }
 
 export interface Conclusion {
@@ -28,18 +20,70 @@ export interface Conclusion {
   message: string;
 }
 
-/** Gives a workflow the signals, the query, the memo and the result that all of Rollward's have. */
-export function asWorkflow(
+export const REFUSED: Conclusion = { outcome: 'refused', message: 'Nothing was changed.' };
+
+export function abortedEarly({ steering }: Run): Conclusion {
+  return { outcome: 'aborted', message: `${steering.describeAbort()} before anything was changed.` };
+}
+
+export function thisWorkflow(): WorkflowRef {
+  const { workflowId, firstExecutionRunId: firstRunId } = workflowInfo();
+  return { workflowId, firstRunId };
+}
+
+/** A stored format: the second argument of a run that continues another. */
+export interface Handover {
+  version: 1;
+  journal: JournalState;
+  paused: boolean;
+  gates: GateState;
+}
+
+export function handover({ journal, steering, gates }: Run): Handover {
+  return { version: 1, journal: journal.save(), paused: steering.paused, gates: gates.save() };
+}
+
+/** A worker that takes over has to replay it all within the task's 2 s, also when it is busy. This takes about 0.4 s. */
+const LONG_HISTORY = 500;
+
+/** Whether to continue as new. `needed` is the events of work that a new run would have to do all over again. */
+export function isHistoryLong(needed = 0): boolean {
+  const { historyLength, continueAsNewSuggested } = workflowInfo();
+  return (continueAsNewSuggested && needed === 0) || historyLength >= LONG_HISTORY + needed;
+}
+
+/**
+ * Gives a workflow its signals, its `status` query, its memo and its result. A `Stop` that `work` throws refuses the
+ * run, so `work` catches its own once it has changed anything.
+ */
+export function asWorkflow<Carried extends Handover>(
   type: WorkflowType,
-  carried: Handover | undefined,
-  work: (journal: Journal, steering: Steering) => Promise<Conclusion>,
+  secondArgument: Carried | undefined,
+  work: (run: Run, carried: Carried | undefined) => Promise<Conclusion>,
 ): Promise<Result> {
-  const journal = new Journal(type);
-  if (carried) journal.restore(carried.journal);
-  const steering = new Steering(journal, carried);
+  // Anyone can pass a second argument. It counts only where Temporal says that this run continues another.
+  const carried = workflowInfo().continuedFromExecutionRunId ? secondArgument : undefined;
+  const journal = new Journal(type, carried?.journal);
+  const steering = new Steering(journal, carried?.paused);
+  const { call, callLocal } = new Calls(journal, steering);
+  const gates = new Gates({ journal, steering, call }, carried?.gates);
+  const run = { journal, steering, gates, call, callLocal };
+  setHandler(defineQuery<Status>('status'), () => ({
+    ...journal.status(),
+    ...gates.status(),
+    steerable: steering.steerable,
+    attachedTo: steering.leader ?? null,
+  }));
   // A cancel is an abort, and an abort has work to do. So `Steering` hears of it, and nothing else does.
   return CancellationScope.nonCancellable(async () => {
-    const { outcome, message } = await work(journal, steering);
-    return journal.conclude(outcome, message);
+    let conclusion: Conclusion;
+    try {
+      conclusion = await work(run, carried);
+    } catch (thrown) {
+      const { kind, findings } = asStop(thrown);
+      if (kind !== 'Aborted') journal.find(...findings);
+      conclusion = kind === 'Aborted' ? abortedEarly(run) : REFUSED;
+    }
+    return journal.conclude(conclusion.outcome, conclusion.message);
   });
 }

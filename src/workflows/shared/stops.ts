@@ -1,9 +1,8 @@
 import { ActivityFailure, ApplicationFailure } from '@temporalio/workflow';
+import { BUG, VERDICTS } from '../../model/activities.js';
 import { error, type Finding } from '../../model/findings.js';
 
-const VERDICTS = ['Problem', 'Superseded', 'Undone', 'LockLost'] as const;
-
-/** Why a rollout cannot go on in its direction. */
+/** Why a run cannot go on in its direction. */
 export class Stop extends Error {
   readonly kind: (typeof VERDICTS)[number] | 'Aborted' | 'Inconclusive';
   readonly findings: Finding[];
@@ -15,13 +14,12 @@ export class Stop extends Error {
   }
 }
 
-function causeOf(thrown: unknown): unknown {
-  return thrown instanceof ActivityFailure ? thrown.cause : undefined;
+function failureIn(thrown: unknown): ApplicationFailure | undefined {
+  return thrown instanceof ActivityFailure && thrown.cause instanceof ApplicationFailure ? thrown.cause : undefined;
 }
 
 function verdictIn(thrown: unknown): Stop['kind'] | undefined {
-  const cause = causeOf(thrown);
-  return VERDICTS.find((verdict) => cause instanceof ApplicationFailure && cause.type === verdict);
+  return VERDICTS.find((verdict) => failureIn(thrown)?.type === verdict);
 }
 
 /** An activity's own conclusion, as opposed to a cancellation or a timeout. */
@@ -29,16 +27,25 @@ export function isVerdict(thrown: unknown): boolean {
   return verdictIn(thrown) !== undefined;
 }
 
-/** Anything but a failed activity is a fault in this code. It is rethrown, which suspends the run until that is fixed. */
+/** The findings of an activity that failed on a bug. A local activity's failure comes with no wrapper. */
+export function bugIn(thrown: unknown): Finding[] | undefined {
+  const failure = thrown instanceof ApplicationFailure ? thrown : failureIn(thrown);
+  return failure?.type === BUG ? (failure.details?.[0] as Finding[]) : undefined;
+}
+
+/** Anything but a failed activity is a bug in workflow code. Rethrown, it suspends the run until a worker is fixed. */
 export function asStop(thrown: unknown): Stop {
   if (thrown instanceof Stop) return thrown;
   if (!(thrown instanceof ActivityFailure)) throw thrown;
-  const cause = causeOf(thrown);
-  const findings = cause instanceof ApplicationFailure ? (cause.details?.[0] as Finding[] | undefined) : undefined;
-  const unexplained = error(
-    'Unexpected',
-    `${thrown.activityType} failed: ${thrown.cause?.message ?? ''}`,
-    "See the worker's log.",
+  const findings = failureIn(thrown)?.details?.[0] as Finding[] | undefined;
+  const unexplained = `${thrown.activityType} failed: ${thrown.cause?.message ?? ''}`;
+  return new Stop(
+    verdictIn(thrown) ?? 'Problem',
+    findings ?? [error('Unexpected', unexplained, "See the worker's log.")],
   );
-  return new Stop(verdictIn(thrown) ?? 'Problem', findings ?? [unexplained]);
+}
+
+/** For a failure that does not change the outcome. */
+export function asWarnings(thrown: unknown): Finding[] {
+  return asStop(thrown).findings.map((finding) => ({ ...finding, severity: 'warning' }));
 }

@@ -20,12 +20,14 @@ import {
 import { changeInPlace, findPair, targetOf, withHashOf } from './successor.js';
 import { COMMON_PERMISSIONS, hasVersion, READ } from '../common.js';
 import type { Driver, Session, TimedRequest } from '../driver.js';
-import { earlierInRollback } from '../earlier-version.js';
+import { earlierInRollback } from '../size-back.js';
 
 const VERBS = [...READ, 'create', 'update', 'delete'];
 
 /** Moves pods between ReplicationControllers or ReplicaSets that nothing else owns, by scaling both. */
 export const bareDriver: Driver<BareState> = {
+  pacing: { style: 'scaling' },
+  history: null,
   permissions: ({ target, newController, manifestKind }) => ({
     ...COMMON_PERMISSIONS,
     [target.kind]: VERBS,
@@ -37,6 +39,7 @@ export const bareDriver: Driver<BareState> = {
   findSlip: findBareSlip,
   restamp: restampMember,
   earlierVersion: async (source, state) => earlierInRollback(await observeBare(source, state, 'back')),
+  wayOut: () => [],
   writable: controllersOf,
   restore,
 };

@@ -29,7 +29,7 @@ import { type ConfigState, expectTemplate, getConfig, observeConfig, restampConf
 import { changeConfig, historyOf, readConfigFacts } from './facts.js';
 import type { Driver, Limit, Session, Slip, TimedRequest } from '../driver.js';
 import { resumed } from '../pushes.js';
-import { earlierInRollback } from '../earlier-version.js';
+import { earlierInRollback } from '../size-back.js';
 
 const DEFAULT_HISTORY_LIMIT = 10;
 
@@ -38,10 +38,11 @@ const DEFAULT_HISTORY_LIMIT = 10;
  * and its next version stays in phase New until the end; then OpenShift adopts it without a rollout of its own.
  */
 export const configDriver: Driver<ConfigState> = {
+  pacing: { style: 'scaling' },
+  history: { revisions, triedVersion: () => undefined },
   // Those on the DeploymentConfig itself are checked once it is known that the cluster serves the kind.
   permissions: () => ({ ...COMMON_PERMISSIONS, ReplicationController: [...READ, 'create', 'update', 'delete'] }),
   propose: proposeConfig,
-  revisions,
   begin,
   observe: observeConfig,
   findSlip,

@@ -42,31 +42,33 @@ import { noteCeiling, noteSize } from './size.js';
 import { findDeploymentSlip } from './slip.js';
 import type { Driver, Session, TimedRequest } from '../driver.js';
 import { restampVersions } from '../twins.js';
-import { earlierOfDeployment } from '../earlier-version.js';
+import { earlierOfDeployment } from './earlier.js';
 
 /** Paces a Deployment by holding its controller still and scaling its old ReplicaSets. */
 export const deploymentDriver: Driver<DeploymentState> = {
+  pacing: {
+    style: 'holding',
+    beforeScale: noteCeiling,
+    limitSurge,
+    park: parkDeployment,
+    isParked: ({ parked }) => parked,
+    unpark: unparkDeployment,
+    turnBack,
+  },
+  history: { revisions, triedVersion },
   permissions: ({ manifestKind }) => ({
     ...COMMON_PERMISSIONS,
     Deployment: [...READ, 'update', ...(manifestKind ? ['create'] : [])],
     ReplicaSet: [...READ, 'update'],
   }),
   propose: proposeDeployment,
-  revisions,
   begin,
   observe: observeDeployment,
-  beforeScale: noteCeiling,
-  limitSurge,
-  park: parkDeployment,
-  unpark: unparkDeployment,
-  isParked: ({ parked }) => parked,
   findSlip: findDeploymentSlip,
   restamp: restampVersions,
   earlierVersion: earlierOfDeployment,
-  triedVersion,
   wayOut: ({ name, hold, own }, namespace) =>
     hold ? [releaseCommand({ metadata: { name, namespace } }, own.finish)] : [],
-  turnBack,
   writable,
   restore: restoreDeployment,
 };

@@ -35,7 +35,7 @@ import {
   versionOfRevision,
 } from './observe.js';
 import { earlierTemplate, hasPosture, takePosture, withOwnTemplate } from './posture.js';
-import { earlierInPlace } from '../earlier-version.js';
+import { earlierInPlace } from './earlier.js';
 import { proposeInPlace } from './propose.js';
 import { replacePods, untilSeen } from './replace.js';
 import {
@@ -58,6 +58,13 @@ import { restampVersions } from '../twins.js';
 /** Paces a kind that replaces pods in place: it borrows `updateStrategy`, and deletes each pod when its turn comes. */
 export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
   return {
+    pacing: {
+      style: 'replacing',
+      resize: (session, resizes) => resize(traits, session, resizes),
+      unpark: (session) => unpark(traits, session),
+      turnBack: (session) => turnBack(traits, session),
+    },
+    history: { revisions: (api, namespace, name) => revisions(traits, api, namespace, name), triedVersion },
     permissions: ({ manifestKind }) => ({
       ...COMMON_PERMISSIONS,
       Pod: [...READ, 'update', 'delete'],
@@ -65,17 +72,12 @@ export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
       ControllerRevision: [...READ, 'update'],
     }),
     propose: (api, request, lock) => proposeInPlace(traits, api, request, lock),
-    revisions: (api, namespace, name) => revisions(traits, api, namespace, name),
     begin: (session, request) => begin(traits, session, request),
     observe: (source, state, direction) => observeInPlace(traits, source, state, direction),
-    resize: (session, resizes) => resize(traits, session, resizes),
     findSlip: (source, session, limit) => findSlip(traits, source, session, limit),
-    unpark: (session) => unpark(traits, session),
     restamp: restampVersions,
     earlierVersion: (source, state) => earlierInPlace(traits, source, state),
-    triedVersion,
     wayOut: (state, namespace) => wayOut(traits.kind, state, namespace),
-    turnBack: (session) => turnBack(traits, session),
     async writable(source, state) {
       const set = await source.get<InPlaceSet>(traits.kind, state.name);
       return isTheOneLocked(set, state) ? [set] : [];

@@ -9,7 +9,8 @@ import { fillQuery, fillUrl, refersToPods } from '../../../planning/checks/place
 import { judgeAnswer, serverNamed } from '../../../planning/checks/prometheus.js';
 import { inconclusive, type Reading } from '../../../planning/checks/reading.js';
 import { isActive, isReady } from '../../../planning/scaling/readiness.js';
-import { type Context, type OpenSession, type FencingToken, withSession } from '../context.js';
+import type { Context } from '../../shared/context.js';
+import { type OpenSession, type FencingToken, withSession } from '../session.js';
 import { observeWatched } from '../observe.js';
 import { probe } from './http.js';
 import { runJob } from './job.js';

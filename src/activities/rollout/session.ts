@@ -3,24 +3,14 @@ import type { Driver, Session } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
 import { Fence } from '../../lock/fence.js';
 import type { Ending, LockRef } from '../../lock/lease.js';
-import type { View, WatchCache } from '../../kubernetes/watch-cache.js';
+import type { View } from '../../kubernetes/watch-cache.js';
 import { wayOutOf } from './way-out.js';
-import type { Sample } from '../../model/plan.js';
-import type { Progress } from '../../model/result.js';
-import { homeOf, type Keeper, keepingLogs } from '../shared/keep-log.js';
+import { homeOf, keepingLogs } from '../shared/keep-log.js';
+import type { Context } from '../shared/context.js';
+import { routerOf } from '../../traffic/index.js';
+import type { Router } from '../../traffic/router.js';
 
-/** What an operation needs from whoever runs it: a Temporal activity, or `rollward recover`. */
-export interface Context extends Keeper {
-  cache: WatchCache;
-  signal: AbortSignal;
-  report: (progress: Progress) => void;
-  /** Takes the pods' counts, for the audit trail. */
-  sample?: (sample: Sample) => void;
-  /** What an earlier attempt last reported. */
-  earlier?: Progress;
-}
-
-/** Names the lock, and an operation's place in the sequence of those made under it. */
+/** Names the lock, and a call's place in the sequence of those made under it. A higher `step` shuts out the lower. */
 export interface FencingToken {
   lock: LockRef;
   step: number;
@@ -28,6 +18,7 @@ export interface FencingToken {
 
 export interface OpenSession extends Session {
   driver: Driver;
+  router: Router | undefined;
   view: View;
   sample?: Context['sample'];
 }
@@ -50,7 +41,15 @@ export async function withSession<T>(
     return false;
   };
   const driver = driverFor(lock.target);
-  const session: OpenSession = { fence, record, view, briefly, sample: context.sample, driver };
+  const session: OpenSession = {
+    fence,
+    record,
+    view,
+    briefly,
+    sample: context.sample,
+    driver,
+    router: routerOf(record),
+  };
   fence.wayOut = () => wayOutOf(session.record, lock.namespace);
   fence.onRestamp = (restamp) => amendState(session, (state) => driver.restamp(state, restamp));
   try {

@@ -1,5 +1,5 @@
-import type { Pod } from '../../model/kubernetes.js';
-import { type KubeApi, pathOfObject } from '../../kubernetes/api.js';
+import type { Pod } from '../model/kubernetes.js';
+import { type KubeApi, pathOfObject } from './api.js';
 
 export interface LogQuery {
   container: string;

@@ -1,12 +1,13 @@
-import type { LockRecord } from '../../lock/lease.js';
-import { type Finding, warning } from '../../model/findings.js';
-import type { Direction } from '../../model/plan.js';
+import type { LockRecord } from '../lock/lease.js';
+import { type Finding, warning } from '../model/findings.js';
+import type { Direction } from '../model/plan.js';
+import { EXTENSIONS } from '../activities/extensions.js';
 
 /** What the workflow would have done, and `recover` does not. */
 export function skippedIn(record: LockRecord, direction: Direction): Finding[] {
   if (record.ending) return [];
   const forward = direction === 'forward' ? [...skippedHooks(record), ...skippedGates(record)] : [];
-  return [...forward, ...skippedVerification(record)];
+  return [...forward, ...EXTENSIONS.flatMap((extension) => extension.skippedByRecover?.(record) ?? [])];
 }
 
 /** The lock does not hold a hook's command, which may hold secrets. */
@@ -23,13 +24,7 @@ function skippedHooks(record: LockRecord): Finding[] {
 }
 
 function skippedGates(record: LockRecord): Finding[] {
-  const names = record.stages.flatMap((stage) => ('name' in stage ? [`${stage.kind} ${stage.name}`] : []));
+  const names = record.stages.flatMap((step) => ('name' in step ? [`${step.kind} ${step.name}`] : []));
   if (names.length === 0) return [];
   return [warning('SettingOverridden', `recover does not wait for ${names.join(' or ')}.`)];
-}
-
-function skippedVerification(record: LockRecord): Finding[] {
-  if (!record.resolution.scheduler) return [];
-  const remedy = 'Check its weights with rollward scheduler inspect, and that it binds pods.';
-  return [warning('Unverified', 'recover rolls the pods of a scheduler, but does not verify it.', remedy)];
 }

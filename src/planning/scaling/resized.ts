@@ -1,4 +1,4 @@
-import { type Finding, info } from './findings.js';
+import { type Finding, info } from '../../model/findings.js';
 
 /** A wait and a step may both notice one resize. In the same words, it is reported once. */
 export function resizedTo(size: number): Finding {

@@ -1,0 +1,29 @@
+// The fields that extensions add to a rollout's stored formats. The engine carries them without reading them.
+import type { ParentContext, SnapshotRef } from './pipeline.js';
+import type { SchedulerOrder, SchedulerReport } from './scheduler.js';
+
+export interface RequestExtras {
+  /** The change, where `schedulerUpgrade` makes the rollout. */
+  scheduler?: SchedulerOrder;
+  /** What a pipeline asks of its stage. Histories have it under this name. */
+  errand?: ParentContext;
+}
+
+/** What extensions add to a plan and a result. */
+export interface Reports {
+  scheduler?: SchedulerReport;
+}
+
+export function reportsIn({ scheduler }: Reports): Reports {
+  return { scheduler };
+}
+
+/** What extensions keep in the lock's `resolution`. `Edit` is a change to a container. */
+export interface ResolutionExtras<Edit> {
+  scheduler?: { edit: Edit; report: SchedulerReport };
+}
+
+export interface LockExtras {
+  /** Of a pipeline's stage: the configuration that goes back before its pods do. */
+  restoration?: { ref: SnapshotRef; configs: SnapshotRef[] };
+}

@@ -1,0 +1,22 @@
+import type { KubeApi } from '../kubernetes/api.js';
+import type { LockRecord } from '../lock/lease.js';
+import type { Finding } from '../model/findings.js';
+import type { PodTemplate } from '../model/kubernetes.js';
+import type { Request } from '../model/request.js';
+import type { Router } from './router.js';
+import { serviceSelectors } from './service-selector/index.js';
+
+const ROUTERS: Router[] = [serviceSelectors];
+
+export function routerFor(request: Request): Router | undefined {
+  return ROUTERS.find((router) => router.isAskedFor(request));
+}
+
+export function routerOf({ resolution }: Pick<LockRecord, 'resolution'>): Router | undefined {
+  return ROUTERS.find((router) => router.isPlannedIn(resolution));
+}
+
+/** Every router looks, since with no lock nothing says which of them a lost rollout used. */
+export async function mendRoutes(api: KubeApi, namespace: string, templates: PodTemplate[]): Promise<Finding[]> {
+  return (await Promise.all(ROUTERS.map((router) => router.mend(api, namespace, templates)))).flat();
+}

@@ -1,0 +1,50 @@
+import type { KubeApi } from '../kubernetes/api.js';
+import type { LockRecord, Resolution } from '../lock/lease.js';
+import type { Finding } from '../model/findings.js';
+import type { PodTemplate } from '../model/kubernetes.js';
+import type { Request } from '../model/request.js';
+import type { RolloutStep, TrafficMove } from '../model/steps.js';
+import type { Observation } from '../planning/scaling/observation.js';
+import type { Driver, Proposal, Session, Slip, TimedRequest } from '../workloads/driver.js';
+
+export type RouterSession = Session & { driver: Driver };
+
+/** A way to send traffic to one version of a workload. Each method that writes may be repeated, or run twice at once. */
+export interface Router {
+  /** The kind of rollout that it makes, for messages. */
+  name: string;
+  isAskedFor(request: Request): boolean;
+  /** Whether a lock holds this router's plan. */
+  isPlannedIn(resolution: Resolution): boolean;
+
+  /** Puts its moves around the input's own steps. Without `replacesPods` there is no old version to route to. */
+  steps(request: Request, own: RolloutStep[], replacesPods: boolean): RolloutStep[];
+  /** Checks that the versions can be told apart, and returns what the lock has to keep. */
+  plan(api: KubeApi, request: TimedRequest, proposal: Proposal<unknown>): Promise<Partial<Resolution>>;
+
+  /** Returns false, having written nothing, if the new version is not wholly ready just now. */
+  move(session: RouterSession, move: TrafficMove, observe: () => Promise<Observation>): Promise<boolean>;
+  /** While the rollout waits: puts a route back that someone has changed. */
+  keep(session: RouterSession, observation: Observation): Promise<Slip | undefined>;
+  /** The first move of a rollback, made before any pod moves. */
+  turnBack(session: RouterSession): Promise<void>;
+  /** Follows the workload, once that is heading for its earlier version. */
+  afterTurnBack(session: RouterSession): Promise<void>;
+  /** Stops every earlier attempt that is about to write a route. */
+  fenceOff(session: RouterSession): Promise<void>;
+  /** Gives the routes back as their owners wrote them. */
+  restore(session: RouterSession): Promise<void>;
+  /** The kubectl commands that do what `restore` does. */
+  wayOut(record: LockRecord, namespace: string): string[];
+
+  /** A finding if an abandoned lock keeps the traffic on a version that has no pod left. */
+  findStranded(api: KubeApi, namespace: string, record: LockRecord): Promise<Finding | undefined>;
+  /** Restores the routes to these pods that a rollout changed, where its lock has been deleted since. */
+  mend(api: KubeApi, namespace: string, templates: PodTemplate[]): Promise<Finding[]>;
+}
+
+/** Whether a waiting rollout has made that move. It is unknown for a lock that release 0.1.0 wrote. */
+export function hasMoved({ stages, stand }: LockRecord, move: TrafficMove): boolean | undefined {
+  if (stand?.stage === undefined) return undefined;
+  return stages.slice(0, stand.stage).some((step) => step.kind === 'traffic' && step.move === move);
+}

@@ -1,0 +1,54 @@
+// What a rollout does in addition when it is a pipeline's stage.
+import { getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
+import type { TimedRequest } from '../../activities/index.js';
+import { valueAt } from '../../model/json.js';
+import type { ParentContext, SnapshotRef } from '../../model/pipeline.js';
+import type { Extension } from '../rollout/extension.js';
+
+/** Anyone can pass a third argument. It counts only where Temporal says that this run has a parent. */
+export function parentContextIn(thirdArgument: unknown): ParentContext | undefined {
+  return workflowInfo().parent ? ((thirdArgument ?? undefined) as ParentContext | undefined) : undefined;
+}
+
+export function asStage(request: TimedRequest, fromParent: unknown): TimedRequest {
+  const parent = parentContextIn(fromParent);
+  if (!parent) return request;
+  // A run with the same input would keep no snapshot, so this one must not attach to it.
+  const digest = `${request.digest}-${parent.key}${parent.undo ? '-undo' : ''}`;
+  return { ...request, ...(parent.undo && { restart: undefined }), errand: parent, digest };
+}
+
+export const pipelineStage: Extension = {
+  // An undo's input names no change, since its snapshot has that. `restart` gets it past validation.
+  amendInput: (input, fromParent) =>
+    parentContextIn(fromParent)?.undo ? { ...(input as object), restart: true } : input,
+  amendRequest: asStage,
+
+  attach({ journal, steering, request, call }) {
+    const { errand: parent, namespace } = request;
+    if (!parent) return {};
+    return {
+      async prepare() {
+        if (!parent.undo) await call('rememberWorkload', 'remember what is replaced, for an undo', { request });
+      },
+
+      /** A stage that moves no more pods frees its place under `concurrency`. A parent that has ended needs no word. */
+      async onVerifying() {
+        const { parent: pipeline, workflowId } = workflowInfo();
+        await getExternalWorkflowHandle(pipeline?.workflowId ?? '')
+          .signal('verifying', { workflowId })
+          .catch(() => undefined);
+      },
+
+      /** The earlier pods get the configuration that they had. The pipeline's own abort names the latest. */
+      async beforeRollback({ kind }) {
+        const named = steering.abortPayloads.map((payload) => valueAt(payload, ['configs'])).findLast(Array.isArray);
+        const own = kind === 'Problem' || parent.configsAlways ? parent.configs : undefined;
+        const configs = (named as SnapshotRef[] | undefined) ?? own;
+        if (!configs?.length) return;
+        const task = { ref: { namespace, key: parent.key }, configs };
+        journal.find(...(await call('restoreConfigFor', 'restore the configuration that it reads', task)).findings);
+      },
+    };
+  },
+};

@@ -1,0 +1,60 @@
+import { condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
+import type { TimedRequest } from '../../activities/index.js';
+import type { ChangeSummary } from '../../model/plan.js';
+import { EXTENSIONS } from '../extensions.js';
+import { handover, isHistoryLong, type Run } from '../shared/run.js';
+import { CheckRunner } from './checks.js';
+import { combine } from './extension.js';
+import { HoldKeeper } from './hold.js';
+import { HookRunner } from './hooks.js';
+import { HeldLock } from './lock.js';
+import type { Rollout } from './parts.js';
+import { PodScaler } from './pods.js';
+import type { Carried, Position } from './position.js';
+import { StepRunner } from './steps.js';
+import { waitingSteps } from './waiting-steps.js';
+import { Waits } from './waits.js';
+
+/** Hands each part its share of the position, and gathers the shares again to continue as new. */
+export function assemble(run: Run, request: TimedRequest, position: Position): Rollout {
+  const { journal, steering, gates } = run;
+  const { ownership } = position;
+  journal.show({ change: ownership.change });
+
+  const lock = new HeldLock(run, position);
+  const { call } = lock;
+  const progress = () => ({ route: pods.route, stage: steps.done });
+  const waits: Waits = new Waits({ ...run, call, progress, continueAsNewIfLong }, position);
+  const hooks = new HookRunner({ ...run, call, waits, request }, position);
+  const checks: CheckRunner = new CheckRunner({ ...run, waits, request, hasBegun: () => !!pods.route }, position);
+  const hold = new HoldKeeper({ ...run, waits, checks, onFailure: request.onFailure }, position);
+  const extensions = combine(
+    EXTENSIONS.map((extension) => extension.attach({ ...run, request, call, reports: ownership })),
+  );
+  const begin = { request, cause: describeCause(request, ownership.change), plan: ownership.plan };
+  const pods: PodScaler = new PodScaler({ journal, call, waits, hooks, checks, extensions, begin }, position);
+  const waiting = waitingSteps({ ...run, waits, checks, pods });
+  const steps: StepRunner = new StepRunner({ journal, call, waits, checks, pods, waiting }, position);
+
+  /** Temporal refuses this if a signal has arrived meanwhile, and runs the task again, so no signal is lost. */
+  async function continueAsNewIfLong(): Promise<void> {
+    if (isHistoryLong() && !gates.isSettled) await condition(() => gates.isSettled || steering.stopped);
+    if (!isHistoryLong() || steering.stopped) return;
+    const saved = { ...lock.save(), ...pods.save(), ...steps.save(), ...hooks.save(), ...checks.save() };
+    const now: Position = { ownership, ...saved, ...waits.save(), ...hold.save() };
+    const carried: Carried = { ...handover(run), request, position: now };
+    const { actor, reason, labels } = request;
+    await makeContinueAsNewFunc({})({ actor, reason, labels }, carried);
+  }
+
+  return { journal, lock, steps, pods, hooks, checks, hold, extensions };
+}
+
+/** One line on what is changed, why and by whom: the change cause, and the first Event. */
+function describeCause({ actor, reason, restart }: TimedRequest, { images, fields }: ChangeSummary): string {
+  const changes = restart
+    ? ['restart']
+    : [...images.map(({ to }) => to), ...fields.slice(0, images.length > 0 ? 0 : 3)];
+  const parts = [changes.join(', ') || 'rollout', actor && `by ${actor}`, reason && `(${reason})`];
+  return `${parts.filter(Boolean).join(' ')}, in workflow ${workflowInfo().workflowId}`.replace(/\p{Cc}/gu, ' ');
+}

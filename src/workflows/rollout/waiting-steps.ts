@@ -1,0 +1,56 @@
+import { ContinueAsNew } from '@temporalio/workflow';
+import { formatDuration } from '../../model/duration.js';
+import { error } from '../../model/findings.js';
+import { startTimer } from '../shared/interrupt.js';
+import type { Run } from '../shared/run.js';
+import { Stop } from '../shared/stops.js';
+import type { CheckRunner } from './checks.js';
+import type { PodScaler } from './pods.js';
+import type { WaitingSteps } from './steps.js';
+import type { Waits } from './waits.js';
+
+interface Needs extends Pick<Run, 'journal' | 'steering' | 'gates'> {
+  waits: Waits;
+  checks: CheckRunner;
+  pods: PodScaler;
+}
+
+export function waitingSteps(needs: Needs): WaitingSteps {
+  const { waits, checks } = needs;
+  const onResize = needs.pods.returnToHalt;
+  return {
+    wait: ({ milliseconds, why }) => waits.delay(milliseconds, why, onResize),
+    check({ name }) {
+      const done = checks.startStep(name);
+      const message = `Waiting for check ${name}.`;
+      return waits.until({ waitingFor: 'check', message, done, milliseconds: Infinity, onResize });
+    },
+    approval: ({ name, deadlineMs }) => awaitApproval(needs, name, deadlineMs),
+  };
+}
+
+async function awaitApproval(needs: Needs, name: string, deadlineMs: number | undefined): Promise<void> {
+  const { journal, steering, gates, waits, pods } = needs;
+  if (gates.arriveAt(name, deadlineMs)) return;
+  const done = (): boolean => gates.opened.includes(name);
+  const expire = (): void => {
+    if (done()) return;
+    gates.leave();
+    const message = `Gate ${name} was not approved within ${formatDuration(deadlineMs ?? 0)}.`;
+    steering.raise(new Stop('Problem', [error('NotApproved', message, 'Start again, or give it a longer deadline.')]));
+  };
+  const deadline = gates.deadlineOf(name);
+  const cancel = deadline
+    ? startTimer(Date.parse(deadline), `wait for gate ${name}, until its deadline`, () => gates.inTurn(expire))
+    : undefined;
+  const message = `Waiting for the approval of gate ${name}${deadline ? `, until ${deadline}` : ''}.`;
+  try {
+    await waits.until({ waitingFor: 'approval', message, done, milliseconds: Infinity, onResize: pods.returnToHalt });
+  } catch (thrown) {
+    if (!(thrown instanceof ContinueAsNew)) gates.leave();
+    throw thrown;
+  } finally {
+    cancel?.();
+  }
+  journal.doing('pods', 'Going on.');
+}
