@@ -6,7 +6,7 @@ import type { AuditRecord } from '../model/audit.js';
 import { formatDuration } from '../model/duration.js';
 import { type Finding, invalidInput, warning } from '../model/findings.js';
 import { isOurQueue } from '../model/workflow-contract.js';
-import { fetchRecords, inBatches } from '../client/fetch-history.js';
+import { fetchRecords, inBatches } from '../client/history.js';
 import { findRun } from '../client/find.js';
 import { listCandidates } from '../client/list.js';
 import type { ClientOptions } from './options.js';

@@ -21,10 +21,10 @@ import {
   temporalOnly,
   waitTimeout,
 } from './flags.js';
-import { addHistoryCommands } from './history-commands.js';
+import { addHistoryCommands } from './commands/history/index.js';
 import type { Output } from './views/output.js';
-import { addPipelineCommands } from './pipeline-commands.js';
-import { addSchedulerCommands } from './scheduler-commands.js';
+import { addPipelineCommands } from './commands/pipeline/index.js';
+import { addSchedulerCommands } from './commands/scheduler/index.js';
 
 /** Commands are loaded when they run, because the Temporal and Kubernetes clients take a second to import. */
 type Load = () => Promise<(options: never, output: Output, ...words: never[]) => Promise<number>>;

@@ -8,9 +8,9 @@
  */
 import type { Client } from '@temporalio/client';
 import { awaitResult } from '../temporal/await-result.js';
-import { defaultActor } from './actor.js';
+import { defaultActor } from './shared/actor.js';
 import { launch, type Work } from './start.js';
-import { RunReader } from './run-reader.js';
+import { RunReader } from './shared/run-reader.js';
 import { signalRun } from '../cli/commands/steer.js';
 import { connect, keysOf } from '../temporal/connection.js';
 import { readRequest } from '../manifests/read-request.js';

@@ -11,10 +11,10 @@ import { isObject, valueAt } from '../model/json.js';
 import { EXIT, exitCode } from '../model/result.js';
 import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId, type WorkflowType } from '../model/workflow-contract.js';
 import type { RunRef } from './find.js';
-import { checkMayStart } from './keyless.js';
-import { isHeldPipeline, retryHeld } from './pipeline-held.js';
+import { checkMayStart } from './shared/encryption-guard.js';
+import { isHeldPipeline, retryHeld } from './shared/held-pipeline.js';
 import { describe, keysOf, lastPoll, memoOf, noWorker, promptly } from '../temporal/connection.js';
-import { lastTaskOf } from './worker-keys.js';
+import { lastTaskOf } from './shared/last-task.js';
 
 export interface Work {
   type: WorkflowType;

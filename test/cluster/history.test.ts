@@ -5,7 +5,7 @@ import { Client, Connection } from '@temporalio/client';
 import { RawValue } from '@temporalio/common';
 import { expect, vi } from 'vitest';
 import { MASK } from '../../src/audit/mask.js';
-import { exportTo } from '../../src/cli/commands/history-export.js';
+import { exportTo } from '../../src/cli/commands/history/export.js';
 import { listCandidates } from '../../src/client/list.js';
 import { checkReach, selectLive } from '../../src/cli/live-records.js';
 import { Output } from '../../src/cli/views/output.js';

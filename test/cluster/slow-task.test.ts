@@ -1,6 +1,6 @@
 import proto from '@temporalio/proto';
 import { expect } from 'vitest';
-import { RunReader } from '../../src/client/run-reader.js';
+import { RunReader } from '../../src/client/shared/run-reader.js';
 import { test } from '../support/world.js';
 
 test.for([

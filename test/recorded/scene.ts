@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { awaitResult } from '../../src/temporal/await-result.js';
-import { eventToJson } from '../../src/client/history-json.js';
+import { eventToJson } from '../../src/client/shared/history-json.js';
 import { type Kind, pathOf } from '../../src/kubernetes/resources.js';
 import { LAST_APPLIED } from '../../src/model/kubernetes.js';
 import type { Outcome, Status, WaitingFor } from '../../src/model/result.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { parse } from 'yaml';
-import { eventToJson } from '../../src/client/history-json.js';
+import { eventToJson } from '../../src/client/shared/history-json.js';
 import type { Status } from '../../src/model/result.js';
 import { ROLLWARD } from '../../src/sandbox/command.js';
 import { eventually } from '../support/eventually.js';

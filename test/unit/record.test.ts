@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { recordOf } from '../../src/audit/record.js';
 import { takeoversIn } from '../../src/audit/takeovers.js';
-import { defaultActor } from '../../src/client/actor.js';
+import { defaultActor } from '../../src/client/shared/actor.js';
 import { withSample } from '../../src/planning/scaling/samples.js';
 
 test.for([

@@ -1,5 +1,5 @@
 import { error } from '../../model/findings.js';
-import { askWorker, decide } from './decide.js';
+import { askWorker, decide } from './shared/decide.js';
 import type { Output } from '../views/output.js';
 import { changeLines } from '../views/plan.js';
 import type { SteerOptions } from './steer.js';

@@ -7,7 +7,7 @@ import { WatchCache } from '../../kubernetes/watch-cache.js';
 import { invalidInput, Problem } from '../../model/findings.js';
 import { formatTarget, parseTarget } from '../../model/target.js';
 import type { Sender } from '../../model/workflow-contract.js';
-import { defaultActor } from '../../client/actor.js';
+import { defaultActor } from '../../client/shared/actor.js';
 import { durationFlag } from '../options.js';
 import type { Output } from '../views/output.js';
 

@@ -1,7 +1,7 @@
 import { formatTarget } from '../../model/target.js';
 import type { Output } from '../views/output.js';
 import { type RequestOptions, requestFrom } from '../files/request.js';
-import { checkLaunchOptions, type LaunchOptions, startAndFollow } from './start-run.js';
+import { checkLaunchOptions, type LaunchOptions, startAndFollow } from './shared/start-run.js';
 
 export type StartOptions = LaunchOptions & RequestOptions;
 

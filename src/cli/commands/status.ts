@@ -1,10 +1,10 @@
 import { EXIT } from '../../model/result.js';
-import { Children } from '../children.js';
+import { Children } from '../../client/shared/children.js';
 import { findRun } from '../../client/find.js';
 import { follow, printStatus } from '../views/follow.js';
 import { type ClientOptions, durationFlag, type FollowOptions } from '../options.js';
 import type { Output } from '../views/output.js';
-import { RunReader } from '../../client/run-reader.js';
+import { RunReader } from '../../client/shared/run-reader.js';
 import { interruption } from '../signals.js';
 import { connect } from '../../temporal/connection.js';
 

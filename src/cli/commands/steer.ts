@@ -2,13 +2,13 @@ import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { invalidInput, type Problem } from '../../model/findings.js';
 import { EXIT, type Status } from '../../model/result.js';
 import type { Sender, SignalName } from '../../model/workflow-contract.js';
-import { defaultActor } from '../../client/actor.js';
+import { defaultActor } from '../../client/shared/actor.js';
 import { findRun, type RunRef } from '../../client/find.js';
 import { follow, printStatus } from '../views/follow.js';
-import { checkMaySignal } from '../../client/keyless.js';
+import { checkMaySignal } from '../../client/shared/encryption-guard.js';
 import { type ClientOptions, durationFlag, type FollowOptions } from '../options.js';
 import type { Output } from '../views/output.js';
-import { RunReader } from '../../client/run-reader.js';
+import { RunReader } from '../../client/shared/run-reader.js';
 import { interruption } from '../signals.js';
 import { connect, promptly } from '../../temporal/connection.js';
 

@@ -1,14 +1,14 @@
 import type { Client } from '@temporalio/client';
-import { ArchiveWriter } from '../../audit/archive/writer.js';
-import { type Filter, matches } from '../../audit/filter.js';
-import { EXIT } from '../../model/result.js';
-import { count } from '../../model/wording.js';
-import type { TemporalOptions } from '../../temporal/settings.js';
-import { fetchRecords, inBatches } from '../../client/fetch-history.js';
-import { scopeLine } from '../views/history.js';
-import { listCandidates } from '../../client/list.js';
-import type { Output } from '../views/output.js';
-import { connect } from '../../temporal/connection.js';
+import { ArchiveWriter } from '../../../audit/archive/writer.js';
+import { type Filter, matches } from '../../../audit/filter.js';
+import { EXIT } from '../../../model/result.js';
+import { count } from '../../../model/wording.js';
+import type { TemporalOptions } from '../../../temporal/settings.js';
+import { fetchRecords, inBatches } from '../../../client/history.js';
+import { scopeLine } from '../../views/history.js';
+import { listCandidates } from '../../../client/list.js';
+import type { Output } from '../../views/output.js';
+import { connect } from '../../../temporal/connection.js';
 
 type Scope = Pick<Filter, 'cluster' | 'namespace'>;
 

@@ -1,7 +1,7 @@
-import { verifyArchive } from '../../audit/archive/verify.js';
-import { EXIT } from '../../model/result.js';
-import { count } from '../../model/wording.js';
-import type { Output } from '../views/output.js';
+import { verifyArchive } from '../../../audit/archive/verify.js';
+import { EXIT } from '../../../model/result.js';
+import { count } from '../../../model/wording.js';
+import type { Output } from '../../views/output.js';
 
 export function historyVerify(options: { digest?: string }, output: Output, folder: string): Promise<number> {
   const verification = verifyArchive(folder, options.digest);

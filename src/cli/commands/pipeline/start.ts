@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { readKeyring } from '../../temporal/codec/key-file.js';
-import { invalidInput } from '../../model/findings.js';
-import { isObject, type JsonObject, type Path } from '../../model/json.js';
-import { PLAN_ID_PREFIX, type Sender } from '../../model/workflow-contract.js';
-import { readPipeline } from '../../pipeline/read.js';
-import { pairs } from '../files/input.js';
-import type { ManifestOptions } from '../files/manifests.js';
-import type { Output } from '../views/output.js';
-import { readPipelineSource } from '../files/pipeline-file.js';
-import { checkLaunchOptions, type LaunchOptions, startAndFollow } from './start-run.js';
+import { readKeyring } from '../../../temporal/codec/key-file.js';
+import { invalidInput } from '../../../model/findings.js';
+import { isObject, type JsonObject, type Path } from '../../../model/json.js';
+import { PLAN_ID_PREFIX, type Sender } from '../../../model/workflow-contract.js';
+import { readPipeline } from '../../../pipeline/read.js';
+import { pairs } from '../../files/input.js';
+import type { ManifestOptions } from '../../files/manifests.js';
+import type { Output } from '../../views/output.js';
+import { readPipelineSource } from '../../files/pipeline-file.js';
+import { checkLaunchOptions, type LaunchOptions, startAndFollow } from '../shared/start-run.js';
 
 interface PipelineOptions extends LaunchOptions, ManifestOptions, Sender {
   filename: string[];

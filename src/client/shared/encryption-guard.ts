@@ -1,9 +1,9 @@
 import type { Client } from '@temporalio/client';
-import { encrypts, someEncrypt } from '../temporal/codec/worker-mark.js';
-import { type Problem, problem } from '../model/findings.js';
-import { clusterOf } from '../model/workflow-contract.js';
-import type { RunRef } from './find.js';
-import { describe, keysOf, pollersOf, promptly } from '../temporal/connection.js';
+import { encrypts, someEncrypt } from '../../temporal/codec/worker-mark.js';
+import { type Problem, problem } from '../../model/findings.js';
+import { clusterOf } from '../../model/workflow-contract.js';
+import type { RunRef } from '../find.js';
+import { describe, keysOf, pollersOf, promptly } from '../../temporal/connection.js';
 
 function needsKey(cluster: string): Problem {
   return problem(

@@ -1,10 +1,10 @@
-import { EXIT } from '../../model/result.js';
-import type { WeightPolicy } from '../../model/scheduler.js';
-import { convertSetup, parseVersion } from '../../scheduler/index.js';
-import { assemble, assumeVersion } from '../../scheduler/sources.js';
-import type { Output } from '../views/output.js';
-import { readSchedulerFiles } from '../files/scheduler-files.js';
-import { weightChangeLines } from '../views/weights.js';
+import { EXIT } from '../../../model/result.js';
+import type { WeightPolicy } from '../../../model/scheduler.js';
+import { convertSetup, parseVersion } from '../../../scheduler/index.js';
+import { assemble, assumeVersion } from '../../../scheduler/sources.js';
+import type { Output } from '../../views/output.js';
+import { readSchedulerFiles } from '../../files/scheduler-files.js';
+import { weightChangeLines } from '../../views/weights.js';
 
 interface ConvertOptions {
   filename: string[];

@@ -6,7 +6,7 @@ import { maskRuns } from '../audit/mask.js';
 import { recordOf } from '../audit/record.js';
 import { decryptEvents } from '../temporal/codec/decrypt-events.js';
 import type { RunRef } from './find.js';
-import { eventToJson } from './history-json.js';
+import { eventToJson } from './shared/history-json.js';
 import { PAGE_PATIENCE_MS } from './list.js';
 import { GRPC_NOT_FOUND, keysOf, promptly } from '../temporal/connection.js';
 

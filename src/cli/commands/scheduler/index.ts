@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import { collect, format, inputFlags, kubernetes, launching, namespace, temporalOnly } from './flags.js';
-import type { AddCommand } from './program.js';
+import { collect, format, inputFlags, kubernetes, launching, namespace, temporalOnly } from '../../flags.js';
+import type { AddCommand } from '../../program.js';
 
 const AS_IN_A_ROLLOUT = [
   'progressDeadline',
@@ -36,7 +36,7 @@ export function addSchedulerCommands(add: AddCommand): void {
       weights(),
       format(),
     ],
-    async () => (await import('./commands/scheduler-convert.js')).schedulerConvert,
+    async () => (await import('./convert.js')).schedulerConvert,
   );
 
   add(
@@ -55,7 +55,7 @@ export function addSchedulerCommands(add: AddCommand): void {
       ...kubernetes(),
       format(),
     ],
-    async () => (await import('./commands/scheduler-inspect.js')).schedulerInspect,
+    async () => (await import('./inspect.js')).schedulerInspect,
   );
 
   add(
@@ -74,6 +74,6 @@ export function addSchedulerCommands(add: AddCommand): void {
       ...launching(),
       ...temporalOnly(),
     ],
-    async () => (await import('./commands/scheduler-upgrade.js')).schedulerUpgrade,
+    async () => (await import('./upgrade.js')).schedulerUpgrade,
   );
 }

@@ -1,13 +1,13 @@
-import { type Finding, invalidInput } from '../../model/findings.js';
-import { EXIT, exitCode } from '../../model/result.js';
-import { defaultActor } from '../../client/actor.js';
-import { follow, printStatus } from '../views/follow.js';
-import { launch, StartInDoubt, type Work } from '../../client/start.js';
-import { type ClientOptions, durationFlag, type FollowOptions } from '../options.js';
-import { type Output, placeOf } from '../views/output.js';
-import { RunReader } from '../../client/run-reader.js';
-import { interruption } from '../signals.js';
-import { connect } from '../../temporal/connection.js';
+import { type Finding, invalidInput } from '../../../model/findings.js';
+import { EXIT, exitCode } from '../../../model/result.js';
+import { defaultActor } from '../../../client/shared/actor.js';
+import { follow, printStatus } from '../../views/follow.js';
+import { launch, StartInDoubt, type Work } from '../../../client/start.js';
+import { type ClientOptions, durationFlag, type FollowOptions } from '../../options.js';
+import { type Output, placeOf } from '../../views/output.js';
+import { RunReader } from '../../../client/shared/run-reader.js';
+import { interruption } from '../../signals.js';
+import { connect } from '../../../temporal/connection.js';
 
 export interface LaunchOptions extends ClientOptions, FollowOptions {
   id?: string;

@@ -1,16 +1,16 @@
-import type { Filter } from '../../audit/filter.js';
-import { servingAt } from '../../audit/serving.js';
-import { statsOf } from '../../audit/stats.js';
-import { invalidInput } from '../../model/findings.js';
-import { EXIT } from '../../model/result.js';
-import { formatTarget, isPipelineTarget, namespaceFor, parseTarget } from '../../model/target.js';
-import { count } from '../../model/wording.js';
-import { DEFAULT_CLUSTER } from '../../model/workflow-contract.js';
-import type { TemporalOptions } from '../../temporal/settings.js';
-import { type Format, render } from '../views/formats.js';
-import { recordsView, scopeLine, servingView, statsView } from '../views/history.js';
-import type { Output } from '../views/output.js';
-import { selectRecords } from '../records.js';
+import type { Filter } from '../../../audit/filter.js';
+import { servingAt } from '../../../audit/serving.js';
+import { statsOf } from '../../../audit/stats.js';
+import { invalidInput } from '../../../model/findings.js';
+import { EXIT } from '../../../model/result.js';
+import { formatTarget, isPipelineTarget, namespaceFor, parseTarget } from '../../../model/target.js';
+import { count } from '../../../model/wording.js';
+import { DEFAULT_CLUSTER } from '../../../model/workflow-contract.js';
+import type { TemporalOptions } from '../../../temporal/settings.js';
+import { type Format, render } from '../../views/formats.js';
+import { recordsView, scopeLine, servingView, statsView } from '../../views/history.js';
+import type { Output } from '../../views/output.js';
+import { selectRecords } from '../../records.js';
 
 interface HistoryOptions extends TemporalOptions, Omit<Filter, 'target' | 'parentId' | 'outcomes' | 'labels'> {
   outcome?: Filter['outcomes'];

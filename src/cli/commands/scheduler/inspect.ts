@@ -1,12 +1,12 @@
-import { invalidInput, isError } from '../../model/findings.js';
-import { EXIT } from '../../model/result.js';
-import type { Weights } from '../../model/scheduler.js';
-import { compareWeights, inspectSetup, parseExpectations, parseVersion } from '../../scheduler/index.js';
-import { assumeVersion } from '../../scheduler/sources.js';
-import { displayName } from '../files/read.js';
-import type { Output } from '../views/output.js';
-import { readSchedulerFiles } from '../files/scheduler-files.js';
-import { weightLines } from '../views/weights.js';
+import { invalidInput, isError } from '../../../model/findings.js';
+import { EXIT } from '../../../model/result.js';
+import type { Weights } from '../../../model/scheduler.js';
+import { compareWeights, inspectSetup, parseExpectations, parseVersion } from '../../../scheduler/index.js';
+import { assumeVersion } from '../../../scheduler/sources.js';
+import { displayName } from '../../files/read.js';
+import type { Output } from '../../views/output.js';
+import { readSchedulerFiles } from '../../files/scheduler-files.js';
+import { weightLines } from '../../views/weights.js';
 
 export interface InspectOptions {
   filename?: string[];
@@ -26,7 +26,7 @@ export async function schedulerInspect(options: InspectOptions, output: Output, 
   if (!target && !options.selector)
     throw invalidInput('There is nothing to inspect.', 'Give a file with -f, a TARGET, or a selector with -l.');
   // Loaded only now, since the Kubernetes client would slow down the reading of a file.
-  return (await import('./scheduler-running.js')).inspectRunning(options, { target, version, expected }, output);
+  return (await import('./inspect-running.js')).inspectRunning(options, { target, version, expected }, output);
 }
 
 async function inspectFiles(

@@ -4,16 +4,16 @@ import {
   decodeFromPayloadsAtIndex,
   decodeOptionalFailureToOptionalError,
 } from '@temporalio/common/internal/internal-non-workflow';
-import { error, type Finding, invalidInput, Problem } from '../model/findings.js';
-import { messageOf } from '../model/wording.js';
-import type { Progress, Result, Status } from '../model/result.js';
-import { clusterOf, type WorkflowType } from '../model/workflow-contract.js';
-import { isRunning, resultOfRun } from '../temporal/await-result.js';
-import { queryStatus } from '../temporal/status-query.js';
-import type { RunRef } from './find.js';
-import { shellWord } from '../cli/views/output.js';
-import { describeLatest, memoOf, noWorker, promptly } from '../temporal/connection.js';
-import { lastTaskOf, workerLacksKey } from './worker-keys.js';
+import { error, type Finding, invalidInput, Problem } from '../../model/findings.js';
+import { messageOf } from '../../model/wording.js';
+import type { Progress, Result, Status } from '../../model/result.js';
+import { clusterOf, type WorkflowType } from '../../model/workflow-contract.js';
+import { isRunning, resultOfRun } from '../../temporal/await-result.js';
+import { queryStatus } from '../../temporal/status-query.js';
+import type { RunRef } from '../find.js';
+import { shellWord } from '../../cli/views/output.js';
+import { describeLatest, memoOf, noWorker, promptly } from '../../temporal/connection.js';
+import { lastTaskOf, workerLacksKey } from './last-task.js';
 import { withRefusal } from './wrong-cluster.js';
 
 const QUERY_TIMEOUT_MS = 3000;

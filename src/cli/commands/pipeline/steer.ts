@@ -1,9 +1,9 @@
-import { error, invalidInput } from '../../model/findings.js';
-import type { JsonObject } from '../../model/json.js';
-import { type CorrectionOptions, readCorrection } from '../files/correction.js';
-import { askWorker, decide } from './decide.js';
-import type { Output } from '../views/output.js';
-import type { SteerOptions } from './steer.js';
+import { error, invalidInput } from '../../../model/findings.js';
+import type { JsonObject } from '../../../model/json.js';
+import { type CorrectionOptions, readCorrection } from '../../files/correction.js';
+import { askWorker, decide } from '../shared/decide.js';
+import type { Output } from '../../views/output.js';
+import type { SteerOptions } from '../steer.js';
 
 async function steerStage(
   signal: 'retry' | 'skip',

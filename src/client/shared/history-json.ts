@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import type { HistoryEvent } from '../audit/history.js';
+import type { HistoryEvent } from '../../audit/history.js';
 
 interface ProtoJson {
   toJson: (type: unknown, message: object) => unknown;

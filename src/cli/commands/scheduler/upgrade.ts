@@ -1,9 +1,9 @@
-import { onlyVerifies, parseSchedulerRequest, schedulerInputSchema } from '../../model/scheduler-request.js';
-import { formatTarget } from '../../model/target.js';
-import { parseExpectations } from '../../scheduler/index.js';
-import { pairs } from '../files/input.js';
-import type { Output } from '../views/output.js';
-import { checkLaunchOptions, type LaunchOptions, startAndFollow } from './start-run.js';
+import { onlyVerifies, parseSchedulerRequest, schedulerInputSchema } from '../../../model/scheduler-request.js';
+import { formatTarget } from '../../../model/target.js';
+import { parseExpectations } from '../../../scheduler/index.js';
+import { pairs } from '../../files/input.js';
+import type { Output } from '../../views/output.js';
+import { checkLaunchOptions, type LaunchOptions, startAndFollow } from '../shared/start-run.js';
 
 interface UpgradeOptions extends LaunchOptions {
   expect?: string[];

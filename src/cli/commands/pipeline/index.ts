@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import { collect, launching, manifestFlags, sender, temporalOnly, waitTimeout } from './flags.js';
-import type { AddCommand } from './program.js';
+import { collect, launching, manifestFlags, sender, temporalOnly, waitTimeout } from '../../flags.js';
+import type { AddCommand } from '../../program.js';
 
 const source = (): Option[] => [
   new Option('-f, --filename <path>', 'a pipeline file; or manifest files, folders, or - for standard input')
@@ -25,13 +25,13 @@ export function addPipelineCommands(add: AddCommand): void {
     'start',
     'start a pipeline and follow it',
     [...source(), ...launching(), ...temporalOnly()],
-    async () => (await import('./commands/pipeline-start.js')).pipelineStart,
+    async () => (await import('./start.js')).pipelineStart,
   );
   add(
     'plan',
     "show the order, each window's next opening, and every stage's pre-flight; changes nothing",
     [...source(), waitTimeout(), ...temporalOnly()],
-    async () => (await import('./commands/pipeline-start.js')).pipelinePlan,
+    async () => (await import('./start.js')).pipelinePlan,
   );
   add(
     'retry <REF> <STAGE>',
@@ -42,12 +42,12 @@ export function addPipelineCommands(add: AddCommand): void {
       ...sender(),
       ...temporalOnly(),
     ],
-    async () => (await import('./commands/pipeline-steer.js')).retry,
+    async () => (await import('./steer.js')).retry,
   );
   add(
     'skip <REF> <STAGE>',
     'go on without a stage',
     [...sender(), ...temporalOnly()],
-    async () => (await import('./commands/pipeline-steer.js')).skip,
+    async () => (await import('./steer.js')).skip,
   );
 }

@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type { Client } from '@temporalio/client';
-import type { Decision } from '../../model/approvals.js';
-import { type Finding, Problem } from '../../model/findings.js';
-import { EXIT, type Status } from '../../model/result.js';
-import type { SignalName } from '../../model/workflow-contract.js';
-import { Children } from '../children.js';
-import { findRun } from '../../client/find.js';
-import { printStatus } from '../views/follow.js';
-import type { Output } from '../views/output.js';
-import { RunReader } from '../../client/run-reader.js';
-import { hasNoWorker, signalRun, type SteerOptions } from './steer.js';
-import { connect, noWorker } from '../../temporal/connection.js';
+import type { Decision } from '../../../model/approvals.js';
+import { type Finding, Problem } from '../../../model/findings.js';
+import { EXIT, type Status } from '../../../model/result.js';
+import type { SignalName } from '../../../model/workflow-contract.js';
+import { Children } from '../../../client/shared/children.js';
+import { findRun } from '../../../client/find.js';
+import { printStatus } from '../../views/follow.js';
+import type { Output } from '../../views/output.js';
+import { RunReader } from '../../../client/shared/run-reader.js';
+import { hasNoWorker, signalRun, type SteerOptions } from '../steer.js';
+import { connect, noWorker } from '../../../temporal/connection.js';
 
 export interface Asked {
   client: Client;

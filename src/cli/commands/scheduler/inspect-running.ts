@@ -1,17 +1,17 @@
-import { KubeApi } from '../../kubernetes/api.js';
-import { ApiError } from '../../kubernetes/api-error.js';
-import { reachCluster } from '../../kubernetes/cluster-check.js';
-import { findSchedulerPods, type Reading, readScheduler } from '../../scheduler/live/read.js';
-import { invalidInput, isError, Problem } from '../../model/findings.js';
-import { omit } from '../../model/json.js';
-import type { Pod } from '../../model/kubernetes.js';
-import { EXIT } from '../../model/result.js';
-import type { Weights } from '../../model/scheduler.js';
-import { parseTarget } from '../../model/target.js';
-import { parseAccount } from '../../scheduler/configz-rights.js';
-import { judgeReplicas, prevailingProfiles } from '../../scheduler/replicas.js';
-import type { Output } from '../views/output.js';
-import { weightLines } from '../views/weights.js';
+import { KubeApi } from '../../../kubernetes/api.js';
+import { ApiError } from '../../../kubernetes/api-error.js';
+import { reachCluster } from '../../../kubernetes/cluster-check.js';
+import { findSchedulerPods, type Reading, readScheduler } from '../../../scheduler/live/read.js';
+import { invalidInput, isError, Problem } from '../../../model/findings.js';
+import { omit } from '../../../model/json.js';
+import type { Pod } from '../../../model/kubernetes.js';
+import { EXIT } from '../../../model/result.js';
+import type { Weights } from '../../../model/scheduler.js';
+import { parseTarget } from '../../../model/target.js';
+import { parseAccount } from '../../../scheduler/configz-rights.js';
+import { judgeReplicas, prevailingProfiles } from '../../../scheduler/replicas.js';
+import type { Output } from '../../views/output.js';
+import { weightLines } from '../../views/weights.js';
 
 export interface RunningOptions {
   namespace?: string;

@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { RUNNING } from '../audit/filter.js';
-import { parseTime } from '../audit/time.js';
-import { invalidInput } from '../model/findings.js';
-import { OUTCOMES } from '../model/result.js';
-import { format, temporalOnly } from './flags.js';
-import type { AddCommand } from './program.js';
+import { RUNNING } from '../../../audit/filter.js';
+import { parseTime } from '../../../audit/time.js';
+import { invalidInput } from '../../../model/findings.js';
+import { OUTCOMES } from '../../../model/result.js';
+import { format, temporalOnly } from '../../flags.js';
+import type { AddCommand } from '../../program.js';
 
 const OUTCOME_NAMES: string[] = [...OUTCOMES, RUNNING];
 
@@ -76,7 +76,7 @@ export function addHistoryCommands(add: AddCommand, adderFor: (parent: Command) 
     'history [TARGET]',
     'list rollouts, scheduler upgrades, pipelines and their stages, newest first; without TARGET, of every cluster and namespace',
     [...listing(), ...scope()],
-    async () => (await import('./commands/history.js')).history,
+    async () => (await import('./list.js')).history,
   );
   history.hook('preSubcommand', refuseEarlyFlags);
 
@@ -85,13 +85,13 @@ export function addHistoryCommands(add: AddCommand, adderFor: (parent: Command) 
     'export',
     'add the rollouts that have ended to an archive',
     [new Option('--to <dir>', 'the archive').argParser(folder).makeOptionMandatory(), format(), ...scope()],
-    async () => (await import('./commands/history-export.js')).historyExport,
+    async () => (await import('./export.js')).historyExport,
   );
   addBelow(
     'verify <DIR>',
     'check that no record of an archive was changed, removed or reordered, and print its digest',
     [new Option('--digest <hex>', 'a digest kept from an earlier export or check').argParser(digest), format()],
-    async () => (await import('./commands/history-verify.js')).historyVerify,
+    async () => (await import('./verify.js')).historyVerify,
   );
 }
 

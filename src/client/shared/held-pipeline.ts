@@ -1,8 +1,8 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
-import { stanceOf } from '../temporal/held.js';
-import { valueAt } from '../model/json.js';
-import { queryStatus } from '../temporal/status-query.js';
-import { promptly } from '../temporal/connection.js';
+import { stanceOf } from '../../temporal/held.js';
+import { valueAt } from '../../model/json.js';
+import { queryStatus } from '../../temporal/status-query.js';
+import { promptly } from '../../temporal/connection.js';
 
 /** Attaching to one would only repeat its failure, whose cause may have gone. A new run supersedes it. */
 export async function isHeldPipeline(

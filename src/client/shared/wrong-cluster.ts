@@ -1,8 +1,8 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { decodeFromPayloadsAtIndex } from '@temporalio/common/internal/internal-non-workflow';
-import { WRONG_CLUSTER } from '../model/cluster-identity.js';
-import type { Finding } from '../model/findings.js';
-import type { Status } from '../model/result.js';
+import { WRONG_CLUSTER } from '../../model/cluster-identity.js';
+import type { Finding } from '../../model/findings.js';
+import type { Status } from '../../model/result.js';
 
 /** Adds the refusal of a worker on another cluster. A workflow does not hear of an attempt that is retried. */
 export async function withRefusal(

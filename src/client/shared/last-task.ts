@@ -1,8 +1,8 @@
 import type { Client } from '@temporalio/client';
-import { keyFaultIn } from '../temporal/codec/key-fault.js';
-import { error, type Finding } from '../model/findings.js';
-import type { RunRef } from './find.js';
-import { promptly } from '../temporal/connection.js';
+import { keyFaultIn } from '../../temporal/codec/key-fault.js';
+import { error, type Finding } from '../../model/findings.js';
+import type { RunRef } from '../find.js';
+import { promptly } from '../../temporal/connection.js';
 
 /**
  * Temporal itself fails a task for these, which the client does not export: UNHANDLED_COMMAND, RESET_STICKY_TASK_QUEUE,
