@@ -18,6 +18,18 @@ export function port(value: string): number {
   return Number(value);
 }
 
+export function origins(value: string, earlier: string[] = []): string[] {
+  const url = URL.canParse(value) ? new URL(value) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || value.includes('*'))
+    throw new InvalidArgumentError("Give the web UI's address, such as http://127.0.0.1:8233.");
+  return [...earlier, url.origin];
+}
+
+export function mebibytes(value: string): number {
+  if (!/^[1-9]\d*$/.test(value) || Number(value) > 256) throw new InvalidArgumentError('Use 1 to 256.');
+  return Number(value);
+}
+
 export const cluster = (): Option =>
   new Option('--cluster <name>', "the cluster's name in Rollward")
     .env('ROLLWARD_CLUSTER')
@@ -68,7 +80,12 @@ export const sender = (): Option[] => [
   new Option('--reason <text>', 'why'),
 ];
 
-/** These commands accept the Kubernetes flags only to explain why they do not apply. */
+export const label = (): Option =>
+  new Option('--label <key=value>', 'label for the audit trail; may be repeated').argParser(collect);
+export const fromArchive = (): Option =>
+  new Option('--from <dir>', 'read an archive, not Temporal').conflicts(['address', 'temporalNamespace', 'profile']);
+
+/** For commands that talk only to Temporal. They accept the Kubernetes flags just to explain why those do not apply. */
 export const temporalOnly = (): Option[] => [
   namespace(),
   format(),
@@ -98,7 +115,7 @@ export const inputFlags = (): Option[] => [
   ...Object.entries(SCALAR_FIELDS).map(
     ([field, [argument, help]]) => new Option(`--${kebab(field)} ${argument}`.trim(), help),
   ),
-  new Option('--label <key=value>', 'label for the audit trail; may be repeated').argParser(collect),
+  label(),
 ];
 
 export const launching = (): Option[] => [

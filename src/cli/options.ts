@@ -1,11 +1,11 @@
+import type { Scope } from '../client/find.js';
 import { parseDuration } from '../model/duration.js';
 import { invalidInput } from '../model/findings.js';
+import type { Sender } from '../model/workflow-contract.js';
 import type { TemporalOptions } from '../temporal/settings.js';
 
-export interface ClientOptions extends TemporalOptions {
-  cluster: string;
-  namespace?: string;
-}
+export type ClientOptions = TemporalOptions & Scope;
+export type SteerOptions = ClientOptions & Sender;
 
 export interface FollowOptions {
   detach?: boolean;

@@ -1,41 +1,18 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
-import { addCodecCommands } from './codec-commands.js';
-import {
-  cluster,
-  config,
-  detach,
-  format,
-  inputFlags,
-  keyFile,
-  kubernetes,
-  launching,
-  manifestFlags,
-  monitoring,
-  namespace,
-  namespaces,
-  port,
-  sender,
-  temporal,
-  temporalNamespace,
-  temporalOnly,
-  waitTimeout,
-} from './flags.js';
+import { type AddCommand, commandAdder } from './add-command.js';
 import { addHistoryCommands } from './commands/history/index.js';
-import type { Output } from './views/output.js';
 import { addPipelineCommands } from './commands/pipeline/index.js';
 import { addSchedulerCommands } from './commands/scheduler/index.js';
-
-/** Commands are loaded when they run, because the Temporal and Kubernetes clients take a second to import. */
-type Load = () => Promise<(options: never, output: Output, ...words: never[]) => Promise<number>>;
-export type AddCommand = (usage: string, description: string, options: Option[], load: Load) => Command;
+import * as flags from './flags.js';
+import type { Output } from './views/output.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
 /** An undo is a rollout, so it takes every setting but another change. */
 const NOT_FOR_UNDO = ['filename', 'param', 'paramFile', 'image', 'images', 'restart', 'newController', 'leaveOld'];
 
-export function createProgram(output: Output, done: (exitCode: number) => void): Command {
+export function createProgram(output: Output): Command {
   const program = new Command('rollward')
     .description('Kubernetes rollouts as durable Temporal workflows.')
     .version(version)
@@ -47,15 +24,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       '\nTARGET is kind/name, as in deploy/web. REF is a TARGET, pipeline/NAME, a workflow id or a run id.',
     );
 
-  const adderFor =
-    (parent: Command): AddCommand =>
-    (usage, description, options, load) => {
-      const command = parent.command(usage).description(description);
-      for (const option of options) command.addOption(option);
-      return command.action(async () => {
-        done(await (await load())(command.opts<never>(), output, ...(command.args as never[])));
-      });
-    };
+  const adderFor = (parent: Command): AddCommand => commandAdder(parent, output);
   const add = adderFor(program);
 
   add(
@@ -67,22 +36,22 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
         'kubeconfig',
       ]),
       new Option('--kubernetes <version>', "the sandbox's Kubernetes version, such as 1.23 (default: the newest)"),
-      ...kubernetes(),
-      cluster(),
-      namespaces(),
-      config(),
-      temporalNamespace(),
-      keyFile(),
+      ...flags.kubernetes(),
+      flags.cluster(),
+      flags.namespaces(),
+      flags.config(),
+      flags.temporalNamespace(),
+      flags.keyFile(),
       new Option(
         '--port <number>',
         "Temporal's port (default: that of a loopback TEMPORAL_ADDRESS, or 7233)",
-      ).argParser(port),
+      ).argParser(flags.port),
       new Option(
         '--ui-port <number>',
         "the web UI's port (default: Temporal's plus 1000, or minus if that is too high)",
-      ).argParser(port),
+      ).argParser(flags.port),
       new Option('--db <file>', "Temporal's SQLite file (default: one for each cluster, in your data folder)"),
-      ...monitoring('text'),
+      ...flags.monitoring('text'),
     ],
     async () => (await import('./commands/dev.js')).dev,
   );
@@ -90,50 +59,50 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   add(
     'worker',
     'run rollouts on one cluster',
-    [...kubernetes(), namespaces(), config(), ...temporal(), ...monitoring('json')],
+    [...flags.kubernetes(), flags.namespaces(), flags.config(), ...flags.temporal(), ...flags.monitoring('json')],
     async () => (await import('./commands/worker.js')).worker,
   );
 
   add(
     'start [TARGET]',
     'start a rollout and follow it',
-    [...inputFlags(), ...launching(), ...temporalOnly()],
+    [...flags.inputFlags(), ...flags.launching(), ...flags.temporalOnly()],
     async () => (await import('./commands/start.js')).start,
   );
 
   add(
     'plan [TARGET]',
     'show what a rollout would do and what would go wrong; changes nothing',
-    [...inputFlags(), namespace(), format(), config(), ...kubernetes()],
+    [...flags.inputFlags(), flags.namespace(), flags.format(), flags.config(), ...flags.kubernetes()],
     async () => (await import('./commands/plan.js')).plan,
   );
   add(
     'undo <TARGET>',
     'roll back to an earlier revision, and follow that',
     [
-      ...inputFlags().filter((option) => !NOT_FOR_UNDO.includes(option.attributeName())),
-      ...launching(),
-      ...temporalOnly(),
+      ...flags.inputFlags().filter((option) => !NOT_FOR_UNDO.includes(option.attributeName())),
+      ...flags.launching(),
+      ...flags.temporalOnly(),
     ],
-    async () => (await import('./commands/undo.js')).undo,
+    async () => (await import('./commands/start.js')).undo,
   );
 
   add(
     'status <REF>',
     'show where a rollout stands, and what it waits for',
-    [new Option('-w, --watch', 'follow it to the end'), waitTimeout(), ...temporalOnly()],
+    [new Option('-w, --watch', 'follow it to the end'), flags.waitTimeout(), ...flags.temporalOnly()],
     async () => (await import('./commands/status.js')).status,
   );
   add(
     'pause <REF>',
     'stop taking steps',
-    [...sender(), ...temporalOnly()],
+    [...flags.sender(), ...flags.temporalOnly()],
     async () => (await import('./commands/steer.js')).pause,
   );
   add(
     'resume <REF>',
     'go on after a pause or a hold',
-    [...sender(), ...temporalOnly()],
+    [...flags.sender(), ...flags.temporalOnly()],
     async () => (await import('./commands/steer.js')).resume,
   );
   add(
@@ -142,15 +111,15 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
     [
       new Option('--step <name>', "the gate's name; needed where there are several"),
       new Option('--all', 'open the later gates too'),
-      ...sender(),
-      ...temporalOnly(),
+      ...flags.sender(),
+      ...flags.temporalOnly(),
     ],
     async () => (await import('./commands/approve.js')).approve,
   );
   add(
     'abort <REF>',
     'go back to the earlier version, and follow that',
-    [...sender(), detach(), waitTimeout(), ...temporalOnly()],
+    [...flags.sender(), flags.detach(), flags.waitTimeout(), ...flags.temporalOnly()],
     async () => (await import('./commands/steer.js')).abort,
   );
 
@@ -161,10 +130,10 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
       new Option('--finish', 'go on to the new version').conflicts('revert'),
       new Option('--revert', 'go back to the earlier version'),
       new Option('--progress-deadline <duration>', "longest time without progress (default: the rollout's own)"),
-      ...sender(),
-      namespace(),
-      format(),
-      ...kubernetes(),
+      ...flags.sender(),
+      flags.namespace(),
+      flags.format(),
+      ...flags.kubernetes(),
     ],
     async () => (await import('./commands/recover.js')).recover,
   );
@@ -173,7 +142,7 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
     'convert',
     "print the objects of some files in today's API forms",
     [
-      ...manifestFlags(),
+      ...flags.manifestFlags(),
       new Option('--to-kubernetes <version>', 'write them for this old version instead').choices(['1.5']),
       new Option('--to-deployment', 'turn each DeploymentConfig into a Deployment'),
       new Option(
@@ -196,13 +165,9 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
     'report <REF>',
     'write one self-contained HTML page about a rollout',
     [
-      new Option('--from <dir>', 'read an archive, not Temporal').conflicts([
-        'address',
-        'temporalNamespace',
-        'profile',
-      ]),
+      flags.fromArchive(),
       new Option('--to <file>', 'the page, or - for standard output (default: named after the run, in this folder)'),
-      ...temporalOnly(),
+      ...flags.temporalOnly(),
     ],
     async () => (await import('./commands/report.js')).report,
   );
@@ -210,11 +175,23 @@ export function createProgram(output: Output, done: (exitCode: number) => void):
   add(
     'doctor',
     'check connections, workers, permissions and retention',
-    [namespace(), format(), config(), ...kubernetes(), ...temporal()],
+    [flags.namespace(), flags.format(), flags.config(), ...flags.kubernetes(), ...flags.temporal()],
     async () => (await import('./commands/doctor.js')).doctor,
   );
 
-  addCodecCommands(add);
+  add(
+    'codec-server',
+    "encrypt and decrypt payloads for Temporal's CLI and web UI",
+    [
+      flags.keyFile(),
+      new Option('--port <number>', 'the port').argParser(flags.port).default(8081),
+      new Option('--host <address>', 'listen here; any but loopback needs a token').default('127.0.0.1'),
+      new Option('--origin <url>', 'a web UI that may call it; may be repeated').argParser(flags.origins),
+      new Option('--token-file <file>', 'demand this bearer token').env('ROLLWARD_CODEC_TOKEN_FILE'),
+      new Option('--max-body <MiB>', 'the largest request').argParser(flags.mebibytes).default(16),
+    ],
+    async () => (await import('./commands/codec-server.js')).codecServer,
+  );
 
   return program;
 }

@@ -1,24 +1,24 @@
 import type { Client } from '@temporalio/client';
-import { isRunning } from '../temporal/await-result.js';
 import { invalidInput } from '../model/findings.js';
 import { isPipelineTarget, namespaceFor, targetIn } from '../model/target.js';
 import { isOurs, OUR_RUNS, PLAN_ID_PREFIX, taskQueueOf, usualId, WORKFLOW_TYPES } from '../model/workflow-contract.js';
-import type { ClientOptions } from '../cli/options.js';
-import { type Output, placeOf } from '../cli/views/output.js';
-import { describe, memoOf, type RunInfo } from '../temporal/connection.js';
+import { isRunning } from '../temporal/await-result.js';
+import { describe, memoOf, type RunInfo, type RunRef } from '../temporal/runs.js';
+import { placeOf } from './shared/wording.js';
 
-export interface RunRef {
-  workflowId: string;
-  runId: string;
+/** Where a TARGET is looked for. */
+export interface Scope {
+  cluster: string;
+  namespace?: string;
 }
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
-/** Finds the run that a REF means, from ids and memos alone, so with no worker. */
-export async function findRun(client: Client, options: ClientOptions, output: Output, ref: string): Promise<RunRef> {
-  const { cluster } = options;
+/** Finds the run that a REF means, and says where it runs. It reads only ids and memos, so it needs no worker. */
+export async function findRun(client: Client, ref: string, scope: Scope): Promise<RunRef & Scope> {
+  const { cluster } = scope;
   const target = targetIn(ref);
-  const namespace = namespaceFor(target, options.namespace);
+  const namespace = namespaceFor(target, scope.namespace);
   const run = (target ? await byTarget(client, cluster, namespace, target) : undefined) ?? (await byId(client, ref));
   if (!run) {
     throw invalidInput(
@@ -30,8 +30,7 @@ export async function findRun(client: Client, options: ClientOptions, output: Ou
   }
   const memo = memoOf(run);
   const itsNamespace = memo?.namespace ?? (run.type === 'pipeline' ? undefined : namespace);
-  output.say(`Cluster ${placeOf(memo?.cluster ?? cluster, itsNamespace)}, workflow ${run.workflowId}`);
-  return { workflowId: run.workflowId, runId: run.runId };
+  return { workflowId: run.workflowId, runId: run.runId, cluster: memo?.cluster ?? cluster, namespace: itsNamespace };
 }
 
 async function byId(client: Client, id: string): Promise<RunInfo | undefined> {
@@ -54,7 +53,7 @@ async function byTarget(
     if (memo?.cluster !== cluster || run.workflowId.startsWith(PLAN_ID_PREFIX)) return false;
     return [undefined, memo.namespace].includes(namespace) && memo.targets.includes(target);
   };
-  // Lists trail the truth by a moment, so the usual id is asked for directly, and so is each run that is listed.
+  // Temporal's lists lag by a moment, so the usual ids are described directly, and so is each open run that is listed.
   const named = await Promise.all(
     WORKFLOW_TYPES.map((type) => describe(client, usualId(type, cluster, namespace ?? null, target))),
   );
@@ -62,7 +61,8 @@ async function byTarget(
     .filter((run) => run !== undefined)
     .filter((run) => run.type !== 'pipeline' || concerns(run))
     .sort((a, b) => b.startTime.getTime() - a.startTime.getTime());
-  // An abort must work while lists are down. A run that replaces this one ends it within moments.
+  // The lock's owner is returned without a list, so that an abort works while Temporal's visibility store is down.
+  // If another run is replacing this one, it ends this one within moments.
   if (usual && isRunning(usual) && memoOf(usual)?.owner && concerns(usual)) return usual;
   // Another cluster's runs may be under keys that this caller does not have.
   const here = `${OUR_RUNS} AND TaskQueue = '${taskQueueOf(cluster)}'`;

@@ -1,34 +1,36 @@
-import { type Client, isGrpcServiceError } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import type { Documented } from '../audit/archive/writer.js';
-import { earlierRunId, laterRunId } from '../audit/chain.js';
+import { earlierRunId, laterRunId, taskQueueIn } from '../audit/chain.js';
 import type { HistoryEvent, RunHistory } from '../audit/history.js';
 import { maskRuns } from '../audit/mask.js';
 import { recordOf } from '../audit/record.js';
+import type { AuditRecord } from '../model/audit.js';
+import { invalidInput } from '../model/findings.js';
+import { isOurQueue } from '../model/workflow-contract.js';
 import { decryptEvents } from '../temporal/codec/decrypt-events.js';
-import type { RunRef } from './find.js';
+import { hasGrpcCode, keysOf, PAGE_TIMEOUT_MS, withDeadline } from '../temporal/connection.js';
+import type { RunRef } from '../temporal/runs.js';
 import { eventToJson } from './shared/history-json.js';
-import { PAGE_PATIENCE_MS } from './list.js';
-import { GRPC_NOT_FOUND, keysOf, promptly } from '../temporal/connection.js';
 
 /** How many histories are fetched, and so held in memory, at once. */
-const BATCH_SIZE = 25;
+export const FETCHED_AT_ONCE = 25;
 
-export function inBatches<T>(items: T[]): T[][] {
-  return Array.from({ length: Math.ceil(items.length / BATCH_SIZE) }, (_, index) =>
-    items.slice(index * BATCH_SIZE, (index + 1) * BATCH_SIZE),
-  );
+/** The audit record of the run that `ref` was found to mean. */
+export async function recordFor(client: Client, run: RunRef, ref: string): Promise<AuditRecord> {
+  const found = await fetchRecord(client, run);
+  if (found?.runs.every((history) => isOurQueue(taskQueueIn(history)))) return found.record;
+  throw invalidInput(`Temporal has no history of a rollout for ${ref}.`, 'If it was exported, use --from DIR.');
 }
 
 /**
- * Leaves out a run that has expired since it was listed. Masked here, at the one way in, so that a live record and an
- * archived one are made from the same events.
+ * Gives nothing for a run that has expired since it was listed. Every history comes in here and is masked here, so that
+ * a live record and an archived one are made from the same events.
  */
-export async function fetchRecords(client: Client, refs: RunRef[]): Promise<Documented[]> {
-  const chains = await Promise.all(refs.map((ref) => fetchChain(client, ref)));
-  return chains
-    .filter((runs) => runs.length > 0)
-    .map(maskRuns)
-    .map((runs) => ({ record: recordOf(runs), runs }));
+export async function fetchRecord(client: Client, ref: RunRef): Promise<Documented | undefined> {
+  const chain = await fetchChain(client, ref);
+  if (chain.length === 0) return undefined;
+  const runs = maskRuns(chain);
+  return { record: recordOf(runs), runs };
 }
 
 /** The run, with those that it continued from and as, oldest first, as far as Temporal still has them. */
@@ -49,15 +51,15 @@ async function fetchRun(client: Client, execution: RunRef): Promise<RunHistory |
     do {
       const request = { namespace: client.options.namespace, execution, nextPageToken };
       const fetchPage = () => client.workflowService.getWorkflowExecutionHistory(request);
-      const page = await promptly(client, fetchPage, PAGE_PATIENCE_MS);
+      const page = await withDeadline(client, fetchPage, PAGE_TIMEOUT_MS);
       const fetched = (page.history?.events ?? []).map(eventToJson);
-      // Without its key this throws. Masking would withhold the payloads, and an archive keep them so for good.
+      // This throws if a key is missing. Otherwise masking would drop the payloads, and an archive lose them for good.
       decryptEvents(fetched, keysOf(client));
       events.push(...fetched);
       nextPageToken = page.nextPageToken;
     } while (nextPageToken.length > 0);
   } catch (thrown) {
-    if (isGrpcServiceError(thrown) && (thrown.code as number) === GRPC_NOT_FOUND) return undefined;
+    if (hasGrpcCode(thrown, 'NOT_FOUND')) return undefined;
     throw thrown;
   }
   return events.length > 0 ? { ...execution, events } : undefined;

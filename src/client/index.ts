@@ -7,24 +7,29 @@
  *     await rollward.close();
  */
 import type { Client } from '@temporalio/client';
-import { awaitResult } from '../temporal/await-result.js';
-import { defaultActor } from './shared/actor.js';
-import { launch, type Work } from './start.js';
-import { RunReader } from './shared/run-reader.js';
-import { signalRun } from '../cli/commands/steer.js';
-import { connect, keysOf } from '../temporal/connection.js';
+import type { Filter, Selection } from '../audit/filter.js';
 import { readRequest } from '../manifests/read-request.js';
+import type { AuditRecord } from '../model/audit.js';
+import type { Finding } from '../model/findings.js';
 import { isObject, omit } from '../model/json.js';
 import type { Result, Status } from '../model/result.js';
 import { parseSchedulerRequest } from '../model/scheduler-request.js';
-import { formatTarget } from '../model/target.js';
 import { DEFAULT_CLUSTER, type Sender } from '../model/workflow-contract.js';
 import { checkCorrection } from '../pipeline/correction.js';
 import { readPipeline } from '../pipeline/read.js';
+import { awaitResult } from '../temporal/await-result.js';
+import { connect, keysOf } from '../temporal/connection.js';
+import { findRun } from './find.js';
 import type { PipelineInput, RolloutInput, SchedulerUpgradeInput } from './inputs.js';
+import { checkRetention, listRecords } from './list.js';
+import { checkListing, resolveFilter } from './shared/filter.js';
+import { RunReader } from './shared/run-reader.js';
+import { pipelineWork, rolloutWork, schedulerUpgradeWork, type Work } from './shared/work.js';
+import { launch } from './start.js';
+import { signalRun } from './steer.js';
 
 export { type Finding, Problem } from '../model/findings.js';
-export type { PipelineInput, Result, RolloutInput, SchedulerUpgradeInput, Status };
+export type { AuditRecord, PipelineInput, Result, RolloutInput, SchedulerUpgradeInput, Status };
 
 /** Left out, each is taken from the environment, as by the `rollward` command. */
 export interface ConnectOptions {
@@ -39,6 +44,26 @@ export interface ConnectOptions {
 export interface StartOptions {
   /** The workflow id, and an idempotency key. */
   id?: string;
+}
+
+export interface FindOptions {
+  /** Where a TARGET is looked for. Left out, it is `default` for a workload, and any namespace for a pipeline. */
+  namespace?: string;
+}
+
+/** The filters of `rollward history`. Every one that is given must hold. `outcomes: ['running']` keeps the open runs. */
+export interface ListFilter extends Omit<Filter, 'labels' | 'since' | 'until'> {
+  labels?: Record<string, string>;
+  /** Bounds on the start, both included. */
+  since?: Date;
+  until?: Date;
+  /** Only the newest so many. */
+  limit?: number;
+}
+
+export interface Listing extends Selection {
+  /** A warning if the period reaches back further than Temporal's retention. */
+  findings: Finding[];
 }
 
 export interface Signals {
@@ -62,65 +87,73 @@ export interface Run {
 /** Bad input, and a Temporal server or a worker that is not there, reject with a `Problem`. */
 export class Rollward {
   readonly #client: Client;
+  /** Absent if neither the options nor the environment name one. */
+  readonly #namedCluster: string | undefined;
   readonly #cluster: string;
 
-  private constructor(client: Client, cluster: string) {
+  private constructor(client: Client, cluster: string | undefined) {
     this.#client = client;
-    this.#cluster = cluster;
+    this.#namedCluster = cluster;
+    this.#cluster = cluster ?? DEFAULT_CLUSTER;
   }
 
   static async connect(options: ConnectOptions = {}): Promise<Rollward> {
-    const cluster = options.cluster ?? process.env.ROLLWARD_CLUSTER ?? DEFAULT_CLUSTER;
-    return new Rollward(await connect(options), cluster);
+    return new Rollward(await connect(options), options.cluster ?? process.env.ROLLWARD_CLUSTER);
   }
 
   async rollout(input: RolloutInput, options: StartOptions = {}): Promise<Run> {
-    const { namespace, target, digest } = readRequest(input).request;
-    return this.#start({ type: 'rollout', input, namespace, target: formatTarget(target), digest }, options);
+    return this.#start(rolloutWork(input, readRequest(input).request), options);
   }
 
   async schedulerUpgrade(input: SchedulerUpgradeInput, options: StartOptions = {}): Promise<Run> {
-    const { namespace, target, digest } = parseSchedulerRequest(input);
-    return this.#start(
-      { type: 'schedulerUpgrade', input, namespace, target: target ? formatTarget(target) : null, digest },
-      options,
-    );
+    return this.#start(schedulerUpgradeWork(input, parseSchedulerRequest(input)), options);
   }
 
   async pipeline(input: PipelineInput, options: StartOptions = {}): Promise<Run> {
-    const { name, digest } = readPipeline(input, this.#cluster, undefined, keysOf(this.#client).encrypts);
-    return this.#start(
-      { type: 'pipeline', input, namespace: input.namespace ?? null, target: `pipeline/${name}`, digest },
-      options,
-    );
+    const pipeline = readPipeline(input, this.#cluster, undefined, keysOf(this.#client).encrypts);
+    return this.#start(pipelineWork(input, pipeline), options);
+  }
+
+  /** The run that a command's REF means: a TARGET such as `deployment/web`, a workflow id or a run id. */
+  async find(ref: string, { namespace }: FindOptions = {}): Promise<Run> {
+    const found = await findRun(this.#client, ref, { cluster: this.#cluster, namespace });
+    return runOf(new RunReader(this.#client, found));
+  }
+
+  /** The audit records that `rollward history` selects, newest first. It needs no worker. */
+  async list({ limit, ...given }: ListFilter = {}): Promise<Listing> {
+    const [since, until] = [given.since?.getTime(), given.until?.getTime()];
+    const labels = Object.entries(given.labels ?? {});
+    const filter = resolveFilter({ ...given, cluster: given.cluster ?? this.#namedCluster, labels, since, until });
+    checkListing(filter, limit);
+    const earliest = since ?? until;
+    const findings = earliest === undefined ? [] : await checkRetention(this.#client, earliest);
+    return { ...(await listRecords(this.#client, filter, limit)), findings };
   }
 
   close(): Promise<void> {
     return this.#client.connection.close();
   }
 
-  async #start(work: Omit<Work, 'title'>, { id }: StartOptions): Promise<Run> {
-    const client = this.#client;
-    const input = { actor: defaultActor(), ...work.input };
-    const ref = await launch(client, {
-      ...work,
-      input,
-      title: work.target ?? 'a scheduler',
-      cluster: this.#cluster,
-      id,
-    });
-    const reader = new RunReader(client, ref);
-    return {
-      id: ref.workflowId,
-      // A run that was ended from outside has no result, and the reader says so in its place.
-      result: async () =>
-        (await awaitResult(client, { workflowId: ref.workflowId, firstRunId: ref.runId })) ?? reader.read(),
-      status: () => reader.read(),
-      signal: async (name, payload) => {
-        if (payload && 'with' in payload && isObject(payload.with))
-          checkCorrection(payload.with, keysOf(client).encrypts);
-        await signalRun(client, reader, name, payload ?? {}, omit(payload, 'actor', 'reason'));
-      },
-    };
+  async #start(work: Work, { id }: StartOptions): Promise<Run> {
+    const { workflowId, runId } = await launch(this.#client, { ...work, cluster: this.#cluster, id });
+    const run = runOf(new RunReader(this.#client, { workflowId, runId }));
+    // `awaitResult` finds the workflow even after retention has deleted its first run. A run that was terminated has
+    // no result of its own, and the status says so in its place.
+    const recorded = (): Promise<Result | undefined> => awaitResult(this.#client, { workflowId, firstRunId: runId });
+    return { ...run, result: async () => (await recorded()) ?? run.status() };
   }
+}
+
+function runOf(reader: RunReader): Run {
+  return {
+    id: reader.ref.workflowId,
+    result: () => reader.result(),
+    status: () => reader.read(),
+    signal: async (name, payload) => {
+      if (payload && 'with' in payload && isObject(payload.with))
+        checkCorrection(payload.with, keysOf(reader.client).encrypts);
+      await signalRun(reader, name, payload ?? {}, omit(payload, 'actor', 'reason'));
+    },
+  };
 }

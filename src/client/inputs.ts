@@ -7,7 +7,7 @@ import { pipelineSchema } from '../pipeline/schema.js';
 const stage = pipelineSchema.shape.stages.element;
 const placement = stage.shape.clusters.unwrap().element;
 
-/** A pipeline's own schema leaves its stages' inputs to their readers. For types and editors, they are spelt out. */
+/** `pipelineSchema` does not describe a stage's input, which is checked separately. Types and editors need it. */
 const spelledOut = stage.extend({
   clusters: z.array(z.union([z.string(), placement])).optional(),
   rollout: inputSchema.optional(),

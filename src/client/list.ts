@@ -1,22 +1,59 @@
-import { type Client, isGrpcServiceError, type RawWorkflowExecutionInfo } from '@temporalio/client';
+import type { Client, RawWorkflowExecutionInfo } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
-import type { Filter } from '../audit/filter.js';
-import { candidates, type ListedRun, queryFor } from '../audit/listing.js';
-import type { Keyring } from '../temporal/codec/keyring.js';
+import pLimit from 'p-limit';
+import { type Filter, matches, select, type Selection, startOf } from '../audit/filter.js';
+import { candidates, type ListedRun, queryFor, START_SLACK_MS } from '../audit/listing.js';
+import type { AuditRecord } from '../model/audit.js';
+import { formatDuration } from '../model/duration.js';
+import { type Finding, warning } from '../model/findings.js';
 import { MEMO_KEY } from '../model/workflow-contract.js';
-import { keysOf, promptly } from '../temporal/connection.js';
+import type { Keyring } from '../temporal/codec/keyring.js';
+import { hasGrpcCode, keysOf, PAGE_TIMEOUT_MS, retentionOf, withDeadline } from '../temporal/connection.js';
+import { FETCHED_AT_ONCE, fetchRecord } from './history.js';
 
-export const PAGE_PATIENCE_MS = 30_000;
 const PAGE_SIZE = 1000;
-const GRPC_INVALID_ARGUMENT = 3;
 /** By `WorkflowExecutionStatus`: running, continued as new, paused. */
 const STATES: Record<number, ListedRun['state']> = { 1: 'open', 6: 'continued', 8: 'open' };
 
+/** The records that match. Histories are fetched newest first, until no other can be among the first `limit`. */
+export async function listRecords(client: Client, filter: Filter, limit = Infinity): Promise<Selection> {
+  // By the last run's id, since a workflow that continued as new during the listing is reached twice.
+  const found = new Map<string, AuditRecord>();
+  // A record starts no later than its last run, which is the one that is listed.
+  const newerThan = ({ start }: ListedRun): number =>
+    [...found.values()].filter((record) => startOf(record) > start + START_SLACK_MS).length;
+  const pool = pLimit(FETCHED_AT_ONCE);
+  let enough = false;
+  await pool
+    .map(await listCandidates(client, filter), async (run) => {
+      enough ||= found.size > limit && newerThan(run) >= limit;
+      const fetched = enough ? undefined : await fetchRecord(client, run);
+      if (fetched && matches(fetched.record, filter)) found.set(fetched.record.runId, fetched.record);
+    })
+    .finally(pool.clearQueue);
+  return select([...found.values()], filter, limit);
+}
+
+/** A warning if Temporal may have forgotten runs from as long ago as `earliest`. */
+export async function checkRetention(client: Client, earliest: number): Promise<Finding[]> {
+  const retentionMs = await retentionOf(client);
+  const horizon = Date.now() - retentionMs;
+  // `--since 30d` was reckoned a moment ago, and is within a retention of 30d.
+  if (retentionMs === 0 || earliest >= horizon - 60_000) return [];
+  return [
+    warning(
+      'ShortRetention',
+      `Temporal's retention is ${formatDuration(retentionMs)}, which is shorter than the period asked for: rollouts that ended before ${new Date(horizon).toISOString()} may be missing.`,
+      'Keep an archive with "rollward history export --to DIR", and read it with --from DIR.',
+    ),
+  ];
+}
+
 /** The last run of each rollout that may match, newest first. It fetches no history. */
 export async function listCandidates(client: Client, filter: Filter, pageSize = PAGE_SIZE): Promise<ListedRun[]> {
-  // The query is how to learn whether the attributes are registered: listing them takes an operator's rights.
+  // Only an operator may ask which search attributes are registered, so the query is simply tried with them first.
   const listed = await listAll(client, queryFor(filter, true), pageSize).catch((thrown: unknown) => {
-    if (!isGrpcServiceError(thrown) || (thrown.code as number) !== GRPC_INVALID_ARGUMENT) throw thrown;
+    if (!hasGrpcCode(thrown, 'INVALID_ARGUMENT')) throw thrown;
     return listAll(client, queryFor(filter, false), pageSize);
   });
   return candidates(listed, filter);
@@ -28,7 +65,11 @@ async function listAll(client: Client, query: string, pageSize: number): Promise
   let nextPageToken: Uint8Array | undefined;
   do {
     const request = { namespace: client.options.namespace, query, pageSize, nextPageToken };
-    const page = await promptly(client, () => client.workflowService.listWorkflowExecutions(request), PAGE_PATIENCE_MS);
+    const page = await withDeadline(
+      client,
+      () => client.workflowService.listWorkflowExecutions(request),
+      PAGE_TIMEOUT_MS,
+    );
     for (const run of page.executions.map((raw) => listedRun(raw, keysOf(client)))) runs.set(run.runId, run);
     nextPageToken = page.nextPageToken;
   } while (nextPageToken.length > 0);

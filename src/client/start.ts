@@ -1,31 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Client,
-  isGrpcServiceError,
   WorkflowExecutionAlreadyStartedError,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
-import { isRunning, resultOfRun } from '../temporal/await-result.js';
 import { invalidInput, Problem, warning } from '../model/findings.js';
 import { isObject, valueAt } from '../model/json.js';
 import { EXIT, exitCode } from '../model/result.js';
-import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId, type WorkflowType } from '../model/workflow-contract.js';
-import type { RunRef } from './find.js';
+import { type Memo, MEMO_KEY, newMemo, taskQueueOf, usualId } from '../model/workflow-contract.js';
+import { isRunning, resultOfRun } from '../temporal/await-result.js';
+import { hasGrpcCode, keysOf, withDeadline } from '../temporal/connection.js';
+import { lastPoll, noWorker } from '../temporal/pollers.js';
+import { describe, memoOf, type RunRef } from '../temporal/runs.js';
+import { defaultActor } from './shared/actor.js';
 import { checkMayStart } from './shared/encryption-guard.js';
 import { isHeldPipeline, retryHeld } from './shared/held-pipeline.js';
-import { describe, keysOf, lastPoll, memoOf, noWorker, promptly } from '../temporal/connection.js';
 import { lastTaskOf } from './shared/last-task.js';
-
-export interface Work {
-  type: WorkflowType;
-  input: object;
-  /** A pipeline may have none. */
-  namespace: string | null;
-  /** A scheduler may be named by its pods' labels instead. */
-  target: string | null;
-  digest: string;
-  title: string;
-}
+import type { Work } from './shared/work.js';
 
 export interface Launch extends Work {
   cluster: string;
@@ -33,7 +24,7 @@ export interface Launch extends Work {
   again?: boolean;
 }
 
-interface Order extends Launch {
+interface KeyedLaunch extends Launch {
   /** Every digest under which the same request may have been stored. */
   digests: string[];
 }
@@ -53,31 +44,30 @@ export class StartInDoubt extends Problem {
   }
 }
 
-/** gRPC's DEADLINE_EXCEEDED and UNAVAILABLE. */
-const UNANSWERED = [4, 14];
-
 function isUnanswered(thrown: unknown): boolean {
   const causes = [thrown, (thrown as Error | undefined)?.cause];
-  return causes.some((cause) => isGrpcServiceError(cause) && UNANSWERED.includes(cause.code));
+  return causes.some((cause) => hasGrpcCode(cause, 'DEADLINE_EXCEEDED') || hasGrpcCode(cause, 'UNAVAILABLE'));
 }
 
-/** A kill just after a write costs this timeout, which is 10 s by default. */
+/** A worker that dies during a workflow task delays the run by this long. Temporal's default is 10 s. */
 const WORKFLOW_TASK_TIMEOUT = '2s';
-const WORKER_PATIENCE_MS = 5000;
+const PICK_UP_TIMEOUT_MS = 5000;
 /** The run's start, and a task that was scheduled, started and failed. */
 const FIRST_TASK_EVENTS = 4;
 
-/** Starts the rollout, or finds the run that already stands for the same request. */
+/** Starts the workflow, or finds the run that already stands for the same request. */
 export async function launch(client: Client, asked: Launch): Promise<Launched> {
+  const { id } = asked;
   // A pipeline's digest may cover a Secret's values. An earlier run may have it under an earlier key, or none.
   const keyed = asked.type === 'pipeline' ? keysOf(client).keyed(asked.digest) : [];
-  const order = { ...asked, digest: keyed[0] ?? asked.digest, digests: [...keyed, asked.digest] };
+  const input = { actor: defaultActor(), ...asked.input };
+  const keyedLaunch = { ...asked, input, digest: keyed[0] ?? asked.digest, digests: [...keyed, asked.digest] };
   for (;;) {
     const choice =
-      order.id === undefined ? await chooseByTarget(client, order) : await chooseByKey(client, order, order.id);
+      id === undefined ? await chooseByTarget(client, keyedLaunch) : await chooseByKey(client, keyedLaunch, id);
     if (typeof choice !== 'string') return choice;
     try {
-      return await startAs(client, order, choice);
+      return await startAs(client, keyedLaunch, choice);
     } catch (thrown) {
       if (!(thrown instanceof WorkflowExecutionAlreadyStartedError)) throw thrown;
     }
@@ -88,9 +78,10 @@ function refOf({ workflowId, runId }: WorkflowExecutionDescription, how: Launche
   return { workflowId, runId, how };
 }
 
+/** The open run of the same request, or else a free workflow id. */
 async function chooseByTarget(
   client: Client,
-  { type, cluster, namespace, target, digest, digests }: Order,
+  { type, cluster, namespace, target, digest, digests }: KeyedLaunch,
 ): Promise<Launched | string> {
   const usual = usualId(type, cluster, namespace, target ?? 'pods');
   // A held pipeline keeps its id until its successor has started.
@@ -107,9 +98,10 @@ async function chooseByTarget(
   return free;
 }
 
+/** For an id that the caller chose: the run that has it, or else the id, to start a run under. */
 async function chooseByKey(
   client: Client,
-  { cluster, digests, again, input }: Order,
+  { cluster, digests, again, input }: KeyedLaunch,
   id: string,
 ): Promise<Launched | string> {
   const run = await describe(client, id);
@@ -119,20 +111,20 @@ async function chooseByKey(
     throw invalidInput(`--id: ${id} already stands for another request.`, 'Use a new id for a new request.');
   }
   if (isRunning(run)) return retryHeld(client, run, input).then(() => refOf(run, 'attached'));
-  const result = await promptly(client, () => resultOfRun(client, run));
-  // These say nothing about the request itself, and a later try may well succeed.
-  const passing: number[] = [EXIT.busy, EXIT.unreachable, EXIT.stillRunning];
-  return again || !result || passing.includes(exitCode(result)) ? id : refOf(run, 'recorded');
+  const result = await withDeadline(client, () => resultOfRun(client, run));
+  // These exit codes say nothing about the request itself, and a later try may well succeed.
+  const transient: number[] = [EXIT.busy, EXIT.unreachable, EXIT.stillRunning];
+  return again || !result || transient.includes(exitCode(result)) ? id : refOf(run, 'recorded');
 }
 
-/** Those that a pipeline's stages name. Its input has been checked. */
+/** The clusters that a pipeline's stages name. The input has been checked. */
 function clustersIn(input: object): string[] {
   const stages = (valueAt(input, ['stages']) ?? []) as { clusters?: unknown[] | null }[];
   return stages.flatMap(({ clusters }) => clusters ?? []).map((place) => String(isObject(place) ? place.name : place));
 }
 
-async function startAs(client: Client, order: Launch, workflowId: string): Promise<Launched> {
-  const { type, cluster, input, namespace, target, digest, title } = order;
+async function startAs(client: Client, asked: Launch, workflowId: string): Promise<Launched> {
+  const { type, cluster, input, namespace, target, digest, title } = asked;
   // A worker that has only just started takes a moment to show.
   const deadline = Date.now() + 3000;
   while ((await lastPoll(client, cluster)) === undefined) {
@@ -141,7 +133,7 @@ async function startAs(client: Client, order: Launch, workflowId: string): Promi
   }
   await checkMayStart(client, [cluster, ...clustersIn(input)]);
   const memo: Memo = { ...newMemo(type, cluster), namespace, target, targets: target ? [target] : [], digest };
-  const { firstExecutionRunId: runId } = await promptly(client, () =>
+  const { firstExecutionRunId: runId } = await withDeadline(client, () =>
     client.workflow.start(type, {
       workflowId,
       taskQueue: taskQueueOf(cluster),
@@ -157,7 +149,7 @@ async function startAs(client: Client, order: Launch, workflowId: string): Promi
     await awaitPickUp(client, cluster, { workflowId, runId });
     if (keysOf(client).encrypts) await awaitDecryption(client, { workflowId, runId });
   } catch (thrown) {
-    // It has started, and must not be reported as refused.
+    // The run has started, so an outage now must not be reported as a refusal.
     if (!isUnanswered(thrown)) throw thrown;
   }
   return { workflowId, runId, how: 'started' };
@@ -168,7 +160,7 @@ async function startAs(client: Client, order: Launch, workflowId: string): Promi
  * nobody takes is withdrawn: otherwise it would surprise everyone whenever a worker next starts.
  */
 async function awaitPickUp(client: Client, cluster: string, { workflowId, runId }: RunRef): Promise<void> {
-  for (const deadline = Date.now() + WORKER_PATIENCE_MS; ; await sleep(50)) {
+  for (const deadline = Date.now() + PICK_UP_TIMEOUT_MS; ; await sleep(50)) {
     const run = await describe(client, workflowId, runId);
     if (!run || run.historyLength > 2 || run.raw.pendingWorkflowTask?.startedTime) return;
     if (Date.now() < deadline) continue;
@@ -179,9 +171,9 @@ async function awaitPickUp(client: Client, cluster: string, { workflowId, runId 
   }
 }
 
-/** A worker that lacks the key takes the run and fails its first task. Another is given time to do better. */
+/** A worker that lacks the key takes the run and fails its first task. A worker that has the key gets time to take over. */
 async function awaitDecryption(client: Client, ref: RunRef): Promise<void> {
-  for (const deadline = Date.now() + WORKER_PATIENCE_MS; ; await sleep(100)) {
+  for (const deadline = Date.now() + PICK_UP_TIMEOUT_MS; ; await sleep(100)) {
     const { done, fault } = await lastTaskOf(client, ref);
     if (done) return;
     if (Date.now() < deadline) continue;
@@ -193,8 +185,10 @@ async function awaitDecryption(client: Client, ref: RunRef): Promise<void> {
 }
 
 async function withdraw(client: Client, { workflowId, runId }: RunRef): Promise<void> {
-  await promptly(client, () => client.workflow.getHandle(workflowId, runId).terminate('No worker took this rollout.'));
+  await withDeadline(client, () =>
+    client.workflow.getHandle(workflowId, runId).terminate('No worker took this rollout.'),
+  );
   const withdrawal = { namespace: client.options.namespace, workflowExecution: { workflowId, runId } };
   // Deleting takes more rights than starting. Without them the run just stays, as terminated.
-  await promptly(client, () => client.workflowService.deleteWorkflowExecution(withdrawal)).catch(() => undefined);
+  await withDeadline(client, () => client.workflowService.deleteWorkflowExecution(withdrawal)).catch(() => undefined);
 }

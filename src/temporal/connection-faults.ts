@@ -9,7 +9,7 @@ const UNKNOWN_CA = /^UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)|SELF_SIGNED|^CERT_SIGNAT
 const NOT_TLS = /WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/;
 const OUT_OF_DATE = /^CERT_(HAS_EXPIRED|NOT_YET_VALID)/;
 const CERTIFICATE_ALERT = /ALERT_(\w*CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE|DECRYPT_ERROR)/;
-/** The worker's connection gives a status as text alone. */
+/** Matched as text, because the worker's native connection gives no gRPC status code. */
 const DENIED = /UNAUTHENTICATED|PERMISSION_?DENIED|valid authentication credentials|does not have permission/i;
 
 /** Why a connection failed, as exactly as that can be told. */

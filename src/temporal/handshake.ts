@@ -10,7 +10,7 @@ export interface Handshake {
   end: 'ready' | 'silent' | 'closed' | NodeJS.ErrnoException;
 }
 
-const PATIENCE_MS = 1500;
+const TIMEOUT_MS = 1500;
 
 /** Tries TLS by itself, because gRPC hides why a connection failed. It sends no request and no API key. */
 export function tryHandshake({ address, tls }: TemporalSettings['connection']): Promise<Handshake> {
@@ -38,7 +38,7 @@ export function tryHandshake({ address, tls }: TemporalSettings['connection']): 
       session.destroy();
       socket.destroy();
     };
-    const timer = setTimeout(finish, PATIENCE_MS, 'silent');
+    const timer = setTimeout(finish, TIMEOUT_MS, 'silent');
     socket.on('secureConnect', () => (secured = true)).on('error', finish);
     // Under TLS 1.3 a server judges the client's certificate only after the client has finished.
     session.on('remoteSettings', () => finish('ready'));

@@ -1,8 +1,8 @@
 import { type ClientConnectConfig, loadClientConfigProfile, toClientOptions } from '@temporalio/envconfig';
-import { type KeyOptions, readKeyring } from './codec/key-file.js';
-import type { Keyring } from './codec/keyring.js';
 import { invalidInput, type Problem, problem } from '../model/findings.js';
 import { messageOf } from '../model/wording.js';
+import { type KeyOptions, readKeyring } from './codec/key-file.js';
+import type { Keyring } from './codec/keyring.js';
 import { checkCredentials } from './credentials.js';
 
 export interface TemporalOptions extends KeyOptions {

@@ -3,13 +3,12 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import getPort from 'get-port';
 import { expect } from 'vitest';
-import { listCandidates } from '../../src/client/list.js';
-import { selectLive } from '../../src/cli/live-records.js';
-import { connect } from '../../src/temporal/connection.js';
 import { Rollward } from '../../src/client/index.js';
+import { listCandidates, listRecords } from '../../src/client/list.js';
 import { readPipeline } from '../../src/pipeline/read.js';
 import { ROLLWARD } from '../../src/sandbox/command.js';
 import { OUTPUT } from '../../src/sandbox/container-run.js';
+import { connect } from '../../src/temporal/connection.js';
 import { eventually } from '../support/eventually.js';
 import { run } from '../support/programs.js';
 import { V2 } from '../support/workloads.js';
@@ -244,7 +243,7 @@ test('a rollout outlasts a worker with the wrong key, and a rotation', async ({ 
     'old',
     'new',
   ]);
-  const { records } = await selectLive(world.client, {});
+  const { records } = await listRecords(world.client, {});
   expect(
     records.filter(({ id }) => id !== 'withdrawn').map(({ outcome, incomplete }) => [outcome, incomplete]),
   ).toEqual([

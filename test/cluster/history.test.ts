@@ -5,14 +5,13 @@ import { Client, Connection } from '@temporalio/client';
 import { RawValue } from '@temporalio/common';
 import { expect, vi } from 'vitest';
 import { MASK } from '../../src/audit/mask.js';
-import { exportTo } from '../../src/cli/commands/history/export.js';
-import { listCandidates } from '../../src/client/list.js';
-import { checkReach, selectLive } from '../../src/cli/live-records.js';
+import { findRecord } from '../../src/cli/commands/report.js';
 import { Output } from '../../src/cli/views/output.js';
-import { findRecord } from '../../src/cli/records.js';
-import { describe } from '../../src/temporal/connection.js';
+import { exportTo } from '../../src/client/export.js';
+import { checkRetention, listCandidates, listRecords } from '../../src/client/list.js';
 import { MEMO_KEY } from '../../src/model/workflow-contract.js';
 import { ROLLWARD } from '../../src/sandbox/command.js';
+import { describe } from '../../src/temporal/runs.js';
 import { eventually } from '../support/eventually.js';
 import { run } from '../support/programs.js';
 import { resetterOf } from '../support/reset.js';
@@ -83,7 +82,7 @@ test('the archive gives the same records once Temporal has lost them, and holds 
     90_000,
     1000,
   );
-  expect((await selectLive(client, { namespace, target })).records).toEqual(live.slice(0, 2));
+  expect((await listRecords(client, { namespace, target })).records).toEqual(live.slice(0, 2));
 
   // A profile that does not exist makes any attempt to reach Temporal fail.
   const offline = (...args: string[]) =>
@@ -123,7 +122,7 @@ test('with no worker it lists its own runs only, and marks one that it cannot de
   await untilListed(client, {}, 3);
 
   const list = async (filter: object, limit?: number) => {
-    const { records } = await selectLive(client, filter, limit);
+    const { records } = await listRecords(client, filter, limit);
     return records.map(({ id, outcome, incomplete }) => `${id} ${outcome}${incomplete ? ' marked' : ''}`);
   };
   const all = ['open null', "it's terminated", 'sealed terminated marked', 'timed-out timed-out'];
@@ -132,8 +131,8 @@ test('with no worker it lists its own runs only, and marks one that it cannot de
   expect(await list({ actor: "o'hara", since: Date.now() - 600_000 })).toEqual([all[1]]);
   expect(await list({ cluster: "x' OR '1'='1" })).toEqual([]);
   expect(await listCandidates(client, {}, 2)).toHaveLength(4);
-  expect(await checkReach(client, Date.now() - 2 * 86_400_000)).toMatchObject([{ code: 'ShortRetention' }]);
-  expect(await checkReach(client, Date.now() - 86_400_000)).toEqual([]);
+  expect(await checkRetention(client, Date.now() - 2 * 86_400_000)).toMatchObject([{ code: 'ShortRetention' }]);
+  expect(await checkRetention(client, Date.now() - 86_400_000)).toEqual([]);
 
   const archive = join(servers.folder, `${world.namespace}-archive`);
   const fetching = vi.spyOn(client.workflowService, 'getWorkflowExecutionHistory');
@@ -177,7 +176,7 @@ test('runs that continued are one record, whichever of them is asked for', async
   await chain.terminate();
   await untilListed(client, {}, 1);
 
-  const { records } = await selectLive(client, {});
+  const { records } = await listRecords(client, {});
   expect(records).toMatchObject([{ id: 'later' }, { firstRunId: chain.firstExecutionRunId, outcome: 'terminated' }]);
   const archive = join(servers.folder, `${namespace}-archive`);
   expect(await exportTo(archive, client, {})).toMatchObject({ added: 1, fetched: 3 });
@@ -195,13 +194,13 @@ test('a reset run is a record of its own, with the start of the first', async ({
   const again = await reset();
   const filter = { namespace, target: 'deployment/web' };
   await untilListed(client, filter, 2);
-  const { records } = await selectLive(client, filter);
+  const { records } = await listRecords(client, filter);
   const shared = { firstRunId: runId, outcome: 'refused', startedAt: records[1]?.startedAt };
   expect(records).toMatchObject([
     { ...shared, runId: again },
     { ...shared, runId },
   ]);
-  expect((await selectLive(client, { ...filter, until: Date.parse(shared.startedAt!) })).records).toEqual(records);
+  expect((await listRecords(client, { ...filter, until: Date.parse(shared.startedAt!) })).records).toEqual(records);
 });
 
 test.for([

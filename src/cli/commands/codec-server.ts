@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
-import { type KeyOptions, readKeyring, readSecretFile } from '../../temporal/codec/key-file.js';
-import { createCodecServer } from '../../temporal/codec/server.js';
 import { invalidInput, problem } from '../../model/findings.js';
 import { EXIT } from '../../model/result.js';
 import { messageOf } from '../../model/wording.js';
-import type { Output } from '../views/output.js';
+import { type KeyOptions, readKeyring, readSecretFile } from '../../temporal/codec/key-file.js';
+import { createCodecServer } from '../../temporal/codec/server.js';
 import { interruption } from '../signals.js';
+import type { Output } from '../views/output.js';
 
 interface CodecServerOptions extends KeyOptions {
   host: string;

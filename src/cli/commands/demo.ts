@@ -10,8 +10,8 @@ import { isReady } from '../../planning/scaling/readiness.js';
 import { environmentFor, ROLLWARD, startWorkerProcess, type WorkerProcess } from '../../sandbox/command.js';
 import { startSandbox } from '../../sandbox/sandbox.js';
 import { startTemporal, type TemporalServer } from '../../sandbox/temporal-server.js';
-import type { Output } from '../views/output.js';
 import { interruption } from '../signals.js';
+import type { Output } from '../views/output.js';
 
 const EXAMPLE = fileURLToPath(new URL('../../examples/web.yaml', import.meta.url));
 
@@ -40,14 +40,14 @@ export async function demonstrate(output: Output): Promise<number> {
     await Promise.race([halfWay(), finished]);
     await worker.kill();
     heading(
-      `Killed the worker (process ${worker.process.pid ?? ''}) with SIGKILL. Ready pods: ${await census(sandbox.api)}`,
+      `Killed the worker (process ${worker.process.pid ?? ''}) with SIGKILL. Ready pods: ${await readyPodSummary(sandbox.api)}`,
     );
     await sleep(2000);
     heading('Starting another worker.');
     worker = await startWorkerProcess(env);
     await finished;
 
-    heading(`The API server reports these ready pods: ${await census(sandbox.api)}`);
+    heading(`The API server reports these ready pods: ${await readyPodSummary(sandbox.api)}`);
     output.say(
       '',
       'The sandbox now stops. Next, try:',
@@ -84,7 +84,7 @@ async function readyImages(api: KubeApi): Promise<string[]> {
   return items.filter((pod) => isReady(pod)).map((pod) => pod.spec?.containers[0]?.image ?? '');
 }
 
-async function census(api: KubeApi): Promise<string> {
+async function readyPodSummary(api: KubeApi): Promise<string> {
   const images = await readyImages(api);
   return [...new Set(images)]
     .sort()

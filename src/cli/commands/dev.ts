@@ -1,5 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
+import { shellWord } from '../../client/shared/wording.js';
 import { KubeApi } from '../../kubernetes/api.js';
 import { checkVersion, reachCluster } from '../../kubernetes/cluster-check.js';
 import { digest } from '../../model/digest.js';
@@ -11,11 +12,11 @@ import { type Sandbox, startSandbox } from '../../sandbox/sandbox.js';
 import { startTemporal, type TemporalServer } from '../../sandbox/temporal-server.js';
 import { temporalSettings } from '../../temporal/settings.js';
 import { runWorker } from '../../worker/worker.js';
-import { monitoringOf } from '../monitoring.js';
-import { type Output, shellWord } from '../views/output.js';
-import { interruption } from '../signals.js';
-import type { WorkerOptions } from './worker.js';
 import { readWorkerConfig } from '../files/worker-config.js';
+import { interruption } from '../signals.js';
+import type { Output } from '../views/output.js';
+import { monitoringOf } from './shared/monitoring.js';
+import type { WorkerOptions } from './worker.js';
 
 interface DevOptions extends WorkerOptions {
   sandbox?: boolean;

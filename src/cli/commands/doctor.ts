@@ -3,7 +3,6 @@ import { askPrometheus } from '../../activities/rollout/checks/prometheus.js';
 import { standingOf } from '../../activities/rollout/owners.js';
 import { KubeApi } from '../../kubernetes/api.js';
 import { checkVersion, missingPermissions, type Permissions, reachCluster } from '../../kubernetes/cluster-check.js';
-import { driverFor } from '../../workloads/index.js';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig.js';
 import { describeOwner, listLocks } from '../../lock/lease.js';
 import { formatDuration } from '../../model/duration.js';
@@ -11,12 +10,14 @@ import { error, type Finding, isError, Problem, warning } from '../../model/find
 import { EXIT } from '../../model/result.js';
 import { formatTarget, WORKLOAD_KINDS, type WorkloadKind } from '../../model/target.js';
 import { count, messageOf } from '../../model/wording.js';
-import { checkKeys } from '../../worker/encryption.js';
+import { connect, retentionOf } from '../../temporal/connection.js';
+import { lastPoll, noWorker } from '../../temporal/pollers.js';
 import { temporalSettings } from '../../temporal/settings.js';
+import { checkKeys } from '../../worker/encryption.js';
+import { driverFor } from '../../workloads/index.js';
+import { type ConfigOptions, readWorkerConfig } from '../files/worker-config.js';
 import type { ClientOptions } from '../options.js';
 import { findingLines, type Output } from '../views/output.js';
-import { connect, lastPoll, noWorker, retentionOf } from '../../temporal/connection.js';
-import { type ConfigOptions, readWorkerConfig } from '../files/worker-config.js';
 
 interface Check {
   name: string;

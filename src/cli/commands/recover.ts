@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { recoverRollout } from '../../activities/rollout/recover.js';
+import { defaultActor } from '../../client/shared/actor.js';
 import { KubeApi } from '../../kubernetes/api.js';
 import { ApiError } from '../../kubernetes/api-error.js';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig.js';
@@ -7,9 +8,9 @@ import { WatchCache } from '../../kubernetes/watch-cache.js';
 import { invalidInput, Problem } from '../../model/findings.js';
 import { formatTarget, parseTarget } from '../../model/target.js';
 import type { Sender } from '../../model/workflow-contract.js';
-import { defaultActor } from '../../client/shared/actor.js';
 import { durationFlag } from '../options.js';
 import type { Output } from '../views/output.js';
+import { printResult } from '../views/result.js';
 
 interface RecoverOptions extends KubeconfigOptions, Sender {
   namespace?: string;
@@ -50,7 +51,7 @@ export async function recover(options: RecoverOptions, output: Output, text: str
       reason,
       progressDeadlineMs,
     });
-    return output.result({ schemaVersion: 1, type: 'rollout', ...subject, ...conclusion });
+    return printResult(output, { schemaVersion: 1, type: 'rollout', ...subject, ...conclusion });
   } catch (thrown) {
     throw thrown instanceof ApiError ? new Problem(thrown.toFinding()) : thrown;
   }

@@ -2,13 +2,13 @@ import { open } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { maskValue } from '../../audit/mask.js';
 import { renderReport } from '../../audit/report/index.js';
+import { findArchived, readArchive } from '../../client/archive.js';
 import type { AuditRecord } from '../../model/audit.js';
 import { invalidInput } from '../../model/findings.js';
 import { EXIT } from '../../model/result.js';
 import { messageOf } from '../../model/wording.js';
 import type { ClientOptions } from '../options.js';
 import type { Output } from '../views/output.js';
-import { findRecord } from '../records.js';
 
 export async function report(
   options: ClientOptions & { from?: string; to?: string },
@@ -16,7 +16,7 @@ export async function report(
   ref: string,
 ): Promise<number> {
   const found = await findRecord(options, output, ref);
-  // An earlier release's archive kept more.
+  // An archive that an earlier release wrote may hold values that are masked today.
   const record = options.from === undefined ? found : maskValue(found);
   const page = renderReport(record);
   const file = options.to === '-' ? null : await save(options.to ?? fileNameOf(record), page);
@@ -30,6 +30,23 @@ export async function report(
   return EXIT.ok;
 }
 
+export async function findRecord(
+  options: ClientOptions & { from?: string },
+  output: Output,
+  ref: string,
+): Promise<AuditRecord> {
+  if (options.from !== undefined) {
+    const archive = readArchive(options.from);
+    output.findings(archive.findings);
+    return findArchived(archive, ref, options);
+  }
+  // Temporal's client is slow to import, and an archive does not need it.
+  const { openRun } = await import('./shared/open-run.js');
+  const { recordFor } = await import('../../client/history.js');
+  const reader = await openRun(options, output, ref);
+  return recordFor(reader.client, reader.ref, ref);
+}
+
 /** Whoever starts a run chooses its id, so only letters and digits of it reach the name. */
 function fileNameOf({ target, id, firstRunId }: AuditRecord): string {
   const words = `${(target ?? id).slice(0, 100)} ${firstRunId}`.match(/[a-z\d]+/gi) ?? [];
@@ -40,7 +57,7 @@ async function save(file: string, page: string): Promise<string> {
   try {
     const handle = await open(file, 'w', 0o600);
     try {
-      // One that was there already has kept its mode.
+      // `open` sets the mode only of a file that it creates.
       if ((await handle.stat()).isFile()) await handle.chmod(0o600);
       await handle.writeFile(page);
     } finally {

@@ -1,19 +1,16 @@
-import { formatTarget } from '../../model/target.js';
+import { rolloutWork } from '../../client/shared/work.js';
+import { requestFrom, type RequestOptions } from '../files/request.js';
 import type { Output } from '../views/output.js';
-import { type RequestOptions, requestFrom } from '../files/request.js';
 import { checkLaunchOptions, type LaunchOptions, startAndFollow } from './shared/start-run.js';
 
-export type StartOptions = LaunchOptions & RequestOptions;
+type StartOptions = LaunchOptions & RequestOptions;
 
 export async function start(options: StartOptions, output: Output, argument: string | undefined): Promise<number> {
   checkLaunchOptions(options);
   const { request, input, findings } = await requestFrom(options, argument);
-  const { namespace, digest } = request;
-  const target = formatTarget(request.target);
-  return startAndFollow(
-    options,
-    output,
-    { type: 'rollout', input: input as object, namespace, target, digest, title: target },
-    findings,
-  );
+  return startAndFollow(options, output, rolloutWork(input as object, request), findings);
+}
+
+export function undo(options: StartOptions, output: Output, target: string): Promise<number> {
+  return start({ ...options, toRevision: options.toRevision ?? '0' }, output, target);
 }

@@ -4,11 +4,11 @@ import { EXIT } from '../../model/result.js';
 import { taskQueueOf } from '../../model/workflow-contract.js';
 import { temporalSettings } from '../../temporal/settings.js';
 import { runWorker } from '../../worker/worker.js';
-import { type MonitoringOptions, monitoringOf } from '../monitoring.js';
-import type { ClientOptions } from '../options.js';
-import type { Output } from '../views/output.js';
-import { interruption } from '../signals.js';
 import { type ConfigOptions, readWorkerConfig } from '../files/worker-config.js';
+import type { ClientOptions } from '../options.js';
+import { interruption } from '../signals.js';
+import type { Output } from '../views/output.js';
+import { monitoringOf, type MonitoringOptions } from './shared/monitoring.js';
 
 export interface WorkerOptions extends ClientOptions, KubeconfigOptions, ConfigOptions, MonitoringOptions {
   namespaces?: string[];

@@ -1,10 +1,10 @@
 import { stat, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { shellWord } from '../../client/shared/wording.js';
 import type { RolloutInput } from '../../manifests/convert/argo/index.js';
 import { writeYaml } from '../../manifests/yaml-schema.js';
 import { invalidInput } from '../../model/findings.js';
 import { messageOf } from '../../model/wording.js';
-import { shellWord } from '../views/output.js';
 
 export interface InputOutlet {
   writeSpec?: string;

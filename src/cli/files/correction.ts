@@ -1,13 +1,13 @@
-import { type KeyOptions, readKeyring } from '../../temporal/codec/key-file.js';
 import { objectsIn } from '../../manifests/objects.js';
 import { type Finding, invalidInput } from '../../model/findings.js';
 import { isObject, type JsonObject, withValueAt } from '../../model/json.js';
 import { checkCorrection } from '../../pipeline/correction.js';
 import { checkNamespace } from '../../pipeline/from-manifests.js';
-import { displayName } from './read.js';
+import { type KeyOptions, readKeyring } from '../../temporal/codec/key-file.js';
 import { Inliner } from './inliner.js';
 import { pairs } from './input.js';
 import { readFiles } from './manifests.js';
+import { displayName } from './read.js';
 
 export interface CorrectionOptions extends KeyOptions {
   with?: string;

@@ -29,7 +29,12 @@ export async function gatherInput(options: InputOptions, target: string | undefi
     ),
     labels: pairs('--label', options.label),
   };
-  return { ...spec, ...Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== undefined)) };
+  return { ...spec, ...definedFields(flags) };
+}
+
+/** A flag that was not given must not override a file's field. */
+export function definedFields(fields: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 }
 
 export function pairs(flag: string, texts: string[] | undefined): Record<string, string> | undefined {

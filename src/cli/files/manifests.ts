@@ -3,8 +3,8 @@ import { readDocuments, type SourceDocument } from '../../manifests/documents.js
 import { objectsIn, type SourceObject } from '../../manifests/objects.js';
 import { readParameterFile } from '../../manifests/parameter-file.js';
 import { type Finding, info, invalidInput, warning } from '../../model/findings.js';
-import { displayName, filesAt, readBytes } from './read.js';
 import { pairs } from './input.js';
+import { displayName, filesAt, readBytes } from './read.js';
 
 export interface ManifestOptions {
   filename?: string[];

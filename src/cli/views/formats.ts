@@ -1,5 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
-import { asText } from './output.js';
+import { asText } from '../../model/text.js';
 
 export type Format = 'table' | 'json' | 'jsonl' | 'csv';
 export type Cell = string | number | boolean | null | undefined;

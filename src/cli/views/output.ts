@@ -1,21 +1,7 @@
 import { error, type Finding, Problem } from '../../model/findings.js';
-import { NO_PLAN } from '../../model/plan.js';
 import { exitCode, type Result } from '../../model/result.js';
 import { asText } from '../../model/text.js';
 import { messageOf } from '../../model/wording.js';
-import { planLines } from './plan.js';
-import { schedulerLines } from './scheduler.js';
-import { orderLines, stageTree } from './stages.js';
-
-export { asText };
-
-export function shellWord(word: string): string {
-  return /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-
-export function placeOf(cluster: string, namespace: string | null | undefined): string {
-  return namespace ? `${cluster}, namespace ${namespace}` : cluster;
-}
 
 export function findingLines({ severity, code, message, evidence, remedy, log = [] }: Finding): string[] {
   if (severity === 'info') return [message];
@@ -23,12 +9,6 @@ export function findingLines({ severity, code, message, evidence, remedy, log = 
     `${severity} ${code}: ${message}`,
     ...[...evidence, ...log.map((line) => `| ${line}`), remedy].filter(Boolean).map((line) => `  ${line}`),
   ];
-}
-
-function detailLines(result: Result): string[] {
-  const { type, dryRun, stages = [] } = result;
-  if (type === 'pipeline') return dryRun ? orderLines(stages, Date.now()) : stageTree(stages);
-  return dryRun && type !== 'apply' ? planLines({ ...NO_PLAN, ...result }) : [];
 }
 
 /** In a log, a wait gets a line only when nothing else has been said for this long. */
@@ -96,7 +76,7 @@ export class Output {
     }
   }
 
-  /** Shows what the command itself has found, and adds it to the JSON document: the workflow never saw the files. */
+  /** Shows findings about the command's own files, and adds them to the JSON document, since the workflow has none. */
   keep(findings: Finding[]): void {
     this.findings(findings);
     this.#kept = findings;
@@ -111,26 +91,6 @@ export class Output {
     process.stdout.write(
       this.json ? `${JSON.stringify(whole, null, 2)}\n` : lines.map((line) => `${asText(line)}\n`).join(''),
     );
-  }
-
-  /** Prints how a rollout ended, and gives the exit code. */
-  result(result: Result): number {
-    this.findings(result.findings);
-    const { scheduler, outcome } = result;
-    const applies = result.dryRun ?? (outcome === 'succeeded' || scheduler?.file !== undefined);
-    if (scheduler && applies) this.say(...schedulerLines(scheduler));
-    // Standard output then holds the file alone, so that it can be redirected.
-    if (scheduler?.file !== undefined && !result.dryRun) {
-      this.say(`${outcome ?? 'running'}: ${result.message}`);
-      this.print(result, scheduler.file.trimEnd().split('\n'));
-      return exitCode(result);
-    }
-    this.print(result, [
-      ...(scheduler?.file?.split('\n') ?? []),
-      ...detailLines(result),
-      `${result.outcome ?? 'running'}: ${result.message}`,
-    ]);
-    return exitCode(result);
   }
 
   failure(thrown: unknown): number {

@@ -1,11 +1,48 @@
-import type { SchedulerReport } from '../../model/scheduler.js';
-import { weightChangeLines } from './weights.js';
+import type { Result } from '../../model/result.js';
+import type { ProfileWeights, SchedulerReport, WeightChange } from '../../model/scheduler.js';
+import type { Output } from './output.js';
 
-export function schedulerLines({ from, to, profiles, flags }: SchedulerReport): string[] {
+function table(profile: string, rows: [plugin: string, figures: string][]): string[] {
+  const width = Math.max(...rows.map(([plugin]) => plugin.length));
+  const lines = rows.map(([plugin, figures]) => `  ${plugin.padEnd(width)}  ${figures}`);
+  return [`Profile ${profile}`, ...(lines.length > 0 ? lines : ['  No plugin scores.'])];
+}
+
+export function weightLines({ name, scoreWeights }: ProfileWeights): string[] {
+  return table(
+    name,
+    Object.entries(scoreWeights).map(([plugin, weight]) => [plugin, String(weight)]),
+  );
+}
+
+export function weightChangeLines({ name, before, after }: WeightChange): string[] {
+  const plugins = Object.keys({ ...before, ...after }).sort();
+  return table(
+    name,
+    plugins.map((plugin) => [plugin, `${String(before[plugin] ?? 'off').padStart(5)} -> ${after[plugin] ?? 'off'}`]),
+  );
+}
+
+function schedulerLines({ from, to, profiles, flags }: SchedulerReport): string[] {
   return [
     `Weights from ${from} to ${to}`,
     ...profiles.flatMap(weightChangeLines),
     ...flags.removed.map((flag) => `Flag removed: ${flag}`),
     ...flags.added.map((flag) => `Flag added: ${flag}`),
   ];
+}
+
+/**
+ * Says what changed in a scheduler, and gives the lines for standard output in place of `lines`. It does not go by the
+ * workflow's type, because a rollout that takes over an upgrade has the report too.
+ */
+export function withSchedulerReport(output: Output, { scheduler, outcome, dryRun }: Result, lines: string[]): string[] {
+  if (!scheduler) return lines;
+  const { file } = scheduler;
+  if (dryRun ?? (outcome === 'succeeded' || file !== undefined)) output.say(...schedulerLines(scheduler));
+  if (file === undefined) return lines;
+  if (dryRun) return [...file.split('\n'), ...lines];
+  // Standard output then holds the file alone, so that it can be redirected.
+  output.say(...lines);
+  return file.trimEnd().split('\n');
 }

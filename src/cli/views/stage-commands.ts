@@ -1,6 +1,6 @@
+import { shellWord } from '../../client/shared/wording.js';
 import type { StageStatus } from '../../model/pipeline.js';
 import type { Status } from '../../model/result.js';
-import { shellWord } from './output.js';
 
 const MOST_COMMANDS = 10;
 

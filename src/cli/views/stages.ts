@@ -1,3 +1,4 @@
+import { runningChildOf } from '../../client/shared/stage-child.js';
 import { formatDuration } from '../../model/duration.js';
 import type { StageStatus } from '../../model/pipeline.js';
 import { count } from '../../model/wording.js';
@@ -9,12 +10,6 @@ const MOST_NAMED = 3;
 
 function isQueued({ outcome, waitingFor }: StageStatus): boolean {
   return outcome === null && (waitingFor === 'stage' || waitingFor === null);
-}
-
-/** The id of the child that is at work, on the stage or on its undo. */
-export function runningChildOf({ id, undoId, outcome, waitingFor }: StageStatus): string | undefined {
-  if (waitingFor !== 'pods') return undefined;
-  return outcome === null ? (id ?? undefined) : undoId;
 }
 
 /** Clusters are named only where there are several. */
@@ -36,7 +31,7 @@ export function stateOf(stage: StageStatus): string {
   return waitingFor === 'delay' ? 'waits for the soak' : 'running';
 }
 
-/** Before a stage starts its message is its plan, and while it is undone its result. Neither is what happens now. */
+/** What a stage is doing now. Its message is left out before it starts (a plan) and during its undo (the old result). */
 export function newsOf({ id, waitingFor, message, child }: StageStatus): string {
   if (child) return child.gate ? '' : message;
   return id === null || waitingFor === 'pods' ? '' : message;
@@ -77,16 +72,16 @@ function branches(groups: Map<string, StageStatus[]>): { stage: StageStatus; pre
   return rows;
 }
 
-const isThrough = ({ outcome }: StageStatus): boolean => ['succeeded', 'unchanged', 'skipped'].includes(outcome ?? '');
+const isDone = ({ outcome }: StageStatus): boolean => ['succeeded', 'unchanged', 'skipped'].includes(outcome ?? '');
 
-/** What is at work or needs a person, then what starts next, then what has ended last. */
-function mostTelling(stages: StageStatus[], room: number): Set<StageStatus> {
-  const ended = stages.filter((stage) => stage.waitingFor === null && (isThrough(stage) || stage.outcome === 'undone'));
+/** The stages to show when not all fit: first those that run or need a person, then the latest to end and the next. */
+function mostRelevant(stages: StageStatus[], room: number): Set<StageStatus> {
+  const ended = stages.filter((stage) => stage.waitingFor === null && (isDone(stage) || stage.outcome === 'undone'));
   const queued = stages.filter(isQueued);
-  const calm = new Set([...ended, ...queued]);
+  const idle = new Set([...ended, ...queued]);
   const urgent = ({ outcome, gate, child }: StageStatus): number =>
     Number(Boolean(outcome ?? gate ?? child?.gate ?? child?.held));
-  const active = stages.filter((stage) => !calm.has(stage)).sort((a, b) => urgent(b) - urgent(a));
+  const active = stages.filter((stage) => !idle.has(stage)).sort((a, b) => urgent(b) - urgent(a));
   return new Set([...new Set([...active, ...ended.slice(-2), ...queued, ...ended.toReversed()])].slice(0, room));
 }
 
@@ -111,12 +106,12 @@ export function stageTree(stages: StageStatus[], mostLines = Infinity): string[]
     if (stage.waitingFor !== 'stage') {
       return [stateOf(stage), newsOf(stage)].filter(Boolean).join(': ');
     }
-    const unfinished = stage.needs.filter((name) => !groups.get(name)?.every(isThrough));
-    const earlier = groups.get(stage.name)?.find((other) => other.wave < stage.wave && !isThrough(other));
+    const unfinished = stage.needs.filter((name) => !groups.get(name)?.every(isDone));
+    const earlier = groups.get(stage.name)?.find((other) => other.wave < stage.wave && !isDone(other));
     if (unfinished.length > 0) return `waits for ${someOf(unfinished)}`;
     return earlier ? `waits for wave ${earlier.wave}` : stateOf(stage);
   };
-  const shown = stages.length <= mostLines ? new Set(stages) : mostTelling(stages, mostLines - 1);
+  const shown = stages.length <= mostLines ? new Set(stages) : mostRelevant(stages, mostLines - 1);
   const hidden = stages.filter((stage) => !shown.has(stage));
   const rows = branches(groups).filter(({ stage }) => shown.has(stage));
   return [

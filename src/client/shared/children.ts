@@ -3,8 +3,7 @@ import { type Finding, isError } from '../../model/findings.js';
 import type { StageStatus } from '../../model/pipeline.js';
 import type { Status } from '../../model/result.js';
 import { RunReader } from './run-reader.js';
-import { runningChildOf } from '../../cli/views/stages.js';
-import { describe } from '../../temporal/connection.js';
+import { runningChildOf } from './stage-child.js';
 
 /** However wide a pipeline is, watching it puts a bounded load on the workers. */
 const MOST_ASKED_AT_ONCE = 20;
@@ -16,7 +15,7 @@ interface Child {
   askedAt: number;
 }
 
-/** A pipeline knows only that a child is running. What it is doing, the child must say. */
+/** Adds the status of each running child workflow to a pipeline's, which knows only that the child is running. */
 export class Children {
   readonly #client: Client;
   #known = new Map<string, Child>();
@@ -52,10 +51,7 @@ export class Children {
   }
 
   async #ask(id: string, child: Child): Promise<void> {
-    if (!child.reader) {
-      const run = await describe(this.#client, id);
-      child.reader = run && new RunReader(this.#client, run);
-    }
+    child.reader ??= await RunReader.open(this.#client, id);
     child.status = await child.reader?.read();
     child.askedAt = Date.now();
   }

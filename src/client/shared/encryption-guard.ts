@@ -1,9 +1,11 @@
 import type { Client } from '@temporalio/client';
-import { encrypts, someEncrypt } from '../../temporal/codec/worker-mark.js';
 import { type Problem, problem } from '../../model/findings.js';
 import { clusterOf } from '../../model/workflow-contract.js';
-import type { RunRef } from '../find.js';
-import { describe, keysOf, pollersOf, promptly } from '../../temporal/connection.js';
+import { encrypts, someEncrypt } from '../../temporal/codec/worker-mark.js';
+import { keysOf } from '../../temporal/connection.js';
+import { pollersOf } from '../../temporal/pollers.js';
+import { describe, type RunRef } from '../../temporal/runs.js';
+import { lastWorkerOf } from './last-task.js';
 
 function needsKey(cluster: string): Problem {
   return problem(
@@ -19,7 +21,7 @@ export async function checkMayStart(client: Client, clusters: string[]): Promise
   for (const cluster of new Set(clusters)) if (someEncrypt(await pollersOf(client, cluster))) throw needsKey(cluster);
 }
 
-/** The same for a signal. Unlike a start, that is sent while no worker is listed, so then the run's last worker counts. */
+/** The same for a signal. A signal may be sent while no worker is listed, and then the run's last worker decides. */
 export async function checkMaySignal(client: Client, ref: RunRef): Promise<void> {
   if (keysOf(client).encrypts) return;
   // This throws if the run's memo is encrypted.
@@ -28,11 +30,4 @@ export async function checkMaySignal(client: Client, ref: RunRef): Promise<void>
   const cluster = clusterOf(run.taskQueue);
   const pollers = await pollersOf(client, cluster);
   if (pollers.length > 0 ? someEncrypt(pollers) : encrypts(await lastWorkerOf(client, ref))) throw needsKey(cluster);
-}
-
-async function lastWorkerOf(client: Client, execution: RunRef): Promise<string> {
-  const request = { namespace: client.options.namespace, execution, maximumPageSize: 50 };
-  const { history } = await promptly(client, () => client.workflowService.getWorkflowExecutionHistoryReverse(request));
-  const [latest] = (history?.events ?? []).flatMap((event) => event.workflowTaskStartedEventAttributes ?? []);
-  return latest?.identity ?? '';
 }

@@ -1,10 +1,10 @@
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
-import { stanceOf } from '../../temporal/held.js';
 import { valueAt } from '../../model/json.js';
+import { withDeadline } from '../../temporal/connection.js';
+import { stanceOf } from '../../temporal/held.js';
 import { queryStatus } from '../../temporal/status-query.js';
-import { promptly } from '../../temporal/connection.js';
 
-/** Attaching to one would only repeat its failure, whose cause may have gone. A new run supersedes it. */
+/** A start supersedes a held pipeline. Attaching would only show the old failure, whose cause may have gone. */
 export async function isHeldPipeline(
   client: Client,
   { type, workflowId }: WorkflowExecutionDescription,
@@ -12,15 +12,15 @@ export async function isHeldPipeline(
   return type === 'pipeline' && ['held', 'children-held'].includes(await stanceOf(client, workflowId));
 }
 
-/** Under a fixed id there can be no successor, so the same request tries what has failed again. */
+/** No new run can supersede a held pipeline under a fixed id, so repeating the request retries its failed stages. */
 export async function retryHeld(client: Client, run: WorkflowExecutionDescription, input: object): Promise<void> {
   if (!(await isHeldPipeline(client, run))) return;
   const handle = client.workflow.getHandle(run.workflowId);
-  const { stages = [] } = await promptly(client, () => queryStatus(handle));
+  const { stages = [] } = await withDeadline(client, () => queryStatus(handle));
   const sender = { actor: valueAt(input, ['actor']), reason: 'the same request was made again' };
   for (const stage of new Set(stages.flatMap(({ name, waitingFor }) => (waitingFor === 'resume' ? name : []))))
-    await promptly(client, () => handle.signal('retry', { stage, ...sender }));
+    await withDeadline(client, () => handle.signal('retry', { stage, ...sender }));
   for (const { id, waitingFor } of stages)
     if (id && waitingFor === 'pods')
-      await promptly(client, () => client.workflow.getHandle(id).signal('resume', sender));
+      await withDeadline(client, () => client.workflow.getHandle(id).signal('resume', sender));
 }

@@ -1,16 +1,17 @@
 import type { Client } from '@temporalio/client';
-import { keyFaultIn } from '../../temporal/codec/key-fault.js';
+import type { temporal } from '@temporalio/proto';
 import { error, type Finding } from '../../model/findings.js';
-import type { RunRef } from '../find.js';
-import { promptly } from '../../temporal/connection.js';
+import { keyFaultIn } from '../../temporal/codec/key-fault.js';
+import { withDeadline } from '../../temporal/connection.js';
+import type { RunRef } from '../../temporal/runs.js';
 
 /**
  * Temporal itself fails a task for these, which the client does not export: UNHANDLED_COMMAND, RESET_STICKY_TASK_QUEUE,
  * FORCE_CLOSE_COMMAND, FAILOVER_CLOSE_COMMAND and RESET_WORKFLOW.
  */
-const PASSING_CAUSES = [1, 13, 17, 18, 20];
+const TRANSIENT_CAUSES = [1, 13, 17, 18, 20];
 
-/** What to say if a worker's failure has this message, and it is about a key. */
+/** The finding for a worker's failure message, if the message says that a key is missing. */
 export function workerLacksKey(message: string | null | undefined): Finding | undefined {
   const fault = keyFaultIn(message);
   const remedy = 'Restart every worker of the cluster with a key file that has the key.';
@@ -26,9 +27,7 @@ export interface LastTask {
 
 /** How the run's latest workflow task ended. Temporal records only the first failure of a series. */
 export async function lastTaskOf(client: Client, execution: RunRef): Promise<LastTask> {
-  const request = { namespace: client.options.namespace, execution, maximumPageSize: 50 };
-  const { history } = await promptly(client, () => client.workflowService.getWorkflowExecutionHistoryReverse(request));
-  const last = history?.events?.find(
+  const last = (await latestEvents(client, execution)).find(
     (event) =>
       event.workflowTaskCompletedEventAttributes ??
       event.workflowTaskFailedEventAttributes ??
@@ -37,7 +36,22 @@ export async function lastTaskOf(client: Client, execution: RunRef): Promise<Las
   const { cause, failure } = last?.workflowTaskFailedEventAttributes ?? {};
   return {
     done: Boolean(last?.workflowTaskCompletedEventAttributes),
-    failed: Boolean(last?.workflowTaskFailedEventAttributes) && !PASSING_CAUSES.includes(Number(cause)),
+    failed: Boolean(last?.workflowTaskFailedEventAttributes) && !TRANSIENT_CAUSES.includes(Number(cause)),
     fault: workerLacksKey(failure?.message),
   };
+}
+
+/** The identity of the worker that took the run's latest workflow task. */
+export async function lastWorkerOf(client: Client, execution: RunRef): Promise<string> {
+  const events = await latestEvents(client, execution);
+  return events.flatMap((event) => event.workflowTaskStartedEventAttributes ?? [])[0]?.identity ?? '';
+}
+
+/** Newest first. */
+async function latestEvents(client: Client, execution: RunRef): Promise<temporal.api.history.v1.IHistoryEvent[]> {
+  const request = { namespace: client.options.namespace, execution, maximumPageSize: 50 };
+  const { history } = await withDeadline(client, () =>
+    client.workflowService.getWorkflowExecutionHistoryReverse(request),
+  );
+  return history?.events ?? [];
 }

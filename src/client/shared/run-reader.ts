@@ -5,15 +5,16 @@ import {
   decodeOptionalFailureToOptionalError,
 } from '@temporalio/common/internal/internal-non-workflow';
 import { error, type Finding, invalidInput, Problem } from '../../model/findings.js';
-import { messageOf } from '../../model/wording.js';
 import type { Progress, Result, Status } from '../../model/result.js';
+import { messageOf } from '../../model/wording.js';
 import { clusterOf, type WorkflowType } from '../../model/workflow-contract.js';
 import { isRunning, resultOfRun } from '../../temporal/await-result.js';
+import { withDeadline } from '../../temporal/connection.js';
+import { noWorker } from '../../temporal/pollers.js';
+import { describe, describeLatest, memoOf, type RunRef } from '../../temporal/runs.js';
 import { queryStatus } from '../../temporal/status-query.js';
-import type { RunRef } from '../find.js';
-import { shellWord } from '../../cli/views/output.js';
-import { describeLatest, memoOf, noWorker, promptly } from '../../temporal/connection.js';
 import { lastTaskOf, workerLacksKey } from './last-task.js';
+import { shellWord } from './wording.js';
 import { withRefusal } from './wrong-cluster.js';
 
 const QUERY_TIMEOUT_MS = 3000;
@@ -34,27 +35,26 @@ const SLOW_TASK = error(
 
 /** Reads a run's state from the server and, where one answers, from a worker. */
 export class RunReader {
-  readonly #client: Client;
-  /** It moves on when the run continues as new. */
+  readonly client: Client;
+  /** `read` moves this to the next run after a continue-as-new or a reset. */
   ref: RunRef;
   #answer: { status: Status; historyLength: number; at: number } | undefined;
   /** Why the last query failed, if the worker that took it lacks a key. */
   #keyFault: Finding | undefined;
 
   constructor(client: Client, ref: RunRef) {
-    this.#client = client;
+    this.client = client;
     this.ref = ref;
   }
 
+  /** A reader of the latest run that has this workflow id. */
+  static async open(client: Client, workflowId: string): Promise<RunReader | undefined> {
+    const run = await describe(client, workflowId);
+    return run && new RunReader(client, run);
+  }
+
   async read(): Promise<Status> {
-    const run = await describeLatest(this.#client, this.ref.workflowId, this.ref.runId);
-    if (!run)
-      throw invalidInput(
-        `Workflow ${this.ref.workflowId} has been deleted from Temporal.`,
-        'See the workload with kubectl.',
-      );
-    if (run.runId !== this.ref.runId) this.#answer = undefined;
-    this.ref = { workflowId: run.workflowId, runId: run.runId };
+    const run = await this.#describe();
     const idle = { waitingFor: null, held: false, steerable: isRunning(run), attachedTo: null, journal: [] };
     if (!isRunning(run)) return { ...idle, ...(await this.#resultOf(run)) };
 
@@ -63,7 +63,7 @@ export class RunReader {
     // A pipeline's activities each concern one stage, and say nothing of the whole.
     const doing = run.type === 'pipeline' ? undefined : await this.#activityMessage(run);
     if (status)
-      return withRefusal(this.#client, run, {
+      return withRefusal(this.client, run, {
         ...status,
         message: (status.waitingFor !== 'resume' && status.waitingFor !== 'approval' && doing) || status.message,
       });
@@ -73,7 +73,7 @@ export class RunReader {
     return { ...known, findings, message: `Waiting for a worker.${doing ? ` Before that: ${doing}` : ''}` };
   }
 
-  /** The first state that meets the condition, or the one after a few seconds. */
+  /** The first status that meets the condition, or else the status after a few seconds. */
   async readWhen(condition: (status: Status) => boolean): Promise<Status> {
     for (const deadline = Date.now() + SETTLING_MS; ; await sleep(100)) {
       const status = await this.read();
@@ -81,14 +81,35 @@ export class RunReader {
     }
   }
 
-  /** What only a worker can say of a run that has ended. */
+  /** Waits for the end of the run that `read` shows. */
+  async result(): Promise<Result> {
+    for (;;) {
+      const run = await this.#describe();
+      const result = await (isRunning(run) ? resultOfRun(this.client, run) : this.#resultOf(run));
+      if (result) return result;
+    }
+  }
+
+  /** Queries a run that has ended, for the journal and the decisions, which its result lacks. */
   lastStatus(): Promise<Status | undefined> {
     return this.#ask(1000);
   }
 
+  async #describe(): Promise<WorkflowExecutionDescription> {
+    const run = await describeLatest(this.client, this.ref.workflowId, this.ref.runId);
+    if (!run)
+      throw invalidInput(
+        `Workflow ${this.ref.workflowId} has been deleted from Temporal.`,
+        'See the workload with kubectl.',
+      );
+    if (run.runId !== this.ref.runId) this.#answer = undefined;
+    this.ref = { workflowId: run.workflowId, runId: run.runId };
+    return run;
+  }
+
   async #whySilent(run: WorkflowExecutionDescription): Promise<Finding> {
     const attempt = run.raw.pendingWorkflowTask?.attempt ?? 1;
-    const last = attempt > 1 ? await lastTaskOf(this.#client, this.ref) : undefined;
+    const last = attempt > 1 ? await lastTaskOf(this.client, this.ref) : undefined;
     if (last?.fault) return last.fault;
     if (attempt < FAILING_FROM_ATTEMPT) return noWorker(clusterOf(run.taskQueue));
     return last?.failed ? FAILING_TASK : SLOW_TASK;
@@ -104,9 +125,9 @@ export class RunReader {
   }
 
   #ask(timeoutMs: number): Promise<Status | undefined> {
-    const handle = this.#client.workflow.getHandle(this.ref.workflowId, this.ref.runId);
-    return promptly(this.#client, () => queryStatus(handle), timeoutMs).catch((thrown: unknown) => {
-      // A worker has answered, and it is this side that lacks the key.
+    const handle = this.client.workflow.getHandle(this.ref.workflowId, this.ref.runId);
+    return withDeadline(this.client, () => queryStatus(handle), timeoutMs).catch((thrown: unknown) => {
+      // A worker has answered, but this client lacks the key to read the answer.
       if (thrown instanceof Problem) throw thrown;
       this.#keyFault = workerLacksKey(messageOf(thrown));
       return undefined;
@@ -117,7 +138,7 @@ export class RunReader {
   async #activityMessage({ raw }: WorkflowExecutionDescription): Promise<string | undefined> {
     const pending = raw.pendingActivities?.at(-1);
     const payloads = pending?.heartbeatDetails?.payloads;
-    const converter = this.#client.options.loadedDataConverter;
+    const converter = this.client.options.loadedDataConverter;
     const progress = await decodeFromPayloadsAtIndex<Progress | undefined>(converter, 0, payloads);
     const failure = pending?.lastFailure;
     const workedSince =
@@ -130,7 +151,7 @@ export class RunReader {
   }
 
   async #resultOf(run: WorkflowExecutionDescription): Promise<Result> {
-    const recorded = await promptly(this.#client, () => resultOfRun(this.#client, run));
+    const recorded = await withDeadline(this.client, () => resultOfRun(this.client, run));
     if (recorded) return recorded;
     const known = identify(run);
     const outcome = run.status.name === 'TIMED_OUT' ? 'timed-out' : 'terminated';

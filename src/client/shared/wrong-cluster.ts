@@ -4,7 +4,7 @@ import { WRONG_CLUSTER } from '../../model/cluster-identity.js';
 import type { Finding } from '../../model/findings.js';
 import type { Status } from '../../model/result.js';
 
-/** Adds the refusal of a worker on another cluster. A workflow does not hear of an attempt that is retried. */
+/** Adds that a worker on the wrong cluster refused an activity. Temporal retries that, so the workflow never knows. */
 export async function withRefusal(
   client: Client,
   { raw }: WorkflowExecutionDescription,
@@ -13,7 +13,7 @@ export async function withRefusal(
   const refused = raw.pendingActivities?.find(
     ({ lastFailure, lastStartedTime, lastHeartbeatTime, lastAttemptCompleteTime }) =>
       lastFailure?.applicationFailureInfo?.type === WRONG_CLUSTER &&
-      // The failure stays on show while a right worker is at work.
+      // Temporal still shows the failure while a worker on the right cluster runs the next attempt.
       !(lastStartedTime && Number(lastHeartbeatTime?.seconds) > Number(lastAttemptCompleteTime?.seconds)),
   );
   if (!refused) return status;

@@ -13,7 +13,7 @@ const REMEDY = 'Write each key as a line "ID: KEY", where KEY comes from: openss
 const LINE = /^(?<id>[^\s:=]+)\s*[:=\s]\s*(?<quote>["']?)(?<key>[^\s"']+)\k<quote>$/;
 const KEY = /^[\w+/-]{43}=?$/;
 
-/** The keys that the flag or the environment names. There are none if neither does. */
+/** The keys of `--key-file` or ROLLWARD_KEY_FILE. Without either, the keyring is empty. */
 export function readKeyring({ keyFile = process.env.ROLLWARD_KEY_FILE }: KeyOptions): Keyring {
   if (keyFile === undefined) return new Keyring();
   const keys = parseKeys(readSecretFile(keyFile, 'the key file (--key-file or ROLLWARD_KEY_FILE)'), keyFile);
@@ -33,7 +33,7 @@ export function readSecretFile(path: string, what: string): string {
   return textOf(bytes, path);
 }
 
-/** A fault is named by its line alone: any part of a bad line may be a key. */
+/** An error gives only the line's number, since any part of a bad line may be a key. */
 function parseKeys(text: string, file: string): Key[] {
   const keys: Key[] = [];
   for (const [index, raw] of text.split(/\r\n|\r|\n/).entries()) {

@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, type KeyObject, randomBytes } from 'node:crypto';
 import type { Payload, PayloadCodec } from '@temporalio/common';
-import { KEY_ID, keyMissing } from './key-fault.js';
 import { fromJson, type JsonPayload, toJson } from './json-payload.js';
+import { KEY_ID, keyMissing } from './key-fault.js';
 
 export interface Key {
   id: string;

@@ -1,4 +1,4 @@
-/** Ends the identity of a worker that has a key. Temporal's list of pollers is all that a command with none can read. */
+/** The suffix of an encrypting worker's identity. A command without a key can read only the list of pollers. */
 const MARK = '/encrypts';
 /** A worker that is alive polls at least once a minute. */
 const GONE_AFTER_MS = 90_000;
@@ -17,7 +17,7 @@ export function encrypts(identity: string): boolean {
   return identity.endsWith(MARK);
 }
 
-/** One that is down still counts, until a worker with no key has clearly taken its place. */
+/** An encrypting worker that is down still counts, until a worker with no key has clearly taken its place. */
 export function someEncrypt(pollers: Poller[]): boolean {
   const latest = Math.max(...pollers.map(({ at }) => at));
   return pollers.some(({ identity, at }) => encrypts(identity) && latest - at < GONE_AFTER_MS);

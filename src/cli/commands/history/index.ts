@@ -1,12 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { RUNNING } from '../../../audit/filter.js';
 import { parseTime } from '../../../audit/time.js';
+import { OUTCOME_NAMES } from '../../../client/shared/filter.js';
 import { invalidInput } from '../../../model/findings.js';
-import { OUTCOMES } from '../../../model/result.js';
-import { format, temporalOnly } from '../../flags.js';
-import type { AddCommand } from '../../program.js';
-
-const OUTCOME_NAMES: string[] = [...OUTCOMES, RUNNING];
+import type { AddCommand } from '../../add-command.js';
+import { format, fromArchive, temporalOnly } from '../../flags.js';
 
 function time(value: string): number {
   const parsed = parseTime(value, Date.now());
@@ -38,7 +35,7 @@ function digest(value: string): string {
   return value.toLowerCase();
 }
 
-/** As in `--to "$DIR"` with the variable unset, which would otherwise mean the current folder. */
+/** Refuses the empty value of `--to "$DIR"` with the variable unset, which would otherwise mean the current folder. */
 function folder(value: string): string {
   if (value === '') throw new InvalidArgumentError('Give a folder.');
   return value;
@@ -65,9 +62,7 @@ const listing = (): Option[] => [
     .argParser(time)
     .conflicts(['outcome', 'parent', 'actor', 'approver', 'label', 'since', 'until', 'limit', 'stats']),
   new Option('--stats', 'give frequency, failure rate, duration and time to restore').conflicts(['outcome', 'limit']),
-  new Option('--from <dir>', 'read an archive, not Temporal')
-    .argParser(folder)
-    .conflicts(['address', 'temporalNamespace', 'profile']),
+  fromArchive().argParser(folder),
   new Option('-o, --output <format>', 'output format').choices(['table', 'json', 'jsonl', 'csv']).default('table'),
 ];
 

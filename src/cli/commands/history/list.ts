@@ -1,16 +1,16 @@
-import type { Filter } from '../../../audit/filter.js';
+import { type Filter, select, type Selection } from '../../../audit/filter.js';
 import { servingAt } from '../../../audit/serving.js';
 import { statsOf } from '../../../audit/stats.js';
+import { readArchive } from '../../../client/archive.js';
+import { resolveFilter } from '../../../client/shared/filter.js';
 import { invalidInput } from '../../../model/findings.js';
 import { EXIT } from '../../../model/result.js';
-import { formatTarget, isPipelineTarget, namespaceFor, parseTarget } from '../../../model/target.js';
+import { isPipelineTarget } from '../../../model/target.js';
 import { count } from '../../../model/wording.js';
-import { DEFAULT_CLUSTER } from '../../../model/workflow-contract.js';
 import type { TemporalOptions } from '../../../temporal/settings.js';
 import { type Format, render } from '../../views/formats.js';
 import { recordsView, scopeLine, servingView, statsView } from '../../views/history.js';
 import type { Output } from '../../views/output.js';
-import { selectRecords } from '../../records.js';
 
 interface HistoryOptions extends TemporalOptions, Omit<Filter, 'target' | 'parentId' | 'outcomes' | 'labels'> {
   outcome?: Filter['outcomes'];
@@ -24,10 +24,10 @@ interface HistoryOptions extends TemporalOptions, Omit<Filter, 'target' | 'paren
 }
 
 export async function history(options: HistoryOptions, output: Output, target: string | undefined): Promise<number> {
-  const { at, since, until, limit } = options;
+  const { at, since, until } = options;
   const filter = filterOf(options, target);
   output.say(scopeLine(filter));
-  const { records, cut } = await selectRecords(options, output, { filter, limit, reach: at ?? since ?? until });
+  const { records, cut } = await selectRecords(options, output, filter);
 
   const view =
     at !== undefined
@@ -44,8 +44,36 @@ export async function history(options: HistoryOptions, output: Output, target: s
   return EXIT.ok;
 }
 
+async function selectRecords(options: HistoryOptions, output: Output, filter: Filter): Promise<Selection> {
+  const { from, limit, at, since, until } = options;
+  if (from !== undefined) {
+    const { entries, findings } = readArchive(from);
+    output.findings(findings);
+    const records = entries.map(({ record }) => record);
+    return select(records, filter, limit);
+  }
+  // Temporal's client is slow to import, and an archive does not need it.
+  const { connect } = await import('../../../temporal/connection.js');
+  const { checkRetention, listRecords } = await import('../../../client/list.js');
+  const client = await connect(options);
+  const earliest = at ?? since ?? until;
+  if (earliest !== undefined) output.findings(await checkRetention(client, earliest));
+  return listRecords(client, filter, limit);
+}
+
 function filterOf(options: HistoryOptions, target: string | undefined): Filter {
-  const { cluster, namespace, outcome, actor, approver, label, since, until, at } = options;
+  const {
+    cluster,
+    namespace,
+    outcome: outcomes,
+    parent: parentId,
+    actor,
+    approver,
+    label: labels,
+    since,
+    until,
+    at,
+  } = options;
   if (since !== undefined && until !== undefined && since > until)
     throw invalidInput('--since is later than --until.', 'A duration counts back from now: --since 2d --until 1d.');
   if (at !== undefined && (target === undefined || isPipelineTarget(target)))
@@ -55,23 +83,5 @@ function filterOf(options: HistoryOptions, target: string | undefined): Filter {
     );
   if (at !== undefined && at > Date.now())
     throw invalidInput(`--at: ${new Date(at).toISOString()} is in the future.`, 'A time without an offset is local.');
-
-  const filter = {
-    cluster,
-    namespace,
-    outcomes: outcome,
-    parentId: options.parent,
-    actor,
-    approver,
-    labels: label,
-    since,
-    until,
-  };
-  if (target === undefined) return filter;
-  return {
-    ...filter,
-    cluster: cluster ?? DEFAULT_CLUSTER,
-    namespace: namespaceFor(target, namespace),
-    target: isPipelineTarget(target) ? target : formatTarget(parseTarget(target, 'TARGET')),
-  };
+  return resolveFilter({ cluster, namespace, target, outcomes, parentId, actor, approver, labels, since, until });
 }

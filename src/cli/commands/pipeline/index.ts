@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import { collect, launching, manifestFlags, sender, temporalOnly, waitTimeout } from '../../flags.js';
-import type { AddCommand } from '../../program.js';
+import type { AddCommand } from '../../add-command.js';
+import { collect, label, launching, manifestFlags, sender, temporalOnly, waitTimeout } from '../../flags.js';
 
 const source = (): Option[] => [
   new Option('-f, --filename <path>', 'a pipeline file; or manifest files, folders, or - for standard input')
@@ -17,7 +17,7 @@ const source = (): Option[] => [
   new Option('--force', "go on despite the errors of a stage's pre-flight, and change a Secret that Helm owns"),
   new Option('--verify-for <duration>', "how long each rollout's oldest new pod must run before it succeeds"),
   ...sender(),
-  new Option('--label <key=value>', 'label for the audit trail; may be repeated').argParser(collect),
+  label(),
 ];
 
 export function addPipelineCommands(add: AddCommand): void {

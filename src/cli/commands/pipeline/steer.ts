@@ -1,9 +1,11 @@
+import { decide, readFromWorker } from '../../../client/steer.js';
 import { error, invalidInput } from '../../../model/findings.js';
 import type { JsonObject } from '../../../model/json.js';
 import { type CorrectionOptions, readCorrection } from '../../files/correction.js';
-import { askWorker, decide } from '../shared/decide.js';
+import type { SteerOptions } from '../../options.js';
 import type { Output } from '../../views/output.js';
-import type { SteerOptions } from '../steer.js';
+import { printDecision } from '../../views/status.js';
+import { openRun } from '../shared/open-run.js';
 
 async function steerStage(
   signal: 'retry' | 'skip',
@@ -12,11 +14,11 @@ async function steerStage(
   ref: string,
   fields: { stage: string; with?: JsonObject },
 ): Promise<number> {
-  const asked = await askWorker(options, output, ref);
-  const { type, id } = asked.before;
+  const reader = await openRun(options, output, ref);
+  const { type, id } = await readFromWorker(reader, options.cluster);
   if (type !== 'pipeline')
     throw invalidInput(`${id ?? ref} is not a pipeline.`, "Give pipeline/NAME, or the pipeline's workflow id.");
-  return decide(asked, signal, fields, (message) =>
+  return printDecision(output, signal, await decide(reader, signal, options, fields), (message) =>
     error('InvalidInput', message, 'See where each stage stands with rollward status.'),
   );
 }

@@ -2,9 +2,9 @@ import { EXIT } from '../../../model/result.js';
 import type { WeightPolicy } from '../../../model/scheduler.js';
 import { convertSetup, parseVersion } from '../../../scheduler/index.js';
 import { assemble, assumeVersion } from '../../../scheduler/sources.js';
-import type { Output } from '../../views/output.js';
 import { readSchedulerFiles } from '../../files/scheduler-files.js';
-import { weightChangeLines } from '../../views/weights.js';
+import type { Output } from '../../views/output.js';
+import { weightChangeLines } from '../../views/scheduler.js';
 
 interface ConvertOptions {
   filename: string[];

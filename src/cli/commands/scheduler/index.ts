@@ -1,6 +1,6 @@
 import { Option } from 'commander';
+import type { AddCommand } from '../../add-command.js';
 import { collect, format, inputFlags, kubernetes, launching, namespace, temporalOnly } from '../../flags.js';
-import type { AddCommand } from '../../program.js';
 
 const AS_IN_A_ROLLOUT = [
   'progressDeadline',

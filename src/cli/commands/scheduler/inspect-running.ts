@@ -1,7 +1,7 @@
+import pLimit from 'p-limit';
 import { KubeApi } from '../../../kubernetes/api.js';
 import { ApiError } from '../../../kubernetes/api-error.js';
 import { reachCluster } from '../../../kubernetes/cluster-check.js';
-import { findSchedulerPods, type Reading, readScheduler } from '../../../scheduler/live/read.js';
 import { invalidInput, isError, Problem } from '../../../model/findings.js';
 import { omit } from '../../../model/json.js';
 import type { Pod } from '../../../model/kubernetes.js';
@@ -9,9 +9,10 @@ import { EXIT } from '../../../model/result.js';
 import type { Weights } from '../../../model/scheduler.js';
 import { parseTarget } from '../../../model/target.js';
 import { parseAccount } from '../../../scheduler/configz-rights.js';
+import { findSchedulerPods, type Reading, readScheduler } from '../../../scheduler/live/read.js';
 import { judgeReplicas, prevailingProfiles } from '../../../scheduler/replicas.js';
 import type { Output } from '../../views/output.js';
-import { weightLines } from '../../views/weights.js';
+import { weightLines } from '../../views/scheduler.js';
 
 export interface RunningOptions {
   namespace?: string;
@@ -40,11 +41,7 @@ export async function inspectRunning(options: RunningOptions, question: Question
   const { target, version, expected } = question;
   const account = options.configzAccount === undefined ? undefined : parseAccount(options.configzAccount);
   const { api, pods } = await findPods(options, target);
-  const readings: Reading[] = [];
-  while (pods.length > 0) {
-    const some = pods.splice(0, AT_ONCE);
-    readings.push(...(await Promise.all(some.map((pod) => readScheduler(api, pod, { version, account })))));
-  }
+  const readings = await pLimit(AT_ONCE).map(pods, (pod) => readScheduler(api, pod, { version, account }));
 
   const findings = judgeReplicas(readings, Object.keys(expected).length > 0 ? expected : undefined);
   const replicas = readings.map((reading) => omit(reading, 'dump', 'findings'));

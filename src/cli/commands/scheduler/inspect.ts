@@ -4,9 +4,9 @@ import type { Weights } from '../../../model/scheduler.js';
 import { compareWeights, inspectSetup, parseExpectations, parseVersion } from '../../../scheduler/index.js';
 import { assumeVersion } from '../../../scheduler/sources.js';
 import { displayName } from '../../files/read.js';
-import type { Output } from '../../views/output.js';
 import { readSchedulerFiles } from '../../files/scheduler-files.js';
-import { weightLines } from '../../views/weights.js';
+import type { Output } from '../../views/output.js';
+import { weightLines } from '../../views/scheduler.js';
 
 export interface InspectOptions {
   filename?: string[];

@@ -1,13 +1,15 @@
+import { RunReader } from '../../../client/shared/run-reader.js';
+import { placeOf } from '../../../client/shared/wording.js';
+import type { Work } from '../../../client/shared/work.js';
+import { launch, StartInDoubt } from '../../../client/start.js';
 import { type Finding, invalidInput } from '../../../model/findings.js';
 import { EXIT, exitCode } from '../../../model/result.js';
-import { defaultActor } from '../../../client/shared/actor.js';
-import { follow, printStatus } from '../../views/follow.js';
-import { launch, StartInDoubt, type Work } from '../../../client/start.js';
-import { type ClientOptions, durationFlag, type FollowOptions } from '../../options.js';
-import { type Output, placeOf } from '../../views/output.js';
-import { RunReader } from '../../../client/shared/run-reader.js';
-import { interruption } from '../../signals.js';
 import { connect } from '../../../temporal/connection.js';
+import { type ClientOptions, durationFlag, type FollowOptions } from '../../options.js';
+import { interruption } from '../../signals.js';
+import type { Output } from '../../views/output.js';
+import { showProgress } from '../../views/progress.js';
+import { printStatus } from '../../views/status.js';
 
 export interface LaunchOptions extends ClientOptions, FollowOptions {
   id?: string;
@@ -44,22 +46,17 @@ export async function startAndFollow(
 
   const client = await connect(options);
   const interrupted = interruption();
-  const run = await launch(client, {
-    ...work,
-    input: { actor: defaultActor(), ...work.input },
-    cluster,
-    id,
-    again,
-  }).catch((thrown: unknown) => {
+  const run = await launch(client, { ...work, cluster, id, again }).catch((thrown: unknown) => {
     if (thrown instanceof StartInDoubt) output.subject = { ...output.subject, id: thrown.workflowId };
     throw thrown;
   });
   output.subject = { ...output.subject, id: run.workflowId, runId: run.runId };
   output.say(`${ANNOUNCEMENTS[run.how]} ${run.workflowId}`);
-  if (!options.detach || run.how === 'recorded') return follow(client, output, run, { timeoutMs, interrupted });
+  const reader = new RunReader(client, run);
+  if (!options.detach || run.how === 'recorded') return showProgress(reader, output, { timeoutMs, interrupted });
 
-  // Whoever detaches still wants to hear of a refusal, and that takes only a moment.
-  const status = await new RunReader(client, run).readWhen(
+  // Even with --detach, wait the moment that it takes to learn whether the request was refused.
+  const status = await reader.readWhen(
     ({ outcome, journal, attachedTo, message }) =>
       Boolean(outcome ?? attachedTo) || journal.length > 0 || message.startsWith('Waiting for'),
   );

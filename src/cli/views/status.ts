@@ -1,0 +1,50 @@
+import { shellWord } from '../../client/shared/wording.js';
+import type { Decision } from '../../model/approvals.js';
+import type { Finding } from '../../model/findings.js';
+import { omit } from '../../model/json.js';
+import { EXIT, type Status } from '../../model/result.js';
+import type { Output } from './output.js';
+import { stageCommands } from './stage-commands.js';
+import { stageTree } from './stages.js';
+
+const MOST_STAGES_SHOWN = 40;
+
+/** The commands that a person may want to run next. */
+export function nextCommands(status: Status): string[] {
+  const { id, outcome, waitingFor, gate } = status;
+  const ref = shellWord(id ?? '');
+  if (outcome) return [];
+  const forStages = stageCommands(status);
+  if (forStages.length > 0) return [...forStages, `Go back with: rollward abort ${ref}`];
+  if (waitingFor === 'resume') return [`Go on with: rollward resume ${ref}`, `Go back with: rollward abort ${ref}`];
+  if (gate) return [`Go on with: rollward approve ${ref} --step ${gate.name}`, `Go back with: rollward abort ${ref}`];
+  return [`Follow it with: rollward status ${ref} --watch`];
+}
+
+export function printStatus(output: Output, status: Status): void {
+  output.findings(status.findings);
+  const state = status.outcome ?? (status.held ? 'held' : status.waitingFor === 'resume' ? 'paused' : 'running');
+  output.print(omit(status, 'journal', 'decisions'), [
+    ...stageTree(status.stages ?? [], MOST_STAGES_SHOWN),
+    `${state}: ${status.message}`,
+    ...nextCommands(status),
+  ]);
+}
+
+/** Prints the workflow's answer to an approval, a retry or a skip, and gives the exit code. */
+export function printDecision(
+  output: Output,
+  what: string,
+  { decision, status }: { decision?: Decision; status: Status },
+  refusal: (message: string) => Finding,
+): number {
+  if (!decision) {
+    output.say(`The ${what} was sent, but no worker has answered it yet. See what became of it with rollward status.`);
+    printStatus(output, status);
+    return EXIT.stillRunning;
+  }
+  if (decision.accepted) output.say(decision.message);
+  const refused = decision.accepted ? [] : [refusal(decision.message)];
+  printStatus(output, { ...status, findings: [...refused, ...status.findings] });
+  return decision.accepted ? EXIT.ok : EXIT.badInput;
+}

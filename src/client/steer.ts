@@ -1,0 +1,84 @@
+import { randomUUID } from 'node:crypto';
+import { WorkflowNotFoundError } from '@temporalio/client';
+import type { Decision } from '../model/approvals.js';
+import { invalidInput, Problem } from '../model/findings.js';
+import type { Status } from '../model/result.js';
+import type { Sender, SignalName } from '../model/workflow-contract.js';
+import { withDeadline } from '../temporal/connection.js';
+import { noWorker } from '../temporal/pollers.js';
+import { defaultActor } from './shared/actor.js';
+import { Children } from './shared/children.js';
+import { checkMaySignal } from './shared/encryption-guard.js';
+import type { RunReader } from './shared/run-reader.js';
+
+/** The signal is pinned to the reader's run, so that it can never reach a later rollout under the same id. */
+export async function signalRun(
+  reader: RunReader,
+  signal: SignalName,
+  { actor = defaultActor(), reason }: Sender,
+  fields = {},
+): Promise<void> {
+  const { client } = reader;
+  await checkMaySignal(client, reader.ref);
+  for (;;) {
+    const { workflowId, runId } = reader.ref;
+    try {
+      await withDeadline(client, () =>
+        client.workflow.getHandle(workflowId, runId).signal(signal, { actor, reason, ...fields }),
+      );
+      return;
+    } catch (thrown) {
+      if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
+      // The run has ended, or it has continued as new.
+      const status = await reader.read();
+      if (status.outcome || reader.ref.runId === runId) throw tooLate(signal, status);
+    }
+  }
+}
+
+/** Sends the signal, and gives the status once that shows its effect, or shows that there will be none for now. */
+export async function setPaused(reader: RunReader, signal: 'pause' | 'resume', sender: Sender): Promise<Status> {
+  await signalRun(reader, signal, sender);
+  const tookEffect = ({ waitingFor }: Status): boolean => (waitingFor === 'resume') === (signal === 'pause');
+  const status = await reader.readWhen(
+    (seen) => tookEffect(seen) || !seen.steerable || seen.attachedTo !== null || hasNoWorker(seen),
+  );
+  if (signal === 'pause' && !status.steerable && !hasNoWorker(status)) throw tooLate(signal, status);
+  return status;
+}
+
+/** The status before a `decide`. It throws unless a worker answers, since only a worker knows which gate is waiting. */
+export async function readFromWorker(reader: RunReader, cluster: string): Promise<Status> {
+  const status = await reader.read();
+  const keyFault = status.findings.find(({ code }) => code === 'KeyMissing');
+  if (keyFault && !status.outcome) throw new Problem({ ...keyFault, severity: 'error' });
+  if (hasNoWorker(status)) throw new Problem(noWorker(status.cluster ?? cluster));
+  return status;
+}
+
+/** Sends a signal that the workflow may refuse. The decision is absent if no worker has answered in a few seconds. */
+export async function decide(
+  reader: RunReader,
+  signal: SignalName,
+  sender: Sender,
+  fields: object,
+): Promise<{ decision?: Decision; status: Status }> {
+  const id = randomUUID();
+  await signalRun(reader, signal, sender, { ...fields, id });
+  const decisionIn = ({ decisions }: Status): Decision | undefined => decisions?.find((decision) => decision.id === id);
+  const status = await reader.readWhen((seen) => decisionIn(seen) !== undefined || seen.outcome !== null);
+  const decision = decisionIn(status) ?? decisionIn((await reader.lastStatus()) ?? status);
+  return { decision, status: decision ? await new Children(reader.client).addTo(status) : status };
+}
+
+/** A worker that lacks the run's key counts as none. */
+export function hasNoWorker({ findings }: Status): boolean {
+  return findings.some(({ code }) => code === 'NoWorker' || code === 'KeyMissing');
+}
+
+function tooLate(signal: SignalName, { outcome, message }: Status): Problem {
+  return invalidInput(
+    `It is too late to ${signal}: the rollout ${outcome ? `has ended as ${outcome}` : 'can no longer be steered'}. ${message}`,
+    'Start another rollout if need be.',
+  );
+}
