@@ -1,5 +1,3 @@
-import type { Output } from './views/output.js';
-
 // `npm start`: the demonstration, or with arguments, `rollward dev` for a cluster of the user's.
 const args = process.argv.slice(2);
 if (args.length > 0) {

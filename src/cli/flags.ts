@@ -7,27 +7,23 @@ import { DEFAULT_CLUSTER } from '../model/workflow-contract.js';
 const kebab = (field: string): string => field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-function dnsLabel(value: string): string {
-  if (!DNS_LABEL.test(value)) throw new InvalidArgumentError('Use lower-case letters, digits and "-".');
-  return value;
+/** A parser for a flag whose value must pass `test`. */
+export function checked<T>(test: (value: string) => boolean, remedy: string, read: (value: string) => T) {
+  return (value: string): T => {
+    if (!test(value)) throw new InvalidArgumentError(remedy);
+    return read(value);
+  };
 }
 
-export function port(value: string): number {
-  if (!/^\d+$/.test(value) || Number(value) < 1 || Number(value) > 65535)
-    throw new InvalidArgumentError('Use 1 to 65535.');
-  return Number(value);
-}
+const dnsLabel = checked((value) => DNS_LABEL.test(value), 'Use lower-case letters, digits and "-".', String);
+export const port = checked((value) => /^0*[1-9]\d*$/.test(value) && Number(value) <= 65535, 'Use 1 to 65535.', Number);
+export const mebibytes = checked((value) => /^[1-9]\d*$/.test(value) && Number(value) <= 256, 'Use 1 to 256.', Number);
 
 export function origins(value: string, earlier: string[] = []): string[] {
   const url = URL.canParse(value) ? new URL(value) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || value.includes('*'))
     throw new InvalidArgumentError("Give the web UI's address, such as http://127.0.0.1:8233.");
   return [...earlier, url.origin];
-}
-
-export function mebibytes(value: string): number {
-  if (!/^[1-9]\d*$/.test(value) || Number(value) > 256) throw new InvalidArgumentError('Use 1 to 256.');
-  return Number(value);
 }
 
 export const cluster = (): Option =>

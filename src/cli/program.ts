@@ -114,7 +114,7 @@ export function createProgram(output: Output): Command {
       ...flags.sender(),
       ...flags.temporalOnly(),
     ],
-    async () => (await import('./commands/approve.js')).approve,
+    async () => (await import('./commands/steer.js')).approve,
   );
   add(
     'abort <REF>',

@@ -2,16 +2,8 @@
 export function interruption(): Promise<number> {
   return new Promise((resolve) => {
     // A process that was started with an IPC channel, as in the demonstration, does not outlive its parent.
-    process.once('disconnect', () => {
-      resolve(143);
-    });
-    for (const [signal, code] of [
-      ['SIGINT', 130],
-      ['SIGTERM', 143],
-    ] as const) {
-      process.once(signal, () => {
-        resolve(code);
-      });
-    }
+    process.once('disconnect', () => resolve(143));
+    process.once('SIGINT', () => resolve(130));
+    process.once('SIGTERM', () => resolve(143));
   });
 }

@@ -9,25 +9,22 @@ import { PLAN_ID_PREFIX } from '../model/workflow-contract.js';
 import type { Scope } from './find.js';
 import { placeOf } from './shared/wording.js';
 
-export interface Archive {
-  folder: string;
-  entries: Entry[];
-  findings: Finding[];
-}
+type Warn = (findings: Finding[]) => void;
 
 /** A damaged archive may be all that is left, so it is read, with a warning for each fault. */
-export function readArchive(folder: string): Archive {
+export function readArchive(folder: string, warn: Warn): Entry[] {
   const faults: Finding[] = [];
   const entries = [...readEntries(folder, faults)];
-  return { folder, entries, findings: faults.map((fault) => ({ ...fault, severity: 'warning' })) };
+  warn(faults.map((fault) => ({ ...fault, severity: 'warning' })));
+  return entries;
 }
 
 /** The record that a REF means: a TARGET, a workflow id, or the id of any run of the chain. */
-export function findArchived(archive: Archive, ref: string, scope: Scope): AuditRecord {
+export function findArchived(folder: string, ref: string, scope: Scope, warn: Warn): AuditRecord {
   const { cluster } = scope;
   const target = targetIn(ref);
   const namespace = namespaceFor(target, scope.namespace);
-  const entries = archive.entries.toSorted((a, b) => newestFirst(a.record, b.record));
+  const entries = readArchive(folder, warn).sort((a, b) => newestFirst(a.record, b.record));
   const entry =
     entries.find(
       ({ record }) =>
@@ -39,7 +36,7 @@ export function findArchived(archive: Archive, ref: string, scope: Scope): Audit
     entries.find(({ histories }) => histories.some(({ runId }) => runId === ref));
   if (entry) return entry.record;
   throw invalidInput(
-    `${archive.folder} has no rollout ${target ? `of ${target} in cluster ${placeOf(cluster, namespace)}` : `with the id ${ref}`}.`,
+    `${folder} has no rollout ${target ? `of ${target} in cluster ${placeOf(cluster, namespace)}` : `with the id ${ref}`}.`,
     'Check -n and --cluster. A rollout is exported only once it has ended.',
   );
 }

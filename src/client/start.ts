@@ -171,7 +171,7 @@ async function awaitPickUp(client: Client, cluster: string, { workflowId, runId 
   }
 }
 
-/** A worker that lacks the key takes the run and fails its first task. A worker that has the key gets time to take over. */
+/** A worker that lacks the key takes the run and fails its first task. One that has the key may yet take over. */
 async function awaitDecryption(client: Client, ref: RunRef): Promise<void> {
   for (const deadline = Date.now() + PICK_UP_TIMEOUT_MS; ; await sleep(100)) {
     const { done, fault } = await lastTaskOf(client, ref);

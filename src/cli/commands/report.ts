@@ -2,7 +2,7 @@ import { open } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { maskValue } from '../../audit/mask.js';
 import { renderReport } from '../../audit/report/index.js';
-import { findArchived, readArchive } from '../../client/archive.js';
+import { findArchived } from '../../client/archive.js';
 import type { AuditRecord } from '../../model/audit.js';
 import { invalidInput } from '../../model/findings.js';
 import { EXIT } from '../../model/result.js';
@@ -35,11 +35,7 @@ export async function findRecord(
   output: Output,
   ref: string,
 ): Promise<AuditRecord> {
-  if (options.from !== undefined) {
-    const archive = readArchive(options.from);
-    output.findings(archive.findings);
-    return findArchived(archive, ref, options);
-  }
+  if (options.from !== undefined) return findArchived(options.from, ref, options, (faults) => output.findings(faults));
   // Temporal's client is slow to import, and an archive does not need it.
   const { openRun } = await import('./shared/open-run.js');
   const { recordFor } = await import('../../client/history.js');

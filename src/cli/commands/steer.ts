@@ -1,26 +1,42 @@
-import { hasNoWorker, setPaused, signalRun } from '../../client/steer.js';
+import { decide, hasNoWorker, readFromWorker, setPaused, signalRun } from '../../client/steer.js';
+import { error } from '../../model/findings.js';
 import { EXIT } from '../../model/result.js';
 import { durationFlag, type FollowOptions, type SteerOptions } from '../options.js';
 import { interruption } from '../signals.js';
 import type { Output } from '../views/output.js';
+import { changeLines } from '../views/plan.js';
 import { showProgress } from '../views/progress.js';
-import { printStatus } from '../views/status.js';
+import { printDecision, printStatus } from '../views/status.js';
 import { openRun } from './shared/open-run.js';
 
-async function pauseOrResume(
-  signal: 'pause' | 'resume',
-  options: SteerOptions,
+function pauseOrResume(signal: 'pause' | 'resume') {
+  return async (options: SteerOptions, output: Output, ref: string): Promise<number> => {
+    const status = await setPaused(await openRun(options, output, ref), signal, options);
+    if (hasNoWorker(status)) output.say(`The ${signal} is recorded, and takes effect when a worker starts.`);
+    printStatus(output, status);
+    return EXIT.ok;
+  };
+}
+
+export const pause = pauseOrResume('pause');
+export const resume = pauseOrResume('resume');
+
+export async function approve(
+  options: SteerOptions & { step?: string; all?: boolean },
   output: Output,
   ref: string,
 ): Promise<number> {
-  const status = await setPaused(await openRun(options, output, ref), signal, options);
-  if (hasNoWorker(status)) output.say(`The ${signal} is recorded, and takes effect when a worker starts.`);
-  printStatus(output, status);
-  return EXIT.ok;
+  const reader = await openRun(options, output, ref);
+  const { change, gates, stages = [] } = await readFromWorker(reader, options.cluster);
+  if (change) output.say(...changeLines(change));
+  const step = options.step ?? (gates?.length === 1 ? gates[0] : undefined);
+  for (const { name, cluster, gate, message } of stages)
+    if (gate !== undefined && gate === step) output.say(`Stage ${name} on ${cluster}: ${message}`);
+  const answer = await decide(reader, 'approve', options, { step, all: options.all });
+  const { gate } = answer.status;
+  const remedy = gate ? `To open that one, pass --step ${gate.name}.` : 'Approve a gate when it is waiting.';
+  return printDecision(output, 'approval', answer, (message) => error('ApprovalRefused', message, remedy));
 }
-
-export const pause = pauseOrResume.bind(undefined, 'pause');
-export const resume = pauseOrResume.bind(undefined, 'resume');
 
 export async function abort(options: SteerOptions & FollowOptions, output: Output, ref: string): Promise<number> {
   const timeoutMs = durationFlag('--wait-timeout', options.waitTimeout);

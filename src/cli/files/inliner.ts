@@ -2,10 +2,11 @@ import { dirname, isAbsolute, join } from 'node:path';
 import { chooseWorkload } from '../../manifests/choose.js';
 import type { SourceDocument } from '../../manifests/documents.js';
 import type { SourceObject } from '../../manifests/objects.js';
-import { type Finding, Problem } from '../../model/findings.js';
+import type { Finding } from '../../model/findings.js';
 import { formatPath, isObject, type JsonObject, type Path } from '../../model/json.js';
 import type { Locate } from '../../pipeline/faults.js';
 import { readManifests } from './manifests.js';
+import { reportingAt } from './read.js';
 
 /** Puts the objects of the files that a document names in their place, and remembers where each came from. */
 export class Inliner {
@@ -48,7 +49,7 @@ export class Inliner {
     if (!isObject(fields)) return;
     if (typeof fields.manifest === 'string') {
       const objects = await this.#read(fields.manifest, [...path, 'manifest']);
-      const { chosen, findings } = this.#at([...path, 'manifest'], () =>
+      const { chosen, findings } = await reportingAt(this.#document.locate([...path, 'manifest']), () =>
         chooseWorkload(objects, { ...defaults, ...fields }),
       );
       this.findings.push(...findings);
@@ -71,25 +72,9 @@ export class Inliner {
 
   async #read(name: string, path: Path): Promise<SourceObject[]> {
     const filename = [isAbsolute(name) ? name : join(this.#folder, name)];
-    const read = await readManifests({ filename }).catch((thrown: unknown) => {
-      throw this.#placed(path, thrown);
-    });
+    const read = await reportingAt(this.#document.locate(path), () => readManifests({ filename }));
     const { objects = [], findings = [] } = read ?? {};
     this.findings.push(...findings, ...objects.flatMap((object) => object.findings));
     return objects;
-  }
-
-  #at<T>(path: Path, act: () => T): T {
-    try {
-      return act();
-    } catch (thrown) {
-      throw this.#placed(path, thrown);
-    }
-  }
-
-  #placed(path: Path, thrown: unknown): unknown {
-    if (!(thrown instanceof Problem)) return thrown;
-    const place = this.#document.locate(path);
-    return new Problem(...thrown.findings.map((finding) => ({ ...finding, message: `${place}: ${finding.message}` })));
   }
 }

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LARGEST_FILE_BYTES, readDocuments } from '../../manifests/documents.js';
-import { invalidInput } from '../../model/findings.js';
+import { findingsOf, invalidInput, Problem } from '../../model/findings.js';
 import { messageOf } from '../../model/wording.js';
 
 export const displayName = (file: string): string => (file === '-' ? 'standard input' : file);
@@ -44,4 +44,15 @@ export async function readOneDocument(file: string): Promise<unknown> {
   const documents = readDocuments(await readBytes(file), displayName(file));
   if (documents.length === 1) return documents[0]?.value;
   throw invalidInput(`${file} holds ${documents.length} objects.`, 'Give a file with exactly one.');
+}
+
+/** Runs `read`, and puts `place` before the message of each finding that it throws. */
+export async function reportingAt<T>(place: string, read: () => T | Promise<T>): Promise<T> {
+  try {
+    return await read();
+  } catch (thrown) {
+    throw new Problem(
+      ...findingsOf(thrown).map((finding) => ({ ...finding, message: `${place}: ${finding.message}` })),
+    );
+  }
 }

@@ -1,7 +1,6 @@
 import { dirname, resolve } from 'node:path';
-import { findingsOf, Problem } from '../../model/findings.js';
 import { parseWorkerConfig, type WorkerConfig } from '../../model/worker-config.js';
-import { displayName, readBytes, readOneDocument } from './read.js';
+import { displayName, readBytes, readOneDocument, reportingAt } from './read.js';
 
 export interface ConfigOptions {
   config?: string;
@@ -11,15 +10,11 @@ export interface ConfigOptions {
 export async function readWorkerConfig({ config: file }: ConfigOptions): Promise<WorkerConfig | undefined> {
   if (!file) return undefined;
   const raw = await readOneDocument(file);
-  try {
+  return reportingAt(displayName(file), async () => {
     const config = parseWorkerConfig(raw);
     await locateFiles(config, dirname(file));
     return config;
-  } catch (thrown) {
-    throw new Problem(
-      ...findingsOf(thrown).map((finding) => ({ ...finding, message: `${displayName(file)}: ${finding.message}` })),
-    );
-  }
+  });
 }
 
 /** Makes each path absolute. The files are read again at each use, and here only so that a wrong path shows early. */

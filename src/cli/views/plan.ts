@@ -19,18 +19,8 @@ function stageLine({ stage, old, new: fresh, percent }: PlanReport['course'][num
   return `${String(old).padStart(6)}${String(fresh).padStart(6)}${`${percent}%`.padStart(8)}  ${stage}`;
 }
 
-export function planLines({
-  unchanged,
-  change,
-  replicas,
-  minAvailable,
-  maxTotal,
-  start,
-  steps,
-  course,
-  hooks,
-  verifyForMs,
-}: PlanReport): string[] {
+export function planLines(plan: PlanReport): string[] {
+  const { unchanged, change, replicas, minAvailable, maxTotal, start, steps, course, hooks, verifyForMs } = plan;
   if (replicas === null || start === null) return [];
   if (unchanged) return ['Change   none: it is already as requested, and every pod is ready'];
   const rows = [start, ...steps].map(

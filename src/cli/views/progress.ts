@@ -7,7 +7,7 @@ import { EXIT, type Status } from '../../model/result.js';
 import { PLAN_ID_PREFIX } from '../../model/workflow-contract.js';
 import type { Output } from './output.js';
 import { printResult } from './result.js';
-import { StageWatch } from './stage-watch.js';
+import { stagePrinter } from './stage-watch.js';
 import { nextCommands, printStatus } from './status.js';
 
 export interface Following {
@@ -59,7 +59,7 @@ function justStarted({ subject }: Output, { ref }: RunReader): Status {
 }
 
 function updatePrinter(output: Output): (update: Update) => void {
-  const stages = new StageWatch(output);
+  const showStages = stagePrinter(output);
   const since = Date.now();
   let advised: string[] = [];
   return ({ status, workingId, entries }) => {
@@ -76,7 +76,7 @@ function updatePrinter(output: Output): (update: Update) => void {
     if (status.outcome) return;
     const elapsed = `[${formatDuration(Math.floor((Date.now() - since) / 1000) * 1000)}] `;
     if (status.stages?.length && !status.id?.startsWith(PLAN_ID_PREFIX))
-      stages.show(status.stages, elapsed + status.message);
+      showStages(status.stages, elapsed + status.message);
     else output.waiting(status.message, elapsed);
   };
 }

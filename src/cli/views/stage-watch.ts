@@ -6,28 +6,19 @@ const FIRST_TREE_ROWS = 40;
 const GATES: StageStatus['waitingFor'][] = ['approval', 'window', 'delay'];
 
 /** Shows a pipeline's stages while it is followed: as a live tree on a terminal, and elsewhere as they change. */
-export class StageWatch {
-  readonly #output: Output;
-  #shown: string[] | undefined;
-
-  constructor(output: Output) {
-    this.#output = output;
-  }
-
-  show(stages: StageStatus[], headline: string): void {
-    if (this.#output.isLive) {
-      this.#output.panel([...stageTree(stages, Math.max(3, (process.stderr.rows || 24) - 4)), headline]);
-      return;
-    }
+export function stagePrinter(output: Output): (stages: StageStatus[], headline: string) => void {
+  let shown: string[] | undefined;
+  return (stages, headline) => {
+    if (output.isLive)
+      return output.panel([...stageTree(stages, Math.max(3, (process.stderr.rows || 24) - 4)), headline]);
     const titleOf = titlesFor(stages);
     const lines = stages.map((stage) => `${titleOf(stage)}: ${stateOf(stage)}. ${newsOf(stage)}`.trim());
-    const shown = this.#shown;
-    // The journal tells of each stage that starts or ends.
+    // The journal already tells of each stage that starts or ends.
     const isNews = ({ child, waitingFor }: StageStatus): boolean => child !== undefined || GATES.includes(waitingFor);
     const changed = stages.flatMap((stage, index) =>
       isNews(stage) && lines[index] !== shown?.[index] ? (lines[index] ?? []) : [],
     );
-    this.#output.say(...(shown ? changed : stageTree(stages, FIRST_TREE_ROWS)));
-    this.#shown = lines;
-  }
+    output.say(...(shown ? changed : stageTree(stages, FIRST_TREE_ROWS)));
+    shown = lines;
+  };
 }

@@ -1,11 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
-import {
-  decodeFromPayloadsAtIndex,
-  decodeOptionalFailureToOptionalError,
-} from '@temporalio/common/internal/internal-non-workflow';
 import { error, type Finding, invalidInput, Problem } from '../../model/findings.js';
-import type { Progress, Result, Status } from '../../model/result.js';
+import type { Result, Status } from '../../model/result.js';
 import { messageOf } from '../../model/wording.js';
 import { clusterOf, type WorkflowType } from '../../model/workflow-contract.js';
 import { isRunning, resultOfRun } from '../../temporal/await-result.js';
@@ -14,8 +10,8 @@ import { noWorker } from '../../temporal/pollers.js';
 import { describe, describeLatest, memoOf, type RunRef } from '../../temporal/runs.js';
 import { queryStatus } from '../../temporal/status-query.js';
 import { lastTaskOf, workerLacksKey } from './last-task.js';
+import { activityMessage, withRefusal } from './pending-activity.js';
 import { shellWord } from './wording.js';
-import { withRefusal } from './wrong-cluster.js';
 
 const QUERY_TIMEOUT_MS = 3000;
 const SETTLING_MS = 5000;
@@ -61,7 +57,7 @@ export class RunReader {
     const status = await this.#query(run);
     if (status?.outcome) return { ...status, outcome: null };
     // A pipeline's activities each concern one stage, and say nothing of the whole.
-    const doing = run.type === 'pipeline' ? undefined : await this.#activityMessage(run);
+    const doing = run.type === 'pipeline' ? undefined : await activityMessage(this.client, run);
     if (status)
       return withRefusal(this.client, run, {
         ...status,
@@ -132,22 +128,6 @@ export class RunReader {
       this.#keyFault = workerLacksKey(messageOf(thrown));
       return undefined;
     });
-  }
-
-  /** What the running activity last reported, or why it is being retried. */
-  async #activityMessage({ raw }: WorkflowExecutionDescription): Promise<string | undefined> {
-    const pending = raw.pendingActivities?.at(-1);
-    const payloads = pending?.heartbeatDetails?.payloads;
-    const converter = this.client.options.loadedDataConverter;
-    const progress = await decodeFromPayloadsAtIndex<Progress | undefined>(converter, 0, payloads);
-    const failure = pending?.lastFailure;
-    const workedSince =
-      progress?.message &&
-      pending?.lastStartedTime &&
-      Number(pending.lastHeartbeatTime?.seconds) > Number(pending.lastAttemptCompleteTime?.seconds);
-    if (failure?.applicationFailureInfo && !workedSince)
-      return `Retrying: ${(await decodeOptionalFailureToOptionalError(converter, failure))?.message ?? ''}`;
-    return progress?.message;
   }
 
   async #resultOf(run: WorkflowExecutionDescription): Promise<Result> {

@@ -3,7 +3,7 @@ import { parseTime } from '../../../audit/time.js';
 import { OUTCOME_NAMES } from '../../../client/shared/filter.js';
 import { invalidInput } from '../../../model/findings.js';
 import type { AddCommand } from '../../add-command.js';
-import { format, fromArchive, temporalOnly } from '../../flags.js';
+import { checked, format, fromArchive, temporalOnly } from '../../flags.js';
 
 function time(value: string): number {
   const parsed = parseTime(value, Date.now());
@@ -25,10 +25,7 @@ function labels(value: string, earlier: string[][] = []): string[][] {
   return [...earlier, [value.slice(0, split), value.slice(split + 1)]];
 }
 
-function limit(value: string): number {
-  if (!/^[1-9]\d*$/.test(value)) throw new InvalidArgumentError('Give a whole number above 0.');
-  return Number(value);
-}
+const limit = checked((value) => /^[1-9]\d*$/.test(value), 'Give a whole number above 0.', Number);
 
 function digest(value: string): string {
   if (!/^[\da-f]{64}$/i.test(value)) throw new InvalidArgumentError('Give the 64 hex digits that were printed.');
@@ -36,10 +33,7 @@ function digest(value: string): string {
 }
 
 /** Refuses the empty value of `--to "$DIR"` with the variable unset, which would otherwise mean the current folder. */
-function folder(value: string): string {
-  if (value === '') throw new InvalidArgumentError('Give a folder.');
-  return value;
-}
+const folder = checked((value) => value !== '', 'Give a folder.', String);
 
 /** Here the cluster is a filter, so it has no default. */
 const scope = (): Option[] =>

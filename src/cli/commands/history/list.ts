@@ -47,9 +47,7 @@ export async function history(options: HistoryOptions, output: Output, target: s
 async function selectRecords(options: HistoryOptions, output: Output, filter: Filter): Promise<Selection> {
   const { from, limit, at, since, until } = options;
   if (from !== undefined) {
-    const { entries, findings } = readArchive(from);
-    output.findings(findings);
-    const records = entries.map(({ record }) => record);
+    const records = readArchive(from, (faults) => output.findings(faults)).map(({ record }) => record);
     return select(records, filter, limit);
   }
   // Temporal's client is slow to import, and an archive does not need it.
@@ -62,18 +60,8 @@ async function selectRecords(options: HistoryOptions, output: Output, filter: Fi
 }
 
 function filterOf(options: HistoryOptions, target: string | undefined): Filter {
-  const {
-    cluster,
-    namespace,
-    outcome: outcomes,
-    parent: parentId,
-    actor,
-    approver,
-    label: labels,
-    since,
-    until,
-    at,
-  } = options;
+  const { cluster, namespace, outcome: outcomes, parent: parentId, actor, approver, label: labels } = options;
+  const { since, until, at } = options;
   if (since !== undefined && until !== undefined && since > until)
     throw invalidInput('--since is later than --until.', 'A duration counts back from now: --since 2d --until 1d.');
   if (at !== undefined && (target === undefined || isPipelineTarget(target)))

@@ -24,24 +24,15 @@ export async function schedulerConvert(options: ConvertOptions, output: Output):
     findings.push(...(assumption ? [assumption.finding] : []), ...conversion.findings);
     return { source, from, ...conversion };
   });
-  const assembled = assemble(results, otherKinds);
-  findings.push(...assembled.findings);
+  const { text: file, findings: aboutFile } = assemble(results, otherKinds);
+  findings.push(...aboutFile);
 
   const profiles = results.flatMap((result) => result.profiles);
   output.findings(findings);
   output.say(...profiles.flatMap(weightChangeLines));
   const { from, locks } = results[0] ?? {};
-  const document = {
-    schemaVersion: 1,
-    from,
-    to,
-    weights: options.weights,
-    file: assembled.text,
-    profiles,
-    locks,
-    findings,
-  };
+  const document = { schemaVersion: 1, from, to, weights: options.weights, file, profiles, locks, findings };
   if (output.json) output.print(document, []);
-  else process.stdout.write(assembled.text);
+  else process.stdout.write(file);
   return EXIT.ok;
 }

@@ -7,15 +7,12 @@ import { displayName } from '../../files/read.js';
 import { readSchedulerFiles } from '../../files/scheduler-files.js';
 import type { Output } from '../../views/output.js';
 import { weightLines } from '../../views/scheduler.js';
+import type { RunningOptions } from './inspect-running.js';
 
-export interface InspectOptions {
+interface InspectOptions extends RunningOptions {
   filename?: string[];
   kubernetes?: string;
-  namespace?: string;
-  selector?: string;
   expect?: string[];
-  kubeconfig?: string;
-  context?: string;
 }
 
 export async function schedulerInspect(options: InspectOptions, output: Output, target?: string): Promise<number> {
