@@ -51,7 +51,7 @@ export interface FindOptions {
   namespace?: string;
 }
 
-/** The filters of `rollward history`. Every one that is given must hold. `outcomes: ['running']` keeps the open runs. */
+/** The filters of `rollward history`. All that are given must hold. `outcomes: ['running']` keeps the open runs. */
 export interface ListFilter extends Omit<Filter, 'labels' | 'since' | 'until'> {
   labels?: Record<string, string>;
   /** Bounds on the start, both included. */

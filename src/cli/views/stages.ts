@@ -31,7 +31,7 @@ export function stateOf(stage: StageStatus): string {
   return waitingFor === 'delay' ? 'waits for the soak' : 'running';
 }
 
-/** What a stage is doing now. Its message is left out before it starts (a plan) and during its undo (the old result). */
+/** What a stage is doing now. Before it starts its message is only a plan, and during its undo an old result. */
 export function newsOf({ id, waitingFor, message, child }: StageStatus): string {
   if (child) return child.gate ? '' : message;
   return id === null || waitingFor === 'pods' ? '' : message;

@@ -5,7 +5,7 @@ interface ProtoJson {
   toJson: (type: unknown, message: object) => unknown;
 }
 
-/** The SDK's `historyToJSON` gives only text. This is the converter behind it, from the SDK's own copy of protobufjs. */
+/** The SDK's `historyToJSON` gives only text. This is its converter, from the SDK's own copy of protobufjs. */
 const besideProto = createRequire(createRequire(import.meta.url).resolve('@temporalio/proto'));
 const { toJson } = besideProto('protobufjs/ext/protojson') as ProtoJson;
 
