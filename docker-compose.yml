@@ -1,4 +1,4 @@
-# Temporal on PostgreSQL, its web UI, and one worker. See docs/operating.md.
+# Temporal on PostgreSQL, its web UI, and one worker. See docs/guides/production.md.
 name: rollward
 
 x-database: &database

@@ -1,4 +1,4 @@
-# Example rules for Prometheus. docs/monitoring.md explains the metrics.
+# Example rules for Prometheus. docs/reference/workers.md explains the metrics.
 groups:
   - name: rollward
     rules:
