@@ -51,7 +51,7 @@ export type { Course } from './rollout/course.js';
 export type { LockAttempt, Ownership } from './rollout/take-lock.js';
 export type { LockRef, TimedRequest };
 
-/** The names, arguments and results of these are stored in histories: see docs/design.md before changing one. */
+/** The names, arguments and results of these are stored in histories: see docs/development/design.md before changing one. */
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
 export function createActivities(unguarded: Runtime) {
   const runtime = { ...unguarded, guard: new ClusterGuard(unguarded.identity, unguarded.namespaces) };

@@ -9,7 +9,7 @@ function needsKey(cluster: string): Problem {
   return problem(
     'KeyMissing',
     `The workers of cluster ${cluster} encrypt, and no key file was given. Nothing was sent.`,
-    'Name their key file with --key-file or ROLLWARD_KEY_FILE; see docs/security.md.',
+    'Name their key file with --key-file or ROLLWARD_KEY_FILE; see docs/reference/security.md.',
   );
 }
 

@@ -24,7 +24,7 @@ export function faultsOf(replicas: Replica[], expected: Weights): Finding[] {
     if (!ready) return [error('NotReady', `Pod ${pod} is not ready.`, `See why with: kubectl describe pod ${pod}`)];
     if (verified) return compareWeights(expected, profiles, `Pod ${pod}`);
     const message = `The weights of pod ${pod} cannot be read, so they are not verified.`;
-    const remedy = 'Run it with --v=2, or allow /configz as docs/scheduler-inspect.md describes.';
+    const remedy = 'Run it with --v=2, or allow /configz as docs/reference/scheduler.md describes.';
     const evidence = findings.map((finding) => finding.message);
     return [error('Unverified', message, remedy, evidence)];
   });

@@ -67,7 +67,10 @@ function causeOf({ tls }: TemporalSettings['connection'], { secured, end }: Hand
   const wantsCertificate = CERTIFICATE_ALERT.test(code) || (secured && end !== 'ready' && end !== 'silent');
   if (!tls)
     return secured || rejection || wantsCertificate
-      ? ['expects TLS, and the connection was plaintext', 'Set TEMPORAL_TLS=true; docs/security.md has the settings.']
+      ? [
+          'expects TLS, and the connection was plaintext',
+          'Set TEMPORAL_TLS=true; docs/reference/security.md has the settings.',
+        ]
       : undefined;
   if (NOT_TLS.test(code))
     return ['does not speak TLS', 'Check the port, or set TEMPORAL_TLS=false. An API key turns TLS on by itself.'];

@@ -94,13 +94,13 @@ test.for([
   },
 );
 
-test('docs/findings.md has a row for each finding code, and no other', () => {
+test('docs/reference/findings.md has a row for each finding code, and no other', () => {
   const [declaration = ''] =
     /export type FindingCode =[^;]+;/.exec(readFileSync('src/model/findings.ts', 'utf8')) ?? [];
   const codes = [...declaration.matchAll(/'(\w+)'/g)].map(([, code]) => code);
-  const rows = [...readFileSync('docs/findings.md', 'utf8').matchAll(/^\| `(\w+)` +\|[^|]+\|[^|]+\|[^|]+\|$/gm)].map(
-    ([, code]) => code,
-  );
+  const rows = [
+    ...readFileSync('docs/reference/findings.md', 'utf8').matchAll(/^\| `(\w+)` +\|[^|]+\|[^|]+\|[^|]+\|$/gm),
+  ].map(([, code]) => code);
   expect(codes.length).toBeGreaterThan(30);
   expect(rows.sort()).toEqual(codes.sort());
 });

@@ -96,6 +96,6 @@ test('every field has a flag and is documented', () => {
     'steps',
     'target',
   ]);
-  const reference = readFileSync('docs/input.md', 'utf8');
+  const reference = readFileSync('docs/reference/rollout.md', 'utf8');
   expect(fields.filter((field) => !reference.includes(`\`${field}\``))).toEqual([]);
 });

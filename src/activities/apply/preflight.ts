@@ -106,7 +106,11 @@ function checkReach({ namespaces }: Outlook, namespace: string | undefined): voi
 
 function forbidden(missing: string[], namespace: string | undefined): Problem {
   const message = `Rollward's Kubernetes account may not ${missing.join(', ')}${namespace ? ` in namespace ${namespace}` : ''}.`;
-  return problem('Forbidden', message, 'Grant that with a role and a binding; docs/apply.md lists what a stage needs.');
+  return problem(
+    'Forbidden',
+    message,
+    'Grant that with a role and a binding; docs/reference/pipelines.md lists what a stage needs.',
+  );
 }
 
 async function foreseeObject(outlook: Outlook, given: KubeObject): Promise<Prospect> {

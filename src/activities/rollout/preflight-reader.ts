@@ -58,7 +58,7 @@ export class PreflightReader {
       warning(
         'Unchecked',
         `For lack of permission, these went unchecked: ${subjects}.`,
-        'Grant it; docs/deploy.md lists the roles.',
+        'Grant it; docs/reference/workers.md lists the roles.',
         evidence,
       ),
     ];

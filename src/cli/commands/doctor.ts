@@ -151,7 +151,7 @@ async function checkRights(api: KubeApi, namespace: string): Promise<[string, ..
       (permission) => `${permission} in the cluster`,
     ),
   ];
-  const remedy = 'Grant it; docs/deploy.md lists the roles.';
+  const remedy = 'Grant it; docs/reference/workers.md lists the roles.';
   const severity = lacking.every((missing) => missing.length > 0) ? error : warning;
   return [
     `of this kubeconfig, in namespace ${namespace}`,

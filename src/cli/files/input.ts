@@ -16,7 +16,7 @@ const FLAG_FIELDS = [...Object.keys(SCALAR_FIELDS), 'namespace'];
 export async function gatherInput(options: InputOptions, target: string | undefined): Promise<JsonObject> {
   const spec = options.spec === undefined ? {} : await readOneDocument(options.spec);
   if (!isObject(spec))
-    throw invalidInput(`--spec: ${options.spec ?? ''} is not a map of fields.`, 'See docs/input.md.');
+    throw invalidInput(`--spec: ${options.spec ?? ''} is not a map of fields.`, 'See docs/reference/rollout.md.');
   if ('apiVersion' in spec)
     throw invalidInput(`--spec: ${options.spec ?? ''} is a Kubernetes manifest.`, 'Pass it with -f.');
 

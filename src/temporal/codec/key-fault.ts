@@ -10,7 +10,7 @@ export function keyMissing(why: string): Problem {
   return problem(
     'KeyMissing',
     `${OPENING}${why}.`,
-    'Name a file that has the key with --key-file or ROLLWARD_KEY_FILE; see docs/security.md.',
+    'Name a file that has the key with --key-file or ROLLWARD_KEY_FILE; see docs/reference/security.md.',
   );
 }
 

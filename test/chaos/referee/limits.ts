@@ -4,7 +4,7 @@ import type { Draw } from '../draw.js';
 const share = (amount: number | string, size: number) =>
   typeof amount === 'number' ? amount : (size * Number(amount.replace('%', ''))) / 100;
 
-/** What the draw allows at a size, by the rules of docs/input.md. */
+/** What the draw allows at a size, by the rules of docs/reference/rollout.md. */
 export function limitsAt({ kind, limits, features }: Draw, size: number) {
   if (features.blueGreen) return { floor: size, surge: size };
   const { maxSurge = 0, maxUnavailable = 0, minimumReplicas = 0, updatePercent, strategy } = limits;
