@@ -9,6 +9,18 @@ export default defineConfig(({ mode }) => ({
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
       {
+        // One process, so that every file shares one Temporal server and its workers.
+        test: {
+          name: 'workflows',
+          include: ['test/workflows/**/*.test.ts'],
+          isolate: false,
+          maxWorkers: 1,
+          maxConcurrency: 6,
+          sequence: { concurrent: true, groupOrder: 2 },
+          testTimeout: 60_000,
+        },
+      },
+      {
         test: {
           ...together,
           name: 'cluster',
