@@ -7,7 +7,17 @@ export default defineConfig(({ mode }) => ({
   test: {
     ...together,
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
+      {
+        // The files share their modules, which took longer to load than to test.
+        test: {
+          name: 'unit',
+          include: ['test/unit/**/*.test.ts'],
+          isolate: false,
+          testTimeout: 60_000,
+        },
+      },
+      // These need a browser or Kubernetes' own programs, but no cluster.
+      { test: { name: 'programs', include: ['test/programs/**/*.test.ts'], testTimeout: 60_000 } },
       {
         // One process, so that every file shares one Temporal server and its workers.
         test: {
@@ -16,6 +26,8 @@ export default defineConfig(({ mode }) => ({
           isolate: false,
           maxWorkers: 1,
           maxConcurrency: 6,
+          // For the Temporal server, which is short-lived, and would spend much of its time collecting garbage.
+          env: { GOGC: '400' },
           sequence: { concurrent: true, groupOrder: 2 },
           testTimeout: 60_000,
         },

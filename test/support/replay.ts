@@ -1,14 +1,9 @@
 import { historyFromJSON } from '@temporalio/common/proto-utils';
-import { DefaultLogger, type ReplayWorkerOptions, Runtime, Worker } from '@temporalio/worker';
+import { type ReplayWorkerOptions, Worker } from '@temporalio/worker';
 import { decryptEvents } from '../../src/temporal/codec/decrypt-events.js';
 import { payloadOptions } from '../../src/worker/encryption.js';
 import { keyringOf, type RecordedRun, valueOf } from './recordings.js';
-
-Runtime.install({
-  logger: new DefaultLogger('ERROR'),
-  shutdownSignals: [],
-  telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' } } },
-});
+import './sdk-runtime.js';
 
 /** Runs the built workflows over histories, and gives each one's error. */
 export async function replay(

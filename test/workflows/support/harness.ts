@@ -40,7 +40,7 @@ export class Run {
 
   /** Waits for a status, and fails at once if the workflow ends without it. */
   async until(wanted: (status: Status) => unknown) {
-    for (let pause = 50; ; pause = Math.min(pause * 1.5, 500)) {
+    for (let pause = 50; ; pause = Math.min(pause * 2, 800)) {
       await sleep(pause);
       const status = await this.status();
       if (wanted(status)) return status;
@@ -96,12 +96,22 @@ export const test = base.extend<Fixtures>({
     onTestFailed(({ task }) => console.error(`The calls of "${task.name}":\n${script.order(/./).join('\n')}`));
     await use(script);
   },
-  start: async ({ client, script }, use) => {
+  start: async ({ client, script, onTestFailed }, use) => {
+    const ids: string[] = [];
     const open = new Set<Run>();
+    // A fault in workflow code fails no workflow, so the test would only time out.
+    onTestFailed(async () => {
+      for (const workflowId of new Set([...ids, ...script.calls.map((call) => call.workflowId)])) {
+        const { events } = await client.workflow.getHandle(workflowId).fetchHistory();
+        for (const { workflowTaskFailedEventAttributes: task } of events ?? [])
+          if (task?.failure) console.error(`A task of ${workflowId} failed: ${task.failure.stackTrace}`);
+      }
+    });
     await use(async (type, input) => {
       const workflowId = `test-${scripts.size}`;
       scripts.set(workflowId, script);
       const run = new Run(await client.workflow.start(type, { workflowId, taskQueue: 'rollward', args: [input] }));
+      ids.push(workflowId);
       open.add(run);
       script.follow(run.result.finally(() => open.delete(run)));
       return run;

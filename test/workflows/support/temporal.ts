@@ -3,13 +3,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Context } from '@temporalio/activity';
 import { Client, Connection } from '@temporalio/client';
-import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
+import { NativeConnection } from '@temporalio/worker';
 import { createActivities } from '../../../src/activities/index.js';
 import { asActivity } from '../../../src/activities/shared/attempt.js';
 import { NO_CONFIG } from '../../../src/model/worker-config.js';
 import { taskQueueOf } from '../../../src/model/workflow-contract.js';
 import { startTemporal } from '../../../src/sandbox/temporal-server.js';
 import { WorkerRefusingLateQueries } from '../../../src/worker/late-queries.js';
+import '../../support/sdk-runtime.js';
 import { labelOf, type Script } from './script.js';
 
 /** A pipeline's waves need a second cluster, and each cluster has its own task queue. */
@@ -28,7 +29,9 @@ const REAL = [
 ];
 
 /** A cancellation reaches an activity in the answer to a heartbeat. */
-const HEARTBEAT_MS = 200;
+const HEARTBEAT_MS = 250;
+/** No workflow waits for these to stop, so the wrapper's own slow heartbeat is enough. */
+const WATCHES = ['keepWatch', 'awaitOwner', 'awaitRival', 'measure'];
 
 const runtime: any = { api: { until: () => undefined }, identity: 'scripted', config: NO_CONFIG };
 
@@ -43,7 +46,7 @@ function activitiesOf(scriptOf: (workflowId: string) => Script) {
     const isRepeat = begun.has(`${runId} ${activityId}`);
     begun.add(`${runId} ${activityId}`);
     const call = { label, name, task, workflowId, attempt, cancellation: activity.cancellationSignal };
-    const beating = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
+    const beating = WATCHES.includes(name) ? undefined : setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
     try {
       const outcome = await asActivity(runtime, () => scriptOf(workflowId).perform(call, isRepeat))(task);
       // A busy machine must not pass for a dead worker.
@@ -58,11 +61,6 @@ function activitiesOf(scriptOf: (workflowId: string) => Script) {
 
 /** Starts a Temporal dev server, and serves the built workflows from this process while `use` runs. */
 export async function withTemporal(scriptOf: (workflowId: string) => Script, use: (client: Client) => Promise<void>) {
-  Runtime.install({
-    logger: new DefaultLogger('ERROR'),
-    shutdownSignals: [],
-    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' } } },
-  });
   const folder = mkdtempSync(join(tmpdir(), 'rollward-workflows-'));
   const server = await startTemporal({ database: join(folder, 'temporal.db') });
   try {
@@ -78,7 +76,8 @@ export async function withTemporal(scriptOf: (workflowId: string) => Script, use
           activities,
           sinks: { rollward: { report: { fn: () => undefined } } },
           maxHeartbeatThrottleInterval: HEARTBEAT_MS / 2,
-          ...{ isolateExecutionTimeout: '1 minute' },
+          // Workflows then run in this thread, which is cheaper, and a busy machine does not pass for a deadlock.
+          debugMode: true,
         }),
       ),
     );
