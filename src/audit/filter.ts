@@ -1,5 +1,5 @@
 import type { AuditRecord } from '../model/audit.js';
-import type { Outcome } from '../model/result.js';
+import type { Outcome } from '../model/outcomes.js';
 
 /** What stands for the outcome of a run that has none yet. */
 export const RUNNING = 'running';

@@ -1,5 +1,5 @@
 import type { AuditRecord } from '../model/audit.js';
-import type { Outcome } from '../model/result.js';
+import type { Outcome } from '../model/outcomes.js';
 import { startOf } from './filter.js';
 
 export interface Spread {

@@ -167,3 +167,10 @@ function chooseVolumes(subject: string, { volumes: wanted }: Hook, volumes: Volu
     `Its volumes are: ${volumes.map(({ name }) => name).join(', ') || 'none'}.`,
   );
 }
+
+/** The request that a pod ran for, and the try. A pod without it is not Rollward's. */
+export const RUN_ANNOTATION = 'hooks.rollward/run';
+
+export function isOurHook({ metadata }: Pod): boolean {
+  return metadata.annotations?.[RUN_ANNOTATION] !== undefined;
+}

@@ -1,7 +1,8 @@
 import type { RunEvent } from './events.js';
 import type { StageStatus } from './pipeline.js';
 import type { ChangeSummary, Sample } from './plan.js';
-import type { Outcome, Result } from './result.js';
+import type { Outcome } from './outcomes.js';
+import type { Result } from './result.js';
 import type { Measurement } from './steps.js';
 import type { Reports } from './extensions.js';
 

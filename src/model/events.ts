@@ -1,5 +1,5 @@
 import type { FindingCode } from './findings.js';
-import type { Outcome, WaitingFor } from './result.js';
+import type { Outcome, WaitingFor } from './outcomes.js';
 import type { Memo } from './workflow-contract.js';
 
 export const EVENT_TYPES = [

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from './json.js';
-import type { Outcome, WaitingFor } from './result.js';
+import type { Outcome, WaitingFor } from './outcomes.js';
 
 /** Temporal refuses a payload of 2 MB. A pipeline hands its input and its state on in one. */
 export const LARGEST_STATE_BYTES = 1_800_000;

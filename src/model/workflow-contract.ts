@@ -1,4 +1,4 @@
-import type { Outcome } from './result.js';
+import type { Outcome } from './outcomes.js';
 
 export const DEFAULT_CLUSTER = 'default';
 const QUEUE = 'rollward';

@@ -11,7 +11,7 @@ import {
 } from '../model/hooks.js';
 import type { Pod } from '../model/kubernetes.js';
 import type { Bounds } from '../model/plan.js';
-import type { WorkloadFacts } from './preflight/request.js';
+import type { WorkloadFacts } from './facts.js';
 import type { Evidence } from './diagnosis/evidence.js';
 import { diagnosePod } from './diagnosis/index.js';
 

@@ -5,7 +5,7 @@ import type { Request } from '../model/request.js';
 import type { Halt, RolloutStep } from '../model/steps.js';
 import type { InputStep } from '../model/steps-schema.js';
 import { count } from '../model/wording.js';
-import type { WorkloadFacts } from './preflight/request.js';
+import type { WorkloadFacts } from './facts.js';
 import { boundsUpTo, ceilingFor, sizeAt } from './scaling/halts.js';
 import { planSteps } from './scaling/steps.js';
 

@@ -12,7 +12,7 @@ import { formatTarget, type Target } from '../model/target.js';
 import { ClusterChecker } from '../activities/shared/check-cluster.js';
 import type { Context } from '../activities/shared/context.js';
 import { skippedIn } from './skipped.js';
-import type { Outcome } from '../model/result.js';
+import type { Outcome } from '../model/outcomes.js';
 import { mendRoutes } from '../traffic/index.js';
 import { complete, goBack } from '../workflows/rollout/index.js';
 import { CONCLUSIONS } from '../workflows/rollout/outcomes.js';

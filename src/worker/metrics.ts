@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { type Outcome, OUTCOMES, WAITS } from '../model/result.js';
+import { type Outcome, OUTCOMES, WAITS } from '../model/outcomes.js';
 import { messageOf } from '../model/wording.js';
 import { WORKFLOW_TYPES, type WorkflowType } from '../model/workflow-contract.js';
 import { OpenRuns, type OpenRun } from './open-runs.js';

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import type { WaitingFor } from '../model/result.js';
+import type { WaitingFor } from '../model/outcomes.js';
 import { OUR_RUNS } from '../model/workflow-contract.js';
 import { queryStatus } from '../temporal/status-query.js';
 

@@ -1,7 +1,7 @@
 import type { InjectedSinks } from '@temporalio/worker';
 import type { Level, Logger } from 'pino';
 import type { ReportSinks, RunEnded, RunEvent, Wait } from '../model/events.js';
-import type { Outcome } from '../model/result.js';
+import type { Outcome } from '../model/outcomes.js';
 import type { Metrics } from './metrics.js';
 
 const LEVELS: Partial<Record<Outcome, Level>> = {

@@ -6,7 +6,7 @@ import type { Controller, KubeObject, Pod, PodTemplate } from '../model/kubernet
 import type { Bounds, Direction, Sizes } from '../model/plan.js';
 import type { Request } from '../model/request.js';
 import type { Proposed } from '../planning/preflight/judge.js';
-import type { InPlace } from '../planning/in-place/settings.js';
+import type { InPlace } from '../planning/facts.js';
 import type { Observation } from '../planning/scaling/observation.js';
 import type { Push } from '../planning/scaling/stand.js';
 import type { Resize } from '../planning/scaling/verdict.js';

@@ -43,11 +43,11 @@ test('a worker on another cluster writes nothing and says why, and a right worke
     );
     const rollout = await world.start({ target, ...GATED });
     const config = { name: 'config', apply: { manifests: [configMap('settings', { a: '1' })] } };
-    const last = { name: 'last', approval: 'go', apply: { manifests: [configMap('last', {})] } };
+    const last = (name) => ({ name: 'last', approval: 'go', apply: { manifests: [configMap(name, {})] } });
     const toUndo = await startPipeline(world, {
-      stages: chain({ name: 'api', rollout: { target: other, image: V2 } }, last),
+      stages: chain({ name: 'api', rollout: { target: other, image: V2 } }, last('first')),
     });
-    const toGoOn = await startPipeline(world, { name: 'second', stages: chain(config, last) });
+    const toGoOn = await startPipeline(world, { name: 'second', stages: chain(config, last('second')) });
     await Promise.all([rollout, toUndo, toGoOn].map(atGate));
     // Paused from its first moment, it checks the cluster and then waits.
     const { workflowId, signaledRunId } = await world.client.workflow.signalWithStart('schedulerUpgrade', {

@@ -44,7 +44,8 @@ test('of four stages the third fails: the second and then the first go back, wit
   const aTurnsBack = moments.findLastIndex((moment) => !has('a:v1')(moment));
   expect(moments.findLastIndex(has('b:v2'))).toBeLessThanOrEqual(aTurnsBack);
   expect(moments.some(has('d:v2'))).toBe(false);
-  expect(await world.list('Secret')).toEqual([]);
+  // The undo Secrets have gone, and the failed container's output stays.
+  expect((await world.list('Secret')).map(({ type }) => type)).toEqual(['rollward/log-v1']);
   await world.expectNothingLeftBehind();
 });
 

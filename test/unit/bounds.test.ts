@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { Problem } from '../../src/model/findings.js';
-import { admit, type WorkloadFacts } from '../../src/planning/preflight/request.js';
+import { type WorkloadFacts } from '../../src/planning/facts.js';
+import { admit } from '../../src/planning/preflight/request.js';
 import { fenceposts } from '../../src/planning/scaling/bounds.js';
 import { BARE_STRATEGY, KUBERNETES_DEFAULT_STRATEGY } from '../../src/planning/scaling/pace.js';
 

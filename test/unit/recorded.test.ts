@@ -85,7 +85,7 @@ describe.for(tours)('what is recorded in %s', (folder) => {
     const waits: boolean[] = [];
     const briefly = async (condition) => waits.push(!(await condition(source)));
 
-    await driverFor(target).park!({ record, fence: { live: source }, briefly } as any);
+    await (driverFor(target).pacing as any).park({ record, fence: { live: source }, briefly } as any);
 
     expect(waits).not.toContain(true);
   });

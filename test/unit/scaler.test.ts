@@ -8,7 +8,7 @@ const shrink = (generation, observedGeneration) => [
 test('a step gives way to a controller that is behind, but for no more than a second', () => {
   const now = vi.spyOn(Date, 'now').mockReturnValue(0);
   onTestFinished(() => now.mockRestore());
-  const scaler = new Scaler({ driver: {} });
+  const scaler = new Scaler({ driver: { pacing: { style: 'scaling' } } });
   expect(scaler.shouldGiveWay(shrink(2, 2))).toBe(false);
   const answers = [5000, 5999, 6000].map((time) => {
     now.mockReturnValue(time);

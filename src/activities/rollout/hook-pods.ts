@@ -1,4 +1,4 @@
-import type { HookSetting } from '../../manifests/hook-pod.js';
+import { type HookSetting, isOurHook, RUN_ANNOTATION } from '../../manifests/hook-pod.js';
 import { OPENSHIFT } from '../../manifests/numbered-controller.js';
 import { digest } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
@@ -13,16 +13,10 @@ import type { Source } from '../../kubernetes/source.js';
 
 /** Finds a workload's hook pods, which stay after a rollout so that their logs can be read. */
 const FAMILY_LABEL = 'hooks.rollward/workload';
-/** The request that a pod ran for, and the try. A pod without it is not Rollward's. */
-const RUN_ANNOTATION = 'hooks.rollward/run';
 
 /** The same after a takeover by the same request, which therefore does not run its hooks again. */
 function requestMark({ record }: Session): string {
   return digest([record.id, record.requestDigest]);
-}
-
-export function isOurHook({ metadata }: Pod): boolean {
-  return metadata.annotations?.[RUN_ANNOTATION] !== undefined;
 }
 
 function ranForThisRequest(session: Session, pod: Pod): boolean {

@@ -1,6 +1,6 @@
 import type { AuditRecord } from '../../model/audit.js';
 import { type Finding, type FindingCode, isError } from '../../model/findings.js';
-import type { Outcome } from '../../model/result.js';
+import type { Outcome } from '../../model/outcomes.js';
 import { type Content, html, type Markup } from './html.js';
 import { code, section } from './parts.js';
 

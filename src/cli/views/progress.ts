@@ -35,7 +35,8 @@ export async function showProgress(reader: RunReader, output: Output, following:
       }
       latest = update.status;
       show(update);
-      if (latest.held && !throughHold) return EXIT.needsPerson;
+      // An abort ends a hold, but the rollback that follows may be held by a bug.
+      if (latest.held && !(throughHold && latest.steerable)) return EXIT.needsPerson;
     }
     return EXIT.stillRunning;
   }

@@ -1,6 +1,6 @@
 import { type Filter, RUNNING } from '../../audit/filter.js';
 import { invalidInput } from '../../model/findings.js';
-import { OUTCOMES } from '../../model/result.js';
+import { OUTCOMES } from '../../model/outcomes.js';
 import { formatTarget, isPipelineTarget, namespaceFor, parseTarget } from '../../model/target.js';
 import { DEFAULT_CLUSTER } from '../../model/workflow-contract.js';
 

@@ -1,20 +1,9 @@
 import { error, type Finding, invalidInput, problem } from '../../model/findings.js';
 import type { Amount } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
-import type { WorkloadFacts } from '../preflight/request.js';
+import type { WorkloadFacts } from '../facts.js';
 import { isZero, type PaceSettings } from '../scaling/pace.js';
 import { describeDownNodes, leftOutNodes } from './nodes.js';
-
-/** What the facts of a workload gain for a kind that has no surge, because a new pod takes an old one's name or node. */
-export interface InPlace {
-  kind: string;
-  /** Its places are nodes. */
-  perNode: boolean;
-  /** Nodes that are down and have one of its pods. They are left out of its size. */
-  downNodes: string[];
-  /** Claims that stand, in the pod template, for those that each pod has of its own. */
-  ownClaims: string[];
-}
 
 /** Refuses what such a kind cannot honour, and takes what dead nodes have used out of `maxUnavailable`. */
 export function settleInPlace<T extends PaceSettings>(

@@ -12,7 +12,8 @@ import { checkAutoscaledSuccessor } from './autoscaler.js';
 import { applyBudgets, type BudgetFloor } from './budget.js';
 import { checkImageTriggers } from './image-triggers.js';
 import { predict } from './index.js';
-import { type Admission, raiseFloor, type WorkloadFacts } from './request.js';
+import { type WorkloadFacts } from '../facts.js';
+import { type Admission, raiseFloor } from './request.js';
 import { selects } from './selectors.js';
 import type { Situation, Surroundings } from './situation.js';
 

@@ -6,34 +6,12 @@ import type { Request } from '../../model/request.js';
 import { count } from '../../model/wording.js';
 import { fencepostsOf, resolveBounds, surgeOf } from '../scaling/bounds.js';
 import { chooseHooks } from '../hooks.js';
-import { type InPlace, settleInPlace } from '../in-place/settings.js';
+import { type InPlace } from '../facts.js';
+import { settleInPlace } from '../in-place/settings.js';
 import { choosePace, given, isZero, type OwnStrategy, type PaceSettings } from '../scaling/pace.js';
 import { planSteps } from '../scaling/steps.js';
 import { defaultVerifyFor } from '../scaling/verification.js';
-
-/** What a driver found out about the workload, before anything is changed. */
-export interface WorkloadFacts {
-  size: Size;
-  /** The sides' sizes when the first step begins. */
-  start: Sizes;
-  /** The sum of the controllers' sizes before the rollout. */
-  sizeNow: number;
-  /** Ready pods on both sides. */
-  ready: number;
-  /** False when only the size changes, or the workload is new: no pod takes the place of another. */
-  replacesPods: boolean;
-  /** The pods that it ends with are of a version that is not serving yet. */
-  newVersion: boolean;
-  growsItself: boolean;
-  inPlace?: InPlace;
-  strategy: OwnStrategy;
-  /** Settings that the workload itself gives. */
-  rollDelayMs?: number;
-  hooks?: Hooks;
-  template: PodTemplate;
-  minReadySeconds: number;
-  progressDeadlineSeconds?: number;
-}
+import type { WorkloadFacts } from '../facts.js';
 
 export interface Admission {
   pace: Pace;

@@ -9,7 +9,7 @@ import type {
 import type { HookPhase } from '../../model/hooks.js';
 import type { KubeObject, Pod, Wire } from '../../model/kubernetes.js';
 import type { Pace, Plan } from '../../model/plan.js';
-import type { InPlace } from '../in-place/settings.js';
+import type { InPlace } from '../facts.js';
 
 type Stored<T> = KubeObject & Omit<Wire<T>, keyof KubeObject>;
 

@@ -1,4 +1,4 @@
-import type { WorkloadFacts } from '../preflight/request.js';
+import type { WorkloadFacts } from '../facts.js';
 import { countsOf, type Observation, sizesOf } from './observation.js';
 import { isWhole } from './verdict.js';
 

@@ -72,7 +72,7 @@ export class CheckRunner implements Checks {
 
   awaitConclusive(): Promise<void> {
     const message = `Waiting for a conclusive measurement of ${this.doubt() ?? 'each background check.'}`;
-    return this.#await(message, () => this.areConclusive());
+    return this.#until(message, () => this.areConclusive());
   }
 
   async awaitFirstVerdicts(): Promise<boolean> {
@@ -93,13 +93,13 @@ export class CheckRunner implements Checks {
         this.#running.delete(name);
       }
     }
-    await this.#await(message, () => this.#running.size === 0);
+    await this.#until(message, () => this.#running.size === 0);
     const goals = this.#background.map((check) => ({ check, count: this.#counted(check) + 1 }));
     for (const { check, count } of goals) {
       this.#progressOf(check).nextAt = 0;
       this.#start(check, count);
     }
-    await this.#await(message, () => goals.every(({ check, count }) => this.#counted(check) >= count));
+    await this.#until(message, () => goals.every(({ check, count }) => this.#counted(check) >= count));
     return true;
   }
 
@@ -118,7 +118,7 @@ export class CheckRunner implements Checks {
     for (const progress of Object.values(this.#progress)) progress.breached = false;
   }
 
-  #await(message: string, done: () => boolean): Promise<void> {
+  #until(message: string, done: () => boolean): Promise<void> {
     return this.#needs.waits.until({ waitingFor: 'check', message, done, milliseconds: 30_000 });
   }
 

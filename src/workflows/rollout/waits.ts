@@ -1,7 +1,7 @@
 import { condition } from '@temporalio/workflow';
 import type { Watched } from '../../activities/rollout/keep-watch.js';
 import { formatDuration } from '../../model/duration.js';
-import type { WaitingFor } from '../../model/result.js';
+import type { WaitingFor } from '../../model/outcomes.js';
 import { INTERRUPTED, startTimer, unless } from '../shared/interrupt.js';
 import { isHistoryLong, type Run } from '../shared/run.js';
 import { asStop } from '../shared/stops.js';

@@ -12,7 +12,8 @@ import { type Reports, reportsIn } from '../../model/extensions.js';
 import { type Finding, info, isError } from '../../model/findings.js';
 import type { StageStatus } from '../../model/pipeline.js';
 import type { ChangeSummary, PlanReport } from '../../model/plan.js';
-import type { JournalEntry, Outcome, Result, Status, WaitingFor } from '../../model/result.js';
+import type { Outcome, WaitingFor } from '../../model/outcomes.js';
+import type { JournalEntry, Result, Status } from '../../model/result.js';
 import { clusterOf, MEMO_KEY, type Memo, newMemo, type WorkflowType } from '../../model/workflow-contract.js';
 
 const KEPT_ENTRIES = 100;

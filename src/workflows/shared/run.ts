@@ -1,6 +1,7 @@
 import { CancellationScope, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { GateState } from '../../model/approvals.js';
-import type { Outcome, Result, Status } from '../../model/result.js';
+import type { Outcome } from '../../model/outcomes.js';
+import type { Result, Status } from '../../model/result.js';
 import type { WorkflowRef, WorkflowType } from '../../model/workflow-contract.js';
 import { Calls } from './calls.js';
 import { Gates } from './gates.js';

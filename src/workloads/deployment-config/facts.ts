@@ -18,7 +18,7 @@ import { unless } from '../../kubernetes/api-error.js';
 import { checkPermissions } from '../../kubernetes/cluster-check.js';
 import { dryRun } from '../../kubernetes/dry-run.js';
 import { withoutToken } from '../../lock/fence.js';
-import { isOurHook } from '../../activities/rollout/hook-pods.js';
+import { isOurHook } from '../../manifests/hook-pod.js';
 import { BusyWithPod } from '../../lock/interruptions.js';
 import { RESOURCES } from '../../kubernetes/resources.js';
 import { checkNotDeleted, missingWorkload, READ } from '../common.js';

@@ -11,13 +11,7 @@ import type { Source } from '../../kubernetes/source.js';
 import { expectVersionOf, versionOf } from '../common.js';
 import { type InPlaceKind, type InPlaceState, ownRevisionOf, partitionInUse, type Roster } from './state.js';
 import { twinsOf } from '../twins.js';
-
-/** A workload with its pods and its revisions, oldest first, seen from one version. */
-export interface PodInventory extends Roster<InPlaceSet> {
-  revisions: ControllerRevision[];
-  /** Absent until the controller has recorded the version. */
-  revision?: ControllerRevision;
-}
+import type { PodInventory } from './state.js';
 
 const digests = new WeakMap<ControllerRevision, string>();
 

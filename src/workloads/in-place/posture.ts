@@ -9,7 +9,8 @@ import type { Push } from '../../planning/scaling/stand.js';
 import type { Kind } from '../../kubernetes/resources.js';
 import type { Source } from '../../kubernetes/source.js';
 import { amendState, expectVersionOf, versionOf } from '../common.js';
-import { type PodInventory, takeInventory } from './observe.js';
+import { type PodInventory } from './state.js';
+import { takeInventory } from './observe.js';
 import {
   type InPlaceSession,
   type InPlaceState,

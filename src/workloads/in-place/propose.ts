@@ -17,7 +17,8 @@ import type { LockRecord } from '../../lock/lease.js';
 import { liveSource } from '../../kubernetes/source.js';
 import { checkNotDeleted, isTheOneLocked, missingWorkload, versionOf } from '../common.js';
 import type { Proposal, TimedRequest } from '../driver.js';
-import { type PodInventory, isOfRevision, observationOf, takeInventory, versionOfRevision } from './observe.js';
+import { type PodInventory } from './state.js';
+import { isOfRevision, observationOf, takeInventory, versionOfRevision } from './observe.js';
 import { withOwnTemplate } from './posture.js';
 import { giveBack, type InPlaceKind, type InPlaceState, isHeld, unmarked } from './state.js';
 

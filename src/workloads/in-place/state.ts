@@ -1,13 +1,12 @@
 import type { Edit } from '../../manifests/edits.js';
 import type { Finding } from '../../model/findings.js';
-import type { InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
+import type { ControllerRevision, InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
 import { annotate, type KubeObject, type Pod, type PodTemplate, withSpec } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
 import type { IsNew, Lineup } from '../../planning/in-place/lineup.js';
 import { FROZEN_PARTITION } from '../../planning/in-place/posture.js';
 import type { KubeApi } from '../../kubernetes/api.js';
 import type { Limit, Session, Slip, TimedRequest } from '../driver.js';
-import type { PodInventory } from './observe.js';
 import type { Versions } from '../twins.js';
 
 /** A stored format: a StatefulSet's or a DaemonSet's part of the lock. */
@@ -121,4 +120,11 @@ export function wayOut(kind: string, { name, hold, own, lentTemplate }: InPlaceS
     ...(lentTemplate ? [`kubectl rollout undo ${subject}`, `kubectl annotate ${subject} ${OWN_REVISION}-`] : []),
     ...(hold ? [releaseCommand({ kind, metadata: { name, namespace } }, own.finish)] : []),
   ];
+}
+
+/** A workload with its pods and its revisions, oldest first, seen from one version. */
+export interface PodInventory extends Roster<InPlaceSet> {
+  revisions: ControllerRevision[];
+  /** Absent until the controller has recorded the version. */
+  revision?: ControllerRevision;
 }

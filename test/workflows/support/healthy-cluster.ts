@@ -1,8 +1,9 @@
 import { formatTarget } from '../../../src/model/target.js';
-import { planStages } from '../../../src/planning/rollout-steps.js';
+import { planRolloutSteps } from '../../../src/planning/rollout-steps.js';
 import { boundsUpTo, sizeAt } from '../../../src/planning/scaling/halts.js';
 import { planSteps } from '../../../src/planning/scaling/steps.js';
 import type { Answer } from './script.js';
+import { routerFor } from '../../../src/traffic/index.js';
 
 const NAMES = { old: 'web-1', new: 'web-2' };
 const NO_CHANGE = { images: [], fields: [] };
@@ -63,7 +64,12 @@ export function healthyCluster(workloads: Map<string, Workload>): Record<string,
         canRollBack: true,
         rollDelayMs: request.rollDelay ?? 0,
         verifyForMs: request.verifyFor ?? 0,
-        stages: planStages(request, { replacesPods: true }, plan).stages,
+        stages: planRolloutSteps(
+          request,
+          { replacesPods: true },
+          plan,
+          (own) => routerFor(request)?.steps(request, own, true) ?? own,
+        ).stages,
         hooks: request.hooks ?? {},
         scheduler: request.scheduler && { from: '1.22', to: request.scheduler.to, configMap: 'scheduler-2' },
         findings: [],

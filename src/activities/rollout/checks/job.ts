@@ -13,7 +13,7 @@ import { EvidenceReader } from '../../shared/evidence.js';
 import { homeOf, keepOutput, readOutput } from '../../shared/keep-log.js';
 import { confirmWatched } from '../observe.js';
 import { withResolution } from '../resolve-request.js';
-import type { MeasureTask } from './measure.js';
+import type { MeasureTask } from './task.js';
 
 /** However often the activity is repeated, it starts at most one pod. */
 export async function runJob(context: Context, session: OpenSession, task: MeasureTask, job: Hook): Promise<Reading> {

@@ -15,15 +15,7 @@ import { observeWatched } from '../observe.js';
 import { probe } from './http.js';
 import { runJob } from './job.js';
 import { askPrometheus } from './prometheus.js';
-
-export interface MeasureTask extends FencingToken {
-  check: Check;
-  /** Rises with each measurement of this check in this rollout. */
-  number: number;
-  request: TimedRequest;
-  /** First wait until the new version has a ready pod. */
-  needsPods: boolean;
-}
+import type { MeasureTask } from './task.js';
 
 /** One measurement. It writes no workload, so it may run beside the rollout's other activities. */
 export function measure(
