@@ -8,7 +8,7 @@ import which from 'which';
 import { problem } from '../model/findings.js';
 import { messageOf } from '../model/wording.js';
 
-export const CACHE_FOLDER = envPaths('rollward', { suffix: '' }).cache;
+const CACHE_FOLDER = envPaths('rollward', { suffix: '' }).cache;
 
 export interface Toolset<Name extends string> {
   folder: string;
@@ -30,9 +30,9 @@ export const TEMPORAL = {
   condaPackages: ['temporalio-cli'],
 } as const satisfies Toolset<string>;
 
-/** Marks a whole installation. */
+/** This file is written last, and so marks an installation as complete. */
 const RECEIPT = 'installed';
-/** Those under way in this process, by folder. */
+/** The installations under way in this process, by folder. */
 const installations = new Map<string, Promise<void>>();
 
 /** Takes the whole set from PATH if it is there, and else from conda-forge, so that its versions agree. */

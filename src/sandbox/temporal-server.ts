@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { dirname } from 'node:path';
@@ -7,7 +8,7 @@ import getPort from 'get-port';
 import { findingsOf, problem } from '../model/findings.js';
 import { SEARCH_ATTRIBUTES } from '../model/workflow-contract.js';
 import { type Child, startChild, untilUp } from './child.js';
-import { findTemporal } from './temporal-program.js';
+import { findPrograms, TEMPORAL } from './programs.js';
 
 export interface TemporalServerOptions {
   /** The SQLite file. */
@@ -30,7 +31,7 @@ export interface TemporalServer extends Child {
 const HOST = '127.0.0.1';
 const TRIES = 3;
 const RETENTION = '30 days';
-const ECONOMIES = [
+const TUNING = [
   // One sync of the disk for each commit, in place of three.
   '--sqlite-pragma=journal_mode=WAL',
   // Partitions spread a queue over servers. In one process they only pass tasks to each other.
@@ -56,12 +57,12 @@ async function startOnce(options: TemporalServerOptions): Promise<TemporalServer
   const port = await freePort(options.port, '--port');
   const ui =
     options.uiPort === undefined ? { headless: true } : { 'ui-port': await freePort(options.uiPort, '--ui-port') };
-  const program = await findTemporal();
+  const { temporal: program } = await findPrograms(TEMPORAL);
   await mkdir(dirname(database), { recursive: true, mode: 0o700 });
 
   const flags = { ip: HOST, port, ...ui, 'db-filename': database, namespace, 'log-level': 'error' };
   const args = ['server', 'start-dev', ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)];
-  args.push(...ECONOMIES);
+  args.push(...TUNING);
   if (options.searchable)
     args.push(...Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => `--search-attribute=${name}=${type}`));
   const child = startChild(program, args, `${database}.log`);
@@ -77,21 +78,12 @@ async function startOnce(options: TemporalServerOptions): Promise<TemporalServer
 
 async function freePort(wanted: number | undefined, flag: string): Promise<number> {
   if (wanted === undefined) return getPort({ host: HOST });
-  if (await isFree(wanted)) return wanted;
-  throw problem('SetupFailed', `Port ${wanted} is in use.`, `Stop what uses it, or choose another with ${flag}.`);
-}
-
-function isFree(port: number): Promise<boolean> {
-  return new Promise((resolve) => {
-    const server = createServer().on('error', () => {
-      resolve(false);
-    });
-    server.listen(port, HOST, () =>
-      server.close(() => {
-        resolve(true);
-      }),
-    );
+  const server = createServer();
+  await once(server.listen(wanted, HOST), 'listening').catch(() => {
+    throw problem('SetupFailed', `Port ${wanted} is in use.`, `Stop what uses it, or choose another with ${flag}.`);
   });
+  await once(server.close(), 'close');
+  return wanted;
 }
 
 /** The dev server has no flag for this, and by itself forgets a closed workflow after a day. */
