@@ -6,6 +6,18 @@ import { build } from 'esbuild';
 
 rmSync('dist', { recursive: true, force: true });
 
+// Only KubeConfig's makeApiClient and applyToFetchOptions use these two, and Rollward calls neither. With them, each
+// start would load another megabyte of code.
+const withoutGeneratedClient = {
+  name: 'without-generated-client',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ importer, path }) =>
+      /client-node.dist.config\.js$/.test(importer) ? { path, namespace: 'left-out' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'left-out' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
+
 // Loading the libraries file by file took half of a worker's start. Temporal's stay out: they load files by path.
 await build({
   entryPoints: { main: 'src/cli/main.ts', 'first-run': 'src/cli/first-run.ts', client: 'src/client/index.ts' },
@@ -16,6 +28,7 @@ await build({
   platform: 'node',
   target: 'node20',
   external: ['@temporalio/*'],
+  plugins: [withoutGeneratedClient],
   legalComments: 'linked',
   // The libraries that are CommonJS still require Node's own modules.
   banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },

@@ -4,7 +4,7 @@ const QUOTA_RACE = /^Operation cannot be fulfilled on (cluster)?resourcequotas/;
 const STARTING_UP = /not yet ready to handle request|status unknown for quota/;
 const DENIED_BY_WEBHOOK = /^admission webhook "[^"]*" denied the request/;
 
-/** Admission answers with statuses that mean something else of the object itself. */
+/** Admission reuses statuses: its 409 may be a race for quota and its 404 a denial. Gives the status to act on. */
 function meaningOf(status: number, message: string): number {
   if ((status === 409 && QUOTA_RACE.test(message)) || (status === 403 && STARTING_UP.test(message))) return 503;
   // A webhook chooses its own status. Only these two ask for another try.
@@ -15,9 +15,12 @@ function meaningOf(status: number, message: string): number {
 export class ApiError extends Error {
   override readonly name = 'ApiError';
   readonly status: number;
+  /** From the answer's Retry-After header. */
+  readonly retryAfterMs: number;
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, retryAfterMs = 0) {
     super(message.slice(0, 2000));
+    this.retryAfterMs = retryAfterMs;
     this.status = meaningOf(status, message);
   }
 

@@ -1,121 +1,93 @@
+// What is written by hand here and in access/ is what the client library gets wrong. For each such piece,
+// test/unit/client-library.test.ts has a test that fails once the library is right.
 import { existsSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import type { Cluster } from '@kubernetes/client-node';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { invalidInput, problem } from '../model/findings.js';
-import { type Fault, faultOfCluster, faultOfUser } from './access/faults.js';
-import {
-  type Cluster,
-  type Entry,
-  type KubeconfigFile,
-  readKubeconfigFile,
-  type User,
-} from './access/kubeconfig-file.js';
+import { type Entry, readKubeconfigFile } from './access/kubeconfig-file.js';
 import { proxyFor } from './access/proxy.js';
+import { type Identity, identityOf, tokenFileOf } from './access/user.js';
 
 export interface KubeconfigOptions {
   kubeconfig?: string;
   context?: string;
 }
 
-/** Where the API server is, the way there, and who we are to it. */
 export interface Connection {
-  server: string;
-  proxy?: URL;
   cluster: Cluster;
-  user: User;
+  proxy?: URL;
+  identity: Identity;
 }
 
 const HOW_TO_GET_ONE = 'Pass --kubeconfig or set KUBECONFIG. For a local cluster, run: rollward dev --sandbox';
-const ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-/**
- * Chooses as kubectl does. The client library's loader does not: it refuses missing files and repeated names, and
- * drops `tokenFile` and most of the impersonation fields.
- */
-export function loadKubeconfig(
-  options: KubeconfigOptions,
-  env = process.env,
-  accountFolder = ACCOUNT_FOLDER,
-): Connection {
-  const files = readFiles(options.kubeconfig, env);
-  const contexts = files.flatMap((file) => file.contexts);
-  const names = [...new Set(contexts.map(({ name }) => name))].join(', ');
-  const chosen = options.context || files.find((file) => file.currentContext)?.currentContext;
+/** Chooses as kubectl does. The library's `loadFromDefault` refuses a missing file, and a name that two files have. */
+export function loadKubeconfig({ kubeconfig, context: wanted }: KubeconfigOptions, podRoot = ''): Connection {
+  const { KUBECONFIG, HOME = homedir() } = process.env;
+  const paths = kubeconfig ? [kubeconfig] : KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(HOME, '.kube', 'config')];
+  const files = paths.flatMap((path) => readKubeconfigFile(path) ?? []);
+  if (kubeconfig && files.length === 0)
+    throw problem('ClusterUnreachable', `The kubeconfig ${kubeconfig} does not exist.`, HOW_TO_GET_ONE);
+  const entries = files.flatMap((file) => file.entries);
+  const names = [...new Set(entries.filter(({ kind }) => kind === 'context').map(({ name }) => name))].join(', ');
+
+  const chosen = wanted || files.find((file) => file.currentContext)?.currentContext;
   if (!chosen) {
-    const inCluster = inClusterAccount(env, accountFolder);
-    if (inCluster) return inCluster;
+    const account = podAccount(podRoot);
+    if (account) return account;
     throw names
       ? problem('ClusterUnreachable', 'The kubeconfig has no current context.', `Pass --context with one of: ${names}.`)
       : problem('ClusterUnreachable', 'No Kubernetes cluster is configured.', HOW_TO_GET_ONE);
   }
-  // The first entry of a name wins whole, and none is merged with a later one.
-  const context = contexts.find(({ name }) => name === chosen);
+  const context = entries.find(({ kind, name }) => kind === 'context' && name === chosen);
   if (!context) {
-    throw invalidInput(
-      `${options.context ? '--context' : 'current-context'}: the kubeconfig has no context "${chosen}".`,
-      names ? `It has: ${names}.` : HOW_TO_GET_ONE,
-    );
+    const message = `${wanted ? '--context' : 'current-context'}: the kubeconfig has no context "${chosen}".`;
+    throw invalidInput(message, names ? `It has: ${names}.` : HOW_TO_GET_ONE);
   }
-  const named = <Value>(kind: 'cluster' | 'user', entries: Entry<Value>[]): Entry<Value> => {
-    const wanted = context.value[kind] ?? '';
-    const entry = entries.find(({ name }) => name === wanted);
-    if (entry) return entry;
-    throw invalidInput(
-      `${context.place}: context "${chosen}": the kubeconfig has no ${kind} "${wanted}".`,
-      'Add it, or the file that has it.',
-    );
+  const named = (kind: Entry['kind'], name = ''): Entry => {
+    const entry = entries.find((candidate) => candidate.kind === kind && candidate.name === name);
+    if (!entry) throw context.fault(`the kubeconfig has no ${kind} "${name}"`, 'Add it, or the file that has it.');
+    return entry;
   };
 
-  const cluster = named(
-    'cluster',
-    files.flatMap((file) => file.clusters),
-  );
-  const server = withScheme(cluster.value.server ?? '').replace(/\/+$/, '');
-  refuse('cluster', cluster, faultOfCluster({ ...cluster.value, server }));
-  const user = context.value.user
-    ? named(
-        'user',
-        files.flatMap((file) => file.users),
-      )
-    : undefined;
-  if (user) refuse('user', user, faultOfUser(user.value));
+  const parts = context.config.getContextObject(chosen);
+  const clusterEntry = named('cluster', parts?.cluster);
+  const cluster = clusterOf(clusterEntry);
+  const identity = parts?.user ? identityOf(named('user', parts.user), cluster, clusterEntry) : {};
   return {
-    server,
-    proxy: proxyFor(server, cluster.value['proxy-url'], env),
-    cluster: cluster.value,
-    user: new URL(server).protocol === 'https:' ? (user?.value ?? {}) : withoutCredentials(user?.value),
+    cluster,
+    proxy: proxyFor(cluster.server, cluster.proxyUrl),
+    // Like kubectl, send no credentials in clear text. What serves plain HTTP, such as `kubectl proxy`, has its own.
+    identity: /^https:/i.test(cluster.server) ? identity : { impersonation: identity.impersonation },
   };
 }
 
-function readFiles(explicit: string | undefined, env: NodeJS.ProcessEnv): KubeconfigFile[] {
-  if (explicit) {
-    const file = readKubeconfigFile(explicit);
-    if (!file) throw problem('ClusterUnreachable', `The kubeconfig ${explicit} does not exist.`, HOW_TO_GET_ONE);
-    return [file];
-  }
-  const paths = env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : [join(env.HOME ?? homedir(), '.kube', 'config')];
-  return paths.filter(Boolean).flatMap((path) => readKubeconfigFile(path) ?? []);
+function clusterOf(entry: Entry): Cluster {
+  const cluster = entry.config.getCluster(entry.name);
+  const server = (cluster?.server.includes('://') ? cluster.server : `http://${cluster?.server ?? ''}`).replace(
+    /\/+$/,
+    '',
+  );
+  const url = URL.parse(server);
+  if (!cluster || !url || !['http:', 'https:'].includes(url.protocol))
+    throw entry.fault('its server is missing, or is not a URL', 'Give one such as https://host:6443.');
+  // The server's address appears in messages and logs.
+  if (url.username || url.password)
+    throw entry.fault('its server has credentials in its URL', 'Move them to the user.');
+  if ((cluster.caFile || cluster.caData) && cluster.skipTLSVerify && url.protocol === 'https:')
+    throw entry.fault('it has both a certificate authority and insecure-skip-tls-verify', 'Remove one.');
+  return { ...cluster, server };
 }
 
-function inClusterAccount(env: NodeJS.ProcessEnv, folder: string): Connection | undefined {
-  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
-  const tokenFile = join(folder, 'token');
-  if (!host || !port || !existsSync(tokenFile)) return undefined;
-  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-  const cluster = { 'certificate-authority': join(folder, 'ca.crt') };
-  return { server, proxy: proxyFor(server, undefined, env), cluster, user: { tokenFile } };
-}
-
-function refuse(kind: string, { place, name }: Entry<unknown>, fault: Fault | undefined): void {
-  if (fault) throw invalidInput(`${place}: ${kind} "${name}": ${fault[0]}.`, fault[1]);
-}
-
-function withScheme(server: string): string {
-  return server === '' || server.includes('://') ? server : `http://${server}`;
-}
-
-/** Like kubectl, Rollward sends none in clear text. Whatever serves plain HTTP, such as `kubectl proxy`, has its own. */
-function withoutCredentials(user: User = {}): User {
-  return Object.fromEntries(Object.entries(user).filter(([field]) => /^as($|-)/.test(field)));
+function podAccount(root: string): Connection | undefined {
+  if (!process.env.KUBERNETES_SERVICE_HOST || !process.env.KUBERNETES_SERVICE_PORT) return undefined;
+  const config = new KubeConfig();
+  config.loadFromCluster(root);
+  const [found, user] = [config.getCurrentCluster(), config.getCurrentUser()];
+  if (!found || !user || !existsSync(tokenFileOf(user) ?? '')) return undefined;
+  // On ports 80, 8001 and 8080 the library would send the token over plain HTTP.
+  const cluster = { ...found, server: found.server.replace(/^http:/, 'https:') };
+  return { cluster, proxy: proxyFor(cluster.server), identity: { user } };
 }

@@ -44,17 +44,18 @@ export class Transport {
 
   constructor(connection: Connection) {
     this.#connection = connection;
-    this.server = connection.server;
-    this.#credentials = new Credentials(connection);
-    this.#options = { agent: agentFor(connection), ...verificationFor(connection) };
+    const { cluster, proxy, identity } = connection;
+    this.server = cluster.server;
+    this.#credentials = new Credentials(cluster, identity);
+    this.#options = { agent: agentFor(cluster.server, proxy), ...verificationFor(cluster) };
   }
 
   /** The same server, with this token as the only credential. */
   withToken(token: string): Transport {
-    return new Transport({ ...this.#connection, user: { token } });
+    return new Transport({ ...this.#connection, identity: { user: { name: 'token', token } } });
   }
 
-  /** What a client, such as a WebSocket, needs to make this call. */
+  /** The URL and the request options of a call, credentials included. A WebSocket takes them too. */
   async prepare({ path, query = {}, signal }: Pick<Call, 'path' | 'query' | 'signal'>): Promise<Prepared> {
     const url = new URL(this.server + path);
     for (const [key, value] of Object.entries(query)) if (value) url.searchParams.set(key, value);
@@ -63,7 +64,7 @@ export class Transport {
     const headers = { ...presented.headers, 'user-agent': 'rollward' };
     return {
       url,
-      options: { ...this.#options, ...presented.tls, headers },
+      options: { ...this.#options, ...presented.options, headers },
       renew: () => unlessAborted(presented.renew(), signal),
     };
   }
@@ -72,49 +73,32 @@ export class Transport {
   async json<T>(call: Call): Promise<T> {
     for (let attempt = 0; ; attempt++) {
       const started = Date.now();
-      let retryAfterMs = 0;
       try {
-        return await this.stream(
-          call,
-          async (response) => JSON.parse(await text(response)) as T,
-          (ms) => {
-            retryAfterMs = ms;
-          },
-        );
+        return await this.stream(call, async (response) => JSON.parse(await text(response)) as T);
       } catch (thrown) {
         const delay = RETRY_DELAYS_MS[attempt];
         const timedOut = Date.now() - started >= (call.timeoutMs ?? TIMEOUT_MS) - 10;
         const blip =
           thrown instanceof ApiError && (thrown.status === 0 || thrown.status === 429 || thrown.status >= 500);
         if (!blip || timedOut || delay === undefined) throw thrown;
-        await sleep(Math.max(delay, Math.min(retryAfterMs, LONGEST_RETRY_AFTER_MS)), undefined, {
-          signal: call.signal,
-        });
+        const askedMs = Math.min(thrown.retryAfterMs, LONGEST_RETRY_AFTER_MS);
+        await sleep(Math.max(delay, askedMs), undefined, { signal: call.signal });
       }
     }
   }
 
-  async stream<T>(
-    call: Call,
-    read: (response: http.IncomingMessage) => Promise<T>,
-    onRetryAfter?: (milliseconds: number) => void,
-  ): Promise<T> {
+  async stream<T>(call: Call, read: (response: http.IncomingMessage) => Promise<T>): Promise<T> {
     const prepared = await this.prepare(call);
     try {
-      return await this.#send(call, prepared, read, onRetryAfter);
+      return await this.#send(call, prepared, read);
     } catch (thrown) {
       // Nothing was done for a request that got a 401, so any can be repeated.
       if (!hasStatus(thrown, 401) || !(await prepared.renew())) throw thrown;
-      return this.#send(call, await this.prepare(call), read, onRetryAfter);
+      return this.#send(call, await this.prepare(call), read);
     }
   }
 
-  async #send<T>(
-    call: Call,
-    prepared: Prepared,
-    read: (response: http.IncomingMessage) => Promise<T>,
-    onRetryAfter?: (milliseconds: number) => void,
-  ): Promise<T> {
+  async #send<T>(call: Call, prepared: Prepared, read: (response: http.IncomingMessage) => Promise<T>): Promise<T> {
     const timeoutMs = call.timeoutMs ?? TIMEOUT_MS;
     let timer: NodeJS.Timeout | undefined;
     try {
@@ -130,8 +114,8 @@ export class Transport {
       const response = await unlessAborted(answered, call.signal);
       const status = response.statusCode ?? 0;
       if (status < 300) return await read(response);
-      onRetryAfter?.(Number(response.headers['retry-after'] ?? 0) * 1000 || 0);
-      throw new ApiError(status, explain(status, await text(response)));
+      const retryAfterMs = Number(response.headers['retry-after']) * 1000 || 0;
+      throw new ApiError(status, explain(status, await text(response)), retryAfterMs);
     } catch (thrown) {
       call.signal?.throwIfAborted();
       if (thrown instanceof ApiError) throw thrown;
@@ -161,7 +145,7 @@ function open({ method, body, signal }: Call, { url, options }: Prepared): http.
     .end(payload && Buffer.from(payload));
 }
 
-/** Stops waiting, and leaves the work to whoever else waits for it. */
+/** Rejects when `signal` aborts. `work` goes on, since other callers may share it. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;
   return new Promise((resolve, reject) => {

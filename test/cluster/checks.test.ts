@@ -180,8 +180,7 @@ describe('a prometheus check', () => {
 
   base('trusts the CA that it is given, and no other', async () => {
     // The sandbox's API server is the one server here with a certificate.
-    const { server: url, cluster } = loadKubeconfig(servers);
-    const caFile = cluster['certificate-authority'];
+    const { server: url, caFile } = loadKubeconfig(servers).cluster;
     expect(await askPrometheus({ url }, 'up')).toMatchObject({ why: expect.stringContaining('CERT') });
     expect(await askPrometheus({ url, caFile }, 'up')).toMatchObject({ why: expect.stringContaining('status 40') });
   });

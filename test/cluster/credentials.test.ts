@@ -34,7 +34,8 @@ test.for(['tokenFile', 'exec'])(
       `--group=system:serviceaccounts:${world.namespace}`,
     ]);
     await rotateTo('first');
-    const { server, cluster } = loadKubeconfig(servers);
+    const { server, caFile } = loadKubeconfig(servers).cluster;
+    const cluster = { server, 'certificate-authority': caFile };
     const proxy = await desk.tunnelTo(Number(new URL(server).port));
     const user = source === 'exec' ? { exec: desk.plugin() } : { tokenFile: 'token' };
     const route = {

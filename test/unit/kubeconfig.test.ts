@@ -1,17 +1,17 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import type { TLSSocket } from 'node:tls';
-import { generate } from 'selfsigned';
 import { test as base, describe, expect } from 'vitest';
 import { runPlugin } from '../../src/kubernetes/access/exec-plugin.js';
 import { proxyFor } from '../../src/kubernetes/access/proxy.js';
 import { KubeApi } from '../../src/kubernetes/api.js';
-import { loadKubeconfig } from '../../src/kubernetes/kubeconfig.js';
+import { type KubeconfigOptions, loadKubeconfig } from '../../src/kubernetes/kubeconfig.js';
 import { Transport } from '../../src/kubernetes/transport.js';
 import { findPrograms, KUBERNETES } from '../../src/sandbox/programs.js';
+import { certificateFor, jwt, startProvider, withEnvironment } from '../support/credentials.js';
 import { eventually } from '../support/eventually.js';
 import { Desk, EXEC_V1, kubeconfigOf } from '../support/kubeconfigs.js';
 import { run } from '../support/programs.js';
@@ -19,15 +19,6 @@ import { run } from '../support/programs.js';
 const SECRET = 'hunter2';
 const NAME = 'api.cluster.invalid';
 const { kubectl } = await findPrograms(KUBERNETES);
-const certificateFor = (value: string, ...altNames: any[]) =>
-  generate([{ name: 'commonName', value }], {
-    keyType: 'ec',
-    algorithm: 'sha256',
-    extensions: [
-      { name: 'basicConstraints', cA: true },
-      ...(altNames.length ? [{ name: 'subjectAltName' as const, altNames }] : []),
-    ],
-  });
 const own = await certificateFor(
   'server',
   { type: 2, value: NAME },
@@ -69,7 +60,8 @@ const test = base.extend<{ desk: Desk; mirror: Awaited<ReturnType<typeof startMi
   mirror: async ({ desk }, use) => use(await startMirror(desk)),
 });
 
-const connect = (...args: Parameters<typeof loadKubeconfig>) => new KubeApi(new Transport(loadKubeconfig(...args)));
+const connect = (options: KubeconfigOptions, env: object, podRoot?: string) =>
+  withEnvironment(env, () => new KubeApi(new Transport(loadKubeconfig(options, podRoot))));
 const ask = (api: KubeApi, timeoutMs?: number) => api.call<any>({ method: 'GET', path: '/me', timeoutMs });
 const who = async (api: KubeApi) => (await ask(api)).who;
 const asUser = (desk: Desk, cluster: object, user: object) =>
@@ -188,6 +180,8 @@ describe('Rollward chooses as kubectl does', () => {
       { token: SECRET },
     ],
     ['proxy-url is not the URL of a proxy', { 'proxy-url': `ftp://me:${SECRET}@127.0.0.1` }, { token: SECRET }],
+    ['a client certificate and no key', {}, { 'client-certificate-data': base64(alice.cert) }],
+    ['is not text', {}, { 'client-key': [SECRET] }],
     ['but no "as"', {}, { token: SECRET, 'as-groups': ['admins'] }],
     ['both a token and a username', {}, { token: SECRET, username: 'me' }],
     ['auth-provider "gcp" is not supported', {}, { 'auth-provider': { name: 'gcp' } }],
@@ -300,7 +294,108 @@ describe('a credential plugin', () => {
     process.kill(-Number(desk.read('pid')));
 
     const command = join(desk.folder, exec.command);
-    await expect(runPlugin({ ...exec, command }, {}, undefined, 200)).rejects.toThrow('gave no answer in 0.2s');
+    await expect(runPlugin({ ...exec, command } as any, undefined, 200)).rejects.toThrow('gave no answer in 0.2s');
+  });
+});
+
+test('a fault is named by its file and line, and not quoted', ({ desk, mirror }) => {
+  const load = (content: string | object) => () => connect({ kubeconfig: desk.write('config', content) }, {});
+  const twice = load(`users:\n- name: me\n  user:\n    token: ${SECRET}\n    token: ${SECRET}\n`);
+  expect(twice).toThrow(/config:5: /);
+  expect(twice).not.toThrow(SECRET);
+  const config = kubeconfigOf(mirror.cluster, {});
+  expect(load({ ...config, users: null })).toThrow(/config:\d+: context "main": the kubeconfig has no user "main"/);
+  expect(load({ ...config, clusters: [] })).toThrow('the kubeconfig has no cluster "main"');
+  expect(load(kubeconfigOf({}, {}))).toThrow('its server is missing');
+  expect(load(kubeconfigOf({ server: `https://me:${SECRET}@127.0.0.1` }, {}))).toThrow('has credentials in its URL');
+});
+
+test('a context with no user still trusts its certificate authority', async ({ desk, mirror }) => {
+  const config = { ...kubeconfigOf(mirror.cluster, {}), contexts: [{ name: 'main', context: { cluster: 'main' } }] };
+  expect(await who(connect({ kubeconfig: desk.write('config', config) }, {}))).toBe('nobody');
+});
+
+test('a token outlasts a file that is empty or missing for a moment', async ({ desk, mirror }) => {
+  const file = desk.write('token', '\n');
+  const api = asUser(desk, mirror.cluster, { tokenFile: 'token' });
+  await expect(ask(api)).rejects.toThrow('token, which the connection to Kubernetes needs: it is empty');
+  desk.write('token', 'one');
+  expect(await who(api)).toBe('Bearer one');
+  // A 401 has the file read at once. With no token at all, the mirror would answer.
+  mirror.revoked.add('Bearer one');
+  for (const spoil of [() => desk.write('token', ''), () => rmSync(file)]) {
+    spoil();
+    await expect(ask(api)).rejects.toThrow('rejects the credentials');
+  }
+});
+
+describe('an OIDC token', () => {
+  const withOidc = (config: object) => ({ 'auth-provider': { name: 'oidc', config } });
+
+  test('that has expired is refreshed once for many requests, and saved for the next program', async ({
+    desk,
+    mirror,
+  }) => {
+    const provider = await startProvider(desk, own);
+    const api = asUser(desk, mirror.cluster, withOidc(provider.settings));
+    const seen = await Promise.all(Array.from({ length: 20 }, () => who(api)));
+    expect([...new Set([...seen, await who(api)])]).toEqual([`Bearer ${provider.issued[0]}`]);
+
+    const next = await likeKubectl(desk, { KUBECONFIG: join(desk.folder, 'config') });
+    expect([next.who, provider.issued.length]).toEqual([seen[0], 1]);
+    expect(desk.read('config')).toContain('refresh-token: "refresh-1"');
+  });
+
+  test('is saved with no other change to the file', async ({ desk, mirror }) => {
+    const { settings, issued } = await startProvider(desk, own);
+    const fileWith = (tokens: object) => {
+      const config = kubeconfigOf(mirror.cluster, withOidc({ ...settings, ...tokens }));
+      config.users.push({ name: 'refresh-0', user: withOidc({ 'id-token': 'other', 'refresh-token': 'refresh-00' }) });
+      return JSON.stringify(config);
+    };
+    await ask(connect({ kubeconfig: desk.write('config', fileWith({})) }, {}));
+    expect(desk.read('config')).toBe(fileWith({ 'id-token': issued[0], 'refresh-token': 'refresh-1' }));
+  });
+
+  test('whose provider breaks off in mid-answer is an error to wait out', async ({ desk, mirror }) => {
+    const { settings } = await startProvider(desk, own);
+    const broken = https.createServer({ cert: own.cert, key: own.private }, ({ socket }) => {
+      socket.write('HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n1\r\n{\r\nnot a chunk');
+    });
+    const user = withOidc({ ...settings, 'idp-issuer-url': `https://127.0.0.1:${await desk.listen(broken)}` });
+    await expect(ask(asUser(desk, mirror.cluster, user))).rejects.toMatchObject({ isTransient: true });
+  });
+
+  test.for([true, false])(
+    'is refreshed each time that it expires (new refresh tokens: %s)',
+    async (rotates, { desk, mirror }) => {
+      // Five seconds from its end, a token counts as expired.
+      const provider = await startProvider(desk, own, { rotates, lifeSeconds: 5 });
+      const api = asUser(desk, mirror.cluster, withOidc(provider.settings));
+      rmSync(join(desk.folder, 'config'));
+      const seen = [await who(api), await who(api), await who(api)];
+      expect(seen).toEqual(provider.issued.map((token) => `Bearer ${token}`));
+    },
+  );
+
+  test('is sent as it is while it lasts, or if it cannot be refreshed', async ({ desk, mirror }) => {
+    const { settings, issued } = await startProvider(desk, own);
+    for (const config of [{ ...settings, 'id-token': jwt({ exp: 2 ** 32 }) }, { 'id-token': settings['id-token'] }])
+      expect(await who(asUser(desk, mirror.cluster, withOidc(config)))).toBe(`Bearer ${config['id-token']}`);
+    expect(issued).toEqual([]);
+  });
+
+  test.for<[string, object]>([
+    ['400', { 'refresh-token': SECRET }],
+    ['400', { 'client-secret': SECRET }],
+    ['DEPTH_ZERO_SELF_SIGNED_CERT', { 'idp-certificate-authority-data': '' }],
+    ['OAUTH_HTTP_REQUEST_FORBIDDEN', { 'idp-issuer-url': 'http://127.0.0.1:1' }],
+  ])('that is not refreshed says %s, and quotes nothing', async ([cause, change], { desk, mirror }) => {
+    const { settings } = await startProvider(desk, own);
+    await expect(ask(asUser(desk, mirror.cluster, withOidc({ ...settings, ...change })))).rejects.toMatchObject({
+      message: `The kubeconfig's OIDC token could not be refreshed (${cause}).`,
+      isTransient: true,
+    });
   });
 });
 
@@ -308,17 +403,19 @@ test('in a pod, it takes the account, on an IPv6 address too, and follows its to
   const mirror = await startMirror(desk, '::1');
   const env = { HOME: desk.folder, KUBERNETES_SERVICE_HOST: '::1', KUBERNETES_SERVICE_PORT: String(mirror.port) };
   expect(() => connect({}, env, desk.folder)).toThrow('No Kubernetes cluster is configured');
-  desk.write('ca.crt', own.cert);
-  desk.write('token', 'one');
+  const account = 'var/run/secrets/kubernetes.io/serviceaccount';
+  desk.write(`${account}/ca.crt`, own.cert);
+  desk.write(`${account}/token`, 'one');
   const api = connect({}, env, desk.folder);
   expect(await who(api)).toBe('Bearer one');
 
-  desk.write('token', 'two');
+  desk.write(`${account}/token`, 'two');
   mirror.revoked.add('Bearer one');
   expect(await who(api)).toBe('Bearer two');
-  desk.write('token', 'three');
+  desk.write(`${account}/token`, 'three');
   await eventually('it follows with no 401', async () => (await who(api)) === 'Bearer three');
 
+  expect(connect({}, { ...env, KUBERNETES_SERVICE_PORT: '8080' }, desk.folder).server).toBe('https://[::1]:8080');
   expect(() => connect({ context: 'prod' }, env, desk.folder)).toThrow('has no context "prod"');
   desk.write('.kube/config', kubeconfigOf({ server: mirror.plain }, {}));
   expect(connect({}, env, desk.folder).server).toBe(mirror.plain);

@@ -1,16 +1,11 @@
 import { spawn } from 'node:child_process';
 import { isatty } from 'node:tty';
+import type { Cluster } from '@kubernetes/client-node';
 import { z } from 'zod';
-import { CredentialError } from './credential-error.js';
-import type { Cluster, Exec } from './kubeconfig-file.js';
-import type { Expiring } from './renewable.js';
+import { CredentialError, type Issued } from './issued.js';
+import type { Entry } from './kubeconfig-file.js';
 
-export interface Issued {
-  token?: string;
-  cert?: string;
-  key?: string;
-}
-
+export const EXEC_VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
 const TIMEOUT_MS = 30_000;
 /** Time for a person to log in. */
 const INTERACTIVE_TIMEOUT_MS = 300_000;
@@ -19,6 +14,18 @@ const CLUSTER_EXTENSION = 'client.authentication.k8s.io/exec';
 const SEE_WHY =
   'Its output may hold secrets, and is not logged. To see it, run with the same kubeconfig: kubectl version';
 
+export const execSchema = z.object({
+  apiVersion: z.string(),
+  command: z.string().min(1),
+  args: z.array(z.string()).nullish(),
+  env: z.array(z.object({ name: z.string(), value: z.string().nullish() })).nullish(),
+  installHint: z.string().nullish(),
+  provideClusterInfo: z.boolean().nullish(),
+  interactiveMode: z.literal(['Never', 'IfAvailable', 'Always', '']).nullish(),
+});
+type Exec = z.output<typeof execSchema>;
+
+const extensionSchema = z.object({ name: z.string().nullish(), extension: z.unknown().optional() });
 const answerSchema = z.object({
   apiVersion: z.string(),
   status: z.object({
@@ -29,56 +36,45 @@ const answerSchema = z.object({
   }),
 });
 
-/** Runs a credential plugin. Errors name its command alone, since its arguments and output may be secret. */
-export async function runPlugin(
-  exec: Exec,
-  cluster: Cluster,
-  ca: Buffer | undefined,
-  timeoutMs?: number,
-): Promise<Expiring<Issued>> {
-  const { apiVersion, interactiveMode, provideClusterInfo } = exec;
-  const interactive = interactiveMode !== 'Never' && isatty(0) && isatty(2);
-  if (interactiveMode === 'Always' && !interactive)
+/**
+ * Errors name the plugin's command alone, since its arguments and output may be secret. The client library's runner
+ * quotes that output, has no timeout, sets no KUBERNETES_EXEC_INFO, and runs a plugin that gives no expiry for each request.
+ */
+export async function runPlugin(exec: Exec, cluster?: object, timeoutMs?: number): Promise<Issued> {
+  const interactive = exec.interactiveMode !== 'Never' && isatty(0) && isatty(2);
+  if (exec.interactiveMode === 'Always' && !interactive)
     throw failure(
       exec,
       'needs a terminal (interactiveMode: Always), and there is none',
       'Use credentials that need no person.',
     );
-  const spec = { interactive, cluster: provideClusterInfo ? describeCluster(cluster, ca) : undefined };
-  const info = JSON.stringify({ kind: 'ExecCredential', apiVersion, spec });
-  const output = await outputOf(
-    exec,
-    info,
-    interactive,
-    timeoutMs ?? (interactive ? INTERACTIVE_TIMEOUT_MS : TIMEOUT_MS),
-  );
-  return readAnswer(exec, output);
+  const info = JSON.stringify({ kind: 'ExecCredential', apiVersion: exec.apiVersion, spec: { interactive, cluster } });
+  timeoutMs ??= interactive ? INTERACTIVE_TIMEOUT_MS : TIMEOUT_MS;
+  return readAnswer(exec, await outputOf(exec, info, interactive, timeoutMs));
 }
 
-function failure({ command = '' }: Exec, what: string, remedy = SEE_WHY): CredentialError {
-  return new CredentialError(`The kubeconfig's credential plugin ${command} ${what}.`, remedy);
-}
-
-function describeCluster(cluster: Cluster, ca: Buffer | undefined): object {
+/** What a plugin with `provideClusterInfo` is told. */
+export function clusterInfo(cluster: Cluster, entry: Entry, ca: Buffer | undefined): object {
+  const { extensions } = entry.read(z.object({ extensions: z.array(extensionSchema).nullish() }));
   return {
     server: cluster.server,
-    'tls-server-name': cluster['tls-server-name'],
-    'insecure-skip-tls-verify': cluster['insecure-skip-tls-verify'],
+    'tls-server-name': cluster.tlsServerName,
+    'insecure-skip-tls-verify': cluster.skipTLSVerify || undefined,
     'certificate-authority-data': ca?.toString('base64'),
-    'proxy-url': cluster['proxy-url'],
-    config: cluster.extensions?.find(({ name }) => name === CLUSTER_EXTENSION)?.extension ?? null,
+    'proxy-url': cluster.proxyUrl,
+    config: extensions?.find(({ name }) => name === CLUSTER_EXTENSION)?.extension ?? null,
   };
 }
 
+function failure({ command }: Exec, what: string, remedy = SEE_WHY): CredentialError {
+  return new CredentialError(`The kubeconfig's credential plugin ${command} ${what}.`, remedy);
+}
+
 function outputOf(exec: Exec, info: string, interactive: boolean, timeoutMs: number): Promise<string> {
-  const { command = '', args = [], env = [], installHint } = exec;
+  const env = Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value ?? '']));
   const terminal = interactive ? 'inherit' : 'ignore';
-  const child = spawn(command, args, {
-    env: {
-      ...process.env,
-      ...Object.fromEntries(env.map(({ name, value = '' }) => [name, value])),
-      KUBERNETES_EXEC_INFO: info,
-    },
+  const child = spawn(exec.command, exec.args ?? [], {
+    env: { ...process.env, ...env, KUBERNETES_EXEC_INFO: info },
     stdio: [terminal, 'pipe', terminal],
     // A plugin is often a script. In a group of its own, what it has started can be ended with it.
     detached: !interactive,
@@ -106,7 +102,9 @@ function outputOf(exec: Exec, info: string, interactive: boolean, timeoutMs: num
     });
     child.on('error', ({ code = '' }: NodeJS.ErrnoException) => {
       const what = code === 'ENOENT' ? 'was not found' : `could not be started (${code})`;
-      reject(failure(exec, what, installHint?.trim() ?? 'Install it where Rollward runs, or correct exec.command.'));
+      reject(
+        failure(exec, what, exec.installHint?.trim() || 'Install it where Rollward runs, or correct exec.command.'),
+      );
     });
     child.on('close', (code, signal) => {
       if (code === 0) resolve(output);
@@ -118,20 +116,17 @@ function outputOf(exec: Exec, info: string, interactive: boolean, timeoutMs: num
   });
 }
 
-function readAnswer(exec: Exec, output: string): Expiring<Issued> {
+function readAnswer(exec: Exec, output: string): Issued {
   let answer: z.output<typeof answerSchema>;
   try {
     answer = answerSchema.parse(JSON.parse(output));
   } catch {
     throw failure(exec, 'did not print an ExecCredential');
   }
-  if (answer.apiVersion !== exec.apiVersion)
-    throw failure(exec, `answered in another version than ${exec.apiVersion ?? ''}`);
+  if (answer.apiVersion !== exec.apiVersion) throw failure(exec, `answered in another version than ${exec.apiVersion}`);
   const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp: expiry } = answer.status;
   if (!cert !== !key) throw failure(exec, 'gave only one of a certificate and its key');
   if (!token && !cert) throw failure(exec, 'gave neither a token nor a certificate');
-  return {
-    value: { token: token || undefined, cert: cert || undefined, key: key || undefined },
-    expiresAt: expiry ? Date.parse(expiry) : Infinity,
-  };
+  const expiresAt = expiry ? Date.parse(expiry) : Infinity;
+  return { token: token ?? undefined, cert: cert ?? undefined, key: key ?? undefined, expiresAt };
 }

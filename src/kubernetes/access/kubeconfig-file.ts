@@ -1,124 +1,66 @@
 import { readFileSync } from 'node:fs';
-import { dirname, resolve, sep } from 'node:path';
+import { dirname, resolve } from 'node:path';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { z } from 'zod';
 import { faultAt, readDocuments } from '../../manifests/documents.js';
-import { problem } from '../../model/findings.js';
+import { invalidInput, type Problem, problem } from '../../model/findings.js';
+import type { Path } from '../../model/json.js';
 
-/** kubectl writes `null` and `""` for what is not set. */
-function optional<Schema extends z.ZodType>(schema: Schema): z.ZodPreprocess<z.ZodOptional<Schema>> {
-  return z.preprocess((value) => (value === null || value === '' ? undefined : value), schema.optional());
-}
-
-const text = optional(z.string());
-const flag = optional(z.boolean());
-const texts = optional(z.array(z.string()));
-
-const clusterSchema = z.object({
-  server: text,
-  'certificate-authority': text,
-  'certificate-authority-data': text,
-  'insecure-skip-tls-verify': flag,
-  'tls-server-name': text,
-  'proxy-url': text,
-  extensions: optional(z.array(z.object({ name: text, extension: z.unknown().optional() }))),
-});
-
-const execSchema = z.object({
-  apiVersion: text,
-  command: text,
-  args: texts,
-  env: optional(z.array(z.object({ name: z.string(), value: text }))),
-  installHint: text,
-  provideClusterInfo: flag,
-  interactiveMode: text,
-});
-
-const userSchema = z.object({
-  token: text,
-  tokenFile: text,
-  'client-certificate': text,
-  'client-certificate-data': text,
-  'client-key': text,
-  'client-key-data': text,
-  username: text,
-  password: text,
-  as: text,
-  'as-uid': text,
-  'as-groups': texts,
-  'as-user-extra': optional(z.record(z.string(), z.array(z.string()))),
-  exec: optional(execSchema),
-  'auth-provider': optional(z.object({ name: text, config: optional(z.object({ 'id-token': text })) })),
-});
-
-const contextSchema = z.object({ cluster: text, user: text });
-
-const fileSchema = z.object({
-  kind: optional(z.literal('Config')),
-  'current-context': text,
-  clusters: optional(z.array(z.object({ name: text, cluster: optional(clusterSchema) }))),
-  users: optional(z.array(z.object({ name: text, user: optional(userSchema) }))),
-  contexts: optional(z.array(z.object({ name: text, context: optional(contextSchema) }))),
-});
-
-export type Cluster = z.output<typeof clusterSchema>;
-export type User = z.output<typeof userSchema>;
-export type Exec = z.output<typeof execSchema>;
-
-export interface Entry<Value> {
+/** A cluster, user or context of one file. */
+export interface Entry {
+  kind: 'cluster' | 'user' | 'context';
   name: string;
-  value: Value;
-  /** As `file:line`. */
-  place: string;
+  file: string;
+  /** The whole file, as the client library reads it. */
+  config: KubeConfig;
+  /** For the fields that the library drops, or does not check. */
+  read<Fields>(schema: z.ZodType<Fields>): Fields;
+  fault(message: string, remedy: string): Problem;
 }
 
-export interface KubeconfigFile {
-  currentContext?: string;
-  clusters: Entry<Cluster>[];
-  users: Entry<User>[];
-  contexts: Entry<z.output<typeof contextSchema>>[];
-}
+const list = z.array(z.looseObject({ name: z.string().nullish() })).nullish();
+const fileSchema = z.object({
+  kind: z.literal(['Config', '']).nullish(),
+  'current-context': z.string().nullish(),
+  clusters: list,
+  users: list,
+  contexts: list,
+});
 
-/** One file, with its paths made absolute. Gives `undefined` if it does not exist. */
-export function readKubeconfigFile(file: string): KubeconfigFile | undefined {
+/** Gives `undefined` if the file does not exist. The library's own YAML errors would quote the lines around a token. */
+export function readKubeconfigFile(file: string): { currentContext: string; entries: Entry[] } | undefined {
   const bytes = bytesOf(file);
   if (!bytes) return undefined;
   const [document] = readDocuments(bytes, file);
-  if (!document) return { clusters: [], users: [], contexts: [] };
-  const { data, error } = fileSchema.safeParse(document.value);
-  if (error) {
-    // The value is never quoted, since it may be a credential.
+  if (!document) return { currentContext: '', entries: [] };
+  const parse = <Value>(schema: z.ZodType<Value>, value: unknown, at: Path): Value => {
+    const { data, error } = schema.safeParse(value);
+    if (!error) return data;
     const { path = [], message = '' } = error.issues[0] ?? {};
-    throw faultAt(document.locate(path), path, `this is not valid in a kubeconfig (${message})`, 'Correct it.');
+    const whole = [...at, ...path];
+    throw faultAt(document.locate(whole), whole, `this is not valid in a kubeconfig (${message})`, 'Correct it.');
+  };
+  const data = parse(fileSchema, document.value, []);
+  const config = new KubeConfig();
+  try {
+    config.loadFromString(JSON.stringify(data), { onInvalidEntry: 'filter' });
+    config.makePathsAbsolute(dirname(resolve(file)));
+  } catch {
+    throw invalidInput(`${file}: the path of a certificate or a key is not text.`, 'Correct it.');
   }
 
-  const entries = <Item extends { name?: string }, Value>(
-    list: string,
-    items: Item[] | undefined,
-    valueOf: (item: Item) => Value,
-  ): Entry<Value>[] =>
-    (items ?? []).map((item, index, all) => {
-      const place = document.locate([list, index]);
-      if (all.findIndex(({ name }) => name === item.name) < index)
-        throw faultAt(place, [list], `the name "${item.name ?? ''}" is used twice`, 'Rename or remove one.');
-      return { name: item.name ?? '', value: valueOf(item), place };
-    });
-  const beside = (path: string | undefined): string | undefined => path && resolve(dirname(file), path);
-  return {
-    currentContext: data['current-context'],
-    clusters: entries('clusters', data.clusters, ({ cluster }) => ({
-      ...cluster,
-      'certificate-authority': beside(cluster?.['certificate-authority']),
-    })),
-    users: entries('users', data.users, ({ user: { exec, ...user } = {} }) => ({
-      ...user,
-      tokenFile: beside(user.tokenFile),
-      'client-certificate': beside(user['client-certificate']),
-      'client-key': beside(user['client-key']),
-      // A bare name is looked for on PATH.
-      exec: exec?.command?.includes(sep) ? { ...exec, command: beside(exec.command) } : exec,
-    })),
-    contexts: entries('contexts', data.contexts, ({ context }) => context ?? {}),
-  };
+  const entries = (['cluster', 'user', 'context'] as const).flatMap((kind) =>
+    (data[`${kind}s`] ?? []).map((item, index, all): Entry => {
+      const [name, at] = [item.name ?? '', [`${kind}s`, index]];
+      if (all.findIndex((other) => other.name === item.name) < index)
+        throw faultAt(document.locate(at), [`${kind}s`], `the name "${name}" is used twice`, 'Rename or remove one.');
+      const read: Entry['read'] = (schema) => parse(schema, item[kind] ?? {}, [...at, kind]);
+      const fault: Entry['fault'] = (message, remedy) =>
+        invalidInput(`${document.locate(at)}: ${kind} "${name}": ${message}.`, remedy);
+      return { kind, name, file: resolve(file), config, read, fault };
+    }),
+  );
+  return { currentContext: config.currentContext, entries };
 }
 
 function bytesOf(file: string): Buffer | undefined {
@@ -127,10 +69,6 @@ function bytesOf(file: string): Buffer | undefined {
   } catch (thrown) {
     const { code = '' } = thrown as NodeJS.ErrnoException;
     if (code === 'ENOENT') return undefined;
-    throw problem(
-      'ClusterUnreachable',
-      `Cannot read the kubeconfig ${file}: ${code}.`,
-      'Name a file that you may read.',
-    );
+    throw problem('ClusterUnreachable', `Cannot read the kubeconfig ${file}: ${code}.`, 'Name a file you may read.');
   }
 }

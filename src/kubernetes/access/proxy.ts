@@ -4,8 +4,8 @@ import { invalidInput } from '../../model/findings.js';
 const SCHEMES = ['http:', 'https:', 'socks5:', 'socks5h:'];
 const NEVER_PROXIED = ['127.0.0.0/8', '::1'];
 
-/** The proxy that kubectl would take. `NO_PROXY` does not apply to a `proxy-url`. */
-export function proxyFor(server: string, proxyUrl: string | undefined, env: NodeJS.ProcessEnv): URL | undefined {
+/** The proxy that kubectl would take. The client library knows only `proxy-url`, to which `NO_PROXY` does not apply. */
+export function proxyFor(server: string, proxyUrl?: string, env = process.env): URL | undefined {
   if (proxyUrl) return parseProxy('proxy-url', proxyUrl);
   const url = new URL(server);
   const secure = url.protocol === 'https:';
@@ -27,10 +27,7 @@ function parseProxy(source: string, address: string): URL {
   const url = URL.parse(address);
   if (url?.hostname && SCHEMES.includes(url.protocol)) return url;
   // Not quoted, since it may hold a password.
-  throw invalidInput(
-    `${source} is not the URL of a proxy.`,
-    'Give one that starts with http://, https:// or socks5://.',
-  );
+  throw invalidInput(`${source} is not the URL of a proxy.`, 'Start it with http://, https:// or socks5://.');
 }
 
 function covers(rule: string, host: string, port: string): boolean {

@@ -1,6 +1,14 @@
 import { error, type Finding } from '../../model/findings.js';
 import { ApiError } from '../api-error.js';
 
+/** What a credential plugin or an OIDC provider gives. */
+export interface Issued {
+  token?: string;
+  cert?: string;
+  key?: string;
+  expiresAt: number;
+}
+
 /** There are no credentials to send. It counts as a 401, so a rollout waits for someone to mend it. */
 export class CredentialError extends ApiError {
   readonly #remedy: string;
