@@ -50,6 +50,9 @@ export const RESOURCES = {
   },
 } as const satisfies Record<string, Resource>;
 
+/** The label selector for objects that Rollward has made for itself. */
+export const MANAGED_BY_ROLLWARD = 'app.kubernetes.io/managed-by=rollward';
+
 export type Kind = keyof typeof RESOURCES;
 
 function resourceOf(kind: Kind | Resource): Resource {

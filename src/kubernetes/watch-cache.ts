@@ -3,17 +3,16 @@ import { omit } from '../model/json.js';
 import { controllerOf, type KubeObject, type Pod } from '../model/kubernetes.js';
 import type { KubeApi } from './api.js';
 import { inform } from './informer.js';
-import { LOCK_SELECTOR } from '../lock/lease.js';
-import type { Kind } from './resources.js';
+import { type Kind, MANAGED_BY_ROLLWARD } from './resources.js';
 import type { Owner, Source } from './source.js';
 
 /** A watch outlives its last reader by this long, so that the steps of a rollout share one. */
 const LINGER_MS = 60_000;
 /** A watch that has been broken for this long fails its readers, so that the cause is shown. */
-const PATIENCE_MS = 3000;
+const BROKEN_WATCH_MS = 3000;
 const EVERYTHING = '*';
 
-/** One kind in one namespace. It announces a change under the object's name and under its owner's uid. */
+/** The objects of one kind in one namespace. A change is emitted as `name NAME` and as `owner UID`. */
 class Watched extends EventEmitter {
   readers = 0;
   linger: NodeJS.Timeout | undefined;
@@ -26,7 +25,8 @@ class Watched extends EventEmitter {
   constructor(api: KubeApi, kind: Kind, namespace: string) {
     super();
     this.setMaxListeners(0);
-    const collection = { kind, namespace, labelSelector: kind === 'Lease' ? LOCK_SELECTOR : undefined };
+    // Leases of leader election are renewed every few seconds, and nothing here reads them.
+    const collection = { kind, namespace, labelSelector: kind === 'Lease' ? MANAGED_BY_ROLLWARD : undefined };
     void inform(
       api,
       collection,
@@ -40,9 +40,7 @@ class Watched extends EventEmitter {
           this.#failure = undefined;
           this.emit(EVERYTHING);
         },
-        onChange: (object, deleted) => {
-          this.#store(object, deleted);
-        },
+        onChange: (object, deleted) => this.#store(object, deleted),
         onError: (error) => {
           this.#current = false;
           this.#failure = error;
@@ -55,7 +53,7 @@ class Watched extends EventEmitter {
   /** Never lets a reader see data that is known to be stale. */
   async current(signal: AbortSignal): Promise<this> {
     while (!this.#current) {
-      const listed = await nextEvent([[this, EVERYTHING]], PATIENCE_MS, signal);
+      const listed = await nextEvent(this, EVERYTHING, BROKEN_WATCH_MS, signal);
       if (!listed && this.#failure instanceof Error) throw this.#failure;
     }
     return this;
@@ -86,21 +84,20 @@ function slim(object: KubeObject): KubeObject {
   return pod;
 }
 
-function nextEvent(sources: [EventEmitter, string][], timeoutMs: number, signal: AbortSignal): Promise<boolean> {
+/** Gives false if the time runs out first. */
+function nextEvent(emitter: EventEmitter, key: string, timeoutMs: number, signal: AbortSignal): Promise<boolean> {
   signal.throwIfAborted();
   return new Promise<boolean>((resolve) => {
     const end = (happened: boolean): void => {
       clearTimeout(timer);
       signal.removeEventListener('abort', onEvent);
-      for (const [emitter, key] of sources) emitter.off(key, onEvent);
+      emitter.off(key, onEvent);
       resolve(happened);
     };
-    const onEvent = (): void => {
-      end(true);
-    };
+    const onEvent = (): void => end(true);
     const timer = setTimeout(end, timeoutMs, false);
     signal.addEventListener('abort', onEvent);
-    for (const [emitter, key] of sources) emitter.on(key, onEvent);
+    emitter.on(key, onEvent);
   });
 }
 
@@ -143,7 +140,7 @@ export class WatchCache {
       ownedBy: async <T extends KubeObject>(kind: Kind, { metadata: { uid = '' } }: Owner) =>
         [...((await read(kind, `owner ${uid}`)).byOwner.get(uid)?.values() ?? [])] as T[],
       async changed(timeoutMs) {
-        if (!dirty) await nextEvent([[wakes, 'change']], timeoutMs, signal);
+        if (!dirty) await nextEvent(wakes, 'change', timeoutMs, signal);
         signal.throwIfAborted();
         dirty = false;
       },
