@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import pLimit from 'p-limit';
 import type { WaitingFor } from '../model/result.js';
 import { OUR_RUNS } from '../model/workflow-contract.js';
 import { queryStatus } from '../temporal/status-query.js';
@@ -16,7 +17,7 @@ interface Listed {
   runId: string;
 }
 
-const PATIENCE_MS = 4000;
+const TIMEOUT_MS = 4000;
 /** Queries share the workers' slots with workflow tasks, and must leave most of them free. */
 const AT_ONCE = 4;
 
@@ -38,17 +39,12 @@ export class OpenRuns {
   async take(): Promise<OpenRun[]> {
     const listed = await this.#list();
     for (const runId of this.#answers.keys()) if (!listed.has(runId)) this.#answers.delete(runId);
-    const open: OpenRun[] = [];
-    const queue = listed.values();
-    const askInTurn = async (): Promise<void> => {
-      for (const run of queue) {
-        const unknown: OpenRun = { type: run.type, waitingFor: 'unknown', held: false };
-        const answer = await this.#promptly(() => this.#ask(run)).catch(() => unknown);
-        if (answer) open.push(answer);
-      }
-    };
-    await Promise.all(Array.from({ length: AT_ONCE }, askInTurn));
-    return open;
+    const answers = await pLimit(AT_ONCE).map(listed.values(), (run) =>
+      this.#withDeadline(() => this.#ask(run)).catch(
+        (): OpenRun => ({ type: run.type, waitingFor: 'unknown', held: false }),
+      ),
+    );
+    return answers.filter((answer) => answer !== undefined);
   }
 
   async #list(): Promise<Map<string, Listed>> {
@@ -58,7 +54,7 @@ export class OpenRuns {
     let nextPageToken: Uint8Array | undefined;
     do {
       const request = { namespace: options.namespace, query, nextPageToken };
-      const page = await this.#promptly(() => workflowService.listWorkflowExecutions(request));
+      const page = await this.#withDeadline(() => workflowService.listWorkflowExecutions(request));
       for (const { execution, type } of page.executions) {
         const runId = execution?.runId ?? '';
         listed.set(runId, { type: type?.name ?? '', workflowId: execution?.workflowId ?? '', runId });
@@ -68,7 +64,7 @@ export class OpenRuns {
     return listed;
   }
 
-  /** Gives nothing for a run that has ended, since the list trails. */
+  /** Gives `undefined` for a run that has ended: Temporal's list lags behind. */
   async #ask({ type, workflowId, runId }: Listed): Promise<OpenRun | undefined> {
     const { workflowService, workflow, options } = this.#client;
     const request = { namespace: options.namespace, execution: { workflowId, runId } };
@@ -85,7 +81,7 @@ export class OpenRuns {
     return run;
   }
 
-  #promptly<T>(call: () => Promise<T>): Promise<T> {
-    return this.#client.withDeadline(Date.now() + PATIENCE_MS, call);
+  #withDeadline<T>(call: () => Promise<T>): Promise<T> {
+    return this.#client.withDeadline(Date.now() + TIMEOUT_MS, call);
   }
 }
