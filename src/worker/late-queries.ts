@@ -7,15 +7,16 @@ type Instance = NonNullable<Parameters<Handling>[0]>;
 
 /** The SDK's name for a query that comes by itself, outside a workflow task. */
 const LONE_QUERY = 'legacy_query';
-const PATIENCE_MS = 2000;
+const DESCRIBE_TIMEOUT_MS = 2000;
 
 /**
- * A query that has waited for a worker comes with events that no workflow task has dealt with yet. The SDK runs the
- * workflow on them, keeps that state, and later sends its commands. They were decided by a clock that stood still, and
- * without the events that came next, so the history may never replay. Only a failure makes the SDK forget a state.
+ * Works around a fault of the SDK. A query that waited for a worker can arrive with events that no workflow task has
+ * handled. The SDK runs the workflow on them, caches the result, and sends its commands with the next task, although
+ * that task may have more events. The history then fails to replay. Failing the query makes the SDK drop the cached
+ * run. test/unit/stock-worker.test.ts says when this class can go.
  */
 export class WorkerRefusingLateQueries extends Worker {
-  /** The event at which each instance last ran, if that was in a replay. */
+  /** The history's length when each cached workflow last ran, if that was in a replay. */
   readonly #replayedTo = new WeakMap<Instance, number | undefined>();
 
   protected override async handleActivation(...[instance, input]: Parameters<Handling>): ReturnType<Handling> {
@@ -27,7 +28,7 @@ export class WorkerRefusingLateQueries extends Worker {
       if (handled.state && hasRun) this.#replayedTo.set(handled.state, isReplaying ? historyLength : undefined);
       return handled;
     }
-    // Had that task been completed with commands, their events would have been read before the query.
+    // The replay ended at the history's last event, so no task has been completed with the commands that it made.
     const isLate = instance && this.#replayedTo.get(instance) === historyLength;
     if (!isLate || (await this.#isSettled(instance, historyLength))) return super.handleActivation(instance, input);
     const { WorkflowActivationCompletion } = proto.coresdk.workflow_completion;
@@ -38,11 +39,11 @@ export class WorkerRefusingLateQueries extends Worker {
     return { state: instance, output: { close: false, completion: refusal.finish() } };
   }
 
-  /** Two kinds of run look late for ever: one terminated with a task pending, and one whose last task had no commands. */
+  /** No task will follow for a run that has closed, or whose last task made no commands. Its queries are safe. */
   async #isSettled({ info: { workflowId, runId } }: Instance, ranAt: number): Promise<boolean> {
     const { client } = this;
     const run = await client
-      ?.withDeadline(Date.now() + PATIENCE_MS, () => client.workflow.getHandle(workflowId, runId).describe())
+      ?.withDeadline(Date.now() + DESCRIBE_TIMEOUT_MS, () => client.workflow.getHandle(workflowId, runId).describe())
       .catch(() => undefined);
     return (
       run?.closeTime !== undefined ||
