@@ -105,7 +105,7 @@ export class KubeApi {
     return unless([404], this.call<T>({ method: 'GET', path: this.#pathOf(kind, namespace, name) }));
   }
 
-  /** Only what `keep` makes of an object outlives its page. */
+  /** `keep` cuts each object down as its page arrives, so that a long list takes little memory. */
   async list<T extends KubeObject>(
     collection: Collection,
     keep: (object: T) => T = (object) => object,
@@ -124,8 +124,8 @@ export class KubeApi {
   }
 
   /**
-   * For a list that many rollouts want at once. Others may get the same objects, so they must not be changed, and all
-   * who ask for one collection must `keep` the same of it.
+   * For a list that many rollouts want at once. Callers share the objects, so none may change them, and all callers of
+   * one collection must pass the same `keep`.
    */
   async listShared<T extends KubeObject>(
     collection: Collection,

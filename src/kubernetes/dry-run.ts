@@ -10,7 +10,7 @@ import type { Kind } from './resources.js';
  * The object as the server would store it, with its defaults. A fault in it is found here, before any change.
  *
  * From 1.25 a server names the fields that it does not know, even empty ones. An older server, a feature gate or a
- * webhook drops a field without a word, which only a comparison finds. `given` is the part that must come back.
+ * webhook drops a field without a word, which only a comparison finds. The answer must contain all of `given`.
  */
 export async function dryRun<T extends KubeObject>(
   api: KubeApi,

@@ -6,9 +6,9 @@ import { unless } from './api-error.js';
 import type { Kind } from './resources.js';
 
 /**
- * Gives the fields that Rollward's writes took back to their managers, whose next server-side apply would otherwise
- * conflict. It is a write of its own, since one that changes a value takes that field again. It changes no value, so it
- * needs no lock. `isDue` is asked of each version that is read.
+ * A write by Rollward takes fields from their managers, whose next server-side apply would then conflict. This restores
+ * `managedFields` in a separate write, since a write that changes a value takes its field again. It changes no value, so
+ * it needs no lock. `isDue` is asked again after each conflict.
  */
 export async function returnFields(
   api: KubeApi,

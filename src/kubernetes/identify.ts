@@ -2,7 +2,7 @@ import type { ClusterIdentity } from '../model/cluster-identity.js';
 import type { KubeApi } from './api.js';
 import { unless } from './api-error.js';
 
-/** The API server adds it to its answers, so it needs no permission, and outlives a namespace and its roles. */
+/** The API server adds this to every answer, so it identifies the cluster even to an account with no rights left. */
 const FLOW_HEADER = 'x-kubernetes-pf-flowschema-uid';
 
 export async function identify(api: KubeApi, namespace: string): Promise<ClusterIdentity> {

@@ -3,10 +3,10 @@ interface Read {
   answer: Promise<unknown>;
 }
 
-/** After it has arrived, for those who had asked before it began, and have been waiting for their turn since. */
+/** How long an answer is kept for callers who asked before the read began, but have been queued since. */
 const KEPT_MS = 5000;
 
-/** Shares reads so that no answer is older than its question. Times are those of `performance.now()`. */
+/** Lets callers share a read, but only one that began after they asked. Times are those of `performance.now()`. */
 export class SharedReads {
   readonly #latest = new Map<string, Read>();
 

@@ -2,11 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeApi } from './api.js';
 import { ApiError } from './api-error.js';
 
-const PATIENCE_MS = 60_000;
+const RETRY_FOR_MS = 60_000;
 
 /**
- * A creation has no resourceVersion to be fenced by, so one that came too late has to take itself back. By then its
- * attempt has been cancelled, and nobody would retry it. So both parts ignore that, and the second outwaits an outage.
+ * A creation has no resourceVersion to make it conditional, so its sender checks afterwards, and deletes an object that
+ * came too late. By then the activity has been cancelled and will not be retried. So both calls ignore cancellation, and
+ * `takeBackIfLate` is repeated through an outage.
  */
 export async function createOrTakeBack<T>(
   client: KubeApi,
@@ -15,7 +16,7 @@ export async function createOrTakeBack<T>(
 ): Promise<{ created: T; late: boolean }> {
   const api = client.until(new AbortController().signal);
   const created = await create(api);
-  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(500)) {
+  for (const deadline = Date.now() + RETRY_FOR_MS; ; await sleep(500)) {
     try {
       return { created, late: await takeBackIfLate(api, created) };
     } catch (thrown) {

@@ -5,15 +5,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Problem, problem } from '../model/findings.js';
 
 /**
- * Runs a program, and kills it when standard input closes. That happens even if this process gets SIGKILL.
+ * A shell script that runs a program, and kills it when standard input closes. That happens even if this process gets SIGKILL.
  * Each line of input names a signal for the program, and the exit code is the program's.
  */
-export const LEASH = `
+export const SUPERVISOR = `
 exec 3<&0
 "$@" 3<&- & program=$!
-(while read -r signal <&3; do kill -s "$signal" $program; done; kill -9 $program) >/dev/null 2>&1 & leash=$!
+(while read -r signal <&3; do kill -s "$signal" $program; done; kill -9 $program) >/dev/null 2>&1 & reader=$!
 wait $program 2>/dev/null; code=$?
-kill $leash 2>/dev/null
+kill $reader 2>/dev/null
 exit $code`;
 
 const START_TIMEOUT_MS = 90_000;
@@ -27,7 +27,10 @@ export interface Child {
 export function startChild(program: string, args: string[], logFile: string): Child {
   const log = openSync(logFile, 'w');
   // In a group of its own, so that Ctrl-C reaches only us and things stop in order.
-  const shell = spawn('/bin/sh', ['-c', LEASH, 'sh', program, ...args], { stdio: ['pipe', log, log], detached: true });
+  const shell = spawn('/bin/sh', ['-c', SUPERVISOR, 'sh', program, ...args], {
+    stdio: ['pipe', log, log],
+    detached: true,
+  });
   closeSync(log);
   let stopping = false;
   const exited = new Promise((resolve) => shell.once('exit', resolve));

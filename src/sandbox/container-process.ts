@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { LEASH } from './child.js';
+import { SUPERVISOR } from './child.js';
 import { ContainerLog } from './container-log.js';
 
 export interface Launch {
@@ -24,7 +24,7 @@ export class ContainerProcess {
   constructor({ program, args, root, ports }: Launch) {
     this.ports = ports;
     // It inherits no environment, so that nothing can point it at another cluster.
-    this.#shell = spawn('/bin/sh', ['-c', LEASH, 'sh', program, ...args], { cwd: root, env: {}, detached: true });
+    this.#shell = spawn('/bin/sh', ['-c', SUPERVISOR, 'sh', program, ...args], { cwd: root, env: {}, detached: true });
     this.#shell.stdin.on('error', () => undefined);
     this.#shell.on('error', ({ message }) => this.log.add(message));
     for (const input of [this.#shell.stdout, this.#shell.stderr]) {

@@ -1,7 +1,7 @@
 import type { PullFailure } from './behaviour.js';
 import { type Notice, notice } from './notices.js';
 
-/** A container that has not been made. */
+/** A container that cannot be created yet, and why. */
 export interface Stuck {
   waiting: { reason: string; message?: string };
   notices: Notice[];

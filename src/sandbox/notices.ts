@@ -50,7 +50,7 @@ export class Recorder {
         message,
         count,
       };
-      // For an Event, this also creates. One that is refused must not hold up the status.
+      // A PUT also creates an Event. An Event that is refused must not hold up the pod's status.
       await unless(
         [403, 404, 409, 422],
         this.#api.call({ method: 'PUT', path: pathOf('Event', namespace, name), body }),

@@ -24,7 +24,7 @@ export interface Binary {
 
 const IMAGE = /^[^@]*kube-scheduler:([^@/]+)(?:@.*)?$/;
 const MIRROR = 'kubernetes.io/config.mirror';
-/** Nothing renews it. */
+/** A year, since the sandbox does not renew a pod's token. */
 const TOKEN_SECONDS = 365 * 24 * 3600;
 
 /** A tag that asks for a failing pull is left to the simulation. */
@@ -32,7 +32,7 @@ export function isScheduler({ image = '' }: Container): boolean {
   return IMAGE.test(image) && !behaviourOf(image).pull;
 }
 
-/** Stands for pulling the image. */
+/** Installs the scheduler of the image's version, where a kubelet would pull the image. */
 export async function findBinary({ image = '' }: Container): Promise<Binary> {
   const release = releaseOf(IMAGE.exec(image)?.[1] ?? image);
   return { program: (await findServers(release))['kube-scheduler'], minor: minorOf(release) };

@@ -16,7 +16,7 @@ export interface Fleet {
   pods: Map<string, SimulatedPod>;
   downNodes: Set<string>;
   host: Host;
-  /** The ends of real processes whose pods have gone. */
+  /** Real processes that are still stopping, although their pods have gone. */
   leaving: Set<Promise<void>>;
 }
 
@@ -28,7 +28,7 @@ export class SimulatedPod {
   readonly #fleet: Fleet;
   readonly #recorder: Recorder;
   readonly #supplies: Supplies = { configErrors: {}, heldUntil: {}, real: this.real };
-  /** The containers that have had all that they need. They keep it, even if its source is deleted. */
+  /** The containers whose environment has been resolved. Deleting a ConfigMap or Secret no longer affects them. */
   readonly #supplied = new Set<string>();
   /** Its single-node volumes, once all its volumes are mounted. */
   #attached: string[] | undefined;
@@ -60,12 +60,7 @@ export class SimulatedPod {
         hasStatus(thrown, 404, 409) ? Infinity : Date.now() + RETRY_MS,
       );
       if (next === Infinity || this.#forgotten) return;
-      this.#timer = setTimeout(
-        () => {
-          this.update(this.pod);
-        },
-        Math.min(next - Date.now(), 2 ** 31 - 1),
-      );
+      this.#timer = setTimeout(() => this.update(this.pod), Math.min(next - Date.now(), 2 ** 31 - 1));
     });
   }
 

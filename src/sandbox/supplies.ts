@@ -49,7 +49,7 @@ function referencesTo(
   });
 }
 
-/** In a kubelet's words. A container that refers to nothing costs no request. */
+/** Names a ConfigMap, Secret or key that the container's environment lacks, in a kubelet's words. */
 export function missingForEnvironment(
   api: KubeApi,
   pod: Pod,

@@ -5,11 +5,11 @@ import { findingsOf, Problem } from '../model/findings.js';
 import { OUR_RUNS, taskQueueOf } from '../model/workflow-contract.js';
 import type { TemporalSettings } from '../temporal/settings.js';
 
-const PATIENCE_MS = 3000;
+const LIST_TIMEOUT_MS = 3000;
 
 const built = (name: string): string => fileURLToPath(new URL(`../../dist/${name}.cjs`, import.meta.url));
 
-/** A bundle has its failure converter built in, and without a key messages are to stay where Temporal's UI shows them. */
+/** The SDK builds the failure converter into the bundle, so a worker with keys takes the one that hides messages. */
 export function payloadOptions({ keys }: TemporalSettings): Pick<WorkerOptions, 'workflowBundle' | 'dataConverter'> {
   return {
     workflowBundle: { codePath: built(keys.encrypts ? 'workflow-bundle-encrypting' : 'workflow-bundle') },
@@ -20,7 +20,7 @@ export function payloadOptions({ keys }: TemporalSettings): Pick<WorkerOptions, 
   };
 }
 
-/** Refuses to serve beside open runs that it cannot read: it would only take their tasks from workers that can. */
+/** Fails if this worker's keys cannot decrypt an open run: it would take tasks from the workers that can. */
 export async function checkKeys(
   connection: ConnectionLike,
   temporal: TemporalSettings,
@@ -30,8 +30,8 @@ export async function checkKeys(
   const client = new Client({ connection, namespace });
   const query = `${OUR_RUNS} AND TaskQueue = '${taskQueueOf(cluster)}' AND ExecutionStatus = 'Running'`;
   const list = () => client.workflowService.listWorkflowExecutions({ namespace, query, pageSize: 1000 });
-  // Rollouts run without Temporal's lists, so a worker must start without them too.
-  const page = await client.withDeadline(Date.now() + PATIENCE_MS, list).catch(() => undefined);
+  // Rollouts do not need Temporal's visibility store, so its outage must not keep a worker from starting.
+  const page = await client.withDeadline(Date.now() + LIST_TIMEOUT_MS, list).catch(() => undefined);
   for (const { execution, memo } of page?.executions ?? []) {
     await keys.decode(Object.values(memo?.fields ?? {})).catch((thrown: unknown) => {
       const evidence = [`Workflow ${execution?.workflowId ?? ''} is open. If its key is lost, terminate it.`];

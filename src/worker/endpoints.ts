@@ -29,7 +29,7 @@ export async function serve({ host, port }: Listener, health: Health, metrics: M
 async function answer({ method, url = '' }: IncomingMessage, health: Health, metrics: Metrics): Promise<Answer> {
   if (method !== 'GET' && method !== 'HEAD') return [405, 'Use GET.\n'];
   switch (url.split('?')[0] ?? '') {
-    // A restart cures no outage of a server, and a worker that has failed ends its own process.
+    // Always 200: a restart would not bring Temporal or Kubernetes back, and a worker that fails exits by itself.
     case '/healthz':
       return [200, `${OK}\n`];
     case '/readyz': {

@@ -4,14 +4,14 @@ import type { KubeApi } from '../kubernetes/api.js';
 import { messageOf } from '../model/wording.js';
 import { shared } from './sharing.js';
 
-/** For each, `ok` or what is wrong. */
+/** Each value is `ok`, or says what is wrong. */
 export type Checks = Record<'worker' | 'temporal' | 'kubernetes', string>;
 
 export const OK = 'ok';
 /** Less than the probe's timeout, so that the kubelet gets an answer. */
-const PATIENCE_MS = 3000;
+const TIMEOUT_MS = 3000;
 
-/** Whether the worker could do work now. It asks only when it is asked. */
+/** Whether the worker could do work now. The servers are asked when a probe comes, and never in the background. */
 export class Health {
   readonly #api: KubeApi;
   #worker: Worker | undefined;
@@ -34,7 +34,7 @@ export class Health {
   readonly #askServers = shared(500, () =>
     Promise.all([
       verdictOn(this.#askTemporal()),
-      verdictOn(this.#api.call({ method: 'GET', path: '/version', timeoutMs: PATIENCE_MS })),
+      verdictOn(this.#api.call({ method: 'GET', path: '/version', timeoutMs: TIMEOUT_MS })),
     ]),
   );
 
@@ -42,7 +42,7 @@ export class Health {
     const client = this.#worker?.client;
     if (!client) throw new Error('Not connected yet.');
     const { namespace } = client.options;
-    await client.withDeadline(Date.now() + PATIENCE_MS, () => client.workflowService.describeNamespace({ namespace }));
+    await client.withDeadline(Date.now() + TIMEOUT_MS, () => client.workflowService.describeNamespace({ namespace }));
   }
 }
 
@@ -52,6 +52,6 @@ function verdictOn(call: Promise<unknown>): Promise<string> {
       () => OK,
       (thrown: unknown) => messageOf(thrown).slice(0, 300),
     ),
-    sleep(PATIENCE_MS, `No answer in ${PATIENCE_MS / 1000}s.`, { ref: false }),
+    sleep(TIMEOUT_MS, `No answer in ${TIMEOUT_MS / 1000}s.`, { ref: false }),
   ]);
 }

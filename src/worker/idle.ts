@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Worker } from '@temporalio/worker';
 
 const IDLE_MS = 200;
-const PATIENCE_MS = 1500;
+const LONGEST_WAIT_MS = 1500;
 
 /**
  * Resolves when no task has begun or ended for a moment, or after a short time anyway. The SDK drops a task that is
@@ -12,7 +12,7 @@ const PATIENCE_MS = 1500;
 export async function untilIdle(worker: Worker): Promise<void> {
   const began = performance.now();
   let [quietSince, activities] = [began, -1];
-  for (let now = began; now - quietSince < IDLE_MS && now - began < PATIENCE_MS; now = performance.now()) {
+  for (let now = began; now - quietSince < IDLE_MS && now - began < LONGEST_WAIT_MS; now = performance.now()) {
     const { numInFlightActivities, numInFlightWorkflowActivations } = worker.getStatus();
     if (numInFlightWorkflowActivations > 0 || numInFlightActivities !== activities) quietSince = now;
     activities = numInFlightActivities;

@@ -26,7 +26,7 @@ const LONGEST_ERROR = 500;
 export function sdkLogger(log: Logger): DefaultLogger {
   return new DefaultLogger('WARN', ({ level, message, meta = {} }: LogEntry) => {
     const { workflowId, runId, workflowRunId, workflowType, activityType, attempt, subject, error } = meta as Meta;
-    // To the SDK every outcome but success is a failure. That has its own line, and unlike a fault it has no stack.
+    // The SDK also warns of an outcome such as a rollback, which is logged elsewhere. Only a bug has a stack.
     if (message === 'Workflow failed' && isObject(error) && !error.stack) return;
     const run = { workflowId, runId: runId ?? workflowRunId, type: workflowType, ...subject };
     const fields = { event: 'sdk', ...run, activity: activityType, attempt, ...describeError(error) };
@@ -43,9 +43,9 @@ function describeError(error: unknown): object {
   return { error: typeof message === 'string' ? message.slice(0, LONGEST_ERROR) : undefined };
 }
 
-/** Adds the workload to what the SDK logs of an activity. Its own `namespace` is Temporal's. */
+/** Adds the workload to the SDK's log of an activity, under `subject`, since `namespace` there is Temporal's. */
 export const namingSubject: ActivityInterceptorsFactory = ({ info }) => {
-  // These get the user's input, unchecked.
+  // Local activities get the user's input before it has been checked, so none of it is logged.
   if (info.isLocal) return {};
   let subject: Meta['subject'];
   return {

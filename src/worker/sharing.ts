@@ -1,4 +1,4 @@
-/** Callers share the answer that is on its way, and then for `keepMs`, so that requests to our port cost others little. */
+/** Caches the answer of `ask` until `keepMs` after it arrives, so that probes and scrapes cannot flood a server. */
 export function shared<T>(keepMs: number, ask: () => Promise<T>): () => Promise<T> {
   let answer: Promise<T> | undefined;
   const forget = (): void => {
