@@ -1,42 +1,37 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import typescript from 'typescript-eslint';
+import { createNodeResolver, importX } from 'eslint-plugin-import-x';
+
+const PURE = ['model', 'planning', 'manifests', 'pipeline', 'scheduler', 'audit'];
+/** The parts of pure folders that do I/O. */
+const IMPURE = ['src/scheduler/live/**', 'src/audit/archive/**'];
+const CLUSTER = ['model', 'planning', 'manifests', 'kubernetes'];
 
 /** Each folder of src, and the others that it may import from. */
 const LAYERS = {
   model: [],
   planning: ['model'],
   manifests: ['model'],
-  scheduler: ['model', 'manifests'],
   pipeline: ['model', 'manifests'],
-  codec: ['model', 'manifests'],
   audit: ['model'],
-  archive: ['model', 'audit'],
-  workflows: ['model'],
-  kubernetes: ['model', 'planning', 'manifests', 'scheduler'],
-  activities: ['model', 'planning', 'manifests', 'scheduler', 'pipeline', 'kubernetes'],
-  worker: ['model', 'codec', 'kubernetes', 'activities'],
+  kubernetes: ['model', 'manifests'],
+  scheduler: CLUSTER,
+  lock: CLUSTER,
+  workloads: [...CLUSTER, 'lock'],
+  traffic: [...CLUSTER, 'lock', 'workloads'],
+  temporal: ['model', 'manifests', 'pipeline'],
+  activities: [...CLUSTER, 'lock', 'workloads', 'traffic', 'scheduler', 'pipeline', 'temporal'],
+  workflows: ['model', 'planning', 'pipeline', 'scheduler'],
+  recover: [...CLUSTER, 'lock', 'workloads', 'traffic', 'activities', 'workflows'],
+  worker: ['model', 'kubernetes', 'temporal', 'activities'],
   sandbox: ['model', 'kubernetes'],
-  cli: [
-    'model',
-    'pipeline',
-    'planning',
-    'manifests',
-    'scheduler',
-    'kubernetes',
-    'activities',
-    'worker',
-    'sandbox',
-    'audit',
-    'archive',
-    'codec',
-  ],
-  client: ['model', 'manifests', 'pipeline', 'activities', 'cli'],
+  client: ['model', 'manifests', 'pipeline', 'audit', 'temporal'],
 };
-const PURE = ['model', 'planning', 'manifests', 'scheduler', 'pipeline', 'audit'];
 
-function importRule(layer) {
-  const forbidden = Object.keys(LAYERS).filter((other) => other !== layer && !LAYERS[layer].includes(other));
+/** `cli` stands on all of them, and none may import it. */
+function importRule(layer, isPure = PURE.includes(layer)) {
+  const forbidden = ['cli', ...Object.keys(LAYERS)].filter((other) => other !== layer && !LAYERS[layer].includes(other));
   const patterns = [];
   if (forbidden.length > 0) {
     patterns.push({
@@ -46,8 +41,8 @@ function importRule(layer) {
       message: `${layer} may import only from: ${LAYERS[layer].join(', ') || 'nothing of ours'}.`,
     });
   }
-  if (PURE.includes(layer)) {
-    const regex = '^(node:(?!(crypto|path)$)|@temporalio/|@kubernetes/)';
+  if (isPure) {
+    const regex = '^(node:(?!(crypto|path)$)|@temporalio/|@kubernetes/|(\\.\\./)+kubernetes/)';
     patterns.push({ regex, allowTypeImports: true, message: `${layer} does no I/O.` });
   }
   if (layer === 'workflows') {
@@ -78,7 +73,18 @@ export default defineConfig(
       '@typescript-eslint/switch-exhaustiveness-check': 'error',
     },
   },
-  ...Object.keys(LAYERS).map(importRule),
+  {
+    files: ['src/**'],
+    plugins: { 'import-x': importX },
+    settings: {
+      'import-x/extensions': ['.ts'],
+      'import-x/parsers': { '@typescript-eslint/parser': ['.ts'] },
+      'import-x/resolver-next': [createNodeResolver({ extensionAlias: { '.js': ['.ts', '.js'] } })],
+    },
+    rules: { 'import-x/no-cycle': ['error', { ignoreExternal: true }] },
+  },
+  ...Object.keys(LAYERS).map((layer) => importRule(layer)),
+  ...IMPURE.map((files) => ({ ...importRule(files.split('/')[1], false), files: [files] })),
   {
     // A mistake that the referee shared with the product would pass unseen. The ledger alone may use the API client.
     files: ['test/chaos/referee/**', 'test/chaos/draw.ts', 'test/support/{referee,workloads,eventually}.ts'],

@@ -14,10 +14,10 @@ import { unless } from '../kubernetes/api-error.js';
 import { LockLost } from './interruptions.js';
 import { liveSource, type Source } from '../kubernetes/source.js';
 import { createOrTakeBack } from '../kubernetes/take-back.js';
+import { MANAGED_BY_ROLLWARD } from '../kubernetes/resources.js';
 
 const LOCK_ANNOTATION = 'rollward/lock';
 const LOCK_LABELS = { 'app.kubernetes.io/managed-by': 'rollward' };
-export const LOCK_SELECTOR = 'app.kubernetes.io/managed-by=rollward';
 const LARGEST_RECORD_BYTES = 250 * 1024;
 
 export type LockOwner = ({ type: 'workflow' } & WorkflowRef) | { type: 'recover'; user: string; aliveUntil: string };
@@ -184,7 +184,7 @@ export async function findLock(source: Source, target: Lockable): Promise<Lock |
 }
 
 export async function listLocks(api: KubeApi, namespace: string): Promise<LockRecord[]> {
-  const { items } = await api.list<Lease>({ kind: 'Lease', namespace, labelSelector: LOCK_SELECTOR });
+  const { items } = await api.list<Lease>({ kind: 'Lease', namespace, labelSelector: MANAGED_BY_ROLLWARD });
   return items.map(contentOf).filter((content) => 'owner' in content);
 }
 

@@ -13,7 +13,7 @@ import { shared } from './sharing.js';
 const BUCKETS = [1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 14_400, 86_400, 604_800];
 /** No worker sees these happen. */
 const FROM_OUTSIDE: Outcome[] = ['terminated', 'timed-out'];
-/** Half of Prometheus's default timeout. A openRuns that takes longer goes on, and serves the next scrape. */
+/** Half of Prometheus's default timeout. A count that takes longer goes on, and serves the next scrape. */
 const SCRAPE_PATIENCE_MS = 5000;
 const LONGEST_STALE_MS = 120_000;
 

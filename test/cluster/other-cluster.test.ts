@@ -98,7 +98,7 @@ test('a worker on another cluster writes nothing and says why, and a right worke
     expect(outcomes(undone)).toContain('api undone');
     await world.expectPods({ [V2]: 2 });
     expect((await world.get('Deployment', 'api')).spec.template.spec.containers[0].image).toBe(V1);
-    expect(await world.get('ConfigMap', 'last')).toBeDefined();
+    expect(await world.get('ConfigMap', 'second')).toBeDefined();
     expect(proxy.requests.filter(isWrite)).toEqual([]);
   });
 });

@@ -22,6 +22,7 @@ import { apiGroupOf, holdsData, identityOf, isA, labelOfObject } from '../../mod
 import { count } from '../../model/wording.js';
 import { endOf, type Job, jobIsBusy } from '../../planning/jobs.js';
 import { faultsOf, preview } from './preview.js';
+import pLimit from 'p-limit';
 
 export interface Foresight {
   findings: Finding[];
@@ -62,16 +63,8 @@ export async function preflightApply(
   } catch (thrown) {
     return { findings: findingsOf(thrown), message: 'Nothing can be applied.', changing: [] };
   }
-  const prospects: Prospect[] = [];
-  for (let at = 0; at < objects.length; at += AT_ONCE) {
-    const batch = objects.slice(at, at + AT_ONCE).map((object) =>
-      foreseeObject(outlook, object).catch((thrown: unknown) => ({
-        changes: true,
-        findings: faultsOf(object, thrown),
-      })),
-    );
-    prospects.push(...(await Promise.all(batch)));
-  }
+  const prospects = await pLimit(AT_ONCE).map(objects, (object): Promise<Prospect> =>
+ preflightObject(outlook, object).catch((thrown: unknown) => ({ changes: true, findings: faultsOf(object, thrown) })));
   const changing = prospects.flatMap(({ changes }, index) => (changes ? [index] : []));
   const message = `Would change ${changing.length} of ${count(objects.length, 'object')}.`;
   return { findings: prospects.flatMap(({ findings }) => findings), message, changing };
@@ -113,7 +106,7 @@ function forbidden(missing: string[], namespace: string | undefined): Problem {
   );
 }
 
-async function foreseeObject(outlook: Outlook, given: KubeObject): Promise<Prospect> {
+async function preflightObject(outlook: Outlook, given: KubeObject): Promise<Prospect> {
   const { api, earlier, coming } = outlook;
   const served = await discover(api, given);
   const promised = coming.map((other) => definedBy(other, given)).findLast(Boolean);
