@@ -31,7 +31,9 @@ const LAYERS = {
 
 /** `cli` stands on all of them, and none may import it. */
 function importRule(layer, isPure = PURE.includes(layer)) {
-  const forbidden = ['cli', ...Object.keys(LAYERS)].filter((other) => other !== layer && !LAYERS[layer].includes(other));
+  const forbidden = ['cli', ...Object.keys(LAYERS)].filter(
+    (other) => other !== layer && !LAYERS[layer].includes(other),
+  );
   const patterns = [];
   if (forbidden.length > 0) {
     patterns.push({

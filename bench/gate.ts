@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Status } from '../src/model/result.js';
 import { eventually } from '../test/support/eventually.js';
 import type { Row } from './figures.js';
-import type { Lab } from './lab.js';
 import { createDeployment, nextImage } from './fleet.js';
+import type { Lab } from './lab.js';
 import { startTappedWorker } from './tapped-worker.js';
 
 const WAITS_MS = { short: 3000, long: 30_000 };

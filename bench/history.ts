@@ -5,8 +5,8 @@ import { ROLLWARD, startWorkerProcess } from '../src/sandbox/command.js';
 import { resetterOf } from '../test/support/reset.js';
 import { REPORT_PEAK } from './convert.js';
 import type { Row } from './figures.js';
-import { type Lab, openLab } from './lab.js';
 import { createDeployment, nextImage } from './fleet.js';
+import { type Lab, openLab } from './lab.js';
 
 const TARGETS = 40;
 const RUNS_EACH = 50;

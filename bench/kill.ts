@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ROLLWARD, startWorkerProcess } from '../src/sandbox/command.js';
 import { run } from '../test/support/programs.js';
 import type { Row } from './figures.js';
-import type { Lab } from './lab.js';
 import { createDeployment, nextImage } from './fleet.js';
+import type { Lab } from './lab.js';
 
 const REPLICAS = 20;
 /** After a step's write. The first few land in a workflow task, and the later ones in the next wait. */

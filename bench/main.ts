@@ -1,8 +1,8 @@
 // Usage: npm run bench -- [--runs N] [ROW...]
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
-import { convertGrowth, convertMemory, convertTime } from './convert.js';
 import { badVersion } from './bad-version.js';
+import { convertGrowth, convertMemory, convertTime } from './convert.js';
 import { formatCosts, formatRow, HEADER, type Row } from './figures.js';
 import { help, idleWorker } from './footprint.js';
 import { gate } from './gate.js';

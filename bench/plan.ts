@@ -1,14 +1,14 @@
 import { execFile } from 'node:child_process';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { ROLLWARD } from '../src/sandbox/command.js';
 import { startControlPlane } from '../src/sandbox/control-plane.js';
 import { inPool, poolNode } from '../test/support/pool.js';
 import { manifestOf, ONE_PER_NODE } from '../test/support/workloads.js';
 import type { Row } from './figures.js';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 
 const PODS_A_NODE = 5;
 const requests = { resources: { requests: { cpu: '100m', memory: '64Mi' } } };

@@ -1,56 +1,56 @@
 import { Context as ActivityContext } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import type { Scope, TimedRequest } from '../workloads/driver.js';
-import { driverFor } from '../workloads/index.js';
 import type { LockRef } from '../lock/lease.js';
-import { forget } from './shared/undo-snapshot.js';
-import type { SnapshotRef, StageType, Window } from '../model/pipeline.js';
 import type { ActivityName } from '../model/activities.js';
+import type { SnapshotRef, StageType, Window } from '../model/pipeline.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import { nextOpening } from '../pipeline/window.js';
-import { advance } from './rollout/advance.js';
-import { createApplyActivities } from './apply/index.js';
-import { asActivity, asLocalActivity, type Runtime } from './shared/attempt.js';
 import { awaitResult } from '../temporal/await-result.js';
-import { ClusterChecker } from './shared/check-cluster.js';
-import { ClusterGuard } from './shared/cluster-guard.js';
-import { type MeasureTask } from './rollout/checks/task.js';
-import { measure } from './rollout/checks/measure.js';
-import { vetChecks } from './rollout/checks/vet.js';
-import { begin, moveTraffic, park, planLeg, release, setCourse, unlock, unpark } from './rollout/course.js';
-import { reportPlan } from './rollout/dry-run.js';
-import { runHook } from './rollout/hooks.js';
-import { keepingLogs } from './shared/keep-log.js';
-import { keepWatch } from './rollout/keep-watch.js';
-import { awaitOwner, type OwnerWait } from './rollout/owners.js';
-import { planStages, type PlanTask } from './pipeline/plan.js';
+import type { Scope, TimedRequest } from '../workloads/driver.js';
+import { driverFor } from '../workloads/index.js';
+import { createApplyActivities } from './apply/index.js';
+import { type PlanTask, planStages } from './pipeline/plan.js';
 import { readPipelineInput, vetRetry } from './pipeline/read.js';
+import { rememberWorkload } from './pipeline/remember-workload.js';
 import {
   awaitRival,
-  reserve,
   type ReserveTask,
   type Rival,
-  unreserve,
+  reserve,
   type UnreserveTask,
+  unreserve,
 } from './pipeline/reserve.js';
 import { reviewConfig } from './pipeline/review.js';
 import { type Soak, watchSoak } from './pipeline/soak.js';
 import { prepareUndo, restoreConfigFor } from './pipeline/workload-snapshot.js';
-import { rememberWorkload } from './pipeline/remember-workload.js';
-import { readApplyInput, readInput, readSchedulerInput } from './shared/read-input.js';
+import { advance } from './rollout/advance.js';
+import { measure } from './rollout/checks/measure.js';
+import { type MeasureTask } from './rollout/checks/task.js';
+import { vetChecks } from './rollout/checks/vet.js';
+import { begin, moveTraffic, park, planLeg, release, setCourse, unlock, unpark } from './rollout/course.js';
+import { reportPlan } from './rollout/dry-run.js';
+import { runHook } from './rollout/hooks.js';
+import { keepWatch } from './rollout/keep-watch.js';
+import { awaitOwner, type OwnerWait } from './rollout/owners.js';
+import { type LockTask, takeLock } from './rollout/take-lock.js';
 import { locateScheduler } from './scheduler/locate.js';
 import { awaitWeights, noteSchedulers } from './scheduler/outside.js';
 import { verifyScheduler } from './scheduler/verify.js';
 import { writeSchedulerConfig } from './scheduler/write-config.js';
+import { asActivity, asLocalActivity, type Runtime } from './shared/attempt.js';
+import { ClusterChecker } from './shared/check-cluster.js';
+import { ClusterGuard } from './shared/cluster-guard.js';
+import { keepingLogs } from './shared/keep-log.js';
+import { readApplyInput, readInput, readSchedulerInput } from './shared/read-input.js';
 import { SearchAttributeCheck } from './shared/search-attributes.js';
 import { findSignalTime, type SignalRef } from './shared/signal-time.js';
-import { type LockTask, takeLock } from './rollout/take-lock.js';
+import { forget } from './shared/undo-snapshot.js';
 
 export type { Ending } from '../lock/lease.js';
 export type { Notice } from './rollout/announce.js';
-export type { Attempted } from './shared/attempt.js';
 export type { Course } from './rollout/course.js';
 export type { LockAttempt, Ownership } from './rollout/take-lock.js';
+export type { Attempted } from './shared/attempt.js';
 export type { LockRef, TimedRequest };
 
 /** The names, arguments and results of these are stored in histories: see docs/development/design.md before changing one. */

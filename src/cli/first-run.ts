@@ -8,4 +8,5 @@ if (args.length > 0) {
   const output = new Output([]);
   await output.exit(await demonstrate(output).catch((thrown: unknown) => output.failure(thrown)));
 }
+
 export {};

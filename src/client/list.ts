@@ -1,7 +1,7 @@
 import type { Client, RawWorkflowExecutionInfo } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import pLimit from 'p-limit';
-import { type Filter, matches, select, type Selection, startOf } from '../audit/filter.js';
+import { type Filter, matches, type Selection, select, startOf } from '../audit/filter.js';
 import { candidates, type ListedRun, queryFor, START_SLACK_MS } from '../audit/listing.js';
 import type { AuditRecord } from '../model/audit.js';
 import { formatDuration } from '../model/duration.js';

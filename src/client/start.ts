@@ -7,7 +7,7 @@ import {
 import { invalidInput, Problem, warning } from '../model/findings.js';
 import { isObject, valueAt } from '../model/json.js';
 import { EXIT, exitCode } from '../model/result.js';
-import { type Memo, MEMO_KEY, newMemo, taskQueueOf, usualId } from '../model/workflow-contract.js';
+import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId } from '../model/workflow-contract.js';
 import { isRunning, resultOfRun } from '../temporal/await-result.js';
 import { hasGrpcCode, keysOf, withDeadline } from '../temporal/connection.js';
 import { lastPoll, noWorker } from '../temporal/pollers.js';

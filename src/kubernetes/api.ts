@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import type { KubeObject } from '../model/kubernetes.js';
 import { ApiError, unless } from './api-error.js';
 import { type KubeconfigOptions, loadKubeconfig } from './kubeconfig.js';
-import { type Kind, pathOf, type Resource, RESOURCES } from './resources.js';
+import { type Kind, pathOf, RESOURCES, type Resource } from './resources.js';
 import { type Call, Transport, unlessAborted } from './transport.js';
 
 export interface Collection {

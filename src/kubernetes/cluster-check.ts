@@ -1,7 +1,7 @@
 import { problem } from '../model/findings.js';
 import type { KubeApi } from './api.js';
 import { ApiError } from './api-error.js';
-import { groupOf, type Kind, pathOf, type Resource, RESOURCES } from './resources.js';
+import { groupOf, type Kind, pathOf, RESOURCES, type Resource } from './resources.js';
 
 /** Verbs by kind. A subresource follows its verb, as in `get log`. */
 export type Permissions = Partial<Record<Kind, string[]>>;

@@ -1,6 +1,6 @@
-import { annotate, type KubeObject, type Pod } from '../model/kubernetes.js';
 import type { KubeApi } from '../kubernetes/api.js';
 import { unless } from '../kubernetes/api-error.js';
+import { annotate, type KubeObject, type Pod } from '../model/kubernetes.js';
 
 /** It is on a pod only for a moment, because a write that changes nothing keeps its resourceVersion. */
 const SPARED_ANNOTATION = 'rollward/spared';

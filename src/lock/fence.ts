@@ -1,11 +1,14 @@
+import type { KubeApi } from '../kubernetes/api.js';
+import { unless } from '../kubernetes/api-error.js';
+import { returnFields } from '../kubernetes/field-ownership.js';
+import type { Kind } from '../kubernetes/resources.js';
+import { liveSource, type Source } from '../kubernetes/source.js';
+import { createOrTakeBack } from '../kubernetes/take-back.js';
 import { hasManagersNoted, withFieldsReturned, withManagersNoted } from '../manifests/ownership/loan.js';
 import { valueAt } from '../model/json.js';
 import { annotate, controllerOf, type KubeObject, type Pod, type Workload } from '../model/kubernetes.js';
-import { formatTarget } from '../model/target.js';
-import type { KubeApi } from '../kubernetes/api.js';
-import { unless } from '../kubernetes/api-error.js';
+import { formatTarget, isBare } from '../model/target.js';
 import { doomOf, spare } from './doomed-pods.js';
-import { returnFields } from '../kubernetes/field-ownership.js';
 import { LockLost } from './interruptions.js';
 import {
   describeOwner,
@@ -17,11 +20,7 @@ import {
   rewriteLock,
 } from './lease.js';
 import { moveVersion, withoutMark } from './move-version.js';
-import type { Kind } from '../kubernetes/resources.js';
-import { liveSource, type Source } from '../kubernetes/source.js';
 import { noteOfVersion, type Restamp, restampOf, TOKEN_ANNOTATION, versionIn } from './stamps.js';
-import { createOrTakeBack } from '../kubernetes/take-back.js';
-import { isBare } from '../model/target.js';
 
 export const WAY_OUT_ANNOTATION = 'rollward/way-out';
 /** What an object has from a rollout's first write to it until its last. */

@@ -1,20 +1,20 @@
+import type { KubeApi } from '../kubernetes/api.js';
+import { unless } from '../kubernetes/api-error.js';
+import { MANAGED_BY_ROLLWARD } from '../kubernetes/resources.js';
+import { liveSource, type Source } from '../kubernetes/source.js';
+import { createOrTakeBack } from '../kubernetes/take-back.js';
 import type { ContainerEdit } from '../manifests/container-edit.js';
 import { digest } from '../model/digest.js';
+import type { LockExtras, ResolutionExtras } from '../model/extensions.js';
 import { type Finding, invalidInput, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
 import { annotate, type KubeObject } from '../model/kubernetes.js';
 import type { Bounds, ChangeSummary, Pace, Sizes, Timing } from '../model/plan.js';
 import type { RolloutStep, Routing } from '../model/steps.js';
-import type { LockExtras, ResolutionExtras } from '../model/extensions.js';
 import { formatTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import type { Stand } from '../planning/scaling/stand.js';
-import type { KubeApi } from '../kubernetes/api.js';
-import { unless } from '../kubernetes/api-error.js';
 import { LockLost } from './interruptions.js';
-import { liveSource, type Source } from '../kubernetes/source.js';
-import { createOrTakeBack } from '../kubernetes/take-back.js';
-import { MANAGED_BY_ROLLWARD } from '../kubernetes/resources.js';
 
 const LOCK_ANNOTATION = 'rollward/lock';
 const LOCK_LABELS = { 'app.kubernetes.io/managed-by': 'rollward' };

@@ -1,9 +1,9 @@
-import { omit } from '../model/json.js';
-import type { KubeObject } from '../model/kubernetes.js';
 import type { KubeApi } from '../kubernetes/api.js';
 import { unless } from '../kubernetes/api-error.js';
 import type { Kind } from '../kubernetes/resources.js';
 import { createOrTakeBack } from '../kubernetes/take-back.js';
+import { omit } from '../model/json.js';
+import type { KubeObject } from '../model/kubernetes.js';
 
 /** A label, since controllers copy annotations to other objects. */
 const MARK = 'rollward/released';

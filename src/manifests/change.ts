@@ -9,8 +9,8 @@ import {
   type KubeObject,
   LAST_APPLIED,
   type PodTemplate,
-  withSpec,
   type Workload,
+  withSpec,
 } from '../model/kubernetes.js';
 import type { Manifest, Request } from '../model/request.js';
 import { nearMatch } from '../model/wording.js';

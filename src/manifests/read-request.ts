@@ -1,9 +1,9 @@
 import { type Finding, info, invalidInput, Problem, warning } from '../model/findings.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import { parseRequest, type Request } from '../model/request.js';
-import { placeGivenImages } from './given-images.js';
 import { chooseWorkload } from './choose.js';
 import { convertObject } from './convert/index.js';
+import { placeGivenImages } from './given-images.js';
 import { objectsIn, type SourceObject } from './objects.js';
 
 /** Temporal refuses a payload of 2 MB, and an input is stored beside what is made from it. */

@@ -1,9 +1,9 @@
-import { decodeSnapshot, numberOf, phaseOf } from './numbered-controller.js';
 import { type Finding, info, invalidInput, warning } from '../model/findings.js';
 import type { ControllerRevision } from '../model/in-place.js';
 import { omit } from '../model/json.js';
 import { annotate, CHANGE_CAUSE, type Controller, type KubeObject, type PodTemplate } from '../model/kubernetes.js';
 import { formatTarget, type Target } from '../model/target.js';
+import { decodeSnapshot, numberOf, phaseOf } from './numbered-controller.js';
 
 /** An earlier version of a workload, and the controller that still has its template. */
 export interface Revision {

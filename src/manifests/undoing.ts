@@ -1,7 +1,7 @@
-import { fingerprintOf } from './apply-merge.js';
 import { error, type Finding } from '../model/findings.js';
 import type { KubeObject } from '../model/kubernetes.js';
 import { holdsData, labelOfObject } from '../model/object-kinds.js';
+import { fingerprintOf } from './apply-merge.js';
 
 /** A write that a stage was about to make. It may or may not have happened. */
 export interface Write {

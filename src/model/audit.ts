@@ -1,10 +1,10 @@
 import type { RunEvent } from './events.js';
+import type { Reports } from './extensions.js';
+import type { Outcome } from './outcomes.js';
 import type { StageStatus } from './pipeline.js';
 import type { ChangeSummary, Sample } from './plan.js';
-import type { Outcome } from './outcomes.js';
 import type { Result } from './result.js';
 import type { Measurement } from './steps.js';
-import type { Reports } from './extensions.js';
 
 export interface AuditEvent extends RunEvent {
   at: string;

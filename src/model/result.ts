@@ -1,9 +1,9 @@
 import type { Decision, GateState } from './approvals.js';
 import type { Finding, FindingCode } from './findings.js';
+import { EXIT_CODES, type Outcome, type WaitingFor } from './outcomes.js';
 import type { StageStatus } from './pipeline.js';
 import type { PlanReport } from './plan.js';
 import type { WorkflowType } from './workflow-contract.js';
-import { EXIT_CODES, type Outcome, type WaitingFor } from './outcomes.js';
 
 export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;
 

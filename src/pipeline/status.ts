@@ -1,7 +1,7 @@
 // What a pipeline says of itself, while it runs and when it ends.
 import { error, type Finding, warning } from '../model/findings.js';
-import type { StageStatus } from '../model/pipeline.js';
 import type { Outcome, WaitingFor } from '../model/outcomes.js';
+import type { StageStatus } from '../model/pipeline.js';
 import { count } from '../model/wording.js';
 import { isFinished } from './ordering.js';
 import { INHERITED, type Instance } from './stored.js';

@@ -4,16 +4,16 @@ import {
   DEFAULT_HOOK_TIMEOUT_MS,
   HOOK_CONTAINER,
   HOOK_PHASES,
-  hookExit,
   type Hook,
   type HookPhase,
   type Hooks,
+  hookExit,
 } from '../model/hooks.js';
 import type { Pod } from '../model/kubernetes.js';
 import type { Bounds } from '../model/plan.js';
-import type { WorkloadFacts } from './facts.js';
 import type { Evidence } from './diagnosis/evidence.js';
 import { diagnosePod } from './diagnosis/index.js';
+import type { WorkloadFacts } from './facts.js';
 
 /** The hooks that will run: the input's, and else the workload's own. */
 export function chooseHooks(

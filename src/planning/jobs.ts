@@ -2,7 +2,7 @@ import type { V1Job } from '@kubernetes/client-node';
 import { formatDuration } from '../model/duration.js';
 import { containerOf, error, type Finding } from '../model/findings.js';
 import type { ContainerStatus, KubeObject, Pod, Wire } from '../model/kubernetes.js';
-import { type Evidence, describeCommand, eventsOf } from './diagnosis/evidence.js';
+import { describeCommand, type Evidence, eventsOf } from './diagnosis/evidence.js';
 import { diagnosePod } from './diagnosis/index.js';
 import { hasEnded, statusesOf } from './scaling/readiness.js';
 

@@ -1,25 +1,25 @@
+import { ClusterChecker } from '../activities/shared/check-cluster.js';
+import type { Context } from '../activities/shared/context.js';
 import { ApiError } from '../kubernetes/api-error.js';
-import { driverFor } from '../workloads/index.js';
 import { recordEvent } from '../kubernetes/events.js';
+import { liveSource } from '../kubernetes/source.js';
 import { Fence, WAY_OUT_ANNOTATION } from '../lock/fence.js';
 import { Superseded } from '../lock/interruptions.js';
 import { describeOwner, type Ending, findLock, type Lock, type LockOwner, refOf, rewriteLock } from '../lock/lease.js';
-import { liveSource } from '../kubernetes/source.js';
 import { type Finding, invalidInput, Problem, warning } from '../model/findings.js';
 import type { Workload } from '../model/kubernetes.js';
+import type { Outcome } from '../model/outcomes.js';
 import type { Direction } from '../model/plan.js';
 import { formatTarget, type Target } from '../model/target.js';
-import { ClusterChecker } from '../activities/shared/check-cluster.js';
-import type { Context } from '../activities/shared/context.js';
-import { skippedIn } from './skipped.js';
-import type { Outcome } from '../model/outcomes.js';
 import { mendRoutes } from '../traffic/index.js';
 import { complete, goBack } from '../workflows/rollout/index.js';
 import { CONCLUSIONS } from '../workflows/rollout/outcomes.js';
 import type { Lock as HeldLock } from '../workflows/rollout/parts.js';
 import type { Conclusion } from '../workflows/shared/run.js';
 import { Stop } from '../workflows/shared/stops.js';
+import { driverFor } from '../workloads/index.js';
 import { assemble, callingDirectly } from './assemble.js';
+import { skippedIn } from './skipped.js';
 
 export interface Recovery {
   namespace: string;

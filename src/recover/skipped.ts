@@ -1,7 +1,7 @@
+import { EXTENSIONS } from '../activities/extensions.js';
 import type { LockRecord } from '../lock/lease.js';
 import { type Finding, warning } from '../model/findings.js';
 import type { Direction } from '../model/plan.js';
-import { EXTENSIONS } from '../activities/extensions.js';
 
 /** What the workflow would have done, and `recover` does not. */
 export function skippedIn(record: LockRecord, direction: Direction): Finding[] {

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import getPort from 'get-port';
 import { KubeApi } from '../kubernetes/api.js';
 import type { Problem } from '../model/findings.js';
-import { type Child, startChild, untilUp } from './child.js';
 import { type Access, HOST, kubeconfigFor } from './access.js';
+import { type Child, startChild, untilUp } from './child.js';
 import { findPrograms, KUBERNETES, KUBERNETES_VERSION } from './programs.js';
 import { findServers, minorOf, releaseOf } from './releases.js';
 

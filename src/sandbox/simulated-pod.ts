@@ -3,7 +3,7 @@ import { hasStatus } from '../kubernetes/api-error.js';
 import { digest } from '../model/digest.js';
 import { containersOf, type Pod } from '../model/kubernetes.js';
 import { type Notice, notice, Recorder } from './notices.js';
-import { podAt, shutdownMs, stoppedAt, type Supplies } from './pod-life.js';
+import { podAt, type Supplies, shutdownMs, stoppedAt } from './pod-life.js';
 import { closedGates } from './readiness-gates.js';
 import { RealContainer } from './real-container.js';
 import { type Host, isScheduler } from './scheduler-launch.js';

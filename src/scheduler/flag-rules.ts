@@ -2,7 +2,7 @@ import { type Finding, info, invalidInput, warning } from '../model/findings.js'
 import { type Config, list, ownProfiles, slotsAt } from './config.js';
 import { flagValue, parseFlags, withFlag } from './flags.js';
 import { FLAGS } from './measured.js';
-import { NEWEST, minorOf } from './versions.js';
+import { minorOf, NEWEST } from './versions.js';
 
 type Kind = 'text' | 'number' | 'switch';
 

@@ -1,4 +1,4 @@
-import { type Finding, error, invalidInput, warning } from '../model/findings.js';
+import { error, type Finding, invalidInput, warning } from '../model/findings.js';
 import type { JsonObject } from '../model/json.js';
 import { nearMatch } from '../model/wording.js';
 import { type Config, DEFAULT_PROFILE, list, nameOf, names, ownArgs, ownProfiles, type Profile } from './config.js';

@@ -1,7 +1,7 @@
 import { parseDocument, visit } from 'yaml';
 import { type ContainerEdit, PROBES } from '../manifests/container-edit.js';
-import type { Container } from '../model/kubernetes.js';
 import { error, type Finding, info, invalidInput, problem, warning } from '../model/findings.js';
+import type { Container } from '../model/kubernetes.js';
 import type { LeaderLock, SchedulerOrder } from '../model/scheduler.js';
 import { flagValue, minorOfImage, parseVersion, withFlag } from './index.js';
 import { commandLine } from './pod-setup.js';

@@ -1,6 +1,6 @@
 import { connect as connectHttp2 } from 'node:http2';
 import { isIP } from 'node:net';
-import { checkServerIdentity, connect, type ConnectionOptions } from 'node:tls';
+import { type ConnectionOptions, checkServerIdentity, connect } from 'node:tls';
 import type { TemporalSettings } from './settings.js';
 
 export interface Handshake {

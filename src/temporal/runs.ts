@@ -4,7 +4,7 @@ import {
   type WorkflowExecutionInfo,
   WorkflowNotFoundError,
 } from '@temporalio/client';
-import { type Memo, MEMO_KEY } from '../model/workflow-contract.js';
+import { MEMO_KEY, type Memo } from '../model/workflow-contract.js';
 import { latestRunOf } from './await-result.js';
 import { withDeadline } from './connection.js';
 

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
-import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { type Outcome, OUTCOMES, WAITS } from '../model/outcomes.js';
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { OUTCOMES, type Outcome, WAITS } from '../model/outcomes.js';
 import { messageOf } from '../model/wording.js';
 import { WORKFLOW_TYPES, type WorkflowType } from '../model/workflow-contract.js';
-import { OpenRuns, type OpenRun } from './open-runs.js';
 import { type Health, OK } from './health.js';
+import { type OpenRun, OpenRuns } from './open-runs.js';
 import { shared } from './sharing.js';
 
 /** From a rollout of one pod to a week at a gate. */

@@ -4,23 +4,23 @@ import { setFlagsFromString } from 'node:v8';
 import { NativeConnection, Runtime } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
-import { markedIdentity } from '../temporal/codec/worker-mark.js';
 import type { KubeApi } from '../kubernetes/api.js';
 import { checkVersion, reachCluster } from '../kubernetes/cluster-check.js';
 import { WatchCache } from '../kubernetes/watch-cache.js';
 import { messageOf } from '../model/wording.js';
 import { NO_CONFIG, type WorkerConfig } from '../model/worker-config.js';
 import { taskQueueOf } from '../model/workflow-contract.js';
+import { markedIdentity } from '../temporal/codec/worker-mark.js';
 import { connectionFault, denial } from '../temporal/connection-faults.js';
+import { type TemporalSettings, unknownNamespace } from '../temporal/settings.js';
 import { checkKeys, payloadOptions } from './encryption.js';
 import { type Listener, serve } from './endpoints.js';
 import { Health } from './health.js';
-import { WorkerRefusingLateQueries } from './late-queries.js';
 import { untilIdle } from './idle.js';
+import { WorkerRefusingLateQueries } from './late-queries.js';
 import { Metrics } from './metrics.js';
 import { namingSubject, sdkLogger } from './sdk-log.js';
 import { reportSinks } from './sinks.js';
-import { type TemporalSettings, unknownNamespace } from '../temporal/settings.js';
 
 export interface WorkerSettings {
   api: KubeApi;

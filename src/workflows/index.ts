@@ -1,4 +1,4 @@
 export { apply } from './apply/index.js';
+export { pipeline } from './pipeline/index.js';
 export { rollout } from './rollout/index.js';
 export { schedulerUpgrade } from './scheduler-upgrade/index.js';
-export { pipeline } from './pipeline/index.js';

@@ -1,17 +1,17 @@
-import { templateDigest } from '../manifests/change.js';
-import { sameValue } from '../model/digest.js';
-import { invalidInput, type Problem } from '../model/findings.js';
-import { type Controller, type KubeObject, type Pod, type Workload } from '../model/kubernetes.js';
-import { valueAt } from '../model/json.js';
-import { formatTarget, type Target } from '../model/target.js';
-import { nearMatch } from '../model/wording.js';
-import type { Side } from '../planning/scaling/observation.js';
 import type { KubeApi } from '../kubernetes/api.js';
 import { unless } from '../kubernetes/api-error.js';
 import type { Permissions } from '../kubernetes/cluster-check.js';
-import { Superseded, Undone } from '../lock/interruptions.js';
 import type { Source } from '../kubernetes/source.js';
+import { Superseded, Undone } from '../lock/interruptions.js';
 import { notedVersion } from '../lock/stamps.js';
+import { templateDigest } from '../manifests/change.js';
+import { sameValue } from '../model/digest.js';
+import { invalidInput, type Problem } from '../model/findings.js';
+import { valueAt } from '../model/json.js';
+import { type Controller, type KubeObject, type Pod, type Workload } from '../model/kubernetes.js';
+import { formatTarget, type Target } from '../model/target.js';
+import { nearMatch } from '../model/wording.js';
+import type { Side } from '../planning/scaling/observation.js';
 import type { Session } from './driver.js';
 
 export const READ = ['get', 'list', 'watch'];

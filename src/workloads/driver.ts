@@ -1,3 +1,9 @@
+import type { KubeApi } from '../kubernetes/api.js';
+import type { Permissions } from '../kubernetes/cluster-check.js';
+import type { Source } from '../kubernetes/source.js';
+import type { Fence } from '../lock/fence.js';
+import type { Ending, LockRecord } from '../lock/lease.js';
+import type { Restamp } from '../lock/stamps.js';
 import type { Change } from '../manifests/change.js';
 import type { HookSetting } from '../manifests/hook-pod.js';
 import type { Revision } from '../manifests/revisions.js';
@@ -5,17 +11,11 @@ import type { Finding } from '../model/findings.js';
 import type { Controller, KubeObject, Pod, PodTemplate } from '../model/kubernetes.js';
 import type { Bounds, Direction, Sizes } from '../model/plan.js';
 import type { Request } from '../model/request.js';
-import type { Proposed } from '../planning/preflight/judge.js';
 import type { InPlace } from '../planning/facts.js';
+import type { Proposed } from '../planning/preflight/judge.js';
 import type { Observation } from '../planning/scaling/observation.js';
 import type { Push } from '../planning/scaling/stand.js';
 import type { Resize } from '../planning/scaling/verdict.js';
-import type { KubeApi } from '../kubernetes/api.js';
-import type { Permissions } from '../kubernetes/cluster-check.js';
-import type { Fence } from '../lock/fence.js';
-import type { Ending, LockRecord } from '../lock/lease.js';
-import type { Source } from '../kubernetes/source.js';
-import type { Restamp } from '../lock/stamps.js';
 
 export type TimedRequest = Request & Change;
 

@@ -5,7 +5,7 @@ import { replayHistories } from './histories.js';
 import { openLab } from './lab.js';
 import { explain, headline, summarize } from './report.js';
 import { type Report, runOnce } from './run.js';
-import { type Break, BREAKS } from './sabotage.js';
+import { BREAKS, type Break } from './sabotage.js';
 
 const atLeast = (least: number) => (text: string) => {
   if (!/^\d{1,9}$/.test(text) || Number(text) < least)

@@ -2,9 +2,9 @@
 import { Client } from '@temporalio/client';
 import { expect } from 'vitest';
 import { preflightApply } from '../../src/activities/apply/index.js';
+import { PreflightReader } from '../../src/activities/rollout/preflight-reader.js';
 import { launch } from '../../src/client/start.js';
 import { KubeApi } from '../../src/kubernetes/api.js';
-import { PreflightReader } from '../../src/activities/rollout/preflight-reader.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';
 import { readRequest } from '../../src/manifests/read-request.js';
 import { exitCode } from '../../src/model/result.js';

@@ -7,7 +7,7 @@ import { setManifest } from '../support/in-place.js';
 import { forKinds } from '../support/kinds.js';
 import { configMap } from '../support/pipelines.js';
 import { readyIn } from '../support/referee.js';
-import { IN_PLACE_KINDS, manifestOf, MISNAMED, V1, V2, V3 } from '../support/workloads.js';
+import { IN_PLACE_KINDS, MISNAMED, manifestOf, V1, V2, V3 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 const env = (...names: string[]) => names.map((name) => ({ name, value: 'x' }));

@@ -3,9 +3,9 @@ import { forKinds } from '../support/kinds.js';
 import { codes } from '../support/rollout.js';
 import {
   BARE_KINDS,
-  ONE_KIND_A_DRIVER,
   manifestOf,
   NEVER_READY,
+  ONE_KIND_A_DRIVER,
   rollingUpdate,
   SHORT_DEADLINE,
   V1,

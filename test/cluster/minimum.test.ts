@@ -4,9 +4,9 @@ import { forKinds } from '../support/kinds.js';
 import { readyIn, sizeIn } from '../support/referee.js';
 import {
   BARE_KINDS,
-  ONE_KIND_A_DRIVER,
   manifestOf,
   NEVER_READY,
+  ONE_KIND_A_DRIVER,
   SHORT_DEADLINE,
   V1,
   V2,

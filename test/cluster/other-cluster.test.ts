@@ -12,7 +12,7 @@ import { isWrite } from '../support/proxy.js';
 import { codes, Rollout } from '../support/rollout.js';
 import { schedulerImage, test } from '../support/schedulers.js';
 import { manifestOf, ONE_BY_ONE, V1, V2 } from '../support/workloads.js';
-import { withWorld, World } from '../support/world.js';
+import { World, withWorld } from '../support/world.js';
 
 const GATED = { image: V2, ...ONE_BY_ONE, steps: [{ replicas: 1 }, { approval: 'qa' }] };
 const atGate = (run: Rollout) => untilPipeline(run, 'the gate waits', ({ waitingFor }) => waitingFor === 'approval');

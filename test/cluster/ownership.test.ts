@@ -8,10 +8,10 @@ import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import {
   BARE_KINDS,
-  ONE_KIND_A_DRIVER,
   manifestOf,
   NEVER_READY,
   ONE_BY_ONE,
+  ONE_KIND_A_DRIVER,
   SHORT_DEADLINE,
   SLOW,
   V1,

@@ -5,7 +5,7 @@ import { BAD, outcomes, startPipeline, untilPipeline } from '../support/pipeline
 import { codes } from '../support/rollout.js';
 import { deployScheduler, schedulerImage, test } from '../support/schedulers.js';
 import { V1 } from '../support/workloads.js';
-import { withWorld, World } from '../support/world.js';
+import { World, withWorld } from '../support/world.js';
 
 test('on two control planes, a version that fails in the soak of the first wave never reaches the second', async ({
   world: second,

@@ -3,7 +3,7 @@ import { exitCode } from '../../src/model/result.js';
 import { eventually } from '../support/eventually.js';
 import { chain, configMap, outcomes, startPipeline, untilPipeline } from '../support/pipelines.js';
 import { codes } from '../support/rollout.js';
-import { manifestOf, MISNAMED, V1, V2, V3 } from '../support/workloads.js';
+import { MISNAMED, manifestOf, V1, V2, V3 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 const config = (name: string, release: string) => ({ name, apply: { manifests: [configMap(name, { release })] } });

@@ -6,7 +6,7 @@ import { readApplyRequest } from '../../src/manifests/apply-request.js';
 import { eventually } from '../support/eventually.js';
 import { deploySet, setManifest } from '../support/in-place.js';
 import { chain, configMap, outcomes, startPipeline, untilPipeline } from '../support/pipelines.js';
-import { manifestOf, MISNAMED, NEVER_READY, V1, V2 } from '../support/workloads.js';
+import { MISNAMED, manifestOf, NEVER_READY, V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 const reads = (key: string) => ({ env: [{ name: 'MODE', valueFrom: { configMapKeyRef: { name: 'settings', key } } }] });

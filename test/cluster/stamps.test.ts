@@ -5,7 +5,7 @@ import { chain, configMap, outcomes, startPipeline, untilPipeline } from '../sup
 import { isWorkloadWrite } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { STAMP, stampTemplates } from '../support/webhook.js';
-import { IN_PLACE_KINDS, manifestOf, MISNAMED, ONE_KIND_A_DRIVER, V1, V2 } from '../support/workloads.js';
+import { IN_PLACE_KINDS, MISNAMED, manifestOf, ONE_KIND_A_DRIVER, V1, V2 } from '../support/workloads.js';
 import { test as once, type World } from '../support/world.js';
 
 const inPlace = (kind: string) => IN_PLACE_KINDS.includes(kind);

@@ -6,7 +6,7 @@ import { forKinds } from '../support/kinds.js';
 import { answer, isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import type { Rollout } from '../support/rollout.js';
-import { ONE_KIND_A_DRIVER, ONE_BY_ONE, SLOW, V1, V2 } from '../support/workloads.js';
+import { ONE_BY_ONE, ONE_KIND_A_DRIVER, SLOW, V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 /** Matches the first write to a workload after the lock was closed. */

@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { deployKind, manifestOfKind } from '../support/any-kind.js';
 import { readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
-import { manifestOf, MISNAMED, rollingUpdate, V1, V2, V3 } from '../support/workloads.js';
+import { MISNAMED, manifestOf, rollingUpdate, V1, V2, V3 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 const READS_SETTINGS = { envFrom: [{ configMapRef: { name: 'settings' } }] };

@@ -1,5 +1,5 @@
 import { BAD, chain, configMap } from '../support/pipelines.js';
-import { manifestOf, MISNAMED, V2, V3 } from '../support/workloads.js';
+import { MISNAMED, manifestOf, V2, V3 } from '../support/workloads.js';
 import { GATED } from './rollouts.js';
 import type { Scenarios, Scene } from './scene.js';
 

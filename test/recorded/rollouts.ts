@@ -1,6 +1,6 @@
 import type { Kind } from '../../src/kubernetes/resources.js';
 import { configMap } from '../support/pipelines.js';
-import { BARE_KINDS, manifestOf, MISNAMED, ONE_BY_ONE, V1, V2, V3 } from '../support/workloads.js';
+import { BARE_KINDS, MISNAMED, manifestOf, ONE_BY_ONE, V1, V2, V3 } from '../support/workloads.js';
 import type { Scenarios, Scene } from './scene.js';
 
 /** Leaves time to step in while the pods are on their way. */

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import type { Client, WorkflowHandle } from '@temporalio/client';
-import { awaitResult } from '../../src/temporal/await-result.js';
 import { eventToJson } from '../../src/client/shared/history-json.js';
 import { type Kind, pathOf } from '../../src/kubernetes/resources.js';
 import { LAST_APPLIED } from '../../src/model/kubernetes.js';
 import type { Outcome, WaitingFor } from '../../src/model/outcomes.js';
 import type { Status } from '../../src/model/result.js';
 import { taskQueueOf } from '../../src/model/workflow-contract.js';
+import { awaitResult } from '../../src/temporal/await-result.js';
 import { eventually } from '../support/eventually.js';
 import { versionOf } from '../support/openshift.js';
 import type { RecordedRun, Recording } from '../support/recordings.js';

@@ -1,7 +1,7 @@
-import { Problem } from '../../src/model/findings.js';
 import { convertObject, type Goal } from '../../src/manifests/convert/index.js';
 import { readDocuments } from '../../src/manifests/documents.js';
 import { objectsIn } from '../../src/manifests/objects.js';
+import { Problem } from '../../src/model/findings.js';
 
 export const documentsOf = (text: string | Buffer) => readDocuments(Buffer.from(text), 'f.yaml');
 export const valuesOf = (text: string | Buffer): any[] => documentsOf(text).map(({ value }) => value);

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import fc from 'fast-check';
-import { awaitResult } from '../../src/temporal/await-result.js';
 import type { KubeApi } from '../../src/kubernetes/api.js';
 import type { Result } from '../../src/model/result.js';
+import { awaitResult } from '../../src/temporal/await-result.js';
 import { inPool, poolNode } from './pool.js';
 import { manifestOf } from './workloads.js';
 

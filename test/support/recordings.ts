@@ -2,8 +2,8 @@ import { createSecretKey } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { brotliCompressSync, brotliDecompressSync } from 'node:zlib';
-import { Keyring } from '../../src/temporal/codec/keyring.js';
 import { isControlledBy } from '../../src/model/kubernetes.js';
+import { Keyring } from '../../src/temporal/codec/keyring.js';
 
 export interface RecordedRun {
   workflowId: string;

@@ -11,12 +11,12 @@ import { faultsOf } from '../../src/activities/apply/preview.js';
 import { asActivity } from '../../src/activities/shared/attempt.js';
 import { readApplyInput } from '../../src/activities/shared/read-input.js';
 import { tokenFor } from '../../src/cli/commands/codec-server.js';
-import { fromJson, toJson } from '../../src/temporal/codec/json-payload.js';
-import { readKeyring } from '../../src/temporal/codec/key-file.js';
-import { createCodecServer } from '../../src/temporal/codec/server.js';
 import { ApiError } from '../../src/kubernetes/api-error.js';
 import { afterApplying } from '../../src/manifests/apply-merge.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';
+import { fromJson, toJson } from '../../src/temporal/codec/json-payload.js';
+import { readKeyring } from '../../src/temporal/codec/key-file.js';
+import { createCodecServer } from '../../src/temporal/codec/server.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'rollward-codec-'));
 afterAll(() => rmSync(folder, { recursive: true }));

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { NO_EVIDENCE } from '../../src/planning/diagnosis/evidence.js';
-import { diagnose, diagnoseLeaving } from '../../src/planning/diagnosis/index.js';
 import { changedImages } from '../../src/planning/diagnosis/image-ids.js';
+import { diagnose, diagnoseLeaving } from '../../src/planning/diagnosis/index.js';
 import { unhealthyIn } from '../../src/planning/diagnosis/unhealthy.js';
 import { ONE_PER_NODE } from '../support/workloads.js';
 

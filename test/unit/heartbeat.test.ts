@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { heartbeatTimeoutAmong, isResting, heartbeatInterval } from '../../src/model/heartbeat.js';
+import { heartbeatInterval, heartbeatTimeoutAmong, isResting } from '../../src/model/heartbeat.js';
 
 test.for([
   [0, 2000, 500],

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { withLog } from '../../src/activities/shared/keep-log.js';
-import { ApiError } from '../../src/kubernetes/api-error.js';
 import { logSecretWith } from '../../src/activities/shared/log-secret.js';
+import { ApiError } from '../../src/kubernetes/api-error.js';
 import { error } from '../../src/model/findings.js';
 import { outputLines } from '../../src/planning/diagnosis/last-output.js';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { beyondUndo, nextToStart, nextToUndo, type Slot, type StageState } from '../../src/pipeline/ordering.js';
 import { mergeOver } from '../../src/model/pipeline.js';
+import { beyondUndo, nextToStart, nextToUndo, type Slot, type StageState } from '../../src/pipeline/ordering.js';
 
 const drawnStage = fc.record({
   needs: fc.array(fc.nat(), { maxLength: 3 }),

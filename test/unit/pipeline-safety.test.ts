@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
 import { keyOf, readReservations } from '../../src/activities/pipeline/reservations.js';
+import { reasonToKeep, volumesUnder } from '../../src/activities/shared/volume-owners.js';
 import { readCorrection } from '../../src/cli/files/correction.js';
 import { ApiError } from '../../src/kubernetes/api-error.js';
-import { reasonToKeep, volumesUnder } from '../../src/activities/shared/volume-owners.js';
 import { readDocuments } from '../../src/manifests/documents.js';
 import { objectsIn } from '../../src/manifests/objects.js';
-import { dueStages, nextToStart, type StageState } from '../../src/pipeline/ordering.js';
 import { childInput } from '../../src/model/pipeline.js';
 import { type Conflict, judgeRival } from '../../src/pipeline/conflict.js';
 import { checkNamespace, stagesFor } from '../../src/pipeline/from-manifests.js';
+import { dueStages, nextToStart, type StageState } from '../../src/pipeline/ordering.js';
 import { readPipeline } from '../../src/pipeline/read.js';
 import { whyUnfit } from '../../src/planning/preflight/config-fitness.js';
 import { checkGoingBack } from '../../src/scheduler/going-back.js';

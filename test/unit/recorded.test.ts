@@ -1,17 +1,17 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { readApplyInput, readInput, readSchedulerInput } from '../../src/activities/shared/read-input.js';
 import { readPipelineInput } from '../../src/activities/pipeline/read.js';
+import { readApplyInput, readInput, readSchedulerInput } from '../../src/activities/shared/read-input.js';
 import { historyFile } from '../../src/audit/archive/files.js';
 import { readEntries } from '../../src/audit/archive/read.js';
 import { verifyArchive } from '../../src/audit/archive/verify.js';
 import { MASK } from '../../src/audit/mask.js';
 import { recordOf } from '../../src/audit/record.js';
-import { driverFor } from '../../src/workloads/index.js';
 import { findLock } from '../../src/lock/lease.js';
 import { WORKFLOW_TYPES } from '../../src/model/workflow-contract.js';
 import { sizesOf } from '../../src/planning/scaling/observation.js';
+import { driverFor } from '../../src/workloads/index.js';
 import { recordedFolders, sourceOf, valueOf } from '../support/recordings.js';
 import { keeps, replayFaults } from '../support/replay.js';
 

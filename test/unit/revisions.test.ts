@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { unpinned } from '../../src/traffic/service-selector/stale.js';
 import { chooseRevision, heldBy, withVerdict } from '../../src/manifests/revisions.js';
+import { unpinned } from '../../src/traffic/service-selector/stale.js';
 
 const target = { kind: 'Deployment', name: 'web' } as const;
 const CAUSE = 'kubernetes.io/change-cause';

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { refusalOf } from '../../src/model/approvals.js';
-import { breachOf, intervalOf, NO_MEASUREMENTS, withMeasurement } from '../../src/planning/checks/tally.js';
 import { parseRequest } from '../../src/model/request.js';
+import { breachOf, intervalOf, NO_MEASUREMENTS, withMeasurement } from '../../src/planning/checks/tally.js';
+import { planRolloutSteps } from '../../src/planning/rollout-steps.js';
 import { resolveBounds } from '../../src/planning/scaling/bounds.js';
 import { sizeAt } from '../../src/planning/scaling/halts.js';
-import { planRolloutSteps } from '../../src/planning/rollout-steps.js';
 import { planSteps } from '../../src/planning/scaling/steps.js';
 
 function stagingOf(steps: object[], replicas: number, maxSurge = 1, maxUnavailable = 0) {

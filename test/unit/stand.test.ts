@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { restampVersions, twinsOf } from '../../src/workloads/twins.js';
 import { notedVersion, noteOfVersion } from '../../src/lock/stamps.js';
 import { FROZEN_PARTITION, type Ordinals, ordinalPosture } from '../../src/planning/in-place/posture.js';
 import { moveBack, sizesAt } from '../../src/planning/scaling/stand.js';
+import { restampVersions, twinsOf } from '../../src/workloads/twins.js';
 
 const paused = { midway: { sizes: { old: 7, new: 4 }, size: 10 } };
 

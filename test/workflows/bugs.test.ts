@@ -10,12 +10,12 @@ const PROBE = { name: 'errors', http: { url: 'http://web.invalid/' } };
 test.for([BUG, new RangeError('Invalid time value'), new Error('Impossible'), 'no Error at all'])(
   'an activity that throws %s holds the rollout, and a resume goes on from there',
   async (thrown, { script, rollout }) => {
-    script.fail('advance forward 1/1', thrown as Error);
+    script.fail('advance forward 1/2', thrown as Error);
     const run = await rollout();
     const status = await run.held();
     expect(status).toMatchObject({ waitingFor: 'resume', message: expect.stringContaining('a fault in Rollward') });
     expect(status.findings).toMatchObject([{ code: 'Unexpected', message: expect.stringContaining('in advance') }]);
-    expect(script.calls.at(-1)?.label).toBe('advance forward 1/1');
+    expect(script.calls.at(-1)?.label).toBe('advance forward 1/2');
 
     await run.signal('resume');
     const result = await run.result;
@@ -43,7 +43,7 @@ test.for(['takeLock', 'begin', 'runHook post'])('an abort ends the hold at %s', 
 });
 
 test('a bug in a rollback holds it too, and its cause stays the cause', async ({ script, rollout }) => {
-  script.fail('advance forward 1/1', problem('CrashLoop'));
+  script.fail('advance forward 1/2', problem('CrashLoop'));
   script.fail('setCourse back', BUG);
   const run = await rollout();
   expect(await run.held()).toMatchObject({ steerable: false, message: expect.stringMatching(/for resume\.$/) });

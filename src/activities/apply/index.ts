@@ -1,15 +1,15 @@
-import { forget } from '../shared/undo-snapshot.js';
 import type { ApplyRequest } from '../../manifests/apply-request.js';
 import { isError } from '../../model/findings.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
+import { noteRequest } from '../pipeline/later-requests.js';
 import { asActivity, type Runtime } from '../shared/attempt.js';
 import { outwaitingDenial } from '../shared/denial.js';
-import { noteRequest } from '../pipeline/later-requests.js';
-import { preflightApply, placed } from './preflight.js';
+import { forget } from '../shared/undo-snapshot.js';
 import { runJob, settleJob } from './job.js';
 import { type ObjectTask, refOf } from './ledger.js';
-import { undoApply, type UndoTask } from './undo.js';
+import { placed, preflightApply } from './preflight.js';
+import { type UndoTask, undoApply } from './undo.js';
 import { applyObject } from './write.js';
 
 export { preflightApply } from './preflight.js';

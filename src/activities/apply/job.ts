@@ -1,12 +1,12 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { readLive } from '../../kubernetes/discovery.js';
-import { remember } from '../shared/undo-snapshot.js';
 import type { Resource } from '../../kubernetes/resources.js';
 import { afterApplying } from '../../manifests/apply-merge.js';
 import { type Finding, Problem, problem, warning } from '../../model/findings.js';
 import { withValueAt } from '../../model/json.js';
 import { annotate, isControlledBy, type Pod } from '../../model/kubernetes.js';
+import { unhealthyAmong } from '../../planning/diagnosis/unhealthy.js';
 import {
   didNotStart,
   endOf,
@@ -19,9 +19,9 @@ import {
   STARTED_FOR,
 } from '../../planning/jobs.js';
 import { hasEnded } from '../../planning/scaling/readiness.js';
-import { unhealthyAmong } from '../../planning/diagnosis/unhealthy.js';
 import type { Context } from '../shared/context.js';
 import { EvidenceReader } from '../shared/evidence.js';
+import { remember } from '../shared/undo-snapshot.js';
 import { JobLog } from './job-log.js';
 import { earlierEntries, entryFor, type ObjectTask, refOf } from './ledger.js';
 import { poll } from './poll.js';

@@ -1,12 +1,12 @@
 import type { KubeApi } from '../../kubernetes/api.js';
-import { recall, remember } from '../shared/undo-snapshot.js';
 import type { Resource } from '../../kubernetes/resources.js';
+import type { Write } from '../../manifests/undoing.js';
 import { digest, sameValue } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf } from '../../model/object-kinds.js';
 import type { SnapshotRef } from '../../model/pipeline.js';
-import type { Write } from '../../manifests/undoing.js';
+import { recall, remember } from '../shared/undo-snapshot.js';
 
 /** A stored format: one memory of an `apply` stage. Memories cannot change, so a later one adds to an object's first. */
 export interface Entry extends Write {

@@ -1,8 +1,8 @@
+import pLimit from 'p-limit';
 import type { KubeApi } from '../../kubernetes/api.js';
 import { hasStatus, unless } from '../../kubernetes/api-error.js';
 import { checkVersion, missingPermissions, missingVerbs, reachCluster } from '../../kubernetes/cluster-check.js';
-import { discover, readLive, scoped, type Served } from '../../kubernetes/discovery.js';
-import { SNAPSHOT_PERMISSIONS } from '../shared/undo-snapshot.js';
+import { discover, readLive, type Served, scoped } from '../../kubernetes/discovery.js';
 import { afterApplying, isSameObject } from '../../manifests/apply-merge.js';
 import type { ApplyRequest } from '../../manifests/apply-request.js';
 import { checkHelmSecret } from '../../manifests/helm-secrets.js';
@@ -21,8 +21,8 @@ import { annotate, type KubeObject } from '../../model/kubernetes.js';
 import { apiGroupOf, holdsData, identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
 import { count } from '../../model/wording.js';
 import { endOf, type Job, jobIsBusy } from '../../planning/jobs.js';
+import { SNAPSHOT_PERMISSIONS } from '../shared/undo-snapshot.js';
 import { faultsOf, preview } from './preview.js';
-import pLimit from 'p-limit';
 
 export interface Foresight {
   findings: Finding[];
@@ -63,8 +63,14 @@ export async function preflightApply(
   } catch (thrown) {
     return { findings: findingsOf(thrown), message: 'Nothing can be applied.', changing: [] };
   }
-  const prospects = await pLimit(AT_ONCE).map(objects, (object): Promise<Prospect> =>
- preflightObject(outlook, object).catch((thrown: unknown) => ({ changes: true, findings: faultsOf(object, thrown) })));
+  const prospects = await pLimit(AT_ONCE).map(
+    objects,
+    (object): Promise<Prospect> =>
+      preflightObject(outlook, object).catch((thrown: unknown) => ({
+        changes: true,
+        findings: faultsOf(object, thrown),
+      })),
+  );
   const changing = prospects.flatMap(({ changes }, index) => (changes ? [index] : []));
   const message = `Would change ${changing.length} of ${count(objects.length, 'object')}.`;
   return { findings: prospects.flatMap(({ findings }) => findings), message, changing };

@@ -1,16 +1,16 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
-import { discover, readLive, scoped, type Served } from '../../kubernetes/discovery.js';
+import { discover, readLive, type Served, scoped } from '../../kubernetes/discovery.js';
 import { returnNotedFields } from '../../kubernetes/field-ownership.js';
-import { remember } from '../shared/undo-snapshot.js';
 import { fingerprintOf, isSameObject } from '../../manifests/apply-merge.js';
 import { withManagersNoted } from '../../manifests/ownership/loan.js';
+import { changedByOther } from '../../manifests/undoing.js';
 import { formatDuration } from '../../model/duration.js';
 import { Problem, problem } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { isA } from '../../model/object-kinds.js';
-import { changedByOther } from '../../manifests/undoing.js';
-import { earlierEntries, type Entry, entryFor, type ObjectTask, refOf } from './ledger.js';
+import { remember } from '../shared/undo-snapshot.js';
+import { type Entry, earlierEntries, entryFor, type ObjectTask, refOf } from './ledger.js';
 import { poll } from './poll.js';
 import { naming, preview } from './preview.js';
 

@@ -1,21 +1,21 @@
 import { asyncLocalStorage } from '@temporalio/activity';
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
-import type { TimedRequest } from '../../workloads/driver.js';
-import {
-  amendReservations,
-  COMMON_NAMESPACE,
-  keyOf,
-  type LaterRequest,
-  readReservations,
-  type Reservation,
-} from './reservations.js';
 import { error, type Finding, findingsOf } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 import { isBare, type Target } from '../../model/target.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
 import { isRunning, latestRunOf } from '../../temporal/await-result.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import {
+  amendReservations,
+  COMMON_NAMESPACE,
+  keyOf,
+  type LaterRequest,
+  type Reservation,
+  readReservations,
+} from './reservations.js';
 
 /** For each object. The latest may all have failed, so one is not enough. */
 const KEPT_REQUESTS = 5;

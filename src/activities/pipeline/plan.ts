@@ -1,29 +1,29 @@
 import { ApiError } from '../../kubernetes/api-error.js';
-import type { TimedRequest } from '../../workloads/driver.js';
-import { driverFor } from '../../workloads/index.js';
-import { SNAPSHOT_PERMISSIONS } from '../shared/undo-snapshot.js';
-import { keyOf } from './reservations.js';
 import { readApplyRequest } from '../../manifests/apply-request.js';
 import { readRequest } from '../../manifests/read-request.js';
 import { error, type Finding, info, isError, Problem } from '../../model/findings.js';
 import { omit } from '../../model/json.js';
 import type { KubeObject } from '../../model/kubernetes.js';
-import type { PlanReport } from '../../model/plan.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 import type { Scope, StageType } from '../../model/pipeline.js';
+import type { PlanReport } from '../../model/plan.js';
 import { onlyVerifies, parseSchedulerRequest } from '../../model/scheduler-request.js';
 import { checksOf } from '../../model/steps.js';
-import { rolloutFor } from '../../scheduler/rollout-request.js';
 import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
-import { preflightApply, placed } from '../apply/preflight.js';
-import type { Runtime } from '../shared/attempt.js';
-import type { ClusterChecker } from '../shared/check-cluster.js';
+import { rolloutFor } from '../../scheduler/rollout-request.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { driverFor } from '../../workloads/index.js';
+import { placed, preflightApply } from '../apply/preflight.js';
 import { vetChecks } from '../rollout/checks/vet.js';
-import type { Context } from '../shared/context.js';
 import { reportPlan } from '../rollout/dry-run.js';
 import { locateScheduler } from '../scheduler/locate.js';
 import { noteSchedulers } from '../scheduler/outside.js';
+import type { Runtime } from '../shared/attempt.js';
+import type { ClusterChecker } from '../shared/check-cluster.js';
+import type { Context } from '../shared/context.js';
+import { SNAPSHOT_PERMISSIONS } from '../shared/undo-snapshot.js';
+import { keyOf } from './reservations.js';
 
 /** Every stage of the pipeline, in order. Those with an `input` run on this cluster. */
 export interface PlanTask {

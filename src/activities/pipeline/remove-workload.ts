@@ -1,13 +1,13 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
-import { hasSeen } from '../../workloads/in-place/observe.js';
-import { reasonToKeep, volumesUnder } from '../shared/volume-owners.js';
 import { deletesClaims, describeClaims, withRetention } from '../../manifests/claim-retention.js';
 import { type Finding, type Problem, problem, warning } from '../../model/findings.js';
 import type { InPlaceSet } from '../../model/in-place.js';
 import type { Workload } from '../../model/kubernetes.js';
 import { labelOfObject } from '../../model/object-kinds.js';
+import { hasSeen } from '../../workloads/in-place/observe.js';
 import { poll } from '../apply/poll.js';
+import { reasonToKeep, volumesUnder } from '../shared/volume-owners.js';
 
 const DISOWNING_PATIENCE_MS = 20_000;
 

@@ -1,10 +1,10 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { unless } from '../../kubernetes/api-error.js';
 import { digest, sameValue } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
 import { annotate, type KubeObject } from '../../model/kubernetes.js';
 import { apiGroupOf, isCustom } from '../../model/object-kinds.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { unless } from '../../kubernetes/api-error.js';
 
 /** One Lease has all of a namespace's reservations, so that any number of objects is taken in one compare-and-set. */
 const RESERVATIONS_LEASE = 'rollward-pipelines';

@@ -2,16 +2,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
-import { amendReservations, COMMON_NAMESPACE, readReservations, type Reservation } from './reservations.js';
 import { digest } from '../../model/digest.js';
 import { type Finding, warning } from '../../model/findings.js';
 import { type Scope, UNNAMED } from '../../model/pipeline.js';
 import { MEMO_KEY, type Memo, type WorkflowRef } from '../../model/workflow-contract.js';
 import { type Conflict, judgeRival, type Verdict } from '../../pipeline/conflict.js';
 import { awaitResult, isRunning } from '../../temporal/await-result.js';
-import type { Context } from '../shared/context.js';
 import { stanceOf } from '../../temporal/held.js';
 import { standingOf } from '../rollout/owners.js';
+import type { Context } from '../shared/context.js';
+import { amendReservations, COMMON_NAMESPACE, type Reservation, readReservations } from './reservations.js';
 
 export interface ReserveTask {
   workflow: WorkflowRef;

@@ -1,9 +1,9 @@
 import type { KubeApi } from '../../kubernetes/api.js';
+import { findingsOf } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { identityOf, labelOfObject } from '../../model/object-kinds.js';
 import type { SnapshotRef } from '../../model/pipeline.js';
-import { findingsOf } from '../../model/findings.js';
 import { type RestoredConfig, whyUnfit } from '../../planning/preflight/config-fitness.js';
 import { type Entry, readLedger } from '../apply/ledger.js';
 import type { Context } from '../shared/context.js';

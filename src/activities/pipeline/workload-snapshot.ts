@@ -1,8 +1,4 @@
 import type { KubeApi } from '../../kubernetes/api.js';
-import { versionOf } from '../../workloads/common.js';
-import type { Proposal, TimedRequest } from '../../workloads/driver.js';
-import { driverFor } from '../../workloads/index.js';
-import { recall, remember } from '../shared/undo-snapshot.js';
 import { templateDigest, withoutServerFields } from '../../manifests/change.js';
 import { describeClaims, shrinkDeletesClaims } from '../../manifests/claim-retention.js';
 import { type Edit, isResize, undoEdits } from '../../manifests/edits.js';
@@ -10,8 +6,12 @@ import { type Finding, Problem, problem, warning } from '../../model/findings.js
 import type { PodTemplate, Workload } from '../../model/kubernetes.js';
 import type { ParentContext, SnapshotRef } from '../../model/pipeline.js';
 import { formatTarget, type Target } from '../../model/target.js';
+import { versionOf } from '../../workloads/common.js';
+import type { Proposal, TimedRequest } from '../../workloads/driver.js';
+import { driverFor } from '../../workloads/index.js';
 import { restoreConfig } from '../apply/undo.js';
 import type { Context } from '../shared/context.js';
+import { recall, remember } from '../shared/undo-snapshot.js';
 import { askedForSince, objectFor, requestsSince } from './later-requests.js';
 import { removeWorkload } from './remove-workload.js';
 

@@ -2,18 +2,18 @@ import { type Finding, Problem } from '../../model/findings.js';
 import type { Bounds, Direction, Plan } from '../../model/plan.js';
 import type { Halt } from '../../model/steps.js';
 import { changedImages } from '../../planning/diagnosis/image-ids.js';
-import { type Names, namesOf } from '../../planning/scaling/observation.js';
 import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
+import { lingeringFinding, needsFreshRead, patience, replan } from '../../planning/scaling/advance.js';
+import { type Names, namesOf } from '../../planning/scaling/observation.js';
 import { deadlineFinding, type Goal, judge, waitingMessage } from '../../planning/scaling/verdict.js';
 import type { Context } from '../shared/context.js';
-import { type OpenSession, type FencingToken, withSession } from './session.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { observe, observeWatched } from './observe.js';
 import { HaltKeeper } from './put-back.js';
 import { Scaler } from './scaler.js';
+import { type FencingToken, type OpenSession, withSession } from './session.js';
 import { StallClock } from './stall-clock.js';
 import { remarkOnSuccess } from './success-remarks.js';
-import { lingeringFinding, needsFreshRead, patience, replan } from '../../planning/scaling/advance.js';
 
 export interface Advance extends FencingToken {
   direction: Direction;

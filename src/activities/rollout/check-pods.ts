@@ -1,11 +1,11 @@
+import { unless } from '../../kubernetes/api-error.js';
+import { LockLost } from '../../lock/interruptions.js';
+import type { CheckRun } from '../../lock/lease.js';
 import { digest } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
 import { hookExit } from '../../model/hooks.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { unless } from '../../kubernetes/api-error.js';
 import type { Session } from '../../workloads/driver.js';
-import { LockLost } from '../../lock/interruptions.js';
-import type { CheckRun } from '../../lock/lease.js';
 
 /** Finds a workload's check pods. The last pod of a check stays after the rollout if it failed, for its log. */
 const FAMILY_LABEL = 'checks.rollward/workload';

@@ -1,16 +1,16 @@
 import type { KubeApi } from '../../kubernetes/api.js';
-import type { TimedRequest } from '../../workloads/driver.js';
-import { driverFor } from '../../workloads/index.js';
 import { unless } from '../../kubernetes/api-error.js';
+import { liveSource } from '../../kubernetes/source.js';
 import { BusyWithPod } from '../../lock/interruptions.js';
 import { describeOwner, findLock } from '../../lock/lease.js';
-import { liveSource } from '../../kubernetes/source.js';
 import { error, type Finding, findingsOf, overrule, warning } from '../../model/findings.js';
 import { NO_PLAN, type PlanReport } from '../../model/plan.js';
 import { formatTarget } from '../../model/target.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { driverFor } from '../../workloads/index.js';
+import { reportsOf } from '../extensions.js';
 import { runPreflight } from './preflight.js';
 import { untested } from './success-remarks.js';
-import { reportsOf } from '../extensions.js';
 
 /** What a rollout would do. It needs no Temporal, and so cannot tell whether a lock's owner is still running. */
 export async function reportPlan(

@@ -1,3 +1,7 @@
+import { unless } from '../../kubernetes/api-error.js';
+import type { Source } from '../../kubernetes/source.js';
+import { LockLost } from '../../lock/interruptions.js';
+import type { HookRun } from '../../lock/lease.js';
 import { type HookSetting, isOurHook, RUN_ANNOTATION } from '../../manifests/hook-pod.js';
 import { OPENSHIFT } from '../../manifests/numbered-controller.js';
 import { digest } from '../../model/digest.js';
@@ -5,11 +9,7 @@ import { problem } from '../../model/findings.js';
 import { hookExit } from '../../model/hooks.js';
 import { annotate, type Pod } from '../../model/kubernetes.js';
 import { hasEnded, isTerminating } from '../../planning/scaling/readiness.js';
-import { unless } from '../../kubernetes/api-error.js';
 import type { Session } from '../../workloads/driver.js';
-import { LockLost } from '../../lock/interruptions.js';
-import type { HookRun } from '../../lock/lease.js';
-import type { Source } from '../../kubernetes/source.js';
 
 /** Finds a workload's hook pods, which stay after a rollout so that their logs can be read. */
 const FAMILY_LABEL = 'hooks.rollward/workload';

@@ -1,26 +1,26 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { ApiError, unless } from '../../kubernetes/api-error.js';
 import { checkPermissions } from '../../kubernetes/cluster-check.js';
-import type { Proposal, TimedRequest } from '../../workloads/driver.js';
 import { dryRun } from '../../kubernetes/dry-run.js';
-import { startHookPod, stopHookPods } from './hook-pods.js';
+import { asLabelSelector, type Owner } from '../../kubernetes/source.js';
 import { Superseded } from '../../lock/interruptions.js';
 import type { HookRun } from '../../lock/lease.js';
-import { asLabelSelector, type Owner } from '../../kubernetes/source.js';
 import { hookPod, settingFor } from '../../manifests/hook-pod.js';
 import { error, type Finding, Problem } from '../../model/findings.js';
 import type { HookPhase } from '../../model/hooks.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { checkHookLabels, type SelectingService } from '../../planning/preflight/hook-labels.js';
-import { judgeHook } from '../../planning/hooks.js';
-import { hasEnded } from '../../planning/scaling/readiness.js';
 import { isSlow, unhealthyAmong } from '../../planning/diagnosis/unhealthy.js';
+import { judgeHook } from '../../planning/hooks.js';
+import { checkHookLabels, type SelectingService } from '../../planning/preflight/hook-labels.js';
+import { hasEnded } from '../../planning/scaling/readiness.js';
+import type { Proposal, TimedRequest } from '../../workloads/driver.js';
 import type { Context } from '../shared/context.js';
-import { type OpenSession, type FencingToken, withSession } from './session.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { homeOf, withLog } from '../shared/keep-log.js';
+import { startHookPod, stopHookPods } from './hook-pods.js';
 import { confirmWatched } from './observe.js';
 import { withResolution } from './resolve-request.js';
+import { type FencingToken, type OpenSession, withSession } from './session.js';
 
 /** A hook that could not even be created must not be found out half way. */
 export async function checkHooks(

@@ -4,17 +4,17 @@ import type { Size } from '../../model/plan.js';
 import type { Halt } from '../../model/steps.js';
 import { NO_EVIDENCE } from '../../planning/diagnosis/evidence.js';
 import { diagnose } from '../../planning/diagnosis/index.js';
+import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
 import { upTo } from '../../planning/scaling/halts.js';
 import { type Observation, sizesOf } from '../../planning/scaling/observation.js';
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
-import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
-import type { Context } from '../shared/context.js';
-import { type FencingToken, withSession } from './session.js';
-import { EvidenceReader } from '../shared/evidence.js';
 import { hasMoved } from '../../traffic/router.js';
+import type { Context } from '../shared/context.js';
+import { EvidenceReader } from '../shared/evidence.js';
 import { confirmWatched, observeWatched } from './observe.js';
-import { keepStand, takeStand } from './stand.js';
 import { failOnRelapse } from './relapse.js';
+import { type FencingToken, withSession } from './session.js';
+import { keepStand, takeStand } from './stand.js';
 
 export interface Watch extends FencingToken {
   failOnCrash: boolean;

@@ -1,7 +1,7 @@
-import type { Controller, Deployment, KubeObject, Workload } from '../../model/kubernetes.js';
-import { replicaSetsOf } from '../../workloads/deployment/observe.js';
 import type { Fence } from '../../lock/fence.js';
 import type { Made } from '../../lock/lease.js';
+import type { Controller, Deployment, KubeObject, Workload } from '../../model/kubernetes.js';
+import { replicaSetsOf } from '../../workloads/deployment/observe.js';
 
 /** Creates an object beside the workload. The lock hears of it first, so that whoever ends the rollout can remove it. */
 export async function make(fence: Fence, object: KubeObject): Promise<void> {

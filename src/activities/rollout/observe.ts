@@ -1,5 +1,5 @@
-import { verdictOf } from '../../lock/interruptions.js';
 import type { Source } from '../../kubernetes/source.js';
+import { verdictOf } from '../../lock/interruptions.js';
 import type { Direction } from '../../model/plan.js';
 import type { Observation } from '../../planning/scaling/observation.js';
 import { sampleOf } from '../../planning/scaling/samples.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { findLock, type LockOwner } from '../../lock/lease.js';
 import { liveSource } from '../../kubernetes/source.js';
+import { findLock, type LockOwner } from '../../lock/lease.js';
 import type { Pod } from '../../model/kubernetes.js';
 import type { Result } from '../../model/result.js';
 import type { Target } from '../../model/target.js';

@@ -1,3 +1,6 @@
+import type { Collection, KubeApi } from '../../kubernetes/api.js';
+import { ApiError, hasStatus, unless } from '../../kubernetes/api-error.js';
+import { pathOf, RESOURCES } from '../../kubernetes/resources.js';
 import { type Finding, warning } from '../../model/findings.js';
 import type { KubeObject, Pod, PodTemplate } from '../../model/kubernetes.js';
 import { digestNode, podDigester } from '../../planning/preflight/digests.js';
@@ -17,9 +20,6 @@ import type {
   Surroundings,
 } from '../../planning/preflight/situation.js';
 import { claimsOf } from '../../planning/preflight/volumes.js';
-import type { Collection, KubeApi } from '../../kubernetes/api.js';
-import { ApiError, hasStatus, unless } from '../../kubernetes/api-error.js';
-import { pathOf, RESOURCES } from '../../kubernetes/resources.js';
 
 /** On a cluster this small, reading every pod costs little, and finds a node that is at its limit of pods. */
 const FEW_NODES = 20;

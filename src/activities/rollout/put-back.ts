@@ -1,15 +1,15 @@
-import type { Slip } from '../../workloads/driver.js';
-import { verdictOf } from '../../lock/interruptions.js';
 import type { Source } from '../../kubernetes/source.js';
+import { verdictOf } from '../../lock/interruptions.js';
 import { error, type Finding } from '../../model/findings.js';
 import type { Sizes } from '../../model/plan.js';
 import type { Halt } from '../../model/steps.js';
 import { resolveBounds } from '../../planning/scaling/bounds.js';
 import { startedNew, upTo } from '../../planning/scaling/halts.js';
 import type { Observation } from '../../planning/scaling/observation.js';
-import { describePush, sizesAt, type Stand } from '../../planning/scaling/stand.js';
-import type { OpenSession } from './session.js';
+import { describePush, type Stand, sizesAt } from '../../planning/scaling/stand.js';
+import type { Slip } from '../../workloads/driver.js';
 import { observe } from './observe.js';
+import type { OpenSession } from './session.js';
 
 export function allowedBy(
   { record }: OpenSession,

@@ -1,9 +1,9 @@
-import { driverFor } from '../../workloads/index.js';
-import type { Ending, LockRecord } from '../../lock/lease.js';
 import type { Kind } from '../../kubernetes/resources.js';
+import type { Ending, LockRecord } from '../../lock/lease.js';
 import { templateDigest } from '../../manifests/change.js';
 import { inOrder, type Revision, withVerdict } from '../../manifests/revisions.js';
 import { findingsOf } from '../../model/findings.js';
+import { driverFor } from '../../workloads/index.js';
 import type { OpenSession } from './session.js';
 
 /** The digests of the templates that a lock has tried or given up. None has succeeded while the lock is open. */

@@ -1,10 +1,10 @@
 import { Problem } from '../../model/findings.js';
+import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
 import { resolveBounds } from '../../planning/scaling/bounds.js';
 import type { Observation } from '../../planning/scaling/observation.js';
-import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
 import { diagnoseRelapse } from '../../planning/scaling/verification.js';
-import type { OpenSession } from './session.js';
 import type { EvidenceReader } from '../shared/evidence.js';
+import type { OpenSession } from './session.js';
 
 /** For a rollout that stands still: throws if new pods have restarted and left the workload below its floor. */
 export async function failOnRelapse(

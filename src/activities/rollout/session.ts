@@ -1,14 +1,14 @@
+import type { View } from '../../kubernetes/watch-cache.js';
+import { Fence } from '../../lock/fence.js';
+import type { Ending, LockRef } from '../../lock/lease.js';
+import { routerOf } from '../../traffic/index.js';
+import type { Router } from '../../traffic/router.js';
 import { amendState } from '../../workloads/common.js';
 import type { Driver, Session } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
-import { Fence } from '../../lock/fence.js';
-import type { Ending, LockRef } from '../../lock/lease.js';
-import type { View } from '../../kubernetes/watch-cache.js';
-import { wayOutOf } from './way-out.js';
-import { homeOf, keepingLogs } from '../shared/keep-log.js';
 import type { Context } from '../shared/context.js';
-import { routerOf } from '../../traffic/index.js';
-import type { Router } from '../../traffic/router.js';
+import { homeOf, keepingLogs } from '../shared/keep-log.js';
+import { wayOutOf } from './way-out.js';
 
 /** Names the lock, and a call's place in the sequence of those made under it. A higher `step` shuts out the lower. */
 export interface FencingToken {

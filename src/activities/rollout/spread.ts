@@ -1,12 +1,12 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { ApiError } from '../../kubernetes/api-error.js';
-import { PreflightReader } from './preflight-reader.js';
 import { type Finding, warning } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
-import type { Observation } from '../../planning/scaling/observation.js';
 import type { ClusterNode } from '../../planning/preflight/situation.js';
+import type { Observation } from '../../planning/scaling/observation.js';
 import { isActive } from '../../planning/scaling/readiness.js';
 import { checkSpread, requiredSpreadOf } from '../../planning/spread.js';
+import { PreflightReader } from './preflight-reader.js';
 
 const SUBJECT = 'the topology spread';
 

@@ -1,12 +1,12 @@
 import type { Finding } from '../../model/findings.js';
-import { resizedTo } from '../../planning/scaling/resized.js';
 import type { Halt } from '../../model/steps.js';
 import { surgeOf } from '../../planning/scaling/bounds.js';
 import { type Observation, sizesOf } from '../../planning/scaling/observation.js';
+import { resizedTo } from '../../planning/scaling/resized.js';
 import { describePush, isNews, type Stand, wholeOf } from '../../planning/scaling/stand.js';
 import { announce } from './announce.js';
-import type { OpenSession } from './session.js';
 import { putBack } from './put-back.js';
+import type { OpenSession } from './session.js';
 
 /** How far a rollout that is about to wait has come. */
 export interface Place {

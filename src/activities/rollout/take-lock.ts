@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
-import type { TimedRequest } from '../../workloads/driver.js';
-import { driverFor } from '../../workloads/index.js';
+import { liveSource } from '../../kubernetes/source.js';
+import { createOrTakeBack } from '../../kubernetes/take-back.js';
 import { BusyWithPod, LockLost } from '../../lock/interruptions.js';
 import {
   budgetLock,
@@ -19,26 +19,26 @@ import {
   refOf,
   rewriteLock,
 } from '../../lock/lease.js';
-import { liveSource } from '../../kubernetes/source.js';
-import { createOrTakeBack } from '../../kubernetes/take-back.js';
 import { sameValue } from '../../model/digest.js';
+import type { Reports } from '../../model/extensions.js';
 import { error, type Finding, isError, overrule, Problem, problem } from '../../model/findings.js';
 import type { HookPolicies } from '../../model/hooks.js';
 import type { ChangeSummary, Plan } from '../../model/plan.js';
-import type { Reports } from '../../model/extensions.js';
 import type { RolloutStep } from '../../model/steps.js';
 import { formatTarget, sameTarget, type Target } from '../../model/target.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
 import { sampleOf } from '../../planning/scaling/samples.js';
 import { planSteps } from '../../planning/scaling/steps.js';
+import { mendRoutes, routerOf } from '../../traffic/index.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { driverFor } from '../../workloads/index.js';
+import { EXTENSIONS, reportsOf } from '../extensions.js';
 import type { Context } from '../shared/context.js';
-import { withSession } from './session.js';
 import { fenceOff, release, unlock } from './course.js';
 import { draftRecord } from './draft-record.js';
-import { type Preflight, runPreflight } from './preflight.js';
 import { type Rival, type Standing, standingOf } from './owners.js';
-import { mendRoutes, routerOf } from '../../traffic/index.js';
-import { EXTENSIONS, reportsOf } from '../extensions.js';
+import { type Preflight, runPreflight } from './preflight.js';
+import { withSession } from './session.js';
 
 export interface Ownership extends Reports {
   kind: 'taken';

@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../kubernetes/api-error.js';
 import { missingPermissions } from '../../kubernetes/cluster-check.js';
-import type { EarlierVersion } from '../../workloads/driver.js';
 import type { Fence } from '../../lock/fence.js';
-import { make, remove } from './made.js';
-import { PreflightReader } from './preflight-reader.js';
 import { trialPod } from '../../manifests/trial-pod.js';
 import { type Finding, Problem } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { diagnosePod } from '../../planning/diagnosis/index.js';
 import { hasEnded, isReady, statusesOf } from '../../planning/scaling/readiness.js';
 import { cannotStart, obstaclesTo, stopsOnTrust, withoutTrust } from '../../planning/scaling/way-back.js';
-import type { OpenSession } from './session.js';
+import type { EarlierVersion } from '../../workloads/driver.js';
 import { EvidenceReader } from '../shared/evidence.js';
+import { make, remove } from './made.js';
+import { PreflightReader } from './preflight-reader.js';
+import type { OpenSession } from './session.js';
 
 /** A pull that is merely slow holds a rollback up for this long. One that has failed gets time for another try. */
 const SLOW_PULL_MS = 10_000;

@@ -1,8 +1,8 @@
-import { formatTarget } from '../../model/target.js';
-import { driverFor } from '../../workloads/index.js';
 import { MARK_ANNOTATIONS } from '../../lock/fence.js';
-import { leasesOf, type LockRecord } from '../../lock/lease.js';
+import { type LockRecord, leasesOf } from '../../lock/lease.js';
+import { formatTarget } from '../../model/target.js';
 import { routerOf } from '../../traffic/index.js';
+import { driverFor } from '../../workloads/index.js';
 
 /** `kubectl describe` cuts an annotation's lines at 138 characters. */
 const WIDTH = 120;

@@ -1,13 +1,13 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
-import { readScheduler } from '../../scheduler/live/read.js';
-import { readSetup } from '../../scheduler/live/setup.js';
 import { error, type Finding, findingsOf, invalidInput, warning } from '../../model/findings.js';
 import { type ConfigMap, controllerOf, type Pod } from '../../model/kubernetes.js';
 import type { SchedulerReport, WeightChange } from '../../model/scheduler.js';
 import type { SchedulerRequest } from '../../model/scheduler-request.js';
 import type { Target } from '../../model/target.js';
 import { convertSetup } from '../../scheduler/index.js';
+import { readScheduler } from '../../scheduler/live/read.js';
+import { readSetup } from '../../scheduler/live/setup.js';
 import { chooseVersions, maskKeys } from '../../scheduler/upgrade-rules.js';
 import type { Context } from '../shared/context.js';
 import { podsOf } from './outside.js';

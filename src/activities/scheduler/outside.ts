@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeApi } from '../../kubernetes/api.js';
 import { ApiError } from '../../kubernetes/api-error.js';
-import { findSchedulerPods, type Reading, readScheduler } from '../../scheduler/live/read.js';
 import { digest } from '../../model/digest.js';
 import { type Finding, invalidInput, Problem } from '../../model/findings.js';
 import type { Pod, Workload } from '../../model/kubernetes.js';
@@ -9,6 +8,7 @@ import type { SchedulerRequest } from '../../model/scheduler-request.js';
 import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import { isReady } from '../../planning/scaling/readiness.js';
+import { findSchedulerPods, type Reading, readScheduler } from '../../scheduler/live/read.js';
 import { type Baseline, faultsOf, judgeOutsideUpgrade } from '../../scheduler/outside-upgrade.js';
 import type { Context } from '../shared/context.js';
 

@@ -1,17 +1,17 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { ApiError, unless } from '../../kubernetes/api-error.js';
 import { checkPermissions, type Permissions, reachCluster } from '../../kubernetes/cluster-check.js';
-import { missingWorkload } from '../../workloads/common.js';
-import type { TimedRequest } from '../../workloads/driver.js';
-import { findSchedulerPods, readScheduler } from '../../scheduler/live/read.js';
-import { readSetup } from '../../scheduler/live/setup.js';
 import { error, type Finding, invalidInput } from '../../model/findings.js';
 import { controllerOf, type Deployment, type KubeObject } from '../../model/kubernetes.js';
 import type { SchedulerOrder } from '../../model/scheduler.js';
 import { formatTarget } from '../../model/target.js';
 import { canaryPod } from '../../scheduler/canary.js';
+import { findSchedulerPods, readScheduler } from '../../scheduler/live/read.js';
+import { readSetup } from '../../scheduler/live/setup.js';
 import { runsInShell } from '../../scheduler/pod-setup.js';
 import { planUpgrade, type Upgrade } from '../../scheduler/upgrade.js';
+import { missingWorkload } from '../../workloads/common.js';
+import type { TimedRequest } from '../../workloads/driver.js';
 
 /** Over and above a Deployment's. */
 const PERMISSIONS: Permissions = {

@@ -1,11 +1,11 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
-import type { TimedRequest } from '../../workloads/driver.js';
-import { driverFor } from '../../workloads/index.js';
-import { type LiveSetup, readSetup } from '../../scheduler/live/setup.js';
 import { type Finding, findingsOf } from '../../model/findings.js';
 import type { Deployment, PodTemplate } from '../../model/kubernetes.js';
 import { checkGoingBack } from '../../scheduler/going-back.js';
+import { type LiveSetup, readSetup } from '../../scheduler/live/setup.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { driverFor } from '../../workloads/index.js';
 
 /**
  * The warning of a full stop, if a revision is a scheduler that shares no leader lock with the live one. It is judged

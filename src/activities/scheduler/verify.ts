@@ -1,9 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../../kubernetes/api-error.js';
-import { make, remove } from '../rollout/made.js';
 import { readLog } from '../../kubernetes/pod-log.js';
-import { findSchedulerPods, readScheduler } from '../../scheduler/live/read.js';
-import { readSetup } from '../../scheduler/live/setup.js';
 import { formatDuration } from '../../model/duration.js';
 import { error, type Finding, Problem, warning } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
@@ -12,12 +9,15 @@ import type { ProfileWeights, Weights } from '../../model/scheduler.js';
 import { count } from '../../model/wording.js';
 import { canaryPod, lastErrors, logsBinding } from '../../scheduler/canary.js';
 import { inspectSetup, minorOfImage } from '../../scheduler/index.js';
+import { findSchedulerPods, readScheduler } from '../../scheduler/live/read.js';
+import { readSetup } from '../../scheduler/live/setup.js';
 import { faultsOf } from '../../scheduler/outside-upgrade.js';
 import { schedulerContainer } from '../../scheduler/pod-setup.js';
 import { asExpectation, sideOf } from '../../scheduler/upgrade.js';
-import type { Context } from '../shared/context.js';
-import { type OpenSession, type FencingToken, withSession } from '../rollout/session.js';
+import { make, remove } from '../rollout/made.js';
 import { observeWatched } from '../rollout/observe.js';
+import { type FencingToken, type OpenSession, withSession } from '../rollout/session.js';
+import type { Context } from '../shared/context.js';
 
 export interface Verification extends FencingToken {
   direction: Direction;

@@ -1,13 +1,13 @@
-import type { TimedRequest } from '../../workloads/driver.js';
 import { Superseded } from '../../lock/interruptions.js';
-import { make } from '../rollout/made.js';
 import { templateDigest } from '../../manifests/change.js';
 import { editContainer } from '../../manifests/container-edit.js';
 import { sameValue } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
 import type { ConfigMap, Deployment } from '../../model/kubernetes.js';
-import type { Context } from '../shared/context.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { make } from '../rollout/made.js';
 import { type FencingToken, withSession } from '../rollout/session.js';
+import type { Context } from '../shared/context.js';
 import { readUpgrade } from './plan.js';
 
 /** The file may hold keys, so it is converted again here, and travels in neither the history nor the lock. */

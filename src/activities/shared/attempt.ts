@@ -1,15 +1,15 @@
-import { ApplicationFailure, Context as ActivityContext } from '@temporalio/activity';
+import { Context as ActivityContext, ApplicationFailure } from '@temporalio/activity';
 import type { KubeApi } from '../../kubernetes/api.js';
 import type { WatchCache } from '../../kubernetes/watch-cache.js';
 import type { ClusterIdentity } from '../../model/cluster-identity.js';
+import { heartbeatInterval, heartbeatTimeoutAmong, isResting } from '../../model/heartbeat.js';
 import type { Sample } from '../../model/plan.js';
-import { heartbeatTimeoutAmong, isResting, heartbeatInterval } from '../../model/heartbeat.js';
 import type { Progress } from '../../model/result.js';
 import type { WorkerConfig } from '../../model/worker-config.js';
 import { withSample } from '../../planning/scaling/samples.js';
 import type { ClusterGuard } from './cluster-guard.js';
-import { outwaitingDenial } from './denial.js';
 import type { Context } from './context.js';
+import { outwaitingDenial } from './denial.js';
 import { NotForThisWorker, toFailure } from './failures.js';
 
 /** What activities need to know of the payloads' encryption. */

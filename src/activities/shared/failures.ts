@@ -1,4 +1,4 @@
-import { ApplicationFailure, Context as ActivityContext } from '@temporalio/activity';
+import { Context as ActivityContext, ApplicationFailure } from '@temporalio/activity';
 import { isGrpcServiceError, NamespaceNotFoundError, ServiceError, WorkflowNotFoundError } from '@temporalio/client';
 import { ApiError } from '../../kubernetes/api-error.js';
 import { verdictOf } from '../../lock/interruptions.js';

@@ -1,6 +1,5 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { hasStatus } from '../../kubernetes/api-error.js';
-import { storeLog } from './log-secret.js';
 import { readLog } from '../../kubernetes/pod-log.js';
 import { type ContainerRef, type Finding, Problem } from '../../model/findings.js';
 import { omit } from '../../model/json.js';
@@ -8,6 +7,7 @@ import type { Pod } from '../../model/kubernetes.js';
 import { formatTarget, type Target } from '../../model/target.js';
 import { type LastOutput, outputLines } from '../../planning/diagnosis/last-output.js';
 import { statusesOf } from '../../planning/scaling/readiness.js';
+import { storeLog } from './log-secret.js';
 
 export interface Keeper {
   api: KubeApi;

@@ -1,8 +1,8 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { ApiError } from '../../kubernetes/api-error.js';
 import { digest } from '../../model/digest.js';
 import type { ContainerRef } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { ApiError } from '../../kubernetes/api-error.js';
 
 /** A stored format. Each key is `POD.CONTAINER`, and each value is text. */
 interface LogSecret extends KubeObject {

@@ -1,10 +1,10 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { problem } from '../../model/findings.js';
-import type { KubeObject } from '../../model/kubernetes.js';
-import type { SnapshotRef } from '../../model/pipeline.js';
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import type { Permissions } from '../../kubernetes/cluster-check.js';
+import { problem } from '../../model/findings.js';
+import type { KubeObject } from '../../model/kubernetes.js';
+import type { SnapshotRef } from '../../model/pipeline.js';
 
 /**
  * What a stage replaced is kept in the cluster, because it may hold secrets. For that reason it is a Secret, too: one

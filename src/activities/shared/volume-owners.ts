@@ -1,8 +1,8 @@
-import type { KubeObject } from '../../model/kubernetes.js';
-import { isCustom, labelOfObject } from '../../model/object-kinds.js';
 import type { KubeApi } from '../../kubernetes/api.js';
 import { hasStatus, unless } from '../../kubernetes/api-error.js';
 import { discover, readLive, scoped } from '../../kubernetes/discovery.js';
+import type { KubeObject } from '../../model/kubernetes.js';
+import { isCustom, labelOfObject } from '../../model/object-kinds.js';
 
 /** What would go with an object. */
 export interface Dependents {

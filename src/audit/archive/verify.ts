@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Finding } from '../../model/findings.js';
-import { NO_DIGEST, sha256, type StoredHistory } from './entry.js';
+import { NO_DIGEST, type StoredHistory, sha256 } from './entry.js';
 import { historyFile, recordFile } from './files.js';
 import { damaged, readEntries } from './read.js';
 

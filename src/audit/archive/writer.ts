@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import type { RunHistory } from '../history.js';
 import type { AuditRecord } from '../../model/audit.js';
 import { type Finding, invalidInput, Problem } from '../../model/findings.js';
 import { messageOf } from '../../model/wording.js';
-import { type Content, type Entry, entryAfter, NO_DIGEST, sha256, type StoredHistory } from './entry.js';
+import type { RunHistory } from '../history.js';
+import { type Content, type Entry, entryAfter, NO_DIGEST, type StoredHistory, sha256 } from './entry.js';
 import { FOLDERS, historyFile, makePrivate, publish, recordFile, removeAbandonedDrafts, syncFolder } from './files.js';
 import { damaged, readEntries, readEntry } from './read.js';
 

@@ -8,7 +8,7 @@ import { isError, Problem } from '../../model/findings.js';
 import { NO_PLAN } from '../../model/plan.js';
 import { EXIT } from '../../model/result.js';
 import { formatTarget } from '../../model/target.js';
-import { requestFrom, type RequestOptions } from '../files/request.js';
+import { type RequestOptions, requestFrom } from '../files/request.js';
 import { type ConfigOptions, readWorkerConfig } from '../files/worker-config.js';
 import type { Output } from '../views/output.js';
 import { planLines } from '../views/plan.js';

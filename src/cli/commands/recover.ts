@@ -1,6 +1,5 @@
 import { hostname } from 'node:os';
 import { defaultActor } from '../../client/shared/actor.js';
-import { recoverRollout } from '../../recover/index.js';
 import { KubeApi } from '../../kubernetes/api.js';
 import { ApiError } from '../../kubernetes/api-error.js';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig.js';
@@ -8,6 +7,7 @@ import { WatchCache } from '../../kubernetes/watch-cache.js';
 import { invalidInput, Problem } from '../../model/findings.js';
 import { formatTarget, parseTarget } from '../../model/target.js';
 import type { Sender } from '../../model/workflow-contract.js';
+import { recoverRollout } from '../../recover/index.js';
 import { durationFlag } from '../options.js';
 import type { Output } from '../views/output.js';
 import { printResult } from '../views/result.js';

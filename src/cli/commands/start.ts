@@ -1,5 +1,5 @@
 import { rolloutWork } from '../../client/shared/work.js';
-import { requestFrom, type RequestOptions } from '../files/request.js';
+import { type RequestOptions, requestFrom } from '../files/request.js';
 import type { Output } from '../views/output.js';
 import { checkLaunchOptions, type LaunchOptions, startAndFollow } from './shared/start-run.js';
 

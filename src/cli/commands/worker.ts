@@ -8,7 +8,7 @@ import { type ConfigOptions, readWorkerConfig } from '../files/worker-config.js'
 import type { ClientOptions } from '../options.js';
 import { interruption } from '../signals.js';
 import type { Output } from '../views/output.js';
-import { monitoringOf, type MonitoringOptions } from './shared/monitoring.js';
+import { type MonitoringOptions, monitoringOf } from './shared/monitoring.js';
 
 export interface WorkerOptions extends ClientOptions, KubeconfigOptions, ConfigOptions, MonitoringOptions {
   namespaces?: string[];

@@ -1,8 +1,8 @@
 import { findingsOf, Problem } from '../../model/findings.js';
 import { HOOK_PHASES, type Hook } from '../../model/hooks.js';
 import { formatPath, omit, type Path } from '../../model/json.js';
-import { blankImages } from '../given-images.js';
 import { type ConfigSpec, type ConfigStrategy, checkConfig, strategyOf } from '../deployment-config.js';
+import { blankImages } from '../given-images.js';
 import { nameOf } from '../objects.js';
 import type { Draft } from './draft.js';
 import { deriveSelector } from './workload-versions.js';

@@ -1,5 +1,5 @@
 import { formatDuration } from '../../model/duration.js';
-import { DEFAULT_JOB_TIMEOUT_MS, type Hook, HOOK_CONTAINER, hookExit } from '../../model/hooks.js';
+import { DEFAULT_JOB_TIMEOUT_MS, HOOK_CONTAINER, type Hook, hookExit } from '../../model/hooks.js';
 import type { Pod } from '../../model/kubernetes.js';
 import type { Evidence } from '../diagnosis/evidence.js';
 import { diagnosePod } from '../diagnosis/index.js';

@@ -1,7 +1,7 @@
 import { containerOf, error, type Finding } from '../../model/findings.js';
 import type { Container, ContainerStatus, Pod } from '../../model/kubernetes.js';
-import { containerEvents, describeCommand, type Diagnosis, type Scene, timeOf } from './evidence.js';
 import { statusesOf } from '../scaling/readiness.js';
+import { containerEvents, type Diagnosis, describeCommand, type Scene, timeOf } from './evidence.js';
 
 /** An app may crash once or twice while something that it needs comes up. */
 const EXITS_OF_A_CRASH_LOOP = 3;

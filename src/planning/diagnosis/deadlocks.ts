@@ -1,10 +1,10 @@
 import { error, type Finding } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
-import type { Scene } from './evidence.js';
 import { hostPortsOf, sharedHostPort } from '../preflight/pod-needs.js';
 import { keysThatSeparate } from '../preflight/selectors.js';
 import { claimsOf } from '../preflight/volumes.js';
 import { isActive } from '../scaling/readiness.js';
+import type { Scene } from './evidence.js';
 
 const MAKE_ROOM = 'Pass --max-surge=0 --max-unavailable=1, or add a node.';
 

@@ -1,10 +1,10 @@
 import { containerOf, error, type Finding } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { type Evidence, describeCommand, type Diagnosis, eventsOf, type Scene, timeOf } from './evidence.js';
-import { diagnoseContainer, missingConfig, patientOf, probeMessage } from './containers.js';
-import { leaseHint, schedulingDeadlock, volumeDeadlock } from './deadlocks.js';
 import type { Observation } from '../scaling/observation.js';
 import { hasEnded, isActive, isReady, isTerminating, statusesOf } from '../scaling/readiness.js';
+import { diagnoseContainer, missingConfig, patientOf, probeMessage } from './containers.js';
+import { leaseHint, schedulingDeadlock, volumeDeadlock } from './deadlocks.js';
+import { type Diagnosis, describeCommand, type Evidence, eventsOf, type Scene, timeOf } from './evidence.js';
 import { diagnoseRefusal, hasEmptyPlace } from './refusal.js';
 
 type Sides = Pick<Observation, 'new' | 'old' | 'inPlace'>;

@@ -1,9 +1,9 @@
 import { error } from '../../model/findings.js';
 import type { Controller } from '../../model/kubernetes.js';
 import { count } from '../../model/wording.js';
-import { type Diagnosis, eventsOf, type Scene, timeOf } from './evidence.js';
 import type { Observation } from '../scaling/observation.js';
 import { hasEnded, isTerminating } from '../scaling/readiness.js';
+import { type Diagnosis, eventsOf, type Scene, timeOf } from './evidence.js';
 
 const DENIED = /denied|is forbidden|is invalid/;
 /** Worded as refusals, but they end when something else comes up. */

@@ -1,7 +1,7 @@
 import type { Controller, KubeObject, Pod } from '../../model/kubernetes.js';
+import type { Observation } from '../scaling/observation.js';
 import type { Evidence } from './evidence.js';
 import { leavingPods, troubledPods } from './index.js';
-import type { Observation } from '../scaling/observation.js';
 import { hasEmptyPlace, refusalOf } from './refusal.js';
 
 /** What is worth a look beyond the watches. It does not grow with the workload. */

@@ -3,7 +3,7 @@ import { sum } from '../../model/json.js';
 import type { Pod } from '../../model/kubernetes.js';
 import type { Sizes } from '../../model/plan.js';
 import { hasEnded, isActive } from '../scaling/readiness.js';
-import { checkpoints, describeFloor, type Fits, oldPodsThatStay, type Outlook, remedyFor } from './checkpoints.js';
+import { checkpoints, describeFloor, type Fits, type Outlook, oldPodsThatStay, remedyFor } from './checkpoints.js';
 import { amountsOf, formatQuantity, parseAmounts, withDefaults } from './pod-needs.js';
 import { requiredTerms, selects } from './selectors.js';
 import type { ClusterQuota, Quota, Situation } from './situation.js';

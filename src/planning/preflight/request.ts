@@ -4,14 +4,14 @@ import { containersOf, type PodTemplate } from '../../model/kubernetes.js';
 import type { Pace, Plan, Size, Sizes, Timing } from '../../model/plan.js';
 import type { Request } from '../../model/request.js';
 import { count } from '../../model/wording.js';
-import { fencepostsOf, resolveBounds, surgeOf } from '../scaling/bounds.js';
-import { chooseHooks } from '../hooks.js';
+import type { WorkloadFacts } from '../facts.js';
 import { type InPlace } from '../facts.js';
+import { chooseHooks } from '../hooks.js';
 import { settleInPlace } from '../in-place/settings.js';
+import { fencepostsOf, resolveBounds, surgeOf } from '../scaling/bounds.js';
 import { choosePace, given, isZero, type OwnStrategy, type PaceSettings } from '../scaling/pace.js';
 import { planSteps } from '../scaling/steps.js';
 import { defaultVerifyFor } from '../scaling/verification.js';
-import type { WorkloadFacts } from '../facts.js';
 
 export interface Admission {
   pace: Pace;

@@ -3,7 +3,7 @@ import { error, type Finding, type FindingCode } from '../../model/findings.js';
 import type { Controller, Pod } from '../../model/kubernetes.js';
 import type { Bounds, Counts, Direction, Size, Step } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
-import { type Evidence, type Diagnosis, NO_EVIDENCE } from '../diagnosis/evidence.js';
+import { type Diagnosis, type Evidence, NO_EVIDENCE } from '../diagnosis/evidence.js';
 import { diagnose, diagnoseLeaving, leavingPods } from '../diagnosis/index.js';
 import { ceilingFor } from './halts.js';
 import { nextMove, shareShrinkage } from './next-move.js';

@@ -1,9 +1,9 @@
 import { error, type Finding, type FindingCode, isError } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
 import type { Bounds, Pace } from '../../model/plan.js';
-import { boundsForRollback, resolveBounds, surgeOf } from './bounds.js';
 import { predict } from '../preflight/index.js';
 import type { Surroundings } from '../preflight/situation.js';
+import { boundsForRollback, resolveBounds, surgeOf } from './bounds.js';
 import { isActive, isReady } from './readiness.js';
 import { planSteps } from './steps.js';
 

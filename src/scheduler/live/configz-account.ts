@@ -1,8 +1,8 @@
 import type { V1RoleBinding, V1SubjectRulesReviewStatus } from '@kubernetes/client-node';
-import { type Account, allowsConfigz, otherRights } from '../configz-rights.js';
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { pathOf } from '../../kubernetes/resources.js';
+import { type Account, allowsConfigz, otherRights } from '../configz-rights.js';
 
 /** The shortest life that the API server grants. */
 const TOKEN_SECONDS = 600;

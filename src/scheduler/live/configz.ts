@@ -1,8 +1,8 @@
 import { get, type IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { connect } from 'node:tls';
-import type { Pod } from '../../model/kubernetes.js';
 import type { KubeApi } from '../../kubernetes/api.js';
+import type { Pod } from '../../model/kubernetes.js';
 
 const TIMEOUT_MS = 10_000;
 const LONGEST_ANSWER = 4 * 1024 * 1024;

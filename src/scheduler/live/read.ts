@@ -1,3 +1,7 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { reachCluster } from '../../kubernetes/cluster-check.js';
+import { readLog } from '../../kubernetes/pod-log.js';
+import { liveSource, type Owner } from '../../kubernetes/source.js';
 import { type Finding, invalidInput, warning } from '../../model/findings.js';
 import type { JsonObject } from '../../model/json.js';
 import type { Container, ContainerStatus, Pod } from '../../model/kubernetes.js';
@@ -9,12 +13,8 @@ import { type Account, CONFIGZ_ACCOUNT } from '../configz-rights.js';
 import { flagValue, inspectSetup, minorOfImage, weightsOfDump } from '../index.js';
 import { commandLine, type PodSpec, schedulerContainer } from '../pod-setup.js';
 import { dumpOfConfigz, parseDump, parseLog } from '../running.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { reachCluster } from '../../kubernetes/cluster-check.js';
-import { liveSource, type Owner } from '../../kubernetes/source.js';
 import { getConfigz } from './configz.js';
 import { configzToken } from './configz-account.js';
-import { readLog } from '../../kubernetes/pod-log.js';
 import { readSetup } from './setup.js';
 
 export interface Reading {

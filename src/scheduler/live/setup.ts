@@ -1,10 +1,10 @@
 import { parseDocument } from 'yaml';
+import type { KubeApi } from '../../kubernetes/api.js';
 import { problem } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import type { ConfigMap, Container } from '../../model/kubernetes.js';
 import { flagValue, type Setup } from '../index.js';
 import { commandLine, originOf, type PodSpec, schedulerContainer } from '../pod-setup.js';
-import type { KubeApi } from '../../kubernetes/api.js';
 
 export interface LiveSetup {
   container: Container;

@@ -1,11 +1,11 @@
-import { changed } from '../../workloads/pushes.js';
-import type { Slip } from '../../workloads/driver.js';
 import { type Controller, withSpec } from '../../model/kubernetes.js';
-import type { Observation } from '../../planning/scaling/observation.js';
-import { pinned, servicesOf, versionLabel } from './pins.js';
 import type { Service } from '../../planning/preflight/situation.js';
+import type { Observation } from '../../planning/scaling/observation.js';
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
+import type { Slip } from '../../workloads/driver.js';
+import { changed } from '../../workloads/pushes.js';
 import { hasMoved, type RouterSession } from '../router.js';
+import { pinned, servicesOf, versionLabel } from './pins.js';
 
 /** A sync gives a Service its own selector back, and with it both versions. This narrows it again. */
 export async function keepPins(session: RouterSession, observation: Observation): Promise<Slip | undefined> {

@@ -4,9 +4,9 @@ import { annotate, type PodTemplate } from '../../model/kubernetes.js';
 import type { Pins, RolloutStep } from '../../model/steps.js';
 import type { BlueGreen } from '../../model/steps-schema.js';
 import { nearMatch } from '../../model/wording.js';
-import type { Observation, Side } from '../../planning/scaling/observation.js';
 import { selects } from '../../planning/preflight/selectors.js';
 import type { Service } from '../../planning/preflight/situation.js';
+import type { Observation, Side } from '../../planning/scaling/observation.js';
 
 /** A stored format: the label that a rollout has added to a Service's selector, for when its lock has been deleted. */
 export const PIN_ANNOTATION = 'rollward/pin-v1';

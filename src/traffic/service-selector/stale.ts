@@ -1,15 +1,15 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
-import { hasToken, withoutToken } from '../../lock/fence.js';
 import { returnFields } from '../../kubernetes/field-ownership.js';
-import { listLocks, type LockRecord } from '../../lock/lease.js';
+import { hasToken, withoutToken } from '../../lock/fence.js';
+import { type LockRecord, listLocks } from '../../lock/lease.js';
 import { HASH_LABEL } from '../../manifests/change.js';
 import { type Finding, warning } from '../../model/findings.js';
 import type { Pod, PodTemplate } from '../../model/kubernetes.js';
-import { PIN_ANNOTATION, pinned, servicesOf } from './pins.js';
 import { selects } from '../../planning/preflight/selectors.js';
 import type { Service } from '../../planning/preflight/situation.js';
 import { isActive } from '../../planning/scaling/readiness.js';
+import { PIN_ANNOTATION, pinned, servicesOf } from './pins.js';
 
 /** Release 0.1.0 left only its token on a Service that it narrowed, by one of the labels that controllers add. */
 const VERSION_LABELS = ['pod-template-hash', 'deployment', HASH_LABEL];

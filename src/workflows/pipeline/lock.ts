@@ -6,7 +6,7 @@ import { unless } from '../shared/interrupt.js';
 import { abortedEarly, type Conclusion, REFUSED } from '../shared/run.js';
 import { asStop } from '../shared/stops.js';
 import type { PipelineRun } from './context.js';
-import { preflight, type Preflight, reportPlan } from './preflight.js';
+import { type Preflight, preflight, reportPlan } from './preflight.js';
 import { askToHandOver } from './succession.js';
 
 const DRY_RUN: Conclusion = { outcome: 'unchanged', message: 'This was a dry run, and nothing was changed.' };

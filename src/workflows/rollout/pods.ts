@@ -2,6 +2,7 @@ import type { Ownership, TimedRequest } from '../../activities/index.js';
 import { formatDuration } from '../../model/duration.js';
 import type { Plan, Sizes } from '../../model/plan.js';
 import type { Halt } from '../../model/steps.js';
+import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import type { Names } from '../../planning/scaling/observation.js';
 import type { Goal } from '../../planning/scaling/verdict.js';
@@ -10,7 +11,6 @@ import type { Stop } from '../shared/stops.js';
 import type { Checks, Extensions, FencedCall, Hooks, Output, Pauses, Pods } from './parts.js';
 import type { Position, Route } from './position.js';
 import { describePlan, describeResize, describeStep } from './summaries.js';
-import { formatTarget } from '../../model/target.js';
 
 interface Needs {
   journal: Output;

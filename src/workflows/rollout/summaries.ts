@@ -1,9 +1,9 @@
 import { type Finding, warning } from '../../model/findings.js';
 import type { Plan, Size, Sizes } from '../../model/plan.js';
-import { resizedTo } from '../../planning/scaling/resized.js';
 import type { Halt } from '../../model/steps.js';
 import { count } from '../../model/wording.js';
 import type { Names } from '../../planning/scaling/observation.js';
+import { resizedTo } from '../../planning/scaling/resized.js';
 
 /** "web-1 from 3 to 0", or "web-1 from 10 to 9, web-2 from 1 to 2". */
 export function describeStep(from: Sizes, to: Sizes, names: Names): string {

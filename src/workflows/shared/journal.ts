@@ -10,9 +10,9 @@ import type { Decision } from '../../model/approvals.js';
 import type { EventType, ReportSinks, Wait } from '../../model/events.js';
 import { type Reports, reportsIn } from '../../model/extensions.js';
 import { type Finding, info, isError } from '../../model/findings.js';
+import type { Outcome, WaitingFor } from '../../model/outcomes.js';
 import type { StageStatus } from '../../model/pipeline.js';
 import type { ChangeSummary, PlanReport } from '../../model/plan.js';
-import type { Outcome, WaitingFor } from '../../model/outcomes.js';
 import type { JournalEntry, Result, Status } from '../../model/result.js';
 import { clusterOf, MEMO_KEY, type Memo, newMemo, type WorkflowType } from '../../model/workflow-contract.js';
 

@@ -1,10 +1,13 @@
+import { Superseded } from '../../lock/interruptions.js';
+import type { Ending } from '../../lock/lease.js';
 import { withoutServerFields } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
 import type { Finding } from '../../model/findings.js';
 import { type Controller, withSpec } from '../../model/kubernetes.js';
 import { formatTarget, sameTarget } from '../../model/target.js';
-import { Superseded } from '../../lock/interruptions.js';
-import type { Ending } from '../../lock/lease.js';
+import { COMMON_PERMISSIONS, hasVersion, READ } from '../common.js';
+import type { Driver, Session, TimedRequest } from '../driver.js';
+import { earlierInRollback } from '../size-back.js';
 import { proposeBare } from './propose.js';
 import { findBareSlip } from './slip.js';
 import {
@@ -18,9 +21,6 @@ import {
   successorOf,
 } from './state.js';
 import { changeInPlace, findPair, targetOf, withHashOf } from './successor.js';
-import { COMMON_PERMISSIONS, hasVersion, READ } from '../common.js';
-import type { Driver, Session, TimedRequest } from '../driver.js';
-import { earlierInRollback } from '../size-back.js';
 
 const VERBS = [...READ, 'create', 'update', 'delete'];
 

@@ -1,3 +1,6 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { asLabelSelector, liveSource } from '../../kubernetes/source.js';
+import type { LockRecord } from '../../lock/lease.js';
 import { editsBetween } from '../../manifests/edits.js';
 import { sameValue } from '../../model/digest.js';
 import { type Finding, info, problem, warning } from '../../model/findings.js';
@@ -8,13 +11,10 @@ import { type Observation, type Side, sizesOf } from '../../planning/scaling/obs
 import { BARE_STRATEGY } from '../../planning/scaling/pace.js';
 import { isActive } from '../../planning/scaling/readiness.js';
 import { tallyOf } from '../../planning/scaling/tally.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import type { LockRecord } from '../../lock/lease.js';
-import { asLabelSelector, liveSource } from '../../kubernetes/source.js';
-import { type BareState, type Member, oldSides, survivors } from './state.js';
-import { findPair, lineageOf, type Successor, targetOf } from './successor.js';
 import { sideOf, versionOf } from '../common.js';
 import type { Proposal, TimedRequest } from '../driver.js';
+import { type BareState, type Member, oldSides, survivors } from './state.js';
+import { findPair, lineageOf, type Successor, targetOf } from './successor.js';
 
 export async function proposeBare(
   api: KubeApi,

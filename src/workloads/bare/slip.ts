@@ -1,13 +1,13 @@
+import type { Source } from '../../kubernetes/source.js';
 import { sameValue } from '../../model/digest.js';
 import { withSpec } from '../../model/kubernetes.js';
 import { sizesOf } from '../../planning/scaling/observation.js';
 import { excessOver, wholeOf, withoutGrowth } from '../../planning/scaling/stand.js';
-import type { Source } from '../../kubernetes/source.js';
-import type { BareState } from './state.js';
 import { writerOf } from '../common.js';
 import type { Limit, Session, Slip } from '../driver.js';
 import { resized } from '../pushes.js';
 import { resizeBack } from '../size-back.js';
+import type { BareState } from './state.js';
 
 /** Nothing moves a bare controller but a write of its size. */
 export function findBareSlip(_: Source, { fence }: Session<BareState>, limit: Limit): Promise<Slip | undefined> {

@@ -1,13 +1,13 @@
+import type { Source } from '../../kubernetes/source.js';
+import { Superseded } from '../../lock/interruptions.js';
+import type { Restamp } from '../../lock/stamps.js';
 import type { Edit } from '../../manifests/edits.js';
+import { problem } from '../../model/findings.js';
+import { sum } from '../../model/json.js';
 import type { Controller } from '../../model/kubernetes.js';
 import type { Direction, Size } from '../../model/plan.js';
-import { sum } from '../../model/json.js';
 import { formatTarget, sameTarget, type Target } from '../../model/target.js';
 import type { Observation } from '../../planning/scaling/observation.js';
-import { problem } from '../../model/findings.js';
-import { Superseded } from '../../lock/interruptions.js';
-import type { Source } from '../../kubernetes/source.js';
-import type { Restamp } from '../../lock/stamps.js';
 import { hasVersion, sideOf, templateWriter, versionOf } from '../common.js';
 
 export interface Member extends Target {

@@ -1,12 +1,12 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { dryRun } from '../../kubernetes/dry-run.js';
+import { withoutToken } from '../../lock/fence.js';
 import { applyChange, HASH_LABEL, templateDigest, withoutServerFields } from '../../manifests/change.js';
 import { invalidInput } from '../../model/findings.js';
 import { omit, withValueAt } from '../../model/json.js';
 import { type Controller, controllerOf, type KubeObject, withSpec } from '../../model/kubernetes.js';
 import { manifestTarget } from '../../model/request.js';
 import { formatTarget, sameTarget, type Target, type WorkloadKind } from '../../model/target.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { dryRun } from '../../kubernetes/dry-run.js';
-import { withoutToken } from '../../lock/fence.js';
 import { checkNotDeleted, missingWorkload, oldestFirst, versionOf } from '../common.js';
 import type { TimedRequest } from '../driver.js';
 

@@ -1,3 +1,5 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { unless } from '../../kubernetes/api-error.js';
 import { invalidInput } from '../../model/findings.js';
 import type { DaemonSet } from '../../model/in-place.js';
 import { withValueAt } from '../../model/json.js';
@@ -6,11 +8,9 @@ import { lineUpNodes, silentNodes } from '../../planning/in-place/nodes.js';
 import { isDown } from '../../planning/preflight/advice.js';
 import { exclusion } from '../../planning/preflight/selectors.js';
 import type { ClusterNode } from '../../planning/preflight/situation.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { unless } from '../../kubernetes/api-error.js';
-import { findDaemonSetSlip } from './slip.js';
 import { inPlaceDriver } from '../in-place/index.js';
 import type { InPlaceKind } from '../in-place/state.js';
+import { findDaemonSetSlip } from './slip.js';
 
 const DAEMON_SET: InPlaceKind<DaemonSet> = {
   kind: 'DaemonSet',

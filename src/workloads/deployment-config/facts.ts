@@ -1,6 +1,14 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { unless } from '../../kubernetes/api-error.js';
+import { checkPermissions } from '../../kubernetes/cluster-check.js';
+import { dryRun } from '../../kubernetes/dry-run.js';
+import { RESOURCES } from '../../kubernetes/resources.js';
+import { withoutToken } from '../../lock/fence.js';
+import { BusyWithPod } from '../../lock/interruptions.js';
 import { fillBlankImages } from '../../manifests/blank-images.js';
 import { applyChange } from '../../manifests/change.js';
 import { checkConfig, type DeploymentConfig } from '../../manifests/deployment-config.js';
+import { isOurHook } from '../../manifests/hook-pod.js';
 import {
   decodeSnapshot,
   essenceOf,
@@ -13,17 +21,9 @@ import {
 import { invalidInput, problem } from '../../model/findings.js';
 import { type Controller, controllerOf, type Pod, withSpec } from '../../model/kubernetes.js';
 import { hasEnded } from '../../planning/scaling/readiness.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { unless } from '../../kubernetes/api-error.js';
-import { checkPermissions } from '../../kubernetes/cluster-check.js';
-import { dryRun } from '../../kubernetes/dry-run.js';
-import { withoutToken } from '../../lock/fence.js';
-import { isOurHook } from '../../manifests/hook-pod.js';
-import { BusyWithPod } from '../../lock/interruptions.js';
-import { RESOURCES } from '../../kubernetes/resources.js';
 import { checkNotDeleted, missingWorkload, READ } from '../common.js';
-import { type ConfigState, replicasOf } from './state.js';
 import type { TimedRequest } from '../driver.js';
+import { type ConfigState, replicasOf } from './state.js';
 
 /** A DeploymentConfig as it is, and as a request wants it. */
 export interface ConfigFacts {

@@ -1,3 +1,9 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { unless } from '../../kubernetes/api-error.js';
+import type { Source } from '../../kubernetes/source.js';
+import { hasToken, withoutToken } from '../../lock/fence.js';
+import { Superseded } from '../../lock/interruptions.js';
+import type { Ending } from '../../lock/lease.js';
 import { withoutServerFields } from '../../manifests/change.js';
 import type { DeploymentConfig } from '../../manifests/deployment-config.js';
 import { undoEdits } from '../../manifests/edits.js';
@@ -14,22 +20,16 @@ import { configRevision, type Revision } from '../../manifests/revisions.js';
 import { type Finding, warning } from '../../model/findings.js';
 import { type Controller, type KubeObject, withSpec } from '../../model/kubernetes.js';
 import { formatTarget, sameTarget } from '../../model/target.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { unless } from '../../kubernetes/api-error.js';
-import { hasToken, withoutToken } from '../../lock/fence.js';
-import { Superseded } from '../../lock/interruptions.js';
-import type { Ending } from '../../lock/lease.js';
-import type { Source } from '../../kubernetes/source.js';
 import { findBareSlip } from '../bare/slip.js';
 import { controllersOf, getMember, isStable, successorOf } from '../bare/state.js';
 import { targetOf } from '../bare/successor.js';
 import { COMMON_PERMISSIONS, READ, versionOf } from '../common.js';
-import { proposeConfig, refreshed } from './propose.js';
-import { type ConfigState, expectTemplate, getConfig, observeConfig, restampConfig } from './state.js';
-import { changeConfig, historyOf, readConfigFacts } from './facts.js';
 import type { Driver, Limit, Session, Slip, TimedRequest } from '../driver.js';
 import { resumed } from '../pushes.js';
 import { earlierInRollback } from '../size-back.js';
+import { changeConfig, historyOf, readConfigFacts } from './facts.js';
+import { proposeConfig, refreshed } from './propose.js';
+import { type ConfigState, expectTemplate, getConfig, observeConfig, restampConfig } from './state.js';
 
 const DEFAULT_HISTORY_LIMIT = 10;
 

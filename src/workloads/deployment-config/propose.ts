@@ -1,3 +1,7 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { liveSource } from '../../kubernetes/source.js';
+import { withoutToken } from '../../lock/fence.js';
+import type { LockRecord } from '../../lock/lease.js';
 import { isTriggered } from '../../manifests/blank-images.js';
 import { type DeploymentConfig, strategyOf } from '../../manifests/deployment-config.js';
 import { editsBetween } from '../../manifests/edits.js';
@@ -7,16 +11,12 @@ import { annotate, type Controller, containersOf, withSpec } from '../../model/k
 import { formatTarget, sameTarget } from '../../model/target.js';
 import type { Observation } from '../../planning/scaling/observation.js';
 import { tallyOf } from '../../planning/scaling/tally.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { withoutToken } from '../../lock/fence.js';
-import type { LockRecord } from '../../lock/lease.js';
-import { liveSource } from '../../kubernetes/source.js';
 import { type Member, oldSides, survivors } from '../bare/state.js';
 import { targetOf } from '../bare/successor.js';
 import { sideOf, versionOf } from '../common.js';
-import { type ConfigState, replicasOf } from './state.js';
-import { type ConfigFacts, readConfigFacts } from './facts.js';
 import type { Proposal, TimedRequest } from '../driver.js';
+import { type ConfigFacts, readConfigFacts } from './facts.js';
+import { type ConfigState, replicasOf } from './state.js';
 
 export async function proposeConfig(
   api: KubeApi,

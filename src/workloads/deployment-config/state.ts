@@ -1,11 +1,11 @@
+import type { Source } from '../../kubernetes/source.js';
+import { Superseded, Undone } from '../../lock/interruptions.js';
+import type { Restamp } from '../../lock/stamps.js';
 import type { DeploymentConfig } from '../../manifests/deployment-config.js';
 import { type Edit, isResize, undoEdits } from '../../manifests/edits.js';
 import { digest, sameValue } from '../../model/digest.js';
 import type { Direction } from '../../model/plan.js';
 import type { Observation } from '../../planning/scaling/observation.js';
-import { Superseded, Undone } from '../../lock/interruptions.js';
-import type { Source } from '../../kubernetes/source.js';
-import type { Restamp } from '../../lock/stamps.js';
 import { type BareState, observeBare, restampMember } from '../bare/state.js';
 import { hasVersion, templateWriter, versionOf } from '../common.js';
 

@@ -1,3 +1,7 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { recordEvent } from '../../kubernetes/events.js';
+import { liveSource, type Source } from '../../kubernetes/source.js';
+import { leaseName } from '../../lock/lease.js';
 import { applyChange, withCause } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
 import { deploymentRevision, type Revision } from '../../manifests/revisions.js';
@@ -11,10 +15,6 @@ import {
   withSpec,
 } from '../../model/kubernetes.js';
 import { boundsForRollback, surgeOf } from '../../planning/scaling/bounds.js';
-import { recordEvent } from '../../kubernetes/events.js';
-import { leaseName } from '../../lock/lease.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { liveSource, type Source } from '../../kubernetes/source.js';
 import {
   COMMON_PERMISSIONS,
   expectLocked,
@@ -24,6 +24,9 @@ import {
   triedVersion,
   versionOf,
 } from '../common.js';
+import type { Driver, Session, TimedRequest } from '../driver.js';
+import { restampVersions } from '../twins.js';
+import { earlierOfDeployment } from './earlier.js';
 import {
   type DeploymentState,
   giveBack,
@@ -40,9 +43,6 @@ import { proposeDeployment } from './propose.js';
 import { restoreDeployment } from './restore.js';
 import { noteCeiling, noteSize } from './size.js';
 import { findDeploymentSlip } from './slip.js';
-import type { Driver, Session, TimedRequest } from '../driver.js';
-import { restampVersions } from '../twins.js';
-import { earlierOfDeployment } from './earlier.js';
 
 /** Paces a Deployment by holding its controller still and scaling its old ReplicaSets. */
 export const deploymentDriver: Driver<DeploymentState> = {

@@ -1,9 +1,9 @@
+import type { Source } from '../../kubernetes/source.js';
 import { isResize, undoEdits } from '../../manifests/edits.js';
 import { error, type Finding } from '../../model/findings.js';
 import type { Controller, Deployment } from '../../model/kubernetes.js';
 import type { Direction } from '../../model/plan.js';
 import type { Observation } from '../../planning/scaling/observation.js';
-import type { Source } from '../../kubernetes/source.js';
 import { expectVersionOf, oldestFirst, sideOf, versionOf } from '../common.js';
 import { type DeploymentState, finalSize, liveSurge } from './hold.js';
 import { notesOtherSize, sizeRepairs } from './size.js';

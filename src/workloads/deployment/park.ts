@@ -1,9 +1,10 @@
+import { ApiError } from '../../kubernetes/api-error.js';
+import type { Source } from '../../kubernetes/source.js';
 import { type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
 import { surgeOf } from '../../planning/scaling/bounds.js';
 import { hasCaughtUp, sizesOf } from '../../planning/scaling/observation.js';
-import { ApiError } from '../../kubernetes/api-error.js';
-import type { Source } from '../../kubernetes/source.js';
 import { amendState, expectLocked, versionOf } from '../common.js';
+import type { Session } from '../driver.js';
 import {
   type Borrowed,
   type DeploymentState,
@@ -16,7 +17,6 @@ import {
   withSurge,
 } from './hold.js';
 import { expectVersion, observeDeployment, replicaSetsOf } from './observe.js';
-import type { Session } from '../driver.js';
 
 /**
  * Under the hold, new pods never count as available, which alerts would notice in a long wait. So a Deployment that

@@ -1,3 +1,8 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { dryRun } from '../../kubernetes/dry-run.js';
+import { liveSource } from '../../kubernetes/source.js';
+import { hasToken, withoutToken } from '../../lock/fence.js';
+import type { LockRecord } from '../../lock/lease.js';
 import { applyChange } from '../../manifests/change.js';
 import { editsBetween } from '../../manifests/edits.js';
 import { sameValue } from '../../model/digest.js';
@@ -8,12 +13,8 @@ import { formatTarget } from '../../model/target.js';
 import type { Observation, Side } from '../../planning/scaling/observation.js';
 import { isReady } from '../../planning/scaling/readiness.js';
 import { tallyOf } from '../../planning/scaling/tally.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { dryRun } from '../../kubernetes/dry-run.js';
-import { hasToken, withoutToken } from '../../lock/fence.js';
-import type { LockRecord } from '../../lock/lease.js';
-import { liveSource } from '../../kubernetes/source.js';
 import { checkNotDeleted, isTheOneLocked, missingWorkload, versionOf } from '../common.js';
+import type { Proposal, TimedRequest } from '../driver.js';
 import {
   BORROWED_FIELDS,
   borrowedOf,
@@ -27,7 +28,6 @@ import {
   withSurge,
 } from './hold.js';
 import { sidesOf } from './observe.js';
-import type { Proposal, TimedRequest } from '../driver.js';
 
 export async function proposeDeployment(
   api: KubeApi,

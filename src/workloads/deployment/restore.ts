@@ -1,10 +1,11 @@
+import { hasToken } from '../../lock/fence.js';
+import type { Ending } from '../../lock/lease.js';
 import { isResize, undoEdits } from '../../manifests/edits.js';
 import { type Finding, warning } from '../../model/findings.js';
 import { annotate, type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
 import { type Fenceposts, fenceposts } from '../../planning/scaling/bounds.js';
-import { hasToken } from '../../lock/fence.js';
-import type { Ending } from '../../lock/lease.js';
 import { isTheOneLocked, versionOf } from '../common.js';
+import type { Session } from '../driver.js';
 import {
   type Borrowed,
   type DeploymentState,
@@ -17,7 +18,6 @@ import {
 } from './hold.js';
 import { replicaSetsOf } from './observe.js';
 import { MAX_REPLICAS } from './size.js';
-import type { Session } from '../driver.js';
 
 export async function restoreDeployment(session: Session<DeploymentState>, ending: Ending): Promise<Finding[]> {
   const { fence, record } = session;

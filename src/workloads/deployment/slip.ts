@@ -1,3 +1,4 @@
+import type { Source } from '../../kubernetes/source.js';
 import { sameValue } from '../../model/digest.js';
 import { valueAt } from '../../model/json.js';
 import { annotate, type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
@@ -5,8 +6,10 @@ import type { Sizes } from '../../model/plan.js';
 import { type Observation, sizesOf } from '../../planning/scaling/observation.js';
 import { excessOver, type Push, withoutGrowth } from '../../planning/scaling/stand.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
-import type { Source } from '../../kubernetes/source.js';
 import { writerOf } from '../common.js';
+import type { Limit, Session, Slip } from '../driver.js';
+import { changed, resized, resumed } from '../pushes.js';
+import { resizeBack } from '../size-back.js';
 import {
   type Borrowed,
   type DeploymentState,
@@ -19,9 +22,6 @@ import {
 import { expectVersion, observeDeployment } from './observe.js';
 import { hasTakenHold, lend } from './park.js';
 import { MAX_REPLICAS, noteSize, notesOtherSize } from './size.js';
-import type { Limit, Session, Slip } from '../driver.js';
-import { changed, resized, resumed } from '../pushes.js';
-import { resizeBack } from '../size-back.js';
 
 const STRATEGY_PARTS = [['type'], ['rollingUpdate', 'maxSurge'], ['rollingUpdate', 'maxUnavailable']];
 

@@ -1,3 +1,8 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { recordEvent } from '../../kubernetes/events.js';
+import { liveSource, type Source } from '../../kubernetes/source.js';
+import { hasToken } from '../../lock/fence.js';
+import { type Ending, leaseName } from '../../lock/lease.js';
 import { applyChange, withCause } from '../../manifests/change.js';
 import { undoEdits } from '../../manifests/edits.js';
 import { heldBy, type Revision, templateOfRevision } from '../../manifests/revisions.js';
@@ -8,11 +13,6 @@ import { formatTarget } from '../../model/target.js';
 import { nextToGo } from '../../planning/in-place/lineup.js';
 import { isReady } from '../../planning/scaling/readiness.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { recordEvent } from '../../kubernetes/events.js';
-import { hasToken } from '../../lock/fence.js';
-import { type Ending, leaseName } from '../../lock/lease.js';
-import { liveSource, type Source } from '../../kubernetes/source.js';
 import {
   amendState,
   COMMON_PERMISSIONS,
@@ -26,6 +26,9 @@ import {
   versionOf,
 } from '../common.js';
 import type { Driver, Limit, Slip, TimedRequest } from '../driver.js';
+import { restampVersions } from '../twins.js';
+import { earlierInPlace } from './earlier.js';
+import { keepingClaims, returnRetention } from './lent-retention.js';
 import {
   censusHeadingFor,
   lineUpUnder,
@@ -35,7 +38,6 @@ import {
   versionOfRevision,
 } from './observe.js';
 import { earlierTemplate, hasPosture, takePosture, withOwnTemplate } from './posture.js';
-import { earlierInPlace } from './earlier.js';
 import { proposeInPlace } from './propose.js';
 import { replacePods, untilSeen } from './replace.js';
 import {
@@ -52,8 +54,6 @@ import {
   wayOut,
   withStrategy,
 } from './state.js';
-import { keepingClaims, returnRetention } from './lent-retention.js';
-import { restampVersions } from '../twins.js';
 
 /** Paces a kind that replaces pods in place: it borrows `updateStrategy`, and deletes each pod when its turn comes. */
 export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {

@@ -1,8 +1,8 @@
+import type { Source } from '../../kubernetes/source.js';
 import { deletesClaims, describeClaims, shrinkDeletesClaims, withRetention } from '../../manifests/claim-retention.js';
 import { type Finding, warning } from '../../model/findings.js';
 import type { InPlaceSet } from '../../model/in-place.js';
 import type { Pod } from '../../model/kubernetes.js';
-import type { Source } from '../../kubernetes/source.js';
 import type { Session } from '../driver.js';
 import { hasSeen } from './observe.js';
 import type { InPlaceState } from './state.js';

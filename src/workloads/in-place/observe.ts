@@ -1,3 +1,4 @@
+import type { Source } from '../../kubernetes/source.js';
 import { templateDigest } from '../../manifests/change.js';
 import { templateOfRevision } from '../../manifests/revisions.js';
 import { error, type Finding } from '../../model/findings.js';
@@ -7,11 +8,10 @@ import type { Direction } from '../../model/plan.js';
 import { formatTarget } from '../../model/target.js';
 import type { Lineup } from '../../planning/in-place/lineup.js';
 import type { Observation, Side } from '../../planning/scaling/observation.js';
-import type { Source } from '../../kubernetes/source.js';
 import { expectVersionOf, versionOf } from '../common.js';
-import { type InPlaceKind, type InPlaceState, ownRevisionOf, partitionInUse, type Roster } from './state.js';
 import { twinsOf } from '../twins.js';
 import type { PodInventory } from './state.js';
+import { type InPlaceKind, type InPlaceState, ownRevisionOf, partitionInUse, type Roster } from './state.js';
 
 const digests = new WeakMap<ControllerRevision, string>();
 

@@ -1,3 +1,5 @@
+import type { Kind } from '../../kubernetes/resources.js';
+import type { Source } from '../../kubernetes/source.js';
 import { templateOfRevision } from '../../manifests/revisions.js';
 import { sameValue } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
@@ -6,10 +8,8 @@ import { annotate, type PodTemplate, withSpec } from '../../model/kubernetes.js'
 import { formatTarget } from '../../model/target.js';
 import type { Posture } from '../../planning/in-place/posture.js';
 import type { Push } from '../../planning/scaling/stand.js';
-import type { Kind } from '../../kubernetes/resources.js';
-import type { Source } from '../../kubernetes/source.js';
 import { amendState, expectVersionOf, versionOf } from '../common.js';
-import { type PodInventory } from './state.js';
+import { changed, subjectOf } from '../pushes.js';
 import { takeInventory } from './observe.js';
 import {
   type InPlaceSession,
@@ -18,11 +18,11 @@ import {
   ON_DELETE,
   OWN_REVISION,
   ownRevisionOf,
+  type PodInventory,
   partitionedAt,
   unmarked,
   withStrategy,
 } from './state.js';
-import { changed, subjectOf } from '../pushes.js';
 
 export function hasPosture(set: InPlaceSet, state: InPlaceState, { template, partition }: Posture): boolean {
   const { type, rollingUpdate } = set.spec.updateStrategy ?? {};

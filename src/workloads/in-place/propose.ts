@@ -1,3 +1,9 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { hasStatus } from '../../kubernetes/api-error.js';
+import { dryRun } from '../../kubernetes/dry-run.js';
+import { liveSource } from '../../kubernetes/source.js';
+import { hasToken, withoutToken } from '../../lock/fence.js';
+import type { LockRecord } from '../../lock/lease.js';
 import { applyChange } from '../../manifests/change.js';
 import { editsBetween } from '../../manifests/edits.js';
 import { sameValue } from '../../model/digest.js';
@@ -9,18 +15,11 @@ import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
 import { tallyOf } from '../../planning/scaling/tally.js';
-import type { KubeApi } from '../../kubernetes/api.js';
-import { hasStatus } from '../../kubernetes/api-error.js';
-import { dryRun } from '../../kubernetes/dry-run.js';
-import { hasToken, withoutToken } from '../../lock/fence.js';
-import type { LockRecord } from '../../lock/lease.js';
-import { liveSource } from '../../kubernetes/source.js';
 import { checkNotDeleted, isTheOneLocked, missingWorkload, versionOf } from '../common.js';
 import type { Proposal, TimedRequest } from '../driver.js';
-import { type PodInventory } from './state.js';
 import { isOfRevision, observationOf, takeInventory, versionOfRevision } from './observe.js';
 import { withOwnTemplate } from './posture.js';
-import { giveBack, type InPlaceKind, type InPlaceState, isHeld, unmarked } from './state.js';
+import { giveBack, type InPlaceKind, type InPlaceState, isHeld, type PodInventory, unmarked } from './state.js';
 
 /** The server's own count of a DaemonSet's templates, which is no edit of the request's. */
 const TEMPLATE_GENERATION = 'deprecated.daemonset.template.generation';

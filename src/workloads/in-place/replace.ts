@@ -1,7 +1,7 @@
+import type { Kind } from '../../kubernetes/resources.js';
+import { MOST_DOOMED } from '../../lock/doomed-pods.js';
 import type { InPlaceSet } from '../../model/in-place.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { MOST_DOOMED } from '../../lock/doomed-pods.js';
-import type { Kind } from '../../kubernetes/resources.js';
 import { hasSeen } from './observe.js';
 import type { InPlaceSession } from './state.js';
 

@@ -1,3 +1,4 @@
+import type { KubeApi } from '../../kubernetes/api.js';
 import type { Edit } from '../../manifests/edits.js';
 import type { Finding } from '../../model/findings.js';
 import type { ControllerRevision, InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
@@ -5,7 +6,6 @@ import { annotate, type KubeObject, type Pod, type PodTemplate, withSpec } from 
 import { formatTarget } from '../../model/target.js';
 import type { IsNew, Lineup } from '../../planning/in-place/lineup.js';
 import { FROZEN_PARTITION } from '../../planning/in-place/posture.js';
-import type { KubeApi } from '../../kubernetes/api.js';
 import type { Limit, Session, Slip, TimedRequest } from '../driver.js';
 import type { Versions } from '../twins.js';
 

@@ -4,10 +4,10 @@ import { firstCanaries, type Ordinals, ordinalPosture, partitionBelow } from '..
 import { excessOver } from '../../planning/scaling/stand.js';
 import { amendState } from '../common.js';
 import type { Limit, Slip } from '../driver.js';
-import { type PodInventory } from '../in-place/state.js';
 import { versionOfRevision } from '../in-place/observe.js';
 import { hasPosture, loosening, takePosture } from '../in-place/posture.js';
 import type { InPlaceSession, InPlaceState } from '../in-place/state.js';
+import { type PodInventory } from '../in-place/state.js';
 import { resized, subjectOf } from '../pushes.js';
 import { twinsOf } from '../twins.js';
 

@@ -2,8 +2,8 @@ import { formatTarget } from '../../../src/model/target.js';
 import { planRolloutSteps } from '../../../src/planning/rollout-steps.js';
 import { boundsUpTo, sizeAt } from '../../../src/planning/scaling/halts.js';
 import { planSteps } from '../../../src/planning/scaling/steps.js';
-import type { Answer } from './script.js';
 import { routerFor } from '../../../src/traffic/index.js';
+import type { Answer } from './script.js';
 
 const NAMES = { old: 'web-1', new: 'web-2' };
 const NO_CHANGE = { images: [], fields: [] };

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { request as plainRequest, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import { type IncomingMessage, type OutgoingHttpHeaders, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
 import { formatDuration } from '../../../model/duration.js';
 

@@ -1,18 +1,18 @@
-import { discard, startCheckPod } from '../check-pods.js';
 import { jobPod } from '../../../manifests/hook-pod.js';
 import { containerOf } from '../../../model/findings.js';
-import { type Hook, HOOK_CONTAINER, hookExit } from '../../../model/hooks.js';
+import { HOOK_CONTAINER, type Hook, hookExit } from '../../../model/hooks.js';
 import type { Pod } from '../../../model/kubernetes.js';
 import { judgeJob } from '../../../planning/checks/job.js';
 import { inconclusive, type Reading } from '../../../planning/checks/reading.js';
-import { statusesOf } from '../../../planning/scaling/readiness.js';
 import { isSlow, unhealthyAmong } from '../../../planning/diagnosis/unhealthy.js';
+import { statusesOf } from '../../../planning/scaling/readiness.js';
 import type { Context } from '../../shared/context.js';
-import type { OpenSession } from '../session.js';
 import { EvidenceReader } from '../../shared/evidence.js';
 import { homeOf, keepOutput, readOutput } from '../../shared/keep-log.js';
+import { discard, startCheckPod } from '../check-pods.js';
 import { confirmWatched } from '../observe.js';
 import { withResolution } from '../resolve-request.js';
+import type { OpenSession } from '../session.js';
 import type { MeasureTask } from './task.js';
 
 /** However often the activity is repeated, it starts at most one pod. */

@@ -1,4 +1,4 @@
-import { type Filter, select, type Selection } from '../../../audit/filter.js';
+import { type Filter, type Selection, select } from '../../../audit/filter.js';
 import { servingAt } from '../../../audit/serving.js';
 import { statsOf } from '../../../audit/stats.js';
 import { readArchive } from '../../../client/archive.js';
