@@ -26,8 +26,6 @@ export default defineConfig(({ mode }) => ({
           isolate: false,
           maxWorkers: 1,
           maxConcurrency: 6,
-          // For the Temporal server, which is short-lived, and would spend much of its time collecting garbage.
-          env: { GOGC: '400' },
           sequence: { concurrent: true, groupOrder: 2 },
           testTimeout: 60_000,
         },

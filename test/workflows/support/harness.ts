@@ -95,16 +95,19 @@ export const test = base.extend<Fixtures>({
     const script = new Script();
     onTestFailed(({ task }) => console.error(`The calls of "${task.name}":\n${script.order(/./).join('\n')}`));
     await use(script);
+    script.close();
   },
   start: async ({ client, script, onTestFailed }, use) => {
     const ids: string[] = [];
-    const open = new Set<Run>();
+    const withChildren = () => [...new Set([...ids, ...script.calls.map(({ workflowId }) => workflowId)])];
+    const ended = new Set<string>();
     // A fault in workflow code fails no workflow, so the test would only time out.
     onTestFailed(async () => {
-      for (const workflowId of new Set([...ids, ...script.calls.map((call) => call.workflowId)])) {
+      for (const workflowId of withChildren()) {
         const { events } = await client.workflow.getHandle(workflowId).fetchHistory();
         for (const { workflowTaskFailedEventAttributes: task } of events ?? [])
-          if (task?.failure) console.error(`A task of ${workflowId} failed: ${task.failure.stackTrace}`);
+          if (task?.failure)
+            console.error(`A task of ${workflowId} failed: ${task.failure.message}\n${task.failure.stackTrace}`);
       }
     });
     await use(async (type, input) => {
@@ -112,11 +115,11 @@ export const test = base.extend<Fixtures>({
       scripts.set(workflowId, script);
       const run = new Run(await client.workflow.start(type, { workflowId, taskQueue: 'rollward', args: [input] }));
       ids.push(workflowId);
-      open.add(run);
-      script.follow(run.result.finally(() => open.delete(run)));
+      script.follow(run.result.finally(() => ended.add(workflowId)));
       return run;
     });
-    await Promise.allSettled([...open].map(({ handle }) => handle.terminate()));
+    const open = withChildren().filter((id) => !ended.has(id.split('/')[0]!));
+    await Promise.allSettled(open.map((id) => client.workflow.getHandle(id).terminate()));
   },
   rollout: ({ start }, use) => use((input) => start('rollout', { ...WEB, ...input })),
 });

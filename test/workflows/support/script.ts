@@ -7,6 +7,8 @@ export interface Call {
    * finish". In a pipeline's child the stage comes first: "web: begin", "web@eu: begin", "undo web: begin".
    */
   label: string;
+  /** The same for each attempt. */
+  id: string;
   name: string;
   task: any;
   workflowId: string;
@@ -53,14 +55,15 @@ export class Script {
   /** By workflow id. */
   readonly workloads = new Map<string, Workload>();
   readonly #usual = healthyCluster(this.workloads);
-  readonly #rules: { pattern: Pattern; answer: Answer; times: number }[] = [];
+  readonly #rules: { applies: (call: Call) => boolean; answer: Answer; times: number }[] = [];
   readonly #news = new EventEmitter().setMaxListeners(0);
   readonly #slowToStop = new Set<Call>();
+  readonly #closed = new AbortController();
   #running = 0;
 
   /** Answers the next calls that match. Rules that match the same call take their turns in the order given. */
   on(pattern: Pattern, answer: Answer, times = Infinity) {
-    this.#rules.push({ pattern, answer, times });
+    this.#rules.push({ applies: (call) => matches(pattern, call), answer, times });
   }
 
   /** Gives each of the next calls that match one of these, over the usual answer's fields. */
@@ -84,6 +87,10 @@ export class Script {
       return (await settled)(call, usual);
     };
     this.on(pattern, wait, 1);
+    // A workflow's first activity has two seconds for each heartbeat, and may be tried again on a busy machine.
+    const again = { applies: ({ id }: Call) => id === held?.id, answer: wait, times: Infinity };
+    this.#rules.unshift(again);
+    void settled.then(() => (again.times = 0));
     const reached = () => this.#until(pattern, () => held);
     return {
       reached,
@@ -119,19 +126,24 @@ export class Script {
   }
 
   /** For the harness: one attempt of an activity. */
-  async perform(call: Call, isRepeat: boolean) {
-    if (!isRepeat) this.calls.push(call);
+  async perform(call: Call) {
+    if (!this.calls.some(({ id }) => id === call.id)) this.calls.push(call);
     const usual = () => {
       const answer = this.#usual[call.name];
       if (!answer) throw new Error(`The healthy cluster has no answer for ${call.name}.`);
       return answer(call, () => undefined);
     };
-    const rule = this.#rules.find(({ pattern, times }) => times > 0 && matches(pattern, call));
+    const rule = this.#rules.find(({ applies, times }) => times > 0 && applies(call));
     if (rule) rule.times--;
     const answering = rule ? rule.answer(call, usual) : usual();
     this.#news.emit('news');
-    if (this.#slowToStop.has(call)) return answering;
-    return Promise.race([answering, untilAborted(call.cancellation).then(() => call.cancellation.throwIfAborted())]);
+    const stop = this.#slowToStop.has(call) ? this.#closed.signal : call.cancellation;
+    return Promise.race([answering, untilAborted(stop).then(() => stop.throwIfAborted())]);
+  }
+
+  /** For the harness: a call that a failed test has left waiting would keep the worker from stopping. */
+  close() {
+    this.#closed.abort();
   }
 
   async #until(pattern: Pattern, probe: () => Call | undefined) {

@@ -8,10 +8,10 @@ import { createActivities } from '../../../src/activities/index.js';
 import { asActivity } from '../../../src/activities/shared/attempt.js';
 import { NO_CONFIG } from '../../../src/model/worker-config.js';
 import { taskQueueOf } from '../../../src/model/workflow-contract.js';
-import { startTemporal } from '../../../src/sandbox/temporal-server.js';
 import { WorkerRefusingLateQueries } from '../../../src/worker/late-queries.js';
 import '../../support/sdk-runtime.js';
 import { labelOf, type Script } from './script.js';
+import { startServer } from './server.js';
 
 /** A pipeline's waves need a second cluster, and each cluster has its own task queue. */
 const CLUSTERS = ['default', 'eu'];
@@ -37,18 +37,16 @@ const runtime: any = { api: { until: () => undefined }, identity: 'scripted', co
 
 /** Each activity that the worker has. A scripted one runs in the worker's own wrapper, which classifies its errors. */
 function activitiesOf(scriptOf: (workflowId: string) => Script) {
-  const begun = new Set<string>();
   const scripted = (name: string) => async (task: unknown) => {
     const activity = Context.current();
     const { attempt, activityId, workflowExecution } = activity.info;
     const { workflowId, runId } = workflowExecution!;
     const label = labelOf(name, task, workflowId);
-    const isRepeat = begun.has(`${runId} ${activityId}`);
-    begun.add(`${runId} ${activityId}`);
-    const call = { label, name, task, workflowId, attempt, cancellation: activity.cancellationSignal };
+    const id = `${runId} ${activityId}`;
+    const call = { label, id, name, task, workflowId, attempt, cancellation: activity.cancellationSignal };
     const beating = WATCHES.includes(name) ? undefined : setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
     try {
-      const outcome = await asActivity(runtime, () => scriptOf(workflowId).perform(call, isRepeat))(task);
+      const outcome = await asActivity(runtime, () => scriptOf(workflowId).perform(call))(task);
       // A busy machine must not pass for a dead worker.
       return { ...outcome, heartbeatTimeoutMs: 60_000 };
     } finally {
@@ -62,7 +60,7 @@ function activitiesOf(scriptOf: (workflowId: string) => Script) {
 /** Starts a Temporal dev server, and serves the built workflows from this process while `use` runs. */
 export async function withTemporal(scriptOf: (workflowId: string) => Script, use: (client: Client) => Promise<void>) {
   const folder = mkdtempSync(join(tmpdir(), 'rollward-workflows-'));
-  const server = await startTemporal({ database: join(folder, 'temporal.db') });
+  const server = await startServer(join(folder, 'temporal.log'));
   try {
     const { address } = server;
     const native = await NativeConnection.connect({ address, grpcCompression: { codec: 'none' } });
