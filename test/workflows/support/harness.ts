@@ -26,7 +26,11 @@ export class Run {
 
   constructor(handle: WorkflowHandleWithFirstExecutionRunId) {
     this.handle = handle;
-    this.result = handle.result().catch((thrown: any) => thrown.cause?.details?.[0] ?? Promise.reject(thrown as Error));
+    this.result = handle.result().catch((thrown: unknown) => {
+      const result = (thrown as any).cause?.details?.[0];
+      if (!result) throw thrown;
+      return result;
+    });
   }
 
   signal(name: string, payload: object = {}) {
