@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { findServers, RELEASES } from '../src/sandbox/releases.js';
 import { loadOnBinary } from '../test/support/scheduler-binary.js';
+import { sourceOf } from './scheduler-source.js';
 
 type Lists = Record<string, string[]>;
 
@@ -135,23 +136,4 @@ const flags: Lists = {};
 for (const [flag, versions] of Object.entries(flagVersions))
   (flags[`${versions[0]}-${versions.at(-1)}`] ??= []).push(flag);
 
-writeFileSync(
-  'src/scheduler/measured.ts',
-  `// Written by \`npm run scheduler-data\` from kube-scheduler ${RELEASES[0]} to ${RELEASES.at(-1)}. Do not edit.
-
-/** Words by extension point: a plugin's name, and after a colon its weight. */
-type Words = Record<string, string>;
-
-export interface Binary {
-  defaultLock: string;
-  locks: string;
-  /** \`optional\` is what can be enabled at a point besides that point's own defaults. */
-  apis: Record<string, { defaults: Words; optional: Words }>;
-}
-
-export const BINARIES: Record<string, Binary> = ${JSON.stringify(binaries, null, 2)};
-
-/** By the first and the last binary whose help lists them. */
-export const FLAGS: Record<string, string> = ${JSON.stringify(compact(flags), null, 2)};
-`,
-);
+writeFileSync('src/scheduler/measured.ts', sourceOf(RELEASES, binaries, compact(flags)));

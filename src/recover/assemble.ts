@@ -101,6 +101,6 @@ export function assemble(context: Context, journal: Output, lock: Lock, record: 
 
 /** A canary can be passed over. Traffic has to reach the new version before the old one stops. */
 function stepsToKeep(steps: RolloutStep[]): RolloutStep[] {
-  if (!steps.some(({ kind }) => kind === 'traffic')) return [];
+  if (!steps.some(({ kind }) => kind === 'traffic')) return steps.filter(({ kind }) => kind !== 'pods');
   return steps.slice(steps.findIndex(({ kind }) => kind === 'pods'));
 }

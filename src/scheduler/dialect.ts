@@ -1,5 +1,6 @@
+import { mergeOver } from '../model/pipeline.js';
 import { type Entry, names } from './config.js';
-import { BINARIES, type Binary } from './measured.js';
+import { MEASUREMENTS } from './measured.js';
 import { apisOf, isAtLeast, measuredMinor } from './versions.js';
 
 /** What one API version means to one version of the scheduler. */
@@ -18,6 +19,17 @@ export interface Dialect {
   defaultLock: string;
 }
 
+/** By extension point: plugins' names, each with its weight after a colon. */
+type Words = Record<string, string>;
+
+/** What one binary does under one API. `optional` is what can be enabled at a point besides its own defaults. */
+type Measured = Record<'defaults' | 'optional', Words> & Record<'locks' | 'defaultLock', string>;
+
+/** By version and API, as in `1.23 v1beta3`. */
+const MEASURED = new Map<string, Measured>();
+for (const [name, changes] of Object.entries(MEASUREMENTS))
+  MEASURED.set(name, mergeOver([...MEASURED.values()].at(-1), changes) as Measured);
+
 function entriesOf(words = ''): Entry[] {
   return words
     .split(' ')
@@ -29,10 +41,14 @@ function entriesOf(words = ''): Entry[] {
 }
 
 export function dialectOf(minor: number, api = apisOf(minor).at(-1) ?? ''): Dialect {
-  const binaryFor = (some: string): Binary => BINARIES[`1.${measuredMinor(minor, some)}`] as Binary;
   // The two alpha APIs differ only in where their keys stand.
-  const { defaults = {}, optional = {} } = binaryFor(api).apis[api === 'v1alpha1' ? 'v1alpha2' : api] ?? {};
-  const points = Object.keys({ ...defaults, ...optional }).filter((point) => point !== 'multiPoint');
+  const name = `1.${measuredMinor(minor, api)} ${api === 'v1alpha1' ? 'v1alpha2' : api}`;
+  const { defaults = {}, optional = {} } = MEASURED.get(name) ?? {};
+  const [, binary] = [...MEASURED].find(([each]) => each.startsWith(`1.${measuredMinor(minor, 'v1')} `)) ?? [];
+  const { locks = '', defaultLock = '' } = binary ?? {};
+  const points = [...new Set([defaults, optional].flatMap((words) => Object.keys(words).sort()))].filter(
+    (point) => point !== 'multiPoint',
+  );
   const offered = (point: string): string[] => names([...entriesOf(defaults[point]), ...entriesOf(optional[point])]);
   return {
     minor,
@@ -40,18 +56,21 @@ export function dialectOf(minor: number, api = apisOf(minor).at(-1) ?? ''): Dial
     label: `1.${minor} (${api})`,
     overrides: isAtLeast(api, 'v1beta2'),
     hasMultiPoint: isAtLeast(api, 'v1beta3'),
-    defaults: Object.fromEntries(Object.entries(defaults).map(([point, words]) => [point, entriesOf(words)])),
+    defaults: Object.fromEntries(
+      Object.keys(defaults)
+        .sort()
+        .map((point) => [point, entriesOf(defaults[point])]),
+    ),
     offers: Object.fromEntries(points.map((point) => [point, offered(point)])),
-    locks: binaryFor('v1').locks.split(' '),
+    locks: locks.split(' '),
     // Leases became the default only in 1.20, which otherwise stands in for 1.19.
-    defaultLock: minor === 19 ? 'endpointsleases' : binaryFor('v1').defaultLock,
+    defaultLock: minor === 19 ? 'endpointsleases' : defaultLock,
   };
 }
 
 /** Every plugin that some version has built in. Any other is out of tree. */
 export const BUILT_IN = new Set(
-  Object.values(BINARIES)
-    .flatMap(({ apis }) => Object.values(apis))
+  [...MEASURED.values()]
     .flatMap(({ defaults, optional }) => [...Object.values(defaults), ...Object.values(optional)])
     .flatMap((words) => names(entriesOf(words))),
 );

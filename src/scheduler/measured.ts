@@ -1,475 +1,279 @@
 // Written by `npm run scheduler-data` from kube-scheduler 1.18.8 to 1.34.3. Do not edit.
 
-/** Words by extension point: a plugin's name, and after a colon its weight. */
-type Words = Record<string, string>;
-
-export interface Binary {
-  defaultLock: string;
-  locks: string;
-  /** `optional` is what can be enabled at a point besides that point's own defaults. */
-  apis: Record<string, { defaults: Words; optional: Words }>;
-}
-
-export const BINARIES: Record<string, Binary> = {
-  '1.18': {
+/** Each binary under each API that it loads, as a merge patch over the entry before. `dialect.ts` has the shape. */
+export const MEASUREMENTS: Record<string, object> = {
+  '1.18 v1alpha2': {
     defaultLock: 'endpointsleases',
     locks: 'endpoints configmaps endpointsleases configmapsleases leases',
-    apis: {
-      v1alpha2: {
-        defaults: {
-          bind: 'DefaultBinder',
-          filter:
-            'AzureDiskLimits EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          preFilter: 'InterPodAffinity NodePorts NodeResourcesFit PodTopologySpread',
-          preScore: 'DefaultPodTopologySpread InterPodAffinity PodTopologySpread TaintToleration',
-          queueSort: 'PrioritySort',
-          score:
-            'DefaultPodTopologySpread:1 ImageLocality:1 InterPodAffinity:1 NodeAffinity:1 NodePreferAvoidPods:10000 NodeResourcesBalancedAllocation:1 NodeResourcesLeastAllocated:1 PodTopologySpread:1 TaintToleration:1',
-        },
-        optional: {
-          filter: 'CinderLimits NodeLabel ServiceAffinity',
-          preFilter: 'ServiceAffinity',
-          preScore: 'NodeResourceLimits',
-          score: 'NodeLabel NodeResourceLimits NodeResourcesMostAllocated RequestedToCapacityRatio ServiceAffinity',
-        },
-      },
+    defaults: {
+      bind: 'DefaultBinder',
+      filter:
+        'AzureDiskLimits EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
+      preFilter: 'InterPodAffinity NodePorts NodeResourcesFit PodTopologySpread',
+      preScore: 'DefaultPodTopologySpread InterPodAffinity PodTopologySpread TaintToleration',
+      queueSort: 'PrioritySort',
+      score:
+        'DefaultPodTopologySpread:1 ImageLocality:1 InterPodAffinity:1 NodeAffinity:1 NodePreferAvoidPods:10000 NodeResourcesBalancedAllocation:1 NodeResourcesLeastAllocated:1 PodTopologySpread:1 TaintToleration:1',
+    },
+    optional: {
+      filter: 'CinderLimits NodeLabel ServiceAffinity',
+      preFilter: 'ServiceAffinity',
+      preScore: 'NodeResourceLimits',
+      score: 'NodeLabel NodeResourceLimits NodeResourcesMostAllocated RequestedToCapacityRatio ServiceAffinity',
     },
   },
-  '1.20': {
+  '1.20 v1beta1': {
     defaultLock: 'leases',
-    locks: 'endpoints configmaps endpointsleases configmapsleases leases',
-    apis: {
-      v1beta1: {
-        defaults: {
-          bind: 'DefaultBinder',
-          filter:
-            'NodeUnschedulable NodeName TaintToleration NodeAffinity NodePorts NodeResourcesFit VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread InterPodAffinity',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter: 'NodeResourcesFit NodePorts PodTopologySpread InterPodAffinity VolumeBinding',
-          preScore: 'InterPodAffinity PodTopologySpread TaintToleration',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesLeastAllocated:1 NodeAffinity:1 NodePreferAvoidPods:10000 PodTopologySpread:2 TaintToleration:1',
-        },
-        optional: {
-          filter: 'CinderLimits NodeLabel ServiceAffinity',
-          preFilter: 'ServiceAffinity',
-          preScore: 'SelectorSpread',
-          score: 'NodeLabel NodeResourcesMostAllocated RequestedToCapacityRatio SelectorSpread ServiceAffinity',
-        },
-      },
+    defaults: {
+      filter:
+        'NodeUnschedulable NodeName TaintToleration NodeAffinity NodePorts NodeResourcesFit VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread InterPodAffinity',
+      preFilter: 'NodeResourcesFit NodePorts PodTopologySpread InterPodAffinity VolumeBinding',
+      preScore: 'InterPodAffinity PodTopologySpread TaintToleration',
+      score:
+        'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesLeastAllocated:1 NodeAffinity:1 NodePreferAvoidPods:10000 PodTopologySpread:2 TaintToleration:1',
+      postFilter: 'DefaultPreemption',
+      preBind: 'VolumeBinding',
+      reserve: 'VolumeBinding',
+    },
+    optional: {
+      preScore: 'SelectorSpread',
+      score: 'NodeLabel NodeResourcesMostAllocated RequestedToCapacityRatio SelectorSpread ServiceAffinity',
     },
   },
-  '1.21': {
-    defaultLock: 'leases',
-    locks: 'endpoints configmaps endpointsleases configmapsleases leases',
-    apis: {
-      v1beta1: {
-        defaults: {
-          bind: 'DefaultBinder',
-          filter:
-            'NodeUnschedulable NodeName TaintToleration NodeAffinity NodePorts NodeResourcesFit VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread InterPodAffinity',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter: 'NodeResourcesFit NodePorts PodTopologySpread InterPodAffinity VolumeBinding NodeAffinity',
-          preScore: 'InterPodAffinity PodTopologySpread TaintToleration NodeAffinity',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesLeastAllocated:1 NodeAffinity:1 NodePreferAvoidPods:10000 PodTopologySpread:2 TaintToleration:1',
-        },
-        optional: {
-          filter: 'CinderLimits NodeLabel ServiceAffinity',
-          preFilter: 'ServiceAffinity',
-          preScore: 'SelectorSpread',
-          score:
-            'NodeLabel NodeResourcesMostAllocated RequestedToCapacityRatio SelectorSpread ServiceAffinity VolumeBinding',
-        },
-      },
+  '1.21 v1beta1': {
+    defaults: {
+      preFilter: 'NodeResourcesFit NodePorts PodTopologySpread InterPodAffinity VolumeBinding NodeAffinity',
+      preScore: 'InterPodAffinity PodTopologySpread TaintToleration NodeAffinity',
+    },
+    optional: {
+      score:
+        'NodeLabel NodeResourcesMostAllocated RequestedToCapacityRatio SelectorSpread ServiceAffinity VolumeBinding',
     },
   },
-  '1.22': {
-    defaultLock: 'leases',
-    locks: 'endpoints configmaps endpointsleases configmapsleases leases',
-    apis: {
-      v1beta1: {
-        defaults: {
-          bind: 'DefaultBinder',
-          filter:
-            'NodeUnschedulable NodeName TaintToleration NodeAffinity NodePorts NodeResourcesFit VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread InterPodAffinity',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter:
-            'NodeResourcesFit NodePorts VolumeRestrictions PodTopologySpread InterPodAffinity VolumeBinding NodeAffinity',
-          preScore: 'InterPodAffinity PodTopologySpread TaintToleration NodeAffinity',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesLeastAllocated:1 NodeAffinity:1 NodePreferAvoidPods:10000 PodTopologySpread:2 TaintToleration:1',
-        },
-        optional: {
-          filter: 'CinderLimits NodeLabel ServiceAffinity',
-          preFilter: 'ServiceAffinity',
-          preScore: 'SelectorSpread',
-          score:
-            'NodeLabel NodeResourcesMostAllocated RequestedToCapacityRatio SelectorSpread ServiceAffinity VolumeBinding NodeResourcesFit',
-        },
-      },
-      v1beta2: {
-        defaults: {
-          bind: 'DefaultBinder',
-          filter:
-            'NodeUnschedulable NodeName TaintToleration NodeAffinity NodePorts NodeResourcesFit VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread InterPodAffinity',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter:
-            'NodeResourcesFit NodePorts VolumeRestrictions PodTopologySpread InterPodAffinity VolumeBinding NodeAffinity',
-          preScore: 'InterPodAffinity PodTopologySpread TaintToleration NodeAffinity',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesFit:1 NodeAffinity:1 PodTopologySpread:2 TaintToleration:1',
-        },
-        optional: {
-          filter: 'CinderLimits',
-          preScore: 'SelectorSpread',
-          score: 'SelectorSpread VolumeBinding',
-        },
-      },
+  '1.22 v1beta1': {
+    defaults: {
+      preFilter:
+        'NodeResourcesFit NodePorts VolumeRestrictions PodTopologySpread InterPodAffinity VolumeBinding NodeAffinity',
+    },
+    optional: {
+      score:
+        'NodeLabel NodeResourcesMostAllocated RequestedToCapacityRatio SelectorSpread ServiceAffinity VolumeBinding NodeResourcesFit',
     },
   },
-  '1.23': {
-    defaultLock: 'leases',
-    locks: 'endpoints configmaps endpointsleases configmapsleases leases',
-    apis: {
-      v1beta2: {
-        defaults: {
-          bind: 'DefaultBinder',
-          filter:
-            'NodeUnschedulable NodeName TaintToleration NodeAffinity NodePorts NodeResourcesFit VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread InterPodAffinity',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter:
-            'NodeResourcesFit NodePorts VolumeRestrictions PodTopologySpread InterPodAffinity VolumeBinding NodeAffinity',
-          preScore: 'InterPodAffinity PodTopologySpread TaintToleration NodeAffinity',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesFit:1 NodeAffinity:1 PodTopologySpread:2 TaintToleration:1',
-        },
-        optional: {
-          filter: 'CinderLimits',
-          preScore: 'SelectorSpread',
-          score: 'SelectorSpread VolumeBinding',
-        },
-      },
-      v1beta3: {
-        defaults: {
-          multiPoint:
-            'PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
-        },
-        optional: {
-          bind: 'DefaultBinder',
-          filter:
-            'AzureDiskLimits CinderLimits EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter:
-            'InterPodAffinity NodeAffinity NodePorts NodeResourcesFit PodTopologySpread VolumeBinding VolumeRestrictions',
-          preScore: 'InterPodAffinity NodeAffinity PodTopologySpread SelectorSpread TaintToleration',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread SelectorSpread TaintToleration VolumeBinding NodeResourcesFit',
-        },
-      },
+  '1.22 v1beta2': {
+    defaults: {
+      score:
+        'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesFit:1 NodeAffinity:1 PodTopologySpread:2 TaintToleration:1',
+    },
+    optional: { filter: 'CinderLimits', preFilter: null, score: 'SelectorSpread VolumeBinding' },
+  },
+  '1.23 v1beta2': {},
+  '1.23 v1beta3': {
+    defaults: {
+      bind: null,
+      filter: null,
+      postFilter: null,
+      preBind: null,
+      preFilter: null,
+      preScore: null,
+      queueSort: null,
+      reserve: null,
+      score: null,
+      multiPoint:
+        'PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
+    },
+    optional: {
+      filter:
+        'AzureDiskLimits CinderLimits EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
+      preScore: 'InterPodAffinity NodeAffinity PodTopologySpread SelectorSpread TaintToleration',
+      score:
+        'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread SelectorSpread TaintToleration VolumeBinding NodeResourcesFit',
+      bind: 'DefaultBinder',
+      postFilter: 'DefaultPreemption',
+      preBind: 'VolumeBinding',
+      preFilter:
+        'InterPodAffinity NodeAffinity NodePorts NodeResourcesFit PodTopologySpread VolumeBinding VolumeRestrictions',
+      queueSort: 'PrioritySort',
+      reserve: 'VolumeBinding',
     },
   },
-  '1.24': {
-    defaultLock: 'leases',
+  '1.24 v1beta2': {
     locks: 'endpointsleases configmapsleases leases',
-    apis: {
-      v1beta2: {
-        defaults: {
-          bind: 'DefaultBinder',
-          filter:
-            'NodeUnschedulable NodeName TaintToleration NodeAffinity NodePorts NodeResourcesFit VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread InterPodAffinity',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter:
-            'NodeResourcesFit NodePorts VolumeRestrictions PodTopologySpread InterPodAffinity VolumeBinding NodeAffinity',
-          preScore: 'InterPodAffinity PodTopologySpread TaintToleration NodeAffinity',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesFit:1 NodeAffinity:1 PodTopologySpread:2 TaintToleration:1',
-        },
-        optional: {
-          filter: 'CinderLimits',
-          preScore: 'SelectorSpread',
-          score: 'SelectorSpread VolumeBinding',
-        },
-      },
-      v1beta3: {
-        defaults: {
-          multiPoint:
-            'PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
-        },
-        optional: {
-          bind: 'DefaultBinder',
-          filter:
-            'AzureDiskLimits CinderLimits EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter:
-            'InterPodAffinity NodeAffinity NodePorts NodeResourcesFit PodTopologySpread VolumeBinding VolumeRestrictions',
-          preScore: 'InterPodAffinity NodeAffinity PodTopologySpread SelectorSpread TaintToleration',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread SelectorSpread TaintToleration VolumeBinding NodeResourcesFit',
-        },
-      },
+    defaults: {
+      multiPoint: null,
+      bind: 'DefaultBinder',
+      filter:
+        'NodeUnschedulable NodeName TaintToleration NodeAffinity NodePorts NodeResourcesFit VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread InterPodAffinity',
+      postFilter: 'DefaultPreemption',
+      preBind: 'VolumeBinding',
+      preFilter:
+        'NodeResourcesFit NodePorts VolumeRestrictions PodTopologySpread InterPodAffinity VolumeBinding NodeAffinity',
+      preScore: 'InterPodAffinity PodTopologySpread TaintToleration NodeAffinity',
+      queueSort: 'PrioritySort',
+      reserve: 'VolumeBinding',
+      score:
+        'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesFit:1 NodeAffinity:1 PodTopologySpread:2 TaintToleration:1',
+    },
+    optional: {
+      bind: null,
+      filter: 'CinderLimits',
+      postFilter: null,
+      preBind: null,
+      preFilter: null,
+      preScore: 'SelectorSpread',
+      queueSort: null,
+      reserve: null,
+      score: 'SelectorSpread VolumeBinding',
     },
   },
-  '1.25': {
-    defaultLock: 'leases',
-    locks: 'endpointsleases configmapsleases leases',
-    apis: {
-      v1beta2: {
-        defaults: {
-          bind: 'DefaultBinder',
-          filter:
-            'NodeUnschedulable NodeName TaintToleration NodeAffinity NodePorts NodeResourcesFit VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread InterPodAffinity',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter:
-            'NodeResourcesFit NodePorts VolumeRestrictions PodTopologySpread InterPodAffinity VolumeBinding NodeAffinity',
-          preScore: 'InterPodAffinity PodTopologySpread TaintToleration NodeAffinity',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesFit:1 NodeAffinity:1 PodTopologySpread:2 TaintToleration:1',
-        },
-        optional: {
-          filter: 'CinderLimits',
-          preScore: 'SelectorSpread',
-          score: 'SelectorSpread VolumeBinding',
-        },
-      },
-      v1beta3: {
-        defaults: {
-          multiPoint:
-            'PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
-        },
-        optional: {
-          bind: 'DefaultBinder',
-          filter:
-            'AzureDiskLimits CinderLimits EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter:
-            'InterPodAffinity NodeAffinity NodePorts NodeResourcesFit PodTopologySpread VolumeBinding VolumeRestrictions',
-          preScore: 'InterPodAffinity NodeAffinity PodTopologySpread SelectorSpread TaintToleration',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread SelectorSpread TaintToleration VolumeBinding NodeResourcesFit',
-        },
-      },
-      v1: {
-        defaults: {
-          multiPoint:
-            'PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
-        },
-        optional: {
-          bind: 'DefaultBinder',
-          filter:
-            'AzureDiskLimits CinderLimits EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          postFilter: 'DefaultPreemption',
-          preBind: 'VolumeBinding',
-          preFilter:
-            'InterPodAffinity NodeAffinity NodePorts NodeResourcesFit PodTopologySpread VolumeBinding VolumeRestrictions',
-          preScore: 'InterPodAffinity NodeAffinity PodTopologySpread TaintToleration',
-          queueSort: 'PrioritySort',
-          reserve: 'VolumeBinding',
-          score:
-            'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread TaintToleration VolumeBinding NodeResourcesFit',
-        },
-      },
+  '1.24 v1beta3': {
+    defaults: {
+      bind: null,
+      filter: null,
+      postFilter: null,
+      preBind: null,
+      preFilter: null,
+      preScore: null,
+      queueSort: null,
+      reserve: null,
+      score: null,
+      multiPoint:
+        'PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
+    },
+    optional: {
+      filter:
+        'AzureDiskLimits CinderLimits EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
+      preScore: 'InterPodAffinity NodeAffinity PodTopologySpread SelectorSpread TaintToleration',
+      score:
+        'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread SelectorSpread TaintToleration VolumeBinding NodeResourcesFit',
+      bind: 'DefaultBinder',
+      postFilter: 'DefaultPreemption',
+      preBind: 'VolumeBinding',
+      preFilter:
+        'InterPodAffinity NodeAffinity NodePorts NodeResourcesFit PodTopologySpread VolumeBinding VolumeRestrictions',
+      queueSort: 'PrioritySort',
+      reserve: 'VolumeBinding',
     },
   },
-  '1.29': {
-    defaultLock: 'leases',
+  '1.25 v1beta2': {
+    defaults: {
+      multiPoint: null,
+      bind: 'DefaultBinder',
+      filter:
+        'NodeUnschedulable NodeName TaintToleration NodeAffinity NodePorts NodeResourcesFit VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread InterPodAffinity',
+      postFilter: 'DefaultPreemption',
+      preBind: 'VolumeBinding',
+      preFilter:
+        'NodeResourcesFit NodePorts VolumeRestrictions PodTopologySpread InterPodAffinity VolumeBinding NodeAffinity',
+      preScore: 'InterPodAffinity PodTopologySpread TaintToleration NodeAffinity',
+      queueSort: 'PrioritySort',
+      reserve: 'VolumeBinding',
+      score:
+        'NodeResourcesBalancedAllocation:1 ImageLocality:1 InterPodAffinity:1 NodeResourcesFit:1 NodeAffinity:1 PodTopologySpread:2 TaintToleration:1',
+    },
+    optional: {
+      bind: null,
+      filter: 'CinderLimits',
+      postFilter: null,
+      preBind: null,
+      preFilter: null,
+      preScore: 'SelectorSpread',
+      queueSort: null,
+      reserve: null,
+      score: 'SelectorSpread VolumeBinding',
+    },
+  },
+  '1.25 v1beta3': {
+    defaults: {
+      bind: null,
+      filter: null,
+      postFilter: null,
+      preBind: null,
+      preFilter: null,
+      preScore: null,
+      queueSort: null,
+      reserve: null,
+      score: null,
+      multiPoint:
+        'PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
+    },
+    optional: {
+      filter:
+        'AzureDiskLimits CinderLimits EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
+      preScore: 'InterPodAffinity NodeAffinity PodTopologySpread SelectorSpread TaintToleration',
+      score:
+        'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread SelectorSpread TaintToleration VolumeBinding NodeResourcesFit',
+      bind: 'DefaultBinder',
+      postFilter: 'DefaultPreemption',
+      preBind: 'VolumeBinding',
+      preFilter:
+        'InterPodAffinity NodeAffinity NodePorts NodeResourcesFit PodTopologySpread VolumeBinding VolumeRestrictions',
+      queueSort: 'PrioritySort',
+      reserve: 'VolumeBinding',
+    },
+  },
+  '1.25 v1': {
+    optional: {
+      preScore: 'InterPodAffinity NodeAffinity PodTopologySpread TaintToleration',
+      score:
+        'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread TaintToleration VolumeBinding NodeResourcesFit',
+    },
+  },
+  '1.29 v1': {
     locks: 'leases',
-    apis: {
-      v1: {
-        defaults: {
-          multiPoint:
-            'PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder SchedulingGates',
-        },
-        optional: {
-          bind: 'DefaultBinder',
-          filter:
-            'AzureDiskLimits CinderLimits DynamicResources EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          postBind: 'DynamicResources',
-          postFilter: 'DefaultPreemption DynamicResources',
-          preBind: 'VolumeBinding',
-          preEnqueue: 'DynamicResources SchedulingGates',
-          preFilter:
-            'AzureDiskLimits CinderLimits DynamicResources EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodePorts NodeResourcesFit NodeVolumeLimits PodTopologySpread VolumeBinding VolumeRestrictions VolumeZone',
-          preScore:
-            'DynamicResources InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation NodeResourcesFit PodTopologySpread TaintToleration',
-          queueSort: 'PrioritySort',
-          reserve: 'DynamicResources VolumeBinding',
-          score:
-            'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread TaintToleration VolumeBinding NodeResourcesFit',
-        },
-      },
+    defaults: {
+      multiPoint:
+        'PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder SchedulingGates',
+    },
+    optional: {
+      filter:
+        'AzureDiskLimits CinderLimits DynamicResources EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
+      postFilter: 'DefaultPreemption DynamicResources',
+      preFilter:
+        'AzureDiskLimits CinderLimits DynamicResources EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodePorts NodeResourcesFit NodeVolumeLimits PodTopologySpread VolumeBinding VolumeRestrictions VolumeZone',
+      preScore:
+        'DynamicResources InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation NodeResourcesFit PodTopologySpread TaintToleration',
+      reserve: 'DynamicResources VolumeBinding',
+      postBind: 'DynamicResources',
+      preEnqueue: 'DynamicResources SchedulingGates',
     },
   },
-  '1.30': {
-    defaultLock: 'leases',
-    locks: 'leases',
-    apis: {
-      v1: {
-        defaults: {
-          multiPoint:
-            'SchedulingGates PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
-        },
-        optional: {
-          bind: 'DefaultBinder',
-          filter:
-            'AzureDiskLimits CinderLimits DynamicResources EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          postBind: 'DynamicResources',
-          postFilter: 'DefaultPreemption DynamicResources',
-          preBind: 'DynamicResources VolumeBinding',
-          preEnqueue: 'DynamicResources SchedulingGates',
-          preFilter:
-            'AzureDiskLimits CinderLimits DynamicResources EBSLimits GCEPDLimits InterPodAffinity NodeAffinity NodePorts NodeResourcesFit NodeVolumeLimits PodTopologySpread VolumeBinding VolumeRestrictions VolumeZone',
-          preScore:
-            'DynamicResources InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation NodeResourcesFit PodTopologySpread TaintToleration VolumeBinding',
-          queueSort: 'PrioritySort',
-          reserve: 'DynamicResources VolumeBinding',
-          score:
-            'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread TaintToleration VolumeBinding NodeResourcesFit',
-        },
-      },
+  '1.30 v1': {
+    defaults: {
+      multiPoint:
+        'SchedulingGates PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions EBSLimits GCEPDLimits NodeVolumeLimits AzureDiskLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
+    },
+    optional: {
+      preBind: 'DynamicResources VolumeBinding',
+      preScore:
+        'DynamicResources InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation NodeResourcesFit PodTopologySpread TaintToleration VolumeBinding',
     },
   },
-  '1.31': {
-    defaultLock: 'leases',
-    locks: 'leases',
-    apis: {
-      v1: {
-        defaults: {
-          multiPoint:
-            'SchedulingGates PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions NodeVolumeLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
-        },
-        optional: {
-          bind: 'DefaultBinder',
-          filter:
-            'DynamicResources InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          postBind: 'DynamicResources',
-          postFilter: 'DefaultPreemption DynamicResources',
-          preBind: 'DynamicResources VolumeBinding',
-          preEnqueue: 'DynamicResources SchedulingGates',
-          preFilter:
-            'DynamicResources InterPodAffinity NodeAffinity NodePorts NodeResourcesFit NodeVolumeLimits PodTopologySpread VolumeBinding VolumeRestrictions VolumeZone',
-          preScore:
-            'DynamicResources InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation NodeResourcesFit PodTopologySpread TaintToleration VolumeBinding',
-          queueSort: 'PrioritySort',
-          reserve: 'DynamicResources VolumeBinding',
-          score:
-            'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread TaintToleration VolumeBinding NodeResourcesFit',
-        },
-      },
+  '1.31 v1': {
+    defaults: {
+      multiPoint:
+        'SchedulingGates PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions NodeVolumeLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
+    },
+    optional: {
+      filter:
+        'DynamicResources InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
+      preFilter:
+        'DynamicResources InterPodAffinity NodeAffinity NodePorts NodeResourcesFit NodeVolumeLimits PodTopologySpread VolumeBinding VolumeRestrictions VolumeZone',
     },
   },
-  '1.32': {
-    defaultLock: 'leases',
-    locks: 'leases',
-    apis: {
-      v1: {
-        defaults: {
-          multiPoint:
-            'SchedulingGates PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions NodeVolumeLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
-        },
-        optional: {
-          bind: 'DefaultBinder',
-          filter:
-            'DynamicResources InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          postFilter: 'DefaultPreemption DynamicResources',
-          preBind: 'DynamicResources VolumeBinding',
-          preEnqueue: 'DefaultPreemption DynamicResources SchedulingGates',
-          preFilter:
-            'DynamicResources InterPodAffinity NodeAffinity NodePorts NodeResourcesFit NodeVolumeLimits PodTopologySpread VolumeBinding VolumeRestrictions VolumeZone',
-          preScore:
-            'InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation NodeResourcesFit PodTopologySpread TaintToleration VolumeBinding',
-          queueSort: 'PrioritySort',
-          reserve: 'DynamicResources VolumeBinding',
-          score:
-            'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread TaintToleration VolumeBinding NodeResourcesFit',
-        },
-      },
+  '1.32 v1': {
+    optional: {
+      postBind: null,
+      preEnqueue: 'DefaultPreemption DynamicResources SchedulingGates',
+      preScore:
+        'InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation NodeResourcesFit PodTopologySpread TaintToleration VolumeBinding',
     },
   },
-  '1.33': {
-    defaultLock: 'leases',
-    locks: 'leases',
-    apis: {
-      v1: {
-        defaults: {
-          multiPoint:
-            'SchedulingGates PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions NodeVolumeLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
-        },
-        optional: {
-          bind: 'DefaultBinder',
-          filter:
-            'DynamicResources InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          postFilter: 'DefaultPreemption DynamicResources',
-          preBind: 'DynamicResources VolumeBinding',
-          preEnqueue: 'DefaultPreemption DynamicResources SchedulingGates',
-          preFilter:
-            'DynamicResources InterPodAffinity NodeAffinity NodePorts NodeResourcesFit NodeVolumeLimits PodTopologySpread VolumeBinding VolumeRestrictions VolumeZone',
-          preScore:
-            'InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation NodeResourcesFit PodTopologySpread TaintToleration VolumeBinding',
-          queueSort: 'PrioritySort',
-          reserve: 'DynamicResources VolumeBinding',
-          score:
-            'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread TaintToleration VolumeBinding NodeResourcesFit',
-        },
-      },
-    },
-  },
-  '1.34': {
-    defaultLock: 'leases',
-    locks: 'leases',
-    apis: {
-      v1: {
-        defaults: {
-          multiPoint:
-            'SchedulingGates PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions NodeVolumeLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DynamicResources DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
-        },
-        optional: {
-          bind: 'DefaultBinder',
-          filter:
-            'DynamicResources InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit NodeUnschedulable NodeVolumeLimits PodTopologySpread TaintToleration VolumeBinding VolumeRestrictions VolumeZone',
-          postFilter: 'DefaultPreemption DynamicResources',
-          preBind: 'DynamicResources VolumeBinding',
-          preEnqueue: 'DefaultPreemption DynamicResources SchedulingGates',
-          preFilter:
-            'DynamicResources InterPodAffinity NodeAffinity NodePorts NodeResourcesFit NodeVolumeLimits PodTopologySpread VolumeBinding VolumeRestrictions VolumeZone',
-          preScore:
-            'InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation NodeResourcesFit PodTopologySpread TaintToleration VolumeBinding',
-          queueSort: 'PrioritySort',
-          reserve: 'DynamicResources VolumeBinding',
-          score:
-            'ImageLocality InterPodAffinity NodeAffinity NodeResourcesBalancedAllocation PodTopologySpread TaintToleration VolumeBinding NodeResourcesFit',
-        },
-      },
+  '1.33 v1': {},
+  '1.34 v1': {
+    defaults: {
+      multiPoint:
+        'SchedulingGates PrioritySort NodeUnschedulable NodeName TaintToleration:3 NodeAffinity:2 NodePorts NodeResourcesFit:1 VolumeRestrictions NodeVolumeLimits VolumeBinding VolumeZone PodTopologySpread:2 InterPodAffinity:2 DynamicResources DefaultPreemption NodeResourcesBalancedAllocation:1 ImageLocality:1 DefaultBinder',
     },
   },
 };

@@ -1,7 +1,7 @@
 import { Connection } from '@temporalio/client';
 import getPort from 'get-port';
 import { startChild, untilUp } from '../../../src/sandbox/child.js';
-import { findTemporal } from '../../../src/sandbox/temporal-program.js';
+import { findPrograms, TEMPORAL } from '../../../src/sandbox/programs.js';
 
 const HOST = '127.0.0.1';
 const TRIES = 3;
@@ -18,7 +18,7 @@ async function reach(address: string) {
 
 /** A Temporal dev server in memory, on one thread. It takes half the processor time of the sandbox's, which lasts. */
 export async function startServer(logFile: string) {
-  const program = await findTemporal();
+  const { temporal: program } = await findPrograms(TEMPORAL);
   for (let tries = 1; ; tries++) {
     const port = await getPort({ host: HOST });
     const address = `${HOST}:${port}`;
