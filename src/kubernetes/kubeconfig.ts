@@ -76,6 +76,8 @@ function clusterOf(entry: Entry): Cluster {
   // The server's address appears in messages and logs.
   if (url.username || url.password)
     throw entry.fault('its server has credentials in its URL', 'Move them to the user.');
+  if (cluster.caFile && cluster.caData)
+    throw entry.fault('it has a certificate authority both as a file and as data', 'Remove one.');
   if ((cluster.caFile || cluster.caData) && cluster.skipTLSVerify && url.protocol === 'https:')
     throw entry.fault('it has both a certificate authority and insecure-skip-tls-verify', 'Remove one.');
   return { ...cluster, server };

@@ -181,6 +181,16 @@ describe('Rollward chooses as kubectl does', () => {
     ],
     ['proxy-url is not the URL of a proxy', { 'proxy-url': `ftp://me:${SECRET}@127.0.0.1` }, { token: SECRET }],
     ['a client certificate and no key', {}, { 'client-certificate-data': base64(alice.cert) }],
+    ['authority both as a file and as data', { 'certificate-authority': 'config' }, { token: SECRET }],
+    [
+      'key both as a file and as data',
+      {},
+      {
+        'client-certificate': 'config',
+        'client-certificate-data': base64(alice.cert),
+        'client-key-data': base64(alice.private),
+      },
+    ],
     ['is not text', {}, { 'client-key': [SECRET] }],
     ['but no "as"', {}, { token: SECRET, 'as-groups': ['admins'] }],
     ['both a token and a username', {}, { token: SECRET, username: 'me' }],

@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { decryptEvents } from '../../src/temporal/codec/decrypt-events.js';
 import { keyringOf, type Recording, recordingFile, writeRecording } from '../support/recordings.js';
+import { formats } from './formats.js';
 import { pipelines } from './pipelines.js';
 import { rollouts } from './rollouts.js';
 import { Scene } from './scene.js';
@@ -16,7 +17,7 @@ import { openStudio } from './studio.js';
 import { recordTour } from './tour.js';
 
 const AT_ONCE = 8;
-const scenarios = { ...schedulers, ...pipelines, ...rollouts };
+const scenarios = { ...schedulers, ...pipelines, ...rollouts, ...formats };
 
 const [name, ...parts] = process.argv.slice(2);
 const folder = join('test/recorded', name ?? '');

@@ -11,6 +11,10 @@ import { driverFor } from '../../src/workloads/index.js';
 import { keyringOf, readRecordings, recordedFolders, runsIn, sourceOf, valueOf } from '../support/recordings.js';
 import { replayFaults } from '../support/replay.js';
 import { V1, V2 } from '../support/workloads.js';
+import { keyOf, readReservations } from '../../src/activities/pipeline/reservations.js';
+import { deploymentRevision } from '../../src/manifests/revisions.js';
+import { hasMoved } from '../../src/traffic/router.js';
+import { unpinned } from '../../src/traffic/service-selector/stale.js';
 
 const folders = recordedFolders()
   .map((folder) => [folder, readRecordings(folder)] as const)
@@ -26,11 +30,10 @@ async function throughLock(objects: any[], kind: string) {
 
 describe.for(folders)('the scenarios in %s', ([, recordings]) => {
   const { encrypted, ...clear } = recordings;
-  const objectsAt = (scenario: string, moment: string) => recordings[scenario]!.moments[moment]!.objects;
 
   test('replay, open and closed, with the tasks that their activities had', { timeout: 300_000 }, async () => {
     expect(await replayFaults(Object.values(clear).flatMap(runsIn))).toEqual([]);
-    expect(await replayFaults(runsIn(encrypted!), encrypted!.key)).toEqual([]);
+    if (encrypted) expect(await replayFaults(runsIn(encrypted), encrypted.key)).toEqual([]);
   });
 
   test('give whole audit records, with the outcomes that they had', () => {
@@ -47,6 +50,14 @@ describe.for(folders)('the scenarios in %s', ([, recordings]) => {
         expect([outcome, incomplete], id).toEqual([valueOf(memos.at(-1)).outcome ?? 'terminated', undefined]);
       }
   });
+});
+
+/** A folder may have only some of the scenarios. */
+const having = (scenario: string) => folders.filter(([, recordings]) => scenario in recordings);
+
+describe.for(having('encrypted'))('the stored formats in %s', ([, recordings]) => {
+  const { encrypted } = recordings;
+  const objectsAt = (scenario: string, moment: string) => recordings[scenario]!.moments[moment]!.objects;
 
   test('have an encrypted history, which opens with its key and not without', () => {
     const { events } = structuredClone(encrypted!.closed[0]!);
@@ -112,5 +123,39 @@ describe.for(folders)('the scenarios in %s', ([, recordings]) => {
     });
     const { target, way } = (await recallWorkload(api, made!))!;
     expect([target, way]).toEqual([{ kind: 'Deployment', name: 'new' }, undefined]);
+  });
+});
+
+describe.for(having('pipeline-superseded'))('the later formats in %s', ([, recordings]) => {
+  const objectsAt = (scenario: string, moment: string): any[] => recordings[scenario]!.moments[moment]!.objects;
+
+  test("have a pipeline's reservation, and a failed container's log", async () => {
+    const objects = objectsAt('pipeline-superseded', 'held');
+    const api: any = { get: (kind, _namespace, name) => sourceOf(objects).get(kind, name) };
+    const settings = {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'settings', namespace: 'pipeline-superseded' },
+    };
+    expect(await readReservations(api, 'pipeline-superseded')).toMatchObject([
+      { owner: { workflowId: 'pipeline-superseded-1' }, objects: expect.arrayContaining([keyOf(settings)]) },
+    ]);
+    const log = objects.find(({ type }) => type === 'rollward/log-v1');
+    expect(Object.values<string>(log.data).map(atob)).toEqual([expect.stringContaining('web:v2-crash')]);
+  });
+
+  test("have a gate's stand, and a Service that can be widened without its lock", async () => {
+    const objects = objectsAt('verified', 'at a gate');
+    const { record } = await throughLock(objects, 'Deployment');
+    expect([hasMoved(record, 'pin'), hasMoved(record, 'active')]).toEqual([true, false]);
+    expect(unpinned(objects.find(({ kind }) => kind === 'Service')).spec!.selector).toEqual({ app: 'web' });
+  });
+
+  test('have a revision that is marked as not having succeeded', () => {
+    const revisions = objectsAt('pushed', 'after an abort')
+      .filter(({ kind }) => kind === 'ReplicaSet')
+      .map(deploymentRevision);
+    const failed = revisions.filter((revision) => revision.failed);
+    expect(failed.map(({ template }) => template.spec!.containers[0]!.image)).toEqual([V2]);
   });
 });

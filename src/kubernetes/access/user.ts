@@ -36,6 +36,8 @@ export function identityOf(entry: Entry, cluster: Cluster, clusterEntry: Entry):
 
   if (hasCertificate && !keyFile && !keyData)
     throw entry.fault('it has a client certificate and no key', 'Add client-key or client-key-data.');
+  if ((certFile && certData) || (keyFile && keyData))
+    throw entry.fault('it has a client certificate or key both as a file and as data', 'Remove one.');
   if (hasToken && (username || password))
     throw entry.fault('it has both a token and a username or password', 'Remove one.');
   if (!fields.as && Object.keys(impersonation).length > 0)
