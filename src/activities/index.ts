@@ -1,6 +1,5 @@
 import { Context as ActivityContext } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import type { LockRef } from '../lock/lease.js';
 import type { ActivityName } from '../model/activities.js';
 import type { SnapshotRef, StageType, Window } from '../model/pipeline.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
@@ -10,7 +9,6 @@ import type { Scope, TimedRequest } from '../workloads/driver.js';
 import { driverFor } from '../workloads/index.js';
 import { createApplyActivities } from './apply/index.js';
 import { type PlanTask, planStages } from './pipeline/plan.js';
-import { readPipelineInput, vetRetry } from './pipeline/read.js';
 import { rememberWorkload } from './pipeline/remember-workload.js';
 import {
   awaitRival,
@@ -25,7 +23,7 @@ import { type Soak, watchSoak } from './pipeline/soak.js';
 import { prepareUndo, restoreConfigFor } from './pipeline/workload-snapshot.js';
 import { advance } from './rollout/advance.js';
 import { measure } from './rollout/checks/measure.js';
-import { type MeasureTask } from './rollout/checks/task.js';
+import type { MeasureTask } from './rollout/checks/task.js';
 import { vetChecks } from './rollout/checks/vet.js';
 import { begin, moveTraffic, park, planLeg, release, setCourse, unlock, unpark } from './rollout/course.js';
 import { reportPlan } from './rollout/dry-run.js';
@@ -41,7 +39,7 @@ import { asActivity, asLocalActivity, type Runtime } from './shared/attempt.js';
 import { ClusterChecker } from './shared/check-cluster.js';
 import { ClusterGuard } from './shared/cluster-guard.js';
 import { keepingLogs } from './shared/keep-log.js';
-import { readApplyInput, readInput, readSchedulerInput } from './shared/read-input.js';
+import { readApplyInput, readInput, readPipelineInput, readSchedulerInput, vetRetry } from './shared/read-input.js';
 import { SearchAttributeCheck } from './shared/search-attributes.js';
 import { findSignalTime, type SignalRef } from './shared/signal-time.js';
 import { forget } from './shared/undo-snapshot.js';
@@ -51,7 +49,7 @@ export type { Notice } from './rollout/announce.js';
 export type { Course } from './rollout/course.js';
 export type { LockAttempt, Ownership } from './rollout/take-lock.js';
 export type { Attempted } from './shared/attempt.js';
-export type { LockRef, TimedRequest };
+export type { TimedRequest };
 
 /** The names, arguments and results of these are stored in histories: see docs/development/design.md before changing one. */
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this

@@ -198,22 +198,20 @@ export class Fence<State = unknown> {
     await this.#untilWritten<Workload>(kind, name, async (object) => {
       if (object.spec.replicas > 0) return object;
       await this.#mayWrite(object);
-      return unless(
-        [409],
-        this.api.delete(object).then(() => object),
-      );
+      return (await this.#delete(object)) ? object : undefined;
     });
   }
 
   /** Gives false if the pod has changed since it was read. */
   async deletePod(pod: Pod): Promise<boolean> {
     await this.confirm();
-    return (
-      (await unless(
-        [409],
-        this.api.delete(pod).then(() => true),
-      )) ?? false
-    );
+    return this.#delete(pod);
+  }
+
+  /** Returns false if the object has changed since it was read. */
+  async #delete(object: KubeObject): Promise<boolean> {
+    const deletion = this.api.delete(object).then(() => true);
+    return (await unless([409], deletion)) ?? false;
   }
 
   async #untilWritten<T extends KubeObject>(

@@ -12,7 +12,7 @@ import {
 import type { Pod } from '../model/kubernetes.js';
 import type { Bounds } from '../model/plan.js';
 import type { Evidence } from './diagnosis/evidence.js';
-import { diagnosePod } from './diagnosis/index.js';
+import { diagnoseLonePod } from './diagnosis/index.js';
 import type { WorkloadFacts } from './facts.js';
 
 /** The hooks that will run: the input's, and else the workload's own. */
@@ -97,7 +97,7 @@ export function judgeHook(
           message: `Waiting for the ${phase} hook. Follow it with: kubectl logs -f ${name} -n ${namespace} -c ${HOOK_CONTAINER}`,
         };
   }
-  const { finding: cause, final } = diagnosePod(pod, { now: clock.now, gathered, spec: pod.spec, peers: [], old: [] });
+  const { finding: cause, final } = diagnoseLonePod(pod, gathered, clock.now);
   const limitMs = Math.min(timeout, clock.progressDeadlineMs);
   if (!final && clock.elapsedMs <= limitMs)
     return { kind: 'running', message: `Waiting for the ${phase} hook to start. ${cause.message}` };

@@ -3,7 +3,7 @@ import { formatDuration } from '../model/duration.js';
 import { containerOf, error, type Finding } from '../model/findings.js';
 import type { ContainerStatus, KubeObject, Pod, Wire } from '../model/kubernetes.js';
 import { describeCommand, type Evidence, eventsOf } from './diagnosis/evidence.js';
-import { diagnosePod } from './diagnosis/index.js';
+import { diagnoseLonePod } from './diagnosis/index.js';
 import { hasEnded, statusesOf } from './scaling/readiness.js';
 
 export type Job = KubeObject & Pick<Wire<V1Job>, 'spec' | 'status'>;
@@ -67,7 +67,7 @@ export function explainIdleness(
 ): { finding: Finding; final: boolean } {
   const pod = pods.find((each) => !hasEnded(each));
   if (pod) {
-    const { finding, final } = diagnosePod(pod, { now, gathered, spec: pod.spec, peers: [], old: [] });
+    const { finding, final } = diagnoseLonePod(pod, gathered, now);
     // How often a container may fail is for the Job's backoffLimit to say.
     const hasRun = statusesOf(pod).some(({ state, restartCount }) => restartCount > 0 || state?.terminated?.exitCode);
     return { finding, final: final && !hasRun };

@@ -8,7 +8,7 @@ import { templateDigest } from '../manifests/change.js';
 import { sameValue } from '../model/digest.js';
 import { invalidInput, type Problem } from '../model/findings.js';
 import { valueAt } from '../model/json.js';
-import { type Controller, type KubeObject, type Pod, type Workload } from '../model/kubernetes.js';
+import type { Controller, KubeObject, Pod, Workload } from '../model/kubernetes.js';
 import { formatTarget, type Target } from '../model/target.js';
 import { nearMatch } from '../model/wording.js';
 import type { Side } from '../planning/scaling/observation.js';
@@ -70,17 +70,11 @@ const FOLLOWERS = ['rollward', 'kube-controller-manager'];
 
 /** The field manager that last changed one of these fields. Watches drop this, but bad news is always read afresh. */
 export function writerOf({ metadata }: KubeObject, ...paths: string[][]): string | undefined {
+  const managedPaths = paths.map((path) => path.map((key) => `f:${key}`));
   const writers = (metadata.managedFields ?? [])
     // An autoscaler writes as the controller manager, but through the scale subresource.
     .filter(({ manager = '', subresource }) => !FOLLOWERS.includes(manager) || subresource === 'scale')
-    .filter(({ fieldsV1 }) =>
-      paths.some((path) =>
-        valueAt(
-          fieldsV1,
-          path.map((key) => `f:${key}`),
-        ),
-      ),
-    )
+    .filter(({ fieldsV1 }) => managedPaths.some((path) => valueAt(fieldsV1, path)))
     .sort((a, b) => (a.time ?? '').localeCompare(b.time ?? ''));
   // Times are whole seconds. Of two in the same one, the writer with fewer fields is the one that made an edit.
   const latest = writers.filter(({ time }) => time === writers.at(-1)?.time);
@@ -93,8 +87,9 @@ export function templateWriter(workload: KubeObject): string {
 }
 
 /** What a lock knows of a workload that keeps its name from one version to the next. */
-interface Locked {
+export interface Locked {
   name: string;
+  /** Absent when the rollout creates the workload. */
   uid?: string;
   earlier?: { version: string };
 }

@@ -2,6 +2,7 @@ import type { Restamp } from '../lock/stamps.js';
 
 /** The versions of a workload that keeps its name from one to the next. */
 export interface Versions {
+  /** Template digests: the one that was live when the lock was taken, and the one asked for. */
   found?: string;
   wanted: string;
   earlier?: { version: string };

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { preflightApply, restoreConfig } from '../../src/activities/apply/index.js';
 import { runJob } from '../../src/activities/apply/job.js';
-import { undoApply } from '../../src/activities/apply/undo.js';
+import { preflightApply } from '../../src/activities/apply/preflight.js';
+import { restoreConfig, undoApply } from '../../src/activities/apply/undo.js';
 import { applyObject } from '../../src/activities/apply/write.js';
 import { KubeApi } from '../../src/kubernetes/api.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';

@@ -1,7 +1,7 @@
 // Corners of Temporal and Kubernetes in which the usual reading of an answer is wrong.
 import { Client } from '@temporalio/client';
 import { expect } from 'vitest';
-import { preflightApply } from '../../src/activities/apply/index.js';
+import { preflightApply } from '../../src/activities/apply/preflight.js';
 import { PreflightReader } from '../../src/activities/rollout/preflight-reader.js';
 import { launch } from '../../src/client/start.js';
 import { KubeApi } from '../../src/kubernetes/api.js';

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { preflightApply } from '../../src/activities/apply/index.js';
+import { preflightApply } from '../../src/activities/apply/preflight.js';
 import { undoApply } from '../../src/activities/apply/undo.js';
 import { applyObject } from '../../src/activities/apply/write.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';

@@ -1,8 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { readPipelineInput } from '../../src/activities/pipeline/read.js';
-import { readApplyInput, readInput, readSchedulerInput } from '../../src/activities/shared/read-input.js';
+import {
+  readApplyInput,
+  readInput,
+  readPipelineInput,
+  readSchedulerInput,
+} from '../../src/activities/shared/read-input.js';
 import { historyFile } from '../../src/audit/archive/files.js';
 import { readEntries } from '../../src/audit/archive/read.js';
 import { verifyArchive } from '../../src/audit/archive/verify.js';

@@ -12,13 +12,10 @@ import { placed, preflightApply } from './preflight.js';
 import { type UndoTask, undoApply } from './undo.js';
 import { applyObject } from './write.js';
 
-export { preflightApply } from './preflight.js';
-export { restoreConfig } from './undo.js';
-
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
 export function createApplyActivities(runtime: Runtime) {
   return {
-    // Not as `request`: a namespace beyond the worker's is to be refused here, and not retried.
+    // The key is `stage`, not `request`, so that a namespace outside the worker's is refused rather than retried.
     checkApply: asActivity(runtime, async ({ api }, { stage, alone }: { stage: ApplyRequest; alone?: WorkflowRef }) => {
       const { findings, changing } = await preflightApply(api, stage, [], runtime.namespaces);
       if (alone && !findings.some(isError)) await noteRequest(api, alone, await placed(api, stage.objects));

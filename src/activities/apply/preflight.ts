@@ -76,7 +76,7 @@ export async function preflightApply(
   return { findings: prospects.flatMap(({ findings }) => findings), message, changing };
 }
 
-/** The stage's namespace is where it remembers what it replaces. */
+/** The stage's own namespace has to take its undo snapshots. */
 async function checkHome(outlook: Outlook, namespace: string): Promise<void> {
   checkReach(outlook, namespace);
   const { api } = outlook;

@@ -50,12 +50,8 @@ export async function noteRequest(
     return { ...reservation, requests };
   };
   // A Lease that cannot be read is no reason to refuse a run that needs none.
-  const note = (namespace: string): Promise<unknown> =>
-    unless(
-      [403],
-      amendReservations(api, namespace, (found) => found.map(add)),
-    ).catch(findingsOf);
-  await Promise.all(placesOf(objects).map(note));
+  const note = (namespace: string): Promise<unknown> => amendReservations(api, namespace, (found) => found.map(add));
+  await Promise.all(placesOf(objects).map((namespace) => unless([403], note(namespace)).catch(findingsOf)));
 }
 
 /** A pipeline's own stages need not: its lock keeps every other pipeline from their objects. */

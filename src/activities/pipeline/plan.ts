@@ -23,6 +23,7 @@ import type { Runtime } from '../shared/attempt.js';
 import type { ClusterChecker } from '../shared/check-cluster.js';
 import type { Context } from '../shared/context.js';
 import { SNAPSHOT_PERMISSIONS } from '../shared/undo-snapshot.js';
+import { objectFor } from './later-requests.js';
 import { keyOf } from './reservations.js';
 
 /** Every stage of the pipeline, in order. Those with an `input` run on this cluster. */
@@ -130,7 +131,7 @@ async function foresee(planner: Planner, type: StageType, input: unknown, earlie
 async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: KubeObject[]): Promise<Foreseen> {
   const { api, checker, config, signal } = planner;
   const { namespace, target, manifest } = request;
-  const objects = [{ apiVersion: '', kind: target.kind, metadata: { name: target.name, namespace } }];
+  const objects = [objectFor(namespace, target)];
   const subject = { namespace, target: formatTarget(target) };
   const here = earlier.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
   const provided = here.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
@@ -149,20 +150,8 @@ async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: 
   if (pending === undefined || !findings.some(isError))
     return { ...subject, message: describe(request, report), findings: [...findings, ...vetted], objects };
   const message = `An earlier stage makes or changes ${pending}, so this one is checked when its turn comes.`;
-  return {
-    ...subject,
-    message,
-    findings: [
-      info(
-        'Unchecked',
-        message,
-        '',
-        findings.filter(isError).map((finding) => finding.message),
-      ),
-      ...vetted,
-    ],
-    objects,
-  };
+  const evidence = findings.filter(isError).map((finding) => finding.message);
+  return { ...subject, message, findings: [info('Unchecked', message, '', evidence), ...vetted], objects };
 }
 
 /** These decide so much of a pre-flight that its errors on today's cluster may say nothing true. */

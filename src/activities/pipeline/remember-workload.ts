@@ -6,14 +6,13 @@ import { targetOf } from '../../workloads/bare/successor.js';
 import { versionOf } from '../../workloads/common.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import { withResolution } from '../rollout/resolve-request.js';
-import { type FencingToken, withSession } from '../rollout/session.js';
-import type { Context } from '../shared/context.js';
+import { type FencingToken, fenced } from '../rollout/session.js';
 import { remember } from '../shared/undo-snapshot.js';
 import type { WorkloadSnapshot } from './workload-snapshot.js';
 
 /** Stores what a stage is about to replace. */
-export function rememberWorkload(context: Context, task: FencingToken & { request: TimedRequest }): Promise<object> {
-  return withSession(context, task, async ({ driver, fence, record }) => {
+export const rememberWorkload = fenced(
+  async ({ driver, fence, record }, task: FencingToken & { request: TimedRequest }, context): Promise<object> => {
     const { api } = context;
     const request = await withResolution(api, task.request, record.resolution);
     const { live, wanted } = await driver.propose(api, request, record);
@@ -31,8 +30,8 @@ export function rememberWorkload(context: Context, task: FencingToken & { reques
     if (configs.length > 0 && snapshot.reads.length > 0)
       await fence.amend((held) => ({ ...held, restoration: { ref, configs } }));
     return {};
-  });
-}
+  },
+);
 
 /** A bare controller has a successor under another name, and is itself deleted unless `leaveOld` keeps it. */
 function wayBack(live: Workload, wanted: Workload, { leaveOld }: TimedRequest): WorkloadSnapshot['way'] {

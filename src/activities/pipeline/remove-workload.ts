@@ -5,7 +5,7 @@ import { type Finding, type Problem, problem, warning } from '../../model/findin
 import type { InPlaceSet } from '../../model/in-place.js';
 import type { Workload } from '../../model/kubernetes.js';
 import { labelOfObject } from '../../model/object-kinds.js';
-import { hasSeen } from '../../workloads/in-place/observe.js';
+import { hasSeen } from '../../planning/scaling/observation.js';
 import { poll } from '../apply/poll.js';
 import { reasonToKeep, volumesUnder } from '../shared/volume-owners.js';
 

@@ -73,27 +73,16 @@ export async function amendReservations(
     const reservations = await change(found);
     if (sameValue(reservations, found)) return true;
     const holderIdentity = reservations.map(({ owner }) => `workflow ${owner.workflowId}`).join(', ');
-    const filled = annotate(
-      {
-        apiVersion: 'coordination.k8s.io/v1',
-        kind: 'Lease',
-        metadata: lease?.metadata ?? metadata,
-        spec: { holderIdentity },
-      },
-      { [ANNOTATION]: JSON.stringify({ version: 1, reservations }) },
-    );
+    const blank = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: lease?.metadata ?? metadata };
+    const content = JSON.stringify({ version: 1, reservations });
+    const filled = annotate({ ...blank, spec: { holderIdentity } }, { [ANNOTATION]: content });
     if (!lease) {
       const created = await unless([404], unless([409], api.create(filled)).then(Boolean));
       if (created !== false) return created ?? false;
       continue;
     }
     const write: Promise<unknown> = reservations.length > 0 ? api.replace(filled) : api.delete(lease);
-    if (
-      await unless(
-        [404, 409],
-        write.then(() => true),
-      )
-    )
-      return true;
+    const written = write.then(() => true);
+    if (await unless([404, 409], written)) return true;
   }
 }

@@ -58,17 +58,10 @@ export async function reserve(site: Site, task: ReserveTask): Promise<Reserved> 
     if (!scope.namespace || !(await bid.file(scope.namespace, scope.objects))) unplaced.push(scope);
 
   const common = commonOf(site);
+  const unplacedObjects = unplaced.flatMap(({ objects }) => objects);
   const findings: Finding[] = [];
   if (unplaced.length === 0) await bid.look(common);
-  else if (
-    !(await unless(
-      [403],
-      bid.file(
-        common,
-        unplaced.flatMap(({ objects }) => objects),
-      ),
-    ))
-  )
+  else if (!(await unless([403], bid.file(common, unplacedObjects))))
     findings.push(
       warning(
         'Unchecked',

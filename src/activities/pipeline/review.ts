@@ -1,13 +1,11 @@
 import type { KubeApi } from '../../kubernetes/api.js';
-import { findingsOf } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
-import type { Pod } from '../../model/kubernetes.js';
 import { identityOf, labelOfObject } from '../../model/object-kinds.js';
 import type { SnapshotRef } from '../../model/pipeline.js';
 import { type RestoredConfig, whyUnfit } from '../../planning/preflight/config-fitness.js';
 import { type Entry, readLedger } from '../apply/ledger.js';
 import type { Context } from '../shared/context.js';
-import { lookAt, recallWorkload } from './workload-snapshot.js';
+import { lookIfThere, recallWorkload } from './workload-snapshot.js';
 
 export interface ReviewTask {
   /** The finished `apply` stages, latest first. */
@@ -51,15 +49,10 @@ async function asItIs(api: KubeApi, { object, at = 0 }: Entry): Promise<Restored
 }
 
 async function judge(api: KubeApi, ref: SnapshotRef, back: RestoredConfig[]): Promise<string | undefined> {
-  const memory = await recallWorkload(api, ref);
+  const snapshot = await recallWorkload(api, ref);
   // One that has been deleted since needs nothing.
-  const seen =
-    memory && (await lookAt(api, ref.namespace, memory.target).catch((thrown: unknown) => void findingsOf(thrown)));
+  const seen = snapshot && (await lookIfThere(api, ref.namespace, snapshot.target));
   if (!seen) return undefined;
-  const pods: Pod[] = seen.observation.new?.pods ?? [];
-  return whyUnfit(
-    seen.wanted.spec.template,
-    pods,
-    back.filter(({ namespace }) => namespace === ref.namespace),
-  );
+  const here = back.filter(({ namespace }) => namespace === ref.namespace);
+  return whyUnfit(seen.wanted.spec.template, seen.observation.new?.pods ?? [], here);
 }

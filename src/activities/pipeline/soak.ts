@@ -4,6 +4,7 @@ import type { SnapshotRef } from '../../model/pipeline.js';
 import { formatTarget, parseTarget } from '../../model/target.js';
 import { NO_EVIDENCE } from '../../planning/diagnosis/evidence.js';
 import { diagnose } from '../../planning/diagnosis/index.js';
+import { allSides } from '../../planning/scaling/observation.js';
 import { isReady } from '../../planning/scaling/readiness.js';
 import type { Context } from '../shared/context.js';
 import { lookAt, recallWorkload } from './workload-snapshot.js';
@@ -27,7 +28,7 @@ export async function watchSoak({ api, signal, report }: Context, soak: Soak): P
     const { observation } = await lookAt(api, namespace, target);
     const diagnosis = diagnose(observation, NO_EVIDENCE, Date.now());
     if (diagnosis?.final) throw new Problem(diagnosis.finding);
-    const pods = [...observation.old, ...(observation.new ? [observation.new] : [])].flatMap((side) => side.pods);
+    const pods = allSides(observation).flatMap((side) => side.pods);
     const [ready, { replicas }] = [pods.filter(isReady).length, observation.size];
     const state = `${formatTarget(target)} has ${ready} of ${replicas} pods ready.`;
     const left = soak.until - Date.now();

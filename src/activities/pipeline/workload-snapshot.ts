@@ -2,7 +2,7 @@ import type { KubeApi } from '../../kubernetes/api.js';
 import { templateDigest, withoutServerFields } from '../../manifests/change.js';
 import { describeClaims, shrinkDeletesClaims } from '../../manifests/claim-retention.js';
 import { type Edit, isResize, undoEdits } from '../../manifests/edits.js';
-import { type Finding, Problem, problem, warning } from '../../model/findings.js';
+import { type Finding, findingsOf, Problem, problem, warning } from '../../model/findings.js';
 import type { PodTemplate, Workload } from '../../model/kubernetes.js';
 import type { ParentContext, SnapshotRef } from '../../model/pipeline.js';
 import { formatTarget, type Target } from '../../model/target.js';
@@ -108,17 +108,17 @@ export function lookAt(api: KubeApi, namespace: string, target: Target): Promise
   return driverFor(target).propose(api, { target, namespace, digest: '', requestedAt: '', force: true });
 }
 
+/** Returns `undefined` for a workload that its driver refuses, as it does one that has been deleted. */
+export function lookIfThere(api: KubeApi, namespace: string, target: Target): Promise<Proposal<unknown> | undefined> {
+  return lookAt(api, namespace, target).catch((thrown: unknown) => void findingsOf(thrown));
+}
+
 /** Where the cluster does not serve a kind, its driver knows the workload from its controllers. */
 async function findWorkload(api: KubeApi, { namespace }: SnapshotRef, target: Target): Promise<Workload | undefined> {
   const served = await api.get<Workload>(target.kind, namespace, target.name);
   if (served) return served;
-  try {
-    const { live } = await lookAt(api, namespace, target);
-    return live && withoutServerFields(live);
-  } catch (thrown) {
-    if (thrown instanceof Problem) return undefined;
-    throw thrown;
-  }
+  const live = (await lookIfThere(api, namespace, target))?.live;
+  return live && withoutServerFields(live);
 }
 
 export interface Restoration {

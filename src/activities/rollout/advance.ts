@@ -1,17 +1,18 @@
-import { type Finding, Problem } from '../../model/findings.js';
+import { error, type Finding, Problem } from '../../model/findings.js';
 import type { Bounds, Direction, Plan } from '../../model/plan.js';
 import type { Halt } from '../../model/steps.js';
 import { changedImages } from '../../planning/diagnosis/image-ids.js';
 import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
 import { lingeringFinding, needsFreshRead, patience, replan } from '../../planning/scaling/advance.js';
-import { type Names, namesOf } from '../../planning/scaling/observation.js';
+import { upTo } from '../../planning/scaling/halts.js';
+import { type Names, namesOf, type Observation } from '../../planning/scaling/observation.js';
+import { describePush } from '../../planning/scaling/stand.js';
 import { deadlineFinding, type Goal, judge, waitingMessage } from '../../planning/scaling/verdict.js';
-import type { Context } from '../shared/context.js';
 import { EvidenceReader } from '../shared/evidence.js';
-import { observe, observeWatched } from './observe.js';
-import { HaltKeeper } from './put-back.js';
+import { observeLive, observeWatched } from './observe.js';
+import { putBack } from './put-back.js';
 import { Scaler } from './scaler.js';
-import { type FencingToken, type OpenSession, withSession } from './session.js';
+import { type FencingToken, fenced } from './session.js';
 import { StallClock } from './stall-clock.js';
 import { remarkOnSuccess } from './success-remarks.js';
 
@@ -34,79 +35,84 @@ const TICK_MS = 1000;
 const SHORT_TICK_MS = 250;
 
 /** Waits until a move within the bounds is possible and makes it, as often as it takes to reach the goal. */
-export function advance(context: Context, task: Advance): Promise<Advanced> {
-  return withSession(context, task, async (session) => {
-    const { settleMs, progressDeadlineMs } = session.record.timing;
-    // The earlier version has already shown that it runs.
-    const terms = {
-      ...task,
-      settleMs: task.direction === 'forward' ? settleMs : 0,
-      canRollBack: session.record.canRollBack,
-    };
-    const { pacing } = session.driver;
-    const clock = new StallClock(context.earlier);
-    const evidenceReader = new EvidenceReader(session.fence);
-    const scaler = new Scaler(session);
-    const keeper = new HaltKeeper(session, task.halt);
+export const advance = fenced(async (session, task: Advance, context): Promise<Advanced> => {
+  const { settleMs, progressDeadlineMs } = session.record.timing;
+  // The earlier version has already shown that it runs.
+  const terms = {
+    ...task,
+    settleMs: task.direction === 'forward' ? settleMs : 0,
+    canRollBack: session.record.canRollBack,
+  };
+  const { pacing } = session.driver;
+  const clock = new StallClock(context.earlier);
+  const evidenceReader = new EvidenceReader(session.fence);
+  const scaler = new Scaler(session);
+  const pushes: Finding[] = [];
+  /** Treats the halt as the rollout's end. A workload that was pushed past it is blocked while it is put back. */
+  const keepToHalt = async (seen: Observation): Promise<Observation> => {
+    const slip = task.halt && (await putBack(session, seen, task.halt));
+    if (slip?.push && pushes.length === 0) pushes.push(describePush(slip.push));
+    const blocked = slip && (seen.blocked ?? error('NotReady', 'The workload is being put back to its step.'));
+    return upTo(task.halt, blocked ? { ...seen, blocked } : seen, session.record.start);
+  };
 
-    for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
-      let observation = await keeper.keep(await observeWatched(session, task.direction));
-      let verdict = judge(observation, terms, Date.now(), evidenceReader.gathered);
-      const overdue = verdict.kind === 'wait' && clock.tick(verdict) >= patience(verdict, progressDeadlineMs);
-      if (overdue || verdict.kind === 'failed')
-        await evidenceReader.gather(unhealthyIn(observation, evidenceReader.gathered, Date.now(), true));
-      if (overdue || conflicts > 2 || observation.repairs?.length || needsFreshRead(verdict, task)) {
-        observation = await keeper.keep(await observe(session, session.fence.live, task.direction));
-        verdict = judge(observation, terms, Date.now(), evidenceReader.gathered);
-      }
-      tickMs = verdict.kind === 'wait' && verdict.probationMs === 0 ? TICK_MS : SHORT_TICK_MS;
-      const advanced = {
-        names: namesOf(observation),
-        findings:
-          task.goal.until === 'whole'
-            ? [...changedImages(observation.new?.pods ?? []), ...(observation.remarks ?? []), ...keeper.findings]
-            : keeper.findings,
-      };
-
-      const arrive = async (...more: Finding[]): Promise<Advanced> => {
-        const isLast = task.direction === 'forward' && task.goal.until === 'whole' && !task.halt;
-        const remarks = isLast ? await remarkOnSuccess(session, observation) : [];
-        return { ...advanced, findings: [...advanced.findings, ...more, ...remarks] };
-      };
-
-      switch (verdict.kind) {
-        case 'reached':
-          return arrive();
-        case 'resized':
-          return { ...advanced, replanned: replan(session.record, observation, task.direction) };
-        case 'failed':
-          throw new Problem(evidenceReader.qualify(verdict.finding));
-        case 'limit':
-          if (pacing.style === 'holding')
-            await pacing.limitSurge(session, verdict.ceiling - (observation.ownSize ?? observation.size).replicas);
-          break;
-        case 'scale':
-          if (task.direction === 'forward' && scaler.shouldGiveWay(verdict.resizes)) break;
-          conflicts = (await scaler.scale(verdict.resizes, {
-            ...task.bounds,
-            ...observation.ownSize,
-            maxTotal: observation.ceiling ?? task.bounds.maxTotal,
-          }))
-            ? 0
-            : conflicts + 1;
-          if (conflicts === 0) clock.restart();
-          break;
-        case 'wait':
-          conflicts = 0;
-          if (overdue && clock.tick(verdict) >= patience(verdict, progressDeadlineMs)) {
-            if (verdict.lingering) return arrive(lingeringFinding(verdict.lingering, verdict.cause));
-            throw new Problem(evidenceReader.qualify(deadlineFinding(verdict, progressDeadlineMs)));
-          }
-          context.report({ message: waitingMessage(verdict), ...clock.reading() });
-          evidenceReader.follow(() => unhealthyIn(observation, evidenceReader.gathered, Date.now(), false));
-          for (const repair of observation.repairs ?? []) await session.fence.write(repair);
-          await evidenceReader.nudge(observation.new?.controller);
-      }
+  for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
+    let observation = await keepToHalt(await observeWatched(session, task.direction));
+    let verdict = judge(observation, terms, Date.now(), evidenceReader.gathered);
+    const overdue = verdict.kind === 'wait' && clock.tick(verdict) >= patience(verdict, progressDeadlineMs);
+    if (overdue || verdict.kind === 'failed')
+      await evidenceReader.gather(unhealthyIn(observation, evidenceReader.gathered, Date.now(), true));
+    if (overdue || conflicts > 2 || observation.repairs?.length || needsFreshRead(verdict, task)) {
+      observation = await keepToHalt(await observeLive(session, task.direction));
+      verdict = judge(observation, terms, Date.now(), evidenceReader.gathered);
     }
-  });
-}
+    tickMs = verdict.kind === 'wait' && verdict.probationMs === 0 ? TICK_MS : SHORT_TICK_MS;
+    const advanced = {
+      names: namesOf(observation),
+      findings:
+        task.goal.until === 'whole'
+          ? [...changedImages(observation.new?.pods ?? []), ...(observation.remarks ?? []), ...pushes]
+          : pushes,
+    };
+
+    const arrive = async (...more: Finding[]): Promise<Advanced> => {
+      const isLast = task.direction === 'forward' && task.goal.until === 'whole' && !task.halt;
+      const remarks = isLast ? await remarkOnSuccess(session, observation) : [];
+      return { ...advanced, findings: [...advanced.findings, ...more, ...remarks] };
+    };
+
+    switch (verdict.kind) {
+      case 'reached':
+        return arrive();
+      case 'resized':
+        return { ...advanced, replanned: replan(session.record, observation, task.direction) };
+      case 'failed':
+        throw new Problem(evidenceReader.qualify(verdict.finding));
+      case 'limit':
+        if (pacing.style === 'holding')
+          await pacing.limitSurge(session, verdict.ceiling - (observation.ownSize ?? observation.size).replicas);
+        break;
+      case 'scale': {
+        if (task.direction === 'forward' && scaler.shouldGiveWay(verdict.resizes)) break;
+        const bounds = {
+          ...task.bounds,
+          ...observation.ownSize,
+          maxTotal: observation.ceiling ?? task.bounds.maxTotal,
+        };
+        conflicts = (await scaler.scale(verdict.resizes, bounds)) ? 0 : conflicts + 1;
+        if (conflicts === 0) clock.restart();
+        break;
+      }
+      case 'wait':
+        conflicts = 0;
+        if (overdue && clock.tick(verdict) >= patience(verdict, progressDeadlineMs)) {
+          if (verdict.lingering) return arrive(lingeringFinding(verdict.lingering, verdict.cause));
+          throw new Problem(evidenceReader.qualify(deadlineFinding(verdict, progressDeadlineMs)));
+        }
+        context.report({ message: waitingMessage(verdict), ...clock.reading() });
+        evidenceReader.follow(() => unhealthyIn(observation, evidenceReader.gathered, Date.now(), false));
+        for (const repair of observation.repairs ?? []) await session.fence.write(repair);
+        await evidenceReader.nudge(observation.new?.controller);
+    }
+  }
+});

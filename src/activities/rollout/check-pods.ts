@@ -18,8 +18,8 @@ const rolloutMark = ({ fence: { ref } }: Session): string => digest([ref.id, ref
 const isOwn = (session: Session, { metadata }: Pod): boolean =>
   metadata.labels?.[ROLLOUT_LABEL] === rolloutMark(session);
 
-async function podsOf({ fence }: Session, family: string): Promise<Pod[]> {
-  const labelSelector = `${FAMILY_LABEL}=${family}`;
+export async function podsLabelled({ fence }: Session, label: string, value: string): Promise<Pod[]> {
+  const labelSelector = `${label}=${value}`;
   return (await fence.api.list<Pod>({ kind: 'Pod', namespace: fence.ref.namespace, labelSelector })).items;
 }
 
@@ -68,7 +68,7 @@ async function claim({ fence }: Session, run: CheckRun): Promise<CheckRun> {
 
 /** Leaves only each check's latest pod. The lock is read after the pods, since a pod is claimed before it exists. */
 async function clearEarlier(session: Session, family: string): Promise<void> {
-  const pods = await podsOf(session, family);
+  const pods = await podsLabelled(session, FAMILY_LABEL, family);
   const { checkRuns = [] } = (await session.fence.confirm()).record;
   for (const pod of pods)
     if (!isOwn(session, pod) || !checkRuns.some((run) => run.pod === pod.metadata.name)) await discard(session, pod);
@@ -77,7 +77,7 @@ async function clearEarlier(session: Session, family: string): Promise<void> {
 /** Removes every check pod but those that have failed. `sparingOwn` spares this rollout's. */
 export async function stopCheckPods(session: Session, { sparingOwn = false } = {}): Promise<void> {
   for (const family of new Set(session.record.checkRuns?.map((run) => run.family))) {
-    for (const pod of await podsOf(session, family))
+    for (const pod of await podsLabelled(session, FAMILY_LABEL, family))
       if (!hookExit(pod)?.exitCode && !(sparingOwn && isOwn(session, pod))) await discard(session, pod);
   }
 }

@@ -17,10 +17,10 @@ import { announce, type Notice } from './announce.js';
 import { stopCheckPods } from './check-pods.js';
 import { stopHookPods } from './hook-pods.js';
 import { removeMade } from './made.js';
-import { observe, observeWatched } from './observe.js';
+import { observeLive, observeWatched } from './observe.js';
 import { noteRejections } from './rejections.js';
 import { withResolution } from './resolve-request.js';
-import { type FencingToken, type OpenSession, withSession } from './session.js';
+import { type FencingToken, fenced, type OpenSession } from './session.js';
 import { keepStand, leaveStand, type Place, takeStand } from './stand.js';
 import { turnBack } from './way-back.js';
 
@@ -63,11 +63,12 @@ async function despiteLateCreations(work: () => Promise<void>, left = 2): Promis
   }
 }
 
-export function begin(
-  context: Context,
-  task: FencingToken & { request: TimedRequest; cause: string },
-): Promise<{ names: Names }> {
-  return withSession(context, task, async (session) => {
+export const begin = fenced(
+  async (
+    session,
+    task: FencingToken & { request: TimedRequest; cause: string },
+    context,
+  ): Promise<{ names: Names }> => {
     if (task.lock.epoch > 1) await comeToRest(session);
     await stopHookPods(session, { sparingOwn: true });
     await stopCheckPods(session, { sparingOwn: true });
@@ -80,15 +81,12 @@ export function begin(
       if (observation.new || Date.now() > deadline)
         return { names: { ...namesOf(observation), old: session.record.oldName } };
     }
-  });
-}
+  },
+);
 
 /** Makes the workload head in a direction, and plans the way from where it stands. */
-export function setCourse(
-  context: Context,
-  task: FencingToken & { direction: Direction; notice?: Notice },
-): Promise<Course> {
-  return withSession(context, task, async (session) => {
+export const setCourse = fenced(
+  async (session, task: FencingToken & { direction: Direction; notice?: Notice }): Promise<Course> => {
     const isBack = task.direction === 'back';
     if (isBack) await session.router?.turnBack(session);
     await stopHookPods(session);
@@ -101,62 +99,53 @@ export function setCourse(
       await session.router?.afterTurnBack(session);
     } else await resumePacing(session);
     await announce(session, task.notice);
-    const observation = await observe(session, session.fence.live, task.direction);
+    const observation = await observeLive(session, task.direction);
     return { plan: replan(session.record, observation, task.direction), names: namesOf(observation) };
-  });
-}
+  },
+);
 
 /** Plans the way from where the pods stand to a halt, or to the end. */
-export function planLeg(context: Context, task: FencingToken & { halt?: Halt }): Promise<Course> {
-  return withSession(context, task, async (session) => {
-    const observation = upTo(task.halt, await observe(session, session.fence.live, 'forward'), session.record.start);
-    return { plan: replan(session.record, observation, 'forward'), names: namesOf(observation) };
-  });
-}
+export const planLeg = fenced(async (session, task: FencingToken & { halt?: Halt }): Promise<Course> => {
+  const observation = upTo(task.halt, await observeLive(session, 'forward'), session.record.start);
+  return { plan: replan(session.record, observation, 'forward'), names: namesOf(observation) };
+});
 
-export function moveTraffic(context: Context, task: FencingToken & { move: TrafficMove }): Promise<{ moved: boolean }> {
-  return withSession(context, task, async (session) => ({
-    moved:
-      (await session.router?.move(session, task.move, () => observe(session, session.fence.live, 'forward'))) ?? true,
-  }));
-}
+export const moveTraffic = fenced(
+  async (session, task: FencingToken & { move: TrafficMove }): Promise<{ moved: boolean }> => {
+    const moved = await session.router?.move(session, task.move, () => observeLive(session, 'forward'));
+    return { moved: moved ?? true };
+  },
+);
 
 async function resumePacing(session: OpenSession): Promise<void> {
   const { pacing } = session.driver;
   if (pacing.style !== 'scaling') await pacing.unpark(session);
 }
 
-export function park(context: Context, task: FencingToken & Place): Promise<{ findings?: Finding[] }> {
-  return withSession(context, task, async (session) => {
-    await fenceOff(session);
-    const { pacing } = session.driver;
-    if (pacing.style === 'holding') await pacing.park(session);
-    // The watch that follows reports any fault.
-    const observation = await observe(session, session.fence.live, 'forward').catch((thrown: unknown) => {
-      if (thrown instanceof ApiError) throw thrown;
-    });
-    if (!observation) return {};
-    await takeStand(session, task, observation);
-    // At once, so that a StatefulSet is guarded by the time that its gate is shown.
-    return { findings: (await keepStand(session, observation)).findings };
+export const park = fenced(async (session, task: FencingToken & Place): Promise<{ findings?: Finding[] }> => {
+  await fenceOff(session);
+  const { pacing } = session.driver;
+  if (pacing.style === 'holding') await pacing.park(session);
+  // The watch that follows reports any fault.
+  const observation = await observeLive(session, 'forward').catch((thrown: unknown) => {
+    if (thrown instanceof ApiError) throw thrown;
   });
-}
+  if (!observation) return {};
+  await takeStand(session, task, observation);
+  // At once, so that a StatefulSet is guarded by the time that its gate is shown.
+  return { findings: (await keepStand(session, observation)).findings };
+});
 
-export function unpark(context: Context, task: FencingToken): Promise<object> {
-  return withSession(context, task, async (session) => {
-    await leaveStand(session);
-    // The watch may have been putting pods back.
-    await fenceOff(session);
-    await resumePacing(session);
-    return {};
-  });
-}
+export const unpark = fenced(async (session): Promise<object> => {
+  await leaveStand(session);
+  // The watch may have been putting pods back.
+  await fenceOff(session);
+  await resumePacing(session);
+  return {};
+});
 
-export function release(
-  context: Context,
-  task: FencingToken & { ending: Ending; notice?: Notice },
-): Promise<{ findings: Finding[] }> {
-  return withSession(context, task, async (session) => {
+export const release = fenced(
+  async (session, task: FencingToken & { ending: Ending; notice?: Notice }): Promise<{ findings: Finding[] }> => {
     await stopHookPods(session);
     await stopCheckPods(session);
     await announce(session, task.notice);
@@ -166,8 +155,8 @@ export function release(
     const findings = await session.driver.restore(session, ending);
     await removeMade(session.fence, session.record.made ?? []);
     return { findings };
-  });
-}
+  },
+);
 
 /** Apart from `release`, because here a lock that has gone means done, and there it means overtaken. */
 export async function unlock({ api }: Context, { lock: ref }: FencingToken): Promise<object> {

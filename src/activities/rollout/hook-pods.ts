@@ -7,9 +7,11 @@ import { OPENSHIFT } from '../../manifests/numbered-controller.js';
 import { digest } from '../../model/digest.js';
 import { problem } from '../../model/findings.js';
 import { hookExit } from '../../model/hooks.js';
+import { withValueAt } from '../../model/json.js';
 import { annotate, type Pod } from '../../model/kubernetes.js';
 import { hasEnded, isTerminating } from '../../planning/scaling/readiness.js';
 import type { Session } from '../../workloads/driver.js';
+import { discard, podsLabelled } from './check-pods.js';
 
 /** Finds a workload's hook pods, which stay after a rollout so that their logs can be read. */
 const FAMILY_LABEL = 'hooks.rollward/workload';
@@ -21,11 +23,6 @@ function requestMark({ record }: Session): string {
 
 function ranForThisRequest(session: Session, pod: Pod): boolean {
   return pod.metadata.annotations?.[RUN_ANNOTATION]?.startsWith(requestMark(session)) ?? false;
-}
-
-async function podsOf({ fence }: Session, family: string): Promise<Pod[]> {
-  const labelSelector = `${FAMILY_LABEL}=${family}`;
-  return (await fence.api.list<Pod>({ kind: 'Pod', namespace: fence.ref.namespace, labelSelector })).items;
 }
 
 /** Records a try in the lock, unless a later step has already moved on. */
@@ -45,13 +42,10 @@ export async function startHookPod(session: Session, wanted: Pod, setting: HookS
   const mark = `${requestMark(session)}/${ref.epoch}/${step}`;
   const run = { pod: name, family, epoch: ref.epoch, step, startedAt: new Date().toISOString() };
   await claim(session, run);
-  for (const earlier of await podsOf(session, family))
+  for (const earlier of await podsLabelled(session, FAMILY_LABEL, family))
     if (!ranForThisRequest(session, earlier)) await makeWay(session, earlier);
 
-  const labelled = {
-    ...wanted,
-    metadata: { ...wanted.metadata, labels: { ...wanted.metadata.labels, [FAMILY_LABEL]: family } },
-  };
+  const labelled = withValueAt(wanted, ['metadata', 'labels', FAMILY_LABEL], family);
   for (;;) {
     // Read first: if the pod has the last of a quota, creating it again is refused before the name is looked at.
     const existing = await live.get<Pod>('Pod', name);
@@ -98,7 +92,7 @@ export async function stopHookPods(session: Session, { sparingOwn = false } = {}
   if (!sparingOwn) await claim(session, { ...hookRun, epoch: fence.ref.epoch, step: fence.step });
   const adopted = await fence.live.get<Pod>('Pod', hookRun.pod);
   const pods = [
-    ...(await podsOf(session, hookRun.family)),
+    ...(await podsLabelled(session, FAMILY_LABEL, hookRun.family)),
     ...(adopted && adopted.metadata.uid === hookRun.uid ? [adopted] : []),
   ];
   for (const pod of pods) {
@@ -120,7 +114,7 @@ async function makeWay(session: Session, pod: Pod): Promise<void> {
 /** Gives false if the pod is still there. */
 async function remove(session: Session, pod: Pod): Promise<boolean> {
   const { name, uid } = pod.metadata;
-  await unless([409], session.fence.api.deleteByUid(pod));
+  await discard(session, pod);
   const hasGone = async (source: Source): Promise<boolean> => (await source.get('Pod', name))?.metadata.uid !== uid;
   // Twice, because a hook has 10 s to shut down.
   return (await hasGone(session.fence.live)) || (await session.briefly(hasGone)) || session.briefly(hasGone);

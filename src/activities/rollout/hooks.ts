@@ -11,16 +11,16 @@ import type { HookPhase } from '../../model/hooks.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { isSlow, unhealthyAmong } from '../../planning/diagnosis/unhealthy.js';
 import { judgeHook } from '../../planning/hooks.js';
-import { checkHookLabels, type SelectingService } from '../../planning/preflight/hook-labels.js';
+import { checkHookLabels } from '../../planning/preflight/hook-labels.js';
+import type { Service } from '../../planning/preflight/situation.js';
 import { hasEnded } from '../../planning/scaling/readiness.js';
 import type { Proposal, TimedRequest } from '../../workloads/driver.js';
-import type { Context } from '../shared/context.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { homeOf, withLog } from '../shared/keep-log.js';
 import { startHookPod, stopHookPods } from './hook-pods.js';
 import { confirmWatched } from './observe.js';
 import { withResolution } from './resolve-request.js';
-import { type FencingToken, type OpenSession, withSession } from './session.js';
+import { type FencingToken, fenced, type OpenSession } from './session.js';
 
 /** A hook that could not even be created must not be found out half way. */
 export async function checkHooks(
@@ -52,7 +52,7 @@ async function checkLabels(api: KubeApi, namespace: string, pods: Pod[], proposa
       'selector' in workload.spec ? asLabelSelector(workload as unknown as Owner) : [],
     ),
     templates: [proposal.podTemplate, ...workloads.map(({ spec }) => spec.template)],
-    services: (await api.list<SelectingService>({ kind: 'Service', namespace })).items,
+    services: (await api.list<Service>({ kind: 'Service', namespace })).items,
   };
   const findings = labelled.flatMap((pod) => checkHookLabels(pod, claimants));
   if (findings.length > 0) throw new Problem(...findings);
@@ -64,54 +64,52 @@ export interface HookTask extends FencingToken {
 }
 
 /** One try of a hook. However often the activity is repeated, it starts at most one pod. */
-export function runHook(context: Context, task: HookTask): Promise<{ failure?: Finding }> {
-  return withSession(context, task, async (session) => {
-    const { fence, record, view } = session;
-    let run: HookRun;
-    try {
-      run = await startOnce(session, task);
-    } catch (thrown) {
-      if (!(thrown instanceof ApiError) || !['QuotaExceeded', 'AdmissionDenied'].includes(thrown.toFinding().code))
-        throw thrown;
-      return {
-        failure: error(
-          'HookFailed',
-          `The API server refuses the ${task.phase} hook's pod.`,
-          'Change what it objects to.',
-          [thrown.message],
-        ),
-      };
+export const runHook = fenced(async (session, task: HookTask, context): Promise<{ failure?: Finding }> => {
+  const { fence, record, view } = session;
+  let run: HookRun;
+  try {
+    run = await startOnce(session, task);
+  } catch (thrown) {
+    if (!(thrown instanceof ApiError) || !['QuotaExceeded', 'AdmissionDenied'].includes(thrown.toFinding().code))
+      throw thrown;
+    return {
+      failure: error(
+        'HookFailed',
+        `The API server refuses the ${task.phase} hook's pod.`,
+        'Change what it objects to.',
+        [thrown.message],
+      ),
+    };
+  }
+  const timeout = record.hooks[task.phase]?.timeout;
+  const { progressDeadlineMs } = record.timing;
+  const evidenceReader = new EvidenceReader(fence);
+  for (;;) {
+    await confirmWatched(session);
+    const watched = await view.get<Pod>('Pod', run.pod);
+    const pod = watched?.metadata.uid === run.uid ? watched : await fence.live.get<Pod>('Pod', run.pod);
+    if (!pod || pod.metadata.uid !== run.uid || (pod.metadata.deletionTimestamp && !hasEnded(pod))) {
+      const message = `The ${task.phase} hook, pod ${run.pod}, was deleted before its outcome was known.`;
+      return { failure: error('HookFailed', message, 'Find out how far it got before you run it again.') };
     }
-    const timeout = record.hooks[task.phase]?.timeout;
-    const { progressDeadlineMs } = record.timing;
-    const evidenceReader = new EvidenceReader(fence);
-    for (;;) {
-      await confirmWatched(session);
-      const watched = await view.get<Pod>('Pod', run.pod);
-      const pod = watched?.metadata.uid === run.uid ? watched : await fence.live.get<Pod>('Pod', run.pod);
-      if (!pod || pod.metadata.uid !== run.uid || (pod.metadata.deletionTimestamp && !hasEnded(pod))) {
-        const message = `The ${task.phase} hook, pod ${run.pod}, was deleted before its outcome was known.`;
-        return { failure: error('HookFailed', message, 'Find out how far it got before you run it again.') };
-      }
-      const now = Date.now();
-      const clock = { now, elapsedMs: now - Date.parse(run.startedAt), progressDeadlineMs };
-      let state = judgeHook(task.phase, pod, { timeout }, clock, evidenceReader.gathered);
-      if (pod.status?.phase === 'Pending' && state.kind === 'failed') {
-        await evidenceReader.gather(unhealthyAmong([pod]));
-        state = judgeHook(task.phase, pod, { timeout }, clock, evidenceReader.gathered);
-      }
-      if (pod.status?.phase === 'Pending' && isSlow(pod, now)) evidenceReader.follow(() => unhealthyAmong([pod]));
-      if (state.kind === 'succeeded') return {};
-      if (state.kind === 'failed') {
-        const failure = await withLog(context, homeOf(task.lock.target, record.canRollBack), state.finding);
-        await stopHookPods(session);
-        return { failure: evidenceReader.qualify(failure) };
-      }
-      context.report({ message: state.message });
-      await view.changed(500);
+    const now = Date.now();
+    const clock = { now, elapsedMs: now - Date.parse(run.startedAt), progressDeadlineMs };
+    let state = judgeHook(task.phase, pod, { timeout }, clock, evidenceReader.gathered);
+    if (pod.status?.phase === 'Pending' && state.kind === 'failed') {
+      await evidenceReader.gather(unhealthyAmong([pod]));
+      state = judgeHook(task.phase, pod, { timeout }, clock, evidenceReader.gathered);
     }
-  });
-}
+    if (pod.status?.phase === 'Pending' && isSlow(pod, now)) evidenceReader.follow(() => unhealthyAmong([pod]));
+    if (state.kind === 'succeeded') return {};
+    if (state.kind === 'failed') {
+      const failure = await withLog(context, homeOf(task.lock.target, record.canRollBack), state.finding);
+      await stopHookPods(session);
+      return { failure: evidenceReader.qualify(failure) };
+    }
+    context.report({ message: state.message });
+    await view.changed(500);
+  }
+});
 
 async function startOnce(session: OpenSession, { phase, request, lock, step }: HookTask): Promise<HookRun> {
   const { fence, driver, record } = session;

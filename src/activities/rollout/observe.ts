@@ -5,7 +5,12 @@ import type { Observation } from '../../planning/scaling/observation.js';
 import { sampleOf } from '../../planning/scaling/samples.js';
 import type { OpenSession } from './session.js';
 
-export async function observe(session: OpenSession, source: Source, direction: Direction): Promise<Observation> {
+/** Reads from the API server. */
+export function observeLive(session: OpenSession, direction: Direction): Promise<Observation> {
+  return observe(session, session.fence.live, direction);
+}
+
+async function observe(session: OpenSession, source: Source, direction: Direction): Promise<Observation> {
   const { record } = await session.fence.confirm(source);
   // Another attempt may have amended it. A watch may trail this one's own amendments.
   if (source === session.fence.live) session.record = record;
@@ -20,7 +25,7 @@ export async function observeWatched(session: OpenSession, direction: Direction)
     return await observe(session, session.view, direction);
   } catch (thrown) {
     if (!verdictOf(thrown)) throw thrown;
-    return observe(session, session.fence.live, direction);
+    return observeLive(session, direction);
   }
 }
 

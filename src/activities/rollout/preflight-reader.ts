@@ -2,7 +2,7 @@ import type { Collection, KubeApi } from '../../kubernetes/api.js';
 import { ApiError, hasStatus, unless } from '../../kubernetes/api-error.js';
 import { pathOf, RESOURCES } from '../../kubernetes/resources.js';
 import { type Finding, warning } from '../../model/findings.js';
-import type { KubeObject, Pod, PodTemplate } from '../../model/kubernetes.js';
+import type { ConfigMap, KubeObject, Pod, PodTemplate } from '../../model/kubernetes.js';
 import { digestNode, podDigester } from '../../planning/preflight/digests.js';
 import { poolAskedBy } from '../../planning/preflight/node-pools.js';
 import { amountsOf, hostPortsOf, withDefaults } from '../../planning/preflight/pod-needs.js';
@@ -72,15 +72,10 @@ export class PreflightReader {
   async list<T extends KubeObject>(subject: string, collection: Collection): Promise<T[] | undefined> {
     const permission = `list ${RESOURCES[collection.kind].plural}${collection.namespace || collection.kind === 'Node' ? '' : ' in all namespaces'}`;
     const keep = collection.kind === 'Pod' ? podDigester() : collection.kind === 'Node' ? digestNode : undefined;
-    return this.#permitted(
-      permission,
-      subject,
-      async () =>
-        (await unless(
-          [404],
-          this.#api.listShared<T>(collection, this.#askedAt, keep as ((object: T) => T) | undefined),
-        )) ?? [],
-    );
+    return this.#permitted(permission, subject, async () => {
+      const listing = this.#api.listShared<T>(collection, this.#askedAt, keep as ((object: T) => T) | undefined);
+      return (await unless([404], listing)) ?? [];
+    });
   }
 
   listHere<T extends KubeObject>(subject: string, kind: Collection['kind']): Promise<T[] | undefined> {
@@ -227,11 +222,7 @@ export class PreflightReader {
     await Promise.all(
       [...distinct].map(([id, { kind, name }]) =>
         this.#permitted(`get ${RESOURCES[kind].plural}`, `${kind}s`, async () => {
-          const object = await this.#api.get<KubeObject & { data?: object; binaryData?: object }>(
-            kind,
-            this.#namespace,
-            name,
-          );
+          const object = await this.#api.get<ConfigMap>(kind, this.#namespace, name);
           configuration.set(id, object ? Object.keys({ ...object.data, ...object.binaryData }) : null);
         }),
       ),

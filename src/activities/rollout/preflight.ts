@@ -100,18 +100,15 @@ async function tryHookPods(
   { hooks }: Admission,
 ): Promise<Readings['hookPods']> {
   const { namespace } = request;
-  const {
-    facts: { template },
-    hookSetting,
-  } = proposal;
+  const { facts, hookSetting } = proposal;
   const hookPods = Object.fromEntries(
     HOOK_PHASES.flatMap((phase) => {
       const [hook, setting] = [hooks[phase], settingFor(hookSetting, request.hooks?.[phase])];
-      return hook ? [[phase, hookPod(phase, hook, template, setting, namespace)]] : [];
+      return hook ? [[phase, hookPod(phase, hook, facts.template, setting, namespace)]] : [];
     }),
   );
   const jobPods = checksOf(request).flatMap(({ name: check, job }) =>
-    job ? jobPod({ check, mark: 'trial' }, job, template, hookSetting, namespace) : [],
+    job ? jobPod({ check, mark: 'trial' }, job, facts.template, hookSetting, namespace) : [],
   );
   await checkHooks(api, namespace, [...Object.values(hookPods), ...jobPods], proposal).catch((thrown: unknown) => {
     if (!request.dryRun || !denialIn(thrown)) throw thrown;

@@ -1,5 +1,6 @@
 import { withSpec } from '../../model/kubernetes.js';
 import type { Bounds } from '../../model/plan.js';
+import { hasSeen } from '../../planning/scaling/observation.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
 import type { OpenSession } from './session.js';
 
@@ -22,9 +23,7 @@ export class Scaler {
    * conflict, which costs it two more of the 20 requests a second that every workload of the cluster shares.
    */
   shouldGiveWay(resizes: Resize[]): boolean {
-    const isBehind = resizes.some(
-      ({ controller: { metadata, status } }) => (status?.observedGeneration ?? 0) < (metadata.generation ?? 0),
-    );
+    const isBehind = resizes.some(({ controller }) => !hasSeen(controller));
     if (!isBehind || this.#session.driver.pacing.style === 'replacing') return false;
     this.#waitingSince ??= Date.now();
     return Date.now() - this.#waitingSince < PATIENCE_MS;

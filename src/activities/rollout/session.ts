@@ -58,3 +58,10 @@ export async function withSession<T>(
     view.close();
   }
 }
+
+/** Makes an operation of `work`, which runs under the lock that its task names. */
+export function fenced<Task extends FencingToken, Outcome>(
+  work: (session: OpenSession, task: Task, context: Context) => Promise<Outcome>,
+): (context: Context, task: Task) => Promise<Outcome> {
+  return (context, task) => withSession(context, task, (session) => work(session, task, context));
+}

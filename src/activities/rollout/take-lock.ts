@@ -1,5 +1,6 @@
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
+import type { KubeApi } from '../../kubernetes/api.js';
 import { liveSource } from '../../kubernetes/source.js';
 import { createOrTakeBack } from '../../kubernetes/take-back.js';
 import { BusyWithPod, LockLost } from '../../lock/interruptions.js';
@@ -85,12 +86,14 @@ export async function takeLock(context: Context, client: Client, task: LockTask)
 /** One try for the lock. Its methods give `undefined` when the lock has changed meanwhile, and all starts again. */
 class Bid {
   readonly #context: Context;
+  readonly #api: KubeApi;
   readonly #client: Client;
   readonly #request: TimedRequest;
   readonly #me: LockOwner & { type: 'workflow' };
 
   constructor(context: Context, client: Client, { request, workflow }: LockTask) {
     this.#context = context;
+    this.#api = context.api;
     this.#client = client;
     this.#request = request;
     this.#me = { type: 'workflow', ...workflow };
@@ -98,7 +101,7 @@ class Bid {
 
   /** `mended` takes what it puts right on the way, which stands even if it has to start again. */
   async make(mended: Finding[]): Promise<LockAttempt | undefined> {
-    const { target } = this.#request;
+    const { target, namespace } = this.#request;
     const lock = await this.#find(target);
     if (lock && driverFor(lock.record.targets[0]) !== driverFor(target))
       return this.#rivalry(lock, lock.record.targets[0]);
@@ -110,11 +113,7 @@ class Bid {
         throw new LockLost('This rollout is ending.');
       if (lock.record.ending) return this.#completeRelease(lock);
       if (mine) return this.#extend(lock);
-      const stranded = await routerOf(lock.record)?.findStranded(
-        this.#context.api,
-        this.#request.namespace,
-        lock.record,
-      );
+      const stranded = await routerOf(lock.record)?.findStranded(this.#api, namespace, lock.record);
       if (stranded) {
         mended.push(stranded);
         return this.#completeRelease(lock);
@@ -124,7 +123,7 @@ class Bid {
     let preflight: Preflight;
     const budgets = [...(lock?.record.budgets ?? [])];
     try {
-      preflight = await inTurn(runPreflight, this.#context.api, this.#request, lock?.record, performance.now());
+      preflight = await inTurn(runPreflight, this.#api, this.#request, lock?.record, performance.now());
       if (this.#request.force) preflight.findings = overrule(preflight.findings);
       // Before the errors: a budget that another rollout is using may have room again afterwards.
       const queue = await this.#shareBudgets(preflight, budgets);
@@ -147,20 +146,16 @@ class Bid {
     }
 
     for (const extension of EXTENSIONS)
-      await extension.afterPreflight?.(this.#context.api, this.#me, this.#request, preflight.proposal.targets);
+      await extension.afterPreflight?.(this.#api, this.#me, this.#request, preflight.proposal.targets);
     this.#context.sample?.(sampleOf(preflight.proposal.observation, 'forward', Date.now()));
     const { live, wanted } = preflight.proposal;
     const templates = [live ?? wanted, wanted].map(({ spec }) => spec.template);
-    mended.push(...(await mendRoutes(this.#context.api, this.#request.namespace, templates)));
-    if (preflight.proposal.unchanged && !lock)
-      return (await this.#find(target))
-        ? undefined
-        : {
-            kind: 'unchanged',
-            change: preflight.change,
-            ...reportsOf(preflight.resolution),
-            findings: preflight.findings,
-          };
+    mended.push(...(await mendRoutes(this.#api, namespace, templates)));
+    if (preflight.proposal.unchanged && !lock) {
+      if (await this.#find(target)) return undefined;
+      const { change, resolution, findings } = preflight;
+      return { kind: 'unchanged', change, ...reportsOf(resolution), findings };
+    }
 
     const record: LockRecord = { ...draftRecord(preflight, this.#me, this.#request.digest, lock?.record), budgets };
     const replaced = lock && { ...lock.record, replaced: undefined };
@@ -173,14 +168,14 @@ class Bid {
         ? undefined
         : this.#rivalry(rival, other);
     }
-    const taken = lock ? await rewriteLock(this.#context.api, lock, record) : await this.#create(record);
+    const taken = lock ? await rewriteLock(this.#api, lock, record) : await this.#create(record);
     return taken && this.#extend(taken, lock);
   }
 
   async #create(record: LockRecord): Promise<Lock | undefined> {
     const { namespace } = this.#request;
     const { created, late } = await createOrTakeBack(
-      this.#context.api,
+      this.#api,
       (api) => createLock(api, namespace, record),
       async (api) => {
         // Read again, since the reply may have been lost.
@@ -197,15 +192,14 @@ class Bid {
 
   /** The earlier owner went on writing while the plan was made. Only once it is fenced off does the workload stand still. */
   async #planAgain(lock: Lock, replaced: LockRecord): Promise<undefined> {
-    const { api } = this.#context;
     const { budgets, findings } = lock.record;
     await withSession(this.#context, { lock: refOf(lock), step: 0 }, fenceOff);
-    const preflight = await runPreflight(api, this.#request, replaced).catch((thrown: unknown) => {
+    const preflight = await runPreflight(this.#api, this.#request, replaced).catch((thrown: unknown) => {
       // It is too late to refuse, so the first plan stands.
       if (!(thrown instanceof Problem || thrown instanceof BusyWithPod)) throw thrown;
     });
     const draft = preflight ? draftRecord(preflight, this.#me, this.#request.digest, replaced) : lock.record;
-    await rewriteLock(api, lock, { ...draft, budgets, findings, replaced: undefined });
+    await rewriteLock(this.#api, lock, { ...draft, budgets, findings, replaced: undefined });
   }
 
   /** An attempt that has outlived its own workflow must not keep a lock, or take one from anyone. */
@@ -214,7 +208,7 @@ class Bid {
   }
 
   #find(target: Lockable): Promise<Lock | undefined> {
-    return findLock(liveSource(this.#context.api, this.#request.namespace), target);
+    return findLock(liveSource(this.#api, this.#request.namespace), target);
   }
 
   async #obstacleIn({ record }: Lock, target: Target): Promise<LockAttempt | undefined> {
@@ -261,7 +255,7 @@ class Bid {
   /** The owner ended while it was tidying up, or has nothing left to go on with. That is completed before anything new begins. */
   async #completeRelease(lock: Lock): Promise<undefined> {
     const { ending = 'leave', epoch } = lock.record;
-    const taken = await rewriteLock(this.#context.api, lock, {
+    const taken = await rewriteLock(this.#api, lock, {
       ...lock.record,
       owner: this.#me,
       epoch: epoch + 1,
@@ -292,9 +286,8 @@ class Bid {
   }
 
   async #extend(lock: Lock, before?: Lock): Promise<Ownership | undefined> {
-    const { api } = this.#context;
     const { record } = lock;
-    if (await claimOtherTargets(api, lock)) {
+    if (await claimOtherTargets(this.#api, lock)) {
       if (record.replaced) return this.#planAgain(lock, record.replaced);
       return {
         kind: 'taken',
@@ -311,8 +304,8 @@ class Bid {
         findings: record.findings,
       };
     }
-    if (before) await rewriteLock(api, lock, before.record);
-    else if (record.epoch === 1) await deleteLock(api, lock);
+    if (before) await rewriteLock(this.#api, lock, before.record);
+    else if (record.epoch === 1) await deleteLock(this.#api, lock);
     else
       throw problem('Busy', 'Another rollout has locked one of the controllers.', this.#recoverHint(record.targets[0]));
     return undefined;

@@ -5,7 +5,7 @@ import type { Fence } from '../../lock/fence.js';
 import { trialPod } from '../../manifests/trial-pod.js';
 import { type Finding, Problem } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { diagnosePod } from '../../planning/diagnosis/index.js';
+import { diagnoseLonePod } from '../../planning/diagnosis/index.js';
 import { hasEnded, isReady, statusesOf } from '../../planning/scaling/readiness.js';
 import { cannotStart, obstaclesTo, stopsOnTrust, withoutTrust } from '../../planning/scaling/way-back.js';
 import type { EarlierVersion } from '../../workloads/driver.js';
@@ -81,13 +81,7 @@ async function awaitPulls(fence: Fence, name: string): Promise<Finding[]> {
     if (!pod || hasEnded(pod)) return [];
     evidenceReader.follow(() => ({ objects: [pod], nodes: [], leases: false }));
     const now = Date.now();
-    const { finding, final } = diagnosePod(pod, {
-      now,
-      gathered: evidenceReader.gathered,
-      spec: pod.spec,
-      peers: [pod],
-      old: [],
-    });
+    const { finding, final } = diagnoseLonePod(pod, evidenceReader.gathered, now, [pod]);
     const reasons = statusesOf(pod).map(({ state }) => state?.waiting?.reason ?? '');
     const failing = finding.code === 'ImagePull' && reasons.some((reason) => reason.includes('Image'));
     if (failing && (final || now - began > FAILED_PULL_MS)) return [finding];

@@ -1,9 +1,15 @@
+import type { KubeApi } from '../../kubernetes/api.js';
+import { unless } from '../../kubernetes/api-error.js';
 import { halfWayThrough } from '../../lock/interruptions.js';
-import { type Finding, warning } from '../../model/findings.js';
+import { type Finding, findingsOf, warning } from '../../model/findings.js';
+import type { Deployment, PodTemplate } from '../../model/kubernetes.js';
+import { checkGoingBack } from '../../scheduler/going-back.js';
+import { type LiveSetup, readSetup } from '../../scheduler/live/setup.js';
 import { maskKeys } from '../../scheduler/upgrade-rules.js';
+import type { TimedRequest } from '../../workloads/driver.js';
+import { driverFor } from '../../workloads/index.js';
 import type { Extension } from '../rollout/extension.js';
 import { preflightUpgrade } from './plan.js';
-import { fullStopTo } from './undo.js';
 
 /** Turns an upgrade into an edit of the scheduler's container. Going back across one is a full stop if the upgrade was. */
 export const schedulerRollout: Extension = {
@@ -42,3 +48,23 @@ export const schedulerRollout: Extension = {
     return resolution.scheduler ? [warning('Unverified', message, remedy)] : [];
   },
 };
+
+/**
+ * The warning of a full stop, if a revision is a scheduler that shares no leader lock with the live one. It is judged
+ * from the two templates, so it does not matter what made the upgrade.
+ */
+async function fullStopTo(
+  api: KubeApi,
+  { namespace, target }: TimedRequest,
+  revision: string,
+): Promise<Finding | undefined> {
+  const live = target.kind === 'Deployment' && (await api.get<Deployment>('Deployment', namespace, target.name));
+  if (!live) return undefined;
+  const revisions = await driverFor(target).history?.revisions(api, namespace, target.name);
+  // What cannot be read as a scheduler's setup belongs to some other program.
+  const setupOf = async ({ spec }: PodTemplate = {}): Promise<LiveSetup | undefined> =>
+    spec && unless([403], readSetup(api, namespace, spec)).catch((thrown: unknown) => void findingsOf(thrown));
+  const from = await setupOf(live.spec.template);
+  const to = await setupOf(revisions?.find(({ controller }) => controller === revision)?.template);
+  return from && to && !from.unreadable && !to.unreadable ? checkGoingBack(from, to) : undefined;
+}

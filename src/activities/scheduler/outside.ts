@@ -48,14 +48,14 @@ export async function awaitWeights(
   { request, baseline }: { request: SchedulerRequest; baseline: Baseline },
 ): Promise<{ message: string; findings: Finding[] }> {
   const patienceMs = request.progressDeadline ?? DEFAULT_PATIENCE_MS;
-  const reader = new Reader(api);
+  const readReplicas = cachingReader(api);
   let { stalledMs = 0 } = earlier ?? {};
   for (let seen: string | undefined, pauseMs = 0; ; await sleep(pauseMs, undefined, { signal })) {
     const lastPauseMs = pauseMs;
     pauseMs = stalledMs < 60_000 ? 1000 : 10_000;
     let replicas: Reading[];
     try {
-      replicas = await reader.read(await findSchedulerPods(api, request));
+      replicas = await readReplicas(await findSchedulerPods(api, request));
     } catch (thrown) {
       if (!(thrown instanceof ApiError)) throw thrown;
       // An outage may be part of the upgrade. A refusal that lasts is not.
@@ -87,26 +87,19 @@ function describePass(replicas: Reading[], baseline: Baseline): string {
 }
 
 /** A process never changes its configuration, so each is read once. */
-class Reader {
-  readonly #api: KubeApi;
-  #known = new Map<string, Reading>();
-
-  constructor(api: KubeApi) {
-    this.#api = api;
-  }
-
-  async read(pods: Pod[]): Promise<Reading[]> {
-    const entries = await Promise.all(
-      pods.map(async (pod): Promise<[string, Reading]> => {
-        const processes = pod.status?.containerStatuses?.map(({ containerID, restartCount }) => [
-          containerID,
-          restartCount,
-        ]);
-        const key = digest([pod.metadata.uid, processes]);
-        return [key, { ...(this.#known.get(key) ?? (await readScheduler(this.#api, pod))), ready: isReady(pod) }];
-      }),
-    );
-    this.#known = new Map(entries.filter(([, { verified }]) => verified));
+function cachingReader(api: KubeApi): (pods: Pod[]) => Promise<Reading[]> {
+  let known = new Map<string, Reading>();
+  const read = async (pod: Pod): Promise<[string, Reading]> => {
+    const processes = pod.status?.containerStatuses?.map(({ containerID, restartCount }) => [
+      containerID,
+      restartCount,
+    ]);
+    const key = digest([pod.metadata.uid, processes]);
+    return [key, { ...(known.get(key) ?? (await readScheduler(api, pod))), ready: isReady(pod) }];
+  };
+  return async (pods) => {
+    const entries = await Promise.all(pods.map(read));
+    known = new Map(entries.filter(([, { verified }]) => verified));
     return entries.map(([, reading]) => reading);
-  }
+  };
 }

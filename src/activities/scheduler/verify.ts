@@ -16,7 +16,7 @@ import { schedulerContainer } from '../../scheduler/pod-setup.js';
 import { asExpectation, sideOf } from '../../scheduler/upgrade.js';
 import { make, remove } from '../rollout/made.js';
 import { observeWatched } from '../rollout/observe.js';
-import { type FencingToken, type OpenSession, withSession } from '../rollout/session.js';
+import { type FencingToken, fenced, type OpenSession } from '../rollout/session.js';
 import type { Context } from '../shared/context.js';
 
 export interface Verification extends FencingToken {
@@ -32,12 +32,9 @@ const POLL_MS = 500;
 const LOG_DELAY_MS = 3000;
 
 /** Every replica runs the weights, and binds a pod of each profile. Throws a `Problem` otherwise. */
-export function verifyScheduler(
-  context: Context,
-  task: Verification,
-): Promise<{ message: string; findings: Finding[] }> {
-  return withSession(context, task, (session) => new Verifier(context, session, task).verify());
-}
+export const verifyScheduler = fenced((session, task: Verification, context) =>
+  new Verifier(context, session, task).verify(),
+);
 
 class Verifier {
   readonly #context: Context;

@@ -6,16 +6,12 @@ import { problem } from '../../model/findings.js';
 import type { ConfigMap, Deployment } from '../../model/kubernetes.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import { make } from '../rollout/made.js';
-import { type FencingToken, withSession } from '../rollout/session.js';
-import type { Context } from '../shared/context.js';
+import { type FencingToken, fenced } from '../rollout/session.js';
 import { readUpgrade } from './plan.js';
 
 /** The file may hold keys, so it is converted again here, and travels in neither the history nor the lock. */
-export function writeSchedulerConfig(
-  context: Context,
-  task: FencingToken & { request: TimedRequest },
-): Promise<object> {
-  return withSession(context, task, async ({ fence, record }) => {
+export const writeSchedulerConfig = fenced(
+  async ({ fence, record }, task: FencingToken & { request: TimedRequest }, context): Promise<object> => {
     const { edit } = record.resolution.scheduler ?? {};
     const template = (await fence.live.get<Deployment>('Deployment', task.lock.target.name))?.spec.template ?? {};
     // After a takeover, the change may have been made already.
@@ -34,5 +30,5 @@ export function writeSchedulerConfig(
         'Delete it, and start again.',
       );
     return {};
-  });
-}
+  },
+);

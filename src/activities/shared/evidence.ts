@@ -5,10 +5,7 @@ import type { Controller, KubeObject } from '../../model/kubernetes.js';
 import { type Evidence, type KubeEvent, NO_EVIDENCE } from '../../planning/diagnosis/evidence.js';
 import { refusalOf } from '../../planning/diagnosis/refusal.js';
 import type { Unhealthy } from '../../planning/diagnosis/unhealthy.js';
-
-interface Node extends KubeObject {
-  status?: { conditions?: { type: string; status: string; message?: string }[] };
-}
+import type { ClusterNode } from '../../planning/preflight/situation.js';
 
 interface Lease extends KubeObject {
   spec?: { holderIdentity?: string };
@@ -57,7 +54,7 @@ export class EvidenceReader {
         return (await api.list<KubeEvent>({ kind: 'Event', namespace, fieldSelector })).items;
       }),
       this.#read('get nodes', nodes, async (name) => {
-        const node = await api.get<Node>('Node', undefined, name);
+        const node = await api.get<ClusterNode>('Node', undefined, name);
         const ready = node?.status?.conditions?.find(({ type }) => type === 'Ready');
         if (!ready || ready.status === 'True') return [];
         return [[name, `node ${name} has Ready=${ready.status}. ${ready.message ?? ''}`.trim()] as const];

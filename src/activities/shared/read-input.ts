@@ -3,9 +3,11 @@ import { readRequest } from '../../manifests/read-request.js';
 import { sameValue } from '../../model/digest.js';
 import { type Finding, findingsOf } from '../../model/findings.js';
 import { isObject, omit, valueAt } from '../../model/json.js';
+import type { Pipeline, StageType } from '../../model/pipeline.js';
 import type { Request } from '../../model/request.js';
 import { onlyVerifies, parseSchedulerRequest, type SchedulerRequest } from '../../model/scheduler-request.js';
 import { DNS_LABEL, formatTarget, parseTarget } from '../../model/target.js';
+import { checkStageInput, readPipeline } from '../../pipeline/read.js';
 import type { Keys } from './attempt.js';
 
 export type ReadInput<Valid = { request: Request }> = { namespace: string | null; target: string | null } & (
@@ -45,7 +47,7 @@ export function readSchedulerInput(input: unknown): ReadInput<{ request: Schedul
 }
 
 /** A digest that may cover a Secret's values is recorded only under a key: archives keep it. */
-export function withKeyedDigest<Read extends { digest: string }>(read: Read, keys: Keys | undefined): Read {
+function withKeyedDigest<Read extends { digest: string }>(read: Read, keys: Keys | undefined): Read {
   return { ...read, digest: keys?.keyed(read.digest)[0] ?? read.digest };
 }
 
@@ -83,4 +85,27 @@ function subjectOf(input: unknown): Pick<ReadInput, 'namespace' | 'target'> {
     // The findings already say what is wrong with it.
   }
   return { namespace: null, target: null };
+}
+
+export function readPipelineInput(input: unknown, cluster: string, keys?: Keys): ReadInput<{ pipeline: Pipeline }> {
+  const text = (field: string): string | null => {
+    const value = valueAt(input, [field]);
+    return typeof value === 'string' ? value.slice(0, 100) : null;
+  };
+  const subject = { namespace: text('namespace') ?? 'default', target: `pipeline/${text('name') ?? ''}` };
+  try {
+    const pipeline = readPipeline(input, cluster, undefined, keys?.encrypts);
+    return { valid: true, ...subject, pipeline: withKeyedDigest(pipeline, keys) };
+  } catch (thrown) {
+    return { valid: false, ...subject, findings: findingsOf(thrown) };
+  }
+}
+
+export function vetRetry(type: StageType, input: unknown, keys?: Keys): Finding[] {
+  try {
+    checkStageInput(type, input, keys?.encrypts);
+    return [];
+  } catch (thrown) {
+    return findingsOf(thrown);
+  }
 }

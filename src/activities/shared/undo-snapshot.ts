@@ -56,10 +56,7 @@ export async function recall<Memory>(api: KubeApi, ref: SnapshotRef, index: numb
 /** From the last to the first, so that an interrupted attempt leaves no gap to stop at. */
 export async function forget(api: KubeApi, ref: SnapshotRef): Promise<void> {
   const secrets: KubeObject[] = [];
-  for (
-    let secret: KubeObject | undefined;
-    (secret = await api.get('Secret', ref.namespace, nameOf(ref, secrets.length)));
-  )
-    secrets.push(secret);
+  const next = (): Promise<KubeObject | undefined> => api.get('Secret', ref.namespace, nameOf(ref, secrets.length));
+  for (let secret = await next(); secret; secret = await next()) secrets.push(secret);
   for (const secret of secrets.reverse()) await api.delete(secret);
 }

@@ -2,7 +2,7 @@ import { formatDuration } from '../../model/duration.js';
 import { DEFAULT_JOB_TIMEOUT_MS, HOOK_CONTAINER, type Hook, hookExit } from '../../model/hooks.js';
 import type { Pod } from '../../model/kubernetes.js';
 import type { Evidence } from '../diagnosis/evidence.js';
-import { diagnosePod } from '../diagnosis/index.js';
+import { diagnoseLonePod } from '../diagnosis/index.js';
 import type { HookClock } from '../hooks.js';
 import { isTerminating } from '../scaling/readiness.js';
 import { conclusive, inconclusive, type Reading } from './reading.js';
@@ -44,7 +44,7 @@ function wasDisrupted(pod: Pod): boolean {
 }
 
 function judgeUnstarted(pod: Pod, job: Hook, clock: HookClock, gathered: Evidence): Reading | undefined {
-  const { finding, final } = diagnosePod(pod, { now: clock.now, gathered, spec: pod.spec, peers: [], old: [] });
+  const { finding, final } = diagnoseLonePod(pod, gathered, clock.now);
   const limitMs = Math.min(job.timeout ?? DEFAULT_JOB_TIMEOUT_MS, clock.progressDeadlineMs);
   if (!final && clock.elapsedMs <= limitMs) return undefined;
   const message = `The job did not start${final ? '' : ` in ${formatDuration(limitMs)}`}. ${finding.message}`;

@@ -1,5 +1,5 @@
 import { type Finding, warning } from '../../model/findings.js';
-import type { Pod } from '../../model/kubernetes.js';
+import { containersOf, type Pod } from '../../model/kubernetes.js';
 import { count } from '../../model/wording.js';
 import { isReady, statusesOf } from '../scaling/readiness.js';
 
@@ -7,10 +7,9 @@ import { isReady, statusesOf } from '../scaling/readiness.js';
 export function changedImages(pods: Pod[]): Finding[] {
   const tags = new Map<string, Map<string, string[]>>();
   for (const pod of pods.filter(isReady)) {
-    const containers = [...(pod.spec?.initContainers ?? []), ...(pod.spec?.containers ?? [])];
     for (const { name, image, imageID } of statusesOf(pod)) {
       // A status may give any of the names that the node has for the image.
-      const tag = containers.find((container) => container.name === name)?.image ?? image;
+      const tag = containersOf(pod).find((container) => container.name === name)?.image ?? image;
       if (!imageID || tag.includes('@')) continue;
       const id = imageID.slice(imageID.lastIndexOf('@') + 1);
       const ids = tags.get(tag) ?? new Map<string, string[]>();

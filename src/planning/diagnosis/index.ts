@@ -1,6 +1,6 @@
 import { containerOf, error, type Finding } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
-import type { Observation } from '../scaling/observation.js';
+import { allSides, type Observation } from '../scaling/observation.js';
 import { hasEnded, isActive, isReady, isTerminating, statusesOf } from '../scaling/readiness.js';
 import { diagnoseContainer, missingConfig, patientOf, probeMessage } from './containers.js';
 import { leaseHint, schedulingDeadlock, volumeDeadlock } from './deadlocks.js';
@@ -54,6 +54,11 @@ export function diagnosePod(pod: Pod, scene: Scene): PodDiagnosis {
     diagnoseGates(pod, scene) ??
     (pod.status?.phase === 'Running' ? diagnoseUnready(pod, scene) : diagnoseUnstarted(pod, scene))
   );
+}
+
+/** For a pod that replaces no other, such as a hook's or a Job's. */
+export function diagnoseLonePod(pod: Pod, gathered: Evidence, now: number, peers: Pod[] = []): Diagnosis {
+  return diagnosePod(pod, { now, gathered, spec: pod.spec, peers, old: [] });
 }
 
 function diagnoseContainers(pod: Pod, scene: Scene): Diagnosis | undefined {
@@ -172,10 +177,8 @@ function onDownNode(pod: Pod, trouble: string, { downNodes }: Evidence): Finding
   return error('NodeDown', `${trouble}, because node ${node} is down.`, remedy, [said]);
 }
 
-export function leavingPods({ old, new: fresh }: Sides): Pod[] {
-  return [...old, ...(fresh ? [fresh] : [])].flatMap(({ pods }) =>
-    pods.filter((pod) => isTerminating(pod) && !hasEnded(pod)),
-  );
+export function leavingPods(sides: Sides): Pod[] {
+  return allSides(sides).flatMap(({ pods }) => pods.filter((pod) => isTerminating(pod) && !hasEnded(pod)));
 }
 
 /** Why a pod that was told to go is still there. That is no fault of the new version. */

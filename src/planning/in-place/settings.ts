@@ -1,7 +1,7 @@
 import { error, type Finding, invalidInput, problem } from '../../model/findings.js';
-import type { Amount } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
 import type { WorkloadFacts } from '../facts.js';
+import { resolveAmount } from '../scaling/bounds.js';
 import { isZero, type PaceSettings } from '../scaling/pace.js';
 import { describeDownNodes, leftOutNodes } from './nodes.js';
 
@@ -26,17 +26,13 @@ export function settleInPlace<T extends PaceSettings>(
   }
   if (!inPlace.perNode) return { settings, findings: [] };
   const down = inPlace.downNodes.length;
-  const budget = nodeBudget(amount, facts.size.replicas + down);
+  // The DaemonSet controller rounds up, unlike the Deployment controller.
+  const budget = resolveAmount(amount, facts.size.replicas + down, Math.ceil);
   return {
     settings:
       settings.updatePercent === undefined ? { ...settings, maxUnavailable: Math.max(1, budget - down) } : settings,
     findings: remarkOnDownNodes(inPlace.downNodes, budget),
   };
-}
-
-/** The DaemonSet controller rounds up, unlike the Deployment controller. */
-function nodeBudget(amount: Amount, nodes: number): number {
-  return typeof amount === 'number' ? amount : Math.ceil((Number.parseInt(amount, 10) * nodes) / 100);
 }
 
 function checkNoSurge({ strategy, maxSurge = 0, updatePercent = -1 }: PaceSettings, kind: string): void {

@@ -2,15 +2,12 @@ import { error, type Finding, warning } from '../../model/findings.js';
 import { containersOf, controllerOf, type KubeObject, type PodTemplate } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
 import { hasEnded, isActive } from '../scaling/readiness.js';
-import { selects } from './selectors.js';
+import { serviceSelects } from './selectors.js';
 import type { ClusterNode, Situation } from './situation.js';
 
 /** Lost requests do not show in the API, so all that can be done is to say what invites them. */
 export function checkServices({ pod, services = [], oldPods }: Situation): Finding[] {
-  const service = services.find(
-    ({ spec }) =>
-      Object.keys(spec?.selector ?? {}).length > 0 && selects({ matchLabels: spec?.selector }, pod.metadata.labels),
-  );
+  const service = services.find((each) => serviceSelects(each, pod.metadata.labels));
   if (!service || oldPods.length === 0) return [];
   const { name } = service.metadata;
   const containers = containersOf(pod);

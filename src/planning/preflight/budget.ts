@@ -2,6 +2,7 @@ import { error, type Finding, info, warning } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
 import type { Amount, Bounds, Pace } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
+import { resolveAmount } from '../scaling/bounds.js';
 import { isActive, isReady } from '../scaling/readiness.js';
 import { selects } from './selectors.js';
 import type { Budget } from './situation.js';
@@ -26,8 +27,7 @@ export function budgetFloors(budgets: Budget[], namespacePods: Pod[], own: Pod[]
     const others = namespacePods.filter((pod) => covered(pod) && !ownIds.has(pod.metadata.uid));
     const expected = total + others.length;
     // The disruption controller rounds both up.
-    const resolve = (amount: Amount): number =>
-      typeof amount === 'number' ? amount : Math.ceil((Number.parseInt(amount, 10) * expected) / 100);
+    const resolve = (amount: Amount): number => resolveAmount(amount, expected, Math.ceil);
     const desired = minAvailable === undefined ? expected - resolve(maxUnavailable ?? 0) : resolve(minAvailable);
     const rule = minAvailable === undefined ? `maxUnavailable ${maxUnavailable ?? 0}` : `minAvailable ${minAvailable}`;
     return [{ name, rule, floor: desired - others.filter(isReady).length, shared: others.length > 0 }];

@@ -1,17 +1,14 @@
 import { error, type Finding } from '../../model/findings.js';
-import type { KubeObject, LabelSelector, Pod, PodTemplate } from '../../model/kubernetes.js';
-import { selects } from './selectors.js';
-
-export interface SelectingService extends KubeObject {
-  spec?: { selector?: Record<string, string> };
-}
+import type { LabelSelector, Pod, PodTemplate } from '../../model/kubernetes.js';
+import { selects, serviceSelects } from './selectors.js';
+import type { Service } from './situation.js';
 
 /** What must not take the pod of a hook or a job check for one of the workload's own. */
 export interface Claimants {
   /** The workload's, before and after the change. */
   selectors: LabelSelector[];
   templates: PodTemplate[];
-  services: SelectingService[];
+  services: Service[];
 }
 
 export function checkHookLabels({ metadata }: Pod, { selectors, templates, services }: Claimants): Finding[] {
@@ -22,14 +19,10 @@ export function checkHookLabels({ metadata }: Pod, { selectors, templates, servi
   };
   const adopting = selectors.find((selector) => selects(selector, metadata.labels));
   if (adopting) return [refusal('the workload, whose controller would adopt it', adopting)];
-  return services.flatMap(({ metadata: { name }, spec }) => {
-    const selector = { matchLabels: spec?.selector ?? {} };
-    // A Service with no selector selects no pod.
-    const isOurs =
-      Object.keys(selector.matchLabels).length > 0 &&
-      templates.some((template) => selects(selector, template.metadata?.labels));
-    return isOurs && selects(selector, metadata.labels)
-      ? [refusal(`Service ${name}, which would send it requests`, selector)]
-      : [];
-  });
+  return services
+    .filter((service) => templates.some((template) => serviceSelects(service, template.metadata?.labels)))
+    .filter((service) => serviceSelects(service, metadata.labels))
+    .map(({ metadata: { name }, spec }) =>
+      refusal(`Service ${name}, which would send it requests`, { matchLabels: spec?.selector }),
+    );
 }

@@ -5,7 +5,7 @@ import type { Request } from '../../model/request.js';
 import type { RolloutStep } from '../../model/steps.js';
 import { formatTarget, type Target } from '../../model/target.js';
 import { changedImages } from '../diagnosis/image-ids.js';
-import { type WorkloadFacts } from '../facts.js';
+import type { WorkloadFacts } from '../facts.js';
 import { planRolloutSteps, type StepPlan } from '../rollout-steps.js';
 import type { Observation } from '../scaling/observation.js';
 import { checkManagers, checkTags } from './advice.js';

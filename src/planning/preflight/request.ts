@@ -1,15 +1,14 @@
 import { type Finding, invalidInput, problem, warning } from '../../model/findings.js';
 import type { Hooks } from '../../model/hooks.js';
 import { containersOf, type PodTemplate } from '../../model/kubernetes.js';
-import type { Pace, Plan, Size, Sizes, Timing } from '../../model/plan.js';
+import type { Pace, Plan, Timing } from '../../model/plan.js';
 import type { Request } from '../../model/request.js';
 import { count } from '../../model/wording.js';
 import type { WorkloadFacts } from '../facts.js';
-import { type InPlace } from '../facts.js';
 import { chooseHooks } from '../hooks.js';
 import { settleInPlace } from '../in-place/settings.js';
 import { fencepostsOf, resolveBounds, surgeOf } from '../scaling/bounds.js';
-import { choosePace, given, isZero, type OwnStrategy, type PaceSettings } from '../scaling/pace.js';
+import { choosePace, given, isZero, type PaceSettings } from '../scaling/pace.js';
 import { planSteps } from '../scaling/steps.js';
 import { defaultVerifyFor } from '../scaling/verification.js';
 

@@ -1,5 +1,5 @@
 import type { LabelSelector, Pod } from '../../model/kubernetes.js';
-import type { ClusterNode } from './situation.js';
+import type { ClusterNode, Service } from './situation.js';
 
 type Labels = Record<string, string> | undefined;
 
@@ -37,6 +37,11 @@ export function selects(selector: LabelSelector | undefined, labels: Labels): bo
     Object.entries(matchLabels).every(([key, value]) => labels?.[key] === value) &&
     matchExpressions.every((requirement) => meets(labels, requirement))
   );
+}
+
+/** A Service with no selector selects no pod. */
+export function serviceSelects({ spec }: Service, labels: Labels): boolean {
+  return Object.keys(spec?.selector ?? {}).length > 0 && selects({ matchLabels: spec?.selector }, labels);
 }
 
 /** Why a pod may never run on a node, whatever else runs there. */

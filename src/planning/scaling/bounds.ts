@@ -1,13 +1,14 @@
 import type { Amount, Bounds, Pace, Size } from '../../model/plan.js';
 
-function resolve(amount: Amount, total: number, round: (value: number) => number): number {
+/** A number as it is, or a percentage of `total`. */
+export function resolveAmount(amount: Amount, total: number, round: (value: number) => number): number {
   return typeof amount === 'number' ? amount : round((Number.parseInt(amount, 10) * total) / 100);
 }
 
 /** As in Kubernetes: surge rounds up, unavailable rounds down, and 0 and 0 become 0 and 1. */
 export function fenceposts(maxSurge: Amount, maxUnavailable: Amount, total: number): Fenceposts {
-  const surge = resolve(maxSurge, total, Math.ceil);
-  const unavailable = resolve(maxUnavailable, total, Math.floor);
+  const surge = resolveAmount(maxSurge, total, Math.ceil);
+  const unavailable = resolveAmount(maxUnavailable, total, Math.floor);
   return { surge, unavailable: surge === 0 && unavailable === 0 ? 1 : unavailable };
 }
 
@@ -23,7 +24,7 @@ export function fencepostsOf(pace: Pace, total: number): Fenceposts {
     case 'rolling':
       return fenceposts(pace.maxSurge, pace.maxUnavailable, total);
     case 'batches': {
-      const batch = resolve(`${Math.abs(pace.updatePercent)}%`, total, Math.ceil);
+      const batch = resolveAmount(`${Math.abs(pace.updatePercent)}%`, total, Math.ceil);
       return pace.updatePercent > 0 ? { surge: batch, unavailable: 0 } : { surge: 0, unavailable: batch };
     }
   }

@@ -1,6 +1,6 @@
 import type { Finding } from '../../model/findings.js';
 import { sum } from '../../model/json.js';
-import type { Controller, Pod } from '../../model/kubernetes.js';
+import type { Controller, KubeObject, Pod } from '../../model/kubernetes.js';
 import type { Counts, SideCount, Size, Sizes } from '../../model/plan.js';
 import type { OldController } from './next-move.js';
 import { AS_REPORTED, countSide, type ReadinessRule } from './readiness.js';
@@ -48,6 +48,10 @@ export function sizesOf(observation: Pick<Observation, 'old' | 'new'>): Sizes {
   };
 }
 
+export function allSides({ old, new: fresh }: Pick<Observation, 'old' | 'new'>): Side[] {
+  return fresh ? [...old, fresh] : old;
+}
+
 export function namesOf(observation: Observation): Names {
   const old = observation.old.filter(({ controller }) => controller.spec.replicas > 0);
   return {
@@ -72,7 +76,12 @@ export function countsOf(observation: Observation, rule: ReadinessRule, now: num
   };
 }
 
+/** Whether the object's controller has seen its latest spec. */
+export function hasSeen({ metadata, status }: KubeObject & { status?: { observedGeneration?: number } }): boolean {
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
+}
+
 /** Whether a controller has acted on its latest size, so that its status and its pods can be trusted. */
-export function hasCaughtUp({ metadata, spec, status }: Controller): boolean {
-  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0) && (status?.replicas ?? 0) <= spec.replicas;
+export function hasCaughtUp(controller: Controller): boolean {
+  return hasSeen(controller) && (controller.status?.replicas ?? 0) <= controller.spec.replicas;
 }

@@ -56,16 +56,8 @@ async function begin({ fence, record: { state } }: Session<BareState>, request: 
   // The template is worked out again, because it may hold secrets and so is stored nowhere else.
   const { wanted, current } = await findPair(fence.api, request, await controllersOf(fence.live, state), state.stable);
   const isAsPlanned = sameTarget(targetOf(wanted), state.successor);
-  if (
-    !isAsPlanned &&
-    !(
-      current &&
-      hasVersion(
-        current,
-        state.members.map(({ version }) => version),
-      )
-    )
-  ) {
+  const versions = state.members.map(({ version }) => version);
+  if (!isAsPlanned && !(current && hasVersion(current, versions))) {
     throw new Superseded(`Someone changed the template of ${formatTarget(request.target)} as the rollout began.`);
   }
   // From the same controller, it has another hash only where a webhook stamps each dry run differently.

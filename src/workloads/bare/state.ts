@@ -8,7 +8,7 @@ import type { Controller } from '../../model/kubernetes.js';
 import type { Direction, Size } from '../../model/plan.js';
 import { formatTarget, sameTarget, type Target } from '../../model/target.js';
 import type { Observation } from '../../planning/scaling/observation.js';
-import { hasVersion, sideOf, templateWriter, versionOf } from '../common.js';
+import { hasVersion, isTheOneLocked, sideOf, templateWriter, versionOf } from '../common.js';
 
 export interface Member extends Target {
   /** Absent when a rollout creates the controller, and so a rollback deletes it. */
@@ -32,7 +32,7 @@ export interface BareState {
 
 export async function getMember(source: Source, member: Member): Promise<Controller | undefined> {
   const controller = await source.get<Controller>(member.kind, member.name);
-  return (member.uid ?? controller?.metadata.uid) === controller?.metadata.uid ? controller : undefined;
+  return isTheOneLocked(controller, member) ? controller : undefined;
 }
 
 export function isStable({ stable }: BareState, member: Target): boolean {

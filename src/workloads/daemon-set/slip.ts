@@ -2,13 +2,12 @@ import type { DaemonSet } from '../../model/in-place.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { lineUpNodes } from '../../planning/in-place/nodes.js';
 import { nodePosture, spareOf, surplusOf } from '../../planning/in-place/posture.js';
+import { hasSeen } from '../../planning/scaling/observation.js';
 import { excessOver, type Push } from '../../planning/scaling/stand.js';
 import type { Limit, Slip } from '../driver.js';
-import { hasSeen } from '../in-place/observe.js';
 import { hasPosture, loosening, takePosture } from '../in-place/posture.js';
 import { replacePods } from '../in-place/replace.js';
-import type { InPlaceSession } from '../in-place/state.js';
-import { type PodInventory } from '../in-place/state.js';
+import type { InPlaceSession, PodInventory } from '../in-place/state.js';
 import { subjectOf } from '../pushes.js';
 
 /**

@@ -66,10 +66,8 @@ async function revisions(api: KubeApi, namespace: string, name: string): Promise
 }
 
 async function begin(session: Session<ConfigState>, request: TimedRequest): Promise<void> {
-  const {
-    fence,
-    record: { state },
-  } = session;
+  const { fence } = session;
+  const { state } = session.record;
   const { history, wanted, ...found } = await readConfigFacts(fence.api, request, state);
   const { name, object } = state;
   // One that an earlier attempt made is not known by its template, where a webhook has stamped that.
@@ -124,10 +122,8 @@ async function writable(source: Source, state: ConfigState): Promise<KubeObject[
 
 /** The controllers first: once the DeploymentConfig is unpaused, OpenShift acts on their phases. */
 async function restore(session: Session<ConfigState>, ending: Ending): Promise<Finding[]> {
-  const {
-    fence,
-    record: { state },
-  } = session;
+  const { fence } = session;
+  const { state } = session.record;
   const config = await getConfig(fence.live, state);
   let othersServe = false;
   for (const member of state.members) {

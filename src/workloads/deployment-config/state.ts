@@ -1,5 +1,4 @@
 import type { Source } from '../../kubernetes/source.js';
-import { Superseded, Undone } from '../../lock/interruptions.js';
 import type { Restamp } from '../../lock/stamps.js';
 import type { DeploymentConfig } from '../../manifests/deployment-config.js';
 import { type Edit, isResize, undoEdits } from '../../manifests/edits.js';
@@ -7,7 +6,7 @@ import { digest, sameValue } from '../../model/digest.js';
 import type { Direction } from '../../model/plan.js';
 import type { Observation } from '../../planning/scaling/observation.js';
 import { type BareState, observeBare, restampMember } from '../bare/state.js';
-import { hasVersion, templateWriter, versionOf } from '../common.js';
+import { expectVersionOf } from '../common.js';
 
 /** A stored format: the DeploymentConfig driver's part of the lock. Its controllers move as bare ones do. */
 export interface ConfigState extends BareState {
@@ -38,13 +37,8 @@ export function expectTemplate(
   { name, object }: ConfigState,
   versions: (string | undefined)[],
 ): DeploymentConfig {
-  const subject = `deploymentconfig/${name}`;
-  if (!config || config.metadata.deletionTimestamp)
-    throw new Superseded(`Someone deleted ${subject} during the rollout.`);
-  if (hasVersion(config, versions)) return config;
-  if (versionOf(config) === object?.earlier)
-    throw new Undone(`${templateWriter(config)} put the earlier template of ${subject} back.`);
-  throw new Superseded(`${templateWriter(config)} changed the template of ${subject} during the rollout.`);
+  const earlier = object?.earlier === undefined ? undefined : { version: object.earlier };
+  return expectVersionOf('DeploymentConfig', config, { name, earlier }, versions);
 }
 
 export function restampConfig(state: ConfigState, restamp: Restamp): ConfigState {

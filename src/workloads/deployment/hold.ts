@@ -5,7 +5,7 @@ import { type Controller, type Deployment, withSpec } from '../../model/kubernet
 import type { Bounds } from '../../model/plan.js';
 import { surgeOf } from '../../planning/scaling/bounds.js';
 import { KUBERNETES_DEFAULT_STRATEGY, type OwnStrategy } from '../../planning/scaling/pace.js';
-import { versionOf, writerOf } from '../common.js';
+import { type Locked, versionOf, writerOf } from '../common.js';
 import type { Versions } from '../twins.js';
 
 /** No pod is ever ready for this long, so the Deployment controller fills the surge and then stops. */
@@ -17,13 +17,7 @@ export const BORROWED_FIELDS = ['minReadySeconds', 'progressDeadlineSeconds', 's
 export type Borrowed = Pick<Deployment['spec'], (typeof BORROWED_FIELDS)[number]>;
 
 /** A stored format: the Deployment driver's part of the lock. */
-export interface DeploymentState extends Versions {
-  name: string;
-  /** Absent when the rollout creates the Deployment. */
-  uid?: string;
-  /** Template digests: the one that was live when the lock was taken, and the one asked for. */
-  found?: string;
-  wanted: string;
+export interface DeploymentState extends Locked, Versions {
   /** The version that a rollback returns to, and the ReplicaSet that has its template. */
   earlier?: { version: string; replicaSetUid?: string };
   /** The workload's own values. There are two sets, because a manifest may change them. */
@@ -41,16 +35,13 @@ export interface DeploymentState extends Versions {
   edits: Edit[];
 }
 
-export function borrowedOf({ spec }: Deployment): Borrowed {
+export function borrowedOf({ spec }: { spec: Borrowed }): Borrowed {
   const { minReadySeconds, progressDeadlineSeconds, strategy } = spec;
   return { minReadySeconds, progressDeadlineSeconds, strategy };
 }
 
-export function withBorrowed(
-  deployment: Deployment,
-  { minReadySeconds, progressDeadlineSeconds, strategy }: Borrowed,
-): Deployment {
-  return withSpec(deployment, { minReadySeconds, progressDeadlineSeconds, strategy });
+export function withBorrowed(deployment: Deployment, values: Borrowed): Deployment {
+  return withSpec(deployment, borrowedOf({ spec: values }));
 }
 
 export function ownStrategy({ strategy }: Borrowed): OwnStrategy {

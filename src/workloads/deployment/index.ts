@@ -26,7 +26,6 @@ import {
 } from '../common.js';
 import type { Driver, Session, TimedRequest } from '../driver.js';
 import { restampVersions } from '../twins.js';
-import { earlierOfDeployment } from './earlier.js';
 import {
   type DeploymentState,
   giveBack,
@@ -37,7 +36,7 @@ import {
   withBorrowed,
   withSurge,
 } from './hold.js';
-import { expectVersion, observeDeployment, replicaSetsOf } from './observe.js';
+import { earlierOfDeployment, expectVersion, observeDeployment, replicaSetsOf } from './observe.js';
 import { lend, parkDeployment, unparkDeployment } from './park.js';
 import { proposeDeployment } from './propose.js';
 import { restoreDeployment } from './restore.js';
@@ -141,7 +140,7 @@ async function turnBack({ fence, record }: Session<DeploymentState>): Promise<vo
   if (state.parked) await fence.amend((lock) => ({ ...lock, state: { ...lock.state, parked: false } }));
 }
 
-/** The controller copies a Deployment's change cause to its current ReplicaSet, so the earlier one has to come back. */
+/** The controller copies a Deployment's change cause to its current ReplicaSet, so a rollback restores the cause too. */
 async function earlierRevision(
   source: Source,
   live: Deployment,

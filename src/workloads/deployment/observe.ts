@@ -1,10 +1,12 @@
 import type { Source } from '../../kubernetes/source.js';
 import { isResize, undoEdits } from '../../manifests/edits.js';
+import { deploymentRevision } from '../../manifests/revisions.js';
 import { error, type Finding } from '../../model/findings.js';
 import type { Controller, Deployment } from '../../model/kubernetes.js';
 import type { Direction } from '../../model/plan.js';
-import type { Observation } from '../../planning/scaling/observation.js';
-import { expectVersionOf, oldestFirst, sideOf, versionOf } from '../common.js';
+import { hasSeen, type Observation } from '../../planning/scaling/observation.js';
+import { expectVersionOf, isTheOneLocked, oldestFirst, sideOf, versionOf } from '../common.js';
+import type { EarlierVersion } from '../driver.js';
 import { type DeploymentState, finalSize, liveSurge } from './hold.js';
 import { notesOtherSize, sizeRepairs } from './size.js';
 
@@ -34,8 +36,7 @@ export async function observeDeployment(
   const sides = await sidesOf(source, deployment, versionOf(deployment), forward ? state.twins?.wanted : []);
   const surge = forward && state.halts ? liveSurge(deployment) : undefined;
   // Until the controller has seen a lower surge, it would refill past the halt.
-  const behind =
-    surge !== undefined && (deployment.status?.observedGeneration ?? 0) < (deployment.metadata.generation ?? 0);
+  const behind = surge !== undefined && !hasSeen(deployment);
   return {
     ...sides,
     old: sides.old.map((side) => ({ ...side, isEarlier: versionOf(side.controller) === state.earlier?.version })),
@@ -86,5 +87,20 @@ function whatBlocks(
     'NotReady',
     `The Deployment controller has not ${current ? 'applied the new size' : 'created the new ReplicaSet'} yet.`,
     `See why with: kubectl describe deployment ${metadata.name} -n ${metadata.namespace ?? ''}`,
+  );
+}
+
+export async function earlierOfDeployment(source: Source, state: DeploymentState): Promise<EarlierVersion | undefined> {
+  const live = await source.get<Deployment>('Deployment', state.name);
+  if (!isTheOneLocked(live, state)) return undefined;
+  const sides = await Promise.all((await replicaSetsOf(source, live)).map((set) => sideOf(source, set)));
+  const earlier = sides.find(({ controller }) => versionOf(controller) === state.earlier?.version);
+  return (
+    earlier && {
+      template: deploymentRevision(earlier.controller).template,
+      replicas: undoEdits(live, state.edits).spec.replicas,
+      pods: earlier.pods,
+      otherPods: sides.flatMap((side) => (side === earlier ? [] : side.pods)),
+    }
   );
 }

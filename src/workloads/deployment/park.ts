@@ -24,10 +24,8 @@ import { expectVersion, observeDeployment, replicaSetsOf } from './observe.js';
  * N, and empties the old side once the new has N. In those states the hold stays.
  */
 export async function parkDeployment(session: Session<DeploymentState>): Promise<void> {
-  const {
-    fence,
-    record: { state },
-  } = session;
+  const { fence } = session;
+  const { state } = session.record;
   const surge = state.hold?.strategy?.rollingUpdate?.maxSurge;
   if (typeof surge !== 'number' || state.lateShrink) return;
   // An earlier attempt got through. Paused, the Deployment would never pass for full.

@@ -10,7 +10,7 @@ import { type Finding, info, invalidInput, problem } from '../../model/findings.
 import { withValueAt } from '../../model/json.js';
 import { type Deployment, type LabelSelector, withSpec } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
-import type { Observation, Side } from '../../planning/scaling/observation.js';
+import { allSides, type Observation, type Side } from '../../planning/scaling/observation.js';
 import { isReady } from '../../planning/scaling/readiness.js';
 import { tallyOf } from '../../planning/scaling/tally.js';
 import { checkNotDeleted, isTheOneLocked, missingWorkload, versionOf } from '../common.js';
@@ -54,7 +54,7 @@ export async function proposeDeployment(
   };
   const { tally, whole } = tallyOf(observation, Date.now());
   const { start: sizes } = tally;
-  const sides = [...observation.old, ...(observation.new ? [observation.new] : [])];
+  const sides = allSides(observation);
   const replacesPods = live !== undefined && (versionOf(live) !== versionOf(wanted) || sizes.old > 0);
 
   // Once a person has released the hold, what the old lock knew of versions is out of date.

@@ -4,6 +4,7 @@ import { isResize, undoEdits } from '../../manifests/edits.js';
 import { type Finding, warning } from '../../model/findings.js';
 import { annotate, type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
 import { type Fenceposts, fenceposts } from '../../planning/scaling/bounds.js';
+import { hasSeen } from '../../planning/scaling/observation.js';
 import { isTheOneLocked, versionOf } from '../common.js';
 import type { Session } from '../driver.js';
 import {
@@ -83,7 +84,7 @@ async function restoreReplicaSets(session: Session<DeploymentState>, deployment:
   // The controller copies annotations to the ReplicaSet, and would copy the token again until it has seen it go.
   await session.briefly(async (source) => {
     const seen = await source.get<Deployment>('Deployment', state.name);
-    return !seen || (seen.status?.observedGeneration ?? 0) >= (deployment.metadata.generation ?? 0);
+    return !seen || hasSeen({ ...seen, metadata: deployment.metadata });
   });
   const replicaSets = await replicaSetsOf(fence.live, deployment);
   const active = replicaSets.filter(({ spec }) => spec.replicas > 0);

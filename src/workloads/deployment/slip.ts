@@ -3,7 +3,7 @@ import { sameValue } from '../../model/digest.js';
 import { valueAt } from '../../model/json.js';
 import { annotate, type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
 import type { Sizes } from '../../model/plan.js';
-import { type Observation, sizesOf } from '../../planning/scaling/observation.js';
+import { allSides, hasSeen, type Observation, sizesOf } from '../../planning/scaling/observation.js';
 import { excessOver, type Push, withoutGrowth } from '../../planning/scaling/stand.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
 import { writerOf } from '../common.js';
@@ -144,12 +144,9 @@ function nextMove(scene: Scene, isThere: boolean): Slip['mend'] {
   return resize ? () => scale(scene, resize) : undefined;
 }
 
-function isSettled({ live: { metadata, spec, status }, observation }: Scene): boolean {
-  const sides = [...observation.old, ...(observation.new ? [observation.new] : [])];
-  return (
-    (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0) &&
-    !sides.some(({ controller }) => notesOtherSize(controller, spec.replicas))
-  );
+function isSettled({ live, observation }: Scene): boolean {
+  const isResizing = allSides(observation).some(({ controller }) => notesOtherSize(controller, live.spec.replicas));
+  return hasSeen(live) && !isResizing;
 }
 
 /** A paused controller makes up the total on its largest ReplicaSet. Where that is the old one, the pause can stay. */

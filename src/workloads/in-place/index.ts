@@ -27,10 +27,10 @@ import {
 } from '../common.js';
 import type { Driver, Limit, Slip, TimedRequest } from '../driver.js';
 import { restampVersions } from '../twins.js';
-import { earlierInPlace } from './earlier.js';
 import { keepingClaims, returnRetention } from './lent-retention.js';
 import {
   censusHeadingFor,
+  earlierInPlace,
   lineUpUnder,
   observeInPlace,
   revisionsOf,

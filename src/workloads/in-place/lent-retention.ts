@@ -3,8 +3,8 @@ import { deletesClaims, describeClaims, shrinkDeletesClaims, withRetention } fro
 import { type Finding, warning } from '../../model/findings.js';
 import type { InPlaceSet } from '../../model/in-place.js';
 import type { Pod } from '../../model/kubernetes.js';
+import { hasSeen } from '../../planning/scaling/observation.js';
 import type { Session } from '../driver.js';
-import { hasSeen } from './observe.js';
 import type { InPlaceState } from './state.js';
 
 /** A rollback that undoes a growth borrows `whenScaled: Retain`, so that the claims of the added pods stay. */

@@ -1,17 +1,18 @@
 import type { Source } from '../../kubernetes/source.js';
 import { templateDigest } from '../../manifests/change.js';
+import { undoEdits } from '../../manifests/edits.js';
 import { templateOfRevision } from '../../manifests/revisions.js';
 import { error, type Finding } from '../../model/findings.js';
 import { type ControllerRevision, type InPlaceSet, REVISION_LABEL } from '../../model/in-place.js';
-import type { Pod } from '../../model/kubernetes.js';
+import { type Pod, withSpec } from '../../model/kubernetes.js';
 import type { Direction } from '../../model/plan.js';
 import { formatTarget } from '../../model/target.js';
 import type { Lineup } from '../../planning/in-place/lineup.js';
-import type { Observation, Side } from '../../planning/scaling/observation.js';
-import { expectVersionOf, versionOf } from '../common.js';
+import { hasSeen, type Observation, type Side } from '../../planning/scaling/observation.js';
+import { expectVersionOf, isTheOneLocked, versionOf } from '../common.js';
+import type { EarlierVersion } from '../driver.js';
 import { twinsOf } from '../twins.js';
-import type { PodInventory } from './state.js';
-import { type InPlaceKind, type InPlaceState, ownRevisionOf, partitionInUse, type Roster } from './state.js';
+import { type InPlaceKind, type InPlaceState, ownRevisionOf, type PodInventory, partitionInUse } from './state.js';
 
 const digests = new WeakMap<ControllerRevision, string>();
 
@@ -50,10 +51,6 @@ export async function takeInventory(
 export function lineUpUnder(traits: InPlaceKind, inventory: PodInventory, state: InPlaceState): Lineup {
   const partition = versionOf(inventory.set) === state.wanted ? partitionInUse(inventory.set, state) : undefined;
   return traits.lineUp(inventory, { partition, downNodes: state.downNodes });
-}
-
-export function hasSeen({ metadata, status }: InPlaceSet): boolean {
-  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 }
 
 /** Throws `Superseded` unless the workload has that version's template, or has been lent the earlier one on the way. */
@@ -122,4 +119,24 @@ function notSeen({ kind, metadata: { name, namespace = '' } }: InPlaceSet): Find
     `The ${kind} controller has not acted on the latest change yet.`,
     `See why with: kubectl describe ${formatTarget({ kind, name })} -n ${namespace}`,
   );
+}
+
+export async function earlierInPlace(
+  traits: InPlaceKind,
+  source: Source,
+  state: InPlaceState,
+): Promise<EarlierVersion | undefined> {
+  const live = await source.get<InPlaceSet>(traits.kind, state.name);
+  if (!isTheOneLocked(live, state) || !state.earlier) return undefined;
+  const { revision, pods, isNew: isEarlier } = await takeInventory(source, live, state.earlier.version, state);
+  if (!revision) return undefined;
+  const undone = withSpec(undoEdits(live, state.edits), { template: templateOfRevision(revision) });
+  const { template, ownClaims } = traits.podTemplate(undone);
+  return {
+    template,
+    replicas: traits.perNode ? pods.length : undone.spec.replicas,
+    pods: pods.filter(isEarlier),
+    otherPods: pods.filter((pod) => !isEarlier(pod)),
+    inPlace: { perNode: traits.perNode, ownClaims },
+  };
 }

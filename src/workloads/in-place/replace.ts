@@ -2,7 +2,7 @@ import type { Kind } from '../../kubernetes/resources.js';
 import { MOST_DOOMED } from '../../lock/doomed-pods.js';
 import type { InPlaceSet } from '../../model/in-place.js';
 import type { Pod } from '../../model/kubernetes.js';
-import { hasSeen } from './observe.js';
+import { hasSeen } from '../../planning/scaling/observation.js';
 import type { InPlaceSession } from './state.js';
 
 /** Until then, the controller would replace a deleted pod with one of the version before. */

@@ -6,17 +6,12 @@ import { annotate, type KubeObject, type Pod, type PodTemplate, withSpec } from 
 import { formatTarget } from '../../model/target.js';
 import type { IsNew, Lineup } from '../../planning/in-place/lineup.js';
 import { FROZEN_PARTITION } from '../../planning/in-place/posture.js';
+import type { Locked } from '../common.js';
 import type { Limit, Session, Slip, TimedRequest } from '../driver.js';
 import type { Versions } from '../twins.js';
 
 /** A stored format: a StatefulSet's or a DaemonSet's part of the lock. */
-export interface InPlaceState extends Versions {
-  name: string;
-  /** Absent when the rollout creates the workload. */
-  uid?: string;
-  /** Template digests: the one that was live when the lock was taken, and the one asked for. */
-  found?: string;
-  wanted: string;
+export interface InPlaceState extends Locked, Versions {
   /** The version that a rollback returns to. */
   earlier?: { version: string; cause?: string };
   /** The workload's own `updateStrategy`. There are two, because a manifest may change it. */

@@ -3,6 +3,7 @@ import { error, type Finding, invalidInput } from '../../model/findings.js';
 import type { StatefulSet } from '../../model/in-place.js';
 import { withValueAt } from '../../model/json.js';
 import { firstPartition, lineUpOrdinals, suitsPartition } from '../../planning/in-place/ordinals.js';
+import type { TimedRequest } from '../driver.js';
 import { inPlaceDriver } from '../in-place/index.js';
 import type { InPlaceKind } from '../in-place/state.js';
 import { findStatefulSetSlip, partitionAfterWait } from './slip.js';
@@ -11,9 +12,7 @@ const STATEFUL_SET: InPlaceKind<StatefulSet> = {
   kind: 'StatefulSet',
   perNode: false,
   immutableFields: ['selector', 'serviceName', 'podManagementPolicy', 'volumeClaimTemplates'],
-  checkChange: (_, live, changed) => {
-    checkOrdinals(live, changed);
-  },
+  checkChange: checkOrdinals,
   objections: (live, wanted, replacesPods) => [
     ...(replacesPods ? ownPartition(wanted) : []),
     ...lostClaims(live, wanted),
@@ -31,7 +30,7 @@ const STATEFUL_SET: InPlaceKind<StatefulSet> = {
 /** Paces a StatefulSet by its partition, from the highest ordinal down. */
 export const statefulSetDriver = inPlaceDriver(STATEFUL_SET);
 
-function checkOrdinals(live: StatefulSet | undefined, changed: StatefulSet): void {
+function checkOrdinals(_: TimedRequest, live: StatefulSet | undefined, changed: StatefulSet): void {
   if (!live || (live.spec.ordinals?.start ?? 0) === (changed.spec.ordinals?.start ?? 0)) return;
   throw invalidInput(
     'manifest: a change of spec.ordinals.start gives pods other names and volumes, at a pace that Rollward cannot set.',

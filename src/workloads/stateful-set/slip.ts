@@ -6,8 +6,7 @@ import { amendState } from '../common.js';
 import type { Limit, Slip } from '../driver.js';
 import { versionOfRevision } from '../in-place/observe.js';
 import { hasPosture, loosening, takePosture } from '../in-place/posture.js';
-import type { InPlaceSession, InPlaceState } from '../in-place/state.js';
-import { type PodInventory } from '../in-place/state.js';
+import type { InPlaceSession, InPlaceState, PodInventory } from '../in-place/state.js';
 import { resized, subjectOf } from '../pushes.js';
 import { twinsOf } from '../twins.js';
 

@@ -8,10 +8,9 @@ import { fillQuery, fillUrl, refersToPods } from '../../../planning/checks/place
 import { judgeAnswer, serverNamed } from '../../../planning/checks/prometheus.js';
 import { inconclusive, type Reading } from '../../../planning/checks/reading.js';
 import { isActive, isReady } from '../../../planning/scaling/readiness.js';
-import type { TimedRequest } from '../../../workloads/driver.js';
 import type { Context } from '../../shared/context.js';
 import { observeWatched } from '../observe.js';
-import { type FencingToken, type OpenSession, withSession } from '../session.js';
+import { type OpenSession, withSession } from '../session.js';
 import { probe } from './http.js';
 import { runJob } from './job.js';
 import { askPrometheus } from './prometheus.js';

@@ -25,11 +25,8 @@ export async function askPrometheus(server: PrometheusServer, query: string, sig
   }
 }
 
-async function authorizationFor({
-  bearerToken,
-  bearerTokenFile,
-  basicAuth,
-}: PrometheusServer): Promise<string | undefined> {
+async function authorizationFor(server: PrometheusServer): Promise<string | undefined> {
+  const { bearerToken, bearerTokenFile, basicAuth } = server;
   if (bearerTokenFile) return `Bearer ${await readSetting(bearerTokenFile, 'bearerTokenFile')}`;
   if (!basicAuth) return bearerToken && `Bearer ${bearerToken}`;
   const { username, password = '', passwordFile } = basicAuth;
