@@ -40,9 +40,9 @@ import { ClusterChecker } from './shared/check-cluster.js';
 import { ClusterGuard } from './shared/cluster-guard.js';
 import { keepingLogs } from './shared/keep-log.js';
 import { readApplyInput, readInput, readPipelineInput, readSchedulerInput, vetRetry } from './shared/read-input.js';
-import { SearchAttributeCheck } from './shared/search-attributes.js';
+import { searchAttributeCheck } from './shared/search-attributes.js';
 import { findSignalTime, type SignalRef } from './shared/signal-time.js';
-import { forget } from './shared/undo-snapshot.js';
+import { deleteSnapshots } from './shared/undo-snapshot.js';
 
 export type { Ending } from '../lock/lease.js';
 export type { Notice } from './rollout/announce.js';
@@ -57,10 +57,11 @@ export function createActivities(unguarded: Runtime) {
   const runtime = { ...unguarded, guard: new ClusterGuard(unguarded.identity, unguarded.namespaces) };
   const checker = new ClusterChecker(runtime.namespaces);
   const temporal = (): Client => ActivityContext.current().client;
-  const attributes = new SearchAttributeCheck();
+  const hasSearchAttributes = searchAttributeCheck();
+  /** Completes the result of a workflow's first activity. */
   const opening = async <Read>(read: Read): Promise<Read & { searchable: boolean }> => ({
     ...read,
-    searchable: await attributes.areRegistered(temporal()),
+    searchable: await hasSearchAttributes(temporal()),
   });
   return {
     readInput: asLocalActivity((input: unknown) => opening(readInput(input))),
@@ -134,7 +135,7 @@ export function createActivities(unguarded: Runtime) {
       keepingLogs(context, { workload: soak.target }, watchSoak(context, soak)),
     ),
     forgetStages: asActivity(runtime, async ({ api }, { refs }: { refs: SnapshotRef[] }) => {
-      for (const ref of refs) await forget(api, ref);
+      for (const ref of refs) await deleteSnapshots(api, ref);
       return {};
     }),
   } satisfies Record<ActivityName, unknown>;

@@ -6,16 +6,6 @@ import { formatTarget } from '../model/target.js';
 /** Someone else has changed the workload. The lock is still ours, and so is the tidying up. */
 export class Superseded extends Error {
   override readonly name: 'Superseded' | 'Undone' = 'Superseded';
-  readonly finding: Finding;
-
-  constructor(message: string) {
-    super(message);
-    this.finding = error(
-      'OtherWriter',
-      message,
-      'Find out who else deploys this workload, then start again if need be.',
-    );
-  }
 }
 
 /** Someone else has put the earlier version back, as `kubectl rollout undo` does. Its pods still have to return. */
@@ -26,12 +16,6 @@ export class Undone extends Superseded {
 /** The lock is no longer ours, so nothing more may be written. */
 export class LockLost extends Error {
   override readonly name = 'LockLost';
-  readonly finding: Finding;
-
-  constructor(message: string) {
-    super(message);
-    this.finding = error('Superseded', message, 'See where the workload stands with rollward status.');
-  }
 }
 
 /** Something that holds no lock of ours is rolling the workload, until this pod ends. */
@@ -48,10 +32,14 @@ export class BusyWithPod extends Error {
 /** The verdict on a rollout that an error stands for, if it is one. */
 export function verdictOf(thrown: unknown): { kind: (typeof VERDICTS)[number]; findings: Finding[] } | undefined {
   if (thrown instanceof Problem) return { kind: 'Problem', findings: thrown.findings };
-  if (thrown instanceof LockLost) return { kind: 'LockLost', findings: [thrown.finding] };
+  if (thrown instanceof LockLost) {
+    const remedy = 'See where the workload stands with rollward status.';
+    return { kind: 'LockLost', findings: [error('Superseded', thrown.message, remedy)] };
+  }
   if (thrown instanceof BusyWithPod) return { kind: 'Superseded', findings: [error('OtherWriter', thrown.message)] };
   if (!(thrown instanceof Superseded)) return undefined;
-  return { kind: thrown instanceof Undone ? 'Undone' : 'Superseded', findings: [thrown.finding] };
+  const remedy = 'Find out who else deploys this workload, then start again if need be.';
+  return { kind: thrown.name, findings: [error('OtherWriter', thrown.message, remedy)] };
 }
 
 /** Refuses a rollout that cannot take over from the one that holds the lock. */

@@ -34,7 +34,7 @@ export function isWorking(pods: Pod[]): boolean {
     .some((statuses) => statuses.some(({ state }) => state?.running) && !statuses.some(isHeld));
 }
 
-/** Never a container's message, which may be the end of its log. */
+/** Never quotes a container's message, which may be the end of its log. */
 export function explainFailure(job: Job, pods: Pod[]): Finding {
   const { name, namespace = '' } = job.metadata;
   const { reason = 'unknown', message = '' } = endOf(job) ?? {};

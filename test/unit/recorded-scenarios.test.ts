@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { readLedger } from '../../src/activities/apply/ledger.js';
-import { recallWorkload } from '../../src/activities/pipeline/workload-snapshot.js';
+import { readWorkloadSnapshot } from '../../src/activities/pipeline/workload-snapshot.js';
 import { recordOf } from '../../src/audit/record.js';
 import { findLock } from '../../src/lock/lease.js';
 import { MEMO_KEY } from '../../src/model/workflow-contract.js';
@@ -102,15 +102,15 @@ describe.for(folders)('the scenarios in %s', ([, recordings]) => {
     const ledger = await readLedger(api, config!);
     expect(ledger.map(({ object }) => object.metadata.name)).toEqual(['made', 'settings']);
     expect(ledger.map(({ before }) => (before as any)?.data)).toEqual([undefined, { mode: 'old' }]);
-    expect(await recallWorkload(api, web!)).toMatchObject({
+    expect(await readWorkloadSnapshot(api, web!)).toMatchObject({
       target: { kind: 'Deployment', name: 'web' },
       way: { edits: [{ path: ['spec', 'template'], before: runsV1 }] },
       reads: [expect.stringContaining('settings')],
     });
-    expect(await recallWorkload(api, bare!)).toMatchObject({
+    expect(await readWorkloadSnapshot(api, bare!)).toMatchObject({
       way: { controller: { metadata: { name: 'bare' }, spec: { template: runsV1 } } },
     });
-    const { target, way } = (await recallWorkload(api, made!))!;
+    const { target, way } = (await readWorkloadSnapshot(api, made!))!;
     expect([target, way]).toEqual([{ kind: 'Deployment', name: 'new' }, undefined]);
   });
 });

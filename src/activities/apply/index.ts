@@ -5,7 +5,7 @@ import type { WorkflowRef } from '../../model/workflow-contract.js';
 import { noteRequest } from '../pipeline/later-requests.js';
 import { asActivity, type Runtime } from '../shared/attempt.js';
 import { outwaitingDenial } from '../shared/denial.js';
-import { forget } from '../shared/undo-snapshot.js';
+import { deleteSnapshots } from '../shared/undo-snapshot.js';
 import { runJob, settleJob } from './job.js';
 import { type ObjectTask, refOf } from './ledger.js';
 import { placed, preflightApply } from './preflight.js';
@@ -37,7 +37,7 @@ export function createApplyActivities(runtime: Runtime) {
       ),
     ),
     forgetApply: asActivity(runtime, async ({ api }, task: Pick<ObjectTask, 'request' | 'key'>) => {
-      await forget(api, refOf(task));
+      await deleteSnapshots(api, refOf(task));
       return {};
     }),
   };

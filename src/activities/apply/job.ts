@@ -21,7 +21,7 @@ import {
 import { hasEnded } from '../../planning/scaling/readiness.js';
 import type { Context } from '../shared/context.js';
 import { EvidenceReader } from '../shared/evidence.js';
-import { remember } from '../shared/undo-snapshot.js';
+import { saveSnapshot } from '../shared/undo-snapshot.js';
 import { JobLog } from './job-log.js';
 import { earlierEntries, entryFor, type ObjectTask, refOf } from './ledger.js';
 import { poll } from './poll.js';
@@ -41,13 +41,13 @@ export async function runJob(context: Watcher, task: ObjectTask): Promise<{ slot
   return { slots: 2 };
 }
 
-/** It takes two memories: that the Job may exist, and that it did. */
+/** Saves two undo snapshots: one before the Job is created, and one with its uid afterwards. */
 async function startOnce(api: KubeApi, task: ObjectTask): Promise<string | undefined> {
   const [, started] = await earlierEntries(api, task);
   if (started) return started.uid;
   const entry = entryFor(task, JOBS, task.object);
-  await remember(api, refOf(task), task.slot, entry);
-  // It must not expire before its outcome has been seen. `settleJob` adds that.
+  await saveSnapshot(api, refOf(task), task.slot, entry);
+  // The Job must not expire before its outcome has been seen, so `settleJob` adds the expiry later.
   const wanted = withValueAt(
     annotate(afterApplying(task.object, undefined), { [STARTED_FOR]: task.key }),
     EXPIRY,
@@ -63,7 +63,7 @@ async function startOnce(api: KubeApi, task: ObjectTask): Promise<string | undef
     return undefined;
   });
   if (!job) throw problem('Busy', 'the finished Job of that name does not go away.', 'Look at its finalizers.');
-  await remember(api, refOf(task), task.slot + 1, { ...entry, uid: job.metadata.uid });
+  await saveSnapshot(api, refOf(task), task.slot + 1, { ...entry, uid: job.metadata.uid });
   return job.metadata.uid;
 }
 

@@ -6,12 +6,12 @@ import { problem } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf } from '../../model/object-kinds.js';
 import type { SnapshotRef } from '../../model/pipeline.js';
-import { recall, remember } from '../shared/undo-snapshot.js';
+import { readSnapshot, saveSnapshot } from '../shared/undo-snapshot.js';
 
-/** A stored format: one memory of an `apply` stage. Memories cannot change, so a later one adds to an object's first. */
+/** A stored format: one undo snapshot of an `apply` stage. It is immutable, so later ones add to an object's first. */
 export interface Entry extends Write {
   resource: Resource;
-  /** No more than names it. */
+  /** Only its apiVersion, kind, name and namespace. */
   object: KubeObject;
   /** A digest of the manifest. */
   manifest: string;
@@ -19,11 +19,11 @@ export interface Entry extends Write {
   uid?: string;
   /** It was put back ahead of the rest of the stage. */
   restored?: true;
-  /** When this memory was made, in milliseconds. */
+  /** When this snapshot was saved, in milliseconds. */
   at?: number;
 }
 
-/** One object of a stage, and how many memories the objects before it have made. */
+/** One object of a stage. `slot` counts the snapshots of the objects before it. */
 export interface ObjectTask {
   request: { namespace: string; progressDeadline: number };
   key: string;
@@ -40,7 +40,7 @@ export function entryFor(task: ObjectTask, resource: Resource, { apiVersion, kin
   return { resource, object, manifest: digest(task.object), after: [], at: Date.now() };
 }
 
-/** What earlier attempts at this task have remembered. */
+/** What earlier attempts at this task have saved. */
 export async function earlierEntries(api: KubeApi, task: ObjectTask): Promise<Entry[]> {
   const entries = await entriesFrom(api, refOf(task), task.slot);
   const end = entries.findIndex(({ manifest }) => manifest !== digest(task.object));
@@ -50,7 +50,7 @@ export async function earlierEntries(api: KubeApi, task: ObjectTask): Promise<En
 
 async function entriesFrom(api: KubeApi, ref: SnapshotRef, first: number): Promise<Entry[]> {
   const entries: Entry[] = [];
-  for (let entry: Entry | undefined; (entry = await recall<Entry>(api, ref, first + entries.length)); )
+  for (let entry: Entry | undefined; (entry = await readSnapshot<Entry>(api, ref, first + entries.length)); )
     entries.push(entry);
   return entries;
 }
@@ -74,7 +74,7 @@ export async function markRestored(
   const mark: Entry = { resource, object, manifest, after: [], restored: true, at: Date.now() };
   // Two rollouts may be going back at once, and want the same slot.
   for (let slot = (await entriesFrom(api, ref, 0)).length; ; slot++) {
-    await remember(api, ref, slot, mark);
-    if (sameValue(await recall(api, ref, slot), mark)) return;
+    await saveSnapshot(api, ref, slot, mark);
+    if (sameValue(await readSnapshot(api, ref, slot), mark)) return;
   }
 }

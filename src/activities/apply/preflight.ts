@@ -24,24 +24,24 @@ import { endOf, type Job, jobIsBusy } from '../../planning/jobs.js';
 import { SNAPSHOT_PERMISSIONS } from '../shared/undo-snapshot.js';
 import { faultsOf, preview } from './preview.js';
 
-export interface Foresight {
+export interface ApplyPreflight {
   findings: Finding[];
   message: string;
   /** The places in `request.objects` of those that would be written. */
   changing: number[];
 }
 
-interface Outlook {
+interface Setting {
   api: KubeApi;
   /** What earlier stages will have applied. */
   earlier: KubeObject[];
-  /** That, and this stage's own objects. */
+  /** `earlier`, and this stage's own objects. */
   coming: KubeObject[];
   namespaces: string[] | undefined;
   helmSecrets: ApplyRequest['helmSecrets'];
 }
 
-interface Prospect {
+interface ObjectPreflight {
   changes: boolean;
   findings: Finding[];
 }
@@ -54,46 +54,46 @@ export async function preflightApply(
   request: ApplyRequest,
   earlier: KubeObject[],
   namespaces?: string[],
-): Promise<Foresight> {
+): Promise<ApplyPreflight> {
   const { objects, helmSecrets } = request;
-  const outlook = { api, earlier, coming: [...earlier, ...objects], namespaces, helmSecrets };
+  const setting = { api, earlier, coming: [...earlier, ...objects], namespaces, helmSecrets };
   try {
     checkVersion(await reachCluster(api));
-    await checkHome(outlook, request.namespace);
+    await checkStageNamespace(setting, request.namespace);
   } catch (thrown) {
     return { findings: findingsOf(thrown), message: 'Nothing can be applied.', changing: [] };
   }
-  const prospects = await pLimit(AT_ONCE).map(
+  const results = await pLimit(AT_ONCE).map(
     objects,
-    (object): Promise<Prospect> =>
-      preflightObject(outlook, object).catch((thrown: unknown) => ({
+    (object): Promise<ObjectPreflight> =>
+      preflightObject(setting, object).catch((thrown: unknown) => ({
         changes: true,
         findings: faultsOf(object, thrown),
       })),
   );
-  const changing = prospects.flatMap(({ changes }, index) => (changes ? [index] : []));
+  const changing = results.flatMap(({ changes }, index) => (changes ? [index] : []));
   const message = `Would change ${changing.length} of ${count(objects.length, 'object')}.`;
-  return { findings: prospects.flatMap(({ findings }) => findings), message, changing };
+  return { findings: results.flatMap(({ findings }) => findings), message, changing };
 }
 
 /** The stage's own namespace has to take its undo snapshots. */
-async function checkHome(outlook: Outlook, namespace: string): Promise<void> {
-  checkReach(outlook, namespace);
-  const { api } = outlook;
+async function checkStageNamespace(setting: Setting, namespace: string): Promise<void> {
+  checkReach(setting, namespace);
+  const { api } = setting;
   const missing = await missingPermissions(api, namespace, SNAPSHOT_PERMISSIONS);
   if (missing.length > 0) throw forbidden(missing, namespace);
-  if (willCreateNamespace(outlook, namespace)) return;
+  if (willCreateNamespace(setting, namespace)) return;
   // An account that is confined to one namespace may not read it, and its rights there show that it exists.
   const found = await unless([403], api.get('Namespace', undefined, namespace).then(Boolean));
   if (found === false)
     throw invalidInput(`Namespace ${namespace} does not exist.`, 'Create it, or add it to the manifests.');
 }
 
-function willCreateNamespace({ coming }: Outlook, name: string | undefined): boolean {
+function willCreateNamespace({ coming }: Setting, name: string | undefined): boolean {
   return coming.some((other) => isA(other, 'Namespace') && other.metadata.name === name);
 }
 
-function checkReach({ namespaces }: Outlook, namespace: string | undefined): void {
+function checkReach({ namespaces }: Setting, namespace: string | undefined): void {
   if (!namespaces || (namespace && namespaces.includes(namespace))) return;
   const where = namespace ? `in ${namespace}` : 'on the whole cluster';
   throw problem(
@@ -112,8 +112,8 @@ function forbidden(missing: string[], namespace: string | undefined): Problem {
   );
 }
 
-async function preflightObject(outlook: Outlook, given: KubeObject): Promise<Prospect> {
-  const { api, earlier, coming } = outlook;
+async function preflightObject(setting: Setting, given: KubeObject): Promise<ObjectPreflight> {
+  const { api, earlier, coming } = setting;
   const served = await discover(api, given);
   const promised = coming.map((other) => definedBy(other, given)).findLast(Boolean);
   const resource = served ?? promised;
@@ -123,7 +123,7 @@ async function preflightObject(outlook: Outlook, given: KubeObject): Promise<Pro
       'Check the spelling, or apply its CustomResourceDefinition first.',
     );
   const object = scoped(given, resource);
-  checkReach(outlook, isA(object, 'Namespace') ? object.metadata.name : object.metadata.namespace);
+  checkReach(setting, isA(object, 'Namespace') ? object.metadata.name : object.metadata.namespace);
   const live = served && (await readLive(api, resource, object));
   if (live?.metadata.deletionTimestamp) throw problem('Busy', 'it is being deleted.', 'Try again when it has gone.');
   const touchedEarlier = earlier.some((other) => identityOf(scoped(other, resource)) === identityOf(object));
@@ -138,14 +138,14 @@ async function preflightObject(outlook: Outlook, given: KubeObject): Promise<Pro
     // A conflict means that a Job passed every check, and only its name is taken, by the one that it replaces.
     const seen = await unless(isJob ? [409] : [], preview(api, resource, object, isJob ? undefined : live));
     const changes = isJob || touchedEarlier || !live || !seen || !isSameObject(seen.stored, live);
-    const helms = outlook.helmSecrets && live && seen ? checkHelmSecret(live, seen.stored) : [];
-    const objections = outlook.helmSecrets === 'warn' ? overrule(helms) : helms;
+    const helms = setting.helmSecrets && live && seen ? checkHelmSecret(live, seen.stored) : [];
+    const objections = setting.helmSecrets === 'warn' ? overrule(helms) : helms;
     return { changes, findings: changes ? [...objections, ...cautions(object, live)] : [] };
   } catch (thrown) {
-    if (hasStatus(thrown, 404) && awaitsAnother(outlook, thrown as Error))
+    if (hasStatus(thrown, 404) && awaitsAnother(setting, thrown as Error))
       return unchecked(object, 'what it depends on');
     // Its definition is about to change, and today's may not know its fields.
-    if (promised && (await isRedefined(outlook, given))) return unchecked(object, 'the new definition of its kind');
+    if (promised && (await isRedefined(setting, given))) return unchecked(object, 'the new definition of its kind');
     throw thrown;
   }
 }
@@ -162,13 +162,13 @@ export async function placed(api: KubeApi, objects: KubeObject[], earlier: KubeO
   return found;
 }
 
-function awaitsAnother({ coming }: Outlook, { message }: Error): boolean {
+function awaitsAnother({ coming }: Setting, { message }: Error): boolean {
   return coming.some(
     (other) => isA(other, 'Namespace', 'Role', 'ClusterRole') && message.includes(`"${other.metadata.name}" not found`),
   );
 }
 
-async function isRedefined({ api, coming }: Outlook, object: KubeObject): Promise<boolean> {
+async function isRedefined({ api, coming }: Setting, object: KubeObject): Promise<boolean> {
   const definition = coming.findLast((other) => definedBy(other, object));
   const resource = definition && (await discover(api, definition));
   if (!definition || !resource) return false;
@@ -177,7 +177,7 @@ async function isRedefined({ api, coming }: Outlook, object: KubeObject): Promis
   return !live || !isSameObject((await preview(api, resource, manifest, live)).stored, live);
 }
 
-function unchecked(object: KubeObject, lacking: string): Prospect {
+function unchecked(object: KubeObject, lacking: string): ObjectPreflight {
   const message = `${labelOfObject(object)} gets its dry run only when ${lacking} has been applied.`;
   return { changes: true, findings: [info('Unchecked', message)] };
 }
@@ -196,7 +196,7 @@ function definedBy(definition: KubeObject, { apiVersion, kind }: KubeObject): Se
     : undefined;
 }
 
-/** Those for the way back too: a right that turned out to be missing half way would leave the stage stuck. */
+/** Also checks the rights to undo the write: one that turned out to be missing half way would leave the stage stuck. */
 async function checkRights(
   api: KubeApi,
   resource: Served,

@@ -28,7 +28,7 @@ export interface UndoTask {
 export interface Undone {
   /** An error is an object that could not be put back. */
   findings: Finding[];
-  /** It found such an object in time, and changed nothing. */
+  /** With `allOrNothing`: an object could not go back, so nothing was changed. */
   declined: boolean;
   /** The objects that the stage had come to. */
   objects: string[];
@@ -37,7 +37,7 @@ export interface Undone {
 
 const DELETION_PATIENCE_MS = 60_000;
 
-/** Puts back what is remembered under a key, the latest first. It may be repeated. */
+/** Restores the undo snapshots of a key, the latest first. It may be repeated. */
 export async function undoApply(api: KubeApi, task: UndoTask): Promise<Undone> {
   const ledger = await readLedger(api, refOf(task));
   const entries = ledger.filter(({ restored }) => !restored);

@@ -9,7 +9,7 @@ import { formatDuration } from '../../model/duration.js';
 import { Problem, problem } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { isA } from '../../model/object-kinds.js';
-import { remember } from '../shared/undo-snapshot.js';
+import { saveSnapshot } from '../shared/undo-snapshot.js';
 import { type Entry, earlierEntries, entryFor, type ObjectTask, refOf } from './ledger.js';
 import { poll } from './poll.js';
 import { naming, preview } from './preview.js';
@@ -31,7 +31,7 @@ async function awaitKind(api: KubeApi, object: KubeObject): Promise<Served> {
   );
 }
 
-/** Writes one object, however often it is repeated. Gives the number of memories that it took: 0 if nothing changed. */
+/** Writes one object, however often it is repeated. Returns how many undo snapshots that took: 0 for no change. */
 export async function applyObject(api: KubeApi, task: ObjectTask): Promise<{ slots: number }> {
   const resource = await awaitKind(api, task.object);
   const object = scoped(task.object, resource);
@@ -52,10 +52,10 @@ async function writeOnce(api: KubeApi, task: ObjectTask, resource: Served, objec
 
   const note = async (changes: Partial<Entry>): Promise<void> => {
     const entry = { ...entryFor(task, resource, object), ...changes };
-    await remember(api, refOf(task), task.slot + entries.length, entry);
+    await saveSnapshot(api, refOf(task), task.slot + entries.length, entry);
     entries.push(entry);
   };
-  // Nothing can be remembered in a namespace before it exists. It is never deleted, so that loses nothing.
+  // No snapshot can be saved in a namespace before it exists. An undo never deletes a namespace, so none is needed.
   const isHome = !live && isA(object, 'Namespace') && object.metadata.name === task.request.namespace;
   if (entries.length === 0 && !isHome) await note({ before: live, after: [fingerprintOf(stored)] });
   const served = api.serving(resource);
@@ -65,7 +65,7 @@ async function writeOnce(api: KubeApi, task: ObjectTask, resource: Served, objec
   return entries.length;
 }
 
-/** Whether an earlier attempt made the write. Throws if the object is neither as that found it nor as it left it. */
+/** Whether an earlier attempt made the write. Throws if someone else has changed the object since. */
 function wasWritten(entries: Entry[], live: KubeObject | undefined): boolean {
   const [first] = entries;
   const now = live && fingerprintOf(live);

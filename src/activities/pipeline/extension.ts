@@ -1,6 +1,6 @@
 import type { Extension } from '../rollout/extension.js';
 import { noteRollout } from './later-requests.js';
-import { checkStillOurs, rememberStamp, restoreConfigFor, reversalOf } from './workload-snapshot.js';
+import { checkStillOurs, restoreConfigFor, reversalOf, saveStampedVersion } from './workload-snapshot.js';
 
 /** A stage's rollout keeps a snapshot, and its undo takes its change from there. Other rollouts tell the pipelines. */
 export const pipelineStage: Extension = {
@@ -12,7 +12,7 @@ export const pipelineStage: Extension = {
     request.errand?.undo ? { ...(await reversalOf(api, request, request.errand)), isUndo: true } : {},
   afterPreflight: noteRollout,
   async afterBegin(api, { errand: parent, namespace }) {
-    if (parent && !parent.undo) await rememberStamp(api, { namespace, key: parent.key });
+    if (parent && !parent.undo) await saveStampedVersion(api, { namespace, key: parent.key });
   },
   beforeRevert: async (api, { restoration }) =>
     restoration ? (await restoreConfigFor({ api }, restoration)).findings : [],

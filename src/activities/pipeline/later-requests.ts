@@ -17,7 +17,7 @@ import {
   readReservations,
 } from './reservations.js';
 
-/** For each object. The latest may all have failed, so one is not enough. */
+/** How many requests are kept for each object. The latest may have failed, so one is not enough. */
 const KEPT_REQUESTS = 5;
 
 export function objectFor(namespace: string, { kind, name }: Target): KubeObject {
@@ -54,15 +54,15 @@ export async function noteRequest(
   await Promise.all(placesOf(objects).map((namespace) => unless([403], note(namespace)).catch(findingsOf)));
 }
 
-/** A pipeline's own stages need not: its lock keeps every other pipeline from their objects. */
+/** `noteRequest` for a rollout. A pipeline's stage skips it, since its lock keeps other pipelines from its objects. */
 export async function noteRollout(
   api: KubeApi,
   { workflowId, firstRunId }: WorkflowRef,
   request: TimedRequest,
   targets: Target[],
 ): Promise<void> {
-  const { errand, namespace, image, images, manifest, restart, toRevision, newController, scheduler } = request;
-  if (errand) return;
+  const { errand: parent, namespace, image, images, manifest, restart, toRevision, newController, scheduler } = request;
+  if (parent) return;
   const asksForVersion = [image, images, manifest, restart, toRevision, newController, scheduler].some(
     (change) => change !== undefined,
   );

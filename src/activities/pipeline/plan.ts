@@ -31,7 +31,7 @@ export interface PlanTask {
   stages: { name: string; needs: string[]; type: StageType; input?: unknown }[];
 }
 
-interface Foreseen {
+interface StagePreflight {
   namespace?: string;
   target?: string;
   message: string;
@@ -42,14 +42,14 @@ interface Foreseen {
 
 type Planner = Context & Pick<Runtime, 'config' | 'namespaces' | 'keys'> & { checker: ClusterChecker };
 
-/** For each stage, and for all: the answer has to fit in one payload. */
+/** Limits for each stage and for the whole pipeline, because the result has to fit in one payload. */
 const MOST_FINDINGS = { each: 10, all: 100 };
 
 /** The pre-flight of each stage on this cluster, given what the stages that it needs will have made. */
 export async function planStages(
   planner: Planner,
   { stages }: PlanTask,
-): Promise<{ plans: ({ name: string } & Omit<Foreseen, 'objects'>)[]; scopes?: Scope[] }> {
+): Promise<{ plans: ({ name: string } & Omit<StagePreflight, 'objects'>)[]; scopes?: Scope[] }> {
   const writers = new Map<string, { stage: string; object: KubeObject }>();
   const thereAfter = new Map<string, KubeObject[]>();
   const plans = [];
@@ -57,7 +57,8 @@ export async function planStages(
   const fits = (finding: Finding): boolean => ++reported[isError(finding) ? 'errors' : 'others'] <= MOST_FINDINGS.all;
   for (const { name, needs, type, input } of stages) {
     const earlier = [...new Set(needs.flatMap((need) => thereAfter.get(need) ?? []))];
-    const preflight = input === undefined ? undefined : await foresee(planner, type, input, earlier).catch(asRefusal);
+    const preflight =
+      input === undefined ? undefined : await preflightStage(planner, type, input, earlier).catch(asRefusal);
     thereAfter.set(name, [...earlier, ...(preflight?.objects ?? [])]);
     if (!preflight) continue;
     const clashes: Finding[] = [];
@@ -95,15 +96,20 @@ function scopesOf(objects: KubeObject[]): Scope[] {
   }));
 }
 
-function asRefusal(thrown: unknown): Foreseen {
+function asRefusal(thrown: unknown): StagePreflight {
   if (thrown instanceof Problem) return { message: 'It would be refused.', findings: thrown.findings, objects: [] };
   if (thrown instanceof ApiError && !thrown.isTransient) return asRefusal(new Problem(thrown.toFinding()));
   throw thrown;
 }
 
-async function foresee(planner: Planner, type: StageType, input: unknown, earlier: KubeObject[]): Promise<Foreseen> {
+async function preflightStage(
+  planner: Planner,
+  type: StageType,
+  input: unknown,
+  earlier: KubeObject[],
+): Promise<StagePreflight> {
   const requestedAt = new Date().toISOString();
-  if (type === 'rollout') return foreseeRollout(planner, { ...readRequest(input).request, requestedAt }, earlier);
+  if (type === 'rollout') return preflightRollout(planner, { ...readRequest(input).request, requestedAt }, earlier);
   if (type === 'apply') {
     const { request, findings } = readApplyRequest(input, planner.keys?.encrypts);
     await planner.checker.check(planner, { namespace: request.namespace, permissions: {} });
@@ -125,10 +131,14 @@ async function foresee(planner: Planner, type: StageType, input: unknown, earlie
     };
   const location = asked.target ? { target: asked.target } : await locateScheduler(planner, { request: asked });
   if (!('target' in location)) throw new Problem(...location.findings);
-  return foreseeRollout(planner, { ...rolloutFor(asked, location.target), requestedAt }, earlier);
+  return preflightRollout(planner, { ...rolloutFor(asked, location.target), requestedAt }, earlier);
 }
 
-async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: KubeObject[]): Promise<Foreseen> {
+async function preflightRollout(
+  planner: Planner,
+  request: TimedRequest,
+  earlier: KubeObject[],
+): Promise<StagePreflight> {
   const { api, checker, config, signal } = planner;
   const { namespace, target, manifest } = request;
   const objects = [objectFor(namespace, target)];
@@ -154,7 +164,7 @@ async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: 
   return { ...subject, message, findings: [info('Unchecked', message, '', evidence), ...vetted], objects };
 }
 
-/** These decide so much of a pre-flight that its errors on today's cluster may say nothing true. */
+/** The objects that a pre-flight rests on. If an earlier stage changes one, errors on today's cluster may be false. */
 function foundationsOf({ namespace, target, manifest, blueGreen }: TimedRequest): string[] {
   const { serviceAccountName = '', priorityClassName = '' } = manifest?.spec.template?.spec ?? {};
   const services = [blueGreen?.activeService, blueGreen?.previewService].map((name = '') => `Service/${name}`);

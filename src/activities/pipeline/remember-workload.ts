@@ -7,7 +7,7 @@ import { versionOf } from '../../workloads/common.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import { withResolution } from '../rollout/resolve-request.js';
 import { type FencingToken, fenced } from '../rollout/session.js';
-import { remember } from '../shared/undo-snapshot.js';
+import { saveSnapshot } from '../shared/undo-snapshot.js';
 import type { WorkloadSnapshot } from './workload-snapshot.js';
 
 /** Stores what a stage is about to replace. */
@@ -25,7 +25,7 @@ export const rememberWorkload = fenced(
     };
     const { key = '', configs = [] } = request.errand ?? {};
     const ref = { namespace: request.namespace, key };
-    await remember(api, ref, 0, snapshot);
+    await saveSnapshot(api, ref, 0, snapshot);
     // For `recover`, which has only the lock.
     if (configs.length > 0 && snapshot.reads.length > 0)
       await fence.amend((held) => ({ ...held, restoration: { ref, configs } }));

@@ -10,7 +10,7 @@ import type { WorkflowRef } from '../../model/workflow-contract.js';
 const RESERVATIONS_LEASE = 'rollward-pipelines';
 const ANNOTATION = 'rollward/reservations';
 
-/** It has the reservations of objects that are in no namespace, or in one that does not exist yet. */
+/** Holds the reservations of objects that are in no namespace, or in one that does not exist yet. */
 export const COMMON_NAMESPACE = 'default';
 
 /** A run that is no part of a pipeline has asked for a reserved object. */

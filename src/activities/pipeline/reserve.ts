@@ -69,7 +69,7 @@ export async function reserve(site: Site, task: ReserveTask): Promise<Reserved> 
         `Let Rollward's account get, create, update and delete Leases in namespace ${common}.`,
       ),
     );
-  // Whoever came once such a namespace existed has reserved there, and may have looked here too early.
+  // A run that came after such a namespace was created has reserved there, and may have missed our reservation.
   for (const { namespace } of unplaced) if (namespace) await bid.look(namespace);
   return { rivals: [...bid.rivals.values()], findings };
 }

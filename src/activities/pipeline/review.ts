@@ -5,7 +5,7 @@ import type { SnapshotRef } from '../../model/pipeline.js';
 import { type RestoredConfig, whyUnfit } from '../../planning/preflight/config-fitness.js';
 import { type Entry, readLedger } from '../apply/ledger.js';
 import type { Context } from '../shared/context.js';
-import { lookIfThere, recallWorkload } from './workload-snapshot.js';
+import { lookIfThere, readWorkloadSnapshot } from './workload-snapshot.js';
 
 export interface ReviewTask {
   /** The finished `apply` stages, latest first. */
@@ -49,7 +49,7 @@ async function asItIs(api: KubeApi, { object, at = 0 }: Entry): Promise<Restored
 }
 
 async function judge(api: KubeApi, ref: SnapshotRef, back: RestoredConfig[]): Promise<string | undefined> {
-  const snapshot = await recallWorkload(api, ref);
+  const snapshot = await readWorkloadSnapshot(api, ref);
   // One that has been deleted since needs nothing.
   const seen = snapshot && (await lookIfThere(api, ref.namespace, snapshot.target));
   if (!seen) return undefined;

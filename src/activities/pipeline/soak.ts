@@ -7,11 +7,11 @@ import { diagnose } from '../../planning/diagnosis/index.js';
 import { allSides } from '../../planning/scaling/observation.js';
 import { isReady } from '../../planning/scaling/readiness.js';
 import type { Context } from '../shared/context.js';
-import { lookAt, recallWorkload } from './workload-snapshot.js';
+import { lookAt, readWorkloadSnapshot } from './workload-snapshot.js';
 
 export interface Soak {
   ref: SnapshotRef;
-  /** For a stage that changed nothing, and so remembers nothing. */
+  /** For a stage that changed nothing, and so has no undo snapshot. */
   target: string;
   until: number;
 }
@@ -23,7 +23,7 @@ const GRACE_MS = 30_000;
 /** Returns when the time is up and every pod is ready. Throws as soon as a pod has failed for good. */
 export async function watchSoak({ api, signal, report }: Context, soak: Soak): Promise<object> {
   const { namespace } = soak.ref;
-  const target = (await recallWorkload(api, soak.ref))?.target ?? parseTarget(soak.target);
+  const target = (await readWorkloadSnapshot(api, soak.ref))?.target ?? parseTarget(soak.target);
   for (;;) {
     const { observation } = await lookAt(api, namespace, target);
     const diagnosis = diagnose(observation, NO_EVIDENCE, Date.now());

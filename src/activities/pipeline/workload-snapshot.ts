@@ -11,7 +11,7 @@ import type { Proposal, TimedRequest } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
 import { restoreConfig } from '../apply/undo.js';
 import type { Context } from '../shared/context.js';
-import { recall, remember } from '../shared/undo-snapshot.js';
+import { readSnapshot, saveSnapshot } from '../shared/undo-snapshot.js';
 import { askedForSince, objectFor, requestsSince } from './later-requests.js';
 import { removeWorkload } from './remove-workload.js';
 
@@ -29,19 +29,19 @@ export interface WorkloadSnapshot {
 }
 
 /** A webhook may stamp the real write differently from its dry run. A second snapshot then has the version that was stored. */
-export async function rememberStamp(api: KubeApi, ref: SnapshotRef): Promise<void> {
-  const snapshot = await recallWorkload(api, ref);
+export async function saveStampedVersion(api: KubeApi, ref: SnapshotRef): Promise<void> {
+  const snapshot = await readWorkloadSnapshot(api, ref);
   const live = snapshot && (await findWorkload(api, ref, snapshot.target));
-  if (live && versionOf(live) !== snapshot.version) await remember(api, ref, 1, { version: versionOf(live) });
+  if (live && versionOf(live) !== snapshot.version) await saveSnapshot(api, ref, 1, { version: versionOf(live) });
 }
 
-export async function recallWorkload(api: KubeApi, ref: SnapshotRef): Promise<WorkloadSnapshot | undefined> {
-  const snapshot = await recall<WorkloadSnapshot>(api, ref, 0);
-  return snapshot && { ...snapshot, ...(await recall<Pick<WorkloadSnapshot, 'version'>>(api, ref, 1)) };
+export async function readWorkloadSnapshot(api: KubeApi, ref: SnapshotRef): Promise<WorkloadSnapshot | undefined> {
+  const snapshot = await readSnapshot<WorkloadSnapshot>(api, ref, 0);
+  return snapshot && { ...snapshot, ...(await readSnapshot<Pick<WorkloadSnapshot, 'version'>>(api, ref, 1)) };
 }
 
-async function mustRecall(api: KubeApi, ref: SnapshotRef): Promise<WorkloadSnapshot> {
-  const snapshot = await recallWorkload(api, ref);
+async function requireSnapshot(api: KubeApi, ref: SnapshotRef): Promise<WorkloadSnapshot> {
+  const snapshot = await readWorkloadSnapshot(api, ref);
   if (snapshot) return snapshot;
   const message = `Secret rollward-undo-${ref.key}-0, which had what this stage replaced, has been deleted.`;
   throw problem('NoEarlierVersion', message, 'Roll to the version that you want.');
@@ -53,7 +53,7 @@ export async function reversalOf(
   { namespace }: TimedRequest,
   { key }: ParentContext,
 ): Promise<Partial<TimedRequest>> {
-  const snapshot = await mustRecall(api, { namespace, key });
+  const snapshot = await requireSnapshot(api, { namespace, key });
   const { way = { edits: [] } } = snapshot;
   // This runs again under the lock, and so sees a request that came just before it was taken.
   const { sizeKept } = await weighUndo(api, namespace, snapshot);
@@ -93,7 +93,7 @@ export async function checkStillOurs(
   api: KubeApi,
   ref: SnapshotRef,
 ): Promise<{ snapshot: WorkloadSnapshot; live: Workload }> {
-  const snapshot = await mustRecall(api, ref);
+  const snapshot = await requireSnapshot(api, ref);
   const { target, version } = snapshot;
   const live = await findWorkload(api, ref, target);
   const earlier = earlierTemplate(snapshot);
@@ -131,7 +131,7 @@ export async function restoreConfigFor(
   { api }: Pick<Context, 'api'>,
   { ref, configs }: Restoration,
 ): Promise<{ findings: Finding[] }> {
-  const names = (await recallWorkload(api, ref))?.reads ?? [];
+  const names = (await readWorkloadSnapshot(api, ref))?.reads ?? [];
   return { findings: names.length > 0 ? await restoreConfig(api, configs, { namespace: ref.namespace, names }) : [] };
 }
 
@@ -141,9 +141,9 @@ export async function prepareUndo(
   task: Restoration & { halfDone?: boolean },
 ): Promise<{ target?: string; findings: Finding[]; message?: string }> {
   const { api } = context;
-  if (task.halfDone && !(await recallWorkload(api, task.ref)))
+  if (task.halfDone && !(await readWorkloadSnapshot(api, task.ref)))
     return { findings: [], message: 'It had changed nothing.' };
-  const { way, target } = await mustRecall(api, task.ref);
+  const { way, target } = await requireSnapshot(api, task.ref);
   if (!way && !(await findWorkload(api, task.ref, target))) return { findings: [] };
   const { live, snapshot } = await checkStillOurs(api, task.ref);
   const { sizeKept } = await weighUndo(api, task.ref.namespace, snapshot);

@@ -3,7 +3,7 @@ import type { OpenSession } from './session.js';
 
 export type Notice = Omit<KeyedNotice, 'key'>;
 
-/** Tells the story where `kubectl describe` shows it. */
+/** Records an Event on each locked workload, where `kubectl describe` shows it. */
 export async function announce({ fence, record }: OpenSession, notice: Notice | undefined): Promise<void> {
   if (!notice) return;
   for (const { kind, name } of record.targets) {

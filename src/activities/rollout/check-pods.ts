@@ -82,7 +82,7 @@ export async function stopCheckPods(session: Session, { sparingOwn = false } = {
   }
 }
 
-/** It does not wait for the pod to go: no rollback should wait for a check. */
+/** Deletes a pod without waiting for it to go: no rollback should wait for a check. */
 export async function discard({ fence }: Session, pod: Pod): Promise<void> {
   await unless([409], fence.api.deleteByUid(pod));
 }

@@ -29,7 +29,7 @@ export interface Course {
   names: Names;
 }
 
-/** The name is only for the history's sake, so a slow controller does not hold the rollout up for long. */
+/** How long `begin` waits for the new controller's name. Only the history needs it, so the wait is short. */
 const NAME_WAIT_MS = 1500;
 
 /** Stops every earlier attempt that is about to write. */
@@ -53,7 +53,7 @@ async function comeToRest(session: OpenSession): Promise<void> {
   });
 }
 
-/** What an earlier attempt creates between two reads of this one looks like someone else's. It creates two objects at most. */
+/** Retries twice: an earlier attempt may still create two objects, each of which looks like someone else's. */
 async function despiteLateCreations(work: () => Promise<void>, left = 2): Promise<void> {
   try {
     await work();
@@ -158,7 +158,7 @@ export const release = fenced(
   },
 );
 
-/** Apart from `release`, because here a lock that has gone means done, and there it means overtaken. */
+/** Deletes the lock. It is separate from `release`: a missing lock means "done" here, and "taken over" there. */
 export async function unlock({ api }: Context, { lock: ref }: FencingToken): Promise<object> {
   const lock = await findLock(liveSource(api, ref.namespace), ref.target);
   if (lock?.record.id === ref.id && lock.record.epoch === ref.epoch) await deleteLock(api, lock);

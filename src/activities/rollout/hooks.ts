@@ -41,7 +41,7 @@ export async function checkHooks(
 }
 
 async function checkLabels(api: KubeApi, namespace: string, pods: Pod[], proposal: Proposal<unknown>): Promise<void> {
-  // Those of OpenShift's deployer are on every hook of a DeploymentConfig, and nothing of a workload selects by them.
+  // Every hook of a DeploymentConfig has the labels of OpenShift's deployer, and no workload selects by those.
   const labelled = pods.filter(({ metadata }) =>
     Object.keys(metadata.labels ?? {}).some((key) => !key.startsWith('openshift.io/')),
   );

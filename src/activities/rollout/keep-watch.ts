@@ -53,7 +53,7 @@ export const keepWatch = fenced(async (session, task: Watch): Promise<Watched> =
       continue;
     }
     const whole = await observeWatched(session, 'forward');
-    // A rollout that was parked by a release that wrote no stand.
+    // An earlier release of Rollward may have parked the rollout without writing a stand.
     const isParked =
       resting !== undefined || !failOnCrash || (pacing.style === 'holding' && pacing.isParked(session.record.state));
     if (isParked && session.record.stand === undefined)
@@ -88,7 +88,7 @@ export const keepWatch = fenced(async (session, task: Watch): Promise<Watched> =
   }
 });
 
-/** From the pods, since a pause or a new run starts the watch afresh. */
+/** When a new pod first turned unready. It is read from the pods, since a pause or a new run restarts the watch. */
 function firstLapse({ new: fresh }: Observation): number {
   const unready = fresh?.pods.filter((pod) => isActive(pod) && !isReady(pod)) ?? [];
   const times = unready.flatMap((pod) => readyCondition(pod)?.lastTransitionTime ?? []);

@@ -145,7 +145,7 @@ export class PreflightReader {
     };
   }
 
-  /** Anyone may ask this, whereas a list of a kind that is not served is forbidden like any other. */
+  /** Discovery needs no permission. Without the right to list a kind, a list gives 403 even if it is not served. */
   async #serves(api: string): Promise<boolean> {
     return (await unless([403, 404], this.#api.call({ method: 'GET', path: `/apis/${api}` }))) !== undefined;
   }

@@ -117,7 +117,7 @@ async function tryHookPods(
   return hookPods;
 }
 
-/** First strictly, to learn what is wrong, and then as `force` would, to learn the rest. */
+/** Proposes without `force`, to find the errors. If `force` could pass those, proposes again with it, to get a plan. */
 async function proposeDespite(
   api: KubeApi,
   reader: PreflightReader,

@@ -10,7 +10,7 @@ import { checkSpread, requiredSpreadOf } from '../../planning/spread.js';
 import { PreflightReader } from './preflight-reader.js';
 import type { OpenSession } from './session.js';
 
-/** What a success has to admit, now that the pods are as they will stay. */
+/** The warnings that go with a success. They need the pods as they will stay. */
 export async function remarkOnSuccess({ record, fence }: OpenSession, observation: Observation): Promise<Finding[]> {
   const spread = await remarkOnSpread(fence.api, fence.ref.namespace, observation);
   return [...untested(record.change, observation.size.replicas), ...spread];

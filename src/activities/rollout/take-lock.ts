@@ -71,7 +71,7 @@ export interface LockTask {
 /** In place of a request's digest, while the owner only completes the release of the one before. */
 const TIDYING = 'tidying';
 
-/** Of many rollouts that start together, the first are under way while the rest are planned, and memory stays low. */
+/** Limits concurrent pre-flights, so that the first of many rollouts start early and memory use stays low. */
 const inTurn = pLimit(8);
 
 /** Plans the rollout first and locks second, so that a request that is refused disturbs nobody. */
@@ -99,7 +99,7 @@ class Bid {
     this.#me = { type: 'workflow', ...workflow };
   }
 
-  /** `mended` takes what it puts right on the way, which stands even if it has to start again. */
+  /** Repairs made on the way are added to `mended`, so that they are reported even if the bid starts again. */
   async make(mended: Finding[]): Promise<LockAttempt | undefined> {
     const { target, namespace } = this.#request;
     const lock = await this.#find(target);

@@ -13,7 +13,7 @@ import { planUpgrade, type Upgrade } from '../../scheduler/upgrade.js';
 import { missingWorkload } from '../../workloads/common.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 
-/** Over and above a Deployment's. */
+/** What an upgrade needs beyond the permissions for rolling a Deployment. */
 const PERMISSIONS: Permissions = {
   ConfigMap: ['get', 'create', 'update', 'delete'],
   Pod: ['get', 'create', 'delete', 'get log'],

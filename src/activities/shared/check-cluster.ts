@@ -7,8 +7,8 @@ export interface ClusterNeeds {
   permissions: Permissions;
 }
 
-/** Many rollouts at once ask the same twenty questions. */
-const GRANT_MEMORY_MS = 30_000;
+/** Rollouts that start together would each ask for the same twenty permissions. */
+const GRANT_CACHE_MS = 30_000;
 
 export class ClusterChecker {
   readonly #namespaces: string[] | undefined;
@@ -30,12 +30,12 @@ export class ClusterChecker {
     const key = JSON.stringify([namespace, permissions]);
     const ask = (): Promise<void> => checkPermissions(api, namespace, permissions);
     const earlier = this.#answers.get(key);
-    // Only a grant is taken from another. Its failure may be a cancellation, or have been cured.
+    // Only another rollout's success is reused. Its failure may have been a cancellation, or have been cured since.
     if (earlier) await earlier.catch(ask);
     else {
       const answer = ask();
       this.#answers.set(key, answer);
-      setTimeout(() => this.#answers.delete(key), GRANT_MEMORY_MS).unref();
+      setTimeout(() => this.#answers.delete(key), GRANT_CACHE_MS).unref();
       await answer;
     }
     return {};

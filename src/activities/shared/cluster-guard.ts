@@ -60,7 +60,7 @@ export class ClusterGuard {
     work: () => Promise<Outcome>,
   ): Promise<Outcome & { clusterIdentity: ClusterIdentity }> {
     const reading = identify(api, namespaceOf(task) ?? this.#namespaces[0] ?? 'default');
-    // The work's own failure says more.
+    // If both fail, the work's error is the one to report.
     reading.catch(() => undefined);
     const outcome = await work();
     const clusterIdentity = await reading;

@@ -36,7 +36,7 @@ function briefly(api: KubeApi): KubeApi {
   return api.until(AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...(api.signal ? [api.signal] : [])]));
 }
 
-/** Never the API server's own words, since a webhook may quote the Secret. */
+/** Why a log was not read or stored. It omits the API server's message, in which a webhook may quote the Secret. */
 function whyNot(thrown: unknown, what: string): string {
   if (hasStatus(thrown, 403)) return `the API server does not let Rollward ${what}`;
   return hasStatus(thrown, 404) ? 'the pod has gone' : `Rollward failed to ${what}`;
@@ -48,7 +48,7 @@ export interface Reading extends LastOutput {
   gap?: string;
 }
 
-/** It never throws. */
+/** Reads a container's current and previous logs, and its status. It never throws. */
 export async function readOutput(api: KubeApi, container: ContainerRef): Promise<Reading> {
   const { namespace, pod: name } = container;
   const hurried = briefly(api);

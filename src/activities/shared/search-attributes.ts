@@ -1,18 +1,17 @@
 import type { Client, Connection } from '@temporalio/client';
 import { SEARCH_ATTRIBUTES } from '../../model/workflow-contract.js';
 
-const MEMORY_MS = 60_000;
+const CACHE_MS = 60_000;
 /** Temporal's numbers for the types. */
 const TYPES = { Keyword: 2, KeywordList: 7 };
 
 /** Setting an attribute that is not registered would stop a workflow, so the worker finds out first. */
-export class SearchAttributeCheck {
-  #answer: Promise<boolean> | undefined;
-
-  areRegistered(client: Client): Promise<boolean> {
-    if (!this.#answer) setTimeout(() => (this.#answer = undefined), MEMORY_MS).unref();
-    return (this.#answer ??= ask(client));
-  }
+export function searchAttributeCheck(): (client: Client) => Promise<boolean> {
+  let answer: Promise<boolean> | undefined;
+  return (client) => {
+    if (!answer) setTimeout(() => (answer = undefined), CACHE_MS).unref();
+    return (answer ??= ask(client));
+  };
 }
 
 async function ask({ connection, options: { namespace } }: Client): Promise<boolean> {

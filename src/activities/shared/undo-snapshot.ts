@@ -24,8 +24,8 @@ function nameOf({ key }: SnapshotRef, index: number): string {
   return `rollward-undo-${key}-${index}`;
 }
 
-/** The first memory stands, so a repeated attempt cannot remember its own change as what was there before. */
-export async function remember(api: KubeApi, ref: SnapshotRef, index: number, memory: object): Promise<void> {
+/** A snapshot is never overwritten, so a repeated attempt cannot save its own change as what was there before. */
+export async function saveSnapshot(api: KubeApi, ref: SnapshotRef, index: number, snapshot: object): Promise<void> {
   const secret: Secret = {
     apiVersion: 'v1',
     kind: 'Secret',
@@ -36,16 +36,20 @@ export async function remember(api: KubeApi, ref: SnapshotRef, index: number, me
     },
     type: TYPE,
     immutable: true,
-    data: { memory: gzipSync(JSON.stringify(memory)).toString('base64') },
+    data: { memory: gzipSync(JSON.stringify(snapshot)).toString('base64') },
   };
   await unless([409], api.create(secret));
 }
 
-export async function recall<Memory>(api: KubeApi, ref: SnapshotRef, index: number): Promise<Memory | undefined> {
+export async function readSnapshot<Snapshot>(
+  api: KubeApi,
+  ref: SnapshotRef,
+  index: number,
+): Promise<Snapshot | undefined> {
   const secret = await api.get<Secret>('Secret', ref.namespace, nameOf(ref, index));
   if (!secret) return undefined;
   if (secret.type === TYPE)
-    return JSON.parse(gunzipSync(Buffer.from(secret.data.memory, 'base64')).toString()) as Memory;
+    return JSON.parse(gunzipSync(Buffer.from(secret.data.memory, 'base64')).toString()) as Snapshot;
   throw problem(
     'NoEarlierVersion',
     `Secret ${secret.metadata.name} is not one that this version of Rollward can read.`,
@@ -54,7 +58,7 @@ export async function recall<Memory>(api: KubeApi, ref: SnapshotRef, index: numb
 }
 
 /** From the last to the first, so that an interrupted attempt leaves no gap to stop at. */
-export async function forget(api: KubeApi, ref: SnapshotRef): Promise<void> {
+export async function deleteSnapshots(api: KubeApi, ref: SnapshotRef): Promise<void> {
   const secrets: KubeObject[] = [];
   const next = (): Promise<KubeObject | undefined> => api.get('Secret', ref.namespace, nameOf(ref, secrets.length));
   for (let secret = await next(); secret; secret = await next()) secrets.push(secret);

@@ -5,7 +5,7 @@ import { nearMatch } from '../../model/wording.js';
 export interface Subject {
   namespace: string;
   workload: string;
-  /** The new version's. */
+  /** The names of the new version's pods. */
   pods: string[];
 }
 

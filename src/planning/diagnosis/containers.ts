@@ -87,7 +87,7 @@ function diagnosePull({ pod, status, subject }: Patient, shown: string, { now, g
   // An image's name may hold any of the words that are looked for.
   const answer = said.replaceAll(/"[^"]*"/g, '').replaceAll(status.image, '');
   const pulledElsewhere = peers.flatMap(statusesOf).some(({ name, imageID }) => name === status.name && imageID);
-  const passing =
+  const transient =
     !REGISTRY_SAYS_NO.test(answer) && (REGISTRY_IS_BUSY.test(answer) || DNS_IS_DOWN.test(answer) || pulledElsewhere);
   // The status keeps the last error for as long as the next pull takes.
   const tries = (reason: string, start: string): number =>
@@ -101,8 +101,9 @@ function diagnosePull({ pod, status, subject }: Patient, shown: string, { now, g
   const remedy = 'Check the image name, the pull secret, and that the nodes can reach the registry.';
   return {
     finding: error('ImagePull', `${subject} cannot pull ${status.image}.`, remedy, [said]),
-    final: cause !== undefined && !passing && !pulling && began.length > 0 && now - Math.max(...began) >= PULL_GRACE_MS,
-    hope: passing ? 'The registry may recover.' : 'The kubelet gets one more try.',
+    final:
+      cause !== undefined && !transient && !pulling && began.length > 0 && now - Math.max(...began) >= PULL_GRACE_MS,
+    hope: transient ? 'The registry may recover.' : 'The kubelet gets one more try.',
   };
 }
 

@@ -7,7 +7,7 @@ import { type Diagnosis, eventsOf, type Scene, timeOf } from './evidence.js';
 
 const DENIED = /denied|is forbidden|is invalid/;
 /** Worded as refusals, but they end when something else comes up. */
-const PASSING = /failed calling webhook|status unknown for quota|service ?account \S+ (was )?not found|not yet ready/;
+const TRANSIENT = /failed calling webhook|status unknown for quota|service ?account \S+ (was )?not found|not yet ready/;
 
 /** Set while the API server refuses the controller's pods, and after that until the controller next tries. */
 export function refusalOf({ status }: Controller): { message?: string; lastTransitionTime?: string } | undefined {
@@ -22,7 +22,7 @@ export function hasEmptyPlace({ inPlace, new: fresh, old }: Pick<Observation, 'i
   return Boolean(inPlace && fresh && fresh.pods.length + leaving.length < fresh.controller.spec.replicas);
 }
 
-/** Unless a pod has been admitted since. */
+/** The latest FailedCreate Event, unless a pod has been admitted since. */
 function lastRefusal(controller: Controller, { gathered, peers }: Scene): ReturnType<typeof refusalOf> {
   const [latest] = eventsOf(gathered, controller, 'FailedCreate');
   const admitted = Math.max(0, ...peers.map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? '')));
@@ -51,7 +51,7 @@ export function diagnoseRefusal(controller: Controller, scene: Scene, emptyPlace
           : 'The rollout goes on as soon as there is room.',
     };
   }
-  const denied = DENIED.test(said) && !PASSING.test(said);
+  const denied = DENIED.test(said) && !TRANSIENT.test(said);
   const [message, remedy] = denied
     ? [`The API server refuses the pods of ${name}.`, 'Change what it objects to.']
     : [

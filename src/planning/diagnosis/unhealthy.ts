@@ -14,8 +14,8 @@ export interface Unhealthy {
 
 const MOST_PODS = 3;
 const MOST_NODES = 10;
-/** Most pods start, or stop, in less. */
-const SUSPICIOUS_AFTER_MS = 5000;
+/** Most pods start or stop in less time than this. */
+const SLOW_AFTER_MS = 5000;
 
 export function unhealthyAmong(pods: Pod[], leaving: Pod[] = [], refused?: Controller): Unhealthy {
   const few = pods.slice(0, MOST_PODS);
@@ -32,10 +32,10 @@ export function isSlow({ metadata }: Pod, now: number): boolean {
   const since = deletionTimestamp
     ? Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1000
     : Date.parse(creationTimestamp);
-  return now - since >= SUSPICIOUS_AFTER_MS;
+  return now - since >= SLOW_AFTER_MS;
 }
 
-/** When the rollout is about to fail, a pod is a suspect however young it is. */
+/** When the rollout is about to fail, a troubled pod counts however young it is. */
 export function unhealthyIn(observation: Observation, gathered: Evidence, now: number, failing: boolean): Unhealthy {
   const pods = troubledPods(observation, gathered, now)
     .filter(({ pod, cause }) => failing || cause.finding.code !== 'NotReady' || isSlow(pod, now))

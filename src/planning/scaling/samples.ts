@@ -4,7 +4,7 @@ import type { Direction, Sample } from '../../model/plan.js';
 import type { Observation, Side } from './observation.js';
 import { isReady } from './readiness.js';
 
-/** For each activity. Samples go into the history, and a pod that flaps for a day must not fill it. */
+/** The limit for one activity. Samples go into the history, and a pod that flaps for a day must not fill it. */
 const MOST_SAMPLES = 40;
 
 export function sampleOf(observation: Observation, direction: Direction, now: number): Sample {

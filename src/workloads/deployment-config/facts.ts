@@ -63,7 +63,7 @@ export async function readConfigFacts(
   return { served, paused: object?.spec.paused === true, history, live, wanted, successor };
 }
 
-/** Its dry runs also find what is wrong with the template, where no server knows the kind. */
+/** The controller for the wanted template. Its dry runs also validate the template where the kind is not served. */
 async function findSuccessor(
   api: KubeApi,
   request: TimedRequest,

@@ -70,7 +70,7 @@ async function begin(session: Session<ConfigState>, request: TimedRequest): Prom
   const { state } = session.record;
   const { history, wanted, ...found } = await readConfigFacts(fence.api, request, state);
   const { name, object } = state;
-  // One that an earlier attempt made is not known by its template, where a webhook has stamped that.
+  // A controller that an earlier attempt made is found by its token, since a webhook may have changed its template.
   const made = history.find(
     (controller) => sameTarget(targetOf(controller), state.successor) && hasToken(controller, fence.ref.id),
   );
@@ -160,7 +160,7 @@ async function restore(session: Session<ConfigState>, ending: Ending): Promise<F
   ];
 }
 
-/** Where there is no OpenShift to do it. */
+/** Deletes controllers beyond `revisionHistoryLimit`, on a cluster that has no OpenShift to do so. */
 async function prune({ fence, record: { state } }: Session<ConfigState>): Promise<void> {
   const history = await historyOf(fence.api, fence.ref.namespace, state.name);
   const latest = history.pop();

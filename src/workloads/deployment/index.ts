@@ -140,7 +140,7 @@ async function turnBack({ fence, record }: Session<DeploymentState>): Promise<vo
   if (state.parked) await fence.amend((lock) => ({ ...lock, state: { ...lock.state, parked: false } }));
 }
 
-/** The controller copies a Deployment's change cause to its current ReplicaSet, so a rollback restores the cause too. */
+/** The controller copies a Deployment's change cause to its current ReplicaSet, so a rollback restores that too. */
 async function earlierRevision(
   source: Source,
   live: Deployment,

@@ -28,7 +28,7 @@ export async function parkDeployment(session: Session<DeploymentState>): Promise
   const { state } = session.record;
   const surge = state.hold?.strategy?.rollingUpdate?.maxSurge;
   if (typeof surge !== 'number' || state.lateShrink) return;
-  // An earlier attempt got through. Paused, the Deployment would never pass for full.
+  // An earlier attempt has parked it. A paused Deployment is blocked, so `measure` would never find it full.
   if (state.parked && (await fence.live.get<Deployment>('Deployment', state.name))?.spec.paused) return;
 
   const measure = async (source: Source): Promise<{ full: boolean; mixed: boolean }> => {

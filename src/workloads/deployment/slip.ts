@@ -135,7 +135,7 @@ function nextMove(scene: Scene, isThere: boolean): Slip['mend'] {
     return resize && resize.controller === observation.new?.controller ? () => scale(scene, resize) : stop;
   }
 
-  // Short of a surge, it would stop one of as many old pods as the Deployment's size.
+  // If the old side has the full size and there is no surge, the controller would stop an old pod.
   const surge = goal.old < replicas ? 0 : goal.new;
   const hold = holdWith(scene, surge);
   if (paused && !hasTakenHold(live, observation.new?.controller)) return undefined;

@@ -29,8 +29,8 @@ import type { Driver, Limit, Slip, TimedRequest } from '../driver.js';
 import { restampVersions } from '../twins.js';
 import { keepingClaims, returnRetention } from './lent-retention.js';
 import {
-  censusHeadingFor,
   earlierInPlace,
+  inventoryHeadingFor,
   lineUpUnder,
   observeInPlace,
   revisionsOf,
@@ -163,7 +163,7 @@ async function findSlip(
 ): Promise<Slip | undefined> {
   const { state } = session.record;
   if (!state.hold || !state.earlier || state.earlier.version === state.wanted) return undefined;
-  const inventory = await censusHeadingFor(traits, source, state, state.wanted);
+  const inventory = await inventoryHeadingFor(traits, source, state, state.wanted);
   return traits.findSlip(session, inventory, limit);
 }
 
@@ -171,7 +171,7 @@ async function findSlip(
 async function unpark(traits: InPlaceKind, session: InPlaceSession): Promise<void> {
   const { state } = session.record;
   if (!state.hold) return;
-  const inventory = await censusHeadingFor(traits, session.fence.live, state, state.wanted);
+  const inventory = await inventoryHeadingFor(traits, session.fence.live, state, state.wanted);
   // Only a StatefulSet that has stood still has had its partition moved.
   if (traits.partition && !state.canaries && ownRevisionOf(inventory.set) === undefined) return;
   const posture = { template: 'wanted', partition: traits.partition?.afterWait(inventory, state) } as const;
@@ -193,7 +193,7 @@ async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<v
   const set = expectLocked(traits.kind, written, state);
   if (!(await untilSeen(session, set))) return;
 
-  // These hold up no floor, and a StatefulSet's controller would wait for ever for them to turn ready.
+  // Unready pods in the queue go now: the floor does not need them, and a StatefulSet would wait for ever.
   const inventory = await takeInventory(fence.live, set);
   if (!inventory.revision) return;
   // One that turns ready is spared by its own new resourceVersion, so no token has to name them.

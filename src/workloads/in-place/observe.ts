@@ -54,7 +54,7 @@ export function lineUpUnder(traits: InPlaceKind, inventory: PodInventory, state:
 }
 
 /** Throws `Superseded` unless the workload has that version's template, or has been lent the earlier one on the way. */
-export async function censusHeadingFor(
+export async function inventoryHeadingFor(
   traits: InPlaceKind,
   source: Source,
   state: InPlaceState,
@@ -73,7 +73,7 @@ export async function observeInPlace(
   direction: Direction,
 ): Promise<Observation> {
   const version = direction === 'forward' ? state.wanted : state.earlier?.version;
-  const inventory = await censusHeadingFor(traits, source, state, version);
+  const inventory = await inventoryHeadingFor(traits, source, state, version);
   const { set } = inventory;
   const lineup = lineUpUnder(traits, inventory, state);
   const places = set.status?.observedGeneration ? lineup.places : state.places;

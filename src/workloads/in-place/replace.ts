@@ -5,7 +5,7 @@ import type { Pod } from '../../model/kubernetes.js';
 import { hasSeen } from '../../planning/scaling/observation.js';
 import type { InPlaceSession } from './state.js';
 
-/** Until then, the controller would replace a deleted pod with one of the version before. */
+/** Waits until the controller has seen this write. Before that, it would replace a deleted pod with the old version. */
 export function untilSeen(session: InPlaceSession, { kind, metadata }: InPlaceSet): Promise<boolean> {
   return session.briefly(async (source) => {
     const seen = await source.get<InPlaceSet>(kind as Kind, metadata.name);

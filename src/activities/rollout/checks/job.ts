@@ -47,7 +47,7 @@ export async function runJob(context: Context, session: OpenSession, task: Measu
   }
 }
 
-/** That of the command, or else of the sidecar that kept it from starting. */
+/** Adds the output of the check's command, or else of the sidecar that kept the command from starting. */
 async function withOutput(
   context: Context,
   { fence, record }: OpenSession,

@@ -29,7 +29,7 @@ export function measure(
   });
 }
 
-/** Trouble that passes is left to the activity's retries, which find a job's pod again. */
+/** A transient error is left to the activity's retries, which find a job's pod again. */
 function asInconclusive(thrown: unknown): Reading {
   if (thrown instanceof Problem) return inconclusive(thrown.message);
   if (thrown instanceof ApiError && !thrown.isTransient)
@@ -65,7 +65,7 @@ async function untilOneIsReady({ report }: Context, session: OpenSession): Promi
   }
 }
 
-/** Also those that are not ready: what a failing pod reports is what a check is looking for. */
+/** Includes pods that are not ready: what a failing pod reports is what a check is looking for. */
 async function newPodNames(session: OpenSession, { needsPods }: MeasureTask): Promise<string[]> {
   try {
     const { new: side } = await observeWatched(session, 'forward');
