@@ -23,6 +23,7 @@ import type { Runtime } from '../shared/attempt.js';
 import type { ClusterChecker } from '../shared/check-cluster.js';
 import type { Context } from '../shared/context.js';
 import { SNAPSHOT_PERMISSIONS } from '../shared/undo-snapshot.js';
+import { objectFor } from './later-requests.js';
 import { keyOf } from './reservations.js';
 
 /** Every stage of the pipeline, in order. Those with an `input` run on this cluster. */
@@ -30,7 +31,7 @@ export interface PlanTask {
   stages: { name: string; needs: string[]; type: StageType; input?: unknown }[];
 }
 
-interface Foreseen {
+interface StagePreflight {
   namespace?: string;
   target?: string;
   message: string;
@@ -41,14 +42,14 @@ interface Foreseen {
 
 type Planner = Context & Pick<Runtime, 'config' | 'namespaces' | 'keys'> & { checker: ClusterChecker };
 
-/** For each stage, and for all: the answer has to fit in one payload. */
+/** Limits for each stage and for the whole pipeline, because the result has to fit in one payload. */
 const MOST_FINDINGS = { each: 10, all: 100 };
 
 /** The pre-flight of each stage on this cluster, given what the stages that it needs will have made. */
 export async function planStages(
   planner: Planner,
   { stages }: PlanTask,
-): Promise<{ plans: ({ name: string } & Omit<Foreseen, 'objects'>)[]; scopes?: Scope[] }> {
+): Promise<{ plans: ({ name: string } & Omit<StagePreflight, 'objects'>)[]; scopes?: Scope[] }> {
   const writers = new Map<string, { stage: string; object: KubeObject }>();
   const thereAfter = new Map<string, KubeObject[]>();
   const plans = [];
@@ -56,7 +57,8 @@ export async function planStages(
   const fits = (finding: Finding): boolean => ++reported[isError(finding) ? 'errors' : 'others'] <= MOST_FINDINGS.all;
   for (const { name, needs, type, input } of stages) {
     const earlier = [...new Set(needs.flatMap((need) => thereAfter.get(need) ?? []))];
-    const preflight = input === undefined ? undefined : await foresee(planner, type, input, earlier).catch(asRefusal);
+    const preflight =
+      input === undefined ? undefined : await preflightStage(planner, type, input, earlier).catch(asRefusal);
     thereAfter.set(name, [...earlier, ...(preflight?.objects ?? [])]);
     if (!preflight) continue;
     const clashes: Finding[] = [];
@@ -94,15 +96,20 @@ function scopesOf(objects: KubeObject[]): Scope[] {
   }));
 }
 
-function asRefusal(thrown: unknown): Foreseen {
+function asRefusal(thrown: unknown): StagePreflight {
   if (thrown instanceof Problem) return { message: 'It would be refused.', findings: thrown.findings, objects: [] };
   if (thrown instanceof ApiError && !thrown.isTransient) return asRefusal(new Problem(thrown.toFinding()));
   throw thrown;
 }
 
-async function foresee(planner: Planner, type: StageType, input: unknown, earlier: KubeObject[]): Promise<Foreseen> {
+async function preflightStage(
+  planner: Planner,
+  type: StageType,
+  input: unknown,
+  earlier: KubeObject[],
+): Promise<StagePreflight> {
   const requestedAt = new Date().toISOString();
-  if (type === 'rollout') return foreseeRollout(planner, { ...readRequest(input).request, requestedAt }, earlier);
+  if (type === 'rollout') return preflightRollout(planner, { ...readRequest(input).request, requestedAt }, earlier);
   if (type === 'apply') {
     const { request, findings } = readApplyRequest(input, planner.keys?.encrypts);
     await planner.checker.check(planner, { namespace: request.namespace, permissions: {} });
@@ -124,13 +131,17 @@ async function foresee(planner: Planner, type: StageType, input: unknown, earlie
     };
   const location = asked.target ? { target: asked.target } : await locateScheduler(planner, { request: asked });
   if (!('target' in location)) throw new Problem(...location.findings);
-  return foreseeRollout(planner, { ...rolloutFor(asked, location.target), requestedAt }, earlier);
+  return preflightRollout(planner, { ...rolloutFor(asked, location.target), requestedAt }, earlier);
 }
 
-async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: KubeObject[]): Promise<Foreseen> {
+async function preflightRollout(
+  planner: Planner,
+  request: TimedRequest,
+  earlier: KubeObject[],
+): Promise<StagePreflight> {
   const { api, checker, config, signal } = planner;
   const { namespace, target, manifest } = request;
-  const objects = [{ apiVersion: '', kind: target.kind, metadata: { name: target.name, namespace } }];
+  const objects = [objectFor(namespace, target)];
   const subject = { namespace, target: formatTarget(target) };
   const here = earlier.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
   const provided = here.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
@@ -149,23 +160,11 @@ async function foreseeRollout(planner: Planner, request: TimedRequest, earlier: 
   if (pending === undefined || !findings.some(isError))
     return { ...subject, message: describe(request, report), findings: [...findings, ...vetted], objects };
   const message = `An earlier stage makes or changes ${pending}, so this one is checked when its turn comes.`;
-  return {
-    ...subject,
-    message,
-    findings: [
-      info(
-        'Unchecked',
-        message,
-        '',
-        findings.filter(isError).map((finding) => finding.message),
-      ),
-      ...vetted,
-    ],
-    objects,
-  };
+  const evidence = findings.filter(isError).map((finding) => finding.message);
+  return { ...subject, message, findings: [info('Unchecked', message, '', evidence), ...vetted], objects };
 }
 
-/** These decide so much of a pre-flight that its errors on today's cluster may say nothing true. */
+/** The objects that a pre-flight rests on. If an earlier stage changes one, errors on today's cluster may be false. */
 function foundationsOf({ namespace, target, manifest, blueGreen }: TimedRequest): string[] {
   const { serviceAccountName = '', priorityClassName = '' } = manifest?.spec.template?.spec ?? {};
   const services = [blueGreen?.activeService, blueGreen?.previewService].map((name = '') => `Service/${name}`);

@@ -8,10 +8,9 @@ import { fillQuery, fillUrl, refersToPods } from '../../../planning/checks/place
 import { judgeAnswer, serverNamed } from '../../../planning/checks/prometheus.js';
 import { inconclusive, type Reading } from '../../../planning/checks/reading.js';
 import { isActive, isReady } from '../../../planning/scaling/readiness.js';
-import type { TimedRequest } from '../../../workloads/driver.js';
 import type { Context } from '../../shared/context.js';
 import { observeWatched } from '../observe.js';
-import { type FencingToken, type OpenSession, withSession } from '../session.js';
+import { type OpenSession, withSession } from '../session.js';
 import { probe } from './http.js';
 import { runJob } from './job.js';
 import { askPrometheus } from './prometheus.js';
@@ -30,7 +29,7 @@ export function measure(
   });
 }
 
-/** Trouble that passes is left to the activity's retries, which find a job's pod again. */
+/** A transient error is left to the activity's retries, which find a job's pod again. */
 function asInconclusive(thrown: unknown): Reading {
   if (thrown instanceof Problem) return inconclusive(thrown.message);
   if (thrown instanceof ApiError && !thrown.isTransient)
@@ -66,7 +65,7 @@ async function untilOneIsReady({ report }: Context, session: OpenSession): Promi
   }
 }
 
-/** Also those that are not ready: what a failing pod reports is what a check is looking for. */
+/** Includes pods that are not ready: what a failing pod reports is what a check is looking for. */
 async function newPodNames(session: OpenSession, { needsPods }: MeasureTask): Promise<string[]> {
   try {
     const { new: side } = await observeWatched(session, 'forward');
