@@ -42,7 +42,7 @@ export interface Measurement {
   log?: string[];
 }
 
-const STEP_KINDS = ['replicas', 'percent', 'wait', 'check', 'approval'] as const;
+export const STEP_KINDS = ['replicas', 'percent', 'wait', 'check', 'approval'] as const;
 const CHECK_KINDS = ['prometheus', 'http', 'job'] as const;
 const NOT_FOR_BLUE_GREEN = [
   'maxSurge',

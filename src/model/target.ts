@@ -21,13 +21,17 @@ export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const KINDS = Object.keys(WORKLOAD_KINDS) as WorkloadKind[];
 
+export const WORKLOAD_GROUPS = KINDS.flatMap((kind) => WORKLOAD_KINDS[kind].apiVersion.split('/').slice(0, -1));
+
 export const SUPPORTED_KINDS = KINDS.map((kind) => `${kind} (${WORKLOAD_KINDS[kind].shortName})`).join(', ');
 
 /** Accepts what kubectl does: `deploy`, `Deployment`, `deployments`, `deployment.apps`. */
 export function findKind(word: string): WorkloadKind | undefined {
-  const bare = word.toLowerCase().replace(/(\.v1)?\.apps(\.openshift\.io)?$/, '');
+  const [name = '', ...rest] = word.toLowerCase().split('.');
+  const group = rest.join('.').replace(/^v1\./, '');
+  if (rest.length > 0 && !WORKLOAD_GROUPS.includes(group)) return undefined;
   return KINDS.find((kind) =>
-    [kind.toLowerCase(), `${kind.toLowerCase()}s`, WORKLOAD_KINDS[kind].shortName].includes(bare),
+    [kind.toLowerCase(), `${kind.toLowerCase()}s`, WORKLOAD_KINDS[kind].shortName].includes(name),
   );
 }
 

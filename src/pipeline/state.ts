@@ -17,6 +17,14 @@ function set<T extends object>(target: T, changes: Partial<T>): void {
   Object.assign(target, changes);
 }
 
+/** Lets the undo treat each try that stopped between two versions as one that is in effect. */
+function takeBackHalfDone(instance: Instance): void {
+  if (!instance.halfDone) return;
+  const keys = [...instance.effects, ...instance.halfDone].map(({ key }) => key);
+  const effects = instance.memories.filter(({ key }) => keys.includes(key));
+  set(instance, { effects, changed: true, stranded: undefined });
+}
+
 /** The one owner of a pipeline's state. Each method is something that can happen to it. */
 export class PipelineState extends PipelineView {
   planned(instance: Instance, plan: Pick<Instance, 'message' | 'namespace' | 'target'>): void {
@@ -90,6 +98,8 @@ export class PipelineState extends PipelineView {
     const migrated = irreversible && !isGood(result) && findings.some(({ code }) => SIDE_EFFECTS.includes(code));
     if (migrated || (acts && STRANDING.includes(outcome)))
       set(instance, { stranded: `${outcome ?? ''}: ${instance.message}` });
+    // A workload's first version has nothing to roll back to when the undo aborts it, so the undo has to delete it.
+    if (isHalfDone && outcome === 'failed' && this.phase === 'undo') takeBackHalfDone(instance);
     if (isGood(result))
       set(instance, { again: undefined, ...(instance.again && instance.changed && { outcome: 'succeeded' }) });
   }
@@ -131,12 +141,8 @@ export class PipelineState extends PipelineView {
   beganUndo(undoneBy?: Sender): void {
     set(this.stored, { undoing: undoneBy ? 'abort' : 'failure', undoneBy });
     // What had stopped a stage's own rollback may have been cured by now.
-    for (const instance of this.instances()) {
-      if (!instance.halfDone || instance.state === 'undoing' || !(undoneBy ?? this.isInherited(instance))) continue;
-      const keys = [...instance.effects, ...instance.halfDone].map(({ key }) => key);
-      const effects = instance.memories.filter(({ key }) => keys.includes(key));
-      set(instance, { effects, changed: true, stranded: undefined });
-    }
+    for (const instance of this.instances())
+      if (instance.state !== 'undoing' && (undoneBy ?? this.isInherited(instance))) takeBackHalfDone(instance);
     this.leaveStranded();
   }
 

@@ -31,7 +31,7 @@ export function describeWait(view: PipelineView, paused: boolean): [WaitingFor, 
       .join(', ');
   if (view.phase === 'undo') return ['pods', `Undoing: ${names('undoing', 'running')}.`];
   if (view.phase === 'hand-over') return ['pods', `Stopping ${names('undoing', 'running')}, to hand over.`];
-  if (view.phase === 'review' && !names('running'))
+  if (view.phase === 'review-config' && !names('running'))
     return ['pods', `Going back with the configuration${names('undoing') && `: ${names('undoing')}`}.`];
   if (view.isHeld) return ['resume', `Held after ${names('failed')} failed, for retry, skip or abort.`];
   if (paused) return ['resume', 'Paused.'];

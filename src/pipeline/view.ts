@@ -15,8 +15,8 @@ export function shareWorkload(a: Instance, b: Instance): boolean {
   return Boolean(a.target) && a.target === b.target && a.cluster === b.cluster && a.namespace === b.namespace;
 }
 
-/** What the pipeline is doing. A `review` looks at the configuration that a stage's rollback has put back. */
-export type Phase = 'forward' | 'review' | 'undo' | 'hand-over';
+/** What the pipeline is doing. `review-config` looks at the configuration that a stage's rollback has put back. */
+export type Phase = 'forward' | 'review-config' | 'undo' | 'hand-over';
 
 /** Answers questions about a pipeline's state, and changes nothing. */
 export class PipelineView {
@@ -39,7 +39,7 @@ export class PipelineView {
 
   get phase(): Phase {
     const { undoing, successor, unreviewed } = this.stored;
-    return undoing ? 'undo' : successor ? 'hand-over' : unreviewed ? 'review' : 'forward';
+    return undoing ? 'undo' : successor ? 'hand-over' : unreviewed ? 'review-config' : 'forward';
   }
 
   /** No stage will be started again: the pipeline is being undone or superseded. */

@@ -2,7 +2,7 @@ import { formatDuration } from '../model/duration.js';
 import { type Finding, invalidInput, warning } from '../model/findings.js';
 import type { Plan, Sizes, StageReport } from '../model/plan.js';
 import type { Request } from '../model/request.js';
-import type { Halt, RolloutStep } from '../model/steps.js';
+import { type Halt, type RolloutStep, STEP_KINDS } from '../model/steps.js';
 import type { InputStep } from '../model/steps-schema.js';
 import { count } from '../model/wording.js';
 import type { WorkloadFacts } from './facts.js';
@@ -50,14 +50,19 @@ function haltOf({ replicas, percent }: InputStep): Halt | undefined {
   return replicas ? { replicas } : percent ? { percent } : undefined;
 }
 
+const scaling = (step: InputStep): RolloutStep[] => [haltOf(step) ?? []].flat().map((halt) => ({ kind: 'pods', halt }));
+
+/** What each field of a step asks for. A step of 0 pods or 0 seconds asks for nothing. */
+const READERS: Record<(typeof STEP_KINDS)[number], (step: InputStep) => RolloutStep[]> = {
+  replicas: scaling,
+  percent: scaling,
+  wait: ({ wait }) => (wait ? [{ kind: 'wait', milliseconds: wait, why: 'as a step' }] : []),
+  check: ({ check }) => (check ? [{ kind: 'check', name: check.name }] : []),
+  approval: ({ approval, deadline }) => (approval ? [{ kind: 'approval', name: approval, deadlineMs: deadline }] : []),
+};
+
 function ownSteps({ steps = [] }: Settings): RolloutStep[] {
-  return steps.flatMap((step): RolloutStep[] => {
-    const halt = haltOf(step);
-    if (halt) return [{ kind: 'pods', halt }];
-    if (step.check) return [{ kind: 'check', name: step.check.name }];
-    if (step.approval) return [{ kind: 'approval', name: step.approval, deadlineMs: step.deadline }];
-    return step.wait ? [{ kind: 'wait', milliseconds: step.wait, why: 'as a step' }] : [];
-  });
+  return steps.flatMap((step) => STEP_KINDS.flatMap((kind) => (step[kind] === undefined ? [] : READERS[kind](step))));
 }
 
 function shareOf(sizes: Sizes): number {

@@ -52,18 +52,17 @@ async function persistently<T>(context: Context, operation: () => Promise<T>): P
 }
 
 const nothing = (): Promise<void> => Promise.resolve();
-const no = (): Promise<boolean> => Promise.resolve(false);
 
 const NO_PAUSES: Pauses = { checkpoint: nothing, interruptibly: (work) => work(), delay: nothing };
-const NO_HOOKS = { isPending: () => false, run: no };
+const NO_HOOKS = { isPending: () => false, run: nothing };
 const NO_CHECKS: Checks = {
   startBackground: () => undefined,
   areConclusive: () => true,
   doubt: () => undefined,
   awaitConclusive: nothing,
-  awaitFirstVerdicts: no,
-  measureOnceMore: no,
-  conclude: () => undefined,
+  needLastMeasurement: () => false,
+  measureOnceMore: nothing,
+  endOrThrow: () => undefined,
 };
 
 /** A failure on the way forward ends the command and keeps the lock, which is what makes `--revert` possible. */
@@ -94,8 +93,8 @@ export function assemble(context: Context, journal: Output, lock: Lock, record: 
     hasStepped: false,
   });
   const stages = forward && forward.plan.start.old > 0 ? stepsToKeep(record.stages) : [];
-  const waiting = { wait: nothing, check: nothing, approval: nothing };
-  const steps = new StepRunner({ ...needs, pods, waiting }, { ownership: { stages }, stage: 0 });
+  const others = { wait: nothing, check: nothing, approval: nothing };
+  const steps = new StepRunner({ ...needs, pods, others }, { ownership: { stages }, stage: 0 });
   return { ...needs, lock, steps, pods, hold: KEEP_THE_LOCK };
 }
 

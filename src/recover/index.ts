@@ -71,7 +71,11 @@ export async function recoverRollout(context: Context, recovery: Recovery): Prom
     call,
     commitToRollback: () => undefined,
     async release(ending, conclusion) {
-      find(...(await call('release', '', { ending })).findings, ...skippedIn(record, direction));
+      // A failure here says nothing about the pods, so it ends the command, and the sequence must not act on it.
+      const released = await call('release', '', { ending }).catch((thrown: unknown) => {
+        throw thrown instanceof Stop && thrown.kind !== 'LockLost' ? new Problem(...thrown.findings) : thrown;
+      });
+      find(...released.findings, ...skippedIn(record, direction));
       find(...(await leaveEvents(context, lock, recovery, `${describeOwner(before)}: ${conclusion.outcome}`)));
       await call('unlock', '', {});
       return conclusion;

@@ -89,6 +89,18 @@ describe('a check in the background', () => {
     ]);
   });
 
+  test('that has had its count, and is in doubt at the end, measures again after a resume', async ({
+    script,
+    rollout,
+  }) => {
+    script.answer('measure', measured('passed'), measured('inconclusive'));
+    const run = await rollout(inBackground({ count: 1, inconclusiveLimit: 0 }));
+    await run.held();
+    await run.signal('resume');
+
+    expect((await run.result).outcome).toBe('succeeded');
+  });
+
   test('has the pods confirmed again after its last measurement', async ({ script, rollout }) => {
     await (await rollout(inBackground())).result;
 

@@ -222,6 +222,50 @@ describe('an abort', () => {
     ]);
   });
 
+  test('of a pipeline deletes the workload that its running stage was creating', async ({ script, start }) => {
+    script.answer('api: takeLock', { canRollBack: false });
+    script.answer('prepareUndo', { target: undefined });
+    const step = script.hold('api: advance');
+    const run = await start('pipeline', pipelineOf([CONFIG, stage('api', ['config'])]));
+    await step.reached();
+    await run.signal('abort');
+
+    const result = await run.result;
+    expect([result.outcome, standings(result)]).toEqual(['aborted', { config: 'undone', api: 'undone' }]);
+  });
+
+  test('of a pipeline that a bug then holds still undoes every stage', async ({ script, start }) => {
+    script.fail('web: advance', problem());
+    script.answer('web: restoreConfigFor', { findings: [{ ...finding('Restored'), severity: 'warning' }] });
+    const [review, undo] = [script.hold('reviewConfig'), script.hold('undo api: unlock')];
+    const run = await start('pipeline', pipelineOf([CONFIG, stage('api', ['config']), stage('web', ['api'])]));
+    await review.reached();
+    await run.signal('abort');
+    await undo.reached();
+    review.fail(new TypeError('A bug.'));
+    await run.held();
+    undo.release();
+    await run.until((status) => standings(status).api === 'undone');
+    await run.signal('resume');
+
+    expect(standings(await run.result)).toMatchObject({ config: 'undone', api: 'undone' });
+  });
+
+  test.for([
+    ['before it is created', 1, 'aborted'],
+    ['that another rollout has left half way', 2, 'failed'],
+  ] as const)('of the first version of a workload %s', async ([, epoch, outcome], { script, rollout }) => {
+    script.on('takeLock', (_, usual) => {
+      const taken = usual();
+      return { ...taken, canRollBack: false, lock: { ...taken.lock, epoch } };
+    });
+    const run = await rollout({ steps: [{ approval: 'go' }] });
+    await run.atGate('go');
+    await run.signal('abort');
+
+    expect([(await run.result).outcome, script.order('begin', 'release')]).toEqual([outcome, ['release leave']]);
+  });
+
   test('of one stage by a person holds its pipeline, though a failure would undo it', async ({
     script,
     start,

@@ -9,7 +9,7 @@ import type { Result } from '../../model/result.js';
 import { parentContextIn } from '../pipeline/extension.js';
 import { INTERRUPTED, unless } from '../shared/interrupt.js';
 import { asWorkflow, type Conclusion, REFUSED, type Run, thisWorkflow } from '../shared/run.js';
-import { asStop, asWarnings, type Stop } from '../shared/stops.js';
+import { stopOrRethrow, asWarnings, type Stop } from '../shared/stops.js';
 
 interface Apply extends Run {
   /** What every activity is told. */
@@ -31,7 +31,7 @@ export function apply(input: unknown, _continued?: unknown, fromParent?: unknown
     const objects = await preflight(run, narrowed(read.request, parent?.only), !parent);
     if (!objects) return REFUSED;
     if (objects.length === 0) return UNCHANGED;
-    const conclusion = await applyAll(stage, objects).catch((thrown: unknown) => goBack(stage, asStop(thrown)));
+    const conclusion = await applyAll(stage, objects).catch((thrown: unknown) => goBack(stage, stopOrRethrow(thrown)));
     // A pipeline keeps the snapshot for its undo.
     if (!parent) await tidy(run, run.call('forgetApply', 'forget what was replaced', stage.base));
     return conclusion;
@@ -146,7 +146,7 @@ async function putBack(
     if (allOrNothing) journal.show({ change });
     return { whole: !findings.some(isError), declined, objects };
   } catch (thrown) {
-    journal.find(...asStop(thrown).findings);
+    journal.find(...stopOrRethrow(thrown).findings);
     return { whole: false, declined: false, objects: [] };
   }
 }

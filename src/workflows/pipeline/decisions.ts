@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from '../../model/json.js';
 import { LARGEST_STATE_BYTES } from '../../model/pipeline.js';
 import type { Instance } from '../../pipeline/stored.js';
 import { describeSender, readSender } from '../shared/sender.js';
-import { asStop } from '../shared/stops.js';
+import { stopOrRethrow } from '../shared/stops.js';
 import type { PipelineRun } from './context.js';
 
 /** `retry` and `skip`. Each is answered, and neither is kept for a stage that fails later. */
@@ -49,7 +49,7 @@ async function decide(
         if (fault) return `${fault.message} ${fault.remedy}`;
       }
     } catch (thrown) {
-      return asStop(thrown).findings[0]?.message;
+      return stopOrRethrow(thrown).findings[0]?.message;
     }
   }
   if (failed().length === 0) return state.phase === 'undo' ? 'The pipeline is being undone.' : 'It has not failed.';

@@ -5,7 +5,7 @@ import { type ChildResult, isGood } from '../../pipeline/child-result.js';
 import { currentWave, dueStages, nextToStart } from '../../pipeline/ordering.js';
 import type { Instance, Stage } from '../../pipeline/stored.js';
 import { unless } from '../shared/interrupt.js';
-import { asStop, Stop } from '../shared/stops.js';
+import { stopOrRethrow, Stop } from '../shared/stops.js';
 import { abortChild, rejoin, runChild, signalChild } from './children.js';
 import { type PipelineRun, report } from './context.js';
 import { beginUndo } from './undo.js';
@@ -100,7 +100,7 @@ export class Forward {
         await unless(failed, () => call('watchSoak', `watch ${target} on ${cluster}`, { ref, target, until }, cluster));
       } catch (thrown) {
         if (state.phase === 'undo' || thrown instanceof Stop) return;
-        const { findings } = asStop(thrown);
+        const { findings } = stopOrRethrow(thrown);
         state.failedSoak(instance, findings);
         this.#fail(instance, findings, true);
       }

@@ -10,7 +10,7 @@ import { asWorkflow, type Conclusion, REFUSED } from '../shared/run.js';
 import type { PipelineRun } from './context.js';
 import { Forward } from './forward.js';
 import { planAndLock, unlock } from './lock.js';
-import { type Carried, continueAsNew, isTooLong, obeySignals, open, snapshotOfNews } from './loop.js';
+import { type Carried, continueAsNew, needsNewRun, obeySignals, open, snapshotOfNews } from './loop.js';
 import { Review } from './review.js';
 import { handOver } from './succession.js';
 import { tidyUp } from './tidy-up.js';
@@ -40,7 +40,10 @@ export function pipeline(input: unknown, continued?: Carried): Promise<Result> {
   });
 }
 
-/** Each turn starts what is due. All that takes time runs beside this loop, and wakes it. */
+/**
+ * Each turn starts what is due. All that takes time runs beside this loop, and wakes it. A stage's failure, an abort or a
+ * later run of the pipeline changes the phase.
+ */
 async function runStages(run: PipelineRun): Promise<Conclusion> {
   const { state, journal, steering } = run;
   const [forward, undo] = [new Forward(run), new Undo(run)];
@@ -49,12 +52,12 @@ async function runStages(run: PipelineRun): Promise<Conclusion> {
     const seen = snapshotOfNews(run);
     obeySignals(run);
 
-    if (isTooLong(run)) await continueAsNew(run);
+    if (needsNewRun(run)) await continueAsNew(run);
     else if (state.phase === 'forward') forward.startWhatIsDue();
-    else if (state.phase === 'review') review.start();
+    else if (state.phase === 'review-config') review.start();
     else if (state.phase === 'undo') undo.startWhatIsDue();
 
-    if (state.isIdle && !isTooLong(run)) {
+    if (state.isIdle && !steering.isHeldByBug && !needsNewRun(run)) {
       if (state.isFinished) return tidyUp(run, afterSuccess(state));
       if (state.phase === 'undo') return tidyUp(run, afterUndo(state));
       if (state.phase === 'hand-over') {

@@ -4,7 +4,7 @@ import { isError, warning } from '../../model/findings.js';
 import { clusterOf, usualId, type WorkflowRef } from '../../model/workflow-contract.js';
 import { unless } from '../shared/interrupt.js';
 import { abortedEarly, type Conclusion, REFUSED } from '../shared/run.js';
-import { asStop } from '../shared/stops.js';
+import { stopOrRethrow } from '../shared/stops.js';
 import type { PipelineRun } from './context.js';
 import { type Preflight, preflight, reportPlan } from './preflight.js';
 import { askToHandOver } from './succession.js';
@@ -30,7 +30,7 @@ export async function planAndLock(run: PipelineRun): Promise<Conclusion | undefi
     try {
       rivals = await reserve(run, plan, !isSound);
     } catch (thrown) {
-      if (reportPlan(run, plan)) journal.find(...asStop(thrown).findings);
+      if (reportPlan(run, plan)) journal.find(...stopOrRethrow(thrown).findings);
       return REFUSED;
     }
     const busy = rivals.find(({ action }) => action === 'busy');
@@ -112,7 +112,7 @@ export async function unlock({ state, journal, call }: PipelineRun, heir?: Workf
     const task = { workflow: state.workflow, namespaces, heir };
     await call('unreserve', `${heir ? 'hand on' : 'delete'} the lock on ${cluster}`, task, cluster).catch(
       (thrown: unknown) => {
-        const evidence = asStop(thrown).findings.map(({ message }) => message);
+        const evidence = stopOrRethrow(thrown).findings.map(({ message }) => message);
         journal.find(
           warning('NotUndone', `Its lock is left on ${cluster}.`, 'The next pipeline there removes it.', evidence),
         );

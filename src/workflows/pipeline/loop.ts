@@ -51,10 +51,10 @@ export function obeySignals(run: PipelineRun): void {
 export function snapshotOfNews(run: PipelineRun): string {
   const { tasks, steering, gates } = run;
   const { paused, aborted, isHeldByBug } = steering;
-  return [tasks.ended, paused, aborted, isHeldByBug, gates.opened.length, isTooLong(run)].join();
+  return [tasks.ended, paused, aborted, isHeldByBug, gates.opened.length, needsNewRun(run)].join();
 }
 
-export function isTooLong({ state }: PipelineRun): boolean {
+export function needsNewRun({ state }: PipelineRun): boolean {
   const soaking = state.stored.stages.flatMap(({ soakUntil, slots }) => (soakUntil ? slots : []));
   const verifying = state.instances().filter((instance) => instance.verifying);
   return isHistoryLong(EVENTS_TO_WATCH * (soaking.length + verifying.length));

@@ -4,7 +4,7 @@ import type { Scope } from '../../model/pipeline.js';
 import { taskQueueOf } from '../../model/workflow-contract.js';
 import type { Instance } from '../../pipeline/stored.js';
 import { isTooLongAnId, LONGEST_CHILD_ID } from '../../pipeline/view.js';
-import { asStop } from '../shared/stops.js';
+import { stopOrRethrow } from '../shared/stops.js';
 import { type PipelineRun, report } from './context.js';
 
 export interface Preflight {
@@ -67,7 +67,7 @@ async function planOn(run: PipelineRun, cluster: string, written: Preflight['sco
     const message = `No worker for cluster ${cluster} answers on task queue ${taskQueueOf(cluster)}.`;
     const findings = untaken
       ? [error('NoWorker', message, `Start one with: rollward worker --cluster ${cluster}`)]
-      : asStop(thrown).findings;
+      : stopOrRethrow(thrown).findings;
     return findings.map((finding) => [here[0] as Instance, finding]);
   }
 }

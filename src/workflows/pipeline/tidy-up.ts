@@ -2,7 +2,7 @@ import { type Finding, warning } from '../../model/findings.js';
 import { isHandedOn } from '../../pipeline/inheritance.js';
 import type { Instance } from '../../pipeline/stored.js';
 import type { Conclusion } from '../shared/run.js';
-import { asStop } from '../shared/stops.js';
+import { stopOrRethrow } from '../shared/stops.js';
 import type { PipelineRun } from './context.js';
 import { unlock } from './lock.js';
 
@@ -22,7 +22,7 @@ export async function tidyUp(run: PipelineRun, conclusion: Conclusion & { findin
     const refs = state.instances().flatMap((each) => (each.cluster === cluster && !isKept(each) ? each.memories : []));
     await call('forgetStages', `forget what was replaced on ${cluster}`, { refs }, cluster).catch((thrown: unknown) => {
       const message = `The Secrets rollward-undo-${state.token}-* are left on ${cluster}.`;
-      const evidence = asStop(thrown).findings.map((finding) => finding.message);
+      const evidence = stopOrRethrow(thrown).findings.map((finding) => finding.message);
       journal.find(warning('NotUndone', message, 'Delete them.', evidence));
     });
   };

@@ -6,7 +6,7 @@ import { paceOf } from '../../pipeline/inheritance.js';
 import { nextToUndo, roomLeft } from '../../pipeline/ordering.js';
 import type { Instance } from '../../pipeline/stored.js';
 import { isTooLongAnId } from '../../pipeline/view.js';
-import { asStop } from '../shared/stops.js';
+import { stopOrRethrow } from '../shared/stops.js';
 import { rejoin, runChild, stopChildren } from './children.js';
 import { type PipelineRun, report } from './context.js';
 
@@ -83,7 +83,7 @@ export class Undo {
       const task = { ref, configs: state.configsFor(instance), halfDone: halfDone?.some(({ key }) => key === ref.key) };
       prepared = await run.call('prepareUndo', `prepare the ${what}, and restore its configuration`, task, cluster);
     } catch (thrown) {
-      return { outcome: 'refused', message: 'It was not undone.', findings: asStop(thrown).findings };
+      return { outcome: 'refused', message: 'It was not undone.', findings: stopOrRethrow(thrown).findings };
     }
     const { target, findings, message = 'The workload that it created was deleted.' } = prepared;
     report(run, instance, findings);

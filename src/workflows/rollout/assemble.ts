@@ -12,7 +12,7 @@ import type { Rollout } from './parts.js';
 import { PodScaler } from './pods.js';
 import type { Carried, Position } from './position.js';
 import { StepRunner } from './steps.js';
-import { waitingSteps } from './waiting-steps.js';
+import { workflowSteps } from './workflow-steps.js';
 import { Waits } from './waits.js';
 
 /** Hands each part its share of the position, and gathers the shares again to continue as new. */
@@ -33,8 +33,8 @@ export function assemble(run: Run, request: TimedRequest, position: Position): R
   );
   const begin = { request, cause: describeCause(request, ownership.change), plan: ownership.plan };
   const pods: PodScaler = new PodScaler({ journal, call, waits, hooks, checks, extensions, begin }, position);
-  const waiting = waitingSteps({ ...run, waits, checks, pods });
-  const steps: StepRunner = new StepRunner({ journal, call, waits, checks, pods, waiting }, position);
+  const others = workflowSteps({ ...run, waits, checks, pods });
+  const steps: StepRunner = new StepRunner({ journal, call, waits, checks, pods, others }, position);
 
   /** Temporal refuses this if a signal has arrived meanwhile, and runs the task again, so no signal is lost. */
   async function continueAsNewIfLong(): Promise<void> {

@@ -6,7 +6,7 @@ import { breachOf, intervalOf, NO_MEASUREMENTS, withMeasurement } from '../../pl
 import { unless } from '../shared/interrupt.js';
 import { measuresBeforeSuccess } from '../shared/patches.js';
 import type { Run } from '../shared/run.js';
-import { asStop, Stop } from '../shared/stops.js';
+import { stopOrRethrow, Stop } from '../shared/stops.js';
 import type { Checks } from './parts.js';
 import type { CheckProgress, Position } from './position.js';
 import type { Waits } from './waits.js';
@@ -75,15 +75,12 @@ export class CheckRunner implements Checks {
     return this.#until(message, () => this.areConclusive());
   }
 
-  async awaitFirstVerdicts(): Promise<boolean> {
-    if (this.areConclusive()) return false;
-    await this.awaitConclusive();
-    return true;
+  needLastMeasurement(): boolean {
+    return this.#background.length > 0 && measuresBeforeSuccess();
   }
 
   /** A check's latest measurement may be a whole interval old, and from before most pods were new. */
-  async measureOnceMore(): Promise<boolean> {
-    if (this.#background.length === 0 || !measuresBeforeSuccess()) return false;
+  async measureOnceMore(): Promise<void> {
     const message = 'Measuring each check once more.';
     // A measurement that is under way still counts, but began too early to be the last.
     for (const [name, loop] of this.#running) {
@@ -100,10 +97,9 @@ export class CheckRunner implements Checks {
       this.#start(check, count);
     }
     await this.#until(message, () => goals.every(({ check, count }) => this.#counted(check) >= count));
-    return true;
   }
 
-  conclude(): void {
+  endOrThrow(): void {
     this.#needs.steering.throwIfStopped();
     this.stopAll();
   }
@@ -146,7 +142,7 @@ export class CheckRunner implements Checks {
       () => this.#repeat(check, count, loop),
     )
       .catch((thrown: unknown) => {
-        if (!loop.stopped) this.#needs.steering.raise(asStop(thrown));
+        if (!loop.stopped) this.#needs.steering.raise(stopOrRethrow(thrown));
       })
       .finally(() => loop.stopped || this.#running.delete(check.name));
   }
@@ -156,7 +152,9 @@ export class CheckRunner implements Checks {
     // Each measurement stores it in the history, and only a job's pod is made from the manifest.
     const request = check.job ? this.#needs.request : omit(this.#needs.request, 'manifest');
     const progress = this.#progressOf(check);
-    while (!loop.stopped && !loop.ending && !progress.breached && this.#counted(check) < count) {
+    // A check that has reached its count may still be in doubt, from its last measurement before the success.
+    const isDue = (): boolean => this.#counted(check) < count || progress.doubt !== undefined;
+    while (!loop.stopped && !loop.ending && !progress.breached && isDue()) {
       if (progress.nextAt > Date.now()) await sleep(progress.nextAt - Date.now());
       const { lock, plan } = this.#ownership;
       const needsPods = hasBegun() && plan.bounds.replicas > 0;

@@ -34,10 +34,10 @@ export class HookRunner implements Hooks {
     return this.#pending[phase] !== undefined;
   }
 
-  async run(phase: HookPhase): Promise<boolean> {
+  async run(phase: HookPhase): Promise<void> {
     const { journal, steering, call, waits, request } = this.#needs;
     const policy = this.#pending[phase];
-    if (!policy) return false;
+    if (!policy) return;
     const delays = policy.onFailure === 'retry' ? [...RETRY_DELAYS_MS] : [];
     for (let tries = 1; ; tries++) {
       await waits.checkpoint();
@@ -65,7 +65,7 @@ export class HookRunner implements Hooks {
         continue;
       }
       this.#pending[phase] = undefined;
-      return true;
+      return;
     }
   }
 }

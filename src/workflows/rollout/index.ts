@@ -1,11 +1,14 @@
 // A rollout, from its input to its outcome. `rollward recover` runs `complete` and `goBack` too, without Temporal.
+//
+// Every move forward first waits out a pause, and throws a `Stop` at an abort or a failure. In any wait, a long history
+// continues as new, with `carried`. An activity that meets a bug throws nothing: it holds the run until a resume.
 import type { TimedRequest } from '../../activities/index.js';
 import type { Result } from '../../model/result.js';
 import { asWorkflow, type Conclusion, REFUSED, type Run } from '../shared/run.js';
-import { asStop, type Stop } from '../shared/stops.js';
+import { stopOrRethrow, type Stop } from '../shared/stops.js';
 import { assemble } from './assemble.js';
 import { acquireLock } from './lock.js';
-import { CONCLUSIONS, restored } from './outcomes.js';
+import { CONCLUSIONS, restored, withNoWayBack } from './outcomes.js';
 import type { Rollout } from './parts.js';
 import { type Carried, startingPosition } from './position.js';
 import { planOnly, preflight, validate } from './preflight.js';
@@ -21,13 +24,13 @@ export function rollout(input: unknown, continued?: Carried, fromParent?: unknow
 export async function roll(run: Run, request: TimedRequest): Promise<Conclusion> {
   await preflight(run, request);
   if (request.dryRun) return planOnly(run, request);
+  // This plans the rollout too. It may end the run: nothing has to change, or the workload is busy.
   const ownership = await acquireLock(run, request);
-  // The run may end without the lock: nothing has to change, the workload is busy, or another run did the work.
   if ('outcome' in ownership) return ownership;
   return complete(assemble(run, request, startingPosition(ownership)));
 }
 
-/** Goes forward under the lock. After a failure, it holds until someone resumes, or else goes back. */
+/** Goes forward under the lock. An inconclusive check holds it, and so does a failure under `onFailure: hold`. */
 export async function complete(rollout: Rollout): Promise<Conclusion> {
   const { lock, hold, journal } = rollout;
   for (;;) {
@@ -36,7 +39,7 @@ export async function complete(rollout: Rollout): Promise<Conclusion> {
       const message = await goForward(rollout);
       return await lock.release('finish', { outcome: 'succeeded', message });
     } catch (thrown) {
-      const stop = asStop(thrown);
+      const stop = stopOrRethrow(thrown);
       journal.find(...stop.findings);
       if (stop.kind === 'LockLost') return CONCLUSIONS.lockLost;
       if (!hold.begin(stop)) return goBack(rollout, stop);
@@ -44,7 +47,7 @@ export async function complete(rollout: Rollout): Promise<Conclusion> {
   }
 }
 
-/** Each line skips what it has done before, so a resume or a new run starts again from the top. */
+/** A resume or a new run starts from the top. Steps, hooks and scaling skip what is done, and the verifying is repeated. */
 async function goForward({ steps, hooks, pods, checks, extensions }: Rollout): Promise<string> {
   await steps.runUpToFirstPods();
   await hooks.run('pre');
@@ -53,19 +56,19 @@ async function goForward({ steps, hooks, pods, checks, extensions }: Rollout): P
   await steps.runRest();
   await pods.rollRest();
   // Success is a statement about now, so the pods are confirmed again after anything that takes time.
-  if (await checks.awaitFirstVerdicts()) await pods.confirm();
-  if (await hooks.run('post')) await pods.confirm();
+  if (!checks.areConclusive()) await checks.awaitConclusive().then(pods.confirm);
+  if (hooks.isPending('post')) await hooks.run('post').then(pods.confirm);
   const verified = await extensions.verify('forward');
   await pods.verify();
-  if (await checks.measureOnceMore()) await pods.confirm();
-  checks.conclude();
+  if (checks.needLastMeasurement()) await checks.measureOnceMore().then(pods.confirm);
+  checks.endOrThrow();
   return pods.describe(verified);
 }
 
 /** Restores the earlier version, if there is one, and if nobody else has changed the workload meanwhile. */
 export async function goBack({ lock, pods, extensions, journal }: Rollout, stop: Stop): Promise<Conclusion> {
   if (stop.kind === 'Superseded') return lock.release('leave', CONCLUSIONS.overtaken);
-  if (!lock.canRollBack) return lock.release('leave', CONCLUSIONS.noEarlierVersion);
+  if (!lock.canRollBack) return lock.release('leave', withNoWayBack(stop, pods.areUntouched));
   try {
     lock.commitToRollback();
     await extensions.beforeRollback(stop);
@@ -73,7 +76,7 @@ export async function goBack({ lock, pods, extensions, journal }: Rollout, stop:
     const verified = await extensions.verify('back');
     return await lock.release('revert', restored(stop, pods.describe(verified)));
   } catch (thrown) {
-    const { kind, findings } = asStop(thrown);
+    const { kind, findings } = stopOrRethrow(thrown);
     journal.find(...findings);
     if (kind === 'LockLost') return CONCLUSIONS.lockLost;
     return lock.release('leave', kind === 'Problem' ? CONCLUSIONS.notRestored : CONCLUSIONS.overtaken);

@@ -6,7 +6,7 @@ import { formatTarget } from '../../model/target.js';
 import type { OutcomeOf, TaskOf } from '../shared/calls.js';
 import { INTERRUPTED, unless } from '../shared/interrupt.js';
 import { abortedEarly, type Conclusion, REFUSED, type Run, thisWorkflow } from '../shared/run.js';
-import { asStop } from '../shared/stops.js';
+import { stopOrRethrow } from '../shared/stops.js';
 import { CONCLUSIONS } from './outcomes.js';
 import type { FencedCall, Lock } from './parts.js';
 import type { Position } from './position.js';
@@ -133,7 +133,7 @@ export class HeldLock implements Lock {
       await this.call('unlock', 'delete the lock', {});
       return conclusion;
     } catch (thrown) {
-      const { kind, findings } = asStop(thrown);
+      const { kind, findings } = stopOrRethrow(thrown);
       journal.find(...findings);
       if (kind === 'LockLost') return CONCLUSIONS.lockLost;
       const { target, namespace } = this.#ownership.lock;

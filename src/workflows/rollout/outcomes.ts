@@ -4,10 +4,6 @@ import type { Stop } from '../shared/stops.js';
 export const CONCLUSIONS = {
   overtaken: { outcome: 'superseded', message: "Someone else's change stands." },
   lockLost: { outcome: 'superseded', message: 'This rollout no longer owns the workload.' },
-  noEarlierVersion: {
-    outcome: 'failed',
-    message: 'There is no earlier version to go back to, so the pods were left as they are.',
-  },
   notRestored: {
     outcome: 'rollback-failed',
     message: 'The earlier version could NOT be restored. The pods were left as they are.',
@@ -19,4 +15,10 @@ export const CONCLUSIONS = {
 export function restored({ kind }: Stop, pods: string): Conclusion {
   const outcome = kind === 'Undone' ? 'superseded' : kind === 'Aborted' ? 'aborted' : 'rolled-back';
   return { outcome, message: `The earlier version is serving again: ${pods}` };
+}
+
+export function withNoWayBack({ kind }: Stop, areUntouched: boolean): Conclusion {
+  return kind === 'Aborted' && areUntouched
+    ? { outcome: 'aborted', message: 'The new version had not been brought in, so no pod was changed.' }
+    : { outcome: 'failed', message: 'There is no earlier version to go back to, so the pods were left as they are.' };
 }

@@ -45,12 +45,14 @@ export interface Steps {
 }
 
 export interface Pods {
+  /** Neither this rollout nor one that it took over has begun to bring a version in. */
+  readonly areUntouched: boolean;
   /** Makes the new version's controller exist. */
   bringInNewVersion(): Promise<void>;
   /** Scales, one step at a time, until every pod is new and ready. */
   rollRest(): Promise<void>;
   /** Returns when the pods are as planned, and scales again if someone has resized the workload. */
-  confirm(): Promise<void>;
+  readonly confirm: () => Promise<void>;
   /** Waits until the oldest new pod has run for `verifyFor`. */
   verify(): Promise<void>;
   rollBack(cause: Stop): Promise<void>;
@@ -60,11 +62,11 @@ export interface Pods {
 
 export interface Hooks {
   isPending(phase: HookPhase): boolean;
-  /** Returns false if the rollout has no such hook, or has run it. */
-  run(phase: HookPhase): Promise<boolean>;
+  /** Does nothing unless the hook is pending. */
+  run(phase: HookPhase): Promise<void>;
 }
 
-/** The background checks. A method that returns a boolean returns false if it had nothing to wait for. */
+/** The background checks. */
 export interface Checks {
   startBackground(): void;
   /** Every check has said something, and none is in doubt. */
@@ -72,15 +74,15 @@ export interface Checks {
   /** Why no scaling should begin, if a check's latest measurement was inconclusive. */
   doubt(): string | undefined;
   awaitConclusive(): Promise<void>;
-  awaitFirstVerdicts(): Promise<boolean>;
-  measureOnceMore(): Promise<boolean>;
+  needLastMeasurement(): boolean;
+  measureOnceMore(): Promise<void>;
   /** Stops measuring. It throws if a check or an abort has stopped the rollout at the last moment. */
-  conclude(): void;
+  endOrThrow(): void;
 }
 
 export interface Hold {
   readonly isOn: boolean;
-  /** Returns false if this stop is one that ends the way forward. */
+  /** Returns false if the rollout has to go back. The checks stop in either case, unless one is only in doubt. */
   begin(stop: Stop): boolean;
   untilResumed(): Promise<void>;
 }

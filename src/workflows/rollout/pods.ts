@@ -31,21 +31,27 @@ export class PodScaler implements Pods {
   readonly #terms: Terms;
   #route: Route | undefined;
   #hasStepped: boolean;
+  #untouched: boolean;
 
-  constructor(needs: Needs, position: Pick<Position, 'route' | 'hasStepped'> & { ownership: Terms }) {
+  constructor(needs: Needs, position: Pick<Position, 'route' | 'hasStepped' | 'untouched'> & { ownership: Terms }) {
     this.#needs = needs;
     this.#terms = position.ownership;
     this.#route = position.route;
     this.#hasStepped = position.hasStepped;
+    this.#untouched = position.untouched ?? false;
   }
 
-  save(): Pick<Position, 'route' | 'hasStepped'> {
-    return { route: this.#route, hasStepped: this.#hasStepped };
+  save(): Pick<Position, 'route' | 'hasStepped' | 'untouched'> {
+    return { route: this.#route, hasStepped: this.#hasStepped, untouched: this.#untouched };
   }
 
   /** Absent until the new version has been brought in. */
   get route(): Readonly<Route> | undefined {
     return this.#route;
+  }
+
+  get areUntouched(): boolean {
+    return this.#untouched;
   }
 
   async bringInNewVersion(): Promise<void> {
@@ -55,6 +61,7 @@ export class PodScaler implements Pods {
     await extensions.prepare();
     await waits.checkpoint();
     journal.doing('pods', 'Bringing in the new version.');
+    this.#untouched = false;
     const { plan, ...task } = begin;
     const { names } = await call(
       'begin',
@@ -84,7 +91,7 @@ export class PodScaler implements Pods {
   /** Brings in the pods that a canary lacks after a resize. */
   readonly returnToHalt = (): Promise<void> => this.scaleTo(this.#route?.halt);
 
-  async confirm(): Promise<void> {
+  readonly confirm = async (): Promise<void> => {
     const route = this.#begun();
     for (;;) {
       const { start, steps, bounds } = route.plan;
@@ -102,7 +109,7 @@ export class PodScaler implements Pods {
         this.#hasStepped = true;
       }
     }
-  }
+  };
 
   /** The pods' own ages are the clock, so a rollout that took longer than `verifyFor` does not wait. */
   async verify(): Promise<void> {

@@ -34,6 +34,8 @@ export interface Position {
   turn: number;
   /** Absent until the new version has been brought in. (Pods) */
   route?: Route;
+  /** No attempt has been made to bring a version in. (Pods) */
+  untouched?: boolean;
   /** A scaling step has been taken, so `rollDelay` applies to the next. (Pods) */
   hasStepped: boolean;
   /** How many of the rollout's steps are done. (Steps) */
@@ -58,5 +60,16 @@ export interface Carried extends Handover {
 
 export function startingPosition(ownership: Ownership): Position {
   const pendingHooks = { ...ownership.hooks };
-  return { ownership, turn: 0, hasStepped: false, stage: 0, pendingHooks, checks: {}, parked: false, clocks: {} };
+  const untouched = ownership.lock.epoch === 1;
+  return {
+    ownership,
+    untouched,
+    turn: 0,
+    hasStepped: false,
+    stage: 0,
+    pendingHooks,
+    checks: {},
+    parked: false,
+    clocks: {},
+  };
 }

@@ -4,9 +4,10 @@ import type { PodScaler } from './pods.js';
 import type { Position } from './position.js';
 
 type StepOf<Kind extends RolloutStep['kind']> = Extract<RolloutStep, { kind: Kind }>;
+type Runners<Kinds extends RolloutStep['kind']> = { [Kind in Kinds]: (step: StepOf<Kind>) => Promise<void> };
 
-/** The steps that move nothing. They need Temporal's timers and signals, so `recover` passes over them. */
-export type WaitingSteps = { [Kind in 'wait' | 'check' | 'approval']: (step: StepOf<Kind>) => Promise<void> };
+/** Every kind of step that moves neither pods nor traffic. A workflow and `recover` each say what they do for it. */
+export type WorkflowSteps = Runners<Exclude<RolloutStep['kind'], 'pods' | 'traffic'>>;
 
 interface Needs {
   journal: Output;
@@ -14,19 +15,25 @@ interface Needs {
   waits: Pauses;
   checks: Checks;
   pods: PodScaler;
-  waiting: WaitingSteps;
+  others: WorkflowSteps;
 }
 
 /** Runs the rollout's steps in order, and owns the count of those that are done. */
 export class StepRunner implements Steps {
   readonly #needs: Needs;
   readonly #steps: RolloutStep[];
+  readonly #runners: Runners<RolloutStep['kind']>;
   #done: number;
 
   constructor(needs: Needs, { ownership, stage }: { ownership: { stages: RolloutStep[] }; stage: number }) {
     this.#needs = needs;
     this.#steps = ownership.stages;
     this.#done = stage;
+    this.#runners = {
+      ...needs.others,
+      pods: ({ halt }) => needs.pods.scaleTo(halt),
+      traffic: (step) => this.#moveTraffic(step),
+    };
   }
 
   save(): Pick<Position, 'stage'> {
@@ -48,14 +55,6 @@ export class StepRunner implements Steps {
   runRest(): Promise<void> {
     return this.#runUpTo(this.#steps.length);
   }
-
-  readonly #runners: { [Kind in RolloutStep['kind']]: (step: StepOf<Kind>) => Promise<void> } = {
-    pods: ({ halt }) => this.#needs.pods.scaleTo(halt),
-    traffic: (step) => this.#moveTraffic(step),
-    wait: (step) => this.#needs.waiting.wait(step),
-    check: (step) => this.#needs.waiting.check(step),
-    approval: (step) => this.#needs.waiting.approval(step),
-  };
 
   async #runUpTo(end: number): Promise<void> {
     for (const step of this.#steps.slice(this.#done, end)) {

@@ -4,7 +4,7 @@ import { formatDuration } from '../../model/duration.js';
 import type { WaitingFor } from '../../model/outcomes.js';
 import { INTERRUPTED, startTimer, unless } from '../shared/interrupt.js';
 import { isHistoryLong, type Run } from '../shared/run.js';
-import { asStop } from '../shared/stops.js';
+import { stopOrRethrow } from '../shared/stops.js';
 import type { FencedCall, Pauses } from './parts.js';
 import type { Position, Route } from './position.js';
 
@@ -80,7 +80,7 @@ export class Waits implements Pauses {
       const task = { failOnCrash: why !== 'failure', begun: progress().route !== undefined };
       while (this.#hasNews(await unless(released, () => call('keepWatch', 'wait for resume or abort', task))));
     } catch (thrown) {
-      const { kind, findings } = asStop(thrown);
+      const { kind, findings } = stopOrRethrow(thrown);
       if (kind !== 'Problem' || why !== 'failure') throw thrown;
       // Failing again would only hold again, and at once.
       journal.find(...findings);

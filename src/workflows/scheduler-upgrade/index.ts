@@ -10,7 +10,7 @@ import { complete, roll } from '../rollout/index.js';
 import type { Carried } from '../rollout/position.js';
 import { INTERRUPTED, unless } from '../shared/interrupt.js';
 import { asWorkflow, type Conclusion, REFUSED, type Run } from '../shared/run.js';
-import { asStop } from '../shared/stops.js';
+import { stopOrRethrow } from '../shared/stops.js';
 
 /** A rollout of the scheduler's Deployment. `extension.ts` has the two moves that it adds. */
 export function schedulerUpgrade(input: unknown, continued?: Carried, fromParent?: unknown): Promise<Result> {
@@ -70,7 +70,7 @@ async function awaitOthersUpgrade(run: Run, request: SchedulerRequest): Promise<
         return { outcome: 'succeeded', message: seen.message };
       }
     } catch (thrown) {
-      journal.find(...asStop(thrown).findings);
+      journal.find(...stopOrRethrow(thrown).findings);
       return { outcome: 'failed', message: 'The scheduler is not known to run the weights. Nothing was changed.' };
     }
     journal.doing('resume', 'Paused.');

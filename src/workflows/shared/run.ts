@@ -7,7 +7,7 @@ import { Calls } from './calls.js';
 import { Gates } from './gates.js';
 import { Journal, type JournalState } from './journal.js';
 import { Steering } from './steering.js';
-import { asStop } from './stops.js';
+import { stopOrRethrow } from './stops.js';
 
 /** What every one of Rollward's workflows has. Each member owns its state. */
 export interface Run extends Pick<Calls, 'call' | 'callLocal'> {
@@ -81,7 +81,7 @@ export function asWorkflow<Carried extends Handover>(
     try {
       conclusion = await work(run, carried);
     } catch (thrown) {
-      const { kind, findings } = asStop(thrown);
+      const { kind, findings } = stopOrRethrow(thrown);
       if (kind !== 'Aborted') journal.find(...findings);
       conclusion = kind === 'Aborted' ? abortedEarly(run) : REFUSED;
     }

@@ -33,8 +33,8 @@ export function bugIn(thrown: unknown): Finding[] | undefined {
   return failure?.type === BUG ? (failure.details?.[0] as Finding[]) : undefined;
 }
 
-/** Anything but a failed activity is a bug in workflow code. Rethrown, it suspends the run until a worker is fixed. */
-export function asStop(thrown: unknown): Stop {
+/** What is rethrown is a continue-as-new, or else a bug in workflow code, which suspends the run until a worker is fixed. */
+export function stopOrRethrow(thrown: unknown): Stop {
   if (thrown instanceof Stop) return thrown;
   if (!(thrown instanceof ActivityFailure)) throw thrown;
   const findings = failureIn(thrown)?.details?.[0] as Finding[] | undefined;
@@ -47,5 +47,5 @@ export function asStop(thrown: unknown): Stop {
 
 /** For a failure that does not change the outcome. */
 export function asWarnings(thrown: unknown): Finding[] {
-  return asStop(thrown).findings.map((finding) => ({ ...finding, severity: 'warning' }));
+  return stopOrRethrow(thrown).findings.map((finding) => ({ ...finding, severity: 'warning' }));
 }

@@ -6,7 +6,7 @@ import type { Run } from '../shared/run.js';
 import { Stop } from '../shared/stops.js';
 import type { CheckRunner } from './checks.js';
 import type { PodScaler } from './pods.js';
-import type { WaitingSteps } from './steps.js';
+import type { WorkflowSteps } from './steps.js';
 import type { Waits } from './waits.js';
 
 interface Needs extends Pick<Run, 'journal' | 'steering' | 'gates'> {
@@ -15,7 +15,7 @@ interface Needs extends Pick<Run, 'journal' | 'steering' | 'gates'> {
   pods: PodScaler;
 }
 
-export function waitingSteps(needs: Needs): WaitingSteps {
+export function workflowSteps(needs: Needs): WorkflowSteps {
   const { waits, checks } = needs;
   const onResize = needs.pods.returnToHalt;
   return {
