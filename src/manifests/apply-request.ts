@@ -11,7 +11,8 @@ import { DNS_LABEL } from '../model/target.js';
 import { isWorkload } from './choose.js';
 import { isArgo } from './convert/argo/parts.js';
 import { convertObject } from './convert/index.js';
-import { faultAt, type SourceDocument } from './documents.js';
+import type { SourceDocument } from './documents.js';
+import { faultAt } from './faults.js';
 import { labelOf, objectsIn, type SourceObject } from './objects.js';
 import { checkSize } from './read-request.js';
 import { faultInValues, VALUE_FIELDS, withStoredValues } from './secret-values.js';
@@ -42,7 +43,7 @@ export interface ApplyRequest {
   /** In the order of applying. Each names a namespace, which is ignored where the server says that its kind has none. */
   objects: KubeObject[];
   progressDeadline: number;
-  /** What a change to the values of a Secret that Helm owns gets, if anything. */
+  /** Whether to refuse or warn of a change to the values of a Secret that Helm owns. Absent, it is allowed. */
   helmSecrets?: 'refuse' | 'warn';
   digest: string;
 }
@@ -160,7 +161,7 @@ function checkRepeats(objects: KubeObject[], sources: SourceObject[]): void {
   });
 }
 
-/** The stage's own namespace leads, since that is where it remembers the rest. */
+/** The order of applying. The stage's own namespace is first, since the stage keeps its undo snapshot there. */
 function rankOf(object: KubeObject, namespace: string): number {
   if (isA(object, 'Namespace')) return object.metadata.name === namespace ? 0 : 1;
   if (isA(object, 'CustomResourceDefinition')) return 2;

@@ -19,6 +19,7 @@ import { type Edit, undoEdits } from './edits.js';
 import { settleObject } from './exclusions.js';
 import { mergeThreeWays } from './merge.js';
 import { withoutDeparted } from './ownership/departed.js';
+import { parseJson } from './parse-json.js';
 
 /** A request, with the time that `restart` writes. It is fixed, so that a retry makes the same template. */
 export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 'restart' | 'replicas' | 'namespace'> {
@@ -29,7 +30,7 @@ export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 
   containerEdit?: ContainerEdit;
   /** Edits to take back. */
   reversal?: Edit[];
-  /** It gives the live version up, for one that has already shown that it runs. */
+  /** The change gives up the live version for an earlier one, which has already shown that it runs. */
   isUndo?: boolean;
   /** For `kubectl rollout history`. */
   cause?: string;
@@ -79,7 +80,7 @@ export function applyChange<T extends Workload>(live: T | undefined, change: Cha
   return change.template ? rememberAsApplied(result) : result;
 }
 
-/** Otherwise the next `kubectl apply` would take what an undo brought back for another writer's, and keep it. */
+/** Records an undo's template as applied, or the next `kubectl apply` would keep its fields as another writer's. */
 function rememberAsApplied<T extends Workload>(workload: T): T {
   if (!workload.metadata.annotations?.[LAST_APPLIED]) return workload;
   const applied = withValueAt(lastApplied(workload), ['spec', 'template'], workload.spec.template);
@@ -102,16 +103,14 @@ function applyManifest<T extends Workload>(live: T | undefined, manifest: Manife
 }
 
 export function lastApplied(live: KubeObject | undefined): Partial<Manifest> {
-  try {
-    const applied: unknown = JSON.parse(live?.metadata.annotations?.[LAST_APPLIED] ?? '{}');
-    // An applied export names server fields. Their absence from the next manifest must not remove them.
-    return isObject(applied) && isObject(applied.metadata) ? withoutServerFields(applied as unknown as Manifest) : {};
-  } catch {
+  const applied = parseJson(live?.metadata.annotations?.[LAST_APPLIED] ?? '{}');
+  if (applied === undefined)
     throw invalidInput(
       `The live object's annotation ${LAST_APPLIED} is not JSON, so the manifest cannot be merged.`,
       'Repair it with kubectl apply set-last-applied.',
     );
-  }
+  // An applied export names server fields. Their absence from the next manifest must not remove them.
+  return isObject(applied) && isObject(applied.metadata) ? withoutServerFields(applied as unknown as Manifest) : {};
 }
 
 function changeTemplate(template: PodTemplate, change: Change): PodTemplate {
@@ -134,13 +133,8 @@ function onlyContainer(template: PodTemplate): string {
 function setImages(template: PodTemplate, images: Record<string, string>): PodTemplate {
   const names = containersOf(template).map(({ name }) => name);
   const unknown = Object.keys(images).find((name) => !names.includes(name));
-  if (unknown !== undefined) {
-    const meant = nearMatch(unknown, names);
-    throw invalidInput(
-      `images: the workload has no container "${unknown}".`,
-      `${meant ? `Did you mean ${meant}? ` : ''}Its containers are ${names.join(', ')}.`,
-    );
-  }
+  if (unknown !== undefined)
+    throw invalidInput(`images: the workload has no container "${unknown}".`, containerAdvice(unknown, names));
   const set = (container: Container): Container =>
     Object.hasOwn(images, container.name) ? { ...container, image: images[container.name] } : container;
   const { containers = [], initContainers } = template.spec ?? {};
@@ -148,4 +142,10 @@ function setImages(template: PodTemplate, images: Record<string, string>): PodTe
     ...template,
     spec: { ...template.spec, containers: containers.map(set), initContainers: initContainers?.map(set) },
   };
+}
+
+/** The remedy for a container's name that is missing, or is not among `names`. */
+export function containerAdvice(given: string | undefined, names: string[]): string {
+  const meant = given === undefined ? undefined : nearMatch(given, names);
+  return `${meant ? `Did you mean ${meant}? ` : ''}Its containers are ${names.join(', ')}.`;
 }

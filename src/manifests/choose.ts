@@ -3,22 +3,21 @@ import { isObject, valueAt } from '../model/json.js';
 import { findKind, formatTarget, isBare, parseTarget, SUPPORTED_KINDS } from '../model/target.js';
 import { count } from '../model/wording.js';
 import { isArgo } from './convert/argo/parts.js';
-import { faultAt } from './documents.js';
+import { faultAt } from './faults.js';
 import { type ApiObject, labelOf, nameOf, type SourceObject } from './objects.js';
+
+type Wish = { target?: unknown; namespace?: unknown };
 
 const MOST_LISTED = 100;
 const CONFIG_NAME = ['metadata', 'annotations', 'openshift.io/deployment-config.name'];
 
-/** A misspelt form counts, so that it gets a message of its own. A custom resource with the same kind does not. */
+/** A misspelt kind or version counts, to get its own message later. A custom resource of the same kind does not. */
 export function isWorkload({ apiVersion, kind }: ApiObject): boolean {
   return findKind(kind) !== undefined && (!/\..*\//.test(apiVersion) || apiVersion.includes('.openshift.io/'));
 }
 
 /** Picks the one workload to roll, and names the objects that are left. */
-export function chooseWorkload(
-  objects: SourceObject[],
-  wish: { target?: unknown; namespace?: unknown },
-): { chosen: SourceObject; findings: Finding[] } {
+export function chooseWorkload(objects: SourceObject[], wish: Wish): { chosen: SourceObject; findings: Finding[] } {
   const chosen = choose(objects, wish);
   // Rolling the Deployment that a Rollout refers to would skip that Rollout's steps.
   refuseArgo(objects.filter(({ value }) => valueAt(value, ['spec', 'workloadRef', 'name']) === nameOf(chosen.value)));
@@ -36,21 +35,13 @@ export function chooseWorkload(
   }
   const { generated } = chosen;
   if (generated.length > 0) {
-    findings.push(
-      warning(
-        'GeneratedValue',
-        `${labelOf(chosen.value)} uses ${generated.join(', ')}, generated anew each time, so every start is a new request and replaces the value.`,
-        `Give a fixed value, as in -p ${generated[0] ?? ''}=VALUE.`,
-      ),
-    );
+    const message = `${labelOf(chosen.value)} uses ${generated.join(', ')}, generated anew each time, so every start is a new request and replaces the value.`;
+    findings.push(warning('GeneratedValue', message, `Give a fixed value, as in -p ${generated[0] ?? ''}=VALUE.`));
   }
   return { chosen, findings };
 }
 
-function choose(
-  objects: SourceObject[],
-  { target, namespace }: { target?: unknown; namespace?: unknown },
-): SourceObject {
+function choose(objects: SourceObject[], { target, namespace }: Wish): SourceObject {
   const rollable = objects.filter(({ value }) => isWorkload(value));
   if (rollable.length === 0) {
     refuseArgo(objects);

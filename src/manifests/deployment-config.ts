@@ -25,7 +25,7 @@ const hook = z
   })
   .nullish();
 
-/** Where no server knows the kind, this is all that stands between a misspelt field and silence. */
+/** Strict, because on a cluster that does not serve DeploymentConfigs nothing else would notice a misspelt field. */
 const specSchema = z.strictObject({
   replicas: z.int().min(0).nullish(),
   selector: labels,
@@ -87,15 +87,12 @@ export function checkConfig({ spec }: { spec?: unknown }): ConfigSpec {
   if (parsed.success) return parsed.data;
   const findings = parsed.error.issues.flatMap((issue) => {
     const path = ['spec', ...issue.path];
-    return issue.code === 'unrecognized_keys'
-      ? issue.keys.map((key) =>
-          error(
-            'FieldDropped',
-            `${formatPath([...path, key])} is not a field of a DeploymentConfig, so it would be dropped.`,
-            'Check its spelling and its place.',
-          ),
-        )
-      : [error('InvalidInput', `${formatPath(path)}: ${issue.message}.`, 'Correct it.')];
+    if (issue.code !== 'unrecognized_keys')
+      return error('InvalidInput', `${formatPath(path)}: ${issue.message}.`, 'Correct it.');
+    return issue.keys.map((key) => {
+      const message = `${formatPath([...path, key])} is not a field of a DeploymentConfig, so it would be dropped.`;
+      return error('FieldDropped', message, 'Check its spelling and its place.');
+    });
   });
   throw new Problem(...findings);
 }
@@ -128,24 +125,22 @@ export function strategyOf({ strategy }: Pick<ConfigSpec, 'strategy'>): ConfigSt
     type === 'Recreate'
       ? (['recreateParams', 'rollingParams'] as const)
       : (['rollingParams', 'recreateParams'] as const);
-  const hookIn = (block: typeof used, phase: HookPhase): z.output<typeof hook> => {
-    const params: Partial<Record<HookPhase, z.output<typeof hook>>> = strategy?.[block] ?? {};
-    return params[phase];
-  };
+  const blocks: Partial<Record<typeof used, Partial<Record<HookPhase, z.output<typeof hook>>> | null>> = strategy ?? {};
   const timeout = (activeDeadlineSeconds ?? DEFAULT_ACTIVE_DEADLINE_SECONDS) * 1000;
 
   const hooks: Hooks = {};
   for (const phase of HOOK_PHASES) {
-    const given = hookIn(used, phase);
+    const given = blocks[used]?.[phase];
     if (given) hooks[phase] = { ...readHook(given, `spec.strategy.${used}.${phase}`), timeout };
   }
   return {
     type,
-    ...rollingBounds(rollingParams?.maxSurge ?? undefined, rollingParams?.maxUnavailable ?? undefined),
+    maxSurge: rollingParams?.maxSurge ?? defaultBeside(rollingParams?.maxUnavailable),
+    maxUnavailable: rollingParams?.maxUnavailable ?? defaultBeside(rollingParams?.maxSurge),
     timeoutSeconds: (type === 'Recreate' ? recreateParams : rollingParams)?.timeoutSeconds ?? 600,
     updatePeriodSeconds: (type === 'Rolling' ? rollingParams?.updatePeriodSeconds : undefined) ?? 1,
     hooks,
-    findings: HOOK_PHASES.filter((phase) => hookIn(unused, phase)).map((phase) =>
+    findings: HOOK_PHASES.filter((phase) => blocks[unused]?.[phase]).map((phase) =>
       warning(
         'SettingOverridden',
         `spec.strategy.${unused}.${phase} does not run, because the strategy is ${type}.`,
@@ -155,14 +150,9 @@ export function strategyOf({ strategy }: Pick<ConfigSpec, 'strategy'>): ConfigSt
   };
 }
 
-/** Unlike in a Deployment, giving one of the two makes the other 0, unless the one given is itself 0. */
-function rollingBounds(
-  maxSurge: Amount | undefined,
-  maxUnavailable: Amount | undefined,
-): Record<'maxSurge' | 'maxUnavailable', Amount> {
-  const counterpart = (given: Amount | undefined): Amount =>
-    Number.parseInt(String(given ?? 0), 10) === 0 ? '25%' : 0;
-  return { maxSurge: maxSurge ?? counterpart(maxUnavailable), maxUnavailable: maxUnavailable ?? counterpart(maxSurge) };
+/** Unlike in a Deployment, giving one of maxSurge and maxUnavailable makes the other 0, unless the given one is 0. */
+function defaultBeside(given: Amount | null | undefined): Amount {
+  return Number.parseInt(String(given ?? 0), 10) === 0 ? '25%' : 0;
 }
 
 function readHook({ failurePolicy, execNewPod, tagImages }: NonNullable<z.output<typeof hook>>, path: string): Hook {

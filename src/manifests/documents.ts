@@ -3,8 +3,9 @@ import { loadAll, YAMLException } from 'js-yaml';
 import { type Finding, invalidInput, type Problem, warning } from '../model/findings.js';
 import { formatPath, isObject, type Path } from '../model/json.js';
 import { Allowance } from './allowance.js';
+import { faultAt } from './faults.js';
 import { type Piece, splitJsonStream } from './json-stream.js';
-import { type Fault, KEY_FAULT, Outline } from './outline.js';
+import { KEY_FAULT, Outline } from './outline.js';
 import { isMergeKey, readingSchema } from './yaml-schema.js';
 
 export const LARGEST_FILE_BYTES = 32 * 1024 * 1024;
@@ -15,12 +16,8 @@ export interface SourceDocument<Value = unknown> {
   value: Value;
   /** Says where a path stands, as `file:line`. */
   locate: (path: Path) => string;
-  /** What reading it had to remark. */
+  /** Warnings and notes from reading the document. */
   findings: Finding[];
-}
-
-export function faultAt(place: string, path: Path, message: string, remedy: string): Problem {
-  return invalidInput(`${place}:${path.length > 0 ? ` ${formatPath(path)}:` : ''} ${message}.`, remedy);
 }
 
 export function textOf(bytes: Uint8Array, file: string): string {
@@ -40,11 +37,7 @@ export function parseDocuments(text: string, file: string, allowance = new Allow
 }
 
 function parsePiece({ text, line }: Piece, file: string, allowance: Allowance): SourceDocument[] {
-  const fault: Fault = (at, ...rest) => faultAt(`${file}:${at}`, ...rest);
-  const outline = new Outline(line, fault, {
-    values: (added) => allowance.countValues(file, added),
-    document: () => allowance.countDocument(file),
-  });
+  const outline = new Outline(file, line, allowance);
   // The parser counts a few levels more than there are. `resolve` holds the exact limit.
   const options = { schema: readingSchema(), listener: outline.listener, maxDepth: DEEPEST_NESTING + 10 };
   let roots: unknown[];
@@ -52,7 +45,7 @@ function parsePiece({ text, line }: Piece, file: string, allowance: Allowance): 
     roots = loadAll(text, null, options);
   } catch (thrown) {
     if (!(thrown instanceof YAMLException)) throw thrown;
-    throw fault(line + thrown.mark.line, [], ...explain(thrown));
+    throw faultAt(`${file}:${line + thrown.mark.line}`, [], ...explain(thrown));
   }
   return roots.flatMap((root, index) => {
     if (root === null) return [];
@@ -67,12 +60,8 @@ function explain({ reason, mark }: YAMLException): readonly [string, string] {
   if (reason.startsWith('nesting exceeded')) return TOO_DEEP;
   if (reason.startsWith('unidentified alias'))
     return ['this alias has no anchor before it', 'Define the anchor first, or quote a value that starts with *.'];
-  const isTemplate = /(?<!\$)\{\{/.test(
-    mark.buffer
-      .split('\n', mark.line + 1)
-      .slice(-2)
-      .join(),
-  );
+  const lastLines = mark.buffer.split('\n', mark.line + 1).slice(-2);
+  const isTemplate = /(?<!\$)\{\{/.test(lastLines.join());
   return [
     /\btag\b/.test(reason) ? 'this value does not fit its tag' : reason,
     isTemplate ? KEY_FAULT[1] : 'Correct the YAML or JSON there.',

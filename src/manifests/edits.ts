@@ -10,8 +10,6 @@ export interface Edit {
   afterDigest: string;
 }
 
-const REPLICAS = ['spec', 'replicas'];
-
 /** The changes to labels, annotations and the spec, other than to the `skipped` fields of the spec. */
 export function editsBetween(before: Workload, after: Workload, skipped: readonly string[]): Edit[] {
   return [['metadata', 'labels'], ['metadata', 'annotations'], ['spec']]
@@ -37,5 +35,5 @@ export function undoEdits<T extends Workload>(workload: T, edits: Edit[]): T {
 }
 
 export function isResize({ path }: Edit): boolean {
-  return sameValue(path, REPLICAS);
+  return sameValue(path, ['spec', 'replicas']);
 }

@@ -1,17 +1,12 @@
 import { MOST_VALUES } from './allowance.js';
 import { parseDocuments } from './documents.js';
+import { parseJson } from './parse-json.js';
 
 /** JSON that is held in a string, or `undefined` if it is not JSON. A file's limits and duplicate check apply. */
 export function parseEmbeddedJson(text: string, place: string): unknown {
   // JSON.parse has no limits, so text that may exceed them meets them first.
   if (text.length > MOST_VALUES && /^\s*[[{]/.test(text)) parseDocuments(text.trim(), place);
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    // The parser's message quotes the text, which may hold a secret.
-    return undefined;
-  }
+  const value = parseJson(text);
   if (typeof value === 'object') parseDocuments(text.trim(), place);
   return value;
 }

@@ -77,7 +77,7 @@ export function withoutExcluded(field: string, wanted: JsonObject, merged: JsonO
   return obey(RULES.get(field), wanted, merged);
 }
 
-/** The same for the rules that need the whole object. `live` is what the manifest was merged into. */
+/** Like `withoutExcluded`, for the rules that need the whole object. `live` is what the manifest was merged into. */
 export function settleObject<T extends KubeObject>(merged: T, manifest: object, live: T | undefined): T {
   const at = (object: T, path: string[], settle: (wanted: JsonObject, map: JsonObject) => JsonObject): T => {
     const [wanted, map] = [valueAt(manifest, path), valueAt(object, path)];

@@ -7,7 +7,7 @@ import {
   type HookPhase,
 } from '../model/hooks.js';
 import type { Container, Pod, PodTemplate } from '../model/kubernetes.js';
-import { nearMatch } from '../model/wording.js';
+import { containerAdvice } from './change.js';
 import { identityAmong, sidecarsOf, type Volume } from './hook-sidecars.js';
 
 /** What a driver knows about the hooks of its kind. */
@@ -20,7 +20,7 @@ export interface HookSetting {
   adoptsExisting?: boolean;
   /** OpenShift gives a hook less of the template than people expect elsewhere. */
   openShiftRules: boolean;
-  /** The hook is from the input, so it has what it would for any kind, and OpenShift's variables too. */
+  /** The hook is from the input, so its pod gets as much of the template as for any kind, and OpenShift's variables. */
   fromInput?: boolean;
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
@@ -44,7 +44,7 @@ export function hookPod(
   return taskPod({ subject: `The ${phase} hook`, suffix: `-hook-${phase}` }, hook, template, setting, namespace);
 }
 
-/** The pod of one measurement of a `job` check. It is nothing of OpenShift's, so it has none of its marks. */
+/** The pod of one measurement of a `job` check. OpenShift's rules and labels do not apply to it. */
 export function jobPod(
   { check, mark }: { check: string; mark: string },
   job: Hook,
@@ -84,15 +84,11 @@ function taskPod(
     ...setting[field],
   }));
   const rename = <T>(part: T[]): T[] => forHookContainer(part, sidecars);
-  const ownEnv = [
-    ...(hook.env ?? []),
-    ...(openShiftRules
-      ? [
-          { name: 'OPENSHIFT_DEPLOYMENT_NAME', value: name },
-          { name: 'OPENSHIFT_DEPLOYMENT_NAMESPACE', value: namespace },
-        ]
-      : []),
+  const openShiftEnv = [
+    { name: 'OPENSHIFT_DEPLOYMENT_NAME', value: name },
+    { name: 'OPENSHIFT_DEPLOYMENT_NAMESPACE', value: namespace },
   ];
+  const ownEnv = [...(hook.env ?? []), ...(openShiftRules ? openShiftEnv : [])];
   const container: Container = {
     name: HOOK_CONTAINER,
     command: hook.command,
@@ -114,7 +110,7 @@ function taskPod(
       ...(sidecars.length > 0 && { initContainers: rename(sidecars) }),
       volumes: rename(volumes),
       restartPolicy: 'Never',
-      // So that it ends even if its rollout is terminated. While there is one, that stops it a little earlier.
+      // The pod ends even if its rollout is terminated. A running rollout stops the pod a little before this.
       activeDeadlineSeconds: Math.ceil((hook.timeout ?? DEFAULT_HOOK_TIMEOUT_MS) / 1000) + GRACE_SECONDS,
       terminationGracePeriodSeconds: GRACE_SECONDS,
       securityContext: spec.securityContext,
@@ -144,12 +140,11 @@ function chooseContainer(subject: string, { container }: Hook, containers: Conta
       : containers.find(({ name }) => name === container);
   if (chosen) return chosen;
   const names = containers.map(({ name }) => name);
-  const meant = container === undefined ? undefined : nearMatch(container, names);
   throw invalidInput(
     container === undefined
       ? `${subject} does not say which container to run in.`
       : `${subject} names container "${container}", which the template lacks.`,
-    `${meant ? `Did you mean ${meant}? ` : ''}Its containers are ${names.join(', ')}.`,
+    containerAdvice(container, names),
   );
 }
 

@@ -70,15 +70,15 @@ function mergeLists(applied: unknown[], wanted: unknown[], live: unknown[], keys
     const protocol = field === 'ports' ? (item.protocol ?? 'TCP') : undefined;
     return JSON.stringify([item[keys.get(field) ?? ''], protocol]);
   };
-  const [appliedItems, wantedItems, liveItems] = [applied, wanted, live].map((list) => byKey(list, keyOf));
+  const [appliedItems, wantedItems, liveItems] = [byKey(applied, keyOf), byKey(wanted, keyOf), byKey(live, keyOf)];
 
-  const merged = [...(wantedItems ?? [])].map(([key, item]) => ({
-    position: [...(liveItems?.keys() ?? [])].indexOf(key),
-    item: mergeThreeWays(appliedItems?.get(key), item, liveItems?.get(key), keys, field),
+  const merged = [...wantedItems].map(([key, item]) => ({
+    position: [...liveItems.keys()].indexOf(key),
+    item: mergeThreeWays(appliedItems.get(key), item, liveItems.get(key), keys, field),
   }));
   // Order matters for env and init containers. Others' items keep their place relative to ours.
-  [...(liveItems ?? [])].forEach(([key, item], position) => {
-    if (wantedItems?.has(key) || appliedItems?.has(key)) return;
+  [...liveItems].forEach(([key, item], position) => {
+    if (wantedItems.has(key) || appliedItems.has(key)) return;
     // A port goes by its number, but two cannot have one name.
     const name = field === 'ports' ? valueAt(item, ['name']) : undefined;
     if (name && wanted.some((port) => valueAt(port, ['name']) === name)) return;

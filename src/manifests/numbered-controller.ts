@@ -3,6 +3,7 @@ import { isObject, omit, withValueAt } from '../model/json.js';
 import { annotate, type Controller } from '../model/kubernetes.js';
 import { templateDigest, withoutServerFields } from './change.js';
 import type { DeploymentConfig } from './deployment-config.js';
+import { parseJson } from './parse-json.js';
 
 /** OpenShift's own names, on a DeploymentConfig's ReplicationControllers and their pods. */
 export const OPENSHIFT = {
@@ -54,15 +55,10 @@ export function encodeSnapshot(config: DeploymentConfig, number: number): string
   return `${JSON.stringify({ ...rest, metadata: { ...metadata, uid: config.metadata.uid }, spec, status: { latestVersion: number } })}\n`;
 }
 
-/** The DeploymentConfig that a controller was made from. Without a readable one, the controller itself says it. */
+/** The DeploymentConfig that a controller was made from: its snapshot, or else one rebuilt from the controller. */
 export function decodeSnapshot(controller: Controller, name: string): DeploymentConfig {
   const { metadata, spec } = controller;
-  let snapshot: unknown;
-  try {
-    snapshot = JSON.parse(metadata.annotations?.[OPENSHIFT.snapshot] ?? 'null');
-  } catch {
-    // Treated as absent.
-  }
+  const snapshot = parseJson(metadata.annotations?.[OPENSHIFT.snapshot]);
   const whole =
     isObject(snapshot) && isObject(snapshot.metadata) && isObject(snapshot.spec) && isObject(snapshot.spec.template);
   const fallback = { metadata: {}, spec: { selector: omit(spec.selector, ...ADDED_LABELS), template: spec.template } };

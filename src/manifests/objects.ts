@@ -2,7 +2,8 @@ import { invalidInput } from '../model/findings.js';
 import { isObject, type JsonObject, valueAt } from '../model/json.js';
 import { formatTarget } from '../model/target.js';
 import { nearMatch } from '../model/wording.js';
-import { faultAt, type SourceDocument } from './documents.js';
+import type { SourceDocument } from './documents.js';
+import { faultAt } from './faults.js';
 import { isTemplate, type Parameters, processTemplate } from './template.js';
 
 export type ApiObject = JsonObject & { apiVersion: string; kind: string };
@@ -35,16 +36,10 @@ export function objectsIn(documents: SourceDocument[], parameters: Parameters = 
       if (!Array.isArray(items)) throw faultAt(locate(['items']), ['items'], 'expected a list', 'Correct it.');
       // The API server leaves these two out of the items of a DeploymentList and its like.
       const implied = kind === 'List' ? {} : { apiVersion: value.apiVersion, kind: kind.slice(0, -'List'.length) };
-      return items.flatMap((item: unknown, index) =>
-        open(
-          {
-            value: isObject(item) ? { ...implied, ...item } : item,
-            locate: (path) => locate(['items', index, ...path]),
-            findings,
-          },
-          generated,
-        ),
-      );
+      return items.flatMap((item: unknown, index) => {
+        const whole = isObject(item) ? { ...implied, ...item } : item;
+        return open({ value: whole, locate: (path) => locate(['items', index, ...path]), findings }, generated);
+      });
     }
     const object = { ...value, apiVersion: textAt(document, 'apiVersion'), kind };
     if (!isTemplate(object)) return [{ value: object, locate, findings, generated }];

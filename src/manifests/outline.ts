@@ -1,6 +1,7 @@
 import type { EventType, State } from 'js-yaml';
-import type { Problem } from '../model/findings.js';
 import { isObject, type Path } from '../model/json.js';
+import type { Allowance } from './allowance.js';
+import { faultAt } from './faults.js';
 
 /** About a million short values, or 8 MB of text. */
 const MOST_ALIASED_SIZE = 8_000_000;
@@ -11,13 +12,6 @@ export const KEY_FAULT = [
   'a key must be text',
   'If this is a template such as {{ .Values.x }}, render it first.',
 ] as const;
-
-export type Fault = (line: number, path: Path, message: string, remedy: string) => Problem;
-
-interface Counter {
-  values(added: number): void;
-  document(): void;
-}
 
 interface Node {
   line: number;
@@ -36,14 +30,14 @@ export class Outline {
   readonly #open: Node[] = [];
   readonly #closed = new Map<unknown, Node>();
   readonly #firstLine: number;
-  readonly #fault: Fault;
-  readonly #count: Counter;
+  readonly #file: string;
+  readonly #allowance: Allowance;
   #aliased = 0;
 
-  constructor(firstLine: number, fault: Fault, count: Counter) {
-    this.#count = count;
+  constructor(file: string, firstLine: number, allowance: Allowance) {
+    this.#file = file;
     this.#firstLine = firstLine;
-    this.#fault = fault;
+    this.#allowance = allowance;
   }
 
   readonly listener = (event: EventType, state: State): void => {
@@ -75,32 +69,38 @@ export class Outline {
       // The parser gives every node a kind, except an alias.
       if (!state.kind && value !== null) this.#aliased += node.size;
       if (this.#aliased > MOST_ALIASED_SIZE)
-        throw this.#fault(node.line, [], 'aliases expand to over a million values or 8 MB', 'Use fewer.');
+        throw faultAt(
+          `${this.#file}:${node.line}`,
+          [],
+          'aliases expand to over a million values or 8 MB',
+          'Use fewer.',
+        );
     }
     if (isCollection && !this.#closed.has(value)) this.#closed.set(value, node);
 
     const parent = this.#open.at(-1);
     if (!parent) {
-      this.#count.document();
-      this.#count.values(values);
+      this.#allowance.countDocument(this.#file);
+      this.#allowance.countValues(this.#file, values);
       return void this.starts.push(node.line);
     }
     parent.size += node.size;
     parent.lines ??= new Map();
     COLON.lastIndex = state.position;
     if (endLine !== node.line || !COLON.test(state.input)) {
-      this.#count.values(values);
+      this.#allowance.countValues(this.#file, values);
       if (parent.key === undefined) parent.lines.set(parent.lines.size, node.line);
       return;
     }
-    if (isCollection || value === null) throw this.#fault(node.line, this.#path(state.input), ...KEY_FAULT);
+    if (isCollection || value === null)
+      throw faultAt(`${this.#file}:${node.line}`, this.#path(state.input), ...KEY_FAULT);
     parent.key = (value as string | number | boolean).toString();
     const first = parent.lines.get(parent.key);
     if (first !== undefined) {
       const path = this.#path(state.input);
       const remedy = path.length === 0 ? 'Is a --- missing between two objects?' : 'Remove one, or merge them.';
       const message = `the key "${parent.key}" is given twice, on lines ${first} and ${node.line}`;
-      throw this.#fault(node.line, path, message, remedy);
+      throw faultAt(`${this.#file}:${node.line}`, path, message, remedy);
     }
     parent.lines.set(parent.key, node.line);
   }

@@ -1,4 +1,5 @@
-import { faultAt, textOf } from './documents.js';
+import { textOf } from './documents.js';
+import { faultAt } from './faults.js';
 
 const ASSIGNMENT = /^(?:export\s+)?(\w+)\s*[=:]\s*(.*)$/;
 const QUOTED = /^(["'])(.*)\1$/;

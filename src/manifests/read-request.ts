@@ -1,8 +1,9 @@
-import { type Finding, info, invalidInput, Problem, warning } from '../model/findings.js';
+import { type Finding, info, invalidInput, warning } from '../model/findings.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import { parseRequest, type Request } from '../model/request.js';
 import { chooseWorkload } from './choose.js';
 import { convertObject } from './convert/index.js';
+import { withPlaces } from './faults.js';
 import { placeGivenImages } from './given-images.js';
 import { objectsIn, type SourceObject } from './objects.js';
 
@@ -56,13 +57,10 @@ function parseAt(input: JsonObject, source: SourceObject | undefined): Request {
   try {
     return parseRequest(input);
   } catch (thrown) {
-    if (!source || !(thrown instanceof Problem)) throw thrown;
-    throw new Problem(
-      ...thrown.findings.map((finding) => {
-        const path = /^manifest[.\w]*/.exec(finding.message)?.[0].split('.').slice(1);
-        return path ? { ...finding, message: `${source.locate(path)}: ${finding.message}` } : finding;
-      }),
-    );
+    throw withPlaces(thrown, (message) => {
+      const path = /^manifest[.\w]*/.exec(message)?.[0].split('.').slice(1);
+      return path && source?.locate(path);
+    });
   }
 }
 

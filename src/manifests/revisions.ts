@@ -17,7 +17,7 @@ export interface Revision {
 
 const MARKS = / ?\[[\w.-]+ did not succeed\]/g;
 
-/** It has the revision's name because Kubernetes copies a change cause from one revision to the next. */
+/** The mark has the revision's name, because Kubernetes copies a change cause from one revision to the next. */
 function markOf(controller: string): string {
   return `[${controller} did not succeed]`;
 }

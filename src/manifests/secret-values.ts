@@ -5,7 +5,7 @@ import { isA } from '../model/object-kinds.js';
 export const VALUE_FIELDS = ['data', 'stringData'];
 
 const BASE64 = /^[A-Za-z\d+/]*={0,2}$/;
-/** A shorter one would be found in any sentence, and the gaps would give it away. */
+/** A shorter value would be found in any sentence, and the gaps would give it away. */
 const SHORTEST_HIDDEN = 4;
 
 function entriesAt(object: unknown, field: string): [string, unknown][] {
@@ -39,7 +39,7 @@ export function withStoredValues<T extends Partial<KubeObject>>(secret: T): T {
   return { ...omit(secret, ...VALUE_FIELDS), ...(data.length > 0 && { data: Object.fromEntries(data) }) };
 }
 
-/** The names are enough for a later manifest to remove one, and annotations are shown where values are not. */
+/** For the last-applied annotation, which is shown where a Secret's values are not. A merge needs only the names. */
 export function withBlankValues(object: KubeObject): KubeObject {
   const names = isA(object, 'Secret') ? entriesAt(object, 'data').map(([name]) => [name, ''] as const) : [];
   return { ...object, ...(names.length > 0 && { data: Object.fromEntries(names) }) };

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { info, Problem } from '../model/findings.js';
 import { isObject, type JsonObject, omit, type Path } from '../model/json.js';
-import { faultAt, LARGEST_FILE_BYTES, type SourceDocument } from './documents.js';
+import { LARGEST_FILE_BYTES, type SourceDocument } from './documents.js';
 import { parseEmbeddedJson } from './embedded-json.js';
+import { faultAt } from './faults.js';
 import { generateValue } from './generate.js';
 
 export type Parameters = ReadonlyMap<string, string>;

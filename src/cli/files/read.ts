@@ -2,7 +2,8 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LARGEST_FILE_BYTES, readDocuments } from '../../manifests/documents.js';
-import { findingsOf, invalidInput, Problem } from '../../model/findings.js';
+import { withPlaces } from '../../manifests/faults.js';
+import { invalidInput } from '../../model/findings.js';
 import { messageOf } from '../../model/wording.js';
 
 export const displayName = (file: string): string => (file === '-' ? 'standard input' : file);
@@ -51,8 +52,6 @@ export async function reportingAt<T>(place: string, read: () => T | Promise<T>):
   try {
     return await read();
   } catch (thrown) {
-    throw new Problem(
-      ...findingsOf(thrown).map((finding) => ({ ...finding, message: `${place}: ${finding.message}` })),
-    );
+    throw withPlaces(thrown, () => place);
   }
 }

@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { z } from 'zod';
-import { faultAt, readDocuments } from '../../manifests/documents.js';
+import { readDocuments } from '../../manifests/documents.js';
+import { faultAt } from '../../manifests/faults.js';
 import { invalidInput, type Problem, problem } from '../../model/findings.js';
 import type { Path } from '../../model/json.js';
 

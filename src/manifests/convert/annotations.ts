@@ -39,9 +39,9 @@ export function liftAnnotations(draft: Draft): void {
     const at = [...template, ...misplaced];
     const text = draft.get(at);
     if (text === undefined) continue;
-    const value = typeof text === 'string' && text.trim() !== '' ? readJson(draft, at, text) : text;
+    const value = typeof text === 'string' ? readJson(draft, at, text) : text;
     const field = [...template, 'spec', name];
-    if (value !== null && !(typeof text === 'string' && text.trim() === '')) {
+    if (value !== null) {
       draft.set(at, value);
       lift(draft, at, field);
     }
@@ -51,6 +51,7 @@ export function liftAnnotations(draft: Draft): void {
 }
 
 function readJson(draft: Draft, at: Path, text: string): unknown {
+  if (text.trim() === '') return null;
   const value = parseEmbeddedJson(text, `${draft.placeOf(at)}: ${formatPath(at)}`);
   if (value === undefined) throw draft.fault(at, 'this is not valid JSON', 'Check its quotes, commas and brackets.');
   return value;
@@ -118,7 +119,7 @@ function liftInitContainers(draft: Draft, at: Path, field: Path): void {
   mergeItems(draft, at, field, (item) => draft.get([...item, 'name']));
 }
 
-/** Appends the annotation's items to the field's. One that the field has already must say nothing else. */
+/** Appends the annotation's items to the field's. An item that is in both must agree. */
 function mergeItems(draft: Draft, at: Path, field: Path, identify: (item: Path) => unknown): void {
   const existing = new Map(draft.items(field).map((item) => [JSON.stringify(identify(item)), item]));
   const added = draft.items(at).filter((item) => {
@@ -127,11 +128,8 @@ function mergeItems(draft: Draft, at: Path, field: Path, identify: (item: Path) 
     if (twin && !says(draft.get(twin), omit(draft.get(item) as object, 'operator'))) throw conflict(draft, item, twin);
     return !twin;
   });
-  if (added.length > 0)
-    draft.set(
-      field,
-      [...draft.items(field), ...added].map((item) => draft.get(item)),
-    );
+  const merged = [...draft.items(field), ...added].map((item) => draft.get(item));
+  if (added.length > 0) draft.set(field, merged);
 }
 
 /** Whether `whole` holds all that `part` does. Exports have both forms, and only the field has defaults filled in. */

@@ -1,6 +1,6 @@
 import { type Finding, type FindingCode, info, type Problem, warning } from '../../model/findings.js';
 import { formatPath, isObject, type Path } from '../../model/json.js';
-import { faultAt } from '../documents.js';
+import { faultAt } from '../faults.js';
 import { type ApiObject, labelOf, type SourceObject } from '../objects.js';
 
 /** An object in the course of its conversion, with a finding for each change. The source is never altered. */

@@ -42,7 +42,7 @@ const podRules = {
   preferredDuringSchedulingIgnoredDuringExecution: fields('weight', { podAffinityTerm: podTerm }),
 };
 
-/** It includes the three fields that go on to become annotations. */
+/** With `affinity`, `tolerations` and `initContainers`, which are moved into annotations afterwards. */
 export const POD_SPEC = fields(
   `restartPolicy terminationGracePeriodSeconds activeDeadlineSeconds dnsPolicy nodeSelector serviceAccountName
   serviceAccount nodeName hostNetwork hostPID hostIPC imagePullSecrets hostname subdomain`,
@@ -67,46 +67,28 @@ const controller = fields('replicas minReadySeconds selector template');
 const job = fields('parallelism completions activeDeadlineSeconds selector manualSelector template');
 const spec = (shape: Shape): Shape => fields('apiVersion kind metadata', { spec: shape });
 const claim = spec(fields('accessModes selector resources volumeName'));
+const deployment = fields('strategy revisionHistoryLimit paused progressDeadlineSeconds', controller);
+const statefulSet = fields('replicas selector template serviceName', { volumeClaimTemplates: claim });
+const cronJob = fields('schedule startingDeadlineSeconds concurrencyPolicy suspend', { jobTemplate: spec(job) });
+const service = fields(
+  'selector clusterIP type externalIPs sessionAffinity loadBalancerIP loadBalancerSourceRanges externalName',
+  { ports: fields('name protocol port targetPort nodePort') },
+);
 
 /** Today's form of a kind, with its version in Kubernetes 1.5 and the fields that it had there. */
 export const KINDS = new Map<string, [apiVersion: string, shape?: Shape]>([
-  [
-    'apps/v1 Deployment',
-    ['extensions/v1beta1', spec(fields('strategy revisionHistoryLimit paused progressDeadlineSeconds', controller))],
-  ],
+  ['apps/v1 Deployment', ['extensions/v1beta1', spec(deployment)]],
   ['apps/v1 ReplicaSet', ['extensions/v1beta1', spec(controller)]],
   ['apps/v1 DaemonSet', ['extensions/v1beta1', spec(fields('selector template'))]],
-  [
-    'apps/v1 StatefulSet',
-    ['apps/v1beta1', spec(fields('replicas selector template serviceName', { volumeClaimTemplates: claim }))],
-  ],
+  ['apps/v1 StatefulSet', ['apps/v1beta1', spec(statefulSet)]],
   ['apps.openshift.io/v1 DeploymentConfig', ['v1']],
   ['batch/v1 Job', ['batch/v1', spec(job)]],
-  [
-    'batch/v1 CronJob',
-    [
-      'batch/v2alpha1',
-      spec(fields('schedule startingDeadlineSeconds concurrencyPolicy suspend', { jobTemplate: spec(job) })),
-    ],
-  ],
+  ['batch/v1 CronJob', ['batch/v2alpha1', spec(cronJob)]],
   ['policy/v1 PodDisruptionBudget', ['policy/v1beta1', spec(fields('minAvailable selector'))]],
   ['v1 ReplicationController', ['v1', spec(controller)]],
   ['v1 ConfigMap', ['v1', fields('apiVersion kind metadata data')]],
   ['v1 Secret', ['v1', fields('apiVersion kind metadata data stringData type')]],
-  [
-    'v1 Service',
-    [
-      'v1',
-      spec(
-        fields(
-          'selector clusterIP type externalIPs sessionAffinity loadBalancerIP loadBalancerSourceRanges externalName',
-          {
-            ports: fields('name protocol port targetPort nodePort'),
-          },
-        ),
-      ),
-    ],
-  ],
+  ['v1 Service', ['v1', spec(service)]],
   ['v1 PersistentVolumeClaim', ['v1', claim]],
   ['v1 ServiceAccount', ['v1', fields('apiVersion kind metadata secrets imagePullSecrets')]],
 ]);

@@ -18,7 +18,7 @@ export interface Goal {
 export interface Converted {
   object: ApiObject;
   findings: Finding[];
-  /** The one that was taken out of the object, if it was in force. */
+  /** The `updatePercent` that was taken out of the object, if it was in force. */
   updatePercent?: number;
 }
 

@@ -53,7 +53,10 @@ export function unrecognisedIn(source: SourceObject, models: Models): Finding[] 
   const draft = new Draft(source);
   const fault = faultInForm(draft);
   if (fault) draft.warn('NotConverted', [fault[0]], `${fault[1]}, so the object is not converted`, fault[2]);
-  else for (const [path, meant] of unknownFieldsOf(models, draft).slice(0, MOST_FIELDS)) nameField(draft, path, meant);
+  for (const [path, meant] of fault ? [] : unknownFieldsOf(models, draft).slice(0, MOST_FIELDS)) {
+    const remedy = meant ? `Did you mean ${meant}?` : "Remove it, or move it to where today's API has it.";
+    draft.warn('NotConverted', path, `is not a field in ${KUBERNETES}, whose API server rejects it`, remedy);
+  }
   return draft.findings;
 }
 
@@ -72,18 +75,15 @@ function faultInForm(draft: Draft): [field: string, message: string, remedy: str
   const meant = ALL_KINDS.find((known) => known.toLowerCase() === kind.toLowerCase());
   const home = [...KINDS].find(([, served]) => served.includes(meant ?? ''))?.[0];
   if (meant && meant !== kind) return ['kind', `${kind} is in the wrong case`, `Write ${meant}.`];
-  // The conversion has named a version that is retired.
+  // `upgradeVersion` has already warned of a retired version.
   if (!kinds && !isCore) return undefined;
   if (!kinds || home) {
     const remedy = home ? `Rewrite it for ${home}.` : 'Rewrite it by hand.';
     return ['apiVersion', `${apiVersion} is not served for the kind ${kind}`, remedy];
   }
   const near = nearMatch(kind, kinds);
-  return [
-    'kind',
-    `${kind} is not one of ${apiVersion}`,
-    near ? `Did you mean ${near}?` : 'Check it and the apiVersion.',
-  ];
+  const remedy = near ? `Did you mean ${near}?` : 'Check it and the apiVersion.';
+  return ['kind', `${kind} is not one of ${apiVersion}`, remedy];
 }
 
 type Unknown = [path: Path, meant: string | undefined];
@@ -116,9 +116,4 @@ function unknownFields(models: Models, value: unknown, type: string, path: Path)
     const names = fields.map(({ baseName }) => baseName);
     return [[[...path, name], nearMatch(name, names)]];
   });
-}
-
-function nameField(draft: Draft, path: Path, meant: string | undefined): void {
-  const remedy = meant ? `Did you mean ${meant}?` : "Remove it, or move it to where today's API has it.";
-  draft.warn('NotConverted', path, `is not a field in ${KUBERNETES}, whose API server rejects it`, remedy);
 }

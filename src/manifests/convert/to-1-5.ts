@@ -46,19 +46,18 @@ function keepMeaning(draft: Draft): void {
   }
 }
 
-function drop(draft: Draft, path: Path): void {
+function drop(draft: Draft, path: Path, placeholder?: object): void {
   const remedy = 'Check that the object works without it.';
   draft.warn('FieldDropped', path, 'cannot be expressed in Kubernetes 1.5, and is left out', remedy);
+  draft.set(path, placeholder);
 }
 
 function restrict(draft: Draft, at: Path, shape: Shape): void {
   if (Array.isArray(draft.get(at))) for (const item of draft.items(at)) restrict(draft, item, shape);
   for (const key of draft.keys(at)) {
     const inner = Object.hasOwn(shape, key) ? shape[key] : undefined;
-    if (inner === undefined) {
-      drop(draft, [...at, key]);
-      draft.set([...at, key], undefined);
-    } else if (inner !== true) restrict(draft, [...at, key], inner);
+    if (inner === undefined) drop(draft, [...at, key]);
+    else if (inner !== true) restrict(draft, [...at, key], inner);
   }
 }
 
@@ -73,14 +72,14 @@ function lowerPod(draft: Draft, template: Path): void {
   }
   const tolerations = draft.items([...spec, 'tolerations']);
   const evictions = tolerations.filter((item) => draft.get([...item, 'effect']) === 'NoExecute');
-  for (const item of evictions) drop(draft, item);
-  restrictAndKeep(draft, spec, tolerations, evictions);
+  // These tolerations are only emptied for now, so that later findings give the positions that the file has.
+  for (const item of evictions) drop(draft, item, {});
+  restrict(draft, spec, POD_SPEC);
+  const kept = tolerations.filter((item) => !evictions.includes(item)).map((item) => draft.get(item));
+  if (evictions.length > 0) draft.set([...spec, 'tolerations'], kept);
 
   const dnsPolicy = [...spec, 'dnsPolicy'];
-  if (['None', 'ClusterFirstWithHostNet'].includes(draft.get(dnsPolicy) as string)) {
-    drop(draft, dnsPolicy);
-    draft.set(dnsPolicy, undefined);
-  }
+  if (['None', 'ClusterFirstWithHostNet'].includes(draft.get(dnsPolicy) as string)) drop(draft, dnsPolicy);
   for (const [field, annotation] of Object.entries(ANNOTATIONS)) {
     const value = draft.get([...spec, field]);
     if (value === undefined) continue;
@@ -92,16 +91,4 @@ function lowerPod(draft: Draft, template: Path): void {
     draft.set([...template, 'metadata', 'annotations', annotation], JSON.stringify(value));
     draft.note(`${formatPath([...spec, field])} becomes the annotation ${annotation}`);
   }
-}
-
-/** Tolerations are taken out last, so that findings give the positions that the file has. */
-function restrictAndKeep(draft: Draft, spec: Path, tolerations: Path[], evictions: Path[]): void {
-  for (const item of evictions) draft.set(item, {});
-  restrict(draft, spec, POD_SPEC);
-  if (evictions.length === 0) return;
-  const kept = tolerations.filter((item) => !evictions.includes(item));
-  draft.set(
-    [...spec, 'tolerations'],
-    kept.map((item) => draft.get(item)),
-  );
 }

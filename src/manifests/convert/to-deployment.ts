@@ -1,7 +1,7 @@
-import { findingsOf, Problem } from '../../model/findings.js';
 import { HOOK_PHASES, type Hook } from '../../model/hooks.js';
 import { formatPath, omit, type Path } from '../../model/json.js';
 import { type ConfigSpec, type ConfigStrategy, checkConfig, strategyOf } from '../deployment-config.js';
+import { withPlaces } from '../faults.js';
 import { blankImages } from '../given-images.js';
 import { nameOf } from '../objects.js';
 import type { Draft } from './draft.js';
@@ -48,14 +48,11 @@ function readConfig(draft: Draft): { spec: ConfigSpec; strategy: ConfigStrategy 
     const spec = checkConfig({ spec: draft.get(['spec']) });
     return { spec, strategy: strategyOf(spec) };
   } catch (thrown) {
-    throw new Problem(
-      ...findingsOf(thrown).map((finding) => {
-        // Each of these messages starts with its path.
-        const steps: string[] = /^[^\s:]*/.exec(finding.message)?.[0].match(/[^.[\]]+/g) ?? [];
-        const path = steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step));
-        return { ...finding, message: `${draft.placeOf(path)}: ${finding.message}` };
-      }),
-    );
+    throw withPlaces(thrown, (message) => {
+      // Each of these messages starts with its path.
+      const steps: string[] = /^[^\s:]*/.exec(message)?.[0].match(/[^.[\]]+/g) ?? [];
+      return draft.placeOf(steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step)));
+    });
   }
 }
 

@@ -9,7 +9,7 @@ const DEPLOY_TOOL = /^(helm|argocd|kustomize-controller$|kubectl(-create|-replac
 /** The server's names for several managers that it can no longer tell apart. */
 const NOBODY = ['before-first-apply', 'ancient-changes'];
 
-/** These say in the last-applied annotation what they have applied. */
+/** Whether a manager records what it has applied in the last-applied annotation. */
 export function keepsRecord({ manager }: Entry): boolean {
   return manager === OUR_MANAGER || manager === 'kubectl-client-side-apply';
 }

@@ -1,5 +1,6 @@
 import { valueAt } from '../../model/json.js';
 import { type KubeObject, LAST_APPLIED } from '../../model/kubernetes.js';
+import { parseJson } from '../parse-json.js';
 import { authorsOf, OUR_MANAGER } from './authors.js';
 import {
   difference,
@@ -22,7 +23,7 @@ import {
 const NOTE_MANAGER = 'rollward-earlier-managers';
 const NOTE_ROOT = 'f:earlierManagersV1';
 
-/** With no owner before, they get none: an owner whose manifest lacks them would reset the size, or restart the pods. */
+/** Fields that get no new owner: one whose manifest lacks them would reset the size, or restart the pods. */
 const INCIDENTAL =
   /^f:spec f:(replicas|paused|strategy|updateStrategy|minReadySeconds|progressDeadlineSeconds)( |$)|\/restartedAt$/;
 
@@ -99,7 +100,8 @@ export function withFieldsReturned<T extends KubeObject>(object: T): T {
   const returned = lenders.map((entry) => ({ ...entry, fieldsV1: intersection(fieldsOf(entry), taken) }));
 
   const fresh = difference(taken, union(...lenders.map(fieldsOf)));
-  const record = recordOf(object);
+  // Somebody's broken annotation must not keep a rollout from ending.
+  const record = parseJson(object.metadata.annotations?.[LAST_APPLIED]);
   const [author] = authorsOf(earlier, record ?? object);
   const inherited =
     author && isOurs(author)
@@ -119,13 +121,4 @@ function worthOwning(fresh: FieldSet, record: unknown): FieldSet {
     const isMap = path.at(-1)?.startsWith('f:') && stepsOf(valueAt(fresh, path) as FieldSet).length > 0;
     return !isMap && (!INCIDENTAL.test(path.join(' ')) || path.reduce(follow, record) !== undefined);
   });
-}
-
-function recordOf({ metadata }: KubeObject): unknown {
-  try {
-    return JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? 'null');
-  } catch {
-    // Somebody's broken annotation must not keep a rollout from ending.
-    return undefined;
-  }
 }

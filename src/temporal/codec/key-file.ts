@@ -1,6 +1,7 @@
 import { createSecretKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { faultAt, textOf } from '../../manifests/documents.js';
+import { textOf } from '../../manifests/documents.js';
+import { faultAt } from '../../manifests/faults.js';
 import { invalidInput } from '../../model/findings.js';
 import { KEY_ID } from './key-fault.js';
 import { type Key, Keyring } from './keyring.js';

@@ -1,16 +1,15 @@
 import { z } from 'zod';
 import { type Finding, info } from '../../../model/findings.js';
 import type { JsonObject } from '../../../model/json.js';
-import { parseRequest } from '../../../model/request.js';
 import { type ApiObject, labelOf, nameOf, type SourceObject } from '../../objects.js';
 import { Draft } from '../draft.js';
 import { deriveSelector } from '../workload-versions.js';
 import { Analyses } from './analysis.js';
-import { changed, isArgo, isNamed, loseAllBut, namespaceOf, objectionOf, read } from './parts.js';
+import { changed, isArgo, isNamed, loseAllBut, namespaceOf, objectionTo, read } from './parts.js';
 import { CANARY, convertStrategy } from './strategy.js';
 
 export interface RolloutInput {
-  /** The Deployment's. */
+  /** The name of the Deployment that the input rolls. */
   name: string;
   input: JsonObject;
 }
@@ -58,7 +57,7 @@ function inputOf(draft: Draft, name: string, analyses: Analyses): JsonObject {
     ...convertStrategy(draft, analyses),
   };
   const input = JSON.parse(JSON.stringify(fields)) as JsonObject;
-  const objection = objectionOf(() => parseRequest({ ...input, restart: true }));
+  const objection = objectionTo(input);
   if (objection) throw draft.fault(['spec', 'strategy'], 'this does not make a valid input', objection);
   loseAllBut(draft, ['spec'], [...SHARED, 'selector', 'template', 'strategy', 'workloadRef', 'progressDeadlineAbort']);
   if (draft.get(['spec', 'progressDeadlineAbort']) !== true)

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { formatPath, type JsonObject, type Path } from '../../../model/json.js';
-import { parseRequest } from '../../../model/request.js';
 import type { Draft } from '../draft.js';
 import { limitsOf } from './condition.js';
-import { lose, loseAllBut, objectionOf, read } from './parts.js';
+import { lose, loseAllBut, objectionTo, read } from './parts.js';
 
 /** An argument is `undefined` if only Argo could work it out. */
 export type Arguments = Map<string, string | undefined>;
@@ -46,13 +45,13 @@ export function convertMetric(template: Draft, at: Path, args: Arguments, inBack
       failureLimit: failureLimit === undefined ? undefined : Number(failureLimit),
       ...convertProvider(template, at, field),
     };
-    const objection = objectionOf(() => parseRequest({ target: 'deployment/any', restart: true, checks: [check] }));
+    const objection = objectionTo({ target: 'deployment/any', checks: [check] });
     if (objection) throw new NoEquivalent('Rollward would refuse it', objection);
     loseAllBut(template, at, [...CONVERTED, ...(inBackground ? [] : ['initialDelay'])]);
     return { check, initialDelay: field('initialDelay') };
   } catch (thrown) {
     if (!(thrown instanceof NoEquivalent)) throw thrown;
-    // What was said about its parts no longer holds.
+    // The whole metric is left out, so the findings about its parts no longer hold.
     template.findings.splice(saidBefore);
     template.warn('NotConverted', at, `is left out, because ${thrown.message}`, thrown.remedy);
     return undefined;

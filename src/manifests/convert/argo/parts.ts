@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { Problem } from '../../../model/findings.js';
-import { type Path, valueAt } from '../../../model/json.js';
+import { type JsonObject, type Path, valueAt } from '../../../model/json.js';
+import { parseRequest } from '../../../model/request.js';
 import { type ApiObject, nameOf, type SourceObject } from '../../objects.js';
 import type { Draft } from '../draft.js';
 
@@ -29,10 +30,10 @@ export function read<T>(draft: Draft, path: Path, schema: z.ZodType<T>): T {
   throw draft.fault(path, value === undefined ? 'this is missing' : 'this is not valid', `Give ${expected}.`);
 }
 
-/** Why `check` throws, if it does. */
-export function objectionOf(check: () => unknown): string | undefined {
+/** Why Rollward would refuse a rollout's input with these fields, if it would. */
+export function objectionTo(fields: JsonObject): string | undefined {
   try {
-    check();
+    parseRequest({ ...fields, restart: true });
     return undefined;
   } catch (thrown) {
     if (thrown instanceof Problem) return thrown.message;
