@@ -51,7 +51,7 @@ export const names = (entries: { name: string }[] = []): string[] => entries.map
 /** A file without profiles runs one, with the defaults. */
 export const profilesOf = ({ profiles }: Config): Profile[] => (profiles?.length ? profiles : [{}]);
 
-/** The same, but what is done to them ends up in the file. */
+/** The profiles to edit. If the file has none, the default profile is added to it. */
 export function ownProfiles(config: Config): Profile[] {
   if (!config.profiles?.length) config.profiles = [{ schedulerName: DEFAULT_PROFILE }];
   return config.profiles;

@@ -109,7 +109,7 @@ function convertProfile(profile: Profile, source: Dialect, target: Dialect, weig
   if (target.minor >= source.minor)
     findings.push(...dropObsolete(profile, target), ...missedNewcomers(profile, source, target));
   relabelArgs(profile, target);
-  // Before the weights, which a default and its override would blur, and again for the entries that they add.
+  // Once before reweighing, which a default and its override would confuse, and again for the entries that it adds.
   if (!target.overrides) makeOverridesSafe(profile, target);
   reweigh(profile, passage.scorers, target, weights);
   findings.push(...addPreSteps(profile, target), ...makeOverridesSafe(profile, target));
@@ -117,7 +117,7 @@ function convertProfile(profile: Profile, source: Dialect, target: Dialect, weig
   return findings;
 }
 
-/** Whatever the target would refuse or skip at this point is something that it has no way to say. */
+/** Throws if the converted file still has a setting that the target would refuse or skip, since it would be lost. */
 function refuseLosses(config: Config, target: Dialect): void {
   const misfits = checkShape(config, configShape(target), target.label);
   const faults = misfits.some(isError) ? misfits : loadFaults(config, target);

@@ -33,7 +33,7 @@ const POLICY_FLAGS = [
   'use-legacy-policy-config',
 ];
 
-/** A file silences all the others. */
+/** Whether a flag counts although a file is given. With `--config`, the other flags of `KEYS` are ignored. */
 const beatsFile = (name: string, minor: number): boolean => name.startsWith('leader-elect') && minor >= 22;
 
 /** `undefined` for a flag that no measured binary lists, such as one of a custom build. */
@@ -100,14 +100,14 @@ function reasonToDrop(name: string, folded: string[], minor: number): Finding | 
   if (name in KEYS && beatsFile(name, minor))
     return warning('FieldDropped', `--${name} was ignored, and would beat the file on 1.${minor}. It is taken out.`);
   if (hasFlag(name, minor) !== false) return undefined;
-  const remedy = ['port', 'address'].includes(name)
-    ? 'Aim probes and scrapers at --secure-port, 10259 by default, with HTTPS.'
-    : name in KEYS
-      ? 'The file had silenced it.'
-      : /log|header|stderr|output/.test(name)
-        ? 'The scheduler logs to standard error.'
-        : '';
-  return warning('NoEquivalent', `1.${minor} has no flag --${name}. It is taken out.`, remedy);
+  return warning('NoEquivalent', `1.${minor} has no flag --${name}. It is taken out.`, adviceOnLosing(name));
+}
+
+function adviceOnLosing(name: string): string {
+  if (name === 'port' || name === 'address')
+    return 'Aim probes and scrapers at --secure-port, 10259 by default, with HTTPS.';
+  if (name in KEYS) return 'The file had silenced it.';
+  return /log|header|stderr|output/.test(name) ? 'The scheduler logs to standard error.' : '';
 }
 
 /** The flags for a target that is given a file. */
@@ -123,22 +123,13 @@ export function convertFlags(
     if (reason) {
       kept = withFlag(kept, name, undefined);
       findings.push(reason);
-    } else if (name === 'feature-gates')
-      findings.push(
-        warning(
-          'Unchecked',
-          `--feature-gates is kept as it is. 1.${minor} will not start with a gate that it lacks.`,
-          'Compare it with kube-scheduler --help.',
-        ),
-      );
-    else if (hasFlag(name, minor) === undefined)
-      findings.push(
-        warning(
-          'Unchecked',
-          `--${name} is not a flag of the stock scheduler. It is kept.`,
-          'Check that the new image has it.',
-        ),
-      );
+    } else if (name === 'feature-gates') {
+      const message = `--feature-gates is kept as it is. 1.${minor} will not start with a gate that it lacks.`;
+      findings.push(warning('Unchecked', message, 'Compare it with kube-scheduler --help.'));
+    } else if (hasFlag(name, minor) === undefined) {
+      const message = `--${name} is not a flag of the stock scheduler. It is kept.`;
+      findings.push(warning('Unchecked', message, 'Check that the new image has it.'));
+    }
   }
   return { flags: kept, findings };
 }

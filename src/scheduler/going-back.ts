@@ -5,7 +5,7 @@ import type { Setup } from './config.js';
 import { load } from './load.js';
 import { lockOf } from './locks.js';
 import { checkLeaders } from './upgrade-rules.js';
-import { minorOf, minorOfImage, NEWEST, OLDEST } from './versions.js';
+import { KNOWN_MINORS, minorOf, minorOfImage } from './versions.js';
 
 interface Version {
   container: Container;
@@ -15,8 +15,7 @@ interface Version {
 /** An image of one's own may have any tag. Then the lock is that of the latest release that would take the setup. */
 function leaderLockOf({ container, setup }: Version): LeaderLock | null | undefined {
   const tagged = minorOfImage(container.image ?? '');
-  const known = Array.from({ length: NEWEST - OLDEST + 1 }, (_, index) => NEWEST - index);
-  for (const minor of [...known.filter((each) => each === minorOf(tagged ?? '')), ...known]) {
+  for (const minor of [...KNOWN_MINORS.filter((each) => each === minorOf(tagged ?? '')), ...KNOWN_MINORS]) {
     try {
       const { config, dialect } = load(setup, minor);
       return lockOf(config, dialect);

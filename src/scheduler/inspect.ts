@@ -17,7 +17,7 @@ export interface Inspection {
   findings: Finding[];
 }
 
-/** Profiles often share a cause. */
+/** One finding for each message, since several profiles or replicas often have the same fault. */
 export const distinct = (findings: Finding[]): Finding[] => [
   ...new Map(findings.map((finding) => [finding.message, finding])).values(),
 ];

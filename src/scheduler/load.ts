@@ -87,14 +87,8 @@ function activePolicy(
 ): JsonObject | undefined {
   const named = valueAt(file, ['algorithmSource', 'policy']);
   if (minor === 18 && file && !named) {
-    if (policy)
-      findings.push(
-        warning(
-          'NoEffect',
-          `${at(policy)}1.18 ignores a Policy beside a file that does not name it.`,
-          'Name it in algorithmSource, in a v1alpha1 file.',
-        ),
-      );
+    const message = `${at(policy)}1.18 ignores a Policy beside a file that does not name it.`;
+    if (policy) findings.push(warning('NoEffect', message, 'Name it in algorithmSource, in a v1alpha1 file.'));
     return undefined;
   }
   if (!policy && (named !== undefined || namesPolicy(flags))) {
@@ -104,14 +98,14 @@ function activePolicy(
       'Give the Policy too, with a second -f.',
     );
   }
-  if (policy && policy.kind !== 'Policy')
-    throw invalidInput(`${at(policy, 'kind')}kind must be Policy.`, 'Check the file.');
-  if (policy && minor > LAST_WITH_POLICY)
+  if (!policy) return undefined;
+  if (policy.kind !== 'Policy') throw invalidInput(`${at(policy, 'kind')}kind must be Policy.`, 'Check the file.');
+  if (minor > LAST_WITH_POLICY)
     throw invalidInput(
       `${at(policy, 'kind')}Kubernetes 1.${minor} does not load a Policy; 1.${LAST_WITH_POLICY} is the last that does.`,
       `Convert it with --from 1.${LAST_WITH_POLICY}.`,
     );
-  if (policy && file && apiOf(file) === 'v1beta2')
+  if (file && apiOf(file) === 'v1beta2')
     throw invalidInput(
       `${at(file, 'apiVersion')}a Policy does not work beside a v1beta2 file.`,
       'Use v1beta1, or drop the Policy.',

@@ -1,16 +1,10 @@
 import { error, type Finding, warning } from '../model/findings.js';
-import type { ProfileWeights, Weights } from '../model/scheduler.js';
+import type { Weights } from '../model/scheduler.js';
 import { count } from '../model/wording.js';
 import { compareWeights } from './index.js';
+import type { Replica as WeighedReplica } from './replicas.js';
 
-export interface Replica {
-  pod: string;
-  image: string;
-  ready: boolean;
-  verified: boolean;
-  profiles: ProfileWeights[];
-  findings: Finding[];
-}
+type Replica = WeighedReplica & { image: string; ready: boolean };
 
 /** The scheduler as it was when the wait began. */
 export interface Baseline {

@@ -7,33 +7,31 @@ import type { Scorer, Scorers } from './reweigh.js';
 
 const FIT = 'NodeResourcesFit';
 
-/** A profile on its way, with what it scored by. Hops rename the scorers along with the lists. */
+/** A profile being converted, and the scorers that it had before. A hop renames a plugin in both. */
 export interface Passage {
   profile: Profile;
   scorers: Scorers;
 }
 
 export function hopPlugins(passage: Passage, hop: Hop): Finding[] {
-  return [
-    ...Object.entries(hop.renamedPlugins ?? {}).flatMap(([name, heir]) => {
-      const place = succeed(passage, name, heir);
-      return place === undefined ? [] : [info('Converted', `${place}${name} is now called ${heir}.`)];
-    }),
-    ...Object.entries(hop.replacedPlugins ?? {}).flatMap(([name, { by, difference }]) => {
-      const place = succeed(passage, name, by);
-      return place === undefined
-        ? []
-        : [warning('NoEquivalent', `${place}${name} is gone; ${by} takes its place.`, difference)];
-    }),
-    ...Object.entries(hop.removedPlugins ?? {}).flatMap(([name, nearest]) => remove(passage, name, nearest)),
-    ...(hop.strategies ? foldIntoFit(passage, hop.strategies) : []),
-  ];
+  const findings: Finding[] = [];
+  const replace = (name: string, heir: string | undefined, finding: Finding): void => {
+    const place = succeed(passage, name, heir);
+    if (place !== undefined) findings.push({ ...finding, message: place + finding.message });
+  };
+  for (const [name, heir] of Object.entries(hop.renamedPlugins ?? {}))
+    replace(name, heir, info('Converted', `${name} is now called ${heir}.`));
+  for (const [name, { by, difference }] of Object.entries(hop.replacedPlugins ?? {}))
+    replace(name, by, warning('NoEquivalent', `${name} is gone; ${by} takes its place.`, difference));
+  for (const [name, nearest] of Object.entries(hop.removedPlugins ?? {}))
+    replace(name, undefined, warning('NoEquivalent', `${name} is gone, and no plugin does its work.`, nearest));
+  return hop.strategies ? [...findings, ...foldIntoFit(passage, hop.strategies)] : findings;
 }
 
 /** A chosen weight beats a default one, and either beats not scoring. */
 const rank = (scorer: Scorer | undefined): number => (!scorer ? 0 : !scorer.weight ? 1 : scorer.followsDefault ? 2 : 3);
 
-/** Puts `heir`, or nothing, wherever a plugin is named. Says where the file used it, if it did. */
+/** Replaces a plugin with `heir`, or removes it. Gives its place in the file, or `undefined` if it was not in use. */
 function succeed({ profile, scorers }: Passage, name: string, heir?: string): string | undefined {
   let used: Entry | undefined = configOf(profile, name);
   const scorer = scorers.get(name);
@@ -49,12 +47,6 @@ function succeed({ profile, scorers }: Passage, name: string, heir?: string): st
   if (scorer && heir && rank(scorer) > rank(scorers.get(heir))) scorers.set(heir, scorer);
   if (used) return at(used);
   return scorer?.weight ? '' : undefined;
-}
-
-function remove(passage: Passage, name: string, nearest: string): Finding[] {
-  const place = succeed(passage, name);
-  if (place === undefined) return [];
-  return [warning('NoEquivalent', `${place}${name} is gone, and no plugin does its work.`, nearest)];
 }
 
 /** A profile has one strategy, so of several scorers the heaviest is kept, or at equal weight the one asked for. */

@@ -1,9 +1,9 @@
-import { error, type Finding, invalidInput, warning } from '../model/findings.js';
+import { type Finding, invalidInput, warning } from '../model/findings.js';
 import type { JsonObject } from '../model/json.js';
 import { nearMatch } from '../model/wording.js';
 import { type Config, DEFAULT_PROFILE, list, nameOf, names, ownArgs, ownProfiles, type Profile } from './config.js';
 import { type Dialect, isOffered } from './dialect.js';
-import { refuseErrors } from './faults.js';
+import { fault, refuseErrors } from './faults.js';
 import { modernizeExtender } from './key-hops.js';
 import { at, copy, move } from './origins.js';
 import { POLICY_SHAPE } from './schema.js';
@@ -49,12 +49,12 @@ const PREDICATES: Record<string, string[]> = {
 };
 const FORCED_FILTERS = ['TaintToleration', 'NodeUnschedulable'];
 
-const priorities = (spreader: string): Record<string, string[]> => ({
+const priorities = ({ minor }: Dialect): Record<string, string[]> => ({
   LeastRequestedPriority: ['NodeResourcesLeastAllocated'],
   MostRequestedPriority: ['NodeResourcesMostAllocated'],
   BalancedResourceAllocation: ['NodeResourcesBalancedAllocation'],
-  SelectorSpreadPriority: [spreader],
-  ServiceSpreadingPriority: [spreader],
+  SelectorSpreadPriority: [minor === 18 ? 'DefaultPodTopologySpread' : 'PodTopologySpread'],
+  ServiceSpreadingPriority: [minor === 18 ? 'DefaultPodTopologySpread' : 'PodTopologySpread'],
   EvenPodsSpreadPriority: ['PodTopologySpread'],
   InterPodAffinityPriority: ['InterPodAffinity'],
   NodeAffinityPriority: ['NodeAffinity'],
@@ -66,14 +66,11 @@ const priorities = (spreader: string): Record<string, string[]> => ({
 
 function pluginsFor(rule: Rule, table: Record<string, string[]>, { minor }: Dialect): string[] {
   if (Object.hasOwn(table, rule.name)) return table[rule.name] ?? [];
+  const message = `${at(rule)}a Policy for 1.${minor} cannot have ${rule.name}.`;
+  if (/^CheckNode(\w+Pressure|Condition)$|NoExecuteTaints$/.test(rule.name))
+    throw invalidInput(message, 'Remove it. Taints, which are always checked, do its work.');
   const meant = nearMatch(rule.name, Object.keys(table));
-  const remedy = /^CheckNode(\w+Pressure|Condition)$|NoExecuteTaints$/.test(rule.name)
-    ? 'Remove it. Taints, which are always checked, do its work.'
-    : meant
-      ? `Did you mean ${meant}?`
-      : 'Remove it.';
-  refuseErrors([error('InvalidInput', `${at(rule)}a Policy for 1.${minor} cannot have ${rule.name}.`, remedy)]);
-  return [];
+  throw invalidInput(message, meant ? `Did you mean ${meant}?` : 'Remove it.');
 }
 
 function addLabels(profile: Profile, plugin: string, key: string, labels: string[] = []): string[] {
@@ -86,12 +83,8 @@ function filtersFor(rule: Rule, profile: Profile, dialect: Dialect): string[] {
   const { labelsPresence, serviceAffinity } = rule.argument ?? {};
   if (serviceAffinity) return addLabels(profile, 'ServiceAffinity', 'affinityLabels', serviceAffinity.labels);
   if (!labelsPresence) return pluginsFor(rule, PREDICATES, dialect);
-  return addLabels(
-    profile,
-    'NodeLabel',
-    labelsPresence.presence ? 'presentLabels' : 'absentLabels',
-    labelsPresence.labels,
-  );
+  const key = labelsPresence.presence ? 'presentLabels' : 'absentLabels';
+  return addLabels(profile, 'NodeLabel', key, labelsPresence.labels);
 }
 
 function scorersFor(rule: Rule, profile: Profile, dialect: Dialect): string[] {
@@ -102,30 +95,20 @@ function scorersFor(rule: Rule, profile: Profile, dialect: Dialect): string[] {
     const key = labelPreference.presence ? 'presentLabelsPreference' : 'absentLabelsPreference';
     return addLabels(profile, 'NodeLabel', key, [labelPreference.label ?? '']);
   }
-  if (!ratio)
-    return pluginsFor(
-      rule,
-      priorities(dialect.minor === 18 ? 'DefaultPodTopologySpread' : 'PodTopologySpread'),
-      dialect,
-    );
+  if (!ratio) return pluginsFor(rule, priorities(dialect), dialect);
   for (const key of Object.keys(ratio)) copy(ratio, key, ownArgs(profile, 'RequestedToCapacityRatio'));
   return ['RequestedToCapacityRatio'];
 }
 
-/** Later versions run such a plugin once. */
+/** The parts of GeneralPredicates. 1.18 refuses them beside it, and later versions run their plugin once. */
+const GENERAL = ['PodFitsResources', 'PodFitsHostPorts', 'PodFitsPorts', 'HostName', 'MatchNodeSelector'];
+
 function overlapFaults(rules: Rule[]): Finding[] {
-  const general = rules.some(({ name }) => name === 'GeneralPredicates') ? (PREDICATES.GeneralPredicates ?? []) : [];
-  const parts = Object.keys(PREDICATES).filter(
-    (name) => name !== 'GeneralPredicates' && general.includes(PREDICATES[name]?.[0] ?? ''),
-  );
+  if (!names(rules).includes('GeneralPredicates')) return [];
   return rules
-    .filter(({ name }) => parts.includes(name))
+    .filter(({ name }) => GENERAL.includes(name))
     .map((rule) =>
-      error(
-        'InvalidInput',
-        `${at(rule)}1.18 refuses ${rule.name} beside GeneralPredicates, which includes it.`,
-        'Remove it.',
-      ),
+      fault(`${at(rule)}1.18 refuses ${rule.name} beside GeneralPredicates, which includes it.`, 'Remove it.'),
     );
 }
 
@@ -147,9 +130,7 @@ function unevenPreferences(rules: Rule[]): Finding[] {
     const [first, ...others] = rules.filter(({ argument }) => argument?.[kind]);
     return others
       .filter(({ weight }) => weight !== first?.weight)
-      .map((rule) =>
-        error('InvalidInput', `${at(rule, 'weight')}the ${kind} priorities differ in weight.`, 'Give all the same.'),
-      );
+      .map((rule) => fault(`${at(rule, 'weight')}the ${kind} priorities differ in weight.`, 'Give all the same.'));
   });
 }
 

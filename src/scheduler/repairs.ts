@@ -1,55 +1,41 @@
 import { type Finding, info, warning } from '../model/findings.js';
 import { GROUP, list, nameOf, names, type Profile, unlist } from './config.js';
-import { BUILT_IN, type Dialect, isOffered } from './dialect.js';
+import type { Dialect } from './dialect.js';
 import { runningOf } from './effective.js';
+import { isUnavailable } from './faults.js';
 import { at } from './origins.js';
 import { argsShape } from './schema.js';
 import { doubledScorer, missingPreSteps, overridesOf } from './traps.js';
 
-/** What the source ignored would come to life on the target, or be refused by it. */
+/** Drops the settings that the source version ignored: they would come to life on the target, or be refused by it. */
 export function dropIgnored(profile: Profile, source: Dialect, target: Dialect): Finding[] {
-  const findings: Finding[] = [];
+  const dropped: string[] = [];
   const { plugins = {}, pluginConfig = [] } = profile;
-  const dropped = (what: string): Finding =>
-    warning(
-      'FieldDropped',
-      `${what} did nothing on ${source.label}, and would change how 1.${target.minor} behaves. It is left out.`,
-    );
   if (!source.hasMultiPoint && plugins.multiPoint) {
-    if (Object.keys(plugins.multiPoint).length > 0) findings.push(dropped(`${at(plugins, 'multiPoint')}multiPoint`));
+    if (Object.keys(plugins.multiPoint).length > 0) dropped.push(`${at(plugins, 'multiPoint')}multiPoint`);
     delete plugins.multiPoint;
   }
   for (const item of pluginConfig.filter(({ name }) => !argsShape(name, source) && argsShape(name, target))) {
-    findings.push(dropped(`${at(item)}the pluginConfig of ${item.name}`));
+    dropped.push(`${at(item)}the pluginConfig of ${item.name}`);
     unlist(profile, 'pluginConfig', item.name);
   }
-  return findings;
+  const why = `did nothing on ${source.label}, and would change how 1.${target.minor} behaves. It is left out.`;
+  return dropped.map((what) => warning('FieldDropped', `${what} ${why}`));
 }
 
 /** Entries for a plugin or a step that a later version has folded away. */
 export function dropObsolete(profile: Profile, target: Dialect): Finding[] {
-  const findings: Finding[] = [];
+  const dropped: string[] = [];
   for (const [point, set] of Object.entries(profile.plugins ?? {}))
-    for (const entry of (set.enabled ?? []).filter(
-      ({ name }) => BUILT_IN.has(name) && !isOffered(target, name, point),
-    )) {
-      findings.push(
-        warning(
-          'FieldDropped',
-          `${at(entry)}${entry.name} has no ${point} step on ${target.label}, and is left out there.`,
-        ),
-      );
+    for (const entry of (set.enabled ?? []).filter(({ name }) => isUnavailable(target, name, point))) {
+      dropped.push(`${at(entry)}${entry.name} has no ${point} step on ${target.label}, and is left out there.`);
       unlist(set, 'enabled', entry.name);
     }
-  for (const item of (profile.pluginConfig ?? []).filter(
-    ({ name }) => BUILT_IN.has(name) && !isOffered(target, name),
-  )) {
-    findings.push(
-      warning('FieldDropped', `${at(item)}${target.label} has no plugin ${item.name}, so its arguments are left out.`),
-    );
+  for (const item of (profile.pluginConfig ?? []).filter(({ name }) => isUnavailable(target, name))) {
+    dropped.push(`${at(item)}${target.label} has no plugin ${item.name}, so its arguments are left out.`);
     unlist(profile, 'pluginConfig', item.name);
   }
-  return findings;
+  return dropped.map((message) => warning('FieldDropped', message));
 }
 
 export function relabelArgs({ pluginConfig = [] }: Profile, { api }: Dialect): void {

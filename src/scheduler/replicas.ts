@@ -1,16 +1,17 @@
 import { digest } from '../model/digest.js';
 import { type Finding, isError, warning } from '../model/findings.js';
 import type { ProfileWeights, Weights } from '../model/scheduler.js';
-import { compareWeights } from './index.js';
+import { compareWeights } from './expectations.js';
+import { distinct } from './inspect.js';
 
-interface Replica {
+export interface Replica {
   pod: string;
   verified: boolean;
   profiles: ProfileWeights[];
   findings: Finding[];
 }
 
-/** Those of most replicas. A verified reading counts for more than any number of inferred ones. */
+/** The profiles that most replicas have. A verified reading counts for more than any number of inferred ones. */
 export function prevailingProfiles(replicas: Replica[]): ProfileWeights[] {
   const verified = replicas.filter((replica) => replica.verified);
   return groupsOf(verified.length > 0 ? verified : replicas)[0]?.[0]?.profiles ?? [];
@@ -28,8 +29,8 @@ export function judgeReplicas(replicas: Replica[], expected: Weights | undefined
     ),
   ]);
   // Replicas share their file, and so its findings.
-  const distinct = [...new Map(findings.map((finding) => [finding.message, finding])).values()];
-  return [...distinct.filter(isError), ...disagreement(replicas), ...distinct.filter((one) => !isError(one))];
+  const unique = distinct(findings);
+  return [...unique.filter(isError), ...disagreement(replicas), ...unique.filter((one) => !isError(one))];
 }
 
 function disagreement(replicas: Replica[]): Finding[] {
@@ -45,7 +46,7 @@ function disagreement(replicas: Replica[]): Finding[] {
   ];
 }
 
-/** By their weights, the largest group first. */
+/** Groups the replicas that have the same weights, the largest group first. */
 function groupsOf(replicas: Replica[]): Replica[][] {
   const groups = new Map<string, Replica[]>();
   for (const replica of replicas.filter(({ profiles }) => profiles.length > 0)) {

@@ -1,4 +1,5 @@
 import { parseDocument } from 'yaml';
+import { parseJson } from '../manifests/parse-json.js';
 import { isObject, type JsonObject, valueAt } from '../model/json.js';
 
 /** What a scheduler says of itself as it starts. */
@@ -35,22 +36,26 @@ export function parseLog(log: string): StartOfLog {
 /** A record of `--logging-format=json` is put as the text format would have it. */
 function messageIn(record: string): string {
   if (!record.startsWith('{')) return record.replace(new RegExp(HEADER), '');
-  const fields = parseJson(record.split('\n', 1)[0] ?? '');
+  const fields = parseJson(record.split('\n', 1)[0]);
   if (!isObject(fields) || typeof fields.msg !== 'string') return '';
   const key = ['config', 'version'].find((name) => typeof fields[name] === 'string');
   return key ? `"${fields.msg}" ${key}=${JSON.stringify(fields[key])}` : fields.msg;
 }
 
 function unframe(message: string): string | undefined {
-  const quoted = parseJson(QUOTED.exec(message)?.[1] ?? '');
+  const quoted = parseJson(QUOTED.exec(message)?.[1]);
   if (typeof quoted === 'string') return quoted;
   return INDENTED.exec(message)?.[1]?.replace(/^\t/gm, '') ?? (PLAIN.exec(message) ?? BANNER.exec(message))?.[1];
 }
 
-/** Gives nothing in place of an error, which would quote the text. */
-export function parseDump(text: string): JsonObject | undefined {
+/** Gives `undefined` for text that is not YAML. The parser's error is dropped, since it would quote the text. */
+export function parseYaml(text: string): unknown {
   const document = parseDocument(text);
-  const dump: unknown = document.errors.length > 0 ? undefined : document.toJS();
+  return document.errors.length > 0 ? undefined : document.toJS();
+}
+
+export function parseDump(text: string): JsonObject | undefined {
+  const dump = parseYaml(text);
   return isObject(dump) && Array.isArray(dump.profiles) ? dump : undefined;
 }
 
@@ -62,7 +67,7 @@ export function dumpOfConfigz(body: string): JsonObject | undefined {
   const config = valueAt(parseJson(body), ['componentconfig']);
   if (!isObject(config) || !Array.isArray(config.Profiles) || 'DisablePreemption' in config) return undefined;
   return {
-    // It is named from 1.22 on.
+    // The answer names its API version only from 1.22 on.
     apiVersion: config.apiVersion ?? 'kubescheduler.config.k8s.io/v1beta1',
     kind: 'KubeSchedulerConfiguration',
     profiles: config.Profiles.map((profile) => ({
@@ -80,12 +85,4 @@ function withFileNames(value: unknown): unknown {
     if (inner !== null) renamed[key.charAt(0).toLowerCase() + key.slice(1)] = withFileNames(inner);
   }
   return renamed;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

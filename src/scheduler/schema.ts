@@ -9,10 +9,8 @@ const ENTRIES = { items: { keys: { name: TEXT, weight: whole() }, required: ['na
 const PLUGIN_SET = { keys: { enabled: ENTRIES, disabled: ENTRIES } };
 const texts = (...keys: string[]): Record<string, Shape> => Object.fromEntries(keys.map((key) => [key, TEXT]));
 
-const resources = (lenient: boolean): Shape => ({ items: { keys: { name: TEXT, weight: LONG }, lenient } });
-const curve = (lenient: boolean): Shape => ({
-  items: { keys: { utilization: PERCENT, score: whole(0, 10) }, lenient },
-});
+const resources = (lenient = false): Shape => ({ items: { keys: { name: TEXT, weight: LONG }, lenient } });
+const curve = (lenient = false): Shape => ({ items: { keys: { utilization: PERCENT, score: whole(0, 10) }, lenient } });
 
 /** A Policy and the alpha APIs share an older form. */
 function extenders(isOld: boolean): Shape {
@@ -97,8 +95,8 @@ export function argsShape(plugin: string, { minor, overrides }: Dialect): Shape 
   const scoringStrategy = {
     keys: {
       type: oneOf('LeastAllocated', 'MostAllocated', 'RequestedToCapacityRatio'),
-      resources: resources(false),
-      requestedToCapacityRatio: { keys: { shape: curve(false) } },
+      resources: resources(),
+      requestedToCapacityRatio: { keys: { shape: curve() } },
     },
   };
   const labels = ['presentLabels', 'absentLabels', 'presentLabelsPreference', 'absentLabelsPreference'];
@@ -108,57 +106,46 @@ export function argsShape(plugin: string, { minor, overrides }: Dialect): Shape 
     InterPodAffinity: { hardPodAffinityWeight: PERCENT, ignorePreferredTermsOfExistingPods: minor >= 27 && SWITCH },
     NodeAffinity: minor >= 20 && { addedAffinity: ANY_MAP },
     NodeLabel: !overrides && Object.fromEntries(labels.map((key) => [key, TEXTS])),
-    NodeResourcesBalancedAllocation: minor >= 22 && { resources: resources(false) },
+    NodeResourcesBalancedAllocation: minor >= 22 && { resources: resources() },
     NodeResourcesFit: {
       ignoredResources: TEXTS,
       ignoredResourceGroups: !lenient && TEXTS,
       scoringStrategy: minor >= 22 && scoringStrategy,
     },
-    NodeResourcesLeastAllocated: !lenient && !overrides && { resources: resources(false) },
-    NodeResourcesMostAllocated: !lenient && !overrides && { resources: resources(false) },
+    NodeResourcesLeastAllocated: !lenient && !overrides && { resources: resources() },
+    NodeResourcesMostAllocated: !lenient && !overrides && { resources: resources() },
     PodTopologySpread: {
       defaultConstraints: { items: ANY_MAP },
       defaultingType: minor >= 20 && oneOf('System', 'List'),
     },
     RequestedToCapacityRatio: !overrides && { shape: curve(lenient), resources: resources(lenient) },
     ServiceAffinity: !overrides && { affinityLabels: TEXTS, antiAffinityLabelsPreference: TEXTS },
-    VolumeBinding: !lenient && { bindTimeoutSeconds: whole(0), shape: minor >= 22 && curve(false) },
+    VolumeBinding: !lenient && { bindTimeoutSeconds: whole(0), shape: minor >= 22 && curve() },
   };
   const keys = Object.hasOwn(byPlugin, plugin) && byPlugin[plugin];
   return keys ? { keys: { ...texts('apiVersion', 'kind'), ...keys }, lenient } : undefined;
 }
 
-const rules = (keys: Record<string, Shape>, required: string[]): Shape => ({ items: { keys, required } });
+const PREDICATE_ARGUMENT = {
+  serviceAffinity: { keys: { labels: TEXTS } },
+  labelsPresence: { keys: { labels: TEXTS, presence: SWITCH } },
+};
+const PRIORITY_ARGUMENT = {
+  serviceAntiAffinity: { keys: { label: TEXT } },
+  labelPreference: { keys: { label: TEXT, presence: SWITCH } },
+  requestedToCapacityRatioArguments: { keys: { shape: curve(), resources: resources() } },
+};
 
 export const POLICY_SHAPE: Shape = {
   keys: {
     ...texts('apiVersion', 'kind'),
-    predicates: rules(
-      {
-        name: TEXT,
-        argument: {
-          keys: {
-            serviceAffinity: { keys: { labels: TEXTS } },
-            labelsPresence: { keys: { labels: TEXTS, presence: SWITCH } },
-          },
-        },
+    predicates: { items: { keys: { name: TEXT, argument: { keys: PREDICATE_ARGUMENT } }, required: ['name'] } },
+    priorities: {
+      items: {
+        keys: { name: TEXT, weight: whole(1), argument: { keys: PRIORITY_ARGUMENT } },
+        required: ['name', 'weight'],
       },
-      ['name'],
-    ),
-    priorities: rules(
-      {
-        name: TEXT,
-        weight: whole(1),
-        argument: {
-          keys: {
-            serviceAntiAffinity: { keys: { label: TEXT } },
-            labelPreference: { keys: { label: TEXT, presence: SWITCH } },
-            requestedToCapacityRatioArguments: { keys: { shape: curve(false), resources: resources(false) } },
-          },
-        },
-      },
-      ['name', 'weight'],
-    ),
+    },
     extenders: extenders(true),
     hardPodAffinitySymmetricWeight: PERCENT,
     alwaysCheckAllPredicates: SWITCH,

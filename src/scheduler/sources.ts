@@ -5,7 +5,7 @@ import { count } from '../model/wording.js';
 import { GROUP, KIND, type Setup } from './config.js';
 import { load } from './load.js';
 import { move, render, track } from './origins.js';
-import { APIS, apisOf, LAST_WITH_POLICY, minorOf, minorOfImage, NEWEST, OLDEST } from './versions.js';
+import { APIS, apisOf, KNOWN_MINORS, LAST_WITH_POLICY, minorOf, minorOfImage, NEWEST, OLDEST } from './versions.js';
 
 /** A configuration or a Policy that was found in the user's files. */
 interface Found {
@@ -23,7 +23,7 @@ export interface Source {
   found: Found;
 }
 
-export interface WorkloadFacts {
+export interface SchedulerFiles {
   sources: Source[];
   /** The kinds of the objects that hold no configuration. */
   otherKinds: string[];
@@ -92,14 +92,10 @@ function findInFile(file: string, text: string, others: unknown[]): Found[] {
   const found = documents.flatMap((document, index) => {
     const { value, locate } = document;
     const kind = classify(value);
-    if (kind)
-      return [
-        {
-          ...kind,
-          name: file,
-          text: documents.length === 1 ? text : textOfDocument(lines, document, documents[index + 1]),
-        },
-      ];
+    if (kind) {
+      const own = documents.length === 1 ? text : textOfDocument(lines, document, documents[index + 1]);
+      return [{ ...kind, name: file, text: own }];
+    }
     const items = valueAt(value, ['items']);
     const objects: [unknown, Path][] = Array.isArray(items)
       ? items.map((item, at) => [item, ['items', at]])
@@ -118,7 +114,7 @@ function findInFile(file: string, text: string, others: unknown[]): Found[] {
 }
 
 /** Finds the configurations in some files: bare, or in ConfigMaps, among any other objects. */
-export function facts(files: { name: string; text: string }[]): WorkloadFacts {
+export function facts(files: { name: string; text: string }[]): SchedulerFiles {
   const others: unknown[] = [];
   const all = files.flatMap(({ name, text }) => findInFile(name, text, others));
   if (all.length === 0)
@@ -164,12 +160,11 @@ export function assumeVersion(
     found.isPolicy ? minor <= LAST_WITH_POLICY : !found.api || apisOf(minor).includes(found.api);
   if (images[0] && images.length === 1 && minorOf(images[0]) >= OLDEST && takes(minorOf(images[0])))
     return assumed(images[0], 'that of the scheduler image in the file');
-  const minors = Array.from({ length: NEWEST - OLDEST + 1 }, (_, index) => NEWEST - index).filter(takes);
   // Measured versions are better guesses, and an upgrade is likelier than a downgrade.
   const cost = (minor: number): number =>
     ([19, 26, 27, 28].includes(minor) ? 200 : 0) + (minor > minorOf(near) ? 100 + minor : -minor);
   let refusal: Problem | undefined;
-  for (const minor of minors.sort((a, b) => cost(a) - cost(b))) {
+  for (const minor of KNOWN_MINORS.filter(takes).sort((a, b) => cost(a) - cost(b))) {
     try {
       load(setup, minor);
       return assumed(`1.${minor}`, 'which loads this file');

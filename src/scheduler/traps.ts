@@ -2,12 +2,12 @@ import { type Finding, warning } from '../model/findings.js';
 import { type Entry, nameOf, names, type Profile } from './config.js';
 import { BUILT_IN, type Dialect, dialectOf, isOffered } from './dialect.js';
 import { inheritedAt, runningOf, weightsOf, withDefaults } from './effective.js';
-import { misspeltPlugin } from './faults.js';
+import { isUnavailable, misspeltPlugin } from './faults.js';
 import { successorOf } from './hops.js';
 import { at } from './origins.js';
 import { argsShape } from './schema.js';
 
-// What loads without complaint, and then does not do what it seems to say.
+// A trap is a setting that the scheduler loads without complaint, and that does not do what it seems to say.
 
 const RAISED = ['TaintToleration', 'NodeAffinity', 'InterPodAffinity'];
 
@@ -99,17 +99,14 @@ function staleWeights(profile: Profile, dialect: Dialect): Finding[] {
   return [warning('StaleWeights', message, isDump ? remedy : 'If that is not meant, take those entries out.')];
 }
 
-function lostWeights(profile: Profile, dialect: Dialect): Finding[] {
+function* lostWeights(profile: Profile, dialect: Dialect): Generator<Finding> {
   const defaults = new Map(Object.entries(weightsOf({}, dialect)));
-  return (runningOf(profile, dialect).score ?? [])
-    .filter(({ name, weight }) => !weight && (defaults.get(name) ?? 1) !== 1)
-    .map((entry) =>
-      warning(
-        'WeightOmitted',
-        `${at(entry)}${entry.name} is named without a weight, which means 1, and not its default of ${defaults.get(entry.name) ?? 1}.`,
-        'Write the weight that you want.',
-      ),
-    );
+  for (const entry of runningOf(profile, dialect).score ?? []) {
+    const byDefault = defaults.get(entry.name) ?? 1;
+    if (entry.weight || byDefault === 1) continue;
+    const message = `${at(entry)}${entry.name} is named without a weight, which means 1, and not its default of ${byDefault}.`;
+    yield warning('WeightOmitted', message, 'Write the weight that you want.');
+  }
 }
 
 const idle = (message: string, remedy: string): Finding => warning('NoEffect', message, remedy);
@@ -119,52 +116,35 @@ function idleArguments(profile: Profile, dialect: Dialect): Finding[] {
   const used = names([...Object.values(running).flat(), ...(withDefaults(profile, dialect).multiPoint?.enabled ?? [])]);
   return (profile.pluginConfig ?? []).flatMap((item) => {
     const { name, args = {} } = item;
-    const nothing = `${at(item)}the arguments of ${name} do nothing`;
+    const ignored = (why: string, remedy: string): Finding =>
+      idle(`${at(item)}the arguments of ${name} do nothing: ${why}.`, remedy);
     const meant = misspeltPlugin(name);
-    if (meant) return [idle(`${nothing}: there is no such plugin.`, `Did you mean ${meant}?`)];
-    if (BUILT_IN.has(name) && !isOffered(dialect, name))
-      return [
-        idle(
-          `${nothing}: ${dialect.label} has no such plugin.`,
-          `Remove them${successorOf(name) ? `, and use ${successorOf(name) ?? ''}` : ''}.`,
-        ),
-      ];
+    if (meant) return ignored('there is no such plugin', `Did you mean ${meant}?`);
+    const successor = successorOf(name);
+    if (isUnavailable(dialect, name))
+      return ignored(`${dialect.label} has no such plugin`, `Remove them${successor ? `, and use ${successor}` : ''}.`);
     if (!used.includes(name))
-      return [idle(`${nothing}: profile ${nameOf(profile)} does not run it.`, 'Enable it, or remove them.')];
+      return ignored(`profile ${nameOf(profile)} does not run it`, 'Enable it, or remove them.');
     if (BUILT_IN.has(name) && !argsShape(name, dialect))
-      return [idle(`${nothing}: it takes none on ${dialect.label}.`, 'Remove them.')];
+      return ignored(`it takes none on ${dialect.label}`, 'Remove them.');
     if (name === 'NodeResourcesFit' && args.scoringStrategy && !names(running.score).includes(name))
-      return [
-        idle(
-          `${at(args, 'scoringStrategy')}scoringStrategy does nothing: ${name} does not score.`,
-          'Enable it at score.',
-        ),
-      ];
-    if (name === 'VolumeBinding' && args.shape)
-      return [
-        warning(
-          'Unchecked',
-          `${at(args, 'shape')}VolumeBinding's shape is refused unless a feature gate allows it.`,
-          'Check --feature-gates.',
-        ),
-      ];
-    return [];
+      return idle(
+        `${at(args, 'scoringStrategy')}scoringStrategy does nothing: ${name} does not score.`,
+        'Enable it at score.',
+      );
+    if (name !== 'VolumeBinding' || !args.shape) return [];
+    const message = `${at(args, 'shape')}VolumeBinding's shape is refused unless a feature gate allows it.`;
+    return warning('Unchecked', message, 'Check --feature-gates.');
   });
 }
 
-function idleEntries(profile: Profile, dialect: Dialect): Finding[] {
-  const { plugins = {} } = profile;
-  const slips = Object.values(plugins).flatMap(({ disabled = [] }) =>
-    disabled.flatMap((entry) => {
-      const meant = misspeltPlugin(entry.name);
-      return meant ? [idle(`${at(entry)}disabling ${entry.name} does nothing.`, `Did you mean ${meant}?`)] : [];
-    }),
-  );
-  if (dialect.hasMultiPoint || Object.keys(plugins.multiPoint ?? {}).length === 0) return slips;
-  return [
-    ...slips,
-    idle(`${at(plugins, 'multiPoint')}${dialect.api} ignores multiPoint.`, 'Name the plugins at each extension point.'),
-  ];
+function* idleEntries({ plugins = {} }: Profile, { hasMultiPoint, api }: Dialect): Generator<Finding> {
+  for (const entry of Object.values(plugins).flatMap(({ disabled = [] }) => disabled)) {
+    const meant = misspeltPlugin(entry.name);
+    if (meant) yield idle(`${at(entry)}disabling ${entry.name} does nothing.`, `Did you mean ${meant}?`);
+  }
+  if (!hasMultiPoint && Object.keys(plugins.multiPoint ?? {}).length > 0)
+    yield idle(`${at(plugins, 'multiPoint')}${api} ignores multiPoint.`, 'Name the plugins at each extension point.');
 }
 
 function outOfTree(profile: Profile, dialect: Dialect): Finding[] {
@@ -184,29 +164,19 @@ function outOfTree(profile: Profile, dialect: Dialect): Finding[] {
   ];
 }
 
-function stalls(profile: Profile, dialect: Dialect): Finding[] {
-  const findings = missingPreSteps(profile, dialect).map(({ entry, point, step }) =>
-    warning(
-      'MissingPreStep',
-      `${at(entry) || at(profile.plugins, step)}profile ${nameOf(profile)} runs ${entry.name} at ${point} but not at ${step}, so pods stay Pending.`,
-      `Enable it at ${step} too.`,
-    ),
-  );
+function* stalls(profile: Profile, dialect: Dialect): Generator<Finding> {
+  for (const { entry, point, step } of missingPreSteps(profile, dialect)) {
+    const message = `${at(entry) || at(profile.plugins, step)}profile ${nameOf(profile)} runs ${entry.name} at ${point} but not at ${step}, so pods stay Pending.`;
+    yield warning('MissingPreStep', message, `Enable it at ${step} too.`);
+  }
   const doubled = doubledScorer(profile, dialect);
-  if (!doubled || (doubled.weight ?? 1) <= 1) return findings;
+  if (!doubled || (doubled.weight ?? 1) <= 1) return;
   const message = `${at(doubled)}with the overrides that profile ${nameOf(profile)} has under score.enabled, 1.${dialect.minor} ${dialect.minor > 25 ? 'may apply' : 'applies'} the weight of ${doubled.name} twice, and pods stay Pending with "invalid score".`;
-  return [
-    ...findings,
-    warning(
-      'ScoreOverride',
-      message,
-      'Put the weights under multiPoint.enabled, or list the names under score.disabled too.',
-    ),
-  ];
+  const remedy = 'Put the weights under multiPoint.enabled, or list the names under score.disabled too.';
+  yield warning('ScoreOverride', message, remedy);
 }
 
 export function trapsOf(profile: Profile, dialect: Dialect): Finding[] {
-  return [stalls, staleWeights, lostWeights, idleArguments, idleEntries, outOfTree].flatMap((find) =>
-    find(profile, dialect),
-  );
+  const finders = [stalls, staleWeights, lostWeights, idleArguments, idleEntries, outOfTree];
+  return finders.flatMap((find) => [...find(profile, dialect)]);
 }

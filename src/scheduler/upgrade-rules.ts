@@ -110,18 +110,16 @@ export function checkSelfScheduling(schedulerName: string, profiles: string[], f
   if (!profiles.includes(schedulerName)) return [];
   const cause = `The scheduler's own pods have schedulerName ${schedulerName}, which it serves itself.`;
   const remedy = 'Let another scheduler place them. If one of that name is running too, that is enough.';
+  if (fullStop)
+    return [
+      error(
+        'Unschedulable',
+        `${cause} After a full stop, nothing would place the new ones.`,
+        `${remedy} Then use force.`,
+      ),
+    ];
   return [
-    fullStop
-      ? error(
-          'Unschedulable',
-          `${cause} After a full stop, nothing would place the new ones.`,
-          `${remedy} Then use force.`,
-        )
-      : warning(
-          'Unschedulable',
-          `${cause} If the new version binds nothing, a rollback cannot place its pods.`,
-          remedy,
-        ),
+    warning('Unschedulable', `${cause} If the new version binds nothing, a rollback cannot place its pods.`, remedy),
   ];
 }
 

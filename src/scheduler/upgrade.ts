@@ -2,9 +2,10 @@ import type { ContainerEdit } from '../manifests/container-edit.js';
 import { digest, sameValue } from '../model/digest.js';
 import { type Finding, info, invalidInput, warning } from '../model/findings.js';
 import { omit } from '../model/json.js';
-import { type ConfigMap, type Container, LAST_APPLIED } from '../model/kubernetes.js';
+import { type ConfigMap, LAST_APPLIED } from '../model/kubernetes.js';
 import type { ProfileWeights, SchedulerOrder, SchedulerReport, WeightChange, Weights } from '../model/scheduler.js';
-import { compareWeights, convertSetup, type Setup, withFlag } from './index.js';
+import { compareWeights, convertSetup, withFlag } from './index.js';
+import type { LiveSetup } from './live/setup.js';
 import { type PodSpec, withFlags } from './pod-setup.js';
 import {
   checkLeaders,
@@ -15,13 +16,10 @@ import {
   moveProbes,
 } from './upgrade-rules.js';
 
-export interface LiveScheduler {
+export interface LiveScheduler extends Omit<LiveSetup, 'unreadable'> {
   name: string;
   namespace: string;
   spec: PodSpec;
-  container: Container;
-  setup: Setup;
-  source?: { volume: string; key: string; configMap: ConfigMap };
   apiServerVersion: string;
   /** The replicas whose weights could be verified. */
   running: { pod: string; profiles: ProfileWeights[] }[];

@@ -2,6 +2,8 @@ import { type Finding, invalidInput, warning } from '../model/findings.js';
 
 export const OLDEST = 18;
 export const NEWEST = 34;
+/** Newest first. */
+export const KNOWN_MINORS = Array.from({ length: NEWEST - OLDEST + 1 }, (_, index) => NEWEST - index);
 
 /** Oldest first, each with the first and the last minor version that loads it. */
 const API_LIFE: Record<string, [number, number]> = {
@@ -23,10 +25,8 @@ export function apisOf(minor: number): string[] {
 }
 
 export function lifeOf(api: string): string {
-  const [first, last] = API_LIFE[api] ?? [];
-  return first === last
-    ? `1.${first ?? ''}`
-    : `1.${first ?? ''} ${last === Infinity ? 'and later' : `to 1.${last ?? ''}`}`;
+  const [first, last] = API_LIFE[api] ?? [OLDEST, Infinity];
+  return first === last ? `1.${first}` : `1.${first} ${last === Infinity ? 'and later' : `to 1.${last}`}`;
 }
 
 export function parseVersion(text: string, field: string): string {

@@ -1,9 +1,9 @@
 import { textOf } from '../../manifests/documents.js';
 import { checkSize } from '../../scheduler/load.js';
-import { facts, type WorkloadFacts } from '../../scheduler/sources.js';
+import { facts, type SchedulerFiles } from '../../scheduler/sources.js';
 import { displayName, filesAt, readBytes } from './read.js';
 
-export async function readSchedulerFiles(paths: string[]): Promise<WorkloadFacts> {
+export async function readSchedulerFiles(paths: string[]): Promise<SchedulerFiles> {
   const texts = [];
   for (const path of paths)
     for (const file of (await filesAt(path)).files) {

@@ -1,10 +1,10 @@
-import { parseDocument } from 'yaml';
 import type { KubeApi } from '../../kubernetes/api.js';
 import { problem } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import type { ConfigMap, Container } from '../../model/kubernetes.js';
 import { flagValue, type Setup } from '../index.js';
 import { commandLine, originOf, type PodSpec, schedulerContainer } from '../pod-setup.js';
+import { parseYaml } from '../running.js';
 
 export interface LiveSetup {
   container: Container;
@@ -39,18 +39,16 @@ export async function readSetup(api: KubeApi, namespace: string, spec: PodSpec):
   }
   const policy = policyPlace(live.setup);
   if (policy.path) live.setup.policy = textOf(await readMounted(policy.path));
-  else if (policy.configMap)
-    live.setup.policy = (await holding(api, policy.namespace ?? 'kube-system', policy.configMap, POLICY_KEY)).data?.[
-      POLICY_KEY
-    ];
+  else if (policy.configMap) {
+    const { data } = await holding(api, policy.namespace ?? 'kube-system', policy.configMap, POLICY_KEY);
+    live.setup.policy = data?.[POLICY_KEY];
+  }
   return live;
 }
 
 /** A `v1alpha1` file names its Policy itself. Later, only flags do. */
 function policyPlace({ file = '', flags }: Setup): Partial<Record<'path' | 'configMap' | 'namespace', string>> {
-  const document = parseDocument(file);
-  const named: unknown =
-    document.errors.length > 0 ? undefined : valueAt(document.toJS(), ['algorithmSource', 'policy']);
+  const named = valueAt(parseYaml(file), ['algorithmSource', 'policy']);
   const place = (flag: string, ...path: string[]): string | undefined => {
     const value = valueAt(named, path);
     return typeof value === 'string' ? value : flagValue(flags, flag);
