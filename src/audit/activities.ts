@@ -15,7 +15,7 @@ export interface Call {
   scheduledAt: string;
 }
 
-/** The event that an activity's completion is. Its summary says what it did. */
+/** The type of event that the record gets when an activity completes, if it gets one. */
 function eventTypeOf({ name, task }: Call): EventType | null | undefined {
   const type = Object.hasOwn(ACTIVITIES, name) ? ACTIVITIES[name as ActivityName].event : undefined;
   if (type !== 'step') return type;

@@ -27,6 +27,8 @@ export interface Selection {
 }
 
 export const startOf = ({ startedAt }: AuditRecord): number => Date.parse(startedAt);
+/** An open run counts as ending after every other. */
+export const endOf = ({ endedAt }: AuditRecord): number => (endedAt ? Date.parse(endedAt) : Number.MAX_SAFE_INTEGER);
 
 export function matches(record: AuditRecord, filter: Filter): boolean {
   const { target, outcomes, approver, labels = [], since = -Infinity, until = Infinity } = filter;
@@ -45,7 +47,6 @@ export function matches(record: AuditRecord, filter: Filter): boolean {
 
 /** A reset run has the start of the run that it was reset from, and ends later. */
 export function newestFirst(a: AuditRecord, b: AuditRecord): number {
-  const endOf = ({ endedAt }: AuditRecord): number => (endedAt ? Date.parse(endedAt) : Number.MAX_SAFE_INTEGER);
   return startOf(b) - startOf(a) || endOf(b) - endOf(a) || a.runId.localeCompare(b.runId);
 }
 

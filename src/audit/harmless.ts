@@ -47,7 +47,7 @@ const REFERENCE = String.raw`(configMap|secret)(Ref|KeyRef)?\.(name|key|secretNa
 const CONTAINER = String.raw`name|image|imagePullPolicy|env\.name|(env\.valueFrom|envFrom)\.${REFERENCE}|resources\.(limits|requests)\.(cpu|memory)|volumeMounts\.name|ports\.(containerPort|hostPort)`;
 const POD = String.raw`(containers|initContainers)\.(${CONTAINER})|serviceAccountName|priorityClassName|imagePullSecrets\.name|readinessGates\.conditionType|volumes\.(name|persistentVolumeClaim\.claimName|(projected\.sources\.)?${REFERENCE})`;
 
-/** Of those, by the path without its indexes: what it is, what it runs, and the names of what it refers to. */
+/** The paths, without indexes, that stay in a Kubernetes object: its name, what it runs, and what it refers to. */
 export const KUBERNETES_PATH = new RegExp(
   String.raw`^((items|objects)\.)*(apiVersion|kind|metadata\.(name|namespace)|parameters\.name|spec\.replicas|spec\.(jobTemplate\.spec\.)?(template\.spec\.)?(${POD}))$`,
 );

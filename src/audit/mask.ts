@@ -22,7 +22,7 @@ export function maskRuns(runs: RunHistory[]): RunHistory[] {
   return twice((masker) => runs.map((run) => ({ ...run, events: masker.event(run.events) as HistoryEvent[] })));
 }
 
-/** The same for one payload's value, or for a record. */
+/** Like `maskRuns`, for one payload's value, or for a record. */
 export function maskValue<T>(value: T): T {
   return twice((masker) => masker.field(value, 'input') as T);
 }
@@ -39,7 +39,7 @@ class Masker {
   hasLearnt = false;
   readonly #quotations = new Quotations();
 
-  /** The fields of an event are Temporal's, except for these. */
+  /** An event's fields are Temporal's own and stay, except for payloads, callbacks, failures and reasons. */
   event(node: unknown, textAs?: string): unknown {
     if (isObject(node) && typeof node.data === 'string') return this.#payload(node, node.data, textAs);
     return mapChildren(node, (child, key) => {

@@ -6,13 +6,13 @@ export const MASK = '(masked)';
 /** The remedies of the findings whose message is the API server's. Histories hold them, so none may leave this list. */
 const FOR_THE_API_SERVER =
   /^(Check the worker's kubeconfig and network\.|Grant that permission|Raise the quota\.$|Change what the API server objects|Rollward tries each change first|Correct what the API server names)/;
-/** Where its words begin in a sentence that no such finding explains, as when they were cut short. */
+/** Where the API server's words begin in a sentence that no such finding explains, as when they were cut short. */
 const OPENING =
   /admission webhook "|failed calling webhook "|ValidatingAdmissionPolicy '|[A-Za-z.]{1,80} "[^"]{0,253}" is (invalid|forbidden)|cannot be handled as|(?<=The API server refused: )/;
 const REFUSED_VALUE = /: (".{0,79}|-?[\d.]+) is not valid\./g;
 const URL_IN_TEXT = /\b([a-z][a-z\d+.-]{0,30}:\/\/)([^\s/"'?#]*@)?([^\s/"'?#]*)([^\s"'?#]*)([?#][^\s"']*)?/gi;
 const WORD = /[^\s"'`,;=()[\]{}\\]*[^\s"'`,;=()[\]{}\\.:]/g;
-/** Such a value would be found in any sentence. */
+/** Words too short or plain to mask, since they would be found in any sentence. */
 const COMMON = /^([A-Z]?[a-z]{1,11}|.{0,5})$/s;
 const LONGEST_PHRASE = 200;
 

@@ -4,7 +4,7 @@ import { sameValue } from '../model/digest.js';
 import { error, type Finding } from '../model/findings.js';
 import { isObject, type JsonObject, valueAt } from '../model/json.js';
 import { isOutcome, type Outcome } from '../model/outcomes.js';
-import { type Result } from '../model/result.js';
+import type { Result } from '../model/result.js';
 import { findKind, formatTarget } from '../model/target.js';
 import { clusterOf, MEMO_KEY, type Memo, type WorkflowType } from '../model/workflow-contract.js';
 import { type Call, noteCompletion, noteFailure, noteReports, sentence } from './activities.js';
@@ -13,7 +13,7 @@ import { listOf, PayloadReader, textAt } from './payloads.js';
 import { StageLog } from './stages.js';
 import { type Sighting, takeoversIn } from './takeovers.js';
 
-/** The record of one chain of runs, oldest first. What it cannot read marks the record, and never throws. */
+/** The record of one chain of runs, oldest first. An unreadable event marks it incomplete, and does not throw. */
 export function recordOf(runs: RunHistory[]): AuditRecord {
   const reader = new Reader(runs);
   for (const { events } of runs) for (const event of events) reader.read(event);
@@ -22,6 +22,7 @@ export function recordOf(runs: RunHistory[]): AuditRecord {
 
 type Handler = (attributes: JsonObject, at: string, event: HistoryEvent) => void;
 
+const identityIn = (attributes: JsonObject): string | undefined => textAt(attributes, 'identity');
 const childIn = (attributes: JsonObject): string | undefined => textAt(attributes, 'workflowExecution', 'workflowId');
 
 class Reader {
@@ -66,12 +67,9 @@ class Reader {
 
   read(event: HistoryEvent): void {
     const key = Object.keys(event).find((name) => name.endsWith('EventAttributes') && isObject(event[name])) ?? '';
+    const handle = this.#handlers[key.replace('EventAttributes', '')];
     try {
-      this.#handlers[key.replace('EventAttributes', '')]?.(
-        event[key] as JsonObject,
-        new Date(event.eventTime).toISOString(),
-        event,
-      );
+      handle?.(event[key] as JsonObject, new Date(event.eventTime).toISOString(), event);
     } catch {
       this.#record.incomplete ??= `Event ${event.eventId} is not in a form that Rollward writes.`;
     }
@@ -102,28 +100,21 @@ class Reader {
       this.#stages.decided(this.#payloads.one(valueAt(upsertedMemo, ['fields', DECISION_KEY])), at);
     },
     workflowExecutionSignaled: (attributes, at) => {
-      // A stage says this to its pipeline. No person does.
+      // A stage sends this signal to its pipeline. The record lists only people's signals.
       if (attributes.signalName === 'verifying') return;
-      if (attributes.signalName === 'approve')
-        this.#approveSignals.push({ at, identity: textAt(attributes, 'identity') });
+      const identity = identityIn(attributes);
+      if (attributes.signalName === 'approve') this.#approveSignals.push({ at, identity });
       const [sender] = this.#payloads.all(attributes.input);
       const reason = typeof sender === 'string' ? sender : textAt(sender, 'reason');
       const message = `The signal ${textAt(attributes, 'signalName') ?? ''} arrived.`;
-      this.#add({
-        at,
-        type: 'signal',
-        message,
-        actor: textAt(sender, 'actor'),
-        identity: textAt(attributes, 'identity'),
-        reason,
-      });
+      this.#add({ at, type: 'signal', message, actor: textAt(sender, 'actor'), identity, reason });
     },
     workflowExecutionCancelRequested: (attributes, at) =>
       this.#add({
         at,
         type: 'cancel',
         message: 'Cancelled, which is an abort.',
-        identity: textAt(attributes, 'identity'),
+        identity: identityIn(attributes),
         reason: textAt(attributes, 'cause'),
       }),
     timerStarted: (_, at, event) => {
@@ -132,7 +123,7 @@ class Reader {
     },
 
     workflowTaskStarted: (attributes, at) => {
-      this.#sightings.push({ at, worker: textAt(attributes, 'identity') ?? '', afterTimeout: this.#taskTimedOut });
+      this.#sightings.push({ at, worker: identityIn(attributes) ?? '', afterTimeout: this.#taskTimedOut });
       this.#taskTimedOut = false;
     },
     // A task that was never started has only waited for the worker that had the run cached.
@@ -144,7 +135,7 @@ class Reader {
     },
     activityTaskStarted: (attributes, at) => {
       const afterTimeout = isObject(valueAt(attributes, ['lastFailure', 'timeoutFailureInfo']));
-      this.#sightings.push({ at, worker: textAt(attributes, 'identity') ?? '', afterTimeout });
+      this.#sightings.push({ at, worker: identityIn(attributes) ?? '', afterTimeout });
     },
     activityTaskCompleted: ({ scheduledEventId, result }, at) => {
       const call = this.#calls.get(String(scheduledEventId));
@@ -178,7 +169,7 @@ class Reader {
     },
     workflowExecutionTerminated: (attributes, at) =>
       this.#endFromOutside('terminated', at, {
-        identity: textAt(attributes, 'identity'),
+        identity: identityIn(attributes),
         reason: textAt(attributes, 'reason'),
       }),
     workflowExecutionCanceled: (_, at) => this.#endFromOutside('terminated', at),
@@ -208,6 +199,7 @@ class Reader {
       record.incomplete = 'It continues an earlier run, which Temporal no longer has.';
 
     const input = this.#payloads.object(attributes.input);
+    const [actor, identity, reason] = [textAt(input, 'actor'), identityIn(attributes), textAt(input, 'reason')];
     const labels = Object.entries(isObject(input.labels) ? input.labels : {});
     const [word = '', name] = textAt(input, 'target')?.split('/') ?? [];
     const kind = findKind(word);
@@ -221,22 +213,14 @@ class Reader {
       namespace: textAt(input, 'namespace') ?? (target && 'default'),
       target,
       targets: target ? [target] : [],
-      actor: textAt(input, 'actor') ?? null,
-      identity: textAt(attributes, 'identity') ?? null,
-      reason: textAt(input, 'reason') ?? null,
+      actor: actor ?? null,
+      identity: identity ?? null,
+      reason: reason ?? null,
       labels: Object.fromEntries(labels.filter(([, value]) => typeof value === 'string')),
       startedAt: at,
     });
     this.#noteMemo(attributes.memo);
-    const { actor, identity, reason } = record;
-    this.#add({
-      at,
-      type: 'started',
-      message: 'Started.',
-      actor: actor ?? undefined,
-      identity: identity ?? undefined,
-      reason: reason ?? undefined,
-    });
+    this.#add({ at, type: 'started', message: 'Started.', actor, identity, reason });
   }
 
   #noteMemo(holder: unknown): void {

@@ -1,5 +1,6 @@
 import type { AuditRecord } from '../model/audit.js';
 import type { Sample } from '../model/plan.js';
+import { endOf } from './filter.js';
 
 export interface Version {
   images: string[];
@@ -44,8 +45,6 @@ export function servingAt(records: AuditRecord[], time: number): Serving {
 }
 
 type Reading = Pick<Serving, 'state' | 'versions' | 'message'>;
-
-const endOf = ({ endedAt }: AuditRecord): number => (endedAt ? Date.parse(endedAt) : Number.MAX_SAFE_INTEGER);
 
 function after({ record, sample }: Sighting, time: number): Reading {
   const versions = [sample.old, sample.new]

@@ -1,6 +1,6 @@
 import type { AuditRecord } from '../model/audit.js';
 import type { Outcome } from '../model/outcomes.js';
-import { startOf } from './filter.js';
+import { endOf, startOf } from './filter.js';
 
 export interface Spread {
   count: number;
@@ -31,7 +31,6 @@ const CHANGED_NOTHING: Outcome[] = ['refused', 'unchanged', 'detached'];
 
 const beginningOf = ({ events }: AuditRecord): string | undefined => events.find(({ type }) => type === 'began')?.at;
 const beganAt = (record: AuditRecord): number => Date.parse(beginningOf(record) ?? record.startedAt);
-const endOf = ({ endedAt }: AuditRecord): number => Date.parse(endedAt ?? '');
 
 export function statsOf(records: AuditRecord[], period: { since?: number; until: number }): Stats {
   const rollouts = records.filter((record) => isRollout(record) && !wasReset(record, records));
@@ -67,9 +66,7 @@ function isRollout(record: AuditRecord): boolean {
 /** A reset terminates a run and carries on in another, so the two are one rollout. */
 function wasReset(record: AuditRecord, all: AuditRecord[]): boolean {
   if (record.outcome !== 'terminated') return false;
-  return all.some(
-    (other) => other.firstRunId === record.firstRunId && (other.endedAt === null || endOf(other) > endOf(record)),
-  );
+  return all.some((other) => other.firstRunId === record.firstRunId && endOf(other) > endOf(record));
 }
 
 function timeToRestore(failure: AuditRecord, successes: AuditRecord[]): number | undefined {

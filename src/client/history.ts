@@ -1,7 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { Documented } from '../audit/archive/writer.js';
-import { earlierRunId, laterRunId, taskQueueIn } from '../audit/chain.js';
-import type { HistoryEvent, RunHistory } from '../audit/history.js';
+import { earlierRunId, type HistoryEvent, laterRunId, type RunHistory, taskQueueIn } from '../audit/history.js';
 import { maskRuns } from '../audit/mask.js';
 import { recordOf } from '../audit/record.js';
 import type { AuditRecord } from '../model/audit.js';

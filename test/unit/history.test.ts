@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { earlierRunId } from '../../src/audit/chain.js';
+import { earlierRunId } from '../../src/audit/history.js';
 import { type Filter, matches, select } from '../../src/audit/filter.js';
 import { candidates, type ListedRun, queryFor } from '../../src/audit/listing.js';
 import { servingAt } from '../../src/audit/serving.js';

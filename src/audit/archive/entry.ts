@@ -47,7 +47,7 @@ export function entryAfter(last: Pick<Entry, 'number' | 'digest'>, content: Cont
   return { ...entry, digest: digestOf(entry) };
 }
 
-/** Whether it is safe to work with. Whether it is unchanged is for its digest to say. */
+/** Checks only that a value has the form of an entry. Its digest says whether it is unchanged. */
 export function isEntry(value: unknown): value is Entry {
   if (!isObject(value) || value.archiveVersion !== ARCHIVE_VERSION) return false;
   const { record, histories, digest } = value;

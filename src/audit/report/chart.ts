@@ -1,8 +1,7 @@
 import type { AuditRecord } from '../../model/audit.js';
-import { readyIn, requestedIn } from './figures.js';
+import { marksOf, readyIn, requestedIn } from './figures.js';
 import { grouped, type PodAxis, type Point, percent, podAxis, stepArea, stepLine } from './geometry.js';
 import { type Content, html, type Markup } from './html.js';
-import { marksOf } from './marks.js';
 import { roughly } from './time.js';
 import { type TimeAxis, timeAxis } from './time-axis.js';
 
@@ -14,7 +13,7 @@ function podAxisOf({ samples, bounds }: AuditRecord): PodAxis {
   return podAxis(counts.reduce((most, pods) => Math.max(most, pods), 0));
 }
 
-/** It starts at the first count or mark, since an empty stretch before that would look like an outage. */
+/** The axis starts at the first count or mark, since an empty stretch before that would look like an outage. */
 function timeAxisOf(record: AuditRecord): TimeAxis {
   const timesOf = (items: { at: string }[]): number[] => items.map(({ at }) => Date.parse(at));
   const start = Math.min(...timesOf([...record.samples.slice(0, 1), ...marksOf(record).keys()]));

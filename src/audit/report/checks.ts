@@ -7,7 +7,8 @@ import { stamp } from './time.js';
 const TONES = { passed: 'good', failed: 'bad', inconclusive: 'warn' } as const;
 const VERDICTS = Object.keys(TONES) as Measurement['verdict'][];
 
-function card(name: string, taken: Measurement[]): Markup {
+function card(name: string, all: Measurement[]): Markup {
+  const taken = all.filter(({ check }) => check === name);
   const tally = VERDICTS.flatMap((wanted) => {
     const { length } = taken.filter(({ verdict }) => verdict === wanted);
     return length > 0 ? `${length} ${wanted}` : [];
@@ -19,11 +20,6 @@ function card(name: string, taken: Measurement[]): Markup {
 }
 
 export function checks({ measurements = [] }: AuditRecord): Content {
-  const cards = [...new Set(measurements.map(({ check }) => check))].map((name) =>
-    card(
-      name,
-      measurements.filter(({ check }) => check === name),
-    ),
-  );
+  const cards = [...new Set(measurements.map(({ check }) => check))].map((name) => card(name, measurements));
   return cards.length > 0 && section('Checks', cards);
 }

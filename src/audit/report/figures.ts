@@ -1,4 +1,4 @@
-import type { AuditRecord, BoundsSince } from '../../model/audit.js';
+import type { AuditEvent, AuditRecord, BoundsSince } from '../../model/audit.js';
 import type { Sample } from '../../model/plan.js';
 import { roughly } from './time.js';
 
@@ -37,4 +37,11 @@ export function summaryOf(record: AuditRecord): string {
     ...(below > 0 ? [`It was below the floor for ${roughly(below)} in all.`] : []),
     `The most requested was ${requestedIn(highest)}${against('ceiling', boundsAt(record, highest)?.maxTotal)}.`,
   ].join(' ');
+}
+
+const MARKED: AuditEvent['type'][] = ['rollback', 'signal', 'cancel', 'worker-took-over'];
+
+/** The events that changed a run's course. They have the same number in the chart and in the timeline. */
+export function marksOf({ events }: AuditRecord): Map<AuditEvent, number> {
+  return new Map(events.filter(({ type }) => MARKED.includes(type)).map((event, index) => [event, index + 1]));
 }

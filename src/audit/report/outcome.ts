@@ -73,17 +73,11 @@ function findingCard({ severity, code: name, message, evidence, remedy }: Findin
   </article>`;
 }
 
-function findingSection(title: string, findings: Finding[]): Content {
-  return findings.length > 0 && section(title, findings.map(findingCard));
+function findingSection(title: string, { findings }: AuditRecord, wanted: (finding: Finding) => boolean): Content {
+  const cards = findings.filter(wanted).map(findingCard);
+  return cards.length > 0 && section(title, cards);
 }
 
-export function cause({ findings }: AuditRecord): Content {
-  return findingSection('Cause', findings.filter(isCause));
-}
-
-export function otherFindings({ findings }: AuditRecord): Content {
-  return findingSection(
-    'Warnings and notes',
-    findings.filter((finding) => !isCause(finding)),
-  );
-}
+export const cause = (record: AuditRecord): Content => findingSection('Cause', record, isCause);
+export const otherFindings = (record: AuditRecord): Content =>
+  findingSection('Warnings and notes', record, (finding) => !isCause(finding));

@@ -1,8 +1,7 @@
 import type { AuditRecord } from '../../model/audit.js';
 import { chart } from './chart.js';
-import { boundsAt, requestedIn, summaryOf, timeBelowFloor } from './figures.js';
+import { boundsAt, marksOf, requestedIn, summaryOf, timeBelowFloor } from './figures.js';
 import { type Content, html, type Markup } from './html.js';
-import { marksOf } from './marks.js';
 import { code, note, quiet, said, section, table } from './parts.js';
 import { clock, dateOf, stamp } from './time.js';
 

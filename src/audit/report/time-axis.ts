@@ -1,3 +1,4 @@
+import { sum } from '../../model/json.js';
 import { clockOf, DAY, dateOf, HOUR, MINUTE, SECOND } from './time.js';
 
 export interface Span {
@@ -25,7 +26,7 @@ const TICK_STEPS = [
 ];
 
 const lengthOf = ({ from, to }: Span): number => to - from;
-const total = (spans: Span[]): number => spans.reduce((sum, span) => sum + lengthOf(span), 0);
+const total = (spans: Span[]): number => sum(spans.map(lengthOf));
 const spansOf = (times: number[]): Span[] => times.slice(1).map((to, index) => ({ from: times[index] ?? to, to }));
 
 /** Drawn to scale, a pause over a weekend would squeeze every step into one pixel. */
@@ -68,8 +69,8 @@ export function timeAxis(moments: number[]): TimeAxis {
   const x = (time: number): number => {
     const passed = (span: Span): number => Math.max(0, Math.min(time, span.to) - span.from);
     return (
-      stretches.reduce((sum, stretch) => sum + passed(stretch) * perMillisecond, 0) +
-      cuts.reduce((sum, cut) => sum + (passed(cut) / lengthOf(cut)) * CUT_WIDTH, 0)
+      sum(stretches.map((stretch) => passed(stretch) * perMillisecond)) +
+      sum(cuts.map((cut) => (passed(cut) / lengthOf(cut)) * CUT_WIDTH))
     );
   };
   return { x, cuts, ticks: ticksOf(stretches, x, TICK_ROOM / perMillisecond) };

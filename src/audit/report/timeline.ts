@@ -1,6 +1,6 @@
 import type { AuditEvent, AuditRecord } from '../../model/audit.js';
+import { marksOf } from './figures.js';
 import { type Content, html, type Markup } from './html.js';
-import { marksOf } from './marks.js';
 import { code, said, section, terms } from './parts.js';
 import { between, clock, dateOf } from './time.js';
 
