@@ -6,6 +6,8 @@ import { DEFAULT_CLUSTER } from '../model/workflow-contract.js';
 
 const kebab = (field: string): string => field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+export const repeatable = (flags: string, description: string): Option =>
+  new Option(flags, `${description}; may be repeated`).argParser(collect);
 
 /** A parser for a flag whose value must pass `test`. */
 export function checked<T>(test: (value: string) => boolean, remedy: string, read: (value: string) => T) {
@@ -76,8 +78,7 @@ export const sender = (): Option[] => [
   new Option('--reason <text>', 'why'),
 ];
 
-export const label = (): Option =>
-  new Option('--label <key=value>', 'label for the audit trail; may be repeated').argParser(collect);
+export const label = (): Option => repeatable('--label <key=value>', 'label for the audit trail');
 export const fromArchive = (): Option =>
   new Option('--from <dir>', 'read an archive, not Temporal').conflicts(['address', 'temporalNamespace', 'profile']);
 
@@ -96,18 +97,19 @@ export const temporalOnly = (): Option[] => [
   ),
 ];
 
+/** For commands that send a run a signal. */
+export const signalling = (): Option[] => [...sender(), ...temporalOnly()];
+
 export const manifestFlags = (): Option[] => [
-  new Option('-f, --filename <path>', 'manifest file, folder, or - for standard input; may be repeated').argParser(
-    collect,
-  ),
-  new Option('-p, --param <key=value>', 'parameter of an OpenShift Template; may be repeated').argParser(collect),
+  repeatable('-f, --filename <path>', 'manifest file, folder, or - for standard input'),
+  repeatable('-p, --param <key=value>', 'parameter of an OpenShift Template'),
   new Option('--param-file <file>', 'file of key=value lines; -p wins over it').argParser(collect),
 ];
 
 export const inputFlags = (): Option[] => [
   ...manifestFlags(),
   new Option('--spec <file>', 'the whole input, as YAML or JSON; flags win over it'),
-  new Option('--images <container=image>', 'new image of one container; may be repeated').argParser(collect),
+  repeatable('--images <container=image>', 'new image of one container'),
   ...Object.entries(SCALAR_FIELDS).map(
     ([field, [argument, help]]) => new Option(`--${kebab(field)} ${argument}`.trim(), help),
   ),

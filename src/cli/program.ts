@@ -93,34 +93,24 @@ export function createProgram(output: Output): Command {
     [new Option('-w, --watch', 'follow it to the end'), flags.waitTimeout(), ...flags.temporalOnly()],
     async () => (await import('./commands/status.js')).status,
   );
-  add(
-    'pause <REF>',
-    'stop taking steps',
-    [...flags.sender(), ...flags.temporalOnly()],
-    async () => (await import('./commands/steer.js')).pause,
-  );
-  add(
-    'resume <REF>',
-    'go on after a pause or a hold',
-    [...flags.sender(), ...flags.temporalOnly()],
-    async () => (await import('./commands/steer.js')).resume,
-  );
+  const steer = () => import('./commands/steer.js');
+  add('pause <REF>', 'stop taking steps', flags.signalling(), async () => (await steer()).pause);
+  add('resume <REF>', 'go on after a pause or a hold', flags.signalling(), async () => (await steer()).resume);
   add(
     'approve <REF>',
     'show the change, and open the gate that is waiting',
     [
       new Option('--step <name>', "the gate's name; needed where there are several"),
       new Option('--all', 'open the later gates too'),
-      ...flags.sender(),
-      ...flags.temporalOnly(),
+      ...flags.signalling(),
     ],
-    async () => (await import('./commands/steer.js')).approve,
+    async () => (await steer()).approve,
   );
   add(
     'abort <REF>',
     'go back to the earlier version, and follow that',
     [...flags.sender(), flags.detach(), flags.waitTimeout(), ...flags.temporalOnly()],
-    async () => (await import('./commands/steer.js')).abort,
+    async () => (await steer()).abort,
   );
 
   add(

@@ -2,8 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { recordOf } from '../../src/audit/record.js';
 import { renderReport } from '../../src/audit/report/index.js';
 import { statsOf } from '../../src/audit/stats.js';
-import { stageCommands } from '../../src/cli/views/stage-commands.js';
 import { orderLines, stageTree } from '../../src/cli/views/stages.js';
+import { stageCommands } from '../../src/cli/views/status.js';
 import type { StageStatus } from '../../src/model/pipeline.js';
 
 function stage(name: string, needs: string[], more: Partial<StageStatus> = {}): StageStatus {

@@ -17,9 +17,7 @@ const EXAMPLE = fileURLToPath(new URL('../../examples/web.yaml', import.meta.url
 
 /** Shows a rollout that finishes although its worker is killed in the middle. */
 export async function demonstrate(output: Output): Promise<number> {
-  const heading = (text: string): void => {
-    output.say('', `== ${text}`);
-  };
+  const heading = (text: string): void => output.say('', `== ${text}`);
   const interrupted = interruption();
   heading('Starting Temporal and a Kubernetes control plane. Both are real; the kubelets are simulated.');
   const sandbox = await startSandbox();

@@ -26,6 +26,9 @@ interface Check {
   findings: Finding[];
 }
 
+type CheckResult = [seen: string, ...findings: Finding[]];
+type DoctorOptions = ClientOptions & KubeconfigOptions & ConfigOptions;
+
 /** An idle worker asks for work once a minute. */
 const SILENT_WORKER_MS = 75_000;
 const SHORT_RETENTION_MS = 7 * 86_400_000;
@@ -43,13 +46,10 @@ const PREFLIGHT_HERE: Permissions = {
 };
 const PREFLIGHT_EVERYWHERE: Permissions = { Node: ['get', 'list'], Pod: ['list'] };
 
-export async function doctor(
-  options: ClientOptions & KubeconfigOptions & ConfigOptions,
-  output: Output,
-): Promise<number> {
+export async function doctor(options: DoctorOptions, output: Output): Promise<number> {
   const { cluster, namespace = 'default' } = options;
   const checks: Check[] = [];
-  const check = async (name: string, run: () => Promise<[seen: string, ...findings: Finding[]]>): Promise<void> => {
+  const check = async (name: string, run: () => Promise<CheckResult>): Promise<void> => {
     const entry: Check = { name, findings: [] };
     checks.push(entry);
     try {
@@ -99,7 +99,7 @@ export async function doctor(
   return findings.some(isError) ? EXIT.unreachable : EXIT.ok;
 }
 
-async function checkConfig(options: ConfigOptions): Promise<[string, ...Finding[]]> {
+async function checkConfig(options: ConfigOptions): Promise<CheckResult> {
   const { prometheus = {}, http } = (await readWorkerConfig(options)) ?? {};
   const trials = Object.entries(prometheus).map(async ([name, server]) => {
     const answer = await askPrometheus(server, 'vector(1)');
@@ -113,13 +113,13 @@ async function checkConfig(options: ConfigOptions): Promise<[string, ...Finding[
   ];
 }
 
-async function checkWorker(client: Client, cluster: string): Promise<[string, ...Finding[]]> {
+async function checkWorker(client: Client, cluster: string): Promise<CheckResult> {
   const silence = Date.now() - ((await lastPoll(client, cluster)) ?? 0);
   if (silence > SILENT_WORKER_MS) throw new Problem(noWorker(cluster));
   return [`cluster ${cluster}, last heard from ${formatDuration(Math.max(0, Math.round(silence / 1000)) * 1000)} ago`];
 }
 
-async function checkEncryption(client: Client, options: ClientOptions): Promise<[string]> {
+async function checkEncryption(client: Client, options: ClientOptions): Promise<CheckResult> {
   const settings = temporalSettings(options);
   await checkKeys(client.connection, settings, options.cluster);
   const [first, ...others] = settings.keys.ids;
@@ -127,7 +127,7 @@ async function checkEncryption(client: Client, options: ClientOptions): Promise<
   return [`with key ${first}${others.length > 0 ? `; also reads ${others.join(', ')}` : ''}`];
 }
 
-async function checkRetention(client: Client): Promise<[string, ...Finding[]]> {
+async function checkRetention(client: Client): Promise<CheckResult> {
   const { namespace } = client.options;
   const retentionMs = await retentionOf(client);
   const retention = formatDuration(retentionMs);
@@ -139,33 +139,27 @@ async function checkRetention(client: Client): Promise<[string, ...Finding[]]> {
   ];
 }
 
-async function checkRights(api: KubeApi, namespace: string): Promise<[string, ...Finding[]]> {
+async function checkRights(api: KubeApi, namespace: string): Promise<CheckResult> {
   const needs = (Object.keys(WORKLOAD_KINDS) as WorkloadKind[]).map((kind) => {
     const target = { kind, name: '' };
     return missingPermissions(api, namespace, driverFor(target).permissions({ namespace, target }));
   });
   const lacking = await Promise.all(needs);
   const required = [...new Set(lacking.flat())];
-  const optional = [
-    ...(await missingPermissions(api, namespace, PREFLIGHT_HERE)),
-    ...(await missingPermissions(api, undefined, PREFLIGHT_EVERYWHERE)).map(
-      (permission) => `${permission} in the cluster`,
-    ),
-  ];
+  const here = await missingPermissions(api, namespace, PREFLIGHT_HERE);
+  const everywhere = await missingPermissions(api, undefined, PREFLIGHT_EVERYWHERE);
+  const optional = [...here, ...everywhere.map((permission) => `${permission} in the cluster`)];
   const remedy = 'Grant it; docs/reference/workers.md lists the roles.';
   const severity = lacking.every((missing) => missing.length > 0) ? error : warning;
-  return [
-    `of this kubeconfig, in namespace ${namespace}`,
-    ...(required.length > 0
-      ? [severity('Forbidden', `Rollouts are refused where they need to ${required.join(', ')}.`, remedy)]
-      : []),
-    ...(optional.length > 0
-      ? [warning('Unchecked', `Some causes go unnamed without permission to ${optional.join(', ')}.`, remedy)]
-      : []),
-  ];
+  const result: CheckResult = [`of this kubeconfig, in namespace ${namespace}`];
+  if (required.length > 0)
+    result.push(severity('Forbidden', `Rollouts are refused where they need to ${required.join(', ')}.`, remedy));
+  if (optional.length > 0)
+    result.push(warning('Unchecked', `Some causes go unnamed without permission to ${optional.join(', ')}.`, remedy));
+  return result;
 }
 
-async function checkLocks(api: KubeApi, client: Client, namespace: string): Promise<[string, ...Finding[]]> {
+async function checkLocks(api: KubeApi, client: Client, namespace: string): Promise<CheckResult> {
   const locks = await listLocks(api, namespace);
   const findings: Finding[] = [];
   for (const { owner, targets } of locks) {

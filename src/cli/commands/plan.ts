@@ -1,10 +1,9 @@
 import { reviewChecks } from '../../activities/rollout/checks/vet.js';
 import { reportPlan } from '../../activities/rollout/dry-run.js';
 import { KubeApi } from '../../kubernetes/api.js';
-import { ApiError } from '../../kubernetes/api-error.js';
 import { checkVersion, reachCluster } from '../../kubernetes/cluster-check.js';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig.js';
-import { isError, Problem } from '../../model/findings.js';
+import { isError } from '../../model/findings.js';
 import { NO_PLAN } from '../../model/plan.js';
 import { EXIT } from '../../model/result.js';
 import { formatTarget } from '../../model/target.js';
@@ -12,6 +11,7 @@ import { type RequestOptions, requestFrom } from '../files/request.js';
 import { type ConfigOptions, readWorkerConfig } from '../files/worker-config.js';
 import type { Output } from '../views/output.js';
 import { planLines } from '../views/plan.js';
+import { throwAsProblem } from './shared/api-problem.js';
 
 export async function plan(
   options: RequestOptions & KubeconfigOptions & ConfigOptions,
@@ -27,15 +27,12 @@ export async function plan(
   output.say(`Cluster at ${api.server}, namespace ${subject.namespace}, ${subject.target}`);
   output.keep(fromFiles);
 
-  try {
-    checkVersion(await reachCluster(api));
-    const { report, findings } = await reportPlan(api, { ...request, requestedAt: new Date().toISOString() });
-    findings.push(...(await reviewChecks(request, config)));
-    const document = { schemaVersion: 1, ...subject, ...report, findings };
-    output.print(document, planLines(report));
-    output.findings(findings);
-    return findings.some(isError) ? EXIT.badInput : EXIT.ok;
-  } catch (thrown) {
-    throw thrown instanceof ApiError ? new Problem(thrown.toFinding()) : thrown;
-  }
+  checkVersion(await reachCluster(api).catch(throwAsProblem));
+  const requestedAt = new Date().toISOString();
+  const { report, findings } = await reportPlan(api, { ...request, requestedAt }).catch(throwAsProblem);
+  findings.push(...(await reviewChecks(request, config)));
+  const document = { schemaVersion: 1, ...subject, ...report, findings };
+  output.print(document, planLines(report));
+  output.findings(findings);
+  return findings.some(isError) ? EXIT.badInput : EXIT.ok;
 }

@@ -1,16 +1,16 @@
 import { hostname } from 'node:os';
 import { defaultActor } from '../../client/shared/actor.js';
 import { KubeApi } from '../../kubernetes/api.js';
-import { ApiError } from '../../kubernetes/api-error.js';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig.js';
 import { WatchCache } from '../../kubernetes/watch-cache.js';
-import { invalidInput, Problem } from '../../model/findings.js';
+import { invalidInput } from '../../model/findings.js';
 import { formatTarget, parseTarget } from '../../model/target.js';
 import type { Sender } from '../../model/workflow-contract.js';
 import { recoverRollout } from '../../recover/index.js';
 import { durationFlag } from '../options.js';
 import type { Output } from '../views/output.js';
 import { printResult } from '../views/result.js';
+import { throwAsProblem } from './shared/api-problem.js';
 
 interface RecoverOptions extends KubeconfigOptions, Sender {
   namespace?: string;
@@ -36,23 +36,11 @@ export async function recover(options: RecoverOptions, output: Output, text: str
     cache: new WatchCache(api),
     showsLogs: true,
     signal: new AbortController().signal,
-    report: ({ message }: { message: string }): void => {
-      output.waiting(message);
-    },
+    report: ({ message }: { message: string }): void => output.waiting(message),
   };
   const user = options.actor ?? `${defaultActor()}@${hostname()}`;
   const direction = options.finish ? 'forward' : 'back';
-  try {
-    const conclusion = await recoverRollout(context, {
-      namespace,
-      target,
-      direction,
-      user,
-      reason,
-      progressDeadlineMs,
-    });
-    return printResult(output, { schemaVersion: 1, type: 'rollout', ...subject, ...conclusion });
-  } catch (thrown) {
-    throw thrown instanceof ApiError ? new Problem(thrown.toFinding()) : thrown;
-  }
+  const order = { namespace, target, direction, user, reason, progressDeadlineMs } as const;
+  const conclusion = await recoverRollout(context, order).catch(throwAsProblem);
+  return printResult(output, { schemaVersion: 1, type: 'rollout', ...subject, ...conclusion });
 }

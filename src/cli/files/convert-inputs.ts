@@ -23,11 +23,8 @@ export async function handOver(inputs: RolloutInput[], { writeSpec, filename = [
     ]);
 
   const files = await filesFor(inputs, writeSpec);
-  const clash = files.find(({ file }, index) =>
-    [...filename, ...files.slice(0, index).map((earlier) => earlier.file)].some(
-      (other) => resolve(other) === resolve(file),
-    ),
-  );
+  const paths = [...filename, ...files.map(({ file }) => file)].map((path) => resolve(path));
+  const clash = files.find(({ file }, index) => paths.indexOf(resolve(file)) < filename.length + index);
   if (clash)
     throw invalidInput(
       `--write-spec would overwrite ${clash.file}, which is also read or written here.`,

@@ -20,13 +20,11 @@ export async function gatherInput(options: InputOptions, target: string | undefi
   if ('apiVersion' in spec)
     throw invalidInput(`--spec: ${options.spec ?? ''} is a Kubernetes manifest.`, 'Pass it with -f.');
 
+  const images = options.images?.flatMap((list) => list.split(','));
   const flags = {
     ...Object.fromEntries(Object.entries(options).filter(([field]) => FLAG_FIELDS.includes(field))),
     target,
-    images: pairs(
-      '--images',
-      options.images?.flatMap((list) => list.split(',')),
-    ),
+    images: pairs('--images', images),
     labels: pairs('--label', options.label),
   };
   return { ...spec, ...definedFields(flags) };

@@ -12,10 +12,13 @@ export interface ManifestOptions {
   paramFile?: string[];
 }
 
+export interface Manifests {
+  objects: SourceObject[];
+  findings: Finding[];
+}
+
 /** The objects that `-f`, `-p` and `--param-file` stand for, or nothing without `-f`. */
-export async function readManifests(
-  options: ManifestOptions,
-): Promise<{ objects: SourceObject[]; findings: Finding[] } | undefined> {
+export async function readManifests(options: ManifestOptions): Promise<Manifests | undefined> {
   if (!options.filename) {
     if (options.param ?? options.paramFile) throw invalidInput('Parameters need a Template.', 'Give it with -f.');
     return undefined;
@@ -45,18 +48,8 @@ export async function readFiles(paths: string[]): Promise<Files> {
   return { documents: documents.flat(), findings };
 }
 
-export async function objectsFrom(
-  options: ManifestOptions,
-  files: Files,
-): Promise<{ objects: SourceObject[]; findings: Finding[] }> {
-  const { parameters, findings } = await readParameters(options);
-  return { objects: objectsIn(files.documents, parameters), findings: [...findings, ...files.findings] };
-}
-
-async function readParameters({
-  param,
-  paramFile = [],
-}: ManifestOptions): Promise<{ parameters: Map<string, string>; findings: Finding[] }> {
+export async function objectsFrom(options: ManifestOptions, files: Files): Promise<Manifests> {
+  const { param, paramFile = [] } = options;
   const parameters = new Map<string, string>();
   const findings: Finding[] = [];
   for (const file of paramFile) {
@@ -69,5 +62,5 @@ async function readParameters({
     if (parameters.has(name)) findings.push(warning('SettingOverridden', `-p overrides ${name} of --param-file.`));
     parameters.set(name, value);
   }
-  return { parameters, findings };
+  return { objects: objectsIn(files.documents, parameters), findings: [...findings, ...files.findings] };
 }

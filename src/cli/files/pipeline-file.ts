@@ -1,10 +1,9 @@
-import type { SourceObject } from '../../manifests/objects.js';
 import { type Finding, invalidInput } from '../../model/findings.js';
 import { isObject, type JsonObject } from '../../model/json.js';
 import type { Locate } from '../../pipeline/faults.js';
 import { checkNamespace, nameFor, stagesFor } from '../../pipeline/from-manifests.js';
 import { Inliner } from './inliner.js';
-import { type ManifestOptions, objectsFrom, readFiles } from './manifests.js';
+import { type ManifestOptions, type Manifests, objectsFrom, readFiles } from './manifests.js';
 
 export interface PipelineSource {
   input: JsonObject;
@@ -29,10 +28,7 @@ export async function readPipelineSource(
   return { input, locate: inliner.locate, findings: [...files.findings, ...inliner.findings] };
 }
 
-function fromManifests(
-  { objects, findings }: { objects: SourceObject[]; findings: Finding[] },
-  namespace: string | undefined,
-): PipelineSource {
+function fromManifests({ objects, findings }: Manifests, namespace: string | undefined): PipelineSource {
   const derived = stagesFor(objects);
   if (namespace !== undefined) checkNamespace(derived.stages, namespace);
   const stages = derived.stages.map(({ name, needs, apply, rollout }) => ({

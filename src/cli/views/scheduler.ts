@@ -2,24 +2,22 @@ import type { Result } from '../../model/result.js';
 import type { ProfileWeights, SchedulerReport, WeightChange } from '../../model/scheduler.js';
 import type { Output } from './output.js';
 
-function table(profile: string, rows: [plugin: string, figures: string][]): string[] {
-  const width = Math.max(...rows.map(([plugin]) => plugin.length));
-  const lines = rows.map(([plugin, figures]) => `  ${plugin.padEnd(width)}  ${figures}`);
+function table(profile: string, plugins: string[], figuresOf: (plugin: string) => string): string[] {
+  const width = Math.max(...plugins.map((plugin) => plugin.length));
+  const lines = plugins.map((plugin) => `  ${plugin.padEnd(width)}  ${figuresOf(plugin)}`);
   return [`Profile ${profile}`, ...(lines.length > 0 ? lines : ['  No plugin scores.'])];
 }
 
 export function weightLines({ name, scoreWeights }: ProfileWeights): string[] {
-  return table(
-    name,
-    Object.entries(scoreWeights).map(([plugin, weight]) => [plugin, String(weight)]),
-  );
+  return table(name, Object.keys(scoreWeights), (plugin) => String(scoreWeights[plugin]));
 }
 
 export function weightChangeLines({ name, before, after }: WeightChange): string[] {
   const plugins = Object.keys({ ...before, ...after }).sort();
   return table(
     name,
-    plugins.map((plugin) => [plugin, `${String(before[plugin] ?? 'off').padStart(5)} -> ${after[plugin] ?? 'off'}`]),
+    plugins,
+    (plugin) => `${String(before[plugin] ?? 'off').padStart(5)} -> ${after[plugin] ?? 'off'}`,
   );
 }
 

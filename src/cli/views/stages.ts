@@ -44,20 +44,20 @@ function someOf(names: string[]): string {
   return names.slice(0, MOST_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
 
-function byName(stages: StageStatus[]): Map<string, StageStatus[]> {
-  const groups = new Map<string, StageStatus[]>();
-  for (const stage of stages) groups.set(stage.name, [...(groups.get(stage.name) ?? []), stage]);
+function groupBy<Key>(stages: StageStatus[], keyOf: (stage: StageStatus) => Key): Map<Key, StageStatus[]> {
+  const groups = new Map<Key, StageStatus[]>();
+  for (const stage of stages) groups.set(keyOf(stage), [...(groups.get(keyOf(stage)) ?? []), stage]);
   return groups;
 }
+
+const byName = (stages: StageStatus[]): Map<string, StageStatus[]> => groupBy(stages, ({ name }) => name);
 
 /** Each stage hangs below the latest of those that it needs. */
 function branches(groups: Map<string, StageStatus[]>): { stage: StageStatus; prefix: string }[] {
   const order = new Map([...groups.keys()].map((name, index) => [name, index]));
-  const below = new Map<string | undefined, StageStatus[]>();
-  for (const stage of [...groups.values()].flat()) {
-    const parent = stage.needs.toSorted((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0)).at(-1);
-    below.set(parent, [...(below.get(parent) ?? []), stage]);
-  }
+  const below = groupBy([...groups.values()].flat(), ({ needs }) =>
+    needs.toSorted((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0)).at(-1),
+  );
   const rows: { stage: StageStatus; prefix: string }[] = [];
   const draw = (parent: string | undefined, indent: string): void => {
     const siblings = below.get(parent) ?? [];
@@ -86,12 +86,8 @@ function mostRelevant(stages: StageStatus[], room: number): Set<StageStatus> {
 }
 
 function tally(stages: StageStatus[]): string {
-  const counts = new Map<string, number>();
-  for (const stage of stages) {
-    const word = stage.outcome ?? (runningChildOf(stage) ? 'running' : 'to come');
-    counts.set(word, (counts.get(word) ?? 0) + 1);
-  }
-  return [...counts].map(([word, number]) => `${number} ${word}`).join(', ');
+  const groups = groupBy(stages, (stage) => stage.outcome ?? (runningChildOf(stage) ? 'running' : 'to come'));
+  return [...groups].map(([word, { length }]) => `${length} ${word}`).join(', ');
 }
 
 function aligned(rows: [title: string, text: string][]): string[] {
@@ -103,9 +99,7 @@ function aligned(rows: [title: string, text: string][]): string[] {
 export function stageTree(stages: StageStatus[], mostLines = Infinity): string[] {
   const [groups, titleOf] = [byName(stages), titlesFor(stages)];
   const textOf = (stage: StageStatus): string => {
-    if (stage.waitingFor !== 'stage') {
-      return [stateOf(stage), newsOf(stage)].filter(Boolean).join(': ');
-    }
+    if (stage.waitingFor !== 'stage') return [stateOf(stage), newsOf(stage)].filter(Boolean).join(': ');
     const unfinished = stage.needs.filter((name) => !groups.get(name)?.every(isDone));
     const earlier = groups.get(stage.name)?.find((other) => other.wave < stage.wave && !isDone(other));
     if (unfinished.length > 0) return `waits for ${someOf(unfinished)}`;

@@ -2,12 +2,33 @@ import { shellWord } from '../../client/shared/wording.js';
 import type { Decision } from '../../model/approvals.js';
 import type { Finding } from '../../model/findings.js';
 import { omit } from '../../model/json.js';
+import type { StageStatus } from '../../model/pipeline.js';
 import { EXIT, type Status } from '../../model/result.js';
 import type { Output } from './output.js';
-import { stageCommands } from './stage-commands.js';
 import { stageTree } from './stages.js';
 
 const MOST_STAGES_SHOWN = 40;
+const MOST_COMMANDS = 10;
+
+/** What a person can do for each stage of a pipeline that waits for one. */
+export function stageCommands({ id, stages = [] }: Status): string[] {
+  const lines = [...new Set(stages.flatMap((stage) => commandsFor(stage, shellWord(id ?? ''))))];
+  if (lines.length <= MOST_COMMANDS) return lines;
+  return [...lines.slice(0, MOST_COMMANDS), 'More stages wait for a person. See them all with -o json.'];
+}
+
+function commandsFor(stage: StageStatus, pipeline: string): string[] {
+  const { name, outcome, waitingFor, gate, child } = stage;
+  const childId = shellWord(stage.undoId ?? stage.id ?? '');
+  if (child?.held) return [`Go on with: rollward resume ${childId}`];
+  if (child?.gate) return [`Go on with: rollward approve ${childId} --step ${child.gate}`];
+  if (gate && waitingFor === 'approval') return [`Go on with: rollward approve ${pipeline} --step ${gate}`];
+  if (outcome === null || waitingFor !== 'resume') return [];
+  return [
+    `Try again with: rollward pipeline retry ${pipeline} ${name}`,
+    `Go on without it: rollward pipeline skip ${pipeline} ${name}`,
+  ];
+}
 
 /** The commands that a person may want to run next. */
 export function nextCommands(status: Status): string[] {

@@ -1,6 +1,16 @@
 import { Option } from 'commander';
 import type { AddCommand } from '../../add-command.js';
-import { collect, label, launching, manifestFlags, sender, temporalOnly, waitTimeout } from '../../flags.js';
+import {
+  collect,
+  label,
+  launching,
+  manifestFlags,
+  repeatable,
+  sender,
+  signalling,
+  temporalOnly,
+  waitTimeout,
+} from '../../flags.js';
 
 const source = (): Option[] => [
   new Option('-f, --filename <path>', 'a pipeline file; or manifest files, folders, or - for standard input')
@@ -38,16 +48,10 @@ export function addPipelineCommands(add: AddCommand): void {
     'run a failed stage again',
     [
       new Option('--with <file>', "YAML or JSON to merge over the stage's input"),
-      new Option('--set <key=value>', 'one field of it, such as images.app=web:v3; may be repeated').argParser(collect),
-      ...sender(),
-      ...temporalOnly(),
+      repeatable('--set <key=value>', 'one field of it, such as images.app=web:v3'),
+      ...signalling(),
     ],
     async () => (await import('./steer.js')).retry,
   );
-  add(
-    'skip <REF> <STAGE>',
-    'go on without a stage',
-    [...sender(), ...temporalOnly()],
-    async () => (await import('./steer.js')).skip,
-  );
+  add('skip <REF> <STAGE>', 'go on without a stage', signalling(), async () => (await import('./steer.js')).skip);
 }

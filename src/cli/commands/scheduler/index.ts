@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import type { AddCommand } from '../../add-command.js';
-import { collect, format, inputFlags, kubernetes, launching, namespace, temporalOnly } from '../../flags.js';
+import { format, inputFlags, kubernetes, launching, namespace, repeatable, temporalOnly } from '../../flags.js';
 
 const AS_IN_A_ROLLOUT = [
   'progressDeadline',
@@ -17,10 +17,7 @@ const AS_IN_A_ROLLOUT = [
 export function addSchedulerCommands(add: AddCommand): void {
   const selector = (): Option => new Option('-l, --selector <labels>', 'the scheduler pods, by their labels');
   const files = (): Option =>
-    new Option(
-      '-f, --filename <path>',
-      'configuration, Policy or ConfigMap, or - for standard input; may be repeated',
-    ).argParser(collect);
+    repeatable('-f, --filename <path>', 'configuration, Policy or ConfigMap, or - for standard input');
   const weights = (): Option =>
     new Option('--weights <policy>', 'adopt moves default weights to the new defaults; keep preserves them')
       .choices(['adopt', 'keep'])
@@ -47,7 +44,7 @@ export function addSchedulerCommands(add: AddCommand): void {
       new Option('--kubernetes <version>', "the scheduler's version (default for a file: the newest that loads it)"),
       namespace(),
       selector(),
-      new Option('--expect <plugin=weight>', 'exit 2 unless it has this weight; may be repeated').argParser(collect),
+      repeatable('--expect <plugin=weight>', 'exit 2 unless it has this weight'),
       new Option(
         '--configz-account <namespace/name>',
         'the ServiceAccount whose token reads /configz (default: kube-system/rollward-configz)',
@@ -67,9 +64,7 @@ export function addSchedulerCommands(add: AddCommand): void {
       new Option('--from <version>', "the version that runs now (default: the live image's tag)"),
       new Option('--to <version>', "the new version (default: the new image's tag)"),
       weights().default(undefined),
-      new Option('--expect <plugin=weight>', 'a weight that every replica must end with; may be repeated').argParser(
-        collect,
-      ),
+      repeatable('--expect <plugin=weight>', 'a weight that every replica must end with'),
       ...inputFlags().filter((option) => AS_IN_A_ROLLOUT.includes(option.attributeName())),
       ...launching(),
       ...temporalOnly(),

@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
 import { KubeApi } from '../../../kubernetes/api.js';
-import { ApiError } from '../../../kubernetes/api-error.js';
 import { reachCluster } from '../../../kubernetes/cluster-check.js';
-import { invalidInput, isError, Problem } from '../../../model/findings.js';
+import type { KubeconfigOptions } from '../../../kubernetes/kubeconfig.js';
+import { invalidInput, isError } from '../../../model/findings.js';
 import { omit } from '../../../model/json.js';
 import type { Pod } from '../../../model/kubernetes.js';
 import { EXIT } from '../../../model/result.js';
@@ -13,13 +13,12 @@ import { findSchedulerPods, type Reading, readScheduler } from '../../../schedul
 import { judgeReplicas, prevailingProfiles } from '../../../scheduler/replicas.js';
 import type { Output } from '../../views/output.js';
 import { weightLines } from '../../views/scheduler.js';
+import { throwAsProblem } from '../shared/api-problem.js';
 
-export interface RunningOptions {
+export interface RunningOptions extends KubeconfigOptions {
   namespace?: string;
   selector?: string;
   configzAccount?: string;
-  kubeconfig?: string;
-  context?: string;
 }
 
 interface Question {
@@ -57,9 +56,7 @@ async function findPods(options: RunningOptions, named: string | undefined): Pro
   const target = named ? parseTarget(named, 'TARGET') : undefined;
   const api = KubeApi.connect(options);
   await reachCluster(api);
-  const pods = await findSchedulerPods(api, { namespace, selector, target }).catch((thrown: unknown) => {
-    throw thrown instanceof ApiError ? new Problem(thrown.toFinding()) : thrown;
-  });
+  const pods = await findSchedulerPods(api, { namespace, selector, target }).catch(throwAsProblem);
   if (pods.length > 0) return { api, pods };
   const subject = named ? `belongs to ${named}` : `matches ${selector ?? ''}`;
   throw invalidInput(`No pod in namespace ${namespace} ${subject}.`, 'Check that, and the namespace (-n).');
