@@ -1,6 +1,6 @@
 import { type Finding, invalidInput, problem, warning } from '../model/findings.js';
 import { isObject, valueAt } from '../model/json.js';
-import { findKind, formatTarget, isBare, parseTarget, SUPPORTED_KINDS } from '../model/target.js';
+import { findKind, formatTarget, isBare, parseTarget, SUPPORTED_KINDS, WORKLOAD_GROUPS } from '../model/target.js';
 import { count } from '../model/wording.js';
 import { isArgo } from './convert/argo/parts.js';
 import { faultAt } from './faults.js';
@@ -13,7 +13,8 @@ const CONFIG_NAME = ['metadata', 'annotations', 'openshift.io/deployment-config.
 
 /** A misspelt kind or version counts, to get its own message later. A custom resource of the same kind does not. */
 export function isWorkload({ apiVersion, kind }: ApiObject): boolean {
-  return findKind(kind) !== undefined && (!/\..*\//.test(apiVersion) || apiVersion.includes('.openshift.io/'));
+  const isOurGroup = apiVersion.includes('.openshift.io/') || WORKLOAD_GROUPS.includes(apiVersion.split('/')[0] ?? '');
+  return findKind(kind) !== undefined && (isOurGroup || !/\..*\//.test(apiVersion));
 }
 
 /** Picks the one workload to roll, and names the objects that are left. */

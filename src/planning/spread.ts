@@ -1,6 +1,6 @@
 import { type Finding, warning } from '../model/findings.js';
 import type { Pod, PodTemplate } from '../model/kubernetes.js';
-import { groupBy } from './preflight/room.js';
+import { groupBy } from '../model/json.js';
 import { exclusion, selects } from './preflight/selectors.js';
 import type { ClusterNode } from './preflight/situation.js';
 import { isActive } from './scaling/readiness.js';

@@ -2,6 +2,7 @@ import { runningChildOf } from '../../client/shared/stage-child.js';
 import { formatDuration } from '../../model/duration.js';
 import type { StageStatus } from '../../model/pipeline.js';
 import { count } from '../../model/wording.js';
+import { groupBy } from '../../model/json.js';
 
 /** A long chain would otherwise run off the screen. */
 const DEEPEST_INDENT = 6;
@@ -42,12 +43,6 @@ const toTheMinute = (time: string): string => `${time.slice(0, 16)}Z`;
 function someOf(names: string[]): string {
   const more = names.length - MOST_NAMED;
   return names.slice(0, MOST_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
-}
-
-function groupBy<Key>(stages: StageStatus[], keyOf: (stage: StageStatus) => Key): Map<Key, StageStatus[]> {
-  const groups = new Map<Key, StageStatus[]>();
-  for (const stage of stages) groups.set(keyOf(stage), [...(groups.get(keyOf(stage)) ?? []), stage]);
-  return groups;
 }
 
 const byName = (stages: StageStatus[]): Map<string, StageStatus[]> => groupBy(stages, ({ name }) => name);

@@ -1,9 +1,10 @@
 import type { Path } from '../../model/json.js';
+import { WORKLOAD_GROUPS, WORKLOAD_KINDS } from '../../model/target.js';
 import type { ApiObject } from '../objects.js';
 
-const IN_SPEC = 'Deployment ReplicaSet ReplicationController DeploymentConfig StatefulSet DaemonSet Job'.split(' ');
+const GROUPS = ['batch', 'extensions', ...WORKLOAD_GROUPS];
 const PATHS = new Map<string, Path>([
-  ...IN_SPEC.map((kind): [string, Path] => [kind, ['spec', 'template']]),
+  ...[...Object.keys(WORKLOAD_KINDS), 'Job'].map((kind): [string, Path] => [kind, ['spec', 'template']]),
   ['CronJob', ['spec', 'jobTemplate', 'spec', 'template']],
   ['PodTemplate', ['template']],
   ['Pod', []],
@@ -11,5 +12,6 @@ const PATHS = new Map<string, Path>([
 
 /** Where an object keeps its pod's metadata and spec. A custom resource that shares a kind's name has no such place. */
 export function podTemplatePath({ apiVersion, kind }: Pick<ApiObject, 'apiVersion' | 'kind'>): Path | undefined {
-  return /^((apps|batch|extensions|apps\.openshift\.io)\/)?v\w+$/.test(apiVersion) ? PATHS.get(kind) : undefined;
+  const [, group = 'apps', version] = /^(?:(.+)\/)?(v\w+)$/.exec(apiVersion) ?? [];
+  return version && GROUPS.includes(group) ? PATHS.get(kind) : undefined;
 }

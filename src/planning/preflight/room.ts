@@ -5,6 +5,7 @@ import type { Fits, Outlook } from './checkpoints.js';
 import { type Amounts, add, amountsOf, hostPortsOf, parseAmounts, sharedHostPort, total } from './pod-needs.js';
 import { exclusion, keysThatSeparate, requiredTerms, termSelects } from './selectors.js';
 import type { ClusterNode, Situation } from './situation.js';
+import { groupBy } from '../../model/json.js';
 
 /** Rules to leave out, to find which one is to blame. */
 export interface Ignoring {
@@ -25,16 +26,6 @@ function needsOf(pod: Pod): Amounts {
   const needs = knownNeeds.get(key) ?? add(amountsOf(pod, 'requests'), ONE_POD);
   knownNeeds.set(key, needs);
   return needs;
-}
-
-export function groupBy<T>(items: T[], keyOf: (item: T) => string | undefined): Map<string | undefined, T[]> {
-  const groups = new Map<string | undefined, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item)) ?? [];
-    group.push(item);
-    groups.set(keyOf(item), group);
-  }
-  return groups;
 }
 
 /**

@@ -4,7 +4,8 @@ import { count } from '../../model/wording.js';
 import { isActive } from '../scaling/readiness.js';
 import { describeFloor, type Fits, firstMisfit, type Outlook, remedyFor } from './checkpoints.js';
 import { hostPortsOf, sharedHostPort } from './pod-needs.js';
-import { groupBy, type Ignoring, Room } from './room.js';
+import { groupBy } from '../../model/json.js';
+import { type Ignoring, Room } from './room.js';
 import type { ClusterNode, Situation } from './situation.js';
 
 /** Why even a rollout that fits on no node as things stand may get through. */

@@ -2,7 +2,6 @@ import { ApiError } from '../../../kubernetes/api-error.js';
 import { Superseded } from '../../../lock/interruptions.js';
 import { Problem } from '../../../model/findings.js';
 import type { Measurement } from '../../../model/steps.js';
-import type { Check } from '../../../model/steps-schema.js';
 import type { WorkerConfig } from '../../../model/worker-config.js';
 import { fillQuery, fillUrl, refersToPods } from '../../../planning/checks/placeholders.js';
 import { judgeAnswer, serverNamed } from '../../../planning/checks/prometheus.js';
