@@ -29,7 +29,7 @@ export function planRolloutSteps(
   plan: Plan,
   route: (own: RolloutStep[]) => RolloutStep[] = (own) => own,
 ): StepPlan {
-  const stages = route(ownSteps(settings));
+  const stages = route(readSteps(settings));
   const findings = replacesPods ? checkHalts(settings.steps ?? [], plan) : remarkOnIdleHalts(settings);
   const planned: StepPlan = { stages, report: [], steps: [], findings };
   let sizes = plan.start;
@@ -61,7 +61,7 @@ const READERS: Record<(typeof STEP_KINDS)[number], (step: InputStep) => RolloutS
   approval: ({ approval, deadline }) => (approval ? [{ kind: 'approval', name: approval, deadlineMs: deadline }] : []),
 };
 
-function ownSteps({ steps = [] }: Settings): RolloutStep[] {
+function readSteps({ steps = [] }: Settings): RolloutStep[] {
   return steps.flatMap((step) => STEP_KINDS.flatMap((kind) => (step[kind] === undefined ? [] : READERS[kind](step))));
 }
 

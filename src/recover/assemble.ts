@@ -13,7 +13,7 @@ import type { RolloutStep } from '../model/steps.js';
 import { combine } from '../workflows/rollout/extension.js';
 import type { Checks, FencedCall, Hold, Lock, Output, Pauses, Rollout } from '../workflows/rollout/parts.js';
 import { PodScaler } from '../workflows/rollout/pods.js';
-import { StepRunner } from '../workflows/rollout/steps.js';
+import { ownSteps } from '../workflows/rollout/steps.js';
 import { Stop } from '../workflows/shared/stops.js';
 
 const MOST_TRIES = 15;
@@ -67,7 +67,7 @@ const NO_CHECKS: Checks = {
 
 /** A failure on the way forward ends the command and keeps the lock, which is what makes `--revert` possible. */
 const KEEP_THE_LOCK: Hold = {
-  isOn: false,
+  isOn: () => false,
   begin({ kind, findings }) {
     if (kind === 'Problem') throw new Problem(...findings);
     return false;
@@ -94,7 +94,7 @@ export function assemble(context: Context, journal: Output, lock: Lock, record: 
   });
   const stages = forward && forward.plan.start.old > 0 ? stepsToKeep(record.stages) : [];
   const others = { wait: nothing, check: nothing, approval: nothing };
-  const steps = new StepRunner({ ...needs, pods, others }, { ownership: { stages }, stage: 0 });
+  const steps = ownSteps({ ...needs, pods, others }, stages, 0);
   return { ...needs, lock, steps, pods, hold: KEEP_THE_LOCK };
 }
 

@@ -14,54 +14,47 @@ import { beginUndo } from './undo.js';
 const BY_A_PERSON: ChildResult['outcome'][] = ['aborted', 'superseded', 'terminated', 'timed-out'];
 
 /** Starts each stage when its needs, its approval, its window and its soak allow, and notes how it ends. */
-export class Forward {
-  readonly #run: PipelineRun;
+export function goingForward(run: PipelineRun): { startWhatIsDue(): void } {
+  const { state, tasks, journal, steering, gates, call, callLocal } = run;
   /** Stages with a timer or a soak under way. A new run starts those again. */
-  readonly #waiting = new Set<Stage>();
-
-  constructor(run: PipelineRun) {
-    this.#run = run;
-    for (const instance of run.state.instances('running')) {
-      const { child } = instance;
-      if (child) run.tasks.spawn(async () => this.#settle(instance, await rejoin(run, child)));
-    }
+  const waiting = new Set<Stage>();
+  for (const instance of state.instances('running')) {
+    const { child } = instance;
+    if (child) tasks.spawn(async () => settle(instance, await rejoin(run, child)));
   }
 
-  startWhatIsDue(): void {
-    const { state, steering } = this.#run;
+  function startWhatIsDue(): void {
     const { stages, concurrency } = state.stored;
     if (steering.isHeldByBug) return;
     state.requeueRestored();
-    if (this.#reapply()) return;
-    const cleared = new Set(dueStages(stages).filter((stage) => this.#clear(stage)));
+    if (reapply()) return;
+    const cleared = new Set(dueStages(stages).filter((stage) => clear(stage)));
     if (steering.paused) return;
-    for (const instance of nextToStart(stages, concurrency, (stage) => cleared.has(stage))) this.#start(instance);
+    for (const instance of nextToStart(stages, concurrency, (stage) => cleared.has(stage))) start(instance);
   }
 
   /** Configuration that went back is written again in its first order, before anything else starts and at any hour. */
-  #reapply(): boolean {
-    const { state, steering } = this.#run;
+  function reapply(): boolean {
     const due = state.instances('pending', 'running').filter(({ again }) => again);
     const [first] = due.sort((a, b) => (a.finishedAt ?? 0) - (b.finishedAt ?? 0));
     const isFree =
       !steering.paused && state.instances('failed').length === 0 && due.every((each) => each.state === 'pending');
-    if (first && isFree) this.#start(first);
+    if (first && isFree) start(first);
     return first !== undefined;
   }
 
   /** Returns true if the stage may start. Otherwise it begins the wait for the stage's approval, soak or window. */
-  #clear(stage: Stage): boolean {
-    const { state, gates, callLocal } = this.#run;
+  function clear(stage: Stage): boolean {
     const { name, approval, window, soakMs } = stage.spec;
     const [first] = currentWave(stage);
     let waitingFor: Stage['waitingFor'];
     if (approval && !gates.arriveAt(approval, undefined)) waitingFor = 'approval';
     else if (first && first.wave > stage.soaked && soakMs > 0) {
       waitingFor = 'delay';
-      this.#beside(stage, () => this.#soak(stage, first.wave));
+      beside(stage, () => soak(stage, first.wave));
     } else if (window && !hasBegun(stage) && !isOpen(stage)) {
       waitingFor = 'window';
-      this.#beside(stage, async () => {
+      beside(stage, async () => {
         const opening = await callLocal('findOpening', window);
         state.waits(stage, { opening });
         const wait = opening.opensAt - Date.now();
@@ -72,23 +65,22 @@ export class Forward {
     return waitingFor === undefined;
   }
 
-  #beside(stage: Stage, work: () => Promise<void>): void {
-    if (this.#waiting.has(stage)) return;
-    this.#waiting.add(stage);
-    this.#run.tasks.spawn(async () => {
+  function beside(stage: Stage, work: () => Promise<void>): void {
+    if (waiting.has(stage)) return;
+    waiting.add(stage);
+    tasks.spawn(async () => {
       try {
-        await unless(() => this.#run.state.phase === 'undo', work);
+        await unless(() => state.phase === 'undo', work);
       } catch (thrown) {
         // An abort has ended a hold, and the main loop acts on the abort.
         if (!(thrown instanceof Stop)) throw thrown;
       }
-      this.#waiting.delete(stage);
+      waiting.delete(stage);
     });
   }
 
   /** Every earlier wave is watched, and the first fault ends the soak. */
-  async #soak(stage: Stage, nextWave: number): Promise<void> {
-    const { state, call } = this.#run;
+  async function soak(stage: Stage, nextWave: number): Promise<void> {
     const until = stage.soakUntil ?? Date.now() + stage.spec.soakMs;
     state.waits(stage, { soakUntil: until });
     const failed = (): boolean => stage.slots.some((instance) => instance.state === 'failed');
@@ -102,7 +94,7 @@ export class Forward {
         if (state.phase === 'undo' || thrown instanceof Stop) return;
         const { findings } = stopOrRethrow(thrown);
         state.failedSoak(instance, findings);
-        this.#fail(instance, findings, true);
+        fail(instance, findings, true);
       }
     };
     const timer = (): Promise<void> =>
@@ -111,9 +103,7 @@ export class Forward {
     state.waits(stage, { soakUntil: undefined, ...(!failed() && { soaked: nextWave }) });
   }
 
-  #start(instance: Instance): void {
-    const run = this.#run;
-    const { state, journal, steering } = run;
+  function start(instance: Instance): void {
     const { type, irreversible } = state.specOf(instance);
     const key = state.starting(instance);
     const isCurrent = !state.isFromFirstRelease;
@@ -139,33 +129,33 @@ export class Forward {
     };
     const what = instance.again ? 'applies its configuration again' : 'started';
     journal.record('stage-started', `${state.nameOf(instance)} ${what}.`);
-    run.tasks.spawn(async () => this.#settle(instance, await runChild(run, instance, child)));
+    tasks.spawn(async () => settle(instance, await runChild(run, instance, child)));
   }
 
-  #settle(instance: Instance, result: ChildResult): void {
-    const run = this.#run;
+  function settle(instance: Instance, result: ChildResult): void {
     const { outcome, findings } = result;
-    run.state.ended(instance, result);
+    state.ended(instance, result);
     const isKept = ({ severity, code }: Finding): boolean =>
       isGood(result) ? severity === 'warning' : code === 'Restored' || code === 'NotUndone';
     report(run, instance, findings.filter(isKept));
-    if (isGood(result)) run.journal.record('stage-ended', `${run.state.nameOf(instance)}: ${outcome ?? ''}.`);
-    else if (!run.state.isStopping || outcome !== 'aborted')
-      this.#fail(instance, findings.filter(isError), !BY_A_PERSON.includes(outcome));
+    if (isGood(result)) journal.record('stage-ended', `${state.nameOf(instance)}: ${outcome ?? ''}.`);
+    else if (!state.isStopping || outcome !== 'aborted')
+      fail(instance, findings.filter(isError), !BY_A_PERSON.includes(outcome));
   }
 
-  #fail(instance: Instance, causes: Finding[], mayUndo: boolean): void {
-    const run = this.#run;
-    const { undoing, onFailure, successor } = run.state.stored;
+  function fail(instance: Instance, causes: Finding[], mayUndo: boolean): void {
+    const { undoing, onFailure, successor } = state.stored;
     const undoes = undoing !== undefined || (mayUndo && onFailure === 'rollback' && !successor);
-    const message = `${run.state.nameOf(instance)} ended as ${instance.outcome ?? ''}.`;
+    const message = `${state.nameOf(instance)} ended as ${instance.outcome ?? ''}.`;
     const remedy = undoes ? '' : 'Go on with rollward pipeline retry or skip, or go back with rollward abort.';
-    run.journal.record('stage-ended', message);
-    run.journal.find(error('StageFailed', message, remedy));
+    journal.record('stage-ended', message);
+    journal.find(error('StageFailed', message, remedy));
     report(run, instance, causes);
     if (undoes) beginUndo(run);
-    run.tasks.wake();
+    tasks.wake();
   }
+
+  return { startWhatIsDue };
 }
 
 function hasBegun({ slots }: Stage): boolean {

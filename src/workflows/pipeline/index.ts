@@ -8,13 +8,13 @@ import { afterSuccess, afterUndo, describeWait } from '../../pipeline/status.js'
 import { startingState } from '../../pipeline/stored.js';
 import { asWorkflow, type Conclusion, REFUSED } from '../shared/run.js';
 import type { PipelineRun } from './context.js';
-import { Forward } from './forward.js';
+import { goingForward } from './forward.js';
 import { planAndLock, unlock } from './lock.js';
 import { type Carried, continueAsNew, needsNewRun, obeySignals, open, snapshotOfNews } from './loop.js';
-import { Review } from './review.js';
+import { reviewing } from './review.js';
 import { handOver } from './succession.js';
 import { tidyUp } from './tidy-up.js';
-import { Undo } from './undo.js';
+import { undoing } from './undo.js';
 
 export function pipeline(input: unknown, continued?: Carried): Promise<Result> {
   return asWorkflow('pipeline', continued, async (run, carried) => {
@@ -46,8 +46,8 @@ export function pipeline(input: unknown, continued?: Carried): Promise<Result> {
  */
 async function runStages(run: PipelineRun): Promise<Conclusion> {
   const { state, journal, steering } = run;
-  const [forward, undo] = [new Forward(run), new Undo(run)];
-  const review = new Review(run, undo);
+  const [forward, undo] = [goingForward(run), undoing(run)];
+  const review = reviewing(run, undo);
   for (;;) {
     const seen = snapshotOfNews(run);
     obeySignals(run);

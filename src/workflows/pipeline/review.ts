@@ -13,39 +13,29 @@ type Unfit = [Instance, string];
  * A rollback puts its configuration back while the pipeline only holds. This takes back the finished workloads that
  * need the new one, and notes what has to be applied again before the pipeline goes on.
  */
-export class Review {
-  readonly #run: PipelineRun;
-  readonly #undo: Undo;
-  #underWay = false;
-
-  constructor(run: PipelineRun, undo: Undo) {
-    this.#run = run;
-    this.#undo = undo;
-  }
+export function reviewing(run: PipelineRun, undo: Undo): { start(): void } {
+  const { state, tasks, journal, call } = run;
+  let underWay = false;
 
   /** A running stage may yet finish with the old configuration, or put more of it back, so it is waited for. */
-  start(): void {
-    const { state, tasks } = this.#run;
-    if (this.#underWay || !state.isIdle) return;
-    this.#underWay = true;
+  function start(): void {
+    if (underWay || !state.isIdle) return;
+    underWay = true;
     tasks.spawn(async () => {
       const clusters = new Set(state.instances().flatMap(({ cluster, changed }) => (changed ? [cluster] : [])));
-      const unfit = (await Promise.all([...clusters].map((cluster) => this.#lookAt(cluster)))).flat();
-      this.#underWay = false;
+      const unfit = (await Promise.all([...clusters].map((cluster) => lookAt(cluster)))).flat();
+      underWay = false;
       if (state.isStopping) return;
       // One at a time, the latest first, since each puts more configuration back.
       const [latest] = unfit.sort(([a], [b]) => (b.finishedAt ?? 0) - (a.finishedAt ?? 0));
       if (!latest) return state.reviewed();
       const [instance, why] = latest;
-      report(this.#run, instance, [
-        warning('Restored', `It goes back too: ${why}.`, 'A retry or a skip rolls it again.'),
-      ]);
-      this.#undo.start(instance);
+      report(run, instance, [warning('Restored', `It goes back too: ${why}.`, 'A retry or a skip rolls it again.')]);
+      undo.start(instance);
     });
   }
 
-  async #lookAt(cluster: string): Promise<Unfit[]> {
-    const { state, journal, call } = this.#run;
+  async function lookAt(cluster: string): Promise<Unfit[]> {
     const staying = beyondUndo(state.stored.stages);
     const here = state.instances().filter((each) => each.cluster === cluster);
     const applies = here.filter((each) => state.specOf(each).type === 'apply');
@@ -76,4 +66,6 @@ export class Review {
       workloads.filter(({ effects }) => effects.at(-1)?.key === key).map((each): Unfit => [each, reason]),
     );
   }
+
+  return { start };
 }

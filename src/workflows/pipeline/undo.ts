@@ -23,41 +23,36 @@ export function beginUndo(run: PipelineRun, undoneBy?: Sender): void {
   stopChildren(run, undoneBy !== undefined);
 }
 
-/** Takes finished stages back, each with a child workflow of its own. It waits for no approval and no window. */
-export class Undo {
-  readonly #run: PipelineRun;
+export interface Undo {
+  startWhatIsDue(): void;
+  start(instance: Instance): void;
+}
 
-  constructor(run: PipelineRun) {
-    this.#run = run;
-    for (const instance of run.state.instances('undoing')) {
-      const { undoChild } = instance;
-      run.tasks.spawn(async () =>
-        this.#settle(instance, await (undoChild ? rejoin(run, undoChild) : this.#undo(instance))),
-      );
-    }
+/** Takes finished stages back, each with a child workflow of its own. It waits for no approval and no window. */
+export function undoing(run: PipelineRun): Undo {
+  const { state, tasks, journal, steering } = run;
+  for (const instance of state.instances('undoing')) {
+    const { undoChild } = instance;
+    tasks.spawn(async () => settle(instance, await (undoChild ? rejoin(run, undoChild) : undo(instance))));
   }
 
-  startWhatIsDue(): void {
-    const { state, steering } = this.#run;
+  function startWhatIsDue(): void {
     const { stages, concurrency } = state.stored;
     if (steering.isHeldByBug) return;
     state.leaveStranded();
     // A stage whose first try is in effect may still be running its second.
     const isStill = (instance: Instance): boolean => instance.state !== 'running' || state.isFromFirstRelease;
     const due = nextToUndo(stages, Infinity).filter((instance) => state.isLatest(instance) && isStill(instance));
-    for (const instance of due.slice(0, roomLeft(stages, concurrency))) this.start(instance);
+    for (const instance of due.slice(0, roomLeft(stages, concurrency))) start(instance);
   }
 
-  start(instance: Instance): void {
-    const { state, journal, tasks } = this.#run;
+  function start(instance: Instance): void {
     state.undoing(instance);
     journal.record('stage-started', `${state.nameOf(instance)} is being undone.`);
-    tasks.spawn(async () => this.#settle(instance, await this.#undo(instance)));
+    tasks.spawn(async () => settle(instance, await undo(instance)));
   }
 
-  async #undo(instance: Instance): Promise<ChildResult> {
-    const run = this.#run;
-    const { state } = run;
+  async function undo(instance: Instance): Promise<ChildResult> {
     const { effects, halfDone, cluster } = instance;
     const ref = effects.at(-1) ?? { namespace: '', key: '' };
     const { undoneBy } = state.stored;
@@ -93,14 +88,15 @@ export class Undo {
     return runChild(run, instance, { ...child, type: 'rollout', input: back });
   }
 
-  #settle(instance: Instance, result: ChildResult): void {
-    const { state, journal } = this.#run;
+  function settle(instance: Instance, result: ChildResult): void {
     const undone = isGood(result);
     state.undoEnded(instance, result);
     journal.record('stage-ended', `${state.nameOf(instance)} ${undone ? 'was undone' : 'could NOT be undone'}.`);
     const findings = result.findings.filter((finding) => (undone ? finding.severity === 'warning' : isError(finding)));
     // A pipeline that only holds may still succeed.
     const soften = (finding: Finding): Finding => ({ ...finding, severity: 'warning' });
-    report(this.#run, instance, state.phase === 'undo' ? findings : findings.map(soften));
+    report(run, instance, state.phase === 'undo' ? findings : findings.map(soften));
   }
+
+  return { startWhatIsDue, start };
 }

@@ -3,17 +3,17 @@ import type { TimedRequest } from '../../activities/index.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import { EXTENSIONS } from '../extensions.js';
 import { handover, isHistoryLong, type Run } from '../shared/run.js';
-import { CheckRunner } from './checks.js';
+import { ownChecks } from './checks.js';
 import { combine } from './extension.js';
-import { HoldKeeper } from './hold.js';
-import { HookRunner } from './hooks.js';
-import { HeldLock } from './lock.js';
+import { ownHold } from './hold.js';
+import { ownHooks } from './hooks.js';
+import { ownLock } from './lock.js';
 import type { Rollout } from './parts.js';
 import { PodScaler } from './pods.js';
 import type { Carried, Position } from './position.js';
-import { StepRunner } from './steps.js';
+import { ownSteps } from './steps.js';
 import { workflowSteps } from './workflow-steps.js';
-import { Waits } from './waits.js';
+import { ownWaits } from './waits.js';
 
 /** Hands each part its share of the position, and gathers the shares again to continue as new. */
 export function assemble(run: Run, request: TimedRequest, position: Position): Rollout {
@@ -21,20 +21,20 @@ export function assemble(run: Run, request: TimedRequest, position: Position): R
   const { ownership } = position;
   journal.show({ change: ownership.change });
 
-  const lock = new HeldLock(run, position);
+  const lock = ownLock(run, position);
   const { call } = lock;
-  const progress = () => ({ route: pods.route, stage: steps.done });
-  const waits: Waits = new Waits({ ...run, call, progress, continueAsNewIfLong }, position);
-  const hooks = new HookRunner({ ...run, call, waits, request }, position);
-  const checks: CheckRunner = new CheckRunner({ ...run, waits, request, hasBegun: () => !!pods.route }, position);
-  const hold = new HoldKeeper({ ...run, waits, checks, onFailure: request.onFailure }, position);
+  const progress = (): Pick<Position, 'route' | 'stage'> => ({ route: pods.route, ...steps.save() });
+  const waits = ownWaits({ ...run, call, progress, continueAsNewIfLong }, position);
+  const hooks = ownHooks({ ...run, call, waits, request }, position);
+  const checks = ownChecks({ ...run, waits, request, hasBegun: (): boolean => !!pods.route }, position);
+  const hold = ownHold({ ...run, waits, checks, onFailure: request.onFailure }, position);
   const extensions = combine(
     EXTENSIONS.map((extension) => extension.attach({ ...run, request, call, reports: ownership })),
   );
   const begin = { request, cause: describeCause(request, ownership.change), plan: ownership.plan };
   const pods: PodScaler = new PodScaler({ journal, call, waits, hooks, checks, extensions, begin }, position);
   const others = workflowSteps({ ...run, waits, checks, pods });
-  const steps: StepRunner = new StepRunner({ journal, call, waits, checks, pods, others }, position);
+  const steps = ownSteps({ journal, call, waits, checks, pods, others }, ownership.stages, position.stage);
 
   /** Temporal refuses this if a signal has arrived meanwhile, and runs the task again, so no signal is lost. */
   async function continueAsNewIfLong(): Promise<void> {

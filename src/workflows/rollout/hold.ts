@@ -3,7 +3,7 @@ import type { Run } from '../shared/run.js';
 import type { Stop } from '../shared/stops.js';
 import type { CheckRunner } from './checks.js';
 import type { Hold } from './parts.js';
-import type { Position } from './position.js';
+import type { Owner, Position } from './position.js';
 import type { Waits } from './waits.js';
 
 interface Needs extends Pick<Run, 'journal' | 'steering'>, Pick<TimedRequest, 'onFailure'> {
@@ -12,40 +12,26 @@ interface Needs extends Pick<Run, 'journal' | 'steering'>, Pick<TimedRequest, 'o
 }
 
 /** Decides whether a failure holds the rollout, and owns that hold. */
-export class HoldKeeper implements Hold {
-  readonly #needs: Needs;
-  #held: Position['held'];
+export function ownHold(needs: Needs, { held }: Position): Hold & Owner<'held'> {
+  const { journal, steering, waits, checks, onFailure } = needs;
 
-  constructor(needs: Needs, { held }: Position) {
-    this.#needs = needs;
-    this.#held = held;
-  }
-
-  save(): Pick<Position, 'held'> {
-    return { held: this.#held };
-  }
-
-  get isOn(): boolean {
-    return this.#held !== undefined;
-  }
-
-  begin({ kind }: Stop): boolean {
-    const { steering, checks, onFailure } = this.#needs;
+  function begin({ kind }: Stop): boolean {
     // An inconclusive check always holds: it is no reason to go back, and none to go on.
     const why = kind === 'Inconclusive' ? 'doubt' : kind === 'Problem' && onFailure === 'hold' ? 'failure' : undefined;
-    this.#held = steering.aborted ? undefined : why;
-    if (this.#held !== 'doubt') checks.stopAll();
-    if (this.#held) steering.hold();
-    return this.isOn;
+    held = steering.aborted ? undefined : why;
+    if (held !== 'doubt') checks.stopAll();
+    if (held) steering.hold();
+    return held !== undefined;
   }
 
-  async untilResumed(): Promise<void> {
-    const { journal, waits, checks } = this.#needs;
+  async function untilResumed(): Promise<void> {
     // The other checks go on measuring while one is in doubt.
-    if (this.#held === 'doubt') checks.startBackground();
-    await waits.standStill(this.#held ?? 'paused');
-    this.#held = undefined;
+    if (held === 'doubt') checks.startBackground();
+    await waits.standStill(held ?? 'paused');
+    held = undefined;
     checks.forgive();
     journal.forgiveErrors();
   }
+
+  return { isOn: () => held !== undefined, begin, untilResumed, save: () => ({ held }) };
 }

@@ -1,11 +1,11 @@
 import { condition } from '@temporalio/workflow';
 import type { TimedRequest } from '../../activities/index.js';
-import type { HookPhase, HookPolicies } from '../../model/hooks.js';
+import type { HookPhase } from '../../model/hooks.js';
 import { INTERRUPTED, unless } from '../shared/interrupt.js';
 import type { Run } from '../shared/run.js';
 import { Stop } from '../shared/stops.js';
 import type { FencedCall, Hooks, Pauses } from './parts.js';
-import type { Position } from './position.js';
+import type { Owner, Position } from './position.js';
 
 /** The waits between the tries of a hook with `onFailure: retry`. */
 const RETRY_DELAYS_MS = [2000, 8000];
@@ -17,26 +17,11 @@ interface Needs extends Pick<Run, 'journal' | 'steering'> {
 }
 
 /** Runs each hook until it has succeeded or is ignored, and then never again. It owns the list of those that are left. */
-export class HookRunner implements Hooks {
-  readonly #needs: Needs;
-  readonly #pending: HookPolicies;
+export function ownHooks(needs: Needs, { pendingHooks: pending }: Position): Hooks & Owner<'pendingHooks'> {
+  const { journal, steering, call, waits, request } = needs;
 
-  constructor(needs: Needs, { pendingHooks }: Position) {
-    this.#needs = needs;
-    this.#pending = pendingHooks;
-  }
-
-  save(): Pick<Position, 'pendingHooks'> {
-    return { pendingHooks: this.#pending };
-  }
-
-  isPending(phase: HookPhase): boolean {
-    return this.#pending[phase] !== undefined;
-  }
-
-  async run(phase: HookPhase): Promise<void> {
-    const { journal, steering, call, waits, request } = this.#needs;
-    const policy = this.#pending[phase];
+  async function run(phase: HookPhase): Promise<void> {
+    const policy = pending[phase];
     if (!policy) return;
     const delays = policy.onFailure === 'retry' ? [...RETRY_DELAYS_MS] : [];
     for (let tries = 1; ; tries++) {
@@ -64,8 +49,10 @@ export class HookRunner implements Hooks {
         await condition(() => steering.aborted, delay);
         continue;
       }
-      this.#pending[phase] = undefined;
+      pending[phase] = undefined;
       return;
     }
   }
+
+  return { isPending: (phase) => pending[phase] !== undefined, run, save: () => ({ pendingHooks: pending }) };
 }

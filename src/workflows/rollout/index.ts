@@ -35,7 +35,7 @@ export async function complete(rollout: Rollout): Promise<Conclusion> {
   const { lock, hold, journal } = rollout;
   for (;;) {
     try {
-      if (hold.isOn) await hold.untilResumed();
+      if (hold.isOn()) await hold.untilResumed();
       const message = await goForward(rollout);
       return await lock.release('finish', { outcome: 'succeeded', message });
     } catch (thrown) {

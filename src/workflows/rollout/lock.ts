@@ -9,7 +9,7 @@ import { abortedEarly, type Conclusion, REFUSED, type Run, thisWorkflow } from '
 import { stopOrRethrow } from '../shared/stops.js';
 import { CONCLUSIONS } from './outcomes.js';
 import type { FencedCall, Lock } from './parts.js';
-import type { Position } from './position.js';
+import type { Owner, Position } from './position.js';
 import { describePlan } from './summaries.js';
 
 /** Takes the lock, waiting or attaching as the request says. Returns a conclusion if the run ends without it. */
@@ -93,55 +93,39 @@ const ENDINGS: Record<Ending, string> = {
 };
 
 /** The lock that a workflow has taken. It owns the fencing token. */
-export class HeldLock implements Lock {
-  readonly #run: Run;
-  readonly #ownership: Ownership;
-  #token: number;
+export function ownLock(run: Run, { ownership, turn }: Position): Lock & Owner<'turn'> {
+  const { journal, steering } = run;
 
-  constructor(run: Run, { ownership, turn }: Position) {
-    this.#run = run;
-    this.#ownership = ownership;
-    this.#token = turn;
-  }
-
-  save(): Pick<Position, 'turn'> {
-    return { turn: this.#token };
-  }
-
-  get canRollBack(): boolean {
-    return this.#ownership.canRollBack;
-  }
-
-  readonly call: FencedCall = (name, summary, task) => {
-    const { call, steering } = this.#run;
+  const call: FencedCall = (name, summary, task) => {
     const fenced = (): Promise<OutcomeOf<typeof name>> =>
-      call(name, summary, { ...task, lock: this.#ownership.lock, step: ++this.#token } as TaskOf<typeof name>);
+      run.call(name, summary, { ...task, lock: ownership.lock, step: ++turn } as TaskOf<typeof name>);
     return ACTIVITIES[name].policy === 'moving' && steering.steerable ? steering.untilAborted(fenced) : fenced();
   };
 
-  commitToRollback(): void {
-    this.#run.steering.close('the rollout is rolling back');
-    this.#run.journal.doing('pods', 'Rolling back.');
+  function commitToRollback(): void {
+    steering.close('the rollout is rolling back');
+    journal.doing('pods', 'Rolling back.');
   }
 
-  async release(ending: Ending, conclusion: Conclusion): Promise<Conclusion> {
-    const { journal, steering } = this.#run;
+  async function release(ending: Ending, conclusion: Conclusion): Promise<Conclusion> {
     steering.close('the rollout is ending');
     journal.doing('lock', 'Giving the workload back.');
     try {
-      journal.find(...(await this.call('release', ENDINGS[ending], { ending, notice: noticeOf(conclusion) })).findings);
-      await this.call('unlock', 'delete the lock', {});
+      journal.find(...(await call('release', ENDINGS[ending], { ending, notice: noticeOf(conclusion) })).findings);
+      await call('unlock', 'delete the lock', {});
       return conclusion;
     } catch (thrown) {
       const { kind, findings } = stopOrRethrow(thrown);
       journal.find(...findings);
       if (kind === 'LockLost') return CONCLUSIONS.lockLost;
-      const { target, namespace } = this.#ownership.lock;
+      const { target, namespace } = ownership.lock;
       const remedy = `When the cause is cured, run: rollward recover ${formatTarget(target)} -n ${namespace} --finish`;
       journal.find(error('Unexpected', 'The lock, and perhaps borrowed settings, could not be removed.', remedy));
       return CONCLUSIONS.notReleased;
     }
   }
+
+  return { canRollBack: ownership.canRollBack, call, commitToRollback, release, save: () => ({ turn }) };
 }
 
 /** The Kubernetes Event that ends a rollout, such as `RolledBack` or `RolloutSucceeded`. */

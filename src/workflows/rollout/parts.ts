@@ -81,7 +81,7 @@ export interface Checks {
 }
 
 export interface Hold {
-  readonly isOn: boolean;
+  isOn(): boolean;
   /** Returns false if the rollout has to go back. The checks stop in either case, unless one is only in doubt. */
   begin(stop: Stop): boolean;
   untilResumed(): Promise<void>;

@@ -26,11 +26,11 @@ export interface CheckProgress {
   doubt?: string;
 }
 
-/** A stored format: where a rollout that holds its lock stands. Each field is owned by the class in brackets. */
+/** A stored format: where a rollout that holds its lock stands. Each field is owned by the part in brackets. */
 export interface Position {
   /** What `takeLock` answered. It never changes. */
   ownership: Ownership;
-  /** The fencing token of the latest activity. (HeldLock) */
+  /** The fencing token of the latest activity. (Lock) */
   turn: number;
   /** Absent until the new version has been brought in. (Pods) */
   route?: Route;
@@ -50,6 +50,11 @@ export interface Position {
   clocks: Record<string, number | undefined>;
   /** Why the rollout waits for a resume. (Hold) */
   held?: 'failure' | 'doubt';
+}
+
+/** A part that owns these fields of the position. */
+export interface Owner<Fields extends keyof Position> {
+  save(): Pick<Position, Fields>;
 }
 
 /** What a rollout hands on when it continues as new. */

@@ -1,7 +1,7 @@
 import type { RolloutStep } from '../../model/steps.js';
 import type { Checks, FencedCall, Output, Pauses, Steps } from './parts.js';
 import type { PodScaler } from './pods.js';
-import type { Position } from './position.js';
+import type { Owner } from './position.js';
 
 type StepOf<Kind extends RolloutStep['kind']> = Extract<RolloutStep, { kind: Kind }>;
 type Runners<Kinds extends RolloutStep['kind']> = { [Kind in Kinds]: (step: StepOf<Kind>) => Promise<void> };
@@ -19,52 +19,30 @@ interface Needs {
 }
 
 /** Runs the rollout's steps in order, and owns the count of those that are done. */
-export class StepRunner implements Steps {
-  readonly #needs: Needs;
-  readonly #steps: RolloutStep[];
-  readonly #runners: Runners<RolloutStep['kind']>;
-  #done: number;
+export function ownSteps(needs: Needs, steps: RolloutStep[], done: number): Steps & Owner<'stage'> {
+  const { journal, call, waits, checks, pods, others } = needs;
+  const runners: Runners<RolloutStep['kind']> = {
+    ...others,
+    pods: ({ halt }) => pods.scaleTo(halt),
+    traffic: moveTraffic,
+  };
 
-  constructor(needs: Needs, { ownership, stage }: { ownership: { stages: RolloutStep[] }; stage: number }) {
-    this.#needs = needs;
-    this.#steps = ownership.stages;
-    this.#done = stage;
-    this.#runners = {
-      ...needs.others,
-      pods: ({ halt }) => needs.pods.scaleTo(halt),
-      traffic: (step) => this.#moveTraffic(step),
-    };
-  }
-
-  save(): Pick<Position, 'stage'> {
-    return { stage: this.#done };
-  }
-
-  get done(): number {
-    return this.#done;
-  }
-
-  async runUpToFirstPods(): Promise<void> {
+  async function runUpToFirstPods(): Promise<void> {
     // A later release may have planned the steps. Throwing fails the workflow task, and leaves it to a newer worker.
-    const unknown = this.#steps.find(({ kind }) => !Object.hasOwn(this.#runners, kind));
+    const unknown = steps.find(({ kind }) => !Object.hasOwn(runners, kind));
     if (unknown) throw new Error(`This version of Rollward cannot run a step of kind ${unknown.kind}. Upgrade it.`);
-    const first = this.#steps.findIndex(({ kind }) => kind === 'pods');
-    await this.#runUpTo(first < 0 ? this.#steps.length : first);
+    const first = steps.findIndex(({ kind }) => kind === 'pods');
+    await runUpTo(first < 0 ? steps.length : first);
   }
 
-  runRest(): Promise<void> {
-    return this.#runUpTo(this.#steps.length);
-  }
-
-  async #runUpTo(end: number): Promise<void> {
-    for (const step of this.#steps.slice(this.#done, end)) {
-      await this.#runners[step.kind](step as never);
-      this.#done++;
+  async function runUpTo(end: number): Promise<void> {
+    for (const step of steps.slice(done, end)) {
+      await runners[step.kind](step as never);
+      done++;
     }
   }
 
-  async #moveTraffic({ move, target = `the ${move} Service` }: StepOf<'traffic'>): Promise<void> {
-    const { journal, call, waits, checks, pods } = this.#needs;
+  async function moveTraffic({ move, target = `the ${move} Service` }: StepOf<'traffic'>): Promise<void> {
     const summary = move === 'pin' ? 'keep the Services on the old version' : `switch ${target} to the new version`;
     for (;;) {
       // Users' traffic never moves on a check that is in doubt.
@@ -77,4 +55,6 @@ export class StepRunner implements Steps {
     }
     if (move !== 'pin') journal.record('traffic', `${target.replace(/^the/, 'The')} now selects the new version.`);
   }
+
+  return { runUpToFirstPods, runRest: () => runUpTo(steps.length), save: () => ({ stage: done }) };
 }

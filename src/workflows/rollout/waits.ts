@@ -6,7 +6,7 @@ import { INTERRUPTED, startTimer, unless } from '../shared/interrupt.js';
 import { isHistoryLong, type Run } from '../shared/run.js';
 import { stopOrRethrow } from '../shared/stops.js';
 import type { FencedCall, Pauses } from './parts.js';
-import type { Position, Route } from './position.js';
+import type { Owner, Position, Route } from './position.js';
 
 /** A wait of this length is long enough for a workload's status to matter to alerts. */
 const LONG_DELAY_MS = 60_000;
@@ -37,48 +37,39 @@ export interface WaitOptions {
   onResize?: () => Promise<void>;
 }
 
+export interface Waits extends Pauses, Owner<'parked' | 'clocks'> {
+  standStill(why: keyof typeof STANDSTILLS): Promise<void>;
+  until(options: WaitOptions): Promise<void>;
+  delay(milliseconds: number, why: string, onResize?: WaitOptions['onResize']): Promise<void>;
+}
+
 /** The times when a rollout stands still on purpose. It owns the delays' clocks, and whether the workload is parked. */
-export class Waits implements Pauses {
-  readonly #needs: Needs;
-  readonly #clocks: Position['clocks'];
-  #parked: boolean;
+export function ownWaits(needs: Needs, { parked, clocks }: Position): Waits {
+  const { journal, steering, call, progress, continueAsNewIfLong } = needs;
 
-  constructor(needs: Needs, { parked, clocks }: Position) {
-    this.#needs = needs;
-    this.#parked = parked;
-    this.#clocks = clocks;
-  }
-
-  save(): Pick<Position, 'parked' | 'clocks'> {
-    return { parked: this.#parked, clocks: this.#clocks };
-  }
-
-  async checkpoint(): Promise<void> {
-    const { steering, continueAsNewIfLong } = this.#needs;
+  async function checkpoint(): Promise<void> {
     for (;;) {
       steering.throwIfStopped();
       await continueAsNewIfLong();
-      if (steering.paused) await this.standStill('paused');
-      else if (this.#parked) await this.#unpark();
+      if (steering.paused) await standStill('paused');
+      else if (parked) await unpark();
       else return;
     }
   }
 
-  interruptibly<T>(work: () => Promise<T>): Promise<T | typeof INTERRUPTED> {
-    const { steering } = this.#needs;
+  function interruptibly<T>(work: () => Promise<T>): Promise<T | typeof INTERRUPTED> {
     return unless(() => steering.paused || steering.stopped, work);
   }
 
   /** Keeps the pods as they are until someone resumes. It throws if something stops the rollout meanwhile. */
-  async standStill(why: keyof typeof STANDSTILLS): Promise<void> {
-    const { journal, steering, call, progress, continueAsNewIfLong } = this.#needs;
+  async function standStill(why: keyof typeof STANDSTILLS): Promise<void> {
     const released = (): boolean => !steering.paused || steering.stopped || isHistoryLong();
     const show = (): void => journal.doing('resume', STANDSTILLS[why], why !== 'paused');
     try {
-      await this.#park();
+      await park();
       show();
       const task = { failOnCrash: why !== 'failure', begun: progress().route !== undefined };
-      while (this.#hasNews(await unless(released, () => call('keepWatch', 'wait for resume or abort', task))));
+      while (hasNews(await unless(released, () => call('keepWatch', 'wait for resume or abort', task))));
     } catch (thrown) {
       const { kind, findings } = stopOrRethrow(thrown);
       if (kind !== 'Problem' || why !== 'failure') throw thrown;
@@ -94,17 +85,16 @@ export class Waits implements Pauses {
   }
 
   /** Waits, with one activity watching the pods all the while, so that a long wait costs the history nothing. */
-  async until({ waitingFor, message, done, milliseconds, onResize }: WaitOptions): Promise<void> {
-    const { journal, steering, call, progress, continueAsNewIfLong } = this.#needs;
+  async function until({ waitingFor, message, done, milliseconds, onResize }: WaitOptions): Promise<void> {
     const interrupted = (): boolean => done() || steering.paused || steering.stopped || isHistoryLong();
     // Unless it is parked, a Deployment at a canary step answers a resize with a step of its own.
     const needsParking = milliseconds >= (onResize ? WATCHED_DELAY_MS : LONG_DELAY_MS);
     for (steering.throwIfStopped(); !done(); steering.throwIfStopped()) {
       await continueAsNewIfLong();
       const { route } = progress();
-      if (steering.paused) await this.standStill('paused');
+      if (steering.paused) await standStill('paused');
       else if (onResize && route?.halt && !route.arrived) await onResize();
-      else if (needsParking && route && !this.#parked) await this.#park();
+      else if (needsParking && route && !parked) await park();
       else {
         journal.doing(waitingFor, message);
         const resting = onResize && route?.halt && { halt: route.halt, size: route.plan.bounds };
@@ -113,44 +103,46 @@ export class Waits implements Pauses {
             ? (condition(() => false) as Promise<never>)
             : call('keepWatch', 'watch the new pods', { failOnCrash: true, begun: route !== undefined, resting });
         const watched = await unless(interrupted, watch);
-        if (!this.#hasNews(watched) && watched !== INTERRUPTED) await onResize?.();
+        if (!hasNews(watched) && watched !== INTERRUPTED) await onResize?.();
       }
     }
   }
 
   /** Each `why` has a clock of its own, since a delay between scaling steps can fall within a `wait` step. */
-  async delay(milliseconds: number, why: string, onResize?: WaitOptions['onResize']): Promise<void> {
-    const end = (this.#clocks[why] ??= Date.now() + milliseconds);
+  async function delay(milliseconds: number, why: string, onResize?: WaitOptions['onResize']): Promise<void> {
+    const end = (clocks[why] ??= Date.now() + milliseconds);
     const what = `${formatDuration(milliseconds)} ${why}`;
     const message = `Waiting ${what}, until ${new Date(end).toISOString()}.`;
     const state = { over: false };
     const cancel = startTimer(end, `wait ${what}`, () => (state.over = true));
     try {
-      await this.until({ waitingFor: 'delay', message, done: () => state.over, milliseconds, onResize });
+      await until({ waitingFor: 'delay', message, done: () => state.over, milliseconds, onResize });
     } finally {
-      this.#clocks[why] = undefined;
+      clocks[why] = undefined;
       cancel();
     }
   }
 
   /** A watch also returns to report that someone has pushed or resized the workload. The wait then goes on. */
-  #hasNews(watched: Watched | typeof INTERRUPTED): boolean {
+  function hasNews(watched: Watched | typeof INTERRUPTED): boolean {
     if (watched === INTERRUPTED || !watched.findings) return false;
-    this.#needs.journal.find(...watched.findings);
-    for (const { message } of watched.findings) this.#needs.journal.record('problem', message);
+    journal.find(...watched.findings);
+    for (const { message } of watched.findings) journal.record('problem', message);
     return true;
   }
 
-  async #park(): Promise<void> {
-    const { route, stage } = this.#needs.progress();
-    if (this.#parked || !route) return;
-    this.#parked = true;
-    this.#hasNews(await this.#needs.call('park', 'stand still', { halt: route.halt, arrived: route.arrived, stage }));
+  async function park(): Promise<void> {
+    const { route, stage } = progress();
+    if (parked || !route) return;
+    parked = true;
+    hasNews(await call('park', 'stand still', { halt: route.halt, arrived: route.arrived, stage }));
   }
 
-  async #unpark(): Promise<void> {
-    this.#needs.journal.doing('pods', 'Going on.');
-    await this.#needs.call('unpark', 'take up the pacing again', {});
-    this.#parked = false;
+  async function unpark(): Promise<void> {
+    journal.doing('pods', 'Going on.');
+    await call('unpark', 'take up the pacing again', {});
+    parked = false;
   }
+
+  return { checkpoint, interruptibly, standStill, until, delay, save: () => ({ parked, clocks }) };
 }

@@ -11,7 +11,7 @@ import { heartbeatTimeoutAmong } from '../../model/heartbeat.js';
 import { taskQueueOf } from '../../model/workflow-contract.js';
 import type { Journal } from './journal.js';
 import type { Steering } from './steering.js';
-import { bugIn } from './stops.js';
+import { bugOrRethrow } from './stops.js';
 
 type LocalName = { [N in ActivityName]: (typeof ACTIVITIES)[N]['policy'] extends 'local' ? N : never }[ActivityName];
 export type RemoteName = Exclude<ActivityName, LocalName>;
@@ -20,6 +20,7 @@ export type OutcomeOf<N extends ActivityName> = Awaited<ReturnType<Activities[N]
 
 const RETRY = { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2s' } as const;
 
+const LOCAL = { startToCloseTimeout: '10s', summary: 'read the input' } as const;
 const WRITING: ActivityOptions = {
   startToCloseTimeout: '3650d',
   retry: RETRY,
@@ -38,60 +39,43 @@ const POLICIES: Record<Exclude<ActivitySpec['policy'], 'local'>, ActivityOptions
   tidying: { ...PREPARING, scheduleToStartTimeout: '1m' },
 };
 
-/** Every activity is called through here. One that fails on a bug holds the run, and is called again at a resume. */
-export class Calls {
-  readonly #journal: Journal;
-  readonly #steering: Steering;
-  /** How soon a dead worker is noticed. Each activity says what its worker can afford for the next. */
-  #heartbeatTimeout = heartbeatTimeoutAmong(0);
-
-  constructor(journal: Journal, steering: Steering) {
-    this.#journal = journal;
-    this.#steering = steering;
-  }
-
+export interface Calls {
   /** `summary` is the activity's line in the history. With `cluster`, that cluster's worker runs it. */
-  readonly call = async <N extends RemoteName>(
-    name: N,
-    summary: string,
-    task: TaskOf<N>,
-    cluster?: string,
-  ): Promise<OutcomeOf<N>> => {
-    for (;;) {
-      if (this.#steering.isHeldByBug) await condition(() => !this.#steering.isHeldByBug);
-      try {
-        const outcome = await scheduleActivity<Attempted & { names?: { new: string } }>(name, [task], {
-          heartbeatTimeout: this.#heartbeatTimeout,
-          ...POLICIES[ACTIVITIES[name].policy],
-          taskQueue: cluster && taskQueueOf(cluster),
-          summary: summary.slice(0, 380),
-        });
-        this.#heartbeatTimeout = outcome.heartbeatTimeoutMs ?? this.#heartbeatTimeout;
-        if (cluster === undefined) this.#journal.sawAttempt(outcome.worker, outcome.attempt, outcome.names?.new);
-        return outcome as OutcomeOf<N>;
-      } catch (thrown) {
-        const bug = bugIn(thrown);
-        if (!bug) throw thrown;
-        await this.#steering.holdForBug(bug);
-      }
-    }
-  };
+  call: <N extends RemoteName>(name: N, summary: string, task: TaskOf<N>, cluster?: string) => Promise<OutcomeOf<N>>;
+  callLocal: <N extends LocalName>(name: N, ...args: Parameters<Activities[N]>) => Promise<OutcomeOf<N>>;
+}
 
-  readonly callLocal = async <N extends LocalName>(
-    name: N,
-    ...args: Parameters<Activities[N]>
-  ): Promise<OutcomeOf<N>> => {
-    for (;;) {
-      try {
-        return await scheduleLocalActivity<OutcomeOf<N>>(name, args, {
-          startToCloseTimeout: '10s',
-          summary: 'read the input',
-        });
-      } catch (thrown) {
-        const bug = bugIn(thrown);
-        if (!bug) throw thrown;
-        await this.#steering.holdForBug(bug);
+/** Every activity is called through here. One that fails on a bug holds the run, and is called again at a resume. */
+export function callsOf(journal: Journal, steering: Steering): Calls {
+  /** How soon a dead worker is noticed. Each activity says what its worker can afford for the next. */
+  let heartbeatTimeout = heartbeatTimeoutAmong(0);
+  return {
+    async call(name, summary, task, cluster) {
+      for (;;) {
+        if (steering.isHeldByBug) await condition(() => !steering.isHeldByBug);
+        try {
+          const outcome = await scheduleActivity<Attempted & { names?: { new: string } }>(name, [task], {
+            heartbeatTimeout,
+            ...POLICIES[ACTIVITIES[name].policy],
+            taskQueue: cluster && taskQueueOf(cluster),
+            summary: summary.slice(0, 380),
+          });
+          heartbeatTimeout = outcome.heartbeatTimeoutMs ?? heartbeatTimeout;
+          if (cluster === undefined) journal.sawAttempt(outcome.worker, outcome.attempt, outcome.names?.new);
+          return outcome as never;
+        } catch (thrown) {
+          await steering.holdForBug(bugOrRethrow(thrown));
+        }
       }
-    }
+    },
+    async callLocal(name, ...args) {
+      for (;;) {
+        try {
+          return await scheduleLocalActivity<never>(name, args, LOCAL);
+        } catch (thrown) {
+          await steering.holdForBug(bugOrRethrow(thrown));
+        }
+      }
+    },
   };
 }

@@ -3,14 +3,14 @@ import type { GateState } from '../../model/approvals.js';
 import type { Outcome } from '../../model/outcomes.js';
 import type { Result, Status } from '../../model/result.js';
 import type { WorkflowRef, WorkflowType } from '../../model/workflow-contract.js';
-import { Calls } from './calls.js';
+import { type Calls, callsOf } from './calls.js';
 import { Gates } from './gates.js';
 import { Journal, type JournalState } from './journal.js';
 import { Steering } from './steering.js';
 import { stopOrRethrow } from './stops.js';
 
 /** What every one of Rollward's workflows has. Each member owns its state. */
-export interface Run extends Pick<Calls, 'call' | 'callLocal'> {
+export interface Run extends Calls {
   readonly journal: Journal;
   readonly steering: Steering;
   readonly gates: Gates;
@@ -66,7 +66,7 @@ export function asWorkflow<Carried extends Handover>(
   const carried = workflowInfo().continuedFromExecutionRunId ? secondArgument : undefined;
   const journal = new Journal(type, carried?.journal);
   const steering = new Steering(journal, carried?.paused);
-  const { call, callLocal } = new Calls(journal, steering);
+  const { call, callLocal } = callsOf(journal, steering);
   const gates = new Gates({ journal, steering, call }, carried?.gates);
   const run = { journal, steering, gates, call, callLocal };
   setHandler(defineQuery<Status>('status'), () => ({

@@ -28,9 +28,10 @@ export function isVerdict(thrown: unknown): boolean {
 }
 
 /** The findings of an activity that failed on a bug. A local activity's failure comes with no wrapper. */
-export function bugIn(thrown: unknown): Finding[] | undefined {
+export function bugOrRethrow(thrown: unknown): Finding[] {
   const failure = thrown instanceof ApplicationFailure ? thrown : failureIn(thrown);
-  return failure?.type === BUG ? (failure.details?.[0] as Finding[]) : undefined;
+  if (failure?.type !== BUG) throw thrown;
+  return failure.details?.[0] as Finding[];
 }
 
 /** What is rethrown is a continue-as-new, or else a bug in workflow code, which suspends the run until a worker is fixed. */
