@@ -1,6 +1,6 @@
 import { digest } from '../model/digest.js';
 import { invalidInput } from '../model/findings.js';
-import { isObject, omit, withValueAt } from '../model/json.js';
+import { isObject, omit, parseJson, withValueAt } from '../model/json.js';
 import {
   annotate,
   CHANGE_CAUSE,
@@ -19,7 +19,6 @@ import { type Edit, undoEdits } from './edits.js';
 import { settleObject } from './exclusions.js';
 import { mergeThreeWays } from './merge.js';
 import { withoutDeparted } from './ownership/departed.js';
-import { parseJson } from './parse-json.js';
 
 /** A request, with the time that `restart` writes. It is fixed, so that a retry makes the same template. */
 export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 'restart' | 'replicas' | 'namespace'> {

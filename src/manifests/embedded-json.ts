@@ -1,6 +1,6 @@
+import { parseJson } from '../model/json.js';
 import { MOST_VALUES } from './allowance.js';
 import { parseDocuments } from './documents.js';
-import { parseJson } from './parse-json.js';
 
 /** JSON that is held in a string, or `undefined` if it is not JSON. A file's limits and duplicate check apply. */
 export function parseEmbeddedJson(text: string, place: string): unknown {

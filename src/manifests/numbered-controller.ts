@@ -1,9 +1,8 @@
 import { digest } from '../model/digest.js';
-import { isObject, omit, withValueAt } from '../model/json.js';
+import { isObject, omit, parseJson, withValueAt } from '../model/json.js';
 import { annotate, type Controller } from '../model/kubernetes.js';
 import { templateDigest, withoutServerFields } from './change.js';
 import type { DeploymentConfig } from './deployment-config.js';
-import { parseJson } from './parse-json.js';
 
 /** OpenShift's own names, on a DeploymentConfig's ReplicationControllers and their pods. */
 export const OPENSHIFT = {

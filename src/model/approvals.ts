@@ -25,7 +25,7 @@ export const APPROVAL_KEY = 'rollwardApproval';
 /** The same, for a pipeline's `retry` and `skip`. */
 export const DECISION_KEY = 'rollwardDecision';
 
-/** Why an approval opens nothing, if that is so. It is never kept for later, so it cannot open a gate unseen. */
+/** Why an approval opens no gate, if so. A refused approval is dropped, so that it cannot open a later gate unseen. */
 export function refusalOf(step: string | undefined, { names, waiting, opened }: GateState): string | undefined {
   const now = waiting.map(({ name }) => `Gate ${name} is waiting.`).join(' ') || 'No gate is waiting.';
   if (step === undefined) {

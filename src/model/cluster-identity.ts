@@ -15,7 +15,7 @@ export interface ClusterIdentity {
   flowUid?: string;
 }
 
-/** Why a worker that sees `here` must not continue what `began` elsewhere, if it must not. */
+/** An error if the worker's cluster (`here`) is not, or may not be, the one on which the run `began`. */
 export function mismatchOf(began: ClusterIdentity, here: ClusterIdentity, worker: string): Finding | undefined {
   const remedy = 'It stays open, and goes on when a worker for the first cluster runs.';
   if (began.systemUid && here.systemUid) {

@@ -1,3 +1,5 @@
+import { sum } from './json.js';
+
 const UNIT_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 const SECONDS = /^\d+(\.\d+)?$/;
 const PART = /(\d+(?:\.\d+)?)(ms|d|h|m|s)/gy;
@@ -10,9 +12,7 @@ export function parseDuration(value: string | number): number | undefined {
   if (SECONDS.test(text)) return Math.round(Number(text) * 1000);
   const parts = [...text.matchAll(PART)];
   if (parts.length === 0 || parts.map(([part]) => part).join('') !== text) return undefined;
-  return Math.round(
-    parts.reduce((total, [, count, unit]) => total + Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS], 0),
-  );
+  return Math.round(sum(parts.map(([, count, unit]) => Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS])));
 }
 
 export function formatDuration(milliseconds: number): string {

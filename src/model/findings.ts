@@ -1,3 +1,5 @@
+import type { KubeObject } from './kubernetes.js';
+
 export type FindingCode =
   | 'Aborted'
   | 'AdmissionDenied'
@@ -86,10 +88,7 @@ export interface ContainerRef {
   name: string;
 }
 
-export function containerOf(
-  { metadata }: { metadata: { name: string; namespace?: string } },
-  name: string,
-): ContainerRef {
+export function containerOf({ metadata }: KubeObject, name: string): ContainerRef {
   return { namespace: metadata.namespace ?? '', pod: metadata.name, name };
 }
 

@@ -6,31 +6,27 @@ import { DNS_LABEL } from './target.js';
 const IMAGE = 'an image name without spaces, such as web:v2';
 const image = z.string(IMAGE).regex(/^\S{1,1024}$/, IMAGE);
 const NAMESPACE = 'a namespace name of lower-case letters, digits and "-"';
+const namespace = z.string(NAMESPACE).regex(DNS_LABEL, NAMESPACE);
+const manifest = z.looseObject(
+  {
+    apiVersion: z.string('an API version, such as apps/v1'),
+    kind: z.string('a kind, such as Deployment'),
+    metadata: z.looseObject({ name: z.string('a name'), namespace: namespace.nullish() }, 'a map with a name'),
+    spec: z.looseObject({}, 'a map'),
+  },
+  'one Kubernetes object',
+);
 
 export const inputSchema = z
   .strictObject(
     {
       target: z.string('kind/name, such as deployment/web'),
-      namespace: z.string(NAMESPACE).regex(DNS_LABEL, NAMESPACE),
+      namespace,
       image,
       images: z
         .record(z.string(), image, 'a map from container name to image')
         .refine((images) => Object.keys(images).length > 0, 'at least one container'),
-      manifest: z.looseObject(
-        {
-          apiVersion: z.string('an API version, such as apps/v1'),
-          kind: z.string('a kind, such as Deployment'),
-          metadata: z.looseObject(
-            {
-              name: z.string('a name'),
-              namespace: z.string(NAMESPACE).regex(DNS_LABEL, NAMESPACE).nullish(),
-            },
-            'a map with a name',
-          ),
-          spec: z.looseObject({}, 'a map'),
-        },
-        'one Kubernetes object',
-      ),
+      manifest,
       restart: flag,
       toRevision: reading('a revision number, or 0 for the one before the latest', (value) =>
         integer(value, 0, 2 ** 31),
@@ -42,10 +38,7 @@ export const inputSchema = z
       maxUnavailable: amount(100, 'a count or a whole percentage up to 100%, such as 1 or 25%'),
       updatePercent: reading(
         'a whole number from 1 to 100 to scale up first, or from -1 to -100 to scale down first',
-        (value) => {
-          const percent = integer(value, -100, 100);
-          return percent === 0 ? undefined : percent;
-        },
+        (value) => integer(value, -100, 100) || undefined,
       ),
       minimumReplicas: podCount,
       leaveOld: flag,

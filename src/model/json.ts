@@ -41,3 +41,12 @@ export function groupBy<T, Key>(items: T[], keyOf: (item: T) => Key): Map<Key, T
   }
   return groups;
 }
+
+/** Gives `undefined` for text that is not JSON. The parser's error is dropped, since it quotes what may be a secret. */
+export function parseJson(text = ''): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -18,13 +18,9 @@ function explain(schema: z.ZodType, issue: z.core.$ZodIssue): Finding[] {
     return issue.keys.map((key) => explainUnknownField(fieldsAt(schema, issue.path), issue.path, key));
   const field = formatPath(issue.path) || 'The input';
   const quotable = !isObject(issue.input) && !Array.isArray(issue.input) && !MAY_BE_SECRET.test(field);
-  const fault =
-    issue.input === undefined
-      ? ' is missing'
-      : quotable
-        ? `: ${JSON.stringify(issue.input).slice(0, 80)} is not valid`
-        : ' is not valid';
-  return [error('InvalidInput', `${field}${fault}.`, `Give ${issue.message}.`)];
+  const quote = quotable && issue.input !== undefined ? `: ${JSON.stringify(issue.input).slice(0, 80)}` : '';
+  const fault = issue.input === undefined ? 'is missing' : 'is not valid';
+  return [error('InvalidInput', `${field}${quote} ${fault}.`, `Give ${issue.message}.`)];
 }
 
 function explainUnknownField(known: string[], parent: Path, field: string): Finding {

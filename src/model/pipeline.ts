@@ -136,3 +136,9 @@ export function fieldsHandedTo(type: StageType, input: unknown): string[] {
   const changes = type === 'rollout' || (isObject(input) && (input.to ?? input.image) !== undefined);
   return changes ? ['force', 'onConflict', 'verifyFor'] : [];
 }
+
+/** The id of the child that is at work, on the stage or on its undo. */
+export function runningChildOf({ id, undoId, outcome, waitingFor }: StageStatus): string | undefined {
+  if (waitingFor !== 'pods') return undefined;
+  return outcome === null ? (id ?? undefined) : undoId;
+}

@@ -47,7 +47,8 @@ export function parseRequest(raw: unknown): Request {
     strategy: input.blueGreen ? 'blue-green' : input.strategy,
     onFailure: input.onFailure ?? 'rollback',
   };
-  checkKind(request);
+  if (input.leaveOld && !isBare(target))
+    throw invalidInput(`leaveOld is for bare controllers, and the target is a ${target.kind}.`, 'Leave it out.');
   return { ...request, digest: digest(omit(request, 'actor', 'reason', 'labels', 'onConflict')) };
 }
 
@@ -123,10 +124,4 @@ function parseNewController(text: string, target: Target): Target {
     throw invalidInput('newController is the target itself.', 'Name the controller that takes over from the target.');
   }
   return controller;
-}
-
-function checkKind({ target, leaveOld }: Pick<Request, 'target' | 'leaveOld'>): void {
-  if (leaveOld && !isBare(target)) {
-    throw invalidInput(`leaveOld is for bare controllers, and the target is a ${target.kind}.`, 'Leave it out.');
-  }
 }

@@ -11,25 +11,16 @@ import { formatTarget, parseTarget, type Target } from './target.js';
 const version = reading('a Kubernetes version in quotes, such as "1.23"', (value) =>
   /^v?1\.\d{2,3}(\.\d+\S*)?$/.test(String(value)) ? String(value) : undefined,
 );
-const WEIGHT = 'a whole weight, or 0 for a plugin that must not score';
+const weight = reading('a whole weight, or 0 for a plugin that must not score', (value) =>
+  /^\d{1,9}$/.test(String(value)) ? Number(value) : undefined,
+);
 
 export const schedulerInputSchema = z
   .strictObject(
     {
-      ...inputSchema.pick({
-        target: true,
-        namespace: true,
-        image: true,
-        progressDeadline: true,
-        verifyFor: true,
-        onFailure: true,
-        onConflict: true,
-        dryRun: true,
-        force: true,
-        reason: true,
-        actor: true,
-        labels: true,
-      }).shape,
+      ...inputSchema.pick({ target: true, namespace: true, image: true }).shape,
+      ...inputSchema.pick({ progressDeadline: true, verifyFor: true, onFailure: true, onConflict: true }).shape,
+      ...inputSchema.pick({ dryRun: true, force: true, reason: true, actor: true, labels: true }).shape,
       selector: z
         .string('a label selector')
         .regex(/^\S.{0,1000}$/, 'a label selector, such as component=kube-scheduler'),
@@ -37,11 +28,7 @@ export const schedulerInputSchema = z
       to: version,
       weights: oneOf('adopt', 'keep'),
       expect: z
-        .record(
-          z.string(),
-          reading(WEIGHT, (value) => (/^\d{1,9}$/.test(String(value)) ? Number(value) : undefined)),
-          'a map from plugin to weight, such as {"TaintToleration": 3}',
-        )
+        .record(z.string(), weight, 'a map from plugin to weight, such as {"TaintToleration": 3}')
         .refine((weights) => Object.keys(weights).length > 0, 'at least one weight'),
     },
     'one JSON object, such as {"target": "deployment/my-scheduler", "to": "1.23", "image": "..."}',

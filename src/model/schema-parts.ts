@@ -19,6 +19,10 @@ export function integer(value: string | number, least: number, most: number): nu
   return number >= least && number <= most ? number : undefined;
 }
 
+export function wholeNumber(least: number, most: number): z.ZodType<number, number | string> {
+  return reading(`a whole number from ${least} to ${most}`, (value) => integer(value, least, most));
+}
+
 const MOST_PODS = 1_000_000;
 export const podCount = reading('a whole number of pods, such as 3', (value) => integer(value, 0, MOST_PODS));
 
@@ -41,18 +45,18 @@ export function duration(leastMs: number): z.ZodType<number, number | string> {
 export const oneOf = <const T extends readonly string[]>(...values: T): z.ZodType<T[number], T[number]> =>
   z.enum(values, `one of ${values.join(', ')}`);
 export const text = (most: number): z.ZodString => z.string('text').max(most, `text of at most ${most} characters`);
+export const matching = (pattern: RegExp, expected: string): z.ZodString => z.string(expected).regex(pattern, expected);
 export const flag = z.boolean('true or false');
 
 const marks = z.record(z.string(), z.string('text; put true or a number in quotes'), 'a map from names to text');
+const variable = z.looseObject({ name: z.string('a name') }, 'a map with a name');
 const COMMAND = 'a list of words, such as [./migrate, --all]';
 export const hookSchema = z.strictObject(
   {
     command: z.array(z.string('text; put a number in quotes'), COMMAND).min(1, COMMAND),
     container: z.string("a container's name").optional(),
     onFailure: oneOf('abort', 'ignore', 'retry').optional(),
-    env: z
-      .array(z.looseObject({ name: z.string('a name') }, 'a map with a name'), 'a list, as in a container')
-      .optional(),
+    env: z.array(variable, 'a list, as in a container').optional(),
     volumes: z.array(z.string("a volume's name"), 'a list of names').optional(),
     labels: marks.optional(),
     annotations: marks.optional(),

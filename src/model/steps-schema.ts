@@ -1,12 +1,18 @@
 import { z } from 'zod';
-import { duration, hookSchema, integer, podCount, reading, text } from './schema-parts.js';
+import { duration, hookSchema, integer, matching, podCount, reading, text, wholeNumber } from './schema-parts.js';
 import { DNS_LABEL } from './target.js';
 
-const NAME = 'a name of letters, digits, "-", "_" and ".", up to 63 characters';
-export const nameSchema = z.string(NAME).regex(/^\w[\w.-]{0,62}$/, NAME);
-const times = (least: number): z.ZodType<number, number | string> =>
-  reading(`a whole number from ${least} to 10000`, (value) => integer(value, least, 10_000));
+export const nameSchema = matching(
+  /^\w[\w.-]{0,62}$/,
+  'a name of letters, digits, "-", "_" and ".", up to 63 characters',
+);
+const times = (least: number) => wholeNumber(least, 10_000);
 const limit = z.number('a number');
+const httpStatus = reading('an HTTP status, such as 200', (value) => integer(value, 100, 599));
+const prometheusSchema = z.strictObject(
+  { server: nameSchema, query: text(10_000), min: limit.optional(), max: limit.optional() },
+  'a map with server, query, and min or max',
+);
 
 export const checkSchema = z.strictObject(
   {
@@ -15,21 +21,8 @@ export const checkSchema = z.strictObject(
     count: times(1).optional(),
     failureLimit: times(0).optional(),
     inconclusiveLimit: times(0).optional(),
-    prometheus: z
-      .strictObject(
-        { server: nameSchema, query: text(10_000), min: limit.optional(), max: limit.optional() },
-        'a map with server, query, and min or max',
-      )
-      .optional(),
-    http: z
-      .strictObject(
-        {
-          url: text(2000),
-          status: reading('an HTTP status, such as 200', (value) => integer(value, 100, 599)).optional(),
-        },
-        'a map with a url',
-      )
-      .optional(),
+    prometheus: prometheusSchema.optional(),
+    http: z.strictObject({ url: text(2000), status: httpStatus.optional() }, 'a map with a url').optional(),
     job: hookSchema.omit({ onFailure: true }).optional(),
   },
   'a map with a name, and one of prometheus, http and job',
@@ -53,8 +46,7 @@ const stepSchema = z
 
 export const stepsSchema = z.array(stepSchema, 'a list of steps').max(100, 'at most 100 steps');
 
-const SERVICE = "a Service's name";
-const service = z.string(SERVICE).regex(DNS_LABEL, SERVICE);
+const service = matching(DNS_LABEL, "a Service's name");
 
 export const blueGreenSchema = z.strictObject(
   { activeService: service, previewService: service.optional(), keepOld: duration(0).optional() },

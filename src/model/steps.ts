@@ -80,24 +80,16 @@ export function checkSteps(input: Input): void {
         );
     }
   }
-  noRepeats(
-    'gate',
-    steps.flatMap(({ approval }) => approval ?? []),
-  );
+  const gates = steps.flatMap(({ approval }) => approval ?? []);
+  noRepeats('gate', gates);
   const checks = checksOf(input);
-  noRepeats(
-    'check',
-    checks.map(({ name }) => name),
-  );
+  const checkNames = checks.map(({ name }) => name);
+  noRepeats('check', checkNames);
   checks.forEach(checkCheck);
   checkBlueGreen(input);
 }
 
-function exactlyOne<Field extends string>(
-  subject: string,
-  object: Partial<Record<Field, unknown>>,
-  fields: readonly Field[],
-): void {
+function exactlyOne<Part>(subject: string, object: Part, fields: readonly (keyof Part & string)[]): void {
   const given = fields.filter((field) => object[field] !== undefined);
   if (given.length === 1) return;
   throw invalidInput(

@@ -1,33 +1,29 @@
 import { z } from 'zod';
 import { invalidInput } from './findings.js';
 import { parseInput } from './parse.js';
-import { duration, reading } from './schema-parts.js';
+import { duration, matching, reading } from './schema-parts.js';
 
 const FILE = "a file's path";
 const file = z.string(FILE).min(1, FILE);
-const HEADER_VALUE = 'one line of ASCII text; put a number in quotes';
-const headerValue = z.string(HEADER_VALUE).regex(/^[ -~]+$/, HEADER_VALUE);
+const headerValue = matching(/^[ -~]+$/, 'one line of ASCII text; put a number in quotes');
 
 const BASE_URL = 'an http or https URL with no user, password or query, such as http://prometheus:9090';
 const baseUrl = z
   .string(BASE_URL)
   .refine((text) => /^https?:\/\/[^@?#\s]+$/i.test(text) && URL.canParse(text), BASE_URL);
 
+const password = z.string('text; put a number in quotes');
+const basicAuthSchema = z.strictObject(
+  { username: z.string('text'), password: password.optional(), passwordFile: file.optional() },
+  'a map with username, and password or passwordFile',
+);
+
 const serverSchema = z.strictObject(
   {
     url: baseUrl,
     bearerToken: headerValue.optional(),
     bearerTokenFile: file.optional(),
-    basicAuth: z
-      .strictObject(
-        {
-          username: z.string('text'),
-          password: z.string('text; put a number in quotes').optional(),
-          passwordFile: file.optional(),
-        },
-        'a map with username, and password or passwordFile',
-      )
-      .optional(),
+    basicAuth: basicAuthSchema.optional(),
     headers: z.record(z.string().regex(/^[\w-]+$/), headerValue, 'a map of header names to values').optional(),
     caFile: file.optional(),
     timeout: duration(1).optional(),
@@ -52,20 +48,16 @@ const hostRule = reading('a host, HOST:PORT or *.DOMAIN, with no scheme or path'
   typeof value === 'string' ? readHostRule(value) : undefined,
 );
 
+const httpSchema = z.strictObject(
+  { allowedHosts: z.array(hostRule, 'a list of hosts'), caFile: file.optional(), timeout: duration(1).optional() },
+  'a map with allowedHosts',
+);
+
 const configSchema = z.strictObject(
   {
     version: z.literal(1, 'version: 1'),
     prometheus: z.record(z.string(), serverSchema, 'a map of servers by name').optional(),
-    http: z
-      .strictObject(
-        {
-          allowedHosts: z.array(hostRule, 'a list of hosts'),
-          caFile: file.optional(),
-          timeout: duration(1).optional(),
-        },
-        'a map with allowedHosts',
-      )
-      .optional(),
+    http: httpSchema.optional(),
   },
   'a map with version: 1',
 );
@@ -74,7 +66,7 @@ const configSchema = z.strictObject(
 export type WorkerConfig = z.output<typeof configSchema>;
 export type PrometheusServer = z.output<typeof serverSchema>;
 
-/** It allows nothing. */
+/** For a worker that was given no configuration: checks may reach no Prometheus server and no host. */
 export const NO_CONFIG: WorkerConfig = { version: 1 };
 
 export function parseWorkerConfig(raw: unknown): WorkerConfig {

@@ -16,7 +16,7 @@ export interface Verdict {
   action: 'supersede' | 'replace' | 'busy';
   /** For when it has to be waited for, or refused. */
   finding: Finding;
-  /** What a wait is for: its end, its end or its hold, or its reservation to go. */
+  /** What to wait for: the rival to end (`ended`), to end or be held (`held`), or to lose its reservation (`gone`). */
   until: 'ended' | 'held' | 'gone';
 }
 
@@ -25,23 +25,16 @@ export function judgeRival({ workflowId, namespace, sameName, stance }: Conflict
   const busy = (state: string, remedy: string): Finding =>
     error('Busy', `Pipeline ${workflowId} ${shares}, and ${state}. Its lock is in namespace ${namespace}.`, remedy);
   if (stance === 'unknown') {
-    const finding = busy(
-      'was started on another Temporal server',
-      'If that server is gone, set onConflict to replace.',
-    );
-    return { action: 'busy', finding, until: 'gone' };
+    const remedy = 'If that server is gone, set onConflict to replace.';
+    return { action: 'busy', finding: busy('was started on another Temporal server', remedy), until: 'gone' };
   }
-  const until = sameName && stance !== 'ending' ? 'held' : 'ended';
-  if (stance === 'ending')
-    return {
-      action: 'busy',
-      finding: busy('is ending or being undone', 'Try again later, or set onConflict to wait.'),
-      until,
-    };
-  const finding = busy(
-    stance === 'working' ? 'has not ended' : 'is held after a failure',
-    'Try again when it has ended, or set onConflict to wait or replace.',
-  );
+  if (stance === 'ending') {
+    const remedy = 'Try again later, or set onConflict to wait.';
+    return { action: 'busy', finding: busy('is ending or being undone', remedy), until: 'ended' };
+  }
+  const until = sameName ? 'held' : 'ended';
+  const state = stance === 'working' ? 'has not ended' : 'is held after a failure';
+  const finding = busy(state, 'Try again when it has ended, or set onConflict to wait or replace.');
   if (replaces || (sameName && stance === 'children-held')) return { action: 'replace', finding, until };
   return { action: sameName && stance === 'held' ? 'supersede' : 'busy', finding, until };
 }

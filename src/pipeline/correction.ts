@@ -3,7 +3,7 @@ import { invalidInput } from '../model/findings.js';
 import { isObject, type JsonObject } from '../model/json.js';
 import { checkSize } from './read.js';
 
-/** What can be refused of a retry's `with` before it is sent, after which it is in the history for good. */
+/** Checks a retry's `with` before it is sent, since a signal stays in the history even if the workflow refuses it. */
 export function checkCorrection(fields: JsonObject, encrypted: boolean): void {
   checkSize(fields, 'The correction');
   // A list replaces the stage's own, so it can be checked alone.

@@ -5,7 +5,7 @@ import { valueAt } from '../model/json.js';
 import { isA } from '../model/object-kinds.js';
 import { UNNAMED } from '../model/pipeline.js';
 
-/** Its manifests still know where they were read. */
+/** A stage made from plain manifests. Each manifest keeps its file and line, for messages. */
 export interface DerivedStage {
   name: string;
   needs: string[];
@@ -86,10 +86,8 @@ function leftOut(object: SourceObject): Finding {
 }
 
 function asName(text: string): string {
-  return text
-    .replace(/[^\w.-]+/g, '-')
-    .replace(/^\W+/, '')
-    .slice(0, LONGEST_NAME);
+  const allowed = text.replace(/[^\w.-]+/g, '-').replace(/^\W+/, '');
+  return allowed.slice(0, LONGEST_NAME);
 }
 
 function freeName(wish: string, stages: DerivedStage[]): string {

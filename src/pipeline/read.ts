@@ -123,27 +123,18 @@ function readStage(stage: StageInput, index: number, home: string, faults: Fault
     faults.add(['stages', index, ...field], `Stage ${name} ${message}.`, remedy);
 
   const types = STAGE_TYPES.filter((type) => stage[type] !== undefined);
-  if (types.length !== 1)
-    fault(
-      [],
-      types.length === 0 ? 'does nothing' : `has ${types.join(' and ')}`,
-      `Give one of ${STAGE_TYPES.join(', ')}.`,
-    );
+  const work = types.length === 0 ? 'does nothing' : `has ${types.join(' and ')}`;
+  if (types.length !== 1) fault([], work, `Give one of ${STAGE_TYPES.join(', ')}.`);
   const placements = (stage.clusters ?? [{ name: home }]).map(({ name: cluster, wave = 1 }) => ({ cluster, wave }));
-  if (soak !== undefined && new Set(placements.map(({ wave }) => wave)).size < 2)
-    fault(
-      ['soak'],
-      'has a soak, but only one wave',
-      'A soak lies between waves: give a cluster wave: 2, or leave it out.',
-    );
-  if (window?.days?.length === 0)
-    fault(['window', 'days'], 'has a window that never opens: it has no days', 'Leave days out to mean every day.');
+  if (soak !== undefined && new Set(placements.map(({ wave }) => wave)).size < 2) {
+    const remedy = 'A soak lies between waves: give a cluster wave: 2, or leave it out.';
+    fault(['soak'], 'has a soak, but only one wave', remedy);
+  }
+  const neverOpens = (field: string, why: string, remedy: string): void =>
+    fault(['window', field], `has a window that never opens: ${why}`, remedy);
+  if (window?.days?.length === 0) neverOpens('days', 'it has no days', 'Leave days out to mean every day.');
   if (window && window.from === window.to)
-    fault(
-      ['window', 'to'],
-      'has a window that never opens: from equals to',
-      'For whole days, give "00:00" to "24:00".',
-    );
+    neverOpens('to', 'from equals to', 'For whole days, give "00:00" to "24:00".');
 
   return {
     name,
@@ -171,11 +162,7 @@ function checkChildren(
   if (clusters?.some((cluster) => !cluster.with) ?? true)
     faults.within(['stages', index, type], `Stage ${name}: `, check(''));
   for (const [place, cluster] of (clusters ?? []).entries()) {
-    if (cluster.with)
-      faults.within(
-        ['stages', index, 'clusters', place, 'with'],
-        `Stage ${name} on ${cluster.name}: `,
-        check(cluster.name),
-      );
+    const path = ['stages', index, 'clusters', place, 'with'];
+    if (cluster.with) faults.within(path, `Stage ${name} on ${cluster.name}: `, check(cluster.name));
   }
 }

@@ -1,9 +1,10 @@
+import { IANAZone } from 'luxon';
 import { z } from 'zod';
 import { inputSchema } from '../model/input-schema.js';
-import { duration, flag, integer, oneOf, reading } from '../model/schema-parts.js';
+import { duration, flag, matching, oneOf, reading, wholeNumber } from '../model/schema-parts.js';
 import { nameSchema } from '../model/steps-schema.js';
 import { DNS_LABEL } from '../model/target.js';
-import { DAYS, isTimeZone } from './window.js';
+import { DAYS } from './window.js';
 
 export const MOST_CHILDREN = 1000;
 
@@ -24,19 +25,17 @@ const windowSchema = z.strictObject(
     from: timeOfDay(/^([01]?\d|2[0-3]):[0-5]\d$/),
     to: timeOfDay(/^(([01]?\d|2[0-3]):[0-5]\d|24:00)$/),
     timeZone: reading('a known time zone, such as Europe/Berlin or UTC', (value) =>
-      typeof value === 'string' && isTimeZone(value) ? value : undefined,
+      typeof value === 'string' && IANAZone.isValidZone(value) ? value : undefined,
     ).optional(),
   },
   'a map with from, to and timeZone',
 );
 
-const CLUSTER = 'a cluster name of lower-case letters, digits and "-"';
+const clusterName = matching(DNS_LABEL, 'a cluster name of lower-case letters, digits and "-"');
 const fields = z.looseObject({}, 'a map of fields');
-const upTo = (least: number): z.ZodType<number, number | string> =>
-  reading(`a whole number from ${least} to ${MOST_CHILDREN}`, (value) => integer(value, least, MOST_CHILDREN));
 
 const placementSchema = z.strictObject(
-  { name: z.string(CLUSTER).regex(DNS_LABEL, CLUSTER), wave: upTo(0).optional(), with: fields.optional() },
+  { name: clusterName, wave: wholeNumber(0, MOST_CHILDREN).optional(), with: fields.optional() },
   'a cluster name, or a map with name, wave and with',
 );
 
@@ -61,7 +60,7 @@ export const pipelineSchema = z.strictObject(
   {
     name: nameSchema.optional(),
     // A run that continues another joins each running child again, and that must leave room in its history.
-    concurrency: reading('a whole number from 1 to 100', (value) => integer(value, 1, 100)).optional(),
+    concurrency: wholeNumber(1, 100).optional(),
     onFailure: oneOf('hold', 'rollback').optional(),
     ...inputSchema.pick({ onConflict: true, force: true, verifyFor: true }).shape,
     ...inputSchema.pick({ namespace: true, dryRun: true, actor: true, reason: true, labels: true }).shape,

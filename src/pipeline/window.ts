@@ -1,14 +1,10 @@
-import { DateTime, IANAZone } from 'luxon';
+import { DateTime } from 'luxon';
 import type { Window } from '../model/pipeline.js';
 
 export const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 const MINUTE_MS = 60_000;
 /** A clock change can swallow a short weekly window, but not twice running. */
 const DAYS_AHEAD = 15;
-
-export function isTimeZone(name: string): boolean {
-  return IANAZone.isValidZone(name);
-}
 
 /** The opening that is under way at `now`, or else the next. */
 export function nextOpening(window: Window, now: number): { opensAt: number; closesAt: number } {

@@ -1,6 +1,5 @@
 import { parseDocument } from 'yaml';
-import { parseJson } from '../manifests/parse-json.js';
-import { isObject, type JsonObject, valueAt } from '../model/json.js';
+import { isObject, type JsonObject, parseJson, valueAt } from '../model/json.js';
 
 /** What a scheduler says of itself as it starts. */
 export interface StartOfLog {

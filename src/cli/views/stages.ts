@@ -1,8 +1,7 @@
-import { runningChildOf } from '../../client/shared/stage-child.js';
 import { formatDuration } from '../../model/duration.js';
-import type { StageStatus } from '../../model/pipeline.js';
-import { count } from '../../model/wording.js';
 import { groupBy } from '../../model/json.js';
+import { runningChildOf, type StageStatus } from '../../model/pipeline.js';
+import { count } from '../../model/wording.js';
 
 /** A long chain would otherwise run off the screen. */
 const DEEPEST_INDENT = 6;

@@ -1,9 +1,8 @@
 import type { Client } from '@temporalio/client';
 import { type Finding, isError } from '../../model/findings.js';
-import type { StageStatus } from '../../model/pipeline.js';
+import { runningChildOf, type StageStatus } from '../../model/pipeline.js';
 import type { Status } from '../../model/result.js';
 import { RunReader } from './run-reader.js';
-import { runningChildOf } from './stage-child.js';
 
 /** However wide a pipeline is, watching it puts a bounded load on the workers. */
 const MOST_ASKED_AT_ONCE = 20;

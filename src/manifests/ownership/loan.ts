@@ -1,6 +1,5 @@
-import { valueAt } from '../../model/json.js';
+import { parseJson, valueAt } from '../../model/json.js';
 import { type KubeObject, LAST_APPLIED } from '../../model/kubernetes.js';
-import { parseJson } from '../parse-json.js';
 import { authorsOf, OUR_MANAGER } from './authors.js';
 import {
   difference,
