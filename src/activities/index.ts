@@ -4,7 +4,7 @@ import type { ActivityName } from '../model/activities.js';
 import type { SnapshotRef, StageType, Window } from '../model/pipeline.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import { nextOpening } from '../pipeline/window.js';
-import { awaitResult } from '../temporal/await-result.js';
+import { awaitResult } from '../temporal/runs.js';
 import type { Scope, TimedRequest } from '../workloads/driver.js';
 import { driverFor } from '../workloads/index.js';
 import { createApplyActivities } from './apply/index.js';

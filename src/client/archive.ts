@@ -25,13 +25,10 @@ export function findArchived(folder: string, ref: string, scope: Scope, warn: Wa
   const target = targetIn(ref);
   const namespace = namespaceFor(target, scope.namespace);
   const entries = readArchive(folder, warn).sort((a, b) => newestFirst(a.record, b.record));
+  const isOfTarget = ({ record }: Entry): boolean =>
+    target !== undefined && !record.id.startsWith(PLAN_ID_PREFIX) && matches(record, { cluster, namespace, target });
   const entry =
-    entries.find(
-      ({ record }) =>
-        target !== undefined &&
-        !record.id.startsWith(PLAN_ID_PREFIX) &&
-        matches(record, { cluster, namespace, target }),
-    ) ??
+    entries.find(isOfTarget) ??
     entries.find(({ record }) => record.id === ref) ??
     entries.find(({ histories }) => histories.some(({ runId }) => runId === ref));
   if (entry) return entry.record;

@@ -2,8 +2,7 @@ import type { Client } from '@temporalio/client';
 import { invalidInput } from '../model/findings.js';
 import { isPipelineTarget, namespaceFor, targetIn } from '../model/target.js';
 import { isOurs, OUR_RUNS, PLAN_ID_PREFIX, taskQueueOf, usualId, WORKFLOW_TYPES } from '../model/workflow-contract.js';
-import { isRunning } from '../temporal/await-result.js';
-import { describe, memoOf, type RunInfo, type RunRef } from '../temporal/runs.js';
+import { describe, isRunning, memoOf, type RunInfo, type RunRef } from '../temporal/runs.js';
 import { placeOf } from './shared/wording.js';
 
 /** Where a TARGET is looked for. */
@@ -19,14 +18,13 @@ export async function findRun(client: Client, ref: string, scope: Scope): Promis
   const { cluster } = scope;
   const target = targetIn(ref);
   const namespace = namespaceFor(target, scope.namespace);
-  const run = (target ? await byTarget(client, cluster, namespace, target) : undefined) ?? (await byId(client, ref));
+  const run =
+    (target ? await byTarget(client, target, { cluster, namespace }) : undefined) ?? (await byId(client, ref));
   if (!run) {
-    throw invalidInput(
-      target
-        ? `There is no ${isPipelineTarget(target) ? 'run' : 'rollout'} of ${target} in cluster ${placeOf(cluster, namespace)}.`
-        : `There is no rollout with the id ${ref}.`,
-      'Check -n and --cluster. REF is kind/name, a workflow id or a run id.',
-    );
+    const noun = isPipelineTarget(target) ? 'run' : 'rollout';
+    const sought = target ? `of ${target} in cluster ${placeOf(cluster, namespace)}` : `with the id ${ref}`;
+    const remedy = 'Check -n and --cluster. REF is kind/name, a workflow id or a run id.';
+    throw invalidInput(`There is no ${noun} ${sought}.`, remedy);
   }
   const memo = memoOf(run);
   const itsNamespace = memo?.namespace ?? (run.type === 'pipeline' ? undefined : namespace);
@@ -42,12 +40,7 @@ async function byId(client: Client, id: string): Promise<RunInfo | undefined> {
 }
 
 /** The run that owns the workload; else one that waits for it; else the latest. */
-async function byTarget(
-  client: Client,
-  cluster: string,
-  namespace: string | undefined,
-  target: string,
-): Promise<RunInfo | undefined> {
+async function byTarget(client: Client, target: string, { cluster, namespace }: Scope): Promise<RunInfo | undefined> {
   const concerns = (run: RunInfo): boolean => {
     const memo = memoOf(run);
     if (memo?.cluster !== cluster || run.workflowId.startsWith(PLAN_ID_PREFIX)) return false;

@@ -40,13 +40,9 @@ export async function checkRetention(client: Client, earliest: number): Promise<
   const horizon = Date.now() - retentionMs;
   // `--since 30d` was reckoned a moment ago, and is within a retention of 30d.
   if (retentionMs === 0 || earliest >= horizon - 60_000) return [];
-  return [
-    warning(
-      'ShortRetention',
-      `Temporal's retention is ${formatDuration(retentionMs)}, which is shorter than the period asked for: rollouts that ended before ${new Date(horizon).toISOString()} may be missing.`,
-      'Keep an archive with "rollward history export --to DIR", and read it with --from DIR.',
-    ),
-  ];
+  const message = `Temporal's retention is ${formatDuration(retentionMs)}, which is shorter than the period asked for: rollouts that ended before ${new Date(horizon).toISOString()} may be missing.`;
+  const remedy = 'Keep an archive with "rollward history export --to DIR", and read it with --from DIR.';
+  return [warning('ShortRetention', message, remedy)];
 }
 
 /** The last run of each rollout that may match, newest first. It fetches no history. */
@@ -65,21 +61,16 @@ async function listAll(client: Client, query: string, pageSize: number): Promise
   let nextPageToken: Uint8Array | undefined;
   do {
     const request = { namespace: client.options.namespace, query, pageSize, nextPageToken };
-    const page = await withDeadline(
-      client,
-      () => client.workflowService.listWorkflowExecutions(request),
-      PAGE_TIMEOUT_MS,
-    );
+    const fetchPage = () => client.workflowService.listWorkflowExecutions(request);
+    const page = await withDeadline(client, fetchPage, PAGE_TIMEOUT_MS);
     for (const run of page.executions.map((raw) => listedRun(raw, keysOf(client)))) runs.set(run.runId, run);
     nextPageToken = page.nextPageToken;
   } while (nextPageToken.length > 0);
   return [...runs.values()];
 }
 
-function listedRun(
-  { execution, taskQueue, status, startTime, memo }: RawWorkflowExecutionInfo,
-  keys: Keyring,
-): ListedRun {
+function listedRun(raw: RawWorkflowExecutionInfo, keys: Keyring): ListedRun {
+  const { execution, taskQueue, status, startTime, memo } = raw;
   return {
     workflowId: execution?.workflowId ?? '',
     runId: execution?.runId ?? '',

@@ -8,10 +8,9 @@ import { invalidInput, Problem, warning } from '../model/findings.js';
 import { isObject, valueAt } from '../model/json.js';
 import { EXIT, exitCode } from '../model/result.js';
 import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId } from '../model/workflow-contract.js';
-import { isRunning, resultOfRun } from '../temporal/await-result.js';
 import { hasGrpcCode, keysOf, withDeadline } from '../temporal/connection.js';
 import { lastPoll, noWorker } from '../temporal/pollers.js';
-import { describe, memoOf, type RunRef } from '../temporal/runs.js';
+import { describe, isRunning, memoOf, type RunRef, resultOfRun } from '../temporal/runs.js';
 import { defaultActor } from './shared/actor.js';
 import { checkMayStart } from './shared/encryption-guard.js';
 import { isHeldPipeline, retryHeld } from './shared/held-pipeline.js';
@@ -79,10 +78,8 @@ function refOf({ workflowId, runId }: WorkflowExecutionDescription, how: Launche
 }
 
 /** The open run of the same request, or else a free workflow id. */
-async function chooseByTarget(
-  client: Client,
-  { type, cluster, namespace, target, digest, digests }: KeyedLaunch,
-): Promise<Launched | string> {
+async function chooseByTarget(client: Client, asked: KeyedLaunch): Promise<Launched | string> {
+  const { type, cluster, namespace, target, digest, digests } = asked;
   const usual = usualId(type, cluster, namespace, target ?? 'pods');
   // A held pipeline keeps its id until its successor has started.
   const ids = [usual, `${usual}/${digest}`, ...(type === 'pipeline' ? [`${usual}/${digest}-2`] : [])];
@@ -99,11 +96,8 @@ async function chooseByTarget(
 }
 
 /** For an id that the caller chose: the run that has it, or else the id, to start a run under. */
-async function chooseByKey(
-  client: Client,
-  { cluster, digests, again, input }: KeyedLaunch,
-  id: string,
-): Promise<Launched | string> {
+async function chooseByKey(client: Client, asked: KeyedLaunch, id: string): Promise<Launched | string> {
+  const { cluster, digests, again, input } = asked;
   const run = await describe(client, id);
   if (!run) return id;
   const memo = memoOf(run);
@@ -185,9 +179,8 @@ async function awaitDecryption(client: Client, ref: RunRef): Promise<void> {
 }
 
 async function withdraw(client: Client, { workflowId, runId }: RunRef): Promise<void> {
-  await withDeadline(client, () =>
-    client.workflow.getHandle(workflowId, runId).terminate('No worker took this rollout.'),
-  );
+  const handle = client.workflow.getHandle(workflowId, runId);
+  await withDeadline(client, () => handle.terminate('No worker took this rollout.'));
   const withdrawal = { namespace: client.options.namespace, workflowExecution: { workflowId, runId } };
   // Deleting takes more rights than starting. Without them the run just stays, as terminated.
   await withDeadline(client, () => client.workflowService.deleteWorkflowExecution(withdrawal)).catch(() => undefined);

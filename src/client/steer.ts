@@ -23,10 +23,8 @@ export async function signalRun(
   for (;;) {
     const { workflowId, runId } = reader.ref;
     try {
-      await withDeadline(client, () =>
-        client.workflow.getHandle(workflowId, runId).signal(signal, { actor, reason, ...fields }),
-      );
-      return;
+      const handle = client.workflow.getHandle(workflowId, runId);
+      return await withDeadline(client, () => handle.signal(signal, { actor, reason, ...fields }));
     } catch (thrown) {
       if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
       // The run has ended, or it has continued as new.

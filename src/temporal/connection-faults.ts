@@ -14,16 +14,11 @@ const DENIED = /UNAUTHENTICATED|PERMISSION_?DENIED|valid authentication credenti
 
 /** Why a connection failed, as exactly as that can be told. */
 export async function connectionFault(settings: TemporalSettings, thrown: unknown): Promise<Problem> {
-  return (
-    denial(settings, thrown) ??
-    (await tlsFault(settings)) ??
-    problem(
-      'TemporalUnreachable',
-      `Cannot reach Temporal at ${settings.connection.address}.`,
-      'Start one with "rollward dev", or set TEMPORAL_ADDRESS to a running server.',
-      [withoutCredentials(settings, messageOf(thrown)).slice(0, 300)],
-    )
-  );
+  const known = denial(settings, thrown) ?? (await tlsFault(settings));
+  if (known) return known;
+  const remedy = 'Start one with "rollward dev", or set TEMPORAL_ADDRESS to a running server.';
+  const evidence = [withoutCredentials(settings, messageOf(thrown)).slice(0, 300)];
+  return problem('TemporalUnreachable', `Cannot reach Temporal at ${settings.connection.address}.`, remedy, evidence);
 }
 
 /** The server's own words are left out: they may quote what it was sent. */
@@ -51,10 +46,8 @@ function withoutCredentials({ connection: { apiKey, metadata } }: TemporalSettin
 }
 
 export async function tlsFault({ connection }: TemporalSettings): Promise<Problem | undefined> {
-  // An address that is not one has no handshake to try.
-  const handshake = await Promise.resolve(connection)
-    .then(tryHandshake)
-    .catch(() => undefined);
+  // A malformed address makes this reject.
+  const handshake = await tryHandshake(connection).catch(() => undefined);
   const cause = handshake && causeOf(connection, handshake);
   if (!cause) return undefined;
   const evidence = connection.tls && handshake.end instanceof Error ? [handshake.end.code ?? ''] : [];
@@ -65,22 +58,19 @@ function causeOf({ tls }: TemporalSettings['connection'], { secured, end }: Hand
   const code = end instanceof Error ? (end.code ?? '') : '';
   const rejection = certificateFault(code);
   const wantsCertificate = CERTIFICATE_ALERT.test(code) || (secured && end !== 'ready' && end !== 'silent');
-  if (!tls)
+  if (!tls) {
+    const remedy = 'Set TEMPORAL_TLS=true; docs/reference/security.md has the settings.';
     return secured || rejection || wantsCertificate
-      ? [
-          'expects TLS, and the connection was plaintext',
-          'Set TEMPORAL_TLS=true; docs/reference/security.md has the settings.',
-        ]
+      ? ['expects TLS, and the connection was plaintext', remedy]
       : undefined;
+  }
   if (NOT_TLS.test(code))
     return ['does not speak TLS', 'Check the port, or set TEMPORAL_TLS=false. An API key turns TLS on by itself.'];
   if (!wantsCertificate) return rejection;
-  return tls !== true && tls.clientCertPair
-    ? ['refused the client certificate', 'Check that it is in date, and from a CA that the server trusts.']
-    : [
-        'demands a client certificate, and none was given',
-        'Set TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH.',
-      ];
+  if (tls !== true && tls.clientCertPair)
+    return ['refused the client certificate', 'Check that it is in date, and from a CA that the server trusts.'];
+  const remedy = 'Set TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH.';
+  return ['demands a client certificate, and none was given', remedy];
 }
 
 function certificateFault(code: string): Cause | undefined {

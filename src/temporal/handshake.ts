@@ -13,7 +13,7 @@ export interface Handshake {
 const TIMEOUT_MS = 1500;
 
 /** Tries TLS by itself, because gRPC hides why a connection failed. It sends no request and no API key. */
-export function tryHandshake({ address, tls }: TemporalSettings['connection']): Promise<Handshake> {
+export async function tryHandshake({ address, tls }: TemporalSettings['connection']): Promise<Handshake> {
   const url = new URL(`temporal://${address}`);
   const host = url.hostname.replace(/^\[|\]$/g, '');
   const { serverNameOverride: name = host, serverRootCACertificate, clientCertPair } = (tls !== true && tls) || {};

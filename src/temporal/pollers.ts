@@ -22,9 +22,6 @@ export async function lastPoll(client: Client, cluster: string): Promise<number 
 
 export function noWorker(cluster: string): Finding {
   const command = `rollward worker${cluster === DEFAULT_CLUSTER ? '' : ` --cluster ${cluster}`}`;
-  return error(
-    'NoWorker',
-    `No worker for cluster ${cluster} answers on task queue ${taskQueueOf(cluster)}.`,
-    `Start one with: ${command}`,
-  );
+  const message = `No worker for cluster ${cluster} answers on task queue ${taskQueueOf(cluster)}.`;
+  return error('NoWorker', message, `Start one with: ${command}`);
 }

@@ -11,13 +11,9 @@ const built = (name: string): string => fileURLToPath(new URL(`../../dist/${name
 
 /** The SDK builds the failure converter into the bundle, so a worker with keys takes the one that hides messages. */
 export function payloadOptions({ keys }: TemporalSettings): Pick<WorkerOptions, 'workflowBundle' | 'dataConverter'> {
-  return {
-    workflowBundle: { codePath: built(keys.encrypts ? 'workflow-bundle-encrypting' : 'workflow-bundle') },
-    dataConverter: {
-      payloadCodecs: [keys],
-      ...(keys.encrypts && { failureConverterPath: built('failure-converter') }),
-    },
-  };
+  const codePath = built(keys.encrypts ? 'workflow-bundle-encrypting' : 'workflow-bundle');
+  const hiding = keys.encrypts && { failureConverterPath: built('failure-converter') };
+  return { workflowBundle: { codePath }, dataConverter: { payloadCodecs: [keys], ...hiding } };
 }
 
 /** Fails if this worker's keys cannot decrypt an open run: it would take tasks from the workers that can. */

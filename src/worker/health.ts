@@ -47,11 +47,6 @@ export class Health {
 }
 
 function verdictOn(call: Promise<unknown>): Promise<string> {
-  return Promise.race([
-    call.then(
-      () => OK,
-      (thrown: unknown) => messageOf(thrown).slice(0, 300),
-    ),
-    sleep(TIMEOUT_MS, `No answer in ${TIMEOUT_MS / 1000}s.`, { ref: false }),
-  ]);
+  const verdict = call.then(() => OK).catch((thrown: unknown) => messageOf(thrown).slice(0, 300));
+  return Promise.race([verdict, sleep(TIMEOUT_MS, `No answer in ${TIMEOUT_MS / 1000}s.`, { ref: false })]);
 }

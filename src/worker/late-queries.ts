@@ -32,10 +32,8 @@ export class WorkerRefusingLateQueries extends Worker {
     const isLate = instance && this.#replayedTo.get(instance) === historyLength;
     if (!isLate || (await this.#isSettled(instance, historyLength))) return super.handleActivation(instance, input);
     const { WorkflowActivationCompletion } = proto.coresdk.workflow_completion;
-    const refusal = WorkflowActivationCompletion.encodeDelimited({
-      runId,
-      failed: { failure: { message: OVERTAKEN } },
-    });
+    const failed = { failure: { message: OVERTAKEN } };
+    const refusal = WorkflowActivationCompletion.encodeDelimited({ runId, failed });
     return { state: instance, output: { close: false, completion: refusal.finish() } };
   }
 
@@ -45,9 +43,7 @@ export class WorkerRefusingLateQueries extends Worker {
     const run = await client
       ?.withDeadline(Date.now() + DESCRIBE_TIMEOUT_MS, () => client.workflow.getHandle(workflowId, runId).describe())
       .catch(() => undefined);
-    return (
-      run?.closeTime !== undefined ||
-      (run !== undefined && run.historyLength <= ranAt + 1 && !run.raw.pendingWorkflowTask)
-    );
+    if (!run) return false;
+    return run.closeTime !== undefined || (run.historyLength <= ranAt + 1 && !run.raw.pendingWorkflowTask);
   }
 }

@@ -6,7 +6,7 @@ import { OUTCOMES, type Outcome, WAITS } from '../model/outcomes.js';
 import { messageOf } from '../model/wording.js';
 import { WORKFLOW_TYPES, type WorkflowType } from '../model/workflow-contract.js';
 import { type Health, OK } from './health.js';
-import { type OpenRun, OpenRuns } from './open-runs.js';
+import { type OpenRun, openRunsReader } from './open-runs.js';
 import { shared } from './sharing.js';
 
 /** From a rollout of one pod to a week at a gate. */
@@ -71,9 +71,9 @@ export class Metrics {
     // These gauges have the suffix of a counter, which promtool objects to.
     for (const kind of ['handles', 'requests', 'resources'])
       this.#registry.removeSingleMetric(`nodejs_active_${kind}_total`);
-    const openRuns = client && new OpenRuns(client, options.taskQueue);
+    const readOpenRuns = client && openRunsReader(client, options.taskQueue);
     const count = shared(1000, async () => {
-      const runs = await openRuns?.take().catch((thrown: unknown) => {
+      const runs = await readOpenRuns?.().catch((thrown: unknown) => {
         log.warn({ event: 'census', error: messageOf(thrown) }, 'Cannot list the open workflows.');
       });
       this.#latest = runs ? { runs, at: Date.now() } : undefined;

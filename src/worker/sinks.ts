@@ -14,20 +14,15 @@ const LEVELS: Partial<Record<Outcome, Level>> = {
 
 /** Turns what workflows report into log lines and counts. */
 export function reportSinks(log: Logger, metrics: Metrics): InjectedSinks<ReportSinks> {
-  return {
-    rollward: {
-      report: {
-        fn({ workflowId, runId }, subject, news) {
-          // The SDK waits for a sink before it sends the workflow's commands.
-          setImmediate(() => {
-            const [level, fields] = logLineOf(news);
-            log[level]({ workflowId, runId, ...subject, ...fields }, news.message);
-            if ('outcome' in news && !news.dryRun) metrics.ended(subject.type, news.outcome, news.seconds);
-          });
-        },
-      },
-    },
+  const fn: InjectedSinks<ReportSinks>['rollward']['report']['fn'] = ({ workflowId, runId }, subject, news) => {
+    // Deferred, because the SDK waits for a sink before it sends the workflow's commands.
+    setImmediate(() => {
+      const [level, fields] = logLineOf(news);
+      log[level]({ workflowId, runId, ...subject, ...fields }, news.message);
+      if ('outcome' in news && !news.dryRun) metrics.ended(subject.type, news.outcome, news.seconds);
+    });
   };
+  return { rollward: { report: { fn } } };
 }
 
 function logLineOf(news: RunEvent | RunEnded | Wait): [Level, object] {

@@ -6,7 +6,7 @@ import { LAST_APPLIED } from '../../src/model/kubernetes.js';
 import type { Outcome, WaitingFor } from '../../src/model/outcomes.js';
 import type { Status } from '../../src/model/result.js';
 import { taskQueueOf } from '../../src/model/workflow-contract.js';
-import { awaitResult } from '../../src/temporal/await-result.js';
+import { awaitResult } from '../../src/temporal/runs.js';
 import { eventually } from '../support/eventually.js';
 import { versionOf } from '../support/openshift.js';
 import type { RecordedRun, Recording } from '../support/recordings.js';

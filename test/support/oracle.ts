@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import fc from 'fast-check';
 import type { KubeApi } from '../../src/kubernetes/api.js';
 import type { Result } from '../../src/model/result.js';
-import { awaitResult } from '../../src/temporal/await-result.js';
+import { awaitResult } from '../../src/temporal/runs.js';
 import { inPool, poolNode } from './pool.js';
 import { manifestOf } from './workloads.js';
 

@@ -1,7 +1,7 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { decodeOptionalSinglePayload } from '@temporalio/common/internal/internal-non-workflow';
 import type { Result, Status } from '../../src/model/result.js';
-import { awaitResult } from '../../src/temporal/await-result.js';
+import { awaitResult } from '../../src/temporal/runs.js';
 import { eventually } from './eventually.js';
 
 export const codes = ({ findings }: Result) => findings.map(({ code }) => code);

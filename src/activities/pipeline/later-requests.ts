@@ -6,7 +6,7 @@ import type { KubeObject } from '../../model/kubernetes.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 import { isBare, type Target } from '../../model/target.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
-import { isRunning, latestRunOf } from '../../temporal/await-result.js';
+import { isRunning, latestRunOf } from '../../temporal/runs.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import {
   amendReservations,

@@ -6,7 +6,7 @@ import type { Pod } from '../../model/kubernetes.js';
 import type { Result } from '../../model/result.js';
 import type { Target } from '../../model/target.js';
 import { hasEnded } from '../../planning/scaling/readiness.js';
-import { awaitResult, isRunning, latestRunOf } from '../../temporal/await-result.js';
+import { awaitResult, isRunning, latestRunOf } from '../../temporal/runs.js';
 import type { Context } from '../shared/context.js';
 
 /** `unknown`: perhaps a workflow on another Temporal server, which may well be running. */

@@ -21,7 +21,7 @@ export async function checkMayStart(client: Client, clusters: string[]): Promise
   for (const cluster of new Set(clusters)) if (someEncrypt(await pollersOf(client, cluster))) throw needsKey(cluster);
 }
 
-/** The same for a signal. A signal may be sent while no worker is listed, and then the run's last worker decides. */
+/** `checkMayStart` for a signal. If no worker is listed, the one that took the run's last task decides. */
 export async function checkMaySignal(client: Client, ref: RunRef): Promise<void> {
   if (keysOf(client).encrypts) return;
   // This throws if the run's memo is encrypted.

@@ -1,19 +1,17 @@
-import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { valueAt } from '../../model/json.js';
 import { withDeadline } from '../../temporal/connection.js';
 import { stanceOf } from '../../temporal/held.js';
+import type { RunInfo } from '../../temporal/runs.js';
 import { queryStatus } from '../../temporal/status-query.js';
 
 /** A start supersedes a held pipeline. Attaching would only show the old failure, whose cause may have gone. */
-export async function isHeldPipeline(
-  client: Client,
-  { type, workflowId }: WorkflowExecutionDescription,
-): Promise<boolean> {
+export async function isHeldPipeline(client: Client, { type, workflowId }: RunInfo): Promise<boolean> {
   return type === 'pipeline' && ['held', 'children-held'].includes(await stanceOf(client, workflowId));
 }
 
 /** No new run can supersede a held pipeline under a fixed id, so repeating the request retries its failed stages. */
-export async function retryHeld(client: Client, run: WorkflowExecutionDescription, input: object): Promise<void> {
+export async function retryHeld(client: Client, run: RunInfo, input: object): Promise<void> {
   if (!(await isHeldPipeline(client, run))) return;
   const handle = client.workflow.getHandle(run.workflowId);
   const { stages = [] } = await withDeadline(client, () => queryStatus(handle));

@@ -50,8 +50,6 @@ export async function lastWorkerOf(client: Client, execution: RunRef): Promise<s
 /** Newest first. */
 async function latestEvents(client: Client, execution: RunRef): Promise<temporal.api.history.v1.IHistoryEvent[]> {
   const request = { namespace: client.options.namespace, execution, maximumPageSize: 50 };
-  const { history } = await withDeadline(client, () =>
-    client.workflowService.getWorkflowExecutionHistoryReverse(request),
-  );
-  return history?.events ?? [];
+  const fetchPage = () => client.workflowService.getWorkflowExecutionHistoryReverse(request);
+  return (await withDeadline(client, fetchPage)).history?.events ?? [];
 }

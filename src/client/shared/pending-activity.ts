@@ -9,12 +9,8 @@ import type { Finding } from '../../model/findings.js';
 import type { Progress, Status } from '../../model/result.js';
 
 /** Adds that a worker on the wrong cluster refused an activity. Temporal retries that, so the workflow never knows. */
-export async function withRefusal(
-  client: Client,
-  { raw }: WorkflowExecutionDescription,
-  status: Status,
-): Promise<Status> {
-  const refused = raw.pendingActivities?.find(
+export async function withRefusal(client: Client, run: WorkflowExecutionDescription, status: Status): Promise<Status> {
+  const refused = run.raw.pendingActivities?.find(
     (pending) => pending.lastFailure?.applicationFailureInfo?.type === WRONG_CLUSTER && !isWorkingAgain(pending),
   );
   if (!refused) return status;
@@ -25,11 +21,8 @@ export async function withRefusal(
 }
 
 /** What the running activity last reported, or why it is being retried. */
-export async function activityMessage(
-  client: Client,
-  { raw }: WorkflowExecutionDescription,
-): Promise<string | undefined> {
-  const pending = raw.pendingActivities?.at(-1);
+export async function activityMessage(client: Client, run: WorkflowExecutionDescription): Promise<string | undefined> {
+  const pending = run.raw.pendingActivities?.at(-1);
   const payloads = pending?.heartbeatDetails?.payloads;
   const converter = client.options.loadedDataConverter;
   const progress = await decodeFromPayloadsAtIndex<Progress | undefined>(converter, 0, payloads);

@@ -4,10 +4,9 @@ import { error, type Finding, invalidInput, Problem } from '../../model/findings
 import type { Result, Status } from '../../model/result.js';
 import { messageOf } from '../../model/wording.js';
 import { clusterOf, type WorkflowType } from '../../model/workflow-contract.js';
-import { isRunning, resultOfRun } from '../../temporal/await-result.js';
 import { withDeadline } from '../../temporal/connection.js';
 import { noWorker } from '../../temporal/pollers.js';
-import { describe, describeLatest, memoOf, type RunRef } from '../../temporal/runs.js';
+import { describe, describeLatest, isRunning, memoOf, type RunRef, resultOfRun } from '../../temporal/runs.js';
 import { queryStatus } from '../../temporal/status-query.js';
 import { lastTaskOf, workerLacksKey } from './last-task.js';
 import { activityMessage, withRefusal } from './pending-activity.js';
@@ -58,11 +57,9 @@ export class RunReader {
     if (status?.outcome) return { ...status, outcome: null };
     // A pipeline's activities each concern one stage, and say nothing of the whole.
     const doing = run.type === 'pipeline' ? undefined : await activityMessage(this.client, run);
+    const waitsForPerson = status?.waitingFor === 'resume' || status?.waitingFor === 'approval';
     if (status)
-      return withRefusal(this.client, run, {
-        ...status,
-        message: (status.waitingFor !== 'resume' && status.waitingFor !== 'approval' && doing) || status.message,
-      });
+      return withRefusal(this.client, run, { ...status, message: (!waitsForPerson && doing) || status.message });
     const known = { ...idle, ...identify(run), findings: [], ...this.#answer?.status, outcome: null };
     const cause = this.#keyFault ?? (await this.#whySilent(run));
     const findings = [...known.findings, { ...cause, severity: 'warning' as const }];
@@ -92,12 +89,10 @@ export class RunReader {
   }
 
   async #describe(): Promise<WorkflowExecutionDescription> {
-    const run = await describeLatest(this.client, this.ref.workflowId, this.ref.runId);
+    const { workflowId } = this.ref;
+    const run = await describeLatest(this.client, this.ref);
     if (!run)
-      throw invalidInput(
-        `Workflow ${this.ref.workflowId} has been deleted from Temporal.`,
-        'See the workload with kubectl.',
-      );
+      throw invalidInput(`Workflow ${workflowId} has been deleted from Temporal.`, 'See the workload with kubectl.');
     if (run.runId !== this.ref.runId) this.#answer = undefined;
     this.ref = { workflowId: run.workflowId, runId: run.runId };
     return run;

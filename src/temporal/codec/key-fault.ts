@@ -7,11 +7,8 @@ const OPENING = 'Cannot decrypt a payload: ';
 const FAULT = new RegExp(`${OPENING}.*`);
 
 export function keyMissing(why: string): Problem {
-  return problem(
-    'KeyMissing',
-    `${OPENING}${why}.`,
-    'Name a file that has the key with --key-file or ROLLWARD_KEY_FILE; see docs/reference/security.md.',
-  );
+  const remedy = 'Name a file that has the key with --key-file or ROLLWARD_KEY_FILE; see docs/reference/security.md.';
+  return problem('KeyMissing', `${OPENING}${why}.`, remedy);
 }
 
 /** The sentence of `keyMissing` in a message. Nothing else of the error survives the SDK's wrapping and the server. */

@@ -83,12 +83,10 @@ export class Keyring implements PayloadCodec {
 
   /** A digest under each key, in their order. Without a key, nobody can test a guess at what was digested. */
   keyed(digest: string): string[] {
-    return this.#keys.map(({ secret }) =>
-      createHmac('sha256', Buffer.from(hkdfSync('sha256', secret, '', 'rollward digest', 32)))
-        .update(digest)
-        .digest('hex')
-        .slice(0, digest.length),
-    );
+    return this.#keys.map(({ secret }) => {
+      const derived = Buffer.from(hkdfSync('sha256', secret, '', 'rollward digest', 32));
+      return createHmac('sha256', derived).update(digest).digest('hex').slice(0, digest.length);
+    });
   }
 }
 

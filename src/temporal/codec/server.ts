@@ -2,7 +2,8 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import { createServer, type IncomingMessage, type Server } from 'node:http';
 import { z } from 'zod';
 import { Problem } from '../../model/findings.js';
-import { fromJson, type JsonPayload, toJson } from './json-payload.js';
+import { parseJson } from '../../model/json.js';
+import { fromJson, toJson } from './json-payload.js';
 import type { Keyring } from './keyring.js';
 
 export interface CodecServerSettings {
@@ -60,12 +61,10 @@ async function answer(request: IncomingMessage, settings: CodecServerSettings): 
 
   const body = await readBody(request, largestBodyBytes);
   if (!body) return [413, `The body is over ${largestBodyBytes} bytes. Raise --max-body.`];
-  const payloads = payloadsIn(body);
+  const payloads = bodySchema.safeParse(parseJson(body.toString())).data?.payloads.map(fromJson);
   if (!payloads) return [400, 'Expected {"payloads": [{"metadata": {...}, "data": "..."}]}, with values in base64.'];
   try {
-    const changed = await (action === 'encode'
-      ? keys.encode(payloads.map(fromJson))
-      : keys.decode(payloads.map(fromJson)));
+    const changed = await (action === 'encode' ? keys.encode(payloads) : keys.decode(payloads));
     return [200, { payloads: changed.map(toJson) }];
   } catch (thrown) {
     if (thrown instanceof Problem) return [422, thrown.message];
@@ -87,12 +86,4 @@ async function readBody(request: IncomingMessage, limit: number): Promise<Buffer
     if (size <= limit) chunks.push(chunk);
   }
   return size <= limit ? Buffer.concat(chunks) : undefined;
-}
-
-function payloadsIn(body: Buffer): JsonPayload[] | undefined {
-  try {
-    return bodySchema.parse(JSON.parse(body.toString())).payloads;
-  } catch {
-    return undefined;
-  }
 }
