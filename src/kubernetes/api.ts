@@ -21,6 +21,8 @@ export interface WatchEvent<T> {
   object: T;
 }
 
+type WatchLine<T> = WatchEvent<T> | { type: 'ERROR'; object: { code: number; message: string } };
+
 interface Page<T> {
   metadata: { resourceVersion: string; continue?: string };
   items: T[];
@@ -133,8 +135,8 @@ export class KubeApi {
     keep?: (object: T) => T,
   ): Promise<T[]> {
     const list = (): Promise<{ items: T[] }> => new KubeApi(this.#transport).list<T>(collection, keep);
-    return (await unlessAborted(this.#transport.shared.read(JSON.stringify(collection), list, askedAt), this.signal))
-      .items;
+    const reading = this.#transport.shared.read(JSON.stringify(collection), list, askedAt);
+    return (await unlessAborted(reading, this.signal)).items;
   }
 
   /** Resolves when the server ends the watch in the normal way. */
@@ -155,9 +157,7 @@ export class KubeApi {
     return this.#transport.stream(call, async (response) => {
       try {
         for await (const line of createInterface({ input: response })) {
-          const event = JSON.parse(line) as
-            | WatchEvent<T>
-            | { type: 'ERROR'; object: { code: number; message: string } };
+          const event = JSON.parse(line) as WatchLine<T>;
           if (event.type === 'ERROR') throw new ApiError(event.object.code, event.object.message);
           onEvent(event);
         }

@@ -1,7 +1,8 @@
 import { problem } from '../model/findings.js';
+import { apiGroupOf } from '../model/object-kinds.js';
 import type { KubeApi } from './api.js';
 import { ApiError } from './api-error.js';
-import { groupOf, type Kind, pathOf, RESOURCES, type Resource } from './resources.js';
+import { type Kind, pathOf, RESOURCES, type Resource } from './resources.js';
 
 /** Verbs by kind. A subresource follows its verb, as in `get log`. */
 export type Permissions = Partial<Record<Kind, string[]>>;
@@ -12,12 +13,8 @@ const PROMPT_ANSWER_MS = 5000;
 /** The server's version. Fails within seconds if there is no server, or it does not accept our credentials. */
 export async function reachCluster(api: KubeApi): Promise<string> {
   try {
-    const version = await api.call<{ gitVersion?: string }>({
-      method: 'GET',
-      path: '/version',
-      timeoutMs: PROMPT_ANSWER_MS,
-    });
-    return version.gitVersion ?? '';
+    const call = { method: 'GET', path: '/version', timeoutMs: PROMPT_ANSWER_MS } as const;
+    return (await api.call<{ gitVersion?: string }>(call)).gitVersion ?? '';
   } catch (thrown) {
     if (!(thrown instanceof ApiError) || (thrown.status !== 0 && thrown.status !== 401)) throw thrown;
     const { message, remedy } = thrown.toFinding();
@@ -54,14 +51,14 @@ export async function missingVerbs(
   subject: Resource,
   verbs: string[],
 ): Promise<string[]> {
-  const { apiVersion, kind: reviewKind } = RESOURCES.SelfSubjectAccessReview;
+  const { apiVersion, kind } = RESOURCES.SelfSubjectAccessReview;
   const reviews = verbs.map(async (words) => {
     const [verb = '', subresource] = words.split(' ');
-    const attributes = { namespace, verb, subresource, group: groupOf(subject), resource: subject.plural };
+    const attributes = { namespace, verb, subresource, group: apiGroupOf(subject), resource: subject.plural };
     const { status } = await api.call<{ status: { allowed: boolean } }>({
       method: 'POST',
-      path: pathOf(reviewKind),
-      body: { apiVersion, kind: reviewKind, spec: { resourceAttributes: attributes } },
+      path: pathOf('SelfSubjectAccessReview'),
+      body: { apiVersion, kind, spec: { resourceAttributes: attributes } },
     });
     const resource = [attributes.resource, subresource].filter(Boolean).join('/');
     return status.allowed ? [] : [`${verb} ${resource}${attributes.group && `.${attributes.group}`}`];

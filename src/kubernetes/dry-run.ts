@@ -25,12 +25,8 @@ export async function dryRun<T extends KubeObject>(
     });
   const returned = await send(api, object, true).catch((thrown: unknown) => {
     const unknown = thrown instanceof ApiError ? [...thrown.message.matchAll(/unknown field "([^"]+)"/g)] : [];
-    throw unknown.length > 0
-      ? fieldsDropped(
-          unknown.map(([, path = '']) => path),
-          'does not know it',
-        )
-      : thrown;
+    const paths = unknown.map(([, path = '']) => path);
+    throw paths.length > 0 ? fieldsDropped(paths, 'does not know it') : thrown;
   });
   const dropped = droppedFields({ ...given, metadata: omit(given.metadata, 'managedFields') }, returned);
   if (dropped.length > 0) throw fieldsDropped(dropped, 'would drop it without a word');
@@ -42,10 +38,8 @@ async function send<T extends KubeObject>(api: KubeApi, object: T, strict: boole
   // A controller may have written the status since the object was read, and that changes nothing here.
   for (let { resourceVersion } = object.metadata; ; ) {
     const { kind, metadata } = object;
-    const returned = await unless(
-      [409],
-      api.replace({ ...object, metadata: { ...metadata, resourceVersion } }, { dryRun: true, strict }),
-    );
+    const latest = { ...object, metadata: { ...metadata, resourceVersion } };
+    const returned = await unless([409], api.replace(latest, { dryRun: true, strict }));
     if (returned) return returned;
     const live = await api.get(kind as Kind, metadata.namespace, metadata.name);
     if (!live || live.metadata.uid !== metadata.uid)

@@ -12,11 +12,8 @@ export interface Notice {
 }
 
 /** Gives false if the Event was refused. It is a courtesy, and never fails a rollout. */
-export async function recordEvent(
-  api: KubeApi,
-  object: KubeObject,
-  { reason, message, isWarning, key }: Notice,
-): Promise<boolean> {
+export async function recordEvent(api: KubeApi, object: KubeObject, notice: Notice): Promise<boolean> {
+  const { reason, message, isWarning, key } = notice;
   const { name, namespace, uid } = object.metadata;
   const now = new Date().toISOString();
   const event = {

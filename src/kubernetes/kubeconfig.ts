@@ -66,10 +66,8 @@ export function loadKubeconfig({ kubeconfig, context: wanted }: KubeconfigOption
 
 function clusterOf(entry: Entry): Cluster {
   const cluster = entry.config.getCluster(entry.name);
-  const server = (cluster?.server.includes('://') ? cluster.server : `http://${cluster?.server ?? ''}`).replace(
-    /\/+$/,
-    '',
-  );
+  const given = cluster?.server ?? '';
+  const server = (given.includes('://') ? given : `http://${given}`).replace(/\/+$/, '');
   const url = URL.parse(server);
   if (!cluster || !url || !['http:', 'https:'].includes(url.protocol))
     throw entry.fault('its server is missing, or is not a URL', 'Give one such as https://host:6443.');

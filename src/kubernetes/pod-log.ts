@@ -11,9 +11,6 @@ export interface LogQuery {
 
 export function readLog(api: KubeApi, pod: Pod, query: LogQuery): Promise<string> {
   const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  return api.text({
-    method: 'GET',
-    path: `${pathOfObject(pod)}/log`,
-    query: Object.fromEntries(given.map(([key, value]) => [key, String(value)])),
-  });
+  const asText = Object.fromEntries(given.map(([key, value]) => [key, String(value)]));
+  return api.text({ method: 'GET', path: `${pathOfObject(pod)}/log`, query: asText });
 }

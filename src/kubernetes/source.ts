@@ -18,9 +18,7 @@ export function liveSource(api: KubeApi, namespace: string): Source {
   return {
     get: (kind, name) => api.get(kind, namespace, name),
     async ownedBy<T extends KubeObject>(kind: Kind, owner: Owner): Promise<T[]> {
-      const labelSelector = Object.entries(asLabelSelector(owner).matchLabels ?? {})
-        .map(([key, value]) => `${key}=${value}`)
-        .join(',');
+      const labelSelector = formatSelector(asLabelSelector(owner).matchLabels);
       const { items } = await api.list<T>({ kind, namespace, labelSelector });
       return items.filter((item) => isControlledBy(item, owner));
     },
@@ -31,4 +29,10 @@ export function liveSource(api: KubeApi, namespace: string): Source {
 export function asLabelSelector({ spec: { selector } }: Owner): LabelSelector {
   const structured = isObject(selector.matchLabels) || Array.isArray(selector.matchExpressions);
   return structured ? selector : { matchLabels: selector as Record<string, string> };
+}
+
+/** The `labelSelector` of a list of the objects that have all these labels. */
+export function formatSelector(labels: Record<string, string> | undefined): string {
+  const terms = Object.entries(labels ?? {}).map(([key, value]) => `${key}=${value}`);
+  return terms.join(',');
 }

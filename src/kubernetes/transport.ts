@@ -2,7 +2,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isObject } from '../model/json.js';
+import { parseJson, valueAt } from '../model/json.js';
 import { messageOf } from '../model/wording.js';
 import { agentFor, verificationFor } from './access/agent.js';
 import { Credentials } from './access/credentials.js';
@@ -62,11 +62,8 @@ export class Transport {
     const presented = await unlessAborted(this.#credentials.present(), signal);
     // The API server records the user agent as the field manager.
     const headers = { ...presented.headers, 'user-agent': 'rollward' };
-    return {
-      url,
-      options: { ...this.#options, ...presented.options, headers },
-      renew: () => unlessAborted(presented.renew(), signal),
-    };
+    const options = { ...this.#options, ...presented.options, headers };
+    return { url, options, renew: () => unlessAborted(presented.renew(), signal) };
   }
 
   /** Repeating a write is safe, since each one is conditional: the repeat of one that arrived gets a conflict. */
@@ -157,13 +154,9 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
 }
 
 export function explain(status: number, body: string): string {
-  try {
-    const parsed: unknown = JSON.parse(body);
-    if (isObject(parsed) && typeof parsed.message === 'string') {
-      return status === 401 ? 'The Kubernetes API server rejects the credentials (401).' : parsed.message;
-    }
-  } catch {
-    // A proxy or load balancer answered in its own format.
-  }
-  return `The Kubernetes API server answered ${status} ${http.STATUS_CODES[status] ?? ''}.`;
+  const message = valueAt(parseJson(body), ['message']);
+  // A proxy or load balancer answers in its own format.
+  if (typeof message !== 'string')
+    return `The Kubernetes API server answered ${status} ${http.STATUS_CODES[status] ?? ''}.`;
+  return status === 401 ? 'The Kubernetes API server rejects the credentials (401).' : message;
 }

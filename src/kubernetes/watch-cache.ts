@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { omit } from '../model/json.js';
 import { controllerOf, type KubeObject, type Pod } from '../model/kubernetes.js';
 import type { KubeApi } from './api.js';
-import { inform } from './informer.js';
+import { type InformerHandlers, inform } from './informer.js';
 import { type Kind, MANAGED_BY_ROLLWARD } from './resources.js';
 import type { Owner, Source } from './source.js';
 
@@ -27,27 +27,23 @@ class Watched extends EventEmitter {
     this.setMaxListeners(0);
     // Leases of leader election are renewed every few seconds, and nothing here reads them.
     const collection = { kind, namespace, labelSelector: kind === 'Lease' ? MANAGED_BY_ROLLWARD : undefined };
-    void inform(
-      api,
-      collection,
-      {
-        keep: slim,
-        onList: (objects) => {
-          this.byName.clear();
-          this.byOwner.clear();
-          for (const object of objects) this.#store(object, false);
-          this.#current = true;
-          this.#failure = undefined;
-          this.emit(EVERYTHING);
-        },
-        onChange: (object, deleted) => this.#store(object, deleted),
-        onError: (error) => {
-          this.#current = false;
-          this.#failure = error;
-        },
+    const handlers: InformerHandlers<KubeObject> = {
+      keep: slim,
+      onList: (objects) => {
+        this.byName.clear();
+        this.byOwner.clear();
+        for (const object of objects) this.#store(object, false);
+        this.#current = true;
+        this.#failure = undefined;
+        this.emit(EVERYTHING);
       },
-      this.stop.signal,
-    );
+      onChange: (object, deleted) => this.#store(object, deleted),
+      onError: (error) => {
+        this.#current = false;
+        this.#failure = error;
+      },
+    };
+    void inform(api, collection, handlers, this.stop.signal);
   }
 
   /** Never lets a reader see data that is known to be stale. */

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { isatty } from 'node:tty';
 import type { Cluster } from '@kubernetes/client-node';
 import { z } from 'zod';
+import { parseJson } from '../../model/json.js';
 import { CredentialError, type Issued } from './issued.js';
 import type { Entry } from './kubeconfig-file.js';
 
@@ -42,12 +43,10 @@ const answerSchema = z.object({
  */
 export async function runPlugin(exec: Exec, cluster?: object, timeoutMs?: number): Promise<Issued> {
   const interactive = exec.interactiveMode !== 'Never' && isatty(0) && isatty(2);
-  if (exec.interactiveMode === 'Always' && !interactive)
-    throw failure(
-      exec,
-      'needs a terminal (interactiveMode: Always), and there is none',
-      'Use credentials that need no person.',
-    );
+  if (exec.interactiveMode === 'Always' && !interactive) {
+    const remedy = 'Use credentials that need no person.';
+    throw failure(exec, 'needs a terminal (interactiveMode: Always), and there is none', remedy);
+  }
   const info = JSON.stringify({ kind: 'ExecCredential', apiVersion: exec.apiVersion, spec: { interactive, cluster } });
   timeoutMs ??= interactive ? INTERACTIVE_TIMEOUT_MS : TIMEOUT_MS;
   return readAnswer(exec, await outputOf(exec, info, interactive, timeoutMs));
@@ -102,9 +101,8 @@ function outputOf(exec: Exec, info: string, interactive: boolean, timeoutMs: num
     });
     child.on('error', ({ code = '' }: NodeJS.ErrnoException) => {
       const what = code === 'ENOENT' ? 'was not found' : `could not be started (${code})`;
-      reject(
-        failure(exec, what, exec.installHint?.trim() || 'Install it where Rollward runs, or correct exec.command.'),
-      );
+      const remedy = exec.installHint?.trim() || 'Install it where Rollward runs, or correct exec.command.';
+      reject(failure(exec, what, remedy));
     });
     child.on('close', (code, signal) => {
       if (code === 0) resolve(output);
@@ -117,12 +115,8 @@ function outputOf(exec: Exec, info: string, interactive: boolean, timeoutMs: num
 }
 
 function readAnswer(exec: Exec, output: string): Issued {
-  let answer: z.output<typeof answerSchema>;
-  try {
-    answer = answerSchema.parse(JSON.parse(output));
-  } catch {
-    throw failure(exec, 'did not print an ExecCredential');
-  }
+  const { data: answer } = answerSchema.safeParse(parseJson(output));
+  if (!answer) throw failure(exec, 'did not print an ExecCredential');
   if (answer.apiVersion !== exec.apiVersion) throw failure(exec, `answered in another version than ${exec.apiVersion}`);
   const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp: expiry } = answer.status;
   if (!cert !== !key) throw failure(exec, 'gave only one of a certificate and its key');

@@ -33,17 +33,10 @@ export async function idToken(settings: Settings, kubeconfig: string): Promise<I
     const { 'idp-certificate-authority': caFile, 'idp-certificate-authority-data': caData } = settings;
     const ca = bufferFromFileOrString(caFile ? resolve(dirname(kubeconfig), caFile) : '', caData ?? '');
     const options = { [customFetch]: fetchTrusting(ca ?? undefined) };
-    const provider = await discovery(
-      new URL(issuer),
-      clientId,
-      settings['client-secret'] || undefined,
-      undefined,
-      options,
-    );
-    const { id_token: next, refresh_token: nextRefresh = refreshToken } = await refreshTokenGrant(
-      provider,
-      refreshToken,
-    );
+    const secret = settings['client-secret'] || undefined;
+    const provider = await discovery(new URL(issuer), clientId, secret, undefined, options);
+    const granted = await refreshTokenGrant(provider, refreshToken);
+    const { id_token: next, refresh_token: nextRefresh = refreshToken } = granted;
     if (!next) throw Object.assign(new Error(), { code: 'no id_token' });
     Object.assign(settings, { 'id-token': next, 'refresh-token': nextRefresh });
     saveTokens(kubeconfig, { [token]: next, [refreshToken]: nextRefresh });
@@ -70,7 +63,7 @@ function fetchTrusting(ca: Buffer | undefined): CustomFetch {
   };
 }
 
-/** As kubectl does. Many providers accept a refresh token only once, so the next program needs the new one. */
+/** Saves new tokens for the next program, as kubectl does: many providers accept a refresh token only once. */
 function saveTokens(kubeconfig: string, successors: Partial<Record<string, string>>): void {
   try {
     const before = readFileSync(kubeconfig, 'utf8');

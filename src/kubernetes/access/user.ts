@@ -52,16 +52,8 @@ export function identityOf(entry: Entry, cluster: Cluster, clusterEntry: Entry):
   const beside = (path: string): string => resolve(dirname(entry.file), path);
   // The library drops a user's `tokenFile`, but reads one that is given as an auth-provider.
   const bearer = tokenFile ? { authProvider: { config: { tokenFile: beside(tokenFile) } } } : { token: token ?? '' };
-  const user = {
-    name: entry.name,
-    username,
-    password: password ?? '',
-    certFile,
-    certData,
-    keyFile,
-    keyData,
-    ...bearer,
-  };
+  const certificate = { certFile, certData, keyFile, keyData };
+  const user = { name: entry.name, username, password: password ?? '', ...certificate, ...bearer };
   let issue: Identity['issue'];
   if (oidc && !hasToken) {
     issue = async () => (await import('./oidc.js')).idToken(oidc, entry.file);

@@ -65,21 +65,19 @@ export const serviceSelectors: Router = {
   mend: mendServices,
 };
 
-async function repoint(
-  { fence }: RouterSession,
-  name: string,
-  label: string,
-  choose: (now?: string) => string | undefined,
-): Promise<void> {
-  const written = await fence.update<Service>('Service', name, (live) =>
-    pinned(live, label, choose(live.spec?.selector?.[label])),
-  );
+/** Gives the value of the version label that a Service is to select, from the one that it selects now. */
+type Choice = (now?: string) => string | undefined;
+
+async function repoint({ fence }: RouterSession, name: string, label: string, choose: Choice): Promise<void> {
+  const change = (live: Service): Service => pinned(live, label, choose(live.spec?.selector?.[label]));
+  const written = await fence.update<Service>('Service', name, change);
   if (!written) throw problem('OtherWriter', `Someone deleted Service ${name} during the rollout.`, 'Create it again.');
 }
 
 /**
- * If the old version is no longer whole, a Service that has left it selects both, and
- * so keeps its endpoints while the pods roll back. So does one that has stayed with an old version that has no pod.
+ * Points the Services back at the old version if all its pods are ready. If they are not, a Service that had been
+ * switched selects both versions, and so keeps its endpoints while the pods roll back. So does a Service that was never
+ * switched, if no old pod is ready.
  */
 async function turnBack(session: RouterSession): Promise<void> {
   const { fence, record, driver } = session;

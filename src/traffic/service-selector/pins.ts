@@ -65,22 +65,16 @@ export function versionLabel({ controller }: Side, { label }: Pins): string | un
   return controller.spec.template.metadata?.labels?.[label];
 }
 
-function checkService(
-  field: string,
-  name: string,
-  services: Service[],
-  versions: Record<string, Record<string, string>>,
-): void {
+/** The labels of the old pods and of the new ones. */
+type Versions = Record<'old' | 'new', Record<string, string>>;
+
+function checkService(field: string, name: string, services: Service[], versions: Versions): void {
   const service = services.find(({ metadata }) => metadata.name === name);
   if (!service) {
-    const meant = nearMatch(
-      name,
-      services.map(({ metadata }) => metadata.name),
-    );
-    throw invalidInput(
-      `blueGreen.${field}: there is no Service ${name}.`,
-      meant ? `Did you mean ${meant}?` : 'Create it first.',
-    );
+    const names = services.map(({ metadata }) => metadata.name);
+    const meant = nearMatch(name, names);
+    const remedy = meant ? `Did you mean ${meant}?` : 'Create it first.';
+    throw invalidInput(`blueGreen.${field}: there is no Service ${name}.`, remedy);
   }
   const { selector = {} } = service.spec ?? {};
   for (const [version, labels] of Object.entries(versions)) {

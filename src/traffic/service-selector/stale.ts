@@ -1,6 +1,7 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { returnFields } from '../../kubernetes/field-ownership.js';
+import { formatSelector } from '../../kubernetes/source.js';
 import { hasToken, withoutToken } from '../../lock/fence.js';
 import { type LockRecord, listLocks } from '../../lock/lease.js';
 import { HASH_LABEL } from '../../manifests/change.js';
@@ -56,10 +57,7 @@ export async function strandedService(
   const service = pins && (await api.get<Service>('Service', namespace, pins.active));
   const selector = service?.spec?.selector ?? {};
   if (!service || selector[pins.label] === undefined) return undefined;
-  const labelSelector = Object.entries(selector)
-    .map((pair) => pair.join('='))
-    .join(',');
-  const { items } = await api.list<Pod>({ kind: 'Pod', namespace, labelSelector });
+  const { items } = await api.list<Pod>({ kind: 'Pod', namespace, labelSelector: formatSelector(selector) });
   return items.some(isActive) ? undefined : widened(service);
 }
 
