@@ -38,9 +38,12 @@ export function crashLoop(name: string, { pod }: Setting, seconds: number): Cont
   return { waiting: { reason: 'CrashLoopBackOff', message } };
 }
 
-export function unmade({ name, image = '' }: Container, { waiting, ...rest }: Stuck): Moment {
-  const status = { name, image, imageID: '', restartCount: 0, ready: false, started: false, lastState: {} };
-  return { status: { ...status, state: { waiting } }, ...rest };
+function blankStatus({ name, image = '' }: Container): ContainerStatus {
+  return { name, image, imageID: '', restartCount: 0, ready: false, started: false, lastState: {} };
+}
+
+export function unmade(container: Container, { waiting, ...rest }: Stuck): Moment {
+  return { status: { ...blankStatus(container), state: { waiting } }, ...rest };
 }
 
 export function behaviourIn({ image, command = [], args = [] }: Container, role: Setting['role']): Behaviour {
@@ -52,11 +55,12 @@ export function behaviourIn({ image, command = [], args = [] }: Container, role:
 
 /** What a kubelet would report at `now` for a container that it first tried to start at `born`. */
 export function containerAt(container: Container, born: number, now: number, setting: Setting): Moment {
+  const { name, image = '' } = container;
   const behaviour = behaviourIn(container, setting.role);
-  const stuck = whatStops(container, behaviour, born, now, setting);
+  const unpulled = invalidName(image, born) ?? (behaviour.pull && failingPull(behaviour.pull, image, born, now));
+  const stuck = unpulled ?? misconfigured(container, behaviour, setting, now);
   if (stuck) return unmade(container, stuck);
 
-  const { name, image = '' } = container;
   const run = runOf(container, behaviour, setting.pod);
   // No status is written while a postStart hook runs.
   const unseenMs = run.waiting ? run.lastsMs : 0;
@@ -67,23 +71,11 @@ export function containerAt(container: Container, born: number, now: number, set
   let notices: Notice[] = [];
   for (let restartCount = 0, start = born; ; restartCount++) {
     const exit = start + run.lastsMs;
-    const base = {
-      name,
-      image,
-      imageID: `simulated://${image}`,
-      restartCount,
-      lastState,
-      ready: false,
-      started: false,
-    };
+    const base = { ...blankStatus(container), imageID: `simulated://${image}`, restartCount, lastState };
     if (now < exit) {
       const { ready, until, failures } = readinessAt(container, behaviour, run, start, now);
-      const status = {
-        ...base,
-        started: run.killedBy !== 'startup',
-        ready: ready && setting.role !== 'init',
-        state: { running: { startedAt: timestamp(start) } },
-      };
+      const state = { running: { startedAt: timestamp(start) } };
+      const status = { ...base, started: run.killedBy !== 'startup', ready: ready && setting.role !== 'init', state };
       return { status, notices: [...notices, ...failures], until: Math.min(until, exit) };
     }
     const terminated = { startedAt: timestamp(start), finishedAt: timestamp(exit), ...run.exit };
@@ -100,9 +92,7 @@ export function containerAt(container: Container, born: number, now: number, set
     const seen = restart + unseenMs;
     const prompt = container.readinessProbe ?? behaviour.postStartFails;
     const shown = seconds === 0 ? seen : exit + (run.killedBy ? 0 : prompt ? 1000 : BACK_OFF_SHOWN_AFTER_MS);
-    if (seconds > 0) {
-      notices.push(backOffNotice(name, setting, exit, restartCount));
-    }
+    if (seconds > 0) notices.push(backOffNotice(name, setting, exit, restartCount));
     if (now < shown) return { status: down, notices, until: shown };
     if (now < seen) {
       const state = crashLoop(name, setting, seconds);
@@ -113,16 +103,8 @@ export function containerAt(container: Container, born: number, now: number, set
   }
 }
 
-function whatStops(
-  container: Container,
-  behaviour: Behaviour,
-  born: number,
-  now: number,
-  setting: Setting,
-): Stuck | undefined {
-  const { name, image = '', securityContext } = container;
-  const unpulled = invalidName(image, born) ?? (behaviour.pull && failingPull(behaviour.pull, image, born, now));
-  if (unpulled) return unpulled;
+function misconfigured(container: Container, behaviour: Behaviour, setting: Setting, now: number): Stuck | undefined {
+  const { name, securityContext } = container;
   const message =
     behaviour.root && (securityContext?.runAsNonRoot ?? setting.runAsNonRoot)
       ? `container has runAsNonRoot and image will run as root (pod: "${setting.pod}", container: ${name})`

@@ -18,12 +18,9 @@ const POST_START_MS = 1000;
 export const OUTPUT = 'simulated output';
 
 export function probeFailure(kind: string, { exec, httpGet }: NonNullable<Container['livenessProbe']>): string {
-  const said = exec
-    ? `${exec.command?.join(' ') ?? ''}: failed`
-    : httpGet
-      ? 'HTTP probe failed with statuscode: 404'
-      : 'dial tcp: connect: connection refused';
-  return `${kind} probe failed: ${said}`;
+  const failed = `${kind} probe failed`;
+  if (exec) return `${failed}: ${exec.command?.join(' ') ?? ''}: failed`;
+  return `${failed}: ${httpGet ? 'HTTP probe failed with statuscode: 404' : 'dial tcp: connect: connection refused'}`;
 }
 
 export function runOf(container: Container, behaviour: Behaviour, pod: string): Run {

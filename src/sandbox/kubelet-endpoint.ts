@@ -60,13 +60,8 @@ function parse({ url = '' }: IncomingMessage, { pods }: Fleet): Request {
   const found = [...pods.values()].find(
     ({ pod }) => pod.metadata.namespace === namespace && pod.metadata.name === name,
   );
-  return {
-    action,
-    pod: found?.pod,
-    containers: found?.real ?? new Map(),
-    container,
-    query: new URLSearchParams(search),
-  };
+  const containers = found?.real ?? new Map<string, RealContainer>();
+  return { action, pod: found?.pod, containers, container, query: new URLSearchParams(search) };
 }
 
 function answerLog({ action, pod, containers, container, query }: Request): [number, string | Buffer] {

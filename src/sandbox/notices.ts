@@ -25,19 +25,13 @@ export function notice(reason: string, message: string, at: number, count = 1): 
   return { reason, message, at, count };
 }
 
-/** Keeps one pod's Events, and writes only those whose count has moved. */
-export class Recorder {
-  readonly #api: KubeApi;
-  readonly #written = new Map<string, { count: number; first: number }>();
-
-  constructor(api: KubeApi) {
-    this.#api = api;
-  }
-
-  async record({ metadata: { name: pod, namespace, uid }, spec }: Pod, notices: Notice[]): Promise<void> {
+/** Gives a function that writes one pod's Events, and skips those whose count has not risen since it last did. */
+export function eventRecorder(api: KubeApi): (pod: Pod, notices: Notice[]) => Promise<void> {
+  const written = new Map<string, { count: number; first: number }>();
+  return async ({ metadata: { name: pod, namespace, uid }, spec }, notices) => {
     for (const { reason, message, count, at, fieldPath } of notices) {
       const name = `${pod}.${digest([uid, fieldPath, reason, message])}`;
-      const { first = at, count: before = 0 } = this.#written.get(name) ?? {};
+      const { first = at, count: before = 0 } = written.get(name) ?? {};
       if (count <= before) continue;
       const body = {
         metadata: { name, namespace },
@@ -51,11 +45,8 @@ export class Recorder {
         count,
       };
       // A PUT also creates an Event. An Event that is refused must not hold up the pod's status.
-      await unless(
-        [403, 404, 409, 422],
-        this.#api.call({ method: 'PUT', path: pathOf('Event', namespace, name), body }),
-      );
-      this.#written.set(name, { count, first });
+      await unless([403, 404, 409, 422], api.call({ method: 'PUT', path: pathOf('Event', namespace, name), body }));
+      written.set(name, { count, first });
     }
-  }
+  };
 }

@@ -2,9 +2,9 @@ import type { Container, ContainerStatus, Pod } from '../model/kubernetes.js';
 import { behaviourOf, IMAGE_ID_ANNOTATION, READY_ANNOTATION } from './behaviour.js';
 import { behaviourIn, containerAt, type Moment, type Setting, unmade } from './container-life.js';
 import { type Notice, timestamp } from './notices.js';
-import { closedGates, gateConditions } from './readiness-gates.js';
 
 type PodStatus = NonNullable<Pod['status']>;
+type Condition = NonNullable<PodStatus['conditions']>[number];
 
 /** What a kubelet has found out about the things that a pod needs. */
 export interface Supplies {
@@ -88,16 +88,12 @@ function conditionsOf(
   phase: string,
   { sandboxed, initialized, ready }: Record<'sandboxed' | 'initialized' | 'ready', boolean>,
   now: number,
-): PodStatus['conditions'] {
-  const condition = (type: string, holds: boolean, reason?: string): NonNullable<PodStatus['conditions']>[number] => {
+): Condition[] {
+  const condition = (type: string, holds: boolean, reason?: string): Condition => {
     const status = holds ? 'True' : 'False';
     const before = pod.status?.conditions?.find((candidate) => candidate.type === type && candidate.status === status);
-    return {
-      type,
-      status,
-      lastTransitionTime: before?.lastTransitionTime ?? timestamp(now),
-      ...(!holds && { reason }),
-    };
+    const lastTransitionTime = before?.lastTransitionTime ?? timestamp(now);
+    return { type, status, lastTransitionTime, ...(!holds && { reason }) };
   };
   const ended = { Succeeded: 'PodCompleted', Failed: 'PodFailed' }[phase];
   const message = ready ? closedGates(pod) : '';
@@ -144,4 +140,24 @@ export function stoppedAt(pod: Pod, now: number): PodStatus {
 function addressOf({ metadata: { uid = '' } }: Pod): string {
   const [a = 0, b = 0, c = 0] = Buffer.from(uid.slice(0, 6), 'hex');
   return `198.${18 + (a % 2)}.${b}.${c}`;
+}
+
+/** The conditions that others have set for the pod's gates. A kubelet writes them back as they are. */
+function gateConditions({ spec, status }: Pod): Condition[] {
+  return (status?.conditions ?? []).filter(({ type }) =>
+    spec?.readinessGates?.some(({ conditionType }) => conditionType === type),
+  );
+}
+
+/** What a kubelet says of the gates that are not open. It is empty when all are. */
+export function closedGates(pod: Pod): string {
+  const conditions = gateConditions(pod);
+  return (pod.spec?.readinessGates ?? [])
+    .flatMap(({ conditionType }) => {
+      const gate = `pod readiness gate "${conditionType}"`;
+      const status = conditions.find(({ type }) => type === conditionType)?.status;
+      if (status === undefined) return `corresponding condition of ${gate} does not exist.`;
+      return status === 'True' ? [] : `the status of ${gate} is not "True", but ${status}`;
+    })
+    .join(', ');
 }

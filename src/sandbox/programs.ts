@@ -74,9 +74,8 @@ async function install({ programs, condaPackages }: Toolset<string>, prefix: str
     await moveIn(draft, prefix);
   } catch (thrown) {
     const remedy = `Put ${programs.join(', ')} on PATH in another way.`;
-    throw problem('SetupFailed', `Could not install ${condaPackages.join(', ')}.`, remedy, [
-      messageOf(thrown).slice(-1000),
-    ]);
+    const evidence = [messageOf(thrown).slice(-1000)];
+    throw problem('SetupFailed', `Could not install ${condaPackages.join(', ')}.`, remedy, evidence);
   } finally {
     await rm(aside, { recursive: true, force: true });
   }

@@ -1,4 +1,4 @@
-import { problem } from '../model/findings.js';
+import { invalidInput } from '../model/findings.js';
 import { installPrograms, KUBERNETES, KUBERNETES_VERSION } from './programs.js';
 
 /** One patch release of each minor version that conda-forge has built. */
@@ -25,11 +25,7 @@ export function releaseOf(version: string): string {
   const minor = /^v?(1\.\d+)(?:[.+-]|$)/.exec(version)?.[1];
   const release = RELEASES.find((candidate) => candidate.startsWith(`${minor ?? '?'}.`));
   if (release) return release;
-  throw problem(
-    'InvalidInput',
-    `There is no build of Kubernetes ${version} to run.`,
-    `Use one of ${RELEASES.join(', ')}.`,
-  );
+  throw invalidInput(`There is no build of Kubernetes ${version} to run.`, `Use one of ${RELEASES.join(', ')}.`);
 }
 
 /** 23 for `1.23.6`. */
@@ -37,13 +33,10 @@ export function minorOf(release: string): number {
   return Number(release.split('.')[1]);
 }
 
-/** Installs them on first use. */
+/** The paths of that version's control-plane programs, which are installed on first use. */
 export function findServers(version: string): Promise<Record<(typeof SERVERS)[number], string>> {
   const release = releaseOf(version);
   if (release === KUBERNETES_VERSION) return installPrograms(KUBERNETES);
-  return installPrograms({
-    folder: `kubernetes-server-${release}`,
-    programs: SERVERS,
-    condaPackages: [`kubernetes-server=${release}`],
-  });
+  const folder = `kubernetes-server-${release}`;
+  return installPrograms({ folder, programs: SERVERS, condaPackages: [`kubernetes-server=${release}`] });
 }

@@ -2,9 +2,8 @@ import { type KubeApi, pathOfObject } from '../kubernetes/api.js';
 import { hasStatus } from '../kubernetes/api-error.js';
 import { digest } from '../model/digest.js';
 import { containersOf, type Pod } from '../model/kubernetes.js';
-import { type Notice, notice, Recorder } from './notices.js';
-import { podAt, type Supplies, shutdownMs, stoppedAt } from './pod-life.js';
-import { closedGates } from './readiness-gates.js';
+import { eventRecorder, type Notice, notice } from './notices.js';
+import { closedGates, podAt, type Supplies, shutdownMs, stoppedAt } from './pod-life.js';
 import { RealContainer } from './real-container.js';
 import { type Host, isScheduler } from './scheduler-launch.js';
 import { missingForEnvironment, missingForVolumes, singleNodeVolumes } from './supplies.js';
@@ -26,7 +25,7 @@ export class SimulatedPod {
   readonly real = new Map<string, RealContainer>();
   readonly #api: KubeApi;
   readonly #fleet: Fleet;
-  readonly #recorder: Recorder;
+  readonly #recordEvents: ReturnType<typeof eventRecorder>;
   readonly #supplies: Supplies = { configErrors: {}, heldUntil: {}, real: this.real };
   /** The containers whose environment has been resolved. Deleting a ConfigMap or Secret no longer affects them. */
   readonly #supplied = new Set<string>();
@@ -42,7 +41,7 @@ export class SimulatedPod {
   constructor(api: KubeApi, fleet: Fleet, pod: Pod) {
     this.#api = api;
     this.#fleet = fleet;
-    this.#recorder = new Recorder(api);
+    this.#recordEvents = eventRecorder(api);
     this.pod = pod;
     for (const { name } of pod.spec?.containers.filter(isScheduler) ?? []) {
       const onChange = (): void => this.update(this.pod);
@@ -84,7 +83,7 @@ export class SimulatedPod {
     const { status, notices, until } = podAt(pod, this.#born, Date.now(), this.#supplies);
     if (status.phase === 'Succeeded' || status.phase === 'Failed') this.#attached = [];
     // As on a real node, an Event is there before the status that it explains.
-    await this.#recorder.record(pod, notices);
+    await this.#recordEvents(pod, notices);
     await this.#write(pod, status);
     return lacking ? Math.min(until, Date.now() + RETRY_MS) : until;
   }

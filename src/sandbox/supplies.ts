@@ -50,22 +50,15 @@ function referencesTo(
 }
 
 /** Names a ConfigMap, Secret or key that the container's environment lacks, in a kubelet's words. */
-export function missingForEnvironment(
-  api: KubeApi,
-  pod: Pod,
-  { env = [], envFrom = [] }: Container,
-): Promise<string | undefined> {
+export function missingForEnvironment(api: KubeApi, pod: Pod, container: Container): Promise<string | undefined> {
+  const { env = [], envFrom = [] } = container;
   const references = [
     ...envFrom.flatMap(({ configMapRef, secretRef }) => referencesTo(configMapRef, secretRef)),
     ...env.flatMap(({ valueFrom }) => referencesTo(valueFrom?.configMapKeyRef, valueFrom?.secretKeyRef)),
   ];
-  return firstMissing(
-    api,
-    pod,
-    references,
-    ({ kind, name = '' }, key) =>
-      `couldn't find key ${key} in ${kind === 'secret' ? 'Secret' : 'ConfigMap'} ${pod.metadata.namespace ?? ''}/${name}`,
-  );
+  const noKey = ({ kind, name = '' }: Reference, key: string): string =>
+    `couldn't find key ${key} in ${kind === 'secret' ? 'Secret' : 'ConfigMap'} ${pod.metadata.namespace ?? ''}/${name}`;
+  return firstMissing(api, pod, references, noKey);
 }
 
 function referencesOf({ configMap, secret, projected }: Volume): Reference[] {
@@ -93,9 +86,8 @@ export async function missingForVolumes(api: KubeApi, pod: Pod): Promise<string 
 
 /** The names of the pod's persistent volumes that can be attached to only one node. */
 export async function singleNodeVolumes(api: KubeApi, pod: Pod): Promise<string[]> {
-  const names = (pod.spec?.volumes ?? []).flatMap(
-    ({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? [],
-  );
+  const volumes = pod.spec?.volumes ?? [];
+  const names = volumes.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
   const claims = await Promise.all(names.map((name) => read(api, pod, 'persistentvolumeclaim', name)));
   return claims.flatMap((claim) =>
     claim?.spec?.accessModes?.some((mode) => mode.endsWith('Many')) ? [] : (claim?.spec?.volumeName ?? []),
