@@ -57,6 +57,8 @@ export async function replayFaults(runs: RecordedRun[], key?: string): Promise<s
     let turn = 0;
     for (const { activityType, input } of scheduled)
       for (const task of input.payloads.slice(0, compared).map(valueOf)) {
+        // This too comes from the task queue's name.
+        delete task.usualId;
         turn = sent[index]!.findIndex((value, at) => at >= turn && keeps(value, task)) + 1;
         if (turn === 0) return `${workflowId}: ${activityType.name} no longer gets ${JSON.stringify(task)}`;
       }
