@@ -90,6 +90,6 @@ function describeNodes({ refusals, eligible }: Room, all: number): string[] {
   const reasons = [...groupBy([...refusals.values()], (reason) => reason)].sort(([, a], [, b]) => b.length - a.length);
   return [
     `${eligible.length} of ${count(all, 'node')} eligible`,
-    ...reasons.slice(0, 5).map(([reason = '', nodes]) => `${nodes.length} ${reason}`),
+    ...reasons.slice(0, 5).map(([reason, nodes]) => `${nodes.length} ${reason}`),
   ];
 }
