@@ -57,7 +57,7 @@ function importRule(layer, isPure = PURE.includes(layer)) {
 export default defineConfig(
   { ignores: ['dist'] },
   js.configs.recommended,
-  { files: ['**/*.js'], languageOptions: { globals: { console: 'readonly', process: 'readonly' } } },
+  { files: ['**/*.{js,cjs}'], languageOptions: { globals: { console: 'readonly', process: 'readonly' } } },
   {
     files: ['**/*.ts'],
     extends: [typescript.configs.strictTypeChecked],

@@ -34,8 +34,10 @@ export default defineConfig(({ mode }) => ({
       },
       {
         test: {
-          ...together,
           name: 'cluster',
+          // Its tests mostly wait, so several share the one control plane, each in a namespace of its own.
+          maxWorkers: 3,
+          maxConcurrency: 3,
           include: ['test/cluster/**/*.test.ts'],
           globalSetup: 'test/support/servers.ts',
           provide: { everyKind: mode === 'every-kind' },

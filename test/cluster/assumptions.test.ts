@@ -28,7 +28,7 @@ test('a template that admission changes only in the real write, and a denial tha
     const message = 'configmaps is forbidden: User "a" cannot create resource "configmaps"';
     return seen.url.includes('/configmaps') && denials-- > 0 && answer(response, 403, { message });
   });
-  await world.startWorker(`--kubeconfig=${proxy.kubeconfig}`);
+  await world.ownWorker(proxy);
 
   const rollout = await world.start({ target, image: V2, steps: [{ replicas: 1 }, { approval: 'qa' }] });
   await rollout.until('the gate waits', ({ waitingFor }) => waitingFor === 'approval');
@@ -43,7 +43,7 @@ test('a template that admission changes only in the real write, and a denial tha
 });
 
 test('a rollout that waits for a lock goes on waiting when its owner is reset', async ({ world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 1 });
   const owner = await world.start({ target, image: V2, steps: [{ approval: 'qa' }] });
   const { runId } = await owner.until('the gate waits', ({ waitingFor }) => waitingFor === 'approval');
   const waiter = await world.start({ target, image: V3, onConflict: 'wait' });
@@ -58,7 +58,7 @@ test('a rollout that waits for a lock goes on waiting when its owner is reset', 
   expect([(await owner.result()).outcome, (await waiter.result()).outcome]).toEqual(['succeeded', 'succeeded']);
   expect((await waiter.summaries()).filter((summary) => summary === 'wait for the lock')).toHaveLength(1);
   expect((await follower).code).toBe(0);
-  await world.expectPods({ [V3]: 3 });
+  await world.expectPods({ [V3]: 1 });
 });
 
 test("a pipeline whose child's id would be too long for Temporal's SQL stores is refused", async ({ world }) => {
@@ -112,7 +112,7 @@ test('where only policy/v1beta1 is served, budgets are read from it, and an empt
 });
 
 test('a start whose answer is lost is not reported as refused, and the same request finds it', async ({ world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 1 });
   const loseAnswer = async (input, next) => {
     await next(input);
     throw Object.assign(new Error('late'), { code: 4, details: '', metadata: {} });
@@ -131,7 +131,7 @@ test('a start whose answer is lost is not reported as refused, and the same requ
 });
 
 test('a history whose page is over 4 MiB can be read', async ({ world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 1 });
   const rollout = await world.start({ target, image: V2, steps: [{ approval: 'qa' }] });
   for (let sent = 0; sent < 3; sent++) await rollout.handle.signal('ballast', 'x'.repeat(1_500_000));
   await rollout.handle.signal('abort');

@@ -9,7 +9,7 @@ const types = ({ events }) => events.map(({ type }) => type);
 test('with no worker and no cluster, history has the right record of each kind of run', async ({ world }) => {
   const target = await world.workload('Deployment');
   const proxy = await world.startProxy();
-  const startWorker = () => world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const startWorker = () => world.ownWorker(proxy);
   const start = (name: string, input: object) =>
     world.start({ target, ...ONE_BY_ONE, ...input }, `${world.namespace}-${name}`);
   const stopped = { image: V3, rollDelay: '1h' };

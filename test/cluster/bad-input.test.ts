@@ -12,8 +12,8 @@ import { servers, test } from '../support/world.js';
 const target = 'deployment/web';
 const twin = manifestOf('ReplicationController', { name: 'twin', image: V2, labels: { app: 'rc' } });
 
-describe('bad input exits 2, names the field and the fix, and changes nothing', () => {
-  test.for([
+test('bad input exits 2, names the field and the fix, and changes nothing', async ({ world }) => {
+  const cases = [
     { input: { target, image: V2, maxSurg: 1 }, says: /"maxSurg".*Did you mean maxSurge\?/s },
     { input: { target, image: V2, rollDelay: 'soon' }, says: /rollDelay: "soon".*30s/s },
     { input: { target, image: V2, updatePercent: 0 }, says: /updatePercent: 0.*from 1 to 100/s },
@@ -22,10 +22,11 @@ describe('bad input exits 2, names the field and the fix, and changes nothing', 
     { input: { target, images: { ap: V2 } }, says: /images: .* no container "ap".*Did you mean app\?/s },
     { input: { target: 'rc/rc', manifest: twin }, says: /spec.selector of .*twin is the same.*Add a label/s },
     { input: { manifest: manifestOf('Deployment', { container: { ports: 'eighty' } }) }, says: /ports/ },
-  ])('$says', async ({ input, says }, { world }) => {
-    await world.workload('Deployment', { replicas: 1 });
-    await world.apply(manifestOf('ReplicationController', { name: 'rc', replicas: 0, labels: { app: 'rc' } }));
+  ];
+  await world.workload('Deployment', { replicas: 1 });
+  await world.apply(manifestOf('ReplicationController', { name: 'rc', replicas: 0, labels: { app: 'rc' } }));
 
+  for (const { input, says } of cases) {
     const ours = await world.expectNoChange(() =>
       world.rollward('start', '--spec', world.file('spec.yaml', stringify(input)), '-o', 'json'),
     );
@@ -38,7 +39,7 @@ describe('bad input exits 2, names the field and the fix, and changes nothing', 
     );
     expect(theirs.code).toBe(1);
     expect(theirs.stdout).toMatch(says);
-  });
+  }
 });
 
 test('no input leaves a workflow stuck', async ({ world }) => {
@@ -115,7 +116,7 @@ test('a cluster older than 1.20 is refused before any dry run', async ({ world }
 });
 
 test('a missing permission is named before anything changes, and the documented role is enough', async ({ world }) => {
-  await world.workload('Deployment');
+  await world.workload('Deployment', { replicas: 1 });
   const role = { ...parse(readFileSync('deploy/worker/role.yaml', 'utf8')), kind: 'Role' };
   const rules = role.rules.map((rule) =>
     rule.resources.includes('leases') ? { ...rule, verbs: rule.verbs.filter((verb) => verb !== 'delete') } : rule,
@@ -133,7 +134,7 @@ test('a missing permission is named before anything changes, and the documented 
   ]);
 
   await world.apply(role);
-  await world.apply(manifestOf('ReplicationController', { name: 'rc', labels: { app: 'rc' } }));
+  await world.apply(manifestOf('ReplicationController', { name: 'rc', replicas: 1, labels: { app: 'rc' } }));
   for (const workload of [target, 'rc/rc'])
     expect((await world.rollward('start', workload, '--image', V2)).code).toBe(0);
 });

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { inform } from '../../src/kubernetes/informer.js';
 import { eventually } from '../support/eventually.js';
+import { forKinds } from '../support/kinds.js';
 import { stampTemplates } from '../support/webhook.js';
 import { V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
@@ -60,7 +61,7 @@ test('the active Service has one whole version at all times, with a kill on eith
   const target = await world.workload('Deployment');
   const statesOf = await addServices(world);
   const proxy = await world.startProxy();
-  let worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  let worker = await world.ownWorker(proxy);
   const rollout = await world.start({
     target,
     image: V2,
@@ -79,7 +80,7 @@ test('the active Service has one whole version at all times, with a kill on eith
     const letThrough = await attempt;
     await worker.kill();
     if (attempt === attempts[1]) expect(await letThrough()).toBe(200);
-    worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    worker = await world.ownWorker(proxy);
   }
 
   expect((await rollout.result()).outcome).toBe('succeeded');
@@ -88,9 +89,8 @@ test('the active Service has one whole version at all times, with a kill on eith
   await expectOwnSelectors(world);
 });
 
-test.for(['Deployment', 'DeploymentConfig'])(
-  'an abort of a %s within keepOld switches back to the same pods',
-  async (kind, { world }) => {
+forKinds(['Deployment', 'DeploymentConfig'], 'an abort of a %s', (kind, test) => {
+  test('within keepOld switches back to the same pods', async ({ world }) => {
     const target = await world.workload(kind);
     const statesOf = await addServices(world);
     const rollout = await world.start({ target, image: V2, blueGreen: { ...blueGreen, keepOld: '1h' } });
@@ -102,8 +102,8 @@ test.for(['Deployment', 'DeploymentConfig'])(
     expect(await statesOf('web')).toEqual([`3 of ${V1}`, `3 of ${V2}`, `3 of ${V1}`]);
     expect((await world.referee.everSeen(V1)).pods).toBe(3);
     await expectOwnSelectors(world);
-  },
-);
+  });
+});
 
 test('recover switches before it stops the old version, and no other change takes over', async ({ world }) => {
   const target = await world.workload('Deployment');

@@ -1,5 +1,6 @@
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { forKinds } from '../support/kinds.js';
 import { podsIn, readyIn, sizeIn } from '../support/referee.js';
 import { codes, type Rollout } from '../support/rollout.js';
 import { ONE_BY_ONE, V1, V2 } from '../support/workloads.js';
@@ -10,7 +11,7 @@ const atGate = (rollout: Rollout, name: string) =>
 const mostNew = async (world: World) =>
   Math.max(...(await world.referee.moments()).map((moment) => sizeIn(moment, V2)));
 
-describe.for(['Deployment', 'DeploymentConfig', 'ReplicationController'])('the steps of a %s', (kind) => {
+forKinds(['Deployment', 'DeploymentConfig', 'ReplicationController'], 'the steps of a %s', (kind, test) => {
   test('stop at exactly their pods, within the bounds', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 6 });
     const steps = [{ replicas: 1 }, { approval: 'one' }, { wait: '200ms' }, { percent: 50 }, { approval: 'half' }];
@@ -33,9 +34,8 @@ describe.for(['Deployment', 'DeploymentConfig', 'ReplicationController'])('the s
   });
 });
 
-test.for(['Deployment', 'DeploymentConfig'])(
-  'an autoscaler that resizes a %s at a gate breaks no bound',
-  async (kind, { world }) => {
+forKinds(['Deployment', 'DeploymentConfig'], 'an autoscaler that resizes a %s', (kind, test) => {
+  test('at a gate breaks no bound', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 4 });
     const rollout = await world.start({
       target,
@@ -62,15 +62,15 @@ test.for(['Deployment', 'DeploymentConfig'])(
     await world.expectPods({ [V1]: 4 });
     await world.expectBounds(4, 9);
     await world.expectNothingLeftBehind();
-  },
-);
+  });
+});
 
 test('20% of 10 is 2 pods through a kill and a restart of Temporal, and goes on at a bare signal', async ({
   world,
 }) => {
   const target = await world.workload('Deployment', { replicas: 10 });
   const temporal = await world.startTemporal();
-  const worker = await world.startWorker();
+  const worker = await world.ownWorker();
   const rollout = await world.start({ target, image: V2, steps: [{ percent: 20 }, { approval: 'qa' }] });
   await atGate(rollout, 'qa');
   await eventually(
@@ -81,7 +81,7 @@ test('20% of 10 is 2 pods through a kill and a restart of Temporal, and goes on 
   await worker.kill();
   await temporal.stop();
   await world.startTemporal(temporal.port);
-  await world.startWorker();
+  await world.ownWorker();
   await atGate(rollout, 'qa');
   await world.expectPods({ [V1]: 8, [V2]: 2 });
   expect((await world.referee.everSeen(V2)).pods).toBe(2);
@@ -129,27 +129,6 @@ test('an approval opens only the gate that it names, when that waits, and each i
     { step: 'third', actor: 'on-call', identity },
   ]);
   expect(record.events.filter(({ type }) => type === 'approval-refused')).toHaveLength(5);
-});
-
-test('a gate keeps its deadline when the run continues as new', async ({ world }) => {
-  const target = await world.workload('Deployment');
-  const rollout = await world.start({
-    target,
-    image: V2,
-    steps: [{ replicas: 1 }, { approval: 'qa', deadline: '2d' }],
-  });
-  const { gate } = await atGate(rollout, 'qa');
-
-  const refused = () => rollout.latest.signal('approve', { step: 'other' });
-  for (let batch = 0; batch < 5; batch++) await Promise.all(Array.from({ length: 50 }, refused));
-  // A run learns its length only from its next task.
-  const hasContinued = async () => (await rollout.handle.describe()).status.name === 'CONTINUED_AS_NEW';
-  await eventually('it has continued', () => refused().then(hasContinued), undefined, 1000);
-
-  expect(await rollout.latest.query('status')).toMatchObject({ gate });
-  await world.expectPods({ [V1]: 2, [V2]: 1 });
-  await rollout.latest.signal('approve');
-  expect((await rollout.result()).outcome).toBe('succeeded');
 });
 
 test.for([

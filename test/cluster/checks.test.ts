@@ -11,6 +11,7 @@ import { run } from '../support/programs.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { codes } from '../support/rollout.js';
 import { obedient, startWeb } from '../support/web.js';
+import { lean } from '../support/workers.js';
 import { V1, V2 } from '../support/workloads.js';
 import { api, test as base, servers, World, withWorld } from '../support/world.js';
 
@@ -44,7 +45,7 @@ async function startAll() {
   };
   writeFileSync(CONFIG, JSON.stringify(config));
   const env = { ...environmentFor(servers.kubeconfig, servers.address), ROLLWARD_CONFIG: CONFIG };
-  return { prometheus, allowed, forbidden, worker: await startWorkerProcess(env, [`--cluster=${CLUSTER}`]) };
+  return { prometheus, allowed, forbidden, worker: await startWorkerProcess(lean(env), [`--cluster=${CLUSTER}`]) };
 }
 
 let shared: Awaited<ReturnType<typeof startAll>>;

@@ -96,13 +96,13 @@ test('a resume with no worker is put back within the bounds, and the way out wit
   world,
 }) => {
   const target = await world.workload('Deployment');
-  let worker = await world.startWorker();
+  let worker = await world.ownWorker();
   const rollout = await atGate(world, { target, ...ONE_BY_ONE });
   await stop(worker);
   await world.kubectl(['rollout', 'resume', target]);
   await standsAt(world, 0, 3);
   await world.referee.reset();
-  worker = await world.startWorker();
+  worker = await world.ownWorker();
   await reports(rollout, /resumed deployment.web.* 3 new pods, where 1 may be/);
   await standsAt(world, 2, 1);
   await isParked(world);
@@ -112,7 +112,7 @@ test('a resume with no worker is put back within the bounds, and the way out wit
   await takeWayOut(world, 'Deployment');
   await standsAt(world, 0, 3);
   await world.referee.reset();
-  await world.startWorker();
+  await world.ownWorker();
   expect((await rollout.result()).outcome).toBe('superseded');
   expect(await world.referee.sizes(V1)).toEqual([0]);
 });
@@ -269,14 +269,14 @@ test('a StatefulSet with no partition to rely on waits with its earlier template
 
 test('pods of a StatefulSet that became new with no worker are reported, and stay new', async ({ world }) => {
   const target = await deploySet(world, 'StatefulSet');
-  const worker = await world.startWorker();
+  const worker = await world.ownWorker();
   const rollout = await atGate(world, { target });
   await stop(worker);
   await world.kubectl(['patch', target, '-p', '{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}']);
   await standsAt(world, 0, 3);
   await world.referee.reset();
 
-  await world.startWorker();
+  await world.ownWorker();
   await reports(rollout, /^Field manager kubectl-patch changed spec.updateStrategy.* Not put back.*: web-0, web-1/);
   await rollout.handle.signal('approve');
   expect((await rollout.result()).outcome).toBe('succeeded');
@@ -287,7 +287,7 @@ test('pods of a StatefulSet that became new with no worker are reported, and sta
 test('an abort interrupts a begin, a park and an unpark that the cluster keeps failing', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 2 });
   const proxy = await world.startProxy();
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  await world.ownWorker(proxy);
   const isNew = ({ template }) => template.spec.containers[0].image === V2;
   const moves = {
     begin: isNew,

@@ -18,7 +18,7 @@ describe('the Temporal CLI alone', () => {
   });
 
   test('pauses, queries, resumes and cancels one, and rollward finds it by its workload', async ({ world }) => {
-    const target = await world.workload('Deployment');
+    const target = await world.workload('Deployment', { replicas: 1 });
     const id = ['--workflow-id', world.namespace];
     const status = async () =>
       (await world.temporal('query', ...id, '--type', 'status', '-o', 'json')).json.queryResult[0];
@@ -44,13 +44,13 @@ describe('the Temporal CLI alone', () => {
     await world.temporal('cancel', ...id);
     const { code, stdout } = await world.temporal('result', ...id, '-o', 'json');
     expect([code, stdout]).toEqual([1, expect.stringMatching(/"type": ?"aborted"/)]);
-    await world.expectPods({ [V1]: 3 });
+    await world.expectPods({ [V1]: 1 });
   });
 });
 
 test('start prints one JSON document, and plain progress on standard error', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 1 });
-  const { code, json, stderr } = await world.rollward(
+  const { code, json, stderr } = await world.spawnRollward(
     'start',
     'deploy/web',
     '--image',
@@ -106,13 +106,13 @@ test('pause, resume and status --watch steer a detached rollout, by either contr
 test('SIGINT and SIGTERM only detach; the same request attaches, and another gets an id of its own', async ({
   world,
 }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 1 });
   const ids: string[] = [];
   for (const [signal, code] of [
     ['SIGINT', 130],
     ['SIGTERM', 143],
   ] as const) {
-    const command = world.rollward('start', target, '--image', NEVER_READY, '-o', 'json');
+    const command = world.spawnRollward('start', target, '--image', NEVER_READY, '-o', 'json');
     await eventually('it follows', () => command.stderr().includes('Waiting for pods'));
     command.child.kill(signal);
     expect((await command).code).toBe(code);
@@ -126,8 +126,8 @@ test('SIGINT and SIGTERM only detach; the same request attaches, and another get
 });
 
 test('status answers with no worker, and after a terminate says what to do', async ({ world }) => {
-  const target = await world.workload('Deployment');
-  const worker = await world.startWorker();
+  const target = await world.workload('Deployment', { replicas: 1 });
+  const worker = await world.ownWorker();
   const rollout = await world.start({ target, image: NEVER_READY });
   await eventually('it waits', async () => (await world.rollward('status', target)).stdout.includes('0 of 1 ready'));
   await worker.kill();

@@ -1,5 +1,6 @@
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
 import { stringify } from 'yaml';
+import { forKinds } from '../support/kinds.js';
 import { versionOf } from '../support/openshift.js';
 import { podsIn, readyIn, sizeIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -43,7 +44,7 @@ async function interrupted(world: World) {
   await world.referee.reset();
 }
 
-describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (serves) => {
+forKinds(['serves', 'does not serve'], 'where the cluster %s the kind', (serves, test) => {
   const enter = (world: World) => {
     if (serves !== 'serves') world.leaveOpenShift();
   };
@@ -78,7 +79,7 @@ describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (ser
 
   test('a file with updatePercent -100 takes all old pods down first, and survives a kill', async ({ world }) => {
     enter(world);
-    const worker = await world.startWorker();
+    const worker = await world.ownWorker();
     const old = 'web:v1-ready-in-100ms-stops-in-3s';
     await world.workload(KIND, { image: old });
     const file = world.file(
@@ -88,7 +89,7 @@ describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (ser
     const command = world.rollward('start', '-f', file);
     await world.referee.until('the old pods are going', (moment) => sizeIn(moment, old) === 0);
     await worker.kill();
-    await world.startWorker();
+    await world.ownWorker();
 
     expect(await command).toMatchObject({
       code: 0,
@@ -184,7 +185,7 @@ describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (ser
 
   test('what it cannot do, or a server would drop, is refused by name', async ({ world }) => {
     enter(world);
-    await world.workload(KIND);
+    await world.workload(KIND, { replicas: 1 });
     for (const [options, code, says] of [
       [{ spec: { strategy: { type: 'Custom', customParams: { image: 'deployer' } } } }, 'InvalidInput', 'Custom'],
       [
@@ -220,7 +221,7 @@ describe.for(['serves', 'does not serve'])('where the cluster %s the kind', (ser
 });
 
 test('while it rolls, OpenShift is told to keep its hands off', async ({ world }) => {
-  await world.workload(KIND);
+  await world.workload(KIND, { replicas: 1 });
   await world.start({ target, image: NEVER_READY });
   await world.referee.until('it is under way', (moment) => podsIn(moment, NEVER_READY) > 0);
 

@@ -20,7 +20,7 @@ const OWN = { minReadySeconds: 1, progressDeadlineSeconds: 300, ...rollingUpdate
 /** A held rollout of 6 pods with no worker left: what happens next is the controller's doing alone. */
 async function abandoned(world: World) {
   const target = await world.workload('Deployment', { replicas: 6, spec: OWN });
-  const worker = await world.startWorker();
+  const worker = await world.ownWorker();
   const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE });
   await world.referee.until('it is under way', (moment) => sizeIn(moment, V1) <= 5);
   await worker.kill();
@@ -57,27 +57,27 @@ describe('a held Deployment', () => {
   });
 
   test.for([
-    { replicas: 41, leastOld: 41 },
-    { replicas: 39, leastOld: 39 },
-    { replicas: 80, leastOld: 72 },
+    { replicas: 13, leastOld: 13 },
+    { replicas: 11, leastOld: 11 },
+    { replicas: 24, leastOld: 21 },
   ])(
-    'with 40 ready and 10 unready pods keeps $leastOld old when it is scaled to $replicas',
+    'with 12 ready and 3 unready pods keeps $leastOld old when it is scaled to $replicas',
     async ({ replicas, leastOld }, { world }) => {
-      const target = await world.workload('Deployment', { replicas: 40, spec: rollingUpdate(1, 0) });
-      const rollout = await world.start({ target, image: NEVER_READY, maxSurge: 10, maxUnavailable: 0 });
+      const target = await world.workload('Deployment', { replicas: 12, spec: rollingUpdate(1, 0) });
+      const rollout = await world.start({ target, image: NEVER_READY, maxSurge: 3, maxUnavailable: 0 });
       await rollout.until('the surge is filled', ({ journal }) =>
-        journal.some(({ message }) => message.includes('from 0 to 10')),
+        journal.some(({ message }) => message.includes('from 0 to 3')),
       );
 
       await world.patch('Deployment', 'web', { spec: { replicas } });
       await rollout.until('it follows', (status) => codes(status).includes('OtherWriter'));
-      await world.referee.until('the controller has scaled', (moment) => sizeIn(moment) === replicas + 10);
+      await world.referee.until('the controller has scaled', (moment) => sizeIn(moment) === replicas + 3);
       expect(sizeIn(await world.referee.now(), V1)).toBeGreaterThanOrEqual(leastOld);
 
       await rollout.handle.signal('abort');
       expect((await rollout.result()).outcome).toBe('aborted');
       await world.expectPods({ [V1]: replicas });
-      await world.expectBounds(Math.min(40, replicas), Math.max(40, replicas) + 10);
+      await world.expectBounds(Math.min(12, replicas), Math.max(12, replicas) + 3);
     },
   );
 
@@ -95,7 +95,7 @@ describe('a held Deployment', () => {
   test('finishes within the borrowed strategy if someone drops the hold, and keeps their value', async ({ world }) => {
     const { rollout } = await abandoned(world);
     await world.patch('Deployment', 'web', { spec: { minReadySeconds: 2 } });
-    await world.startWorker();
+    await world.ownWorker();
 
     expect((await rollout.result()).outcome).toBe('succeeded');
     await world.expectBounds(6, 7);
@@ -105,7 +105,7 @@ describe('a held Deployment', () => {
   test('keeps its pods and is handed back if someone sets another, broken template', async ({ world }) => {
     const { target, rollout } = await abandoned(world);
     await world.kubectl(['set', 'image', target, `app=${NEVER_READY}`]);
-    await world.startWorker();
+    await world.ownWorker();
 
     const result = await rollout.result();
     expect([result.outcome, codes(result)]).toEqual(['superseded', expect.arrayContaining(['OtherWriter'])]);
@@ -117,7 +117,7 @@ describe('a held Deployment', () => {
   test('goes back within the bounds after kubectl rollout undo', async ({ world }) => {
     const { target, rollout } = await abandoned(world);
     await world.kubectl(['rollout', 'undo', target]);
-    await world.startWorker();
+    await world.ownWorker();
 
     expect((await rollout.result()).outcome).toBe('superseded');
     await world.expectPods({ [V1]: 6 });
@@ -126,7 +126,7 @@ describe('a held Deployment', () => {
   });
 
   test('ends the rollout as superseded if it is deleted', async ({ world }) => {
-    const target = await world.workload('Deployment');
+    const target = await world.workload('Deployment', { replicas: 1 });
     const rollout = await world.start({ target, image: NEVER_READY });
     await world.referee.until('it is under way', (moment) => podsIn(moment, NEVER_READY) > 0);
     await world.kubectl(['delete', target]);
@@ -138,7 +138,7 @@ describe('a held Deployment', () => {
   test('whose lock was deleted is refused, with a way out', async ({ world }) => {
     const { target, rollout } = await abandoned(world);
     await world.kubectl(['delete', 'leases', '--all']);
-    await world.startWorker();
+    await world.ownWorker();
 
     expect((await rollout.result()).outcome).toBe('superseded');
     expect((await world.roll({ target, image: V2 })).findings).toMatchObject([

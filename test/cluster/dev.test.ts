@@ -51,7 +51,7 @@ describe('with a control plane of its own', { concurrent: false }, () => {
 });
 
 test("dev on a user's cluster changes nothing, serves the UI, and keeps its runs for 30 days", async ({ world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 2 });
   const proxy = await world.startProxy();
   const args = ['--kubeconfig', proxy.kubeconfig, '--context', 'sandbox'];
   // Nothing but the Temporal CLI is on PATH: no conda is needed.

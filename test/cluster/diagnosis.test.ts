@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from 'vitest';
 import type { Result } from '../../src/model/result.js';
 import { IMAGE_ID_ANNOTATION } from '../../src/sandbox/behaviour.js';
@@ -209,8 +210,10 @@ describe('status says why it waits, and it goes on', () => {
       (await world.list('ReplicaSet')).find(({ status }) => status.conditions),
     );
     // Each write makes the controller fail once more, which doubles its back-off, to minutes.
-    for (let tries = 0; tries < 25; tries++)
-      await world.kubectl(['annotate', '--overwrite', 'rs', metadata.name, `try=${tries}`]);
+    for (let tries = 0; tries < 25; tries++) {
+      await world.patch('ReplicaSet', metadata.name, { metadata: { annotations: { try: String(tries) } } });
+      await sleep(200);
+    }
     await untilStatusSays(world, 'failed calling webhook');
 
     await remove();
@@ -243,7 +246,7 @@ test('a healthy rollout reads no Events, and a denial of them costs only evidenc
   const readsEvents = ({ method, url }) => method === 'GET' && url.includes('/events');
   const denial = { message: 'forbidden: User "limited" cannot list resource "events"' };
   proxy.rule((seen, response) => (readsEvents(seen) || seen.url.includes('/nodes/')) && answer(response, 403, denial));
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  await world.ownWorker(proxy);
 
   expect((await world.roll({ target, image: V2 })).outcome).toBe('succeeded');
   expect(proxy.requests.filter(readsEvents)).toEqual([]);

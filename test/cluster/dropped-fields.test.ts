@@ -1,20 +1,21 @@
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
+import { forKinds } from '../support/kinds.js';
 import { codes } from '../support/rollout.js';
 import { manifestOf, ONE_PER_NODE, V2 } from '../support/workloads.js';
 import { test } from '../support/world.js';
 
-describe.for(['Deployment', 'ReplicationController'])('a field of a %s that the server would drop', (kind) => {
+forKinds(['Deployment', 'ReplicationController'], 'a field of a %s that the server would drop', (kind, test) => {
   test.for(['names unknown fields', 'is too old to name them'])(
     'refuses the rollout, where the server %s',
     async (server, { world }) => {
-      await world.workload(kind);
+      await world.workload(kind, { replicas: 1 });
       if (server !== 'names unknown fields') {
         const proxy = await world.startProxy();
         proxy.rule((seen) => {
           seen.url = seen.url.replace('fieldValidation=Strict', 'fieldValidation=Ignore');
           return false;
         });
-        await world.startWorker('--kubeconfig', proxy.kubeconfig);
+        await world.ownWorker(proxy);
       }
       for (const [options, path] of [
         [{ podSpec: { afinity: ONE_PER_NODE } }, 'spec.template.spec.afinity'],
@@ -37,7 +38,7 @@ describe.for(['Deployment', 'ReplicationController'])('a field of a %s that the 
   );
 
   test('is not made up from defaults, empty values or normalised quantities', async ({ world }) => {
-    await world.workload(kind);
+    await world.workload(kind, { replicas: 1 });
     await world.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'app' } });
     const container = {
       resources: { limits: { cpu: 0.5, memory: '1024Mi' }, requests: { cpu: '0.001', memory: 1 } },
@@ -53,14 +54,14 @@ describe.for(['Deployment', 'ReplicationController'])('a field of a %s that the 
       tolerations: null,
     };
     const result = await world.roll({
-      manifest: manifestOf(kind, { image: V2, container, podSpec, spec: { minReadySeconds: 0 } }),
+      manifest: manifestOf(kind, { image: V2, replicas: 1, container, podSpec, spec: { minReadySeconds: 0 } }),
     });
     expect([result.outcome, result.findings]).toEqual(['succeeded', []]);
   });
 });
 
 test('a live annotation that no longer does anything gets a warning', async ({ world }) => {
-  const manifest = manifestOf('Deployment');
+  const manifest = manifestOf('Deployment', { replicas: 1 });
   manifest.spec.template.metadata.annotations = {
     'scheduler.alpha.kubernetes.io/affinity': JSON.stringify(ONE_PER_NODE),
   };

@@ -10,10 +10,9 @@ import { Output } from '../../src/cli/views/output.js';
 import { exportTo } from '../../src/client/export.js';
 import { checkRetention, listCandidates, listRecords } from '../../src/client/list.js';
 import { MEMO_KEY } from '../../src/model/workflow-contract.js';
-import { ROLLWARD } from '../../src/sandbox/command.js';
 import { describe } from '../../src/temporal/runs.js';
+import { runCommand } from '../support/commands.js';
 import { eventually } from '../support/eventually.js';
-import { run } from '../support/programs.js';
 import { resetterOf } from '../support/reset.js';
 import { manifestOf, V2, V3 } from '../support/workloads.js';
 import { servers, test, type World } from '../support/world.js';
@@ -85,8 +84,7 @@ test('the archive gives the same records once Temporal has lost them, and holds 
   expect((await listRecords(client, { namespace, target })).records).toEqual(live.slice(0, 2));
 
   // A profile that does not exist makes any attempt to reach Temporal fail.
-  const offline = (...args: string[]) =>
-    run(process.execPath, [ROLLWARD, 'history', ...args], { ...world.env, TEMPORAL_PROFILE: 'none' });
+  const offline = (...args: string[]) => runCommand(['history', ...args], { ...world.env, TEMPORAL_PROFILE: 'none' });
   expect((await offline('--from', archive, '-o', 'json')).json).toEqual(live);
   const at = await offline(target, '-n', namespace, '--from', archive, '--at', between, '-o', 'json');
   expect(at.json).toMatchObject({ state: 'settled', versions: [{ images: [V2], ready: 1 }] });

@@ -16,11 +16,11 @@ const untilHookRuns = (world: World) =>
 forKinds(['Deployment', 'DeploymentConfig', 'ReplicationController'], 'the hooks of a %s', (kind, test) => {
   test('run before any new pod and after the last, once each, although the worker is killed', async ({ world }) => {
     const target = await world.workload(kind);
-    const worker = await world.startWorker();
+    const worker = await world.ownWorker();
     const rollout = await world.start({ target, image: V2, hooks: { pre: sh('sleep 4'), post: sh('sleep 0.5') } });
     await untilHookRuns(world);
     await worker.kill();
-    await world.startWorker();
+    await world.ownWorker();
 
     expect((await rollout.result()).outcome).toBe('succeeded');
     const [pre, post, ...others] = await world.referee.hookRuns();
@@ -62,7 +62,7 @@ forKinds(['Deployment', 'DeploymentConfig', 'ReplicationController'], 'the hooks
   );
 
   test('are stopped by an abort', async ({ world }) => {
-    const target = await world.workload(kind);
+    const target = await world.workload(kind, { replicas: 1 });
     const rollout = await world.start({ target, image: 'web:v2-stops-in-1s', hooks: { pre: sh('sleep 600') } });
     await untilHookRuns(world);
     expect((await rollout.status()).waitingFor).toBe('hook');
@@ -72,28 +72,25 @@ forKinds(['Deployment', 'DeploymentConfig', 'ReplicationController'], 'the hooks
     expect(await hookPods(world)).toEqual([]);
   });
 
-  test(
-    kind === 'Deployment' ? 'do not include mid' : 'include mid, when no pod of either version exists',
-    async ({ world }) => {
-      const target = await world.workload(kind, { image: 'web:v1-ready-in-100ms-stops-in-1s' });
-      const hooks = { mid: sh('sleep 1') };
-      expect((await world.expectNoChange(() => world.roll({ target, image: V2, hooks }))).outcome).toBe('refused');
-      const result = await world.roll({ target, image: V2, hooks, strategy: 'recreate' });
+  test('include mid, when no pod of either version exists, unless the kind refuses it', async ({ world }) => {
+    const target = await world.workload(kind, { image: 'web:v1-ready-in-100ms-stops-in-1s' });
+    const hooks = { mid: sh('sleep 1') };
+    expect((await world.expectNoChange(() => world.roll({ target, image: V2, hooks }))).outcome).toBe('refused');
+    const result = await world.roll({ target, image: V2, hooks, strategy: 'recreate' });
 
-      expect(result.outcome).toBe(kind === 'Deployment' ? 'refused' : 'succeeded');
-      const runs = await world.referee.hookRuns();
-      expect(runs.map(({ created, ended }) => [created.pods, ended!.pods])).toEqual(
-        kind === 'Deployment' ? [] : [[[], []]],
-      );
-    },
-  );
+    expect(result.outcome).toBe(kind === 'Deployment' ? 'refused' : 'succeeded');
+    const runs = await world.referee.hookRuns();
+    expect(runs.map(({ created, ended }) => [created.pods, ended!.pods])).toEqual(
+      kind === 'Deployment' ? [] : [[[], []]],
+    );
+  });
 });
 
 test.for([
   { onFailure: 'ignore', outcome: 'succeeded', runs: 1, severity: 'warning' },
   { onFailure: 'retry', outcome: 'rolled-back', runs: 3, severity: 'error' },
 ])('a failing hook with $onFailure runs $runs times', async ({ onFailure, outcome, runs, severity }, { world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 1 });
   const result = await world.roll({ target, image: V2, hooks: { pre: { command: ['false'], onFailure } } });
   expect(result).toMatchObject({ outcome, findings: [{ code: 'HookFailed', severity }] });
   expect(await world.referee.hookRuns()).toHaveLength(runs);
@@ -103,7 +100,7 @@ test.for([
   { image: V2, hook: sh('sleep 600', { timeout: '2s' }), says: 'still running after 2s' },
   { image: 'web:missing', hook: sh('true'), says: 'did not start' },
 ])('a hook that $says fails, and is stopped', async ({ image, hook, says }, { world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 1 });
   const result = await world.roll({ target, image, hooks: { pre: hook }, progressDeadline: '5s' });
   expect(result).toMatchObject({
     outcome: 'rolled-back',
@@ -115,15 +112,15 @@ test.for([
 test('a hook whose pod is deleted while no worker looks is not run again by itself, but is by a resume', async ({
   world,
 }) => {
-  const target = await world.workload('Deployment');
-  const worker = await world.startWorker();
+  const target = await world.workload('Deployment', { replicas: 1 });
+  const worker = await world.ownWorker();
   const rollout = await world.start({ target, image: V2, hooks: { pre: sh('sleep 5') }, onFailure: 'hold' });
   await eventually('it waits for the hook', async () =>
     (await world.list('Lease'))[0]?.metadata.annotations['rollward/lock'].match(/"hookRun":[^}]*"uid"/),
   );
   await worker.kill();
   await world.kubectl(['delete', 'pod', 'web-hook-pre']);
-  await world.startWorker();
+  await world.ownWorker();
 
   expect(codes(await rollout.until('it is held', ({ held }) => held))).toContain('HookFailed');
   expect(await world.referee.hookRuns()).toHaveLength(1);
@@ -138,7 +135,7 @@ test.for([
 ])(
   'after a terminate, a rollout with $change has had $runs runs of the hook, one at a time',
   async ({ change, runs }, { world }) => {
-    const target = await world.workload('Deployment');
+    const target = await world.workload('Deployment', { replicas: 1 });
     const input = { target, image: V2, hooks: { pre: sh('sleep 5') } };
     const first = await world.start(input);
     await untilHookRuns(world);
@@ -182,6 +179,7 @@ describe("a hook's pod", () => {
     await world.create(account);
     const target = await world.workload('DeploymentConfig', {
       ...template,
+      replicas: 2,
       spec: { strategy: { labels: { role: 'hook' }, rollingParams: { pre } } },
     });
     const rollout = await world.start({ target, image: V2 });
@@ -210,7 +208,7 @@ describe("a hook's pod", () => {
   test("of another kind has the app's account and configuration, and none of its labels", async ({ world }) => {
     await world.create(account);
     await world.roll({
-      manifest: manifestOf('Deployment', template),
+      manifest: manifestOf('Deployment', { ...template, replicas: 1 }),
       hooks: { pre: { command: ['./migrate'], env, labels: { role: 'hook' } } },
     });
     const [{ metadata, spec }] = await hookPods(world);
@@ -227,7 +225,7 @@ describe("a hook's pod", () => {
   });
 
   test('that could not be made is refused beforehand', async ({ world }) => {
-    const target = await world.workload('Deployment', { labels: { tier: 'front' } });
+    const target = await world.workload('Deployment', { replicas: 1, labels: { tier: 'front' } });
     const spec = { selector: { tier: 'front' }, ports: [{ port: 80 }] };
     await world.create({ apiVersion: 'v1', kind: 'Service', metadata: { name: 'front' }, spec });
     for (const [hook, says] of [

@@ -163,12 +163,12 @@ forKinds(IN_PLACE_KINDS, 'a %s', (kind, test) => {
   test('survives SIGKILL as it deletes a pod, and replaces each pod once', async ({ world }) => {
     const target = await deploySet(world, kind);
     const proxy = await world.startProxy();
-    const worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    const worker = await world.ownWorker(proxy);
     const held = proxy.hold((seen) => isWorkloadWrite(seen) && seen.method === 'DELETE');
     const rollout = await world.start({ target, image: SLOW });
     const letThrough = await held;
     await worker.kill();
-    await world.startWorker();
+    await world.ownWorker();
 
     expect((await rollout.result()).outcome).toBe('succeeded');
     // The dead worker's request arrives when the name, if any pod has it, is another pod's.

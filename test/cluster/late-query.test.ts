@@ -10,8 +10,8 @@ const RESUMED = expect.objectContaining({ message: 'Resumed.' });
 
 /** A paused rollout with no worker, and a task without commands for whoever polls next. */
 async function abandon(world: World) {
-  const target = await world.workload('Deployment');
-  const first = await world.startWorker();
+  const target = await world.workload('Deployment', { replicas: 1 });
+  const first = await world.ownWorker();
   world.taskTimeoutMs = 10_000;
   const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE, steps: [{ approval: 'qa' }] });
   await rollout.until('the gate waits', ({ waitingFor }) => waitingFor === 'approval');
@@ -39,7 +39,7 @@ async function freeze(world: World) {
   const { taskToken } = await poll({ name: world.taskQueue });
   const stickyAttributes = { workerTaskQueue, scheduleToStartTimeout: { seconds: 4 } };
   await service.respondWorkflowTaskCompleted({ namespace, taskToken, stickyAttributes });
-  await world.startWorker();
+  await world.ownWorker();
   return { rollout, firstSwallowed, swallow };
 }
 
@@ -62,7 +62,7 @@ test('a query that is overtaken by a lost task is refused, and the history repla
   const history = await handle.fetchHistory();
   expect(await replay([{ workflowId: handle.workflowId, history }])).toEqual([undefined]);
   expect(answer).toMatchObject({ message: expect.stringContaining('Ask again') });
-  await world.expectPods({ [V2]: 3 });
+  await world.expectPods({ [V2]: 1 });
 });
 
 test('our own query is repeated if it was overtaken', async ({ world }) => {
@@ -90,7 +90,7 @@ test('a run that was terminated in the middle of a task still answers', async ({
 test('a query that came with a task does not make the next one late', async ({ world }) => {
   const rollout = await abandon(world);
 
-  const [withTask] = await Promise.all([rollout.status(), world.startWorker()]);
+  const [withTask] = await Promise.all([rollout.status(), world.ownWorker()]);
 
   expect(await rollout.status()).toEqual(withTask);
   await rollout.handle.terminate();
@@ -98,12 +98,12 @@ test('a query that came with a task does not make the next one late', async ({ w
 
 test('a held pipeline, whose last task had no commands, answers on another worker', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 1 });
-  const first = await world.startWorker();
+  const first = await world.ownWorker();
   const run = await startPipeline(world, { stages: [{ name: 'web', rollout: { target, image: MISNAMED } }] });
   await run.until('it holds', ({ held }) => held);
   await eventually('its task is done', async () => !(await run.handle.describe()).raw.pendingWorkflowTask);
   await first.kill();
-  await world.startWorker();
+  await world.ownWorker();
 
   expect((await queryStatus(run.handle)).held).toBe(true);
   await run.handle.terminate();

@@ -2,13 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { deploySet, expectSetToEnd } from '../support/in-place.js';
+import { forKinds } from '../support/kinds.js';
 import { isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
 import { manifestOf, V1, V2, V3 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 async function behindProxy(world: World) {
   const proxy = await world.startProxy();
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  await world.ownWorker(proxy);
   return proxy;
 }
 
@@ -32,7 +33,7 @@ test.for([
   { what: 'controller', matches: createsController },
   { what: 'second Lease', matches: createsPointer },
 ])('a $what that a cancelled attempt creates after the end is taken back', async ({ matches }, { world }) => {
-  const target = await world.workload('ReplicaSet');
+  const target = await world.workload('ReplicaSet', { replicas: 1 });
   const held = (await behindProxy(world)).hold(matches);
   const rollout = await world.start({ target, image: V2 });
   const letThrough = await held;
@@ -63,9 +64,8 @@ test('a controller that a replaced rollout creates late is removed by the one th
   await world.expectNothingLeftBehind();
 });
 
-test.for(['Deployment', 'DeploymentConfig'])(
-  'a hotfix of a %s succeeds although the rollout that it replaces began while it planned',
-  async (kind, { world }) => {
+forKinds(['Deployment', 'DeploymentConfig'], 'a hotfix of a %s', (kind, test) => {
+  test('succeeds although the rollout that it replaces began while it planned', async ({ world }) => {
     const target = await world.workload(kind);
     const proxy = await behindProxy(world);
     const beginning = proxy.hold(isWorkloadWrite);
@@ -80,21 +80,21 @@ test.for(['Deployment', 'DeploymentConfig'])(
     expect([(await first.result()).outcome, (await second.result()).outcome]).toEqual(['superseded', 'succeeded']);
     await world.expectPods({ [V3]: 3 });
     await world.expectNothingLeftBehind();
-  },
-);
+  });
+});
 
 test("a controller that arrives between two reads of the next attempt is not taken for someone else's", async ({
   world,
 }) => {
   const target = await world.workload('DeploymentConfig');
   const proxy = await world.startProxy();
-  const first = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const first = await world.ownWorker(proxy);
   const creating = proxy.hold(createsController);
   const rollout = await world.start({ target, image: V2 });
   const create = await creating;
   await first.kill();
   const looking = proxy.hold(({ method, url }) => method === 'GET' && url.endsWith('/web-2'));
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  await world.ownWorker(proxy);
   const look = await looking;
   expect(await create()).toBe(201);
   await look();
@@ -106,7 +106,7 @@ test("a controller that arrives between two reads of the next attempt is not tak
 test('a repeated release leaves no mark, although the lock goes while it writes', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 1 });
   const proxy = await world.startProxy();
-  const first = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const first = await world.ownWorker(proxy);
   const writes = (plural: string, marked: boolean) => (seen: Seen) =>
     isWorkloadWrite(seen) && seen.url.includes(plural) && seen.body.includes('"rollward/') === marked;
   const releasing = proxy.hold(writes('/replicasets/', false));
@@ -116,7 +116,7 @@ test('a repeated release leaves no mark, although the lock goes while it writes'
   await eventually('the controller is at rest', async () => (await world.get('Deployment')).status.availableReplicas);
 
   const marking = proxy.hold(writes('/deployments/', true));
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  await world.ownWorker(proxy);
   const mark = await marking;
   const unmarking = proxy.hold(writes('/deployments/', false));
   expect(await mark()).toBe(200);

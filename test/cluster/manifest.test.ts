@@ -121,7 +121,10 @@ test('a ReplicaSet can take over from a ReplicationController', async ({ world }
 });
 
 test("no env value of a live workload reaches the workflow's history", async ({ world }) => {
-  const target = await world.workload('Deployment', { container: { env: [{ name: 'PASSWORD', value: 'hunter2' }] } });
+  const target = await world.workload('Deployment', {
+    replicas: 1,
+    container: { env: [{ name: 'PASSWORD', value: 'hunter2' }] },
+  });
   const rollout = await world.start({ target, image: NEVER_READY, ...SHORT_DEADLINE });
   await rollout.result();
   const payloads = await rollout.payloads();

@@ -139,7 +139,7 @@ forKinds(ONE_KIND_A_DRIVER, 'an abandoned rollout of a %s', (kind, test) => {
   test('cannot be written by a timed-out attempt that wakes after the rollback', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 4 });
     const proxy = await world.startProxy();
-    const zombie = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    const zombie = await world.ownWorker(proxy);
     // This write has already passed its check of the lock. Only the resourceVersion can stop it now.
     const held = proxy.hold(
       (seen) => isWorkloadWrite(seen) && seen.body.includes(V1) && JSON.parse(seen.body).spec.replicas === 3,
@@ -148,7 +148,7 @@ forKinds(ONE_KIND_A_DRIVER, 'an abandoned rollout of a %s', (kind, test) => {
     const letThrough = await held;
     zombie.process.kill('SIGSTOP');
     await rollout.handle.signal('abort');
-    await world.startWorker();
+    await world.ownWorker();
     expect((await rollout.result()).outcome).toBe('aborted');
 
     await world.referee.reset();
@@ -197,7 +197,7 @@ test('a workflow that is still open when recover has run ends as superseded', as
 test('an owner that this Temporal server does not know is Busy, even to replace', async ({ world }) => {
   const { target } = await halfWay(world, 'Deployment');
   await world.startTemporal();
-  await world.startWorker();
+  await world.ownWorker();
 
   const { findings } = await world.roll({ target, image: V3, onConflict: 'replace' });
   expect(findings).toMatchObject([
@@ -208,13 +208,13 @@ test('an owner that this Temporal server does not know is Busy, even to replace'
 test('a rollout that is terminated while it tidies up is completed by the next', async ({ world }) => {
   const target = await world.workload('ReplicationController', { replicas: 4 });
   const proxy = await world.startProxy();
-  const worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const worker = await world.ownWorker(proxy);
   const held = proxy.hold(({ method, url }) => method === 'DELETE' && url.includes('replicationcontrollers'));
   const first = await world.start({ target, image: V2 });
   await held;
   await worker.kill();
   await first.handle.terminate();
-  await world.startWorker();
+  await world.ownWorker();
 
   const result = await world.roll({ manifest: manifestOf('ReplicationController', { image: V3, replicas: 4 }) });
   expect(result.outcome).toBe('succeeded');
@@ -223,8 +223,8 @@ test('a rollout that is terminated while it tidies up is completed by the next',
 });
 
 test('an attached run shares a rollback that ended while its own worker was dead', async ({ world }) => {
-  const target = await world.workload('Deployment');
-  const worker = await world.startWorker();
+  const target = await world.workload('Deployment', { replicas: 1 });
+  const worker = await world.ownWorker();
   const input = { target, image: NEVER_READY };
   const first = await world.start(input);
   await first.until('it has the lock', ({ journal }) => journal.length > 0);
@@ -236,16 +236,16 @@ test('an attached run shares a rollback that ended while its own worker was dead
   );
   await worker.kill();
   await first.handle.signal('abort');
-  await world.startWorker();
+  await world.ownWorker();
 
   expect((await second.result()).outcome).toBe('aborted');
   expect((await world.referee.everSeen(NEVER_READY)).pods).toBe(1);
 });
 
 test('an attempt that takes the lock after its workflow has ended gives it back', async ({ world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 1 });
   const proxy = await world.startProxy();
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  await world.ownWorker(proxy);
   const held = proxy.hold(({ method, url }) => method === 'POST' && url.includes('/leases'));
   const rollout = await world.start({ target, image: V2 });
   const letThrough = await held;
@@ -258,7 +258,7 @@ test('an attempt that takes the lock after its workflow has ended gives it back'
 });
 
 test('--id is an idempotency key', async ({ world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 1 });
   const start = (...args: string[]) => world.rollward('start', target, '--id', world.namespace, '-o', 'json', ...args);
   const blocker = await world.start({ target, image: NEVER_READY });
   await eventually('it has the lock', async () => (await world.list('Lease')).length > 0);

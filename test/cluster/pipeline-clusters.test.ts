@@ -39,7 +39,7 @@ test('the example survives a kill in each stage and in the undo, and a restart o
 
   const temporal = await world.startTemporal();
   const proxy = await world.startProxy();
-  const startWorker = () => world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const startWorker = () => world.ownWorker(proxy);
   let worker = await startWorker();
   const writes = (path: string, text = '') =>
     proxy.hold(({ method, url, body }) => method !== 'GET' && url.endsWith(path) && body.includes(text));

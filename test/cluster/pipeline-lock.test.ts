@@ -55,7 +55,7 @@ test('pipelines that share a name or an object do not run at once: the later is 
 
 test('of pipelines that start together, one gets a namespace that does not exist yet', async ({ world }) => {
   // The shared worker may not create namespaces.
-  await world.startWorker();
+  await world.ownWorker();
   const namespace = `${world.namespace}-new`;
   const home = {
     name: 'home',

@@ -273,7 +273,7 @@ test('a stage that creates a workload is refused if its undo could not delete th
       body.includes('"deployments"') &&
       answer(response, 201, { status: { allowed: false } }),
   );
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  await world.ownWorker(proxy);
   const stages = [{ name: 'create', rollout: { manifest: manifestOf('Deployment') } }];
   const result = await world.expectNoChange(async () => (await startPipeline(world, { stages })).result());
 

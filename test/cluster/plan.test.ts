@@ -91,7 +91,7 @@ describe('plan', () => {
   });
 
   test('under the documented roles leaves nothing unchecked', async ({ world }) => {
-    await world.workload('Deployment');
+    await world.workload('Deployment', { replicas: 1 });
     const user = world.namespace;
     await world.kubectl(['create', 'rolebinding', user, '--clusterrole=rollward', `--user=${user}`]);
     await world.kubectl(['create', 'clusterrolebinding', user, '--clusterrole=rollward-preflight', `--user=${user}`]);
@@ -147,7 +147,7 @@ test('an undo that is taken over goes on to the same revision, although the numb
 test('doctor names a missing worker, an abandoned lock, missing permissions and a missing Temporal', async ({
   world,
 }) => {
-  await world.workload('Deployment');
+  await world.workload('Deployment', { replicas: 1 });
   expect(await world.rollward('doctor')).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/ok +Retention +30d/),

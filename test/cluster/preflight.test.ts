@@ -1,5 +1,6 @@
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { forKinds } from '../support/kinds.js';
 import { inPool } from '../support/pool.js';
 import { answer } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
@@ -167,7 +168,7 @@ describe('quota', () => {
 });
 
 test('a pod that admission would refuse is named, although its Deployment would be let in', async ({ world }) => {
-  await world.workload('Deployment');
+  await world.workload('Deployment', { replicas: 1 });
   await world.kubectl(['label', 'namespace', world.namespace, 'pod-security.kubernetes.io/enforce=baseline']);
   const { evidence } = await refusal(world, change({ podSpec: { hostPID: true } }), 'AdmissionDenied');
   expect(evidence[0]).toContain('violates PodSecurity');
@@ -175,9 +176,10 @@ test('a pod that admission would refuse is named, although its Deployment would 
 });
 
 test('a missing ConfigMap, Secret or key is named, unless it is optional', async ({ world }) => {
-  await world.workload('Deployment');
+  await world.workload('Deployment', { replicas: 1 });
   const needing = (optional: boolean) =>
     change({
+      replicas: 1,
       container: {
         env: [{ name: 'A', valueFrom: { secretKeyRef: { name: 'db', key: 'password', optional } } }],
         volumeMounts: [{ name: 'conf', mountPath: '/conf' }],
@@ -259,7 +261,7 @@ test('a dead node refuses a recreate, and only warns a rolling update', async ({
 });
 
 test('a paused workload is refused, and force resumes it', async ({ world }) => {
-  await world.workload('Deployment');
+  await world.workload('Deployment', { replicas: 1 });
   await world.kubectl(['rollout', 'pause', target]);
   await refusal(world, { target, image: V2 }, 'Paused');
   expect((await world.roll({ target, image: V2, force: true })).outcome).toBe('succeeded');
@@ -324,16 +326,15 @@ describe('a PodDisruptionBudget', () => {
 });
 
 describe('other writers', () => {
-  test.for(['Deployment', 'DeploymentConfig'])(
-    "an autoscaler's size of a %s is never written, not by a rollback either",
-    async (kind, { world }) => {
-      const workload = await world.workload(kind, { replicas: 4 });
+  forKinds(['Deployment', 'DeploymentConfig'], "an autoscaler's size of a %s", (kind, test) => {
+    test('is never written, not by a rollback either', async ({ world }) => {
+      const workload = await world.workload(kind, { replicas: 2 });
       const scaleTargetRef = { apiVersion: 'apps/v1beta1', kind, name: 'web' };
       await world.apply(
         object(
           'HorizontalPodAutoscaler',
           'web',
-          { spec: { scaleTargetRef, minReplicas: 4, maxReplicas: 9 } },
+          { spec: { scaleTargetRef, minReplicas: 2, maxReplicas: 9 } },
           'autoscaling/v1',
         ),
       );
@@ -353,13 +354,13 @@ describe('other writers', () => {
           expect.stringContaining('replicas 1 is not applied'),
         ]);
       }
-      await world.expectPods({ [V2]: 4 });
-      await world.expectBounds(4, 5);
-    },
-  );
+      await world.expectPods({ [V2]: 2 });
+      await world.expectBounds(2, 3);
+    });
+  });
 
   test('whoever changes the template is named by field manager', async ({ world }) => {
-    await world.workload('Deployment');
+    await world.workload('Deployment', { replicas: 1 });
     const rollout = await world.start({ target, image: NEVER_READY });
     await world.referee.until('it is under way', (moment) => podsIn(moment, NEVER_READY) > 0);
     await world.kubectl(['set', 'image', target, `app=${V2}`, '--field-manager=nightly-job']);
@@ -370,7 +371,7 @@ describe('other writers', () => {
   });
 
   test('Argo CD, Flux, Helm and an overlapping selector get a warning', async ({ world }) => {
-    await world.workload('Deployment');
+    await world.workload('Deployment', { replicas: 1 });
     for (const [key, tool] of [
       ['argocd.argoproj.io/tracking-id', 'Argo CD'],
       ['kustomize.toolkit.fluxcd.io/name', 'Flux'],
@@ -388,25 +389,28 @@ describe('other writers', () => {
 });
 
 test('pods behind a Service get a warning for no probe and no preStop', async ({ world }) => {
-  await world.workload('Deployment', { probe: false });
+  await world.workload('Deployment', { replicas: 1, probe: false });
   expect(await runPreflight(world, { target, image: V2 })).toEqual([]);
   await world.apply(object('Service', 'web', { spec: { selector: { app: 'web' }, ports: [{ port: 80 }] } }));
   expect(await runPreflight(world, { target, image: V2 })).toEqual(['warning NoReadinessProbe', 'warning NoPreStop']);
   expect(
-    await runPreflight(world, change({ container: { lifecycle: { preStop: { sleep: { seconds: 5 } } } } })),
+    await runPreflight(
+      world,
+      change({ replicas: 1, container: { lifecycle: { preStop: { sleep: { seconds: 5 } } } } }),
+    ),
   ).toEqual([]);
 });
 
 test('the image that is there already is MutableTag, unless it is a digest, and restart replaces the pods', async ({
   world,
 }) => {
-  await world.workload('Deployment');
+  await world.workload('Deployment', { replicas: 1 });
   expect(await world.roll({ target, image: V1 })).toMatchObject({
     outcome: 'unchanged',
     findings: [{ code: 'MutableTag', remedy: expect.stringContaining('--restart') }],
   });
   expect(await world.roll({ target, restart: true })).toMatchObject({ outcome: 'succeeded', findings: [] });
   const image = `web@sha256:${'a'.repeat(64)}`;
-  await world.roll({ target, image, maxSurge: 3 });
+  await world.roll({ target, image });
   expect(await world.roll({ target, image })).toMatchObject({ outcome: 'unchanged', findings: [] });
 });

@@ -151,14 +151,14 @@ test('kills after the ConfigMap and during verification leave one ConfigMap and 
   const proxy = await world.startProxy();
   const creates = (plural: string) => proxy.hold(({ method, url }) => method === 'POST' && url.endsWith(`/${plural}`));
   const moments = [creates('configmaps'), creates('pods')];
-  let worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  let worker = await world.ownWorker(proxy);
   const run = await upgrade(world, { target, image: NEW });
 
   for (const moment of moments) {
     const letThrough = await moment;
     await worker.kill();
     expect(await letThrough()).toBe(201);
-    worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    worker = await world.ownWorker(proxy);
   }
 
   const result = await run.result();

@@ -51,7 +51,7 @@ once('a stamped write whose answer is lost is still known as its own, forwards a
   const target = await world.workload('Deployment', { replicas: 2 });
   await stampTemplates(world, 'Deployment', 'each change');
   const proxy = await world.startProxy();
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  await world.ownWorker(proxy);
   const unanswered = [MISNAMED, V1];
   proxy.rule((seen, response, forward) => {
     const isDeployment = isWorkloadWrite(seen) && seen.url.includes('/deployments/');

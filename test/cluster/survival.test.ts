@@ -8,6 +8,7 @@ import { podsIn, readyIn } from '../support/referee.js';
 import type { Rollout } from '../support/rollout.js';
 import { ONE_BY_ONE, ONE_KIND_A_DRIVER, SLOW, V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
+import { startWorkerProcess } from '../../src/sandbox/command.js';
 
 /** Matches the first write to a workload after the lock was closed. */
 function duringTheFinish() {
@@ -46,14 +47,14 @@ forKinds(ONE_KIND_A_DRIVER, 'a rollout of a %s', (kind, test) => {
   ])('survives SIGKILL $when', async ({ matches, arrives }, { world }) => {
     const target = await world.workload(kind);
     const proxy = await world.startProxy();
-    const worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    const worker = await world.ownWorker(proxy);
     const held = proxy.hold(matches());
     const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE });
 
     const letThrough = await held;
     await worker.kill();
     if (arrives) await letThrough();
-    await world.startWorker();
+    await world.ownWorker();
 
     expectToSayItContinues(await expectUndisturbed(world, rollout, V2), world, V2);
   });
@@ -61,7 +62,7 @@ forKinds(ONE_KIND_A_DRIVER, 'a rollout of a %s', (kind, test) => {
   test('survives SIGKILL during a rollback', async ({ world }) => {
     const old = 'web:v1-ready-in-1s';
     const target = await world.workload(kind, { image: old, replicas: 4 });
-    const worker = await world.startWorker();
+    const worker = await world.ownWorker();
     const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE });
     await world.referee.until('it is half way', (moment) => podsIn(moment, old) <= 2);
 
@@ -70,7 +71,7 @@ forKinds(ONE_KIND_A_DRIVER, 'a rollout of a %s', (kind, test) => {
       journal.some(({ message }) => message.startsWith('Rolling back')),
     );
     await worker.kill();
-    await world.startWorker();
+    await world.ownWorker();
 
     const result = await rollout.result();
     expect(result.outcome).toBe('aborted');
@@ -84,7 +85,7 @@ forKinds(ONE_KIND_A_DRIVER, 'a rollout of a %s', (kind, test) => {
   test('rides out 429s, 500s, lost replies and broken watches', async ({ world }) => {
     const target = await world.workload(kind);
     const proxy = await world.startProxy();
-    await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    await world.ownWorker(proxy);
     let [requests, writes] = [0, 0];
     proxy.rule((seen, response, forward) => {
       if (seen.url.includes('watch=true')) setTimeout(() => response.destroy(), 700);
@@ -104,7 +105,7 @@ forKinds(ONE_KIND_A_DRIVER, 'a rollout of a %s', (kind, test) => {
 test('a rollout survives a restart of Temporal, and so does the command that follows it', async ({ world }) => {
   const target = await world.workload('Deployment');
   const temporal = await world.startTemporal();
-  await world.startWorker();
+  await world.ownWorker();
   const command = world.rollward('start', target, '--image', SLOW, '--max-surge=1', '--max-unavailable=0');
   await world.referee.until('a new pod is ready', (moment) => readyIn(moment, SLOW) > 0);
 
@@ -119,15 +120,15 @@ test('a rollout survives a restart of Temporal, and so does the command that fol
 
 test('a rollout survives SIGKILL between steps, and again during a wait', async ({ world }) => {
   const target = await world.workload('Deployment');
-  const first = await world.startWorker();
+  const first = await world.ownWorker();
   const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE, rollDelay: '1s' });
 
   await rollout.until('it is between steps', ({ waitingFor }) => waitingFor === 'delay');
   await first.kill();
-  const second = await world.startWorker();
+  const second = await world.ownWorker();
   await world.referee.until('it waits for the last pod', (moment) => podsIn(moment, SLOW) === 3);
   await second.kill();
-  await world.startWorker();
+  await world.ownWorker();
 
   expectToSayItContinues(await expectUndisturbed(world, rollout, SLOW), world, SLOW);
 });
@@ -135,7 +136,7 @@ test('a rollout survives SIGKILL between steps, and again during a wait', async 
 test('the 403s of an API server that is starting do not fail a rollout', async ({ world }) => {
   const target = await world.workload('Deployment');
   const proxy = await world.startProxy();
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  await world.ownWorker(proxy);
   const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE });
   await world.referee.until('a new pod exists', (moment) => podsIn(moment, SLOW) > 0);
   let denials = 0;
@@ -152,14 +153,14 @@ test('SIGTERM in the middle of a write hands a rollout to another worker, and ro
 }) => {
   const target = await world.workload('Deployment');
   const proxy = await world.startProxy();
-  const worker = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const worker = await world.ownWorker(proxy);
   const scales = ({ method, url }: Seen) => method === 'PUT' && url.includes('/replicasets/');
   const held = proxy.hold(scales);
   // Nor is a repeat answered, however long the second worker takes to start.
   proxy.rule(scales);
   const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE });
   const letThrough = await held;
-  await world.startWorker();
+  await world.ownWorker();
 
   const exit = once(worker.process, 'exit');
   worker.process.kill('SIGTERM');
@@ -174,7 +175,7 @@ test('SIGTERM in the middle of a write hands a rollout to another worker, and ro
 test('an outage of the API server is shown, and does not count against the deadline', async ({ world }) => {
   const target = await world.workload('Deployment');
   const proxy = await world.startProxy();
-  await world.startWorker('--kubeconfig', proxy.kubeconfig);
+  await world.ownWorker(proxy);
   const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE, progressDeadline: '6s' });
   await world.referee.until('a new pod exists', (moment) => podsIn(moment, SLOW) > 0);
 
@@ -194,14 +195,17 @@ test('an outage of the API server is shown, and does not count against the deadl
 });
 
 test('a worker that is frozen for six seconds in the middle of workflow code goes on', async ({ world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 1 });
   world.cluster = world.namespace;
   world.taskTimeoutMs = 10_000;
   const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE });
   // They make its first task a long one.
   for (let batch = 0; batch < 8; batch++)
     await Promise.all(Array.from({ length: 50 }, () => rollout.handle.signal('approve')));
-  const { process } = await world.startWorker();
+  // Not a lean one, since the SDK's hooks have a part in this.
+  const worker = await startWorkerProcess(world.env);
+  world.atEnd(() => worker.kill());
+  const { process } = worker;
   await eventually(
     'it has the task',
     async () => (await rollout.handle.describe()).raw.pendingWorkflowTask?.startedTime,

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { Rollward } from '../../src/client/index.js';
 import { ROLLWARD, startWorkerProcess } from '../../src/sandbox/command.js';
+import { runCommand } from '../support/commands.js';
 import { run } from '../support/programs.js';
 import { makeCertificates, SERVER_NAME, startTlsProxy } from '../support/tls-proxy.js';
 import { V2 } from '../support/workloads.js';
@@ -78,7 +79,9 @@ test('each way to get the connection wrong is named, and no key is printed', asy
     ['worker', { TEMPORAL_API_KEY: 'api-key-wrong' }, 1, 'refused the API key'],
   ];
   for (const [command, change, code, cause] of cases) {
-    const result = await run(process.execPath, [ROLLWARD, command], { ...env, ...change });
+    const result = await (command === 'worker'
+      ? run(process.execPath, [ROLLWARD, command], { ...env, ...change })
+      : runCommand([command], { ...env, ...change }));
     expect([result.code, result.stderr]).toEqual([code, expect.stringContaining(cause)]);
     expect(result.stdout + result.stderr, cause).not.toMatch(/api-key-|PRIVATE KEY/);
   }

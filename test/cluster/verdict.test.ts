@@ -175,10 +175,10 @@ forKinds(ONE_KIND_A_DRIVER, 'the verdict on a %s', (kind, test) => {
   });
 
   test('after restart is on new pods of the same image', async ({ world }) => {
-    const target = await world.workload(kind);
+    const target = await world.workload(kind, { replicas: 1 });
     expect((await world.roll({ target, restart: true })).outcome).toBe('succeeded');
-    expect(await world.referee.everSeen(V1)).toEqual({ pods: 6, controllers: 2 });
-    await world.expectPods({ [V1]: 3 });
+    expect(await world.referee.everSeen(V1)).toEqual({ pods: 2, controllers: 2 });
+    await world.expectPods({ [V1]: 1 });
   });
 });
 
@@ -215,9 +215,8 @@ test.for([
   await world.expectBounds(floor, 13);
 });
 
-test.for(ONE_KIND_A_DRIVER)(
-  'a %s whose earlier version crashes too still gets rid of the failed one',
-  async (kind, { world }) => {
+forKinds(ONE_KIND_A_DRIVER, 'a %s', (kind, test) => {
+  test('whose earlier version crashes too still gets rid of the failed one', async ({ world }) => {
     const crashing = 'web:v1-ready-in-0s-crash-after-1s';
     await world.deploy(manifestOf(kind, { image: crashing, replicas: 2 }));
     const result = await world.roll({ target: `${kind}/web`, image: 'web:v2-crash' });
@@ -225,5 +224,5 @@ test.for(ONE_KIND_A_DRIVER)(
     expect(result.outcome).toBe('rollback-failed');
     expect(sizeIn(await world.referee.now(), 'web:v2-crash')).toBe(0);
     await world.expectNothingLeftBehind();
-  },
-);
+  });
+});

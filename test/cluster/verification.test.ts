@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { deployKind } from '../support/any-kind.js';
+import { forKinds } from '../support/kinds.js';
 import { readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import { startWeb } from '../support/web.js';
@@ -9,9 +10,8 @@ import { test } from '../support/world.js';
 
 const CRASHES_LATE = 'web:v2-ready-in-100ms-crash-after-7s';
 
-test.for(['Deployment', 'StatefulSet', 'ReplicationController'])(
-  'by default, a %s whose pods exit after they were ready goes back at the first exit',
-  async (kind, { world }) => {
+forKinds(['Deployment', 'StatefulSet', 'ReplicationController'], 'by default, a %s', (kind, test) => {
+  test('whose pods exit after they were ready goes back at the first exit', async ({ world }) => {
     world.verifiesByDefault = true;
     const target = await deployKind(world, kind, { replicas: 2 });
     const result = await world.roll({ target, image: CRASHES_LATE, maxUnavailable: kind === 'StatefulSet' ? 1 : 0 });
@@ -20,8 +20,8 @@ test.for(['Deployment', 'StatefulSet', 'ReplicationController'])(
     expect(result.findings.at(-1)!.message).toContain('below its floor');
     await world.expectPods({ [V1]: 2 });
     await world.expectNothingLeftBehind();
-  },
-);
+  });
+});
 
 test('success waits for the oldest pod, which is no stall, and the pods do not', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 2 });
@@ -62,7 +62,7 @@ test('a background check is measured once more, when every pod is new', async ({
 test('an approval counts by when Temporal received it, although the worker sees it after the deadline', async ({
   world,
 }) => {
-  const worker = await world.startWorker();
+  const worker = await world.ownWorker();
   for (const name of ['early', 'late'])
     await world.deploy(manifestOf('Deployment', { name, replicas: 1, labels: { app: name } }));
   const steps = [{ approval: 'qa', deadline: '8s' }];
@@ -74,7 +74,7 @@ test('an approval counts by when Temporal received it, although the worker sees 
   await early.handle.signal('approve');
   await sleep(Math.max(...gates.map(({ gate }) => Date.parse(gate!.deadline!))) + 500 - Date.now());
   await late.handle.signal('approve');
-  await world.startWorker();
+  await world.ownWorker();
 
   expect((await early.result()).outcome).toBe('succeeded');
   const result = await late.result();

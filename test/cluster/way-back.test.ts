@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { deployKind, manifestOfKind } from '../support/any-kind.js';
+import { forKinds } from '../support/kinds.js';
 import { readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import { MISNAMED, manifestOf, rollingUpdate, V1, V2, V3 } from '../support/workloads.js';
@@ -28,13 +29,12 @@ async function abortWithoutSettings(world: World, kind: string, input: object, s
   return result;
 }
 
-test.for(['Deployment', 'DeploymentConfig', 'ReplicaSet'])(
-  'a recreate of a %s does not stop its pods for an earlier version that cannot start',
-  async (kind, { world }) => {
+forKinds(['Deployment', 'DeploymentConfig', 'ReplicaSet'], 'a recreate of a %s', (kind, test) => {
+  test('does not stop its pods for an earlier version that cannot start', async ({ world }) => {
     await abortWithoutSettings(world, kind, { strategy: 'recreate' });
     await world.expectPods({ [V2]: 2 });
-  },
-);
+  });
+});
 
 test('a Deployment that may stop pods first goes back without doing so, and arrives once it can', async ({ world }) => {
   const result = await abortWithoutSettings(world, 'Deployment', {}, rollingUpdate(0, 1));
@@ -43,12 +43,14 @@ test('a Deployment that may stop pods first goes back without doing so, and arri
   await world.referee.until('it is back', (moment) => readyIn(moment, V1) === 2);
 });
 
-test.for(['StatefulSet', 'DaemonSet'])('a %s neither stops a pod nor goes past its gate', async (kind, { world }) => {
-  const result = await abortWithoutSettings(world, kind, { steps: [{ replicas: 1 }, { approval: 'qa' }] });
-  await world.expectPods({ [V1]: 1, [V2]: 1 });
-  expect(result.findings.at(-1)).toMatchObject({
-    code: 'SettingOverridden',
-    remedy: expect.stringContaining('RollingUpdate'),
+forKinds(['StatefulSet', 'DaemonSet'], 'a %s', (kind, test) => {
+  test('neither stops a pod nor goes past its gate', async ({ world }) => {
+    const result = await abortWithoutSettings(world, kind, { steps: [{ replicas: 1 }, { approval: 'qa' }] });
+    await world.expectPods({ [V1]: 1, [V2]: 1 });
+    expect(result.findings.at(-1)).toMatchObject({
+      code: 'SettingOverridden',
+      remedy: expect.stringContaining('RollingUpdate'),
+    });
   });
 });
 
@@ -65,9 +67,8 @@ test('an earlier image that cannot be pulled is found by a trial, which leaves n
   ).toEqual([]);
 });
 
-test.for(['Deployment', 'StatefulSet'])(
-  'a plain undo of a %s passes over what did not succeed',
-  async (kind, { world }) => {
+forKinds(['Deployment', 'StatefulSet'], 'a plain undo of a %s', (kind, test) => {
+  test('passes over what did not succeed', async ({ world }) => {
     const target = await deployKind(world, kind, { replicas: 2 });
     expect((await world.roll({ target, image: V2 })).outcome).toBe('succeeded');
     const steps = [{ replicas: 1 }, { approval: 'qa' }];
@@ -85,5 +86,5 @@ test.for(['Deployment', 'StatefulSet'])(
     await world.roll({ target, image: V3 });
     await world.roll({ target, image: V2 });
     expect((await world.roll({ target, toRevision: 0, dryRun: true })).findings[0]!.message).toContain(`(${V3}).`);
-  },
-);
+  });
+});

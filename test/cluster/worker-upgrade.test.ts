@@ -6,18 +6,18 @@ import { startWorkerProcess } from '../../src/sandbox/command.js';
 import { ONE_BY_ONE, V1, V2 } from '../support/workloads.js';
 import { servers, test } from '../support/world.js';
 
-const STAGE = 'await this.#runOne(stage);';
-/** A timer before each stage. Without `patched`, a run that is past a stage would not replay. */
-const CHANGE = "if (patched('timer-' + position.stage)) await sleep(1, { summary: 'new before ' + stage.kind });";
+const STEP = 'await this.#runners[step.kind](step as never);';
+/** A timer before each step. Without `patched`, a run that is past a step would not replay. */
+const CHANGE = "if (patched('timer-' + this.#done)) await sleep(1, { summary: 'new before ' + step.kind });";
 
 /** An installation of a later Rollward, whose workflow code differs. Gives its command. */
 async function installNextRelease(folder: string) {
   for (const path of ['package.json', 'dist/cli', 'src']) cpSync(path, join(folder, path), { recursive: true });
   symlinkSync(resolve('node_modules'), join(folder, 'node_modules'));
-  const file = join(folder, 'src/workflows/rollout/stages.ts');
+  const file = join(folder, 'src/workflows/rollout/steps.ts');
   const source = readFileSync(file, 'utf8');
-  expect(source).toContain(STAGE);
-  writeFileSync(file, `import { patched, sleep } from '@temporalio/workflow';${source.replace(STAGE, CHANGE + STAGE)}`);
+  expect(source).toContain(STEP);
+  writeFileSync(file, `import { patched, sleep } from '@temporalio/workflow';${source.replace(STEP, CHANGE + STEP)}`);
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(folder, 'src/workflows/index.ts'),
     workflowInterceptorModules: [join(folder, 'src/workflows/shared/interceptors.ts')],
@@ -29,7 +29,7 @@ async function installNextRelease(folder: string) {
 
 test('a rollout that waits at a gate is finished by a worker with other workflow code', async ({ world }) => {
   const target = await world.workload('Deployment');
-  const old = await world.startWorker();
+  const old = await world.ownWorker();
   const steps = [{ replicas: 1 }, { approval: 'qa' }, { replicas: 2 }];
   const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE, steps });
   const next = await installNextRelease(join(servers.folder, `${world.namespace}-next`));
@@ -42,7 +42,7 @@ test('a rollout that waits at a gate is finished by a worker with other workflow
   expect((await world.rollward('approve', target)).code).toBe(0);
 
   expect((await rollout.result()).outcome).toBe('succeeded');
-  // The new code ran for the one stage after the gate, and for none before.
+  // The new code ran for the one step after the gate, and for none before.
   expect((await rollout.payloads()).match(/new before \w+/g)).toEqual(['new before pods']);
   expect(await world.referee.everSeen(V2)).toEqual({ pods: 3, controllers: 1 });
   await world.expectBounds(3, 4);

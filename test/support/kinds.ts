@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { inject } from 'vitest';
 import { test, type World } from './world.js';
 
@@ -12,16 +13,20 @@ interface Scenarios {
   for<Row>(rows: Row[]): (name: string, body: (row: Row, context: { world: World }) => Promise<void>) => void;
 }
 
-/** Scenarios that hold for several kinds. The kinds take turns, unless the run asks for every pairing. */
+/**
+ * Scenarios that hold for several kinds. Each runs with one of them, unless the run asks for every pairing. A hash of
+ * its name and row chooses, so no other scenario affects the choice, and neither may depend on the kind.
+ */
 export function forKinds(kinds: string[], title: string, declare: (kind: string, test: Scenarios) => void) {
   for (const [place, kind] of kinds.entries()) {
-    let turn = 0;
-    const hasTurn = () => inject('everyKind') || turn++ % kinds.length === place;
+    const isChosen = (...scenario: unknown[]) =>
+      inject('everyKind') ||
+      createHash('sha256').update(JSON.stringify(scenario)).digest().readUInt32BE() % kinds.length === place;
     const titled = (name: string) => `${title.replace('%s', kind)} > ${name}`;
     const scenario: Scenarios = (name, body, timeoutMs) => {
-      if (hasTurn()) test(titled(name), body, timeoutMs);
+      if (isChosen(name)) test(titled(name), body, timeoutMs);
     };
-    scenario.for = (rows) => (name, body) => test.for(rows.filter(hasTurn))(titled(name), body);
+    scenario.for = (rows) => (name, body) => test.for(rows.filter((row) => isChosen(name, row)))(titled(name), body);
     declare(kind, scenario);
   }
 }

@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { environmentFor, startWorkerProcess } from '../../src/sandbox/command.js';
 import { type Sandbox, startSandbox } from '../../src/sandbox/sandbox.js';
 import { install, withToken } from './install.js';
+import { lean } from './workers.js';
 
 export const OLDER_CLUSTER = 'older';
 
@@ -16,7 +17,7 @@ export async function offerOlderCluster(temporalAddress: string) {
   let worker: ReturnType<typeof startWorkerProcess> | undefined;
   const startWorker = async (cluster: Sandbox) => {
     const kubeconfig = withToken(cluster.kubeconfig, await install(cluster, 'deploy/before-1.30'));
-    return startWorkerProcess(environmentFor(kubeconfig, temporalAddress), [`--cluster=${OLDER_CLUSTER}`]);
+    return startWorkerProcess(lean(environmentFor(kubeconfig, temporalAddress)), [`--cluster=${OLDER_CLUSTER}`]);
   };
   const start = async (path?: string) => {
     const cluster = await (sandbox ??= startSandbox({ version: '1.23', requestsPerSecond: 500 }));

@@ -197,7 +197,7 @@ async function attempt(api: KubeApi, client: Client, drawn: Scenario, namespace:
     args: [{ namespace, verifyFor: 0, ...input, force: true, progressDeadline: '12s', onFailure: 'hold' }],
   });
   let status: any;
-  do status = await sleep(200).then(() => handle.query('status'));
+  do status = await sleep(500).then(() => handle.query('status'));
   while (!status.outcome && !status.held);
   if (status.held) await handle.terminate();
   else if (status.outcome !== 'succeeded') throw new Error(`${namespace} ended as ${JSON.stringify(status)}`);
@@ -208,4 +208,15 @@ async function attempt(api: KubeApi, client: Client, drawn: Scenario, namespace:
       ? 'warning'
       : 'nothing';
   return { predicted, findings: stalls.map(({ message }) => message), finished: !status.held } as const;
+}
+
+/** What is wrong with these predictions. A warning fits either outcome, so only one trial in five may end in one. */
+export function judgeTrials(trials: Pick<Trial, 'seed' | 'predicted' | 'finished'>[]) {
+  const faults = trials.flatMap(({ seed, predicted, finished }) => {
+    if (finished && predicted === 'error') return `Seed ${seed} was refused, and finished.`;
+    return !finished && predicted === 'nothing' ? `Seed ${seed} stalled without a warning.` : [];
+  });
+  const warnings = trials.filter(({ predicted }) => predicted === 'warning').length;
+  if (warnings > trials.length / 5) faults.push(`${warnings} of ${trials.length} predictions are only warnings.`);
+  return faults;
 }

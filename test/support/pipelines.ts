@@ -33,5 +33,5 @@ export const untilPipeline = (run: Rollout, what: string, condition: (status: St
       return undefined;
     },
     undefined,
-    200,
+    500,
   );

@@ -9,6 +9,10 @@ export interface Finished {
 
 export type Running = Promise<Finished> & { child: ChildProcess; stderr(): string };
 
+export function finished(result: Omit<Finished, 'json'>) {
+  return Object.defineProperty(result as Finished, 'json', { get: () => JSON.parse(result.stdout) });
+}
+
 export function run(program: string, args: string[], env: NodeJS.ProcessEnv, stdin: string | Buffer = ''): Running {
   const child = spawn(program, args, { env });
   const chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
@@ -16,11 +20,10 @@ export function run(program: string, args: string[], env: NodeJS.ProcessEnv, std
   child.stdout.on('data', (chunk) => chunks.stdout.push(chunk));
   child.stderr.on('data', (chunk) => chunks.stderr.push(chunk));
   child.stdin.on('error', () => undefined).end(stdin);
-  const finished = new Promise<Finished>((resolve, reject) => {
+  const ended = new Promise<Finished>((resolve, reject) => {
     child.on('error', reject).on('close', (code) => {
-      const result = { code, stdout: text('stdout'), stderr: text('stderr') };
-      resolve(Object.defineProperty(result as Finished, 'json', { get: () => JSON.parse(result.stdout) }));
+      resolve(finished({ code, stdout: text('stdout'), stderr: text('stderr') }));
     });
   });
-  return Object.assign(finished, { child, stderr: () => text('stderr') });
+  return Object.assign(ended, { child, stderr: () => text('stderr') });
 }

@@ -18,6 +18,8 @@ export type Rule = (seen: Seen, response: http.ServerResponse, forward: () => Pr
 export const isWrite = ({ method, url }: Seen) => method !== 'GET' && !/dryRun|selfsubject|\/events/.test(url);
 export const isWorkloadWrite = (seen: Seen) => isWrite(seen) && !seen.url.includes('/leases');
 
+export type Proxy = Awaited<ReturnType<typeof startProxy>>;
+
 /** A loopback proxy in front of the sandbox's API server, to delay or spoil chosen requests. */
 export async function startProxy(kubeconfig: string, file: string) {
   const config = parse(readFileSync(kubeconfig, 'utf8'));
@@ -25,10 +27,13 @@ export async function startProxy(kubeconfig: string, file: string) {
   const agent = new https.Agent({ keepAlive: true, ca: readFileSync(upstream['certificate-authority']) });
   const requests: Seen[] = [];
   const rules: Rule[] = [];
+  const intercept: Rule = (seen, response, forward) => {
+    requests.push(seen);
+    return rules.some((rule) => rule(seen, response, forward));
+  };
 
   const handle = async (request: http.IncomingMessage, response: http.ServerResponse) => {
     const seen: Seen = { method: request.method!, url: request.url!, body: await text(request) };
-    requests.push(seen);
     const forward = () =>
       new Promise<number>((resolve) => {
         // As `kubectl proxy` does, since a kubeconfig's credentials are not sent over plain HTTP.
@@ -52,7 +57,7 @@ export async function startProxy(kubeconfig: string, file: string) {
         });
         outgoing.end(seen.body);
       });
-    if (!rules.some((rule) => rule(seen, response, forward))) await forward();
+    if (!intercept(seen, response, forward)) await forward();
   };
   const server = http.createServer(
     (request, response) => void handle(request, response).catch(() => response.destroy()),
@@ -68,6 +73,8 @@ export async function startProxy(kubeconfig: string, file: string) {
   return {
     kubeconfig: file,
     requests,
+    /** Applies its rules to a request that another proxy has received. */
+    intercept,
     rule: (rule: Rule) => rules.push(rule),
     /** Holds back the first matching request. Resolves, once there is one, with a function that lets it through. */
     hold: (matches: (seen: Seen) => boolean) =>

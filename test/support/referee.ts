@@ -66,7 +66,7 @@ export class Referee {
   }
 
   until(what: string, condition: (moment: Moment) => boolean) {
-    return eventually(what, () => condition(this.latest()));
+    return eventually(what, () => condition(this.latest()), undefined, 100);
   }
 
   async extremes() {

@@ -39,7 +39,7 @@ export class Rollout {
         return undefined;
       },
       undefined,
-      250,
+      400,
     );
   }
 

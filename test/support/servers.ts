@@ -7,6 +7,7 @@ import { install, withToken } from './install.js';
 import { offerOlderCluster } from './older-cluster.js';
 import { serveDeploymentConfigs } from './openshift.js';
 import { answer, startProxy } from './proxy.js';
+import { lean } from './workers.js';
 
 declare module 'vitest' {
   export interface ProvidedContext {
@@ -25,7 +26,7 @@ export default async function startServers(project: TestProject) {
   const temporal = await startTemporal({ database: join(folder, 'temporal.db') });
   const token = await install(sandbox);
   const startWorker = (config: string, ...args: string[]) =>
-    startWorkerProcess(environmentFor(withToken(config, token), temporal.address), args);
+    startWorkerProcess(lean(environmentFor(withToken(config, token), temporal.address)), args);
   const worker = await startWorker(kubeconfig);
 
   // The same cluster, as it would be without DeploymentConfigs.

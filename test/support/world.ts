@@ -11,13 +11,15 @@ import { LAST_APPLIED } from '../../src/model/kubernetes.js';
 import { READY_ANNOTATION } from '../../src/sandbox/behaviour.js';
 import { environmentFor, ROLLWARD, startWorkerProcess } from '../../src/sandbox/command.js';
 import { startTemporal } from '../../src/sandbox/temporal-server.js';
+import { runCommand } from './commands.js';
 import { versionOf } from './openshift.js';
 import { type NodeOptions, poolNode } from './pool.js';
 import { run } from './programs.js';
-import { startProxy } from './proxy.js';
+import { type Proxy, startProxy } from './proxy.js';
 import { Referee, readyIn } from './referee.js';
 import { Rollout } from './rollout.js';
 import { unverified, unverifiedCommand } from './unverified.js';
+import { LentWorker, lean } from './workers.js';
 import { KINDS, manifestOf, V1, type WorkloadOptions } from './workloads.js';
 
 export const servers = inject('servers');
@@ -44,6 +46,9 @@ export class World {
   /** Off in most tests, since it would make each success wait for 15 s. */
   verifiesByDefault = false;
   #nodes = 0;
+  #hasOwnWorkers = false;
+  readonly #borrowed: LentWorker[] = [];
+  readonly #started: Rollout[] = [];
   #kubeconfig: string;
   readonly #cleanups: (() => unknown)[] = [() => this.referee.stop()];
 
@@ -135,8 +140,16 @@ export class World {
   }
 
   rollward(...args: string[]) {
-    const words = this.verifiesByDefault ? args : unverifiedCommand(args);
-    return run(process.execPath, [ROLLWARD, ...words, '-n', this.namespace], this.env);
+    return runCommand(this.#words(args), this.env);
+  }
+
+  /** The same in a new process, for a test that is about the process. */
+  spawnRollward(...args: string[]) {
+    return run(process.execPath, [ROLLWARD, ...this.#words(args)], this.env);
+  }
+
+  #words(args: string[]) {
+    return [...(this.verifiesByDefault ? args : unverifiedCommand(args)), '-n', this.namespace];
   }
 
   temporal(...args: string[]) {
@@ -147,19 +160,38 @@ export class World {
     const options = { workflowId, taskQueue: this.taskQueue, workflowTaskTimeout: this.taskTimeoutMs };
     const args = [{ namespace: this.namespace, ...(this.verifiesByDefault ? input : unverified(type, input)) }];
     const { firstExecutionRunId } = await this.client.workflow.start(type, { ...options, args });
-    return new Rollout(this.client, workflowId, firstExecutionRunId);
+    const started = new Rollout(this.client, workflowId, firstExecutionRunId);
+    this.#started.push(started);
+    return started;
   }
 
   async roll(input: object) {
     return (await this.start(input)).result();
   }
 
-  /** From the first of these on, only this test's own workers serve it. */
+  /** From the first of these on, only this test's own workers serve it. The test's first may have served others. */
+  async ownWorker(proxy?: Proxy) {
+    const isUsual = this.#kubeconfig === servers.kubeconfig && this.address === servers.address;
+    if (!isUsual) return this.startWorker(...(proxy ? ['--kubeconfig', proxy.kubeconfig] : []));
+    const idle = this.cluster === 'default' ? LentWorker.idle.pop() : undefined;
+    this.#leaveSharedWorker(idle?.cluster);
+    const lent = idle ?? (await LentWorker.start(this.kubeconfig, this.address, this.cluster, proxy));
+    lent.proxy = proxy;
+    this.#borrowed.push(lent);
+    return lent.worker;
+  }
+
+  /** The same, always in a new process: for other flags or settings, or for a test of a worker's start or log. */
   async startWorker(...args: string[]) {
-    this.cluster = this.namespace;
-    const worker = await startWorkerProcess(this.env, args);
+    this.#leaveSharedWorker();
+    const worker = await startWorkerProcess(lean(this.env), args);
     this.#cleanups.push(() => worker.kill());
     return worker;
+  }
+
+  #leaveSharedWorker(cluster = this.namespace) {
+    if (!this.#hasOwnWorkers) this.cluster = cluster;
+    this.#hasOwnWorkers = true;
   }
 
   /** Nodes for this test alone; `inPool(namespace)` puts a pod on them. Gives their names. */
@@ -247,14 +279,17 @@ export class World {
   }
 
   async close() {
+    // The next test to have the worker must find it idle. Most of these have ended, and so cannot be terminated.
+    if (this.#borrowed.length > 0) await Promise.allSettled(this.#started.map(({ latest }) => latest.terminate()));
     for (const cleanup of this.#cleanups.reverse()) await cleanup();
+    await LentWorker.takeBack(this.#borrowed, this.namespace);
     // Frees the nodes, and stops crash loops. Deleting the namespace would cost far more.
-    for (const kind of [...KINDS, ...this.inPlaceKinds] as Kind[]) {
+    for (const kind of [...KINDS, ...this.inPlaceKinds, 'Pod'] as Kind[]) {
       if (kind === 'DeploymentConfig' && this.api !== api) continue;
       await this.api.call({
         method: 'DELETE',
         path: pathOf(kind, this.namespace),
-        body: { propagationPolicy: 'Background' },
+        body: { propagationPolicy: 'Background', gracePeriodSeconds: 0 },
       });
     }
   }
