@@ -1,11 +1,11 @@
 import { defineConfig } from 'vitest/config';
-
-// The cluster tests mostly wait, so several share the one control plane, each in a namespace of its own.
-const together = { maxWorkers: 2, maxConcurrency: 3, sequence: { concurrent: true } };
+import { LongFilesFirst } from './test/support/sequencer.js';
 
 export default defineConfig(({ mode }) => ({
   test: {
-    ...together,
+    maxWorkers: 2,
+    maxConcurrency: 3,
+    sequence: { concurrent: true, sequencer: LongFilesFirst },
     projects: [
       {
         // The files share their modules, which took longer to load than to test.
@@ -34,8 +34,8 @@ export default defineConfig(({ mode }) => ({
         test: {
           name: 'cluster',
           // Its tests mostly wait, so several share the one control plane, each in a namespace of its own.
-          maxWorkers: 3,
-          maxConcurrency: 3,
+          maxWorkers: 4,
+          maxConcurrency: 2,
           include: ['test/cluster/**/*.test.ts'],
           globalSetup: 'test/support/servers.ts',
           provide: { everyKind: mode === 'every-kind' },

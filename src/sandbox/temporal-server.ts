@@ -20,6 +20,8 @@ export interface TemporalServerOptions {
   namespace?: string;
   /** Registers Rollward's search attributes. */
   searchable?: boolean;
+  /** Further flags for the server. */
+  tuning?: string[];
 }
 
 export interface TemporalServer extends Child {
@@ -62,7 +64,7 @@ async function startOnce(options: TemporalServerOptions): Promise<TemporalServer
 
   const flags = { ip: HOST, port, ...ui, 'db-filename': database, namespace, 'log-level': 'error' };
   const args = ['server', 'start-dev', ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)];
-  args.push(...TUNING);
+  args.push(...TUNING, ...(options.tuning ?? []));
   if (options.searchable)
     args.push(...Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => `--search-attribute=${name}=${type}`));
   const child = startChild(program, args, `${database}.log`);

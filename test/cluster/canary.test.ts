@@ -135,17 +135,17 @@ test.for([
   { what: 'its deadline passes', image: V2, deadline: '2s', code: 'NotApproved' },
   { what: 'the canary starts crashing', image: 'web:v2-crash-after-3s', deadline: '1d', code: 'CrashLoop' },
 ])('a gate is rolled back when $what', async ({ image, deadline, code }, { world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 2 });
   const result = await world.roll({ target, image, steps: [{ replicas: 1 }, { approval: 'qa', deadline }] });
 
   expect(result.outcome).toBe('rolled-back');
   expect(codes(result)).toContain(code);
-  await world.expectPods({ [V1]: 3 });
+  await world.expectPods({ [V1]: 2 });
   await world.expectNothingLeftBehind();
 });
 
 test('a canary that turns unready at a gate is rolled back at the progress deadline', async ({ world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 2 });
   const rollout = await world.start({
     target,
     image: V2,

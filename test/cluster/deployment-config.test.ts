@@ -170,7 +170,9 @@ forKinds(['serves', 'does not serve'], 'where the cluster %s the kind', (serves,
     const blank = (value: string) =>
       world.file(
         'dc.json',
-        JSON.stringify(config({ image: ' ', spec: { triggers }, container: { env: [{ name: 'A', value }] } })),
+        JSON.stringify(
+          config({ replicas: 1, image: ' ', spec: { triggers }, container: { env: [{ name: 'A', value }] } }),
+        ),
       );
 
     expect(await world.expectNoChange(() => world.rollward('start', '-f', blank('1')))).toMatchObject({
@@ -179,8 +181,8 @@ forKinds(['serves', 'does not serve'], 'where the cluster %s the kind', (serves,
     });
     expect((await world.rollward('start', '-f', blank('1'), '--image', V2)).code).toBe(0);
     expect((await world.rollward('start', '-f', blank('2'))).code).toBe(0);
-    await world.expectPods({ [V2]: 3 });
-    expect(await versions(world)).toEqual(['web-1 Complete 0', 'web-2 Complete 3']);
+    await world.expectPods({ [V2]: 1 });
+    expect(await versions(world)).toEqual(['web-1 Complete 0', 'web-2 Complete 1']);
   });
 
   test('what it cannot do, or a server would drop, is refused by name', async ({ world }) => {

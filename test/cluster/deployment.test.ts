@@ -281,7 +281,7 @@ test.for([
 ])(
   'kubectl rollout history, status and undo work after a rollout to $image',
   async ({ image, revisions, undone }, { world }) => {
-    const target = await world.workload('Deployment', { spec: OWN });
+    const target = await world.workload('Deployment', { replicas: 1, spec: OWN });
     await world.roll({ target, image, maxSurge: 3, ...SHORT_DEADLINE });
     await expectOwnSettings(world);
 

@@ -15,7 +15,7 @@ const untilHookRuns = (world: World) =>
 // One kind for each driver.
 forKinds(['Deployment', 'DeploymentConfig', 'ReplicationController'], 'the hooks of a %s', (kind, test) => {
   test('run before any new pod and after the last, once each, although the worker is killed', async ({ world }) => {
-    const target = await world.workload(kind);
+    const target = await world.workload(kind, { replicas: 2 });
     const worker = await world.ownWorker();
     const rollout = await world.start({ target, image: V2, hooks: { pre: sh('sleep 4'), post: sh('sleep 0.5') } });
     await untilHookRuns(world);
@@ -30,14 +30,14 @@ forKinds(['Deployment', 'DeploymentConfig', 'ReplicationController'], 'the hooks
     );
     expect(pre!.pod.spec.containers[0].image).toBe(V2);
     expect(podsIn(pre!.ended!, V2)).toBe(0);
-    expect([readyIn(post!.created, V2), podsIn(post!.created, V1)]).toEqual([3, 0]);
+    expect([readyIn(post!.created, V2), podsIn(post!.created, V1)]).toEqual([2, 0]);
     await world.expectNothingLeftBehind();
   });
 
   test.for(['pre', 'post'])(
     'fail it, in %s, with the exit code and the command for the log',
     async (phase, { world }) => {
-      const target = await world.workload(kind);
+      const target = await world.workload(kind, { replicas: 1 });
       const result = await world.roll({ target, image: V2, hooks: { [phase]: sh('exit 7') } });
 
       const [{ metadata }] = await hookPods(world);
@@ -51,9 +51,9 @@ forKinds(['Deployment', 'DeploymentConfig', 'ReplicationController'], 'the hooks
           },
         ],
       });
-      expect((await world.referee.everSeen(V2)).pods).toBe(phase === 'pre' ? 0 : 3);
-      await world.expectPods({ [V1]: 3 });
-      await world.expectBounds(3, 4);
+      expect((await world.referee.everSeen(V2)).pods).toBe(phase === 'pre' ? 0 : 1);
+      await world.expectPods({ [V1]: 1 });
+      await world.expectBounds(1, 2);
       await world.expectNothingLeftBehind();
 
       expect((await world.roll({ target, image: V2, hooks: { [phase]: sh('exit 0') } })).outcome).toBe('succeeded');

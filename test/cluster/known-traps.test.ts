@@ -28,7 +28,7 @@ test.for([rollingUpdate(2, 2), rollingUpdate(0, '25%')])(
 
 test('an image that an automatic trigger owns gets a warning', async ({ world }) => {
   const triggers = [{ type: 'ImageChange', imageChangeParams: { automatic: true, containerNames: ['app'] } }];
-  await world.workload('DeploymentConfig', { spec: { triggers } });
+  await world.workload('DeploymentConfig', { replicas: 1, spec: { triggers } });
   expect(codes(await world.roll({ target: 'dc/web', image: V2, dryRun: true }))).toEqual(['OtherWriter']);
 });
 
@@ -44,7 +44,7 @@ test('a pause is lifted although another writer has put the strategy back', asyn
 });
 
 test("an earlier rollout's missed deadline is not held against this one", async ({ world }) => {
-  await world.workload('Deployment', { spec: { progressDeadlineSeconds: 1 } });
+  await world.workload('Deployment', { replicas: 1, spec: { progressDeadlineSeconds: 1 } });
   await world.kubectl(['set', 'image', target, `app=${NEVER_READY}`]);
   await eventually('Kubernetes has given up', async () =>
     JSON.stringify((await world.get('Deployment')).status).includes('ProgressDeadlineExceeded'),

@@ -19,12 +19,12 @@ const envOf = (workload) => workload.spec.template.spec.containers[0].env.map(({
 
 forKinds(ONE_KIND_A_DRIVER, 'a manifest of a %s', (kind, test) => {
   test("removes what left the file, and keeps other writers' fields", async ({ world }) => {
-    const target = await world.workload(kind, { container: env('KEPT', 'DROPPED') });
+    const target = await world.workload(kind, { replicas: 1, container: env('KEPT', 'DROPPED') });
     const add = { op: 'add', path: '/spec/template/spec/containers/0/env/-', value: { name: 'THEIRS', value: 'x' } };
     await world.kubectl(['patch', target, '--type=json', '-p', JSON.stringify([add])]);
     await world.kubectl(['label', target, 'team=a']);
 
-    const manifest = manifestOf(kind, { image: V2, container: env('KEPT', 'ADDED') });
+    const manifest = manifestOf(kind, { replicas: 1, image: V2, container: env('KEPT', 'ADDED') });
     expect((await world.roll({ manifest })).outcome).toBe('succeeded');
     const [live] = await world.list(kind);
     expect([envOf(live), live.metadata.labels.team]).toEqual([['KEPT', 'ADDED', 'THEIRS'], 'a']);
@@ -32,13 +32,13 @@ forKinds(ONE_KIND_A_DRIVER, 'a manifest of a %s', (kind, test) => {
   });
 
   test('is undone whole by a rollback, so that the next kubectl apply is right', async ({ world }) => {
-    await world.workload(kind, { container: env('OLD') });
+    await world.workload(kind, { replicas: 1, container: env('OLD') });
     const before = await world.get(kind);
     const spec = {
       minReadySeconds: 2,
       ...(kind === 'Deployment' && { revisionHistoryLimit: 3, ...rollingUpdate(2, 0) }),
     };
-    const manifest = manifestOf(kind, { image: NEVER_READY, container: env('NEW'), spec });
+    const manifest = manifestOf(kind, { replicas: 1, image: NEVER_READY, container: env('NEW'), spec });
     manifest.metadata.labels = { release: '2' };
 
     expect((await world.roll({ manifest, ...SHORT_DEADLINE })).outcome).toBe('rolled-back');
@@ -50,7 +50,7 @@ forKinds(ONE_KIND_A_DRIVER, 'a manifest of a %s', (kind, test) => {
       before.metadata.annotations[applied],
     ]);
 
-    await world.apply(manifestOf(kind, { container: env('NEXT') }));
+    await world.apply(manifestOf(kind, { replicas: 1, container: env('NEXT') }));
     expect(envOf(await world.get(kind))).toEqual(['NEXT']);
   });
 
@@ -106,7 +106,7 @@ forKinds(BARE_KINDS, 'a bare %s', (kind, test) => {
   });
 
   test('whose template was edited in place gets a warning', async ({ world }) => {
-    const target = await world.workload(kind);
+    const target = await world.workload(kind, { replicas: 1 });
     await world.kubectl(['set', 'image', target, `app=${V2}`]);
     expect(codes(await world.roll({ target, image: V2 }))).toEqual(['OtherWriter', 'MutableTag']);
   });

@@ -145,9 +145,9 @@ describe('quota', () => {
   });
 
   test('counts only within its scope', async ({ world }) => {
-    await world.workload('Deployment');
+    await world.workload('Deployment', { replicas: 1 });
     await quota(world, { pods: '0' }, { scopes: ['NotBestEffort'] });
-    await refusal(world, change({ container: cpu('10m') }), 'QuotaExceeded');
+    await refusal(world, change({ replicas: 1, container: cpu('10m') }), 'QuotaExceeded');
     expect((await world.roll({ target, image: V2 })).outcome).toBe('succeeded');
   });
 
@@ -269,12 +269,13 @@ test('a paused workload is refused, and force resumes it', async ({ world }) => 
 });
 
 test('force goes past a dropped field, but not past a minimum or a changed selector', async ({ world }) => {
-  await world.workload('Deployment');
+  await world.workload('Deployment', { replicas: 1 });
   await refusal(world, { target, image: V2, minimumReplicas: 4, force: true }, 'MinimumUnreachable');
   expect(
-    (await refusal(world, { ...change({ labels: { tier: 'front' } }), force: true }, 'SelectorConflict')).evidence,
+    (await refusal(world, { ...change({ replicas: 1, labels: { tier: 'front' } }), force: true }, 'SelectorConflict'))
+      .evidence,
   ).toHaveLength(2);
-  const result = await world.roll({ ...change({ podSpec: { afinity: ONE_PER_NODE } }), force: true });
+  const result = await world.roll({ ...change({ replicas: 1, podSpec: { afinity: ONE_PER_NODE } }), force: true });
   expect(result).toMatchObject({ outcome: 'succeeded', findings: [{ code: 'FieldDropped', severity: 'warning' }] });
 });
 

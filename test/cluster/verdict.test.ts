@@ -93,12 +93,12 @@ forKinds(['Deployment', 'ReplicationController'], 'a %s is held or judged in tim
   });
 
   test('an app with no probe that exits after 3 s is rolled back, with default settings', async ({ world }) => {
-    const target = await world.workload(kind, { probe: false });
+    const target = await world.workload(kind, { probe: false, replicas: 2 });
     const result = await world.roll({ target, image: 'web:v2-crash-after-3s' });
 
     expect([result.outcome, codes(result)]).toEqual(['rolled-back', ['CrashLoop']]);
-    expect(await world.referee.sizes(V1)).toEqual([3]);
-    await world.expectPods({ [V1]: 3 });
+    expect(await world.referee.sizes(V1)).toEqual([2]);
+    await world.expectPods({ [V1]: 2 });
   });
 
   test('settle and minReadySeconds delay the first step, and do not use up the deadline', async ({ world }) => {
@@ -166,10 +166,10 @@ forKinds(ONE_KIND_A_DRIVER, 'the verdict on a %s', (kind, test) => {
   });
 
   test('on a new workload needs ready pods too', async ({ world }) => {
-    expect((await world.roll({ manifest: manifestOf(kind) })).outcome).toBe('succeeded');
-    await world.expectPods({ [V1]: 3 });
+    expect((await world.roll({ manifest: manifestOf(kind, { replicas: 2 }) })).outcome).toBe('succeeded');
+    await world.expectPods({ [V1]: 2 });
 
-    const manifest = manifestOf(kind, { name: 'broken', image: NEVER_READY, labels: { app: 'broken' } });
+    const manifest = manifestOf(kind, { name: 'broken', replicas: 1, image: NEVER_READY, labels: { app: 'broken' } });
     expect((await world.roll({ manifest, progressDeadline: '1s' })).outcome).toBe('failed');
     await world.expectNothingLeftBehind();
   });

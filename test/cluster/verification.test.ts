@@ -44,9 +44,9 @@ test('a version that no pod has run is named in the plan and in the result', asy
 });
 
 test('a background check is measured once more, when every pod is new', async ({ world }) => {
-  const target = await world.workload('Deployment');
+  const target = await world.workload('Deployment', { replicas: 2 });
   const web = await startWeb((_, response) =>
-    response.writeHead(readyIn(world.referee.latest(), V2) < 3 ? 200 : 500).end(),
+    response.writeHead(readyIn(world.referee.latest(), V2) < 2 ? 200 : 500).end(),
   );
   world.atEnd(web.close);
   await world.startWorker(

@@ -12,7 +12,8 @@ const idleHosts: ChildProcess[] = [];
  */
 export function runCommand(args: string[], env: NodeJS.ProcessEnv) {
   const host =
-    idleHosts.pop() ?? fork(HOST, [ROLLWARD], { execArgv: [], stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
+    idleHosts.pop() ??
+    fork(HOST, [ROLLWARD], { execArgv: ['--no-opt'], stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
   const output = { stdout: '', stderr: '' };
   const ended = new Promise<Finished>((resolve, reject) => {
     const onExit = () => reject(new Error(`rollward ${args.join(' ')} has crashed.\n${output.stderr}`));

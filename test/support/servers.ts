@@ -15,15 +15,23 @@ declare module 'vitest' {
   }
 }
 
+const TUNING = [
+  // No test restarts this server.
+  '--sqlite-pragma=synchronous=OFF',
+  // An activity then goes to the worker in the answer to its workflow task. Tests with a server of their own go without.
+  '--dynamic-config-value=system.enableActivityEagerExecution=true',
+];
+
 /** One control plane, one Temporal server and one worker for the whole run. Workers have the role of `deploy/`. */
 export default async function startServers(project: TestProject) {
   // The suite is bound by the processor, and the servers spend a good part of theirs on garbage and on idle threads.
   process.env.GOGC ??= '800';
   process.env.GOMAXPROCS ??= '1';
+  process.env.GODEBUG ??= 'madvdontneed=0,gcshrinkstackoff=1';
   const sandbox = await startSandbox({ requestsPerSecond: 500 });
   const { folder, kubeconfig, kubectl } = sandbox;
   await serveDeploymentConfigs(sandbox.api);
-  const temporal = await startTemporal({ database: join(folder, 'temporal.db') });
+  const temporal = await startTemporal({ database: join(folder, 'temporal.db'), tuning: TUNING });
   const token = await install(sandbox);
   const startWorker = (config: string, ...args: string[]) =>
     startWorkerProcess(lean(environmentFor(withToken(config, token), temporal.address)), args);
