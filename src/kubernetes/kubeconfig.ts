@@ -66,16 +66,16 @@ export function loadKubeconfig({ kubeconfig, context: wanted }: KubeconfigOption
 
 function clusterOf(entry: Entry): Cluster {
   const cluster = entry.config.getCluster(entry.name);
-  const server = (cluster?.server.includes('://') ? cluster.server : `http://${cluster?.server ?? ''}`).replace(
-    /\/+$/,
-    '',
-  );
+  const given = cluster?.server ?? '';
+  const server = (given.includes('://') ? given : `http://${given}`).replace(/\/+$/, '');
   const url = URL.parse(server);
   if (!cluster || !url || !['http:', 'https:'].includes(url.protocol))
     throw entry.fault('its server is missing, or is not a URL', 'Give one such as https://host:6443.');
   // The server's address appears in messages and logs.
   if (url.username || url.password)
     throw entry.fault('its server has credentials in its URL', 'Move them to the user.');
+  if (cluster.caFile && cluster.caData)
+    throw entry.fault('it has a certificate authority both as a file and as data', 'Remove one.');
   if ((cluster.caFile || cluster.caData) && cluster.skipTLSVerify && url.protocol === 'https:')
     throw entry.fault('it has both a certificate authority and insecure-skip-tls-verify', 'Remove one.');
   return { ...cluster, server };

@@ -1,3 +1,4 @@
+import { parseJson } from '../model/json.js';
 import { MOST_VALUES } from './allowance.js';
 import { parseDocuments } from './documents.js';
 
@@ -5,13 +6,7 @@ import { parseDocuments } from './documents.js';
 export function parseEmbeddedJson(text: string, place: string): unknown {
   // JSON.parse has no limits, so text that may exceed them meets them first.
   if (text.length > MOST_VALUES && /^\s*[[{]/.test(text)) parseDocuments(text.trim(), place);
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    // The parser's message quotes the text, which may hold a secret.
-    return undefined;
-  }
+  const value = parseJson(text);
   if (typeof value === 'object') parseDocuments(text.trim(), place);
   return value;
 }

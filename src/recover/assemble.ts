@@ -13,7 +13,7 @@ import type { RolloutStep } from '../model/steps.js';
 import { combine } from '../workflows/rollout/extension.js';
 import type { Checks, FencedCall, Hold, Lock, Output, Pauses, Rollout } from '../workflows/rollout/parts.js';
 import { PodScaler } from '../workflows/rollout/pods.js';
-import { StepRunner } from '../workflows/rollout/steps.js';
+import { ownSteps } from '../workflows/rollout/steps.js';
 import { Stop } from '../workflows/shared/stops.js';
 
 const MOST_TRIES = 15;
@@ -52,23 +52,22 @@ async function persistently<T>(context: Context, operation: () => Promise<T>): P
 }
 
 const nothing = (): Promise<void> => Promise.resolve();
-const no = (): Promise<boolean> => Promise.resolve(false);
 
 const NO_PAUSES: Pauses = { checkpoint: nothing, interruptibly: (work) => work(), delay: nothing };
-const NO_HOOKS = { isPending: () => false, run: no };
+const NO_HOOKS = { isPending: () => false, run: nothing };
 const NO_CHECKS: Checks = {
   startBackground: () => undefined,
   areConclusive: () => true,
   doubt: () => undefined,
   awaitConclusive: nothing,
-  awaitFirstVerdicts: no,
-  measureOnceMore: no,
-  conclude: () => undefined,
+  needLastMeasurement: () => false,
+  measureOnceMore: nothing,
+  endOrThrow: () => undefined,
 };
 
 /** A failure on the way forward ends the command and keeps the lock, which is what makes `--revert` possible. */
 const KEEP_THE_LOCK: Hold = {
-  isOn: false,
+  isOn: () => false,
   begin({ kind, findings }) {
     if (kind === 'Problem') throw new Problem(...findings);
     return false;
@@ -94,13 +93,13 @@ export function assemble(context: Context, journal: Output, lock: Lock, record: 
     hasStepped: false,
   });
   const stages = forward && forward.plan.start.old > 0 ? stepsToKeep(record.stages) : [];
-  const waiting = { wait: nothing, check: nothing, approval: nothing };
-  const steps = new StepRunner({ ...needs, pods, waiting }, { ownership: { stages }, stage: 0 });
+  const others = { wait: nothing, check: nothing, approval: nothing };
+  const steps = ownSteps({ ...needs, pods, others }, stages, 0);
   return { ...needs, lock, steps, pods, hold: KEEP_THE_LOCK };
 }
 
 /** A canary can be passed over. Traffic has to reach the new version before the old one stops. */
 function stepsToKeep(steps: RolloutStep[]): RolloutStep[] {
-  if (!steps.some(({ kind }) => kind === 'traffic')) return [];
+  if (!steps.some(({ kind }) => kind === 'traffic')) return steps.filter(({ kind }) => kind !== 'pods');
   return steps.slice(steps.findIndex(({ kind }) => kind === 'pods'));
 }

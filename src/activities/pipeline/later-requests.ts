@@ -6,7 +6,7 @@ import type { KubeObject } from '../../model/kubernetes.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 import { isBare, type Target } from '../../model/target.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
-import { isRunning, latestRunOf } from '../../temporal/await-result.js';
+import { isRunning, latestRunOf } from '../../temporal/runs.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import {
   amendReservations,
@@ -17,7 +17,7 @@ import {
   readReservations,
 } from './reservations.js';
 
-/** For each object. The latest may all have failed, so one is not enough. */
+/** How many requests are kept for each object. The latest may have failed, so one is not enough. */
 const KEPT_REQUESTS = 5;
 
 export function objectFor(namespace: string, { kind, name }: Target): KubeObject {
@@ -50,23 +50,19 @@ export async function noteRequest(
     return { ...reservation, requests };
   };
   // A Lease that cannot be read is no reason to refuse a run that needs none.
-  const note = (namespace: string): Promise<unknown> =>
-    unless(
-      [403],
-      amendReservations(api, namespace, (found) => found.map(add)),
-    ).catch(findingsOf);
-  await Promise.all(placesOf(objects).map(note));
+  const note = (namespace: string): Promise<unknown> => amendReservations(api, namespace, (found) => found.map(add));
+  await Promise.all(placesOf(objects).map((namespace) => unless([403], note(namespace)).catch(findingsOf)));
 }
 
-/** A pipeline's own stages need not: its lock keeps every other pipeline from their objects. */
+/** `noteRequest` for a rollout. A pipeline's stage skips it, since its lock keeps other pipelines from its objects. */
 export async function noteRollout(
   api: KubeApi,
   { workflowId, firstRunId }: WorkflowRef,
   request: TimedRequest,
   targets: Target[],
 ): Promise<void> {
-  const { errand, namespace, image, images, manifest, restart, toRevision, newController, scheduler } = request;
-  if (errand) return;
+  const { errand: parent, namespace, image, images, manifest, restart, toRevision, newController, scheduler } = request;
+  if (parent) return;
   const asksForVersion = [image, images, manifest, restart, toRevision, newController, scheduler].some(
     (change) => change !== undefined,
   );

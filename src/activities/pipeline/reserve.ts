@@ -7,8 +7,8 @@ import { type Finding, warning } from '../../model/findings.js';
 import { type Scope, UNNAMED } from '../../model/pipeline.js';
 import { MEMO_KEY, type Memo, type WorkflowRef } from '../../model/workflow-contract.js';
 import { type Conflict, judgeRival, type Verdict } from '../../pipeline/conflict.js';
-import { awaitResult, isRunning } from '../../temporal/await-result.js';
 import { stanceOf } from '../../temporal/held.js';
+import { awaitResult, isRunning } from '../../temporal/runs.js';
 import { standingOf } from '../rollout/owners.js';
 import type { Context } from '../shared/context.js';
 import { amendReservations, COMMON_NAMESPACE, type Reservation, readReservations } from './reservations.js';
@@ -58,17 +58,10 @@ export async function reserve(site: Site, task: ReserveTask): Promise<Reserved> 
     if (!scope.namespace || !(await bid.file(scope.namespace, scope.objects))) unplaced.push(scope);
 
   const common = commonOf(site);
+  const unplacedObjects = unplaced.flatMap(({ objects }) => objects);
   const findings: Finding[] = [];
   if (unplaced.length === 0) await bid.look(common);
-  else if (
-    !(await unless(
-      [403],
-      bid.file(
-        common,
-        unplaced.flatMap(({ objects }) => objects),
-      ),
-    ))
-  )
+  else if (!(await unless([403], bid.file(common, unplacedObjects))))
     findings.push(
       warning(
         'Unchecked',
@@ -76,7 +69,7 @@ export async function reserve(site: Site, task: ReserveTask): Promise<Reserved> 
         `Let Rollward's account get, create, update and delete Leases in namespace ${common}.`,
       ),
     );
-  // Whoever came once such a namespace existed has reserved there, and may have looked here too early.
+  // A run that came after such a namespace was created has reserved there, and may have missed our reservation.
   for (const { namespace } of unplaced) if (namespace) await bid.look(namespace);
   return { rivals: [...bid.rivals.values()], findings };
 }

@@ -36,6 +36,8 @@ export function identityOf(entry: Entry, cluster: Cluster, clusterEntry: Entry):
 
   if (hasCertificate && !keyFile && !keyData)
     throw entry.fault('it has a client certificate and no key', 'Add client-key or client-key-data.');
+  if ((certFile && certData) || (keyFile && keyData))
+    throw entry.fault('it has a client certificate or key both as a file and as data', 'Remove one.');
   if (hasToken && (username || password))
     throw entry.fault('it has both a token and a username or password', 'Remove one.');
   if (!fields.as && Object.keys(impersonation).length > 0)
@@ -50,16 +52,8 @@ export function identityOf(entry: Entry, cluster: Cluster, clusterEntry: Entry):
   const beside = (path: string): string => resolve(dirname(entry.file), path);
   // The library drops a user's `tokenFile`, but reads one that is given as an auth-provider.
   const bearer = tokenFile ? { authProvider: { config: { tokenFile: beside(tokenFile) } } } : { token: token ?? '' };
-  const user = {
-    name: entry.name,
-    username,
-    password: password ?? '',
-    certFile,
-    certData,
-    keyFile,
-    keyData,
-    ...bearer,
-  };
+  const certificate = { certFile, certData, keyFile, keyData };
+  const user = { name: entry.name, username, password: password ?? '', ...certificate, ...bearer };
   let issue: Identity['issue'];
   if (oidc && !hasToken) {
     issue = async () => (await import('./oidc.js')).idToken(oidc, entry.file);

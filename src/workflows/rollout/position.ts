@@ -26,14 +26,16 @@ export interface CheckProgress {
   doubt?: string;
 }
 
-/** A stored format: where a rollout that holds its lock stands. Each field is owned by the class in brackets. */
+/** A stored format: where a rollout that holds its lock stands. Each field is owned by the part in brackets. */
 export interface Position {
   /** What `takeLock` answered. It never changes. */
   ownership: Ownership;
-  /** The fencing token of the latest activity. (HeldLock) */
+  /** The fencing token of the latest activity. (Lock) */
   turn: number;
   /** Absent until the new version has been brought in. (Pods) */
   route?: Route;
+  /** No attempt has been made to bring a version in. (Pods) */
+  untouched?: boolean;
   /** A scaling step has been taken, so `rollDelay` applies to the next. (Pods) */
   hasStepped: boolean;
   /** How many of the rollout's steps are done. (Steps) */
@@ -50,6 +52,11 @@ export interface Position {
   held?: 'failure' | 'doubt';
 }
 
+/** A part that owns these fields of the position. */
+export interface Owner<Fields extends keyof Position> {
+  save(): Pick<Position, Fields>;
+}
+
 /** What a rollout hands on when it continues as new. */
 export interface Carried extends Handover {
   request: TimedRequest;
@@ -58,5 +65,16 @@ export interface Carried extends Handover {
 
 export function startingPosition(ownership: Ownership): Position {
   const pendingHooks = { ...ownership.hooks };
-  return { ownership, turn: 0, hasStepped: false, stage: 0, pendingHooks, checks: {}, parked: false, clocks: {} };
+  const untouched = ownership.lock.epoch === 1;
+  return {
+    ownership,
+    untouched,
+    turn: 0,
+    hasStepped: false,
+    stage: 0,
+    pendingHooks,
+    checks: {},
+    parked: false,
+    clocks: {},
+  };
 }

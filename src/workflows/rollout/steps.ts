@@ -1,12 +1,13 @@
 import type { RolloutStep } from '../../model/steps.js';
 import type { Checks, FencedCall, Output, Pauses, Steps } from './parts.js';
 import type { PodScaler } from './pods.js';
-import type { Position } from './position.js';
+import type { Owner } from './position.js';
 
 type StepOf<Kind extends RolloutStep['kind']> = Extract<RolloutStep, { kind: Kind }>;
+type Runners<Kinds extends RolloutStep['kind']> = { [Kind in Kinds]: (step: StepOf<Kind>) => Promise<void> };
 
-/** The steps that move nothing. They need Temporal's timers and signals, so `recover` passes over them. */
-export type WaitingSteps = { [Kind in 'wait' | 'check' | 'approval']: (step: StepOf<Kind>) => Promise<void> };
+/** Every kind of step that moves neither pods nor traffic. A workflow and `recover` each say what they do for it. */
+export type WorkflowSteps = Runners<Exclude<RolloutStep['kind'], 'pods' | 'traffic'>>;
 
 interface Needs {
   journal: Output;
@@ -14,58 +15,34 @@ interface Needs {
   waits: Pauses;
   checks: Checks;
   pods: PodScaler;
-  waiting: WaitingSteps;
+  others: WorkflowSteps;
 }
 
 /** Runs the rollout's steps in order, and owns the count of those that are done. */
-export class StepRunner implements Steps {
-  readonly #needs: Needs;
-  readonly #steps: RolloutStep[];
-  #done: number;
-
-  constructor(needs: Needs, { ownership, stage }: { ownership: { stages: RolloutStep[] }; stage: number }) {
-    this.#needs = needs;
-    this.#steps = ownership.stages;
-    this.#done = stage;
-  }
-
-  save(): Pick<Position, 'stage'> {
-    return { stage: this.#done };
-  }
-
-  get done(): number {
-    return this.#done;
-  }
-
-  async runUpToFirstPods(): Promise<void> {
-    // A later release may have planned the steps. Throwing fails the workflow task, and leaves it to a newer worker.
-    const unknown = this.#steps.find(({ kind }) => !Object.hasOwn(this.#runners, kind));
-    if (unknown) throw new Error(`This version of Rollward cannot run a step of kind ${unknown.kind}. Upgrade it.`);
-    const first = this.#steps.findIndex(({ kind }) => kind === 'pods');
-    await this.#runUpTo(first < 0 ? this.#steps.length : first);
-  }
-
-  runRest(): Promise<void> {
-    return this.#runUpTo(this.#steps.length);
-  }
-
-  readonly #runners: { [Kind in RolloutStep['kind']]: (step: StepOf<Kind>) => Promise<void> } = {
-    pods: ({ halt }) => this.#needs.pods.scaleTo(halt),
-    traffic: (step) => this.#moveTraffic(step),
-    wait: (step) => this.#needs.waiting.wait(step),
-    check: (step) => this.#needs.waiting.check(step),
-    approval: (step) => this.#needs.waiting.approval(step),
+export function ownSteps(needs: Needs, steps: RolloutStep[], done: number): Steps & Owner<'stage'> {
+  const { journal, call, waits, checks, pods, others } = needs;
+  const runners: Runners<RolloutStep['kind']> = {
+    ...others,
+    pods: ({ halt }) => pods.scaleTo(halt),
+    traffic: moveTraffic,
   };
 
-  async #runUpTo(end: number): Promise<void> {
-    for (const step of this.#steps.slice(this.#done, end)) {
-      await this.#runners[step.kind](step as never);
-      this.#done++;
+  async function runUpToFirstPods(): Promise<void> {
+    // A later release may have planned the steps. Throwing fails the workflow task, and leaves it to a newer worker.
+    const unknown = steps.find(({ kind }) => !Object.hasOwn(runners, kind));
+    if (unknown) throw new Error(`This version of Rollward cannot run a step of kind ${unknown.kind}. Upgrade it.`);
+    const first = steps.findIndex(({ kind }) => kind === 'pods');
+    await runUpTo(first < 0 ? steps.length : first);
+  }
+
+  async function runUpTo(end: number): Promise<void> {
+    for (const step of steps.slice(done, end)) {
+      await runners[step.kind](step as never);
+      done++;
     }
   }
 
-  async #moveTraffic({ move, target = `the ${move} Service` }: StepOf<'traffic'>): Promise<void> {
-    const { journal, call, waits, checks, pods } = this.#needs;
+  async function moveTraffic({ move, target = `the ${move} Service` }: StepOf<'traffic'>): Promise<void> {
     const summary = move === 'pin' ? 'keep the Services on the old version' : `switch ${target} to the new version`;
     for (;;) {
       // Users' traffic never moves on a check that is in doubt.
@@ -78,4 +55,6 @@ export class StepRunner implements Steps {
     }
     if (move !== 'pin') journal.record('traffic', `${target.replace(/^the/, 'The')} now selects the new version.`);
   }
+
+  return { runUpToFirstPods, runRest: () => runUpTo(steps.length), save: () => ({ stage: done }) };
 }

@@ -28,13 +28,14 @@ export function isVerdict(thrown: unknown): boolean {
 }
 
 /** The findings of an activity that failed on a bug. A local activity's failure comes with no wrapper. */
-export function bugIn(thrown: unknown): Finding[] | undefined {
+export function bugOrRethrow(thrown: unknown): Finding[] {
   const failure = thrown instanceof ApplicationFailure ? thrown : failureIn(thrown);
-  return failure?.type === BUG ? (failure.details?.[0] as Finding[]) : undefined;
+  if (failure?.type !== BUG) throw thrown;
+  return failure.details?.[0] as Finding[];
 }
 
-/** Anything but a failed activity is a bug in workflow code. Rethrown, it suspends the run until a worker is fixed. */
-export function asStop(thrown: unknown): Stop {
+/** What is rethrown is a continue-as-new, or else a bug in workflow code, which suspends the run until a worker is fixed. */
+export function stopOrRethrow(thrown: unknown): Stop {
   if (thrown instanceof Stop) return thrown;
   if (!(thrown instanceof ActivityFailure)) throw thrown;
   const findings = failureIn(thrown)?.details?.[0] as Finding[] | undefined;
@@ -47,5 +48,5 @@ export function asStop(thrown: unknown): Stop {
 
 /** For a failure that does not change the outcome. */
 export function asWarnings(thrown: unknown): Finding[] {
-  return asStop(thrown).findings.map((finding) => ({ ...finding, severity: 'warning' }));
+  return stopOrRethrow(thrown).findings.map((finding) => ({ ...finding, severity: 'warning' }));
 }
