@@ -13,6 +13,9 @@ interface Scenarios {
   for<Row>(rows: Row[]): (name: string, body: (row: Row, context: { world: World }) => Promise<void>) => void;
 }
 
+/** Chosen so that the kinds have even shares in each group. Another value gives other pairings. */
+const SALT = '2461';
+
 /**
  * Scenarios that hold for several kinds. Each runs with one of them, unless the run asks for every pairing. A hash of
  * its name and row chooses, so no other scenario affects the choice, and neither may depend on the kind.
@@ -21,7 +24,12 @@ export function forKinds(kinds: string[], title: string, declare: (kind: string,
   for (const [place, kind] of kinds.entries()) {
     const isChosen = (...scenario: unknown[]) =>
       inject('everyKind') ||
-      createHash('sha256').update(JSON.stringify(scenario)).digest().readUInt32BE() % kinds.length === place;
+      createHash('sha256')
+        .update(SALT + JSON.stringify(scenario))
+        .digest()
+        .readUInt32BE() %
+        kinds.length ===
+        place;
     const titled = (name: string) => `${title.replace('%s', kind)} > ${name}`;
     const scenario: Scenarios = (name, body, timeoutMs) => {
       if (isChosen(name)) test(titled(name), body, timeoutMs);
