@@ -1,11 +1,10 @@
 import { defineConfig } from 'vitest/config';
-import { LongFilesFirst } from './test/support/sequencer.js';
 
 export default defineConfig(({ mode }) => ({
   test: {
     maxWorkers: 2,
     maxConcurrency: 3,
-    sequence: { concurrent: true, sequencer: LongFilesFirst },
+    sequence: { concurrent: true },
     projects: [
       {
         // The files share their modules, which took longer to load than to test.
@@ -34,14 +33,15 @@ export default defineConfig(({ mode }) => ({
         test: {
           name: 'cluster',
           // Its tests mostly wait, so several share the one control plane, each in a namespace of its own.
-          maxWorkers: 4,
+          // More at once only overload two cores.
+          maxWorkers: 3,
           maxConcurrency: 2,
           include: ['test/cluster/**/*.test.ts'],
           globalSetup: 'test/support/servers.ts',
           provide: { everyKind: mode === 'every-kind' },
           isolate: false,
           sequence: { concurrent: true, groupOrder: 1 },
-          testTimeout: 120_000,
+          testTimeout: 300_000,
           hookTimeout: 120_000,
         },
       },

@@ -51,8 +51,9 @@ async function expectCaught(broken: Break, draw: Draw, promise: number, words: s
   }
 }
 
+// By itself, since a run that starts while it restarts the API server is refused.
 test('a few seeds keep the promises, and so does the run that exposes a broken fence', {
-  timeout: 300_000,
+  concurrent: false,
 }, async () => {
   const reports = await Promise.all([...SEEDS.map(draw), OVERTAKEN].map((drawn) => runOnce(lab, crew, drawn)));
 

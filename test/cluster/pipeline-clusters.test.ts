@@ -28,9 +28,9 @@ test('on two control planes, a version that fails in the soak of the first wave 
   });
 });
 
-test('the example survives a kill in each stage and in the undo, and a restart of Temporal', {
-  timeout: 240_000,
-}, async ({ quietWorld: world }) => {
+test('the example survives a kill in each stage and in the undo, and a restart of Temporal', async ({
+  quietWorld: world,
+}) => {
   const target = await world.workload('Deployment', { replicas: 1 });
   const scheduler = await deployScheduler(world, { flags: ['-v=2'] });
   const example = parse(readFileSync('examples/pipeline.yaml', 'utf8'));

@@ -6,9 +6,9 @@ import { startWorkerProcess } from '../../src/sandbox/command.js';
 import { ONE_BY_ONE, V1, V2 } from '../support/workloads.js';
 import { servers, test } from '../support/world.js';
 
-const STEP = 'await this.#runners[step.kind](step as never);';
+const STEP = 'await runners[step.kind](step as never);';
 /** A timer before each step. Without `patched`, a run that is past a step would not replay. */
-const CHANGE = "if (patched('timer-' + this.#done)) await sleep(1, { summary: 'new before ' + step.kind });";
+const CHANGE = "if (patched('timer-' + done)) await sleep(1, { summary: 'new before ' + step.kind });";
 
 /** An installation of a later Rollward, whose workflow code differs. Gives its command. */
 async function installNextRelease(folder: string) {

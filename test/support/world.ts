@@ -24,7 +24,9 @@ import { KINDS, manifestOf, V1, type WorkloadOptions } from './workloads.js';
 
 export const servers = inject('servers');
 export const api = KubeApi.connect(servers);
-const sharedClient = new Client({ connection: Connection.lazy({ address: servers.address }) });
+// As in Rollward's own client: a listing may read the history of another test's run, and some are over gRPC's 4 MiB.
+const channelArgs = { 'grpc.max_receive_message_length': 128 * 2 ** 20 };
+const sharedClient = new Client({ connection: Connection.lazy({ address: servers.address, channelArgs }) });
 
 /** A namespace of a test's own, and the ways to act on it. */
 export class World {
