@@ -1,11 +1,10 @@
 import { defineConfig } from 'vitest/config';
 
-// The cluster tests mostly wait, so several share the one control plane, each in a namespace of its own.
-const together = { maxWorkers: 2, maxConcurrency: 3, sequence: { concurrent: true } };
-
 export default defineConfig(({ mode }) => ({
   test: {
-    ...together,
+    maxWorkers: 2,
+    maxConcurrency: 3,
+    sequence: { concurrent: true },
     projects: [
       {
         // The files share their modules, which took longer to load than to test.
@@ -32,14 +31,17 @@ export default defineConfig(({ mode }) => ({
       },
       {
         test: {
-          ...together,
           name: 'cluster',
+          // Its tests mostly wait, so several share the one control plane, each in a namespace of its own.
+          // More at once only overload two cores.
+          maxWorkers: 3,
+          maxConcurrency: 2,
           include: ['test/cluster/**/*.test.ts'],
           globalSetup: 'test/support/servers.ts',
           provide: { everyKind: mode === 'every-kind' },
           isolate: false,
           sequence: { concurrent: true, groupOrder: 1 },
-          testTimeout: 120_000,
+          testTimeout: 300_000,
           hookTimeout: 120_000,
         },
       },

@@ -28,9 +28,9 @@ test('on two control planes, a version that fails in the soak of the first wave 
   });
 });
 
-test('the example survives a kill in each stage and in the undo, and a restart of Temporal', {
-  timeout: 240_000,
-}, async ({ quietWorld: world }) => {
+test('the example survives a kill in each stage and in the undo, and a restart of Temporal', async ({
+  quietWorld: world,
+}) => {
   const target = await world.workload('Deployment', { replicas: 1 });
   const scheduler = await deployScheduler(world, { flags: ['-v=2'] });
   const example = parse(readFileSync('examples/pipeline.yaml', 'utf8'));
@@ -39,7 +39,7 @@ test('the example survives a kill in each stage and in the undo, and a restart o
 
   const temporal = await world.startTemporal();
   const proxy = await world.startProxy();
-  const startWorker = () => world.startWorker('--kubeconfig', proxy.kubeconfig);
+  const startWorker = () => world.ownWorker(proxy);
   let worker = await startWorker();
   const writes = (path: string, text = '') =>
     proxy.hold(({ method, url, body }) => method !== 'GET' && url.endsWith(path) && body.includes(text));

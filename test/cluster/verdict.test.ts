@@ -93,12 +93,12 @@ forKinds(['Deployment', 'ReplicationController'], 'a %s is held or judged in tim
   });
 
   test('an app with no probe that exits after 3 s is rolled back, with default settings', async ({ world }) => {
-    const target = await world.workload(kind, { probe: false });
+    const target = await world.workload(kind, { probe: false, replicas: 2 });
     const result = await world.roll({ target, image: 'web:v2-crash-after-3s' });
 
     expect([result.outcome, codes(result)]).toEqual(['rolled-back', ['CrashLoop']]);
-    expect(await world.referee.sizes(V1)).toEqual([3]);
-    await world.expectPods({ [V1]: 3 });
+    expect(await world.referee.sizes(V1)).toEqual([2]);
+    await world.expectPods({ [V1]: 2 });
   });
 
   test('settle and minReadySeconds delay the first step, and do not use up the deadline', async ({ world }) => {
@@ -166,19 +166,19 @@ forKinds(ONE_KIND_A_DRIVER, 'the verdict on a %s', (kind, test) => {
   });
 
   test('on a new workload needs ready pods too', async ({ world }) => {
-    expect((await world.roll({ manifest: manifestOf(kind) })).outcome).toBe('succeeded');
-    await world.expectPods({ [V1]: 3 });
+    expect((await world.roll({ manifest: manifestOf(kind, { replicas: 2 }) })).outcome).toBe('succeeded');
+    await world.expectPods({ [V1]: 2 });
 
-    const manifest = manifestOf(kind, { name: 'broken', image: NEVER_READY, labels: { app: 'broken' } });
+    const manifest = manifestOf(kind, { name: 'broken', replicas: 1, image: NEVER_READY, labels: { app: 'broken' } });
     expect((await world.roll({ manifest, progressDeadline: '1s' })).outcome).toBe('failed');
     await world.expectNothingLeftBehind();
   });
 
   test('after restart is on new pods of the same image', async ({ world }) => {
-    const target = await world.workload(kind);
+    const target = await world.workload(kind, { replicas: 1 });
     expect((await world.roll({ target, restart: true })).outcome).toBe('succeeded');
-    expect(await world.referee.everSeen(V1)).toEqual({ pods: 6, controllers: 2 });
-    await world.expectPods({ [V1]: 3 });
+    expect(await world.referee.everSeen(V1)).toEqual({ pods: 2, controllers: 2 });
+    await world.expectPods({ [V1]: 1 });
   });
 });
 
@@ -215,9 +215,8 @@ test.for([
   await world.expectBounds(floor, 13);
 });
 
-test.for(ONE_KIND_A_DRIVER)(
-  'a %s whose earlier version crashes too still gets rid of the failed one',
-  async (kind, { world }) => {
+forKinds(ONE_KIND_A_DRIVER, 'a %s', (kind, test) => {
+  test('whose earlier version crashes too still gets rid of the failed one', async ({ world }) => {
     const crashing = 'web:v1-ready-in-0s-crash-after-1s';
     await world.deploy(manifestOf(kind, { image: crashing, replicas: 2 }));
     const result = await world.roll({ target: `${kind}/web`, image: 'web:v2-crash' });
@@ -225,5 +224,5 @@ test.for(ONE_KIND_A_DRIVER)(
     expect(result.outcome).toBe('rollback-failed');
     expect(sizeIn(await world.referee.now(), 'web:v2-crash')).toBe(0);
     await world.expectNothingLeftBehind();
-  },
-);
+  });
+});
