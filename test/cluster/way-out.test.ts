@@ -25,8 +25,11 @@ async function abandon(world: World, kind: string, input: object) {
     metadata: { name: 'web' },
     spec: { selector: SELECTOR, ports: [{ port: 80 }] },
   });
+  const worker = await world.ownWorker();
   const rollout = await world.start({ target, image: V2, steps: [{ replicas: 1 }, { approval: 'qa' }], ...input });
-  await rollout.until('the gate waits', ({ gate }) => gate);
+  await rollout.until('the gate waits', ({ waitingFor }) => waitingFor === 'approval');
+  // A watch outlives its terminated workflow by some seconds, and would put back what the test does next.
+  await worker.kill();
   await rollout.handle.terminate();
   return target;
 }
@@ -80,8 +83,9 @@ test.for([
       (moment) => moment.pods.length === 2 && readyIn(moment, V2) === 2,
     );
 
+    if (verb === 'start') await world.ownWorker();
     const { code, json } = await world.rollward(verb!, target, flag!, '-o', 'json');
-    expect(code).toBe(0);
+    expect(code, JSON.stringify(json.findings)).toBe(0);
     if (verb === 'start' || !keepsLease) expect(codes(json)).toContain('Restored');
     expect((await world.get('Service')).spec.selector).toEqual(SELECTOR);
     await eventually('it has endpoints', async () =>
