@@ -118,6 +118,10 @@ export const error = ofSeverity('error');
 export const warning = ofSeverity('warning');
 export const info = ofSeverity('info');
 
+export function asWarning(finding: Finding): Finding {
+  return { ...finding, severity: 'warning' };
+}
+
 export function isError({ severity }: Finding): boolean {
   return severity === 'error';
 }

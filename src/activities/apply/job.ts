@@ -2,6 +2,7 @@ import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { readLive } from '../../kubernetes/discovery.js';
 import type { Resource } from '../../kubernetes/resources.js';
+import { formatSelector } from '../../kubernetes/source.js';
 import { afterApplying } from '../../manifests/apply-merge.js';
 import { type Finding, Problem, problem, warning } from '../../model/findings.js';
 import { withValueAt } from '../../model/json.js';
@@ -68,9 +69,7 @@ async function startOnce(api: KubeApi, task: ObjectTask): Promise<string | undef
 }
 
 async function podsOf(api: KubeApi, job: Job): Promise<Pod[]> {
-  const labelSelector = Object.entries(job.spec?.selector?.matchLabels ?? {})
-    .map((pair) => pair.join('='))
-    .join(',');
+  const labelSelector = formatSelector(job.spec?.selector?.matchLabels);
   const { items } = await api.list<Pod>({ kind: 'Pod', namespace: job.metadata.namespace, labelSelector });
   return items.filter((pod) => isControlledBy(pod, job));
 }

@@ -3,13 +3,11 @@ import type { Rival } from '../../activities/pipeline/reserve.js';
 import { isError, warning } from '../../model/findings.js';
 import { clusterOf, usualId, type WorkflowRef } from '../../model/workflow-contract.js';
 import { unless } from '../shared/interrupt.js';
-import { abortedEarly, type Conclusion, REFUSED } from '../shared/run.js';
+import { abortedEarly, type Conclusion, DRY_RUN, REFUSED } from '../shared/run.js';
 import { stopOrRethrow } from '../shared/stops.js';
 import type { PipelineRun } from './context.js';
 import { type Preflight, preflight, reportPlan } from './preflight.js';
 import { askToHandOver } from './succession.js';
-
-const DRY_RUN: Conclusion = { outcome: 'unchanged', message: 'This was a dry run, and nothing was changed.' };
 
 type Placed = Rival & { cluster: string };
 

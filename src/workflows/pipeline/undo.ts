@@ -1,4 +1,4 @@
-import { type Finding, isError } from '../../model/findings.js';
+import { asWarning, type Finding, isError } from '../../model/findings.js';
 import type { JsonObject } from '../../model/json.js';
 import type { Sender } from '../../model/workflow-contract.js';
 import { type ChildResult, isGood } from '../../pipeline/child-result.js';
@@ -94,8 +94,7 @@ export function undoing(run: PipelineRun): Undo {
     journal.record('stage-ended', `${state.nameOf(instance)} ${undone ? 'was undone' : 'could NOT be undone'}.`);
     const findings = result.findings.filter((finding) => (undone ? finding.severity === 'warning' : isError(finding)));
     // A pipeline that only holds may still succeed.
-    const soften = (finding: Finding): Finding => ({ ...finding, severity: 'warning' });
-    report(run, instance, state.phase === 'undo' ? findings : findings.map(soften));
+    report(run, instance, state.phase === 'undo' ? findings : findings.map(asWarning));
   }
 
   return { startWhatIsDue, start };

@@ -5,7 +5,7 @@ import { checksOf } from '../../model/steps.js';
 import { formatTarget } from '../../model/target.js';
 import { EXTENSIONS } from '../extensions.js';
 import { unless } from '../shared/interrupt.js';
-import type { Conclusion, Run } from '../shared/run.js';
+import { type Conclusion, DRY_RUN, type Run } from '../shared/run.js';
 
 /** Returns nothing for a bad input. The journal then has the reasons. */
 export async function validate(run: Run, given: unknown, fromParent: unknown): Promise<TimedRequest | undefined> {
@@ -40,8 +40,5 @@ export async function planOnly({ journal, steering, call }: Run, request: TimedR
   );
   journal.find(...findings);
   journal.show({ dryRun: true, plan: report });
-  return {
-    outcome: findings.some(isError) ? 'refused' : 'unchanged',
-    message: 'This was a dry run, and nothing was changed.',
-  };
+  return findings.some(isError) ? { ...DRY_RUN, outcome: 'refused' } : DRY_RUN;
 }

@@ -22,6 +22,7 @@ export interface Conclusion {
 }
 
 export const REFUSED: Conclusion = { outcome: 'refused', message: 'Nothing was changed.' };
+export const DRY_RUN: Conclusion = { outcome: 'unchanged', message: 'This was a dry run, and nothing was changed.' };
 
 export function abortedEarly({ steering }: Run): Conclusion {
   return { outcome: 'aborted', message: `${steering.describeAbort()} before anything was changed.` };

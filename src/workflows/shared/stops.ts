@@ -1,6 +1,6 @@
 import { ActivityFailure, ApplicationFailure } from '@temporalio/workflow';
 import { BUG, VERDICTS } from '../../model/activities.js';
-import { error, type Finding } from '../../model/findings.js';
+import { asWarning, error, type Finding } from '../../model/findings.js';
 
 /** Why a run cannot go on in its direction. */
 export class Stop extends Error {
@@ -48,5 +48,5 @@ export function stopOrRethrow(thrown: unknown): Stop {
 
 /** For a failure that does not change the outcome. */
 export function asWarnings(thrown: unknown): Finding[] {
-  return stopOrRethrow(thrown).findings.map((finding) => ({ ...finding, severity: 'warning' }));
+  return stopOrRethrow(thrown).findings.map(asWarning);
 }
