@@ -3,7 +3,7 @@ import { defineConfig } from 'eslint/config';
 import typescript from 'typescript-eslint';
 import { createNodeResolver, importX } from 'eslint-plugin-import-x';
 
-const PURE = ['model', 'planning', 'manifests', 'pipeline', 'scheduler', 'audit'];
+const PURE = ['model', 'planning', 'manifests', 'pipeline', 'release', 'scheduler', 'audit'];
 /** The parts of pure folders that do I/O. */
 const IMPURE = ['src/scheduler/live/**', 'src/audit/archive/**'];
 const CLUSTER = ['model', 'planning', 'manifests', 'kubernetes'];
@@ -13,7 +13,8 @@ const LAYERS = {
   model: [],
   planning: ['model'],
   manifests: ['model'],
-  pipeline: ['model', 'manifests'],
+  pipeline: ['model', 'planning', 'manifests'],
+  release: ['model', 'planning', 'manifests', 'pipeline'],
   audit: ['model'],
   kubernetes: ['model', 'manifests'],
   scheduler: CLUSTER,
@@ -21,12 +22,12 @@ const LAYERS = {
   workloads: [...CLUSTER, 'lock'],
   traffic: [...CLUSTER, 'lock', 'workloads'],
   temporal: ['model', 'manifests', 'pipeline'],
-  activities: [...CLUSTER, 'lock', 'workloads', 'traffic', 'scheduler', 'pipeline', 'temporal'],
+  activities: [...CLUSTER, 'lock', 'workloads', 'traffic', 'scheduler', 'pipeline', 'release', 'temporal'],
   workflows: ['model', 'planning', 'pipeline', 'scheduler'],
   recover: [...CLUSTER, 'lock', 'workloads', 'traffic', 'activities', 'workflows'],
   worker: ['model', 'kubernetes', 'temporal', 'activities'],
   sandbox: ['model', 'kubernetes'],
-  client: ['model', 'manifests', 'pipeline', 'audit', 'temporal'],
+  client: ['model', 'manifests', 'pipeline', 'release', 'audit', 'temporal'],
 };
 
 /** `cli` stands on all of them, and none may import it. */

@@ -9,6 +9,7 @@ import type { Scope, TimedRequest } from '../workloads/driver.js';
 import { driverFor } from '../workloads/index.js';
 import { createApplyActivities } from './apply/index.js';
 import { type PlanTask, planStages } from './pipeline/plan.js';
+import type { Planner } from './pipeline/planner.js';
 import { rememberWorkload } from './pipeline/remember-workload.js';
 import {
   awaitRival,
@@ -21,6 +22,7 @@ import {
 import { reviewConfig } from './pipeline/review.js';
 import { type Soak, watchSoak } from './pipeline/soak.js';
 import { prepareUndo, restoreConfigFor } from './pipeline/workload-snapshot.js';
+import { createReleaseActivities } from './release/index.js';
 import { advance } from './rollout/advance.js';
 import { measure } from './rollout/checks/measure.js';
 import type { MeasureTask } from './rollout/checks/task.js';
@@ -38,8 +40,16 @@ import { writeSchedulerConfig } from './scheduler/write-config.js';
 import { asActivity, asLocalActivity, type Runtime } from './shared/attempt.js';
 import { ClusterChecker } from './shared/check-cluster.js';
 import { ClusterGuard } from './shared/cluster-guard.js';
+import type { Context } from './shared/context.js';
 import { keepingLogs } from './shared/keep-log.js';
-import { readApplyInput, readInput, readPipelineInput, readSchedulerInput, vetRetry } from './shared/read-input.js';
+import {
+  readApplyInput,
+  readInput,
+  readPipelineInput,
+  readReleaseInput,
+  readSchedulerInput,
+  vetRetry,
+} from './shared/read-input.js';
 import { searchAttributeCheck } from './shared/search-attributes.js';
 import { findSignalTime, type SignalRef } from './shared/signal-time.js';
 import { deleteSnapshots } from './shared/undo-snapshot.js';
@@ -56,6 +66,8 @@ export type { TimedRequest };
 export function createActivities(unguarded: Runtime) {
   const runtime = { ...unguarded, guard: new ClusterGuard(unguarded.identity, unguarded.namespaces) };
   const checker = new ClusterChecker(runtime.namespaces);
+  const { config, namespaces, keys } = runtime;
+  const plannerFor = (context: Context): Planner => ({ ...context, checker, config, namespaces, keys });
   const temporal = (): Client => ActivityContext.current().client;
   const hasSearchAttributes = searchAttributeCheck();
   /** Completes the result of a workflow's first activity. */
@@ -71,7 +83,10 @@ export function createActivities(unguarded: Runtime) {
         permissions: driverFor(request.target).permissions(request),
       }),
     ),
-    plan: asActivity(runtime, ({ api }, { request }: { request: TimedRequest }) => reportPlan(api, request)),
+    plan: asActivity(runtime, async ({ api }, { request }: { request: TimedRequest }) => {
+      const { report, findings } = await reportPlan(api, request);
+      return { report, findings };
+    }),
     takeLock: asActivity(runtime, (context, task: LockTask) => takeLock(context, temporal(), task)),
     awaitOwner: asActivity(runtime, (context, task: OwnerWait) => awaitOwner(context, temporal(), task)),
     findSignalTime: asActivity(unguarded, (_, signal: SignalRef) => findSignalTime(signal)),
@@ -91,8 +106,8 @@ export function createActivities(unguarded: Runtime) {
     release: asActivity(runtime, release),
     unlock: asActivity(runtime, unlock),
 
-    readApplyInput: asLocalActivity((input: unknown, undo?: boolean) =>
-      opening(readApplyInput(input, runtime.keys, undo)),
+    readApplyInput: asLocalActivity((input: unknown, inCluster?: boolean) =>
+      opening(readApplyInput(input, runtime.keys, inCluster)),
     ),
     ...createApplyActivities(runtime),
 
@@ -111,12 +126,7 @@ export function createActivities(unguarded: Runtime) {
     ),
     findOpening: asLocalActivity((window: Window) => nextOpening(window, Date.now())),
     vetRetry: asLocalActivity((type: StageType, input: unknown) => vetRetry(type, input, runtime.keys)),
-    planStages: asActivity(runtime, (context, task: PlanTask) =>
-      planStages(
-        { ...context, checker, config: runtime.config, namespaces: runtime.namespaces, keys: runtime.keys },
-        task,
-      ),
-    ),
+    planStages: asActivity(runtime, (context, task: PlanTask) => planStages(plannerFor(context), task)),
     awaitChild: asActivity(unguarded, async ({ signal }, child: WorkflowRef) => ({
       result: await temporal().withAbortSignal(signal, () => awaitResult(temporal(), child)),
     })),
@@ -138,6 +148,9 @@ export function createActivities(unguarded: Runtime) {
       for (const ref of refs) await deleteSnapshots(api, ref);
       return {};
     }),
+
+    readReleaseInput: asLocalActivity((input: unknown) => opening(readReleaseInput(input, keys))),
+    ...createReleaseActivities(runtime, plannerFor),
   } satisfies Record<ActivityName, unknown>;
 }
 

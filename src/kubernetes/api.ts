@@ -3,7 +3,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { KubeObject } from '../model/kubernetes.js';
+import type { KubeObject, Metadata } from '../model/kubernetes.js';
 import { ApiError, unless } from './api-error.js';
 import { type KubeconfigOptions, loadKubeconfig } from './kubeconfig.js';
 import { type Kind, pathOf, RESOURCES, type Resource } from './resources.js';
@@ -123,6 +123,14 @@ export class KubeApi {
       next = page.metadata.continue;
       if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
     }
+  }
+
+  /** Only the metadata of each object, for kinds whose content is large or secret. */
+  async listMetadata({ kind, namespace, labelSelector }: Collection): Promise<Metadata[]> {
+    const accept = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+    const call = { method: 'GET', path: pathOf(kind, namespace), query: { labelSelector }, accept } as const;
+    const { items } = await this.call<{ items: KubeObject[] | null }>(call);
+    return (items ?? []).map(({ metadata }) => metadata);
   }
 
   /**

@@ -29,6 +29,19 @@ export async function discover(api: KubeApi, { apiVersion, kind }: KubeObject): 
   return served;
 }
 
+/** For an object that was written under a version which the cluster may have dropped since. */
+export async function discoverAnyVersion(api: KubeApi, object: KubeObject): Promise<Served | undefined> {
+  const [served, group] = [await discover(api, object), apiGroupOf(object)];
+  if (served || !group) return served;
+  const call = { method: 'GET', path: `/apis/${group}` } as const;
+  const { versions = [] } = (await unless([404], api.call<{ versions: { groupVersion: string }[] }>(call))) ?? {};
+  for (const { groupVersion: apiVersion } of versions) {
+    const other = await discover(api, { ...object, apiVersion });
+    if (other) return other;
+  }
+  return undefined;
+}
+
 /** The object without a namespace, if its kind has none. */
 export function scoped(object: KubeObject, { namespaced }: Served): KubeObject {
   return namespaced ? object : { ...object, metadata: { ...object.metadata, namespace: undefined } };

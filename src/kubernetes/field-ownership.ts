@@ -14,10 +14,11 @@ export async function returnFields(
   api: KubeApi,
   object: KubeObject | undefined,
   isDue: (live: KubeObject) => boolean,
+  reassign: (live: KubeObject) => KubeObject = withFieldsReturned,
 ): Promise<void> {
   for (let live = object; live && isDue(live); ) {
     const { kind, metadata } = live;
-    const returned = withFieldsReturned(live);
+    const returned = reassign(live);
     if (sameValue(byManager(returned), byManager(live)) || (await unless([404, 409], api.replace(returned)))) return;
     live = await api.get(kind as Kind, metadata.namespace, metadata.name);
   }

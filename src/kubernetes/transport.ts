@@ -15,6 +15,8 @@ export interface Call {
   path: string;
   query?: Record<string, string | undefined>;
   body?: unknown;
+  /** The form of the answer, where it is not the object itself. */
+  accept?: string;
   timeoutMs?: number;
   signal?: AbortSignal;
 }
@@ -126,11 +128,14 @@ export class Transport {
   }
 }
 
-function open({ method, body, signal }: Call, { url, options }: Prepared): http.ClientRequest {
+function open(
+  { method, body, signal, accept = 'application/json' }: Call,
+  { url, options }: Prepared,
+): http.ClientRequest {
   const payload = body === undefined ? undefined : JSON.stringify(body);
   const headers = {
     ...options.headers,
-    accept: 'application/json',
+    accept,
     ...(payload !== undefined && {
       'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
       'content-length': Buffer.byteLength(payload),

@@ -73,7 +73,12 @@ export function applyChange<T extends Workload>(live: T | undefined, change: Cha
     }) as T;
   const changed = change.manifest ? applyManifest(live, change.manifest, change.namespace) : live;
   if (!changed) throw new Error('Only a manifest can create a workload.');
-  const template = change.manifest ? changed.spec.template : changeTemplate(changed.spec.template, change);
+  const { restart, requestedAt, namespace } = change;
+  // Beside a manifest, only a restart is allowed, and only a pipeline or a release asks for both.
+  const template = changeTemplate(
+    changed.spec.template,
+    change.manifest ? { restart, requestedAt, namespace } : change,
+  );
   const replicas = change.keepsSize && live ? live.spec.replicas : (change.replicas ?? changed.spec.replicas);
   const result = withSpec<Workload>(changed, { template, replicas }) as T;
   return change.template ? rememberAsApplied(result) : result;

@@ -12,7 +12,7 @@ const MOST_LISTED = 100;
 const CONFIG_NAME = ['metadata', 'annotations', 'openshift.io/deployment-config.name'];
 
 /** A misspelt kind or version counts, to get its own message later. A custom resource of the same kind does not. */
-export function isWorkload({ apiVersion, kind }: ApiObject): boolean {
+export function isWorkload({ apiVersion, kind }: Pick<ApiObject, 'apiVersion' | 'kind'>): boolean {
   const isOurGroup = apiVersion.includes('.openshift.io/') || WORKLOAD_GROUPS.includes(apiVersion.split('/')[0] ?? '');
   return findKind(kind) !== undefined && (isOurGroup || !/\..*\//.test(apiVersion));
 }

@@ -19,7 +19,7 @@ export function summariseChange(live: Workload | undefined, wanted: Workload): C
   return { images, fields: paths.map(formatPath).slice(0, MOST_PATHS) };
 }
 
-function differences(a: unknown, b: unknown, path: Path): Path[] {
+export function differences(a: unknown, b: unknown, path: Path = []): Path[] {
   if (sameValue(a ?? {}, b ?? {})) return [];
   if (Array.isArray(a) && Array.isArray(b) && a.length === b.length)
     return a.flatMap((item, index) => differences(item, b[index], [...path, index]));

@@ -30,16 +30,27 @@ export function readDocuments(bytes: Uint8Array, file: string, allowance?: Allow
   return parseDocuments(textOf(bytes, file), file, allowance);
 }
 
-export function parseDocuments(text: string, file: string, allowance = new Allowance()): SourceDocument[] {
+/** `lastKeyWins` is for what a chart renders: Helm takes a duplicate key, and the user may be unable to correct it. */
+export function parseDocuments(
+  text: string,
+  file: string,
+  allowance = new Allowance(),
+  lastKeyWins = false,
+): SourceDocument[] {
   const documents: SourceDocument[][] = [];
-  for (const piece of splitJsonStream(text)) documents.push(parsePiece(piece, file, allowance));
+  for (const piece of splitJsonStream(text)) documents.push(parsePiece(piece, file, allowance, lastKeyWins));
   return documents.flat();
 }
 
-function parsePiece({ text, line }: Piece, file: string, allowance: Allowance): SourceDocument[] {
-  const outline = new Outline(file, line, allowance);
+function parsePiece({ text, line }: Piece, file: string, allowance: Allowance, lastKeyWins: boolean): SourceDocument[] {
+  const outline = new Outline(file, line, allowance, lastKeyWins);
   // The parser counts a few levels more than there are. `resolve` holds the exact limit.
-  const options = { schema: readingSchema(), listener: outline.listener, maxDepth: DEEPEST_NESTING + 10 };
+  const options = {
+    schema: readingSchema(),
+    listener: outline.listener,
+    maxDepth: DEEPEST_NESTING + 10,
+    json: lastKeyWins,
+  };
   let roots: unknown[];
   try {
     roots = loadAll(text, null, options);

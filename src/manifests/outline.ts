@@ -32,9 +32,11 @@ export class Outline {
   readonly #firstLine: number;
   readonly #file: string;
   readonly #allowance: Allowance;
+  readonly #lastKeyWins: boolean;
   #aliased = 0;
 
-  constructor(file: string, firstLine: number, allowance: Allowance) {
+  constructor(file: string, firstLine: number, allowance: Allowance, lastKeyWins: boolean) {
+    this.#lastKeyWins = lastKeyWins;
     this.#file = file;
     this.#firstLine = firstLine;
     this.#allowance = allowance;
@@ -96,7 +98,7 @@ export class Outline {
       throw faultAt(`${this.#file}:${node.line}`, this.#path(state.input), ...KEY_FAULT);
     parent.key = (value as string | number | boolean).toString();
     const first = parent.lines.get(parent.key);
-    if (first !== undefined) {
+    if (first !== undefined && !this.#lastKeyWins) {
       const path = this.#path(state.input);
       const remedy = path.length === 0 ? 'Is a --- missing between two objects?' : 'Remove one, or merge them.';
       const message = `the key "${parent.key}" is given twice, on lines ${first} and ${node.line}`;

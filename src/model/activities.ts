@@ -44,6 +44,9 @@ export const ACTIVITIES = {
   applyObject: { policy: 'writing', event: 'applied' },
   runJob: { policy: 'writing', event: 'applied' },
   settleJob: { policy: 'writing', event: null },
+  awaitObjects: { policy: 'writing', event: null },
+  applyStep: { policy: 'writing', event: 'applied' },
+  tidySteps: { policy: 'writing', event: null },
   undoApply: { policy: 'writing', event: 'rollback' },
   forgetApply: { policy: 'writing', event: null },
 
@@ -69,6 +72,15 @@ export const ACTIVITIES = {
   prepareUndo: { policy: 'writing', event: null },
   forgetStages: { policy: 'tidying', event: null },
   unreserve: { policy: 'tidying', event: null },
+
+  readReleaseInput: { policy: 'local', event: null },
+  storeManifests: { policy: 'preparing', event: null },
+  planRelease: { policy: 'preparing', event: 'planned' },
+  openRevision: { policy: 'writing', event: null },
+  findRollbackHooks: { policy: 'writing', event: null },
+  prune: { policy: 'writing', event: 'pruned' },
+  closeRevision: { policy: 'writing', event: null },
+  discardContent: { policy: 'tidying', event: null },
 } as const satisfies Record<string, ActivitySpec>;
 
 export type ActivityName = keyof typeof ACTIVITIES;

@@ -12,6 +12,7 @@ export const EVENT_TYPES = [
   'measurement',
   'delay',
   'applied',
+  'pruned',
   'config-written',
   'verified',
   'traffic',

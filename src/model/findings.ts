@@ -43,6 +43,7 @@ export type FindingCode =
   | 'NotApplied'
   | 'NotApproved'
   | 'NotConverted'
+  | 'NotPruned'
   | 'NotReady'
   | 'NotUndone'
   | 'OtherWriter'
@@ -50,6 +51,7 @@ export type FindingCode =
   | 'Paused'
   | 'QuotaExceeded'
   | 'ReplicasDisagree'
+  | 'Restarted'
   | 'Resumed'
   | 'Restored'
   | 'Revision'
@@ -62,6 +64,7 @@ export type FindingCode =
   | 'SlowTermination'
   | 'SlowWorker'
   | 'SpreadExceeded'
+  | 'StaleRender'
   | 'StaleWeights'
   | 'StageFailed'
   | 'Superseded'
@@ -126,7 +129,7 @@ export function isError({ severity }: Finding): boolean {
   return severity === 'error';
 }
 
-const BEYOND_FORCE: FindingCode[] = ['InvalidInput', 'Busy', 'UnsupportedCluster', 'MinimumUnreachable'];
+const BEYOND_FORCE: FindingCode[] = ['InvalidInput', 'Busy', 'StaleRender', 'UnsupportedCluster', 'MinimumUnreachable'];
 
 /** What `force` makes of a plan's errors. */
 export function overrule(findings: Finding[]): Finding[] {

@@ -1,10 +1,11 @@
 import { isObject, type JsonObject } from './json.js';
 import type { Outcome, WaitingFor } from './outcomes.js';
+import type { Part } from './release.js';
 
 /** Temporal refuses a payload of 2 MB. A pipeline hands its input and its state on in one. */
 export const LARGEST_STATE_BYTES = 1_800_000;
 
-export const STAGE_TYPES = ['rollout', 'schedulerUpgrade', 'apply'] as const;
+export const STAGE_TYPES = ['rollout', 'schedulerUpgrade', 'apply', 'release'] as const;
 export type StageType = (typeof STAGE_TYPES)[number];
 
 /** `days` are those on which it opens. With `to` before `from`, it closes on the next day. */
@@ -21,12 +22,17 @@ export interface StageSpec {
   index: number;
   type: StageType;
   needs: string[];
+  /** Those of its needs that it goes without if its workload does not exist yet. */
+  needsIfExists?: string[];
   /** One child each. Without `clusters` there is one, on the pipeline's own cluster. */
   placements: { cluster: string; wave: number }[];
   soakMs: number;
   approval?: string;
   window?: Window;
   irreversible: boolean;
+  restartOnConfig?: true;
+  /** Of a release's stage. */
+  part?: Part;
 }
 
 /** The name of a pipeline that was given none. It says nothing about which application that is. */
@@ -39,6 +45,8 @@ export interface Pipeline {
   onFailure: 'hold' | 'rollback';
   /** Absent in a run that release 0.1.0 began, which has no lock and goes on by that release's rules. */
   onConflict?: 'refuse' | 'wait' | 'replace';
+  /** A failure also deletes a first version that has failed, which a pipeline leaves for a person to look at. */
+  allOrNothing?: true;
   dryRun: boolean;
   digest: string;
   /** Each comes after those that it needs. */
@@ -90,6 +98,9 @@ export interface ParentContext {
   configsAlways?: boolean;
   /** An `apply` stage writes only these of its objects, by `identityOf`. */
   only?: string[];
+  /** A rollout replaces its pods if `configs` have changed what those read as they start. */
+  restartOnConfig?: true;
+  part?: Part;
 }
 
 /** The objects that a run writes in one namespace, or with none, on the whole cluster. Each is a digest of its name. */
@@ -133,6 +144,7 @@ export function childInput(
 /** The settings of a pipeline that are a stage's defaults. A scheduler stage that only verifies would refuse them. */
 export function fieldsHandedTo(type: StageType, input: unknown): string[] {
   if (type === 'apply') return ['force'];
+  if (type === 'release') return ['force', 'onConflict', 'verifyFor'];
   const changes = type === 'rollout' || (isObject(input) && (input.to ?? input.image) !== undefined);
   return changes ? ['force', 'onConflict', 'verifyFor'] : [];
 }

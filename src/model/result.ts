@@ -72,5 +72,5 @@ export function exitCode({ outcome, findings }: Pick<Result, 'outcome' | 'findin
   const codes = findings.filter(({ severity }) => severity === 'error').map(({ code }) => code);
   if (codes.some((code) => NOT_THE_INPUTS_FAULT.includes(code))) return EXIT.unreachable;
   if (outcome === null) return EXIT.stillRunning;
-  return codes.includes('Busy') ? EXIT.busy : EXIT.badInput;
+  return codes.includes('Busy') || codes.includes('StaleRender') ? EXIT.busy : EXIT.badInput;
 }

@@ -1,4 +1,5 @@
 import { invalidInput } from './findings.js';
+import { isReleaseTarget } from './release.js';
 
 /** The kinds that Rollward can roll. The compiler asks for a driver for each, in `workloads/index.ts`. */
 export const WORKLOAD_KINDS = {
@@ -72,7 +73,7 @@ export function namespaceFor(target: string | undefined, given: string | undefin
 
 /** The TARGET that a REF names, unless it is an id. */
 export function targetIn(ref: string): string | undefined {
-  if (isPipelineTarget(ref)) return ref;
+  if (isPipelineTarget(ref) || isReleaseTarget(ref)) return ref;
   const [kind = '', ...rest] = ref.split('/');
   return rest.length === 1 && findKind(kind) ? formatTarget(parseTarget(ref, 'REF')) : undefined;
 }

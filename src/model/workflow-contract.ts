@@ -16,8 +16,13 @@ export function isOurQueue(taskQueue: string): boolean {
   return taskQueue === QUEUE || taskQueue.startsWith(`${QUEUE}-`);
 }
 
-export const WORKFLOW_TYPES = ['rollout', 'schedulerUpgrade', 'apply', 'pipeline'] as const;
+export const WORKFLOW_TYPES = ['rollout', 'schedulerUpgrade', 'apply', 'pipeline', 'release'] as const;
 export type WorkflowType = (typeof WORKFLOW_TYPES)[number];
+
+/** These workflows do their work in child workflows, one for each stage. */
+export function hasStages(type: string): boolean {
+  return type === 'pipeline' || type === 'release';
+}
 
 export function isOurs(type: unknown): type is WorkflowType {
   return WORKFLOW_TYPES.some((ours) => ours === type);
@@ -29,7 +34,7 @@ export const OUR_RUNS = `WorkflowType IN (${WORKFLOW_TYPES.map((type) => `'${typ
 /** A pipeline may span namespaces, so its id has none. */
 export function usualId(type: WorkflowType, cluster: string, namespace: string | null, subject: string): string {
   if (type === 'pipeline') return `${type}/${cluster}/${subject.replace(/^pipeline\//, '')}`;
-  return `${type}/${cluster}/${namespace ?? 'default'}/${subject}`;
+  return `${type}/${cluster}/${namespace ?? 'default'}/${subject.replace(/^release\//, '')}`;
 }
 
 /** Begins the id of a `pipeline plan`, which is never the run that `pipeline/NAME` means. */

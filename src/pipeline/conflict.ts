@@ -23,7 +23,7 @@ export interface Verdict {
 export function judgeRival({ workflowId, namespace, sameName, stance }: Conflict, replaces: boolean): Verdict {
   const shares = sameName ? 'has the same name' : 'writes some of the same objects';
   const busy = (state: string, remedy: string): Finding =>
-    error('Busy', `Pipeline ${workflowId} ${shares}, and ${state}. Its lock is in namespace ${namespace}.`, remedy);
+    error('Busy', `Workflow ${workflowId} ${shares}, and ${state}. Its lock is in namespace ${namespace}.`, remedy);
   if (stance === 'unknown') {
     const remedy = 'If that server is gone, set onConflict to replace.';
     return { action: 'busy', finding: busy('was started on another Temporal server', remedy), until: 'gone' };

@@ -15,7 +15,7 @@ const KEPT_FIELDS = [
 ];
 
 /** The part of a stage's input that its undo goes by. */
-export function paceOf(input: JsonObject, { scheduler }: Instance): JsonObject {
+export function paceOf(input: JsonObject, { scheduler }: Pick<Instance, 'scheduler'> = {}): JsonObject {
   const kept = Object.fromEntries(Object.entries(input).filter(([field]) => KEPT_FIELDS.includes(field)));
   // A strategy that moves traffic is part of the steps.
   const own = ['rolling', 'recreate'].find((strategy) => strategy === input.strategy);

@@ -1,5 +1,6 @@
 import { readApplyRequest } from '../manifests/apply-request.js';
 import { readRequest } from '../manifests/read-request.js';
+import { readReleaseStage } from '../manifests/release-request.js';
 import { digest } from '../model/digest.js';
 import { invalidInput } from '../model/findings.js';
 import { isObject, type JsonObject, omit, type Path, sum } from '../model/json.js';
@@ -27,6 +28,7 @@ const READERS: Record<StageType, (input: unknown, encrypted: boolean) => unknown
   rollout: (input) => readRequest(input),
   schedulerUpgrade: parseSchedulerRequest,
   apply: readApplyRequest,
+  release: readReleaseStage,
 };
 
 /** Checks a pipeline's input, and that of each of its children. `cluster` is the pipeline's own. */
@@ -118,13 +120,15 @@ function checkUnique(stages: StageInput[], faults: Faults): void {
 }
 
 function readStage(stage: StageInput, index: number, home: string, faults: Faults): StageSpec {
-  const { name, needs = [], soak, approval, window, irreversible = false } = stage;
+  const { name, needs = [], needsIfExists = [], restartOnConfig, soak, approval, window, irreversible = false } = stage;
   const fault = (field: Path, message: string, remedy: string): void =>
     faults.add(['stages', index, ...field], `Stage ${name} ${message}.`, remedy);
 
   const types = STAGE_TYPES.filter((type) => stage[type] !== undefined);
   const work = types.length === 0 ? 'does nothing' : `has ${types.join(' and ')}`;
   if (types.length !== 1) fault([], work, `Give one of ${STAGE_TYPES.join(', ')}.`);
+  if (stage.rollout === undefined && (needsIfExists.length > 0 || restartOnConfig))
+    fault([], 'has needsIfExists or restartOnConfig, which are for a rollout', 'Leave that out.');
   const placements = (stage.clusters ?? [{ name: home }]).map(({ name: cluster, wave = 1 }) => ({ cluster, wave }));
   if (soak !== undefined && new Set(placements.map(({ wave }) => wave)).size < 2) {
     const remedy = 'A soak lies between waves: give a cluster wave: 2, or leave it out.';
@@ -140,7 +144,9 @@ function readStage(stage: StageInput, index: number, home: string, faults: Fault
     name,
     index,
     type: types[0] ?? 'rollout',
-    needs: [...new Set(needs)],
+    needs: [...new Set([...needs, ...needsIfExists])],
+    ...(needsIfExists.length > 0 && { needsIfExists: needsIfExists.filter((need) => !needs.includes(need)) }),
+    ...(restartOnConfig && { restartOnConfig }),
     placements: placements.toSorted((a, b) => a.wave - b.wave),
     soakMs: soak ?? 0,
     ...(approval !== undefined && { approval }),

@@ -43,6 +43,8 @@ const stageSchema = z.strictObject(
   {
     name: nameSchema,
     needs: z.array(z.string("a stage's name"), 'a list of stages, such as [config]').optional(),
+    needsIfExists: z.array(z.string("a stage's name"), 'a list of stages, such as [migrate]').optional(),
+    restartOnConfig: flag.optional(),
     clusters: z.array(placementSchema, 'a list of clusters').min(1, 'at least one cluster').optional(),
     soak: duration(0).optional(),
     approval: nameSchema.optional(),
@@ -51,8 +53,9 @@ const stageSchema = z.strictObject(
     rollout: fields.optional(),
     schedulerUpgrade: fields.optional(),
     apply: fields.optional(),
+    release: fields.optional(),
   },
-  'a map with a name, and one of rollout, schedulerUpgrade and apply',
+  'a map with a name, and one of rollout, schedulerUpgrade, apply and release',
 );
 
 /** A cluster that is given by its name alone has been made a map before this reads it. */

@@ -1,8 +1,9 @@
 import type { Finding } from '../model/findings.js';
 import type { JsonObject } from '../model/json.js';
+import type { StageSpec } from '../model/pipeline.js';
 import type { Sender, WorkflowRef } from '../model/workflow-contract.js';
 import { type ChildResult, isGood, summaryOf } from './child-result.js';
-import { INHERITED, type Inheritance, type Instance, type Stage } from './stored.js';
+import { INHERITED, type Inheritance, type Instance, type Stage, startingState } from './stored.js';
 import { PipelineView, retrySuffix, shareWorkload } from './view.js';
 
 /** The child may have left a change behind. */
@@ -27,8 +28,20 @@ function takeBackHalfDone(instance: Instance): void {
 
 /** The one owner of a pipeline's state. Each method is something that can happen to it. */
 export class PipelineState extends PipelineView {
-  planned(instance: Instance, plan: Pick<Instance, 'message' | 'namespace' | 'target'>): void {
+  planned(instance: Instance, plan: Pick<Instance, 'message' | 'namespace' | 'target' | 'creates'>): void {
     set(instance, plan);
+    const { spec, slots } = this.stageOf(instance);
+    const { needs, needsIfExists } = spec;
+    if (!needsIfExists) return;
+    const firm = needs.filter((need) => !needsIfExists.includes(need));
+    set(spec, { needs: slots.every(({ creates }) => creates) ? firm : [...firm, ...needsIfExists] });
+  }
+
+  /** For a run whose stages come from its plan. None of them has started. */
+  replanned(stages: StageSpec[], input: JsonObject): void {
+    this.input = input;
+    set(this.stored, { stages: startingState({ ...this.stored, stages }).stages });
+    this.indexStages();
   }
 
   /** Notes the namespaces of a cluster before they are locked, so that a lock is released even if its call fails. */
@@ -74,7 +87,8 @@ export class PipelineState extends PipelineView {
     const namespace = result.namespace ?? instance.namespace;
     const ref = { namespace: namespace ?? 'default', key: instance.key ?? '' };
     const tookEffect = acts && outcome === 'succeeded';
-    const isHalfDone = acts && !irreversible && !this.isFromFirstRelease && HALF_DONE.includes(outcome);
+    const isHalfDone =
+      acts && !irreversible && type !== 'release' && !this.isFromFirstRelease && HALF_DONE.includes(outcome);
     const effects = tookEffect ? [...instance.effects, ref] : instance.effects;
     set(instance, {
       state: isGood(result) ? 'done' : 'failed',
@@ -140,10 +154,16 @@ export class PipelineState extends PipelineView {
   /** `undoneBy` is whoever aborted the pipeline. Without it, a failure is the cause. */
   beganUndo(undoneBy?: Sender): void {
     set(this.stored, { undoing: undoneBy ? 'abort' : 'failure', undoneBy });
+    const isDue = (instance: Instance): boolean =>
+      this.isInherited(instance) || (this.stored.allOrNothing === true && instance.outcome === 'failed');
     // What had stopped a stage's own rollback may have been cured by now.
     for (const instance of this.instances())
-      if (instance.state !== 'undoing' && (undoneBy ?? this.isInherited(instance))) takeBackHalfDone(instance);
+      if (instance.state !== 'undoing' && (undoneBy ?? isDue(instance))) takeBackHalfDone(instance);
     this.leaveStranded();
+  }
+
+  preparedUndo(): void {
+    set(this.stored, { undoPrepared: true });
   }
 
   /** Marks what cannot be undone, so that the stages which it needs stay too. */

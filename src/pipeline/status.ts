@@ -9,7 +9,7 @@ import type { PipelineView } from './view.js';
 
 const MOST_NAMES = 10;
 
-interface Ending {
+export interface Ending {
   outcome: Outcome;
   message: string;
   findings: Finding[];

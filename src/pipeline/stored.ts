@@ -23,6 +23,8 @@ interface InstanceFields extends Slot, Pick<StageStatus, 'cluster' | 'outcome' |
   /** From the plan, and then from its latest try. A stage that only verifies has no target. */
   namespace?: string;
   target?: string;
+  /** From the plan: its workload does not exist yet. */
+  creates?: boolean;
   /** Its place in the order in which stages took effect. */
   finishedAt?: number;
   /** What an undo needs to know of a scheduler upgrade. */
@@ -59,6 +61,8 @@ export interface StoredPipeline extends Omit<Pipeline, 'stages'> {
   childrenPaused?: boolean;
   /** Set once the pipeline is going back. */
   undoing?: 'failure' | 'abort';
+  /** What has to come before the undo of the first finished stage has been done. */
+  undoPrepared?: true;
   /** Who aborted it. */
   undoneBy?: Sender;
   /** The namespaces in which it may have a reservation, by cluster. */

@@ -21,7 +21,7 @@ export type Phase = 'forward' | 'review-config' | 'undo' | 'hand-over';
 /** Answers questions about a pipeline's state, and changes nothing. */
 export class PipelineView {
   readonly stored: Readonly<StoredPipeline>;
-  readonly input: JsonObject;
+  input: JsonObject;
   readonly workflow: WorkflowRef;
   readonly #stageOf = new Map<Instance, Stage>();
 

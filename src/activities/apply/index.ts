@@ -6,11 +6,14 @@ import { noteRequest } from '../pipeline/later-requests.js';
 import { asActivity, type Runtime } from '../shared/attempt.js';
 import { outwaitingDenial } from '../shared/denial.js';
 import { deleteSnapshots } from '../shared/undo-snapshot.js';
+import { type AwaitTask, awaitObjects } from './await.js';
 import { runJob, settleJob } from './job.js';
 import { type ObjectTask, refOf } from './ledger.js';
-import { placed, preflightApply } from './preflight.js';
+import { placed } from './object-preflight.js';
+import { preflightApply } from './preflight.js';
+import { applyStep, type StepTask, tidySteps } from './steps.js';
 import { type UndoTask, undoApply } from './undo.js';
-import { applyObject } from './write.js';
+import { applyObjects } from './write.js';
 
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
 export function createApplyActivities(runtime: Runtime) {
@@ -23,8 +26,15 @@ export function createApplyActivities(runtime: Runtime) {
       return { findings, changing, change: findings.some(isError) ? undefined : { images: [], fields } };
     }),
     applyObject: asActivity(runtime, (context, task: ObjectTask) =>
-      outwaitingDenial(context, () => applyObject(context.api, task)),
+      outwaitingDenial(context, async () => ({ slots: (await applyObjects(context.api, task, [task.object])).slots })),
     ),
+    awaitObjects: asActivity(runtime, (context, task: AwaitTask) =>
+      outwaitingDenial(context, () => awaitObjects(context, task)),
+    ),
+    applyStep: asActivity(runtime, (context, task: StepTask) =>
+      outwaitingDenial(context, () => applyStep(context, task)),
+    ),
+    tidySteps: asActivity(runtime, tidySteps),
     runJob: asActivity(runtime, (context, task: ObjectTask) => outwaitingDenial(context, () => runJob(context, task))),
     settleJob: asActivity(runtime, (context, task: ObjectTask) =>
       outwaitingDenial(context, () => settleJob(context.api, task)),

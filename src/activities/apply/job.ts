@@ -24,7 +24,7 @@ import type { Context } from '../shared/context.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { saveSnapshot } from '../shared/undo-snapshot.js';
 import { JobLog } from './job-log.js';
-import { earlierEntries, entryFor, type ObjectTask, refOf } from './ledger.js';
+import { earlierSnapshots, entryFor, type ObjectTask, refOf } from './ledger.js';
 import { poll } from './poll.js';
 import { naming } from './preview.js';
 
@@ -33,7 +33,7 @@ const EXPIRY = ['spec', 'ttlSecondsAfterFinished'];
 /** A longer gap between two looks means that the worker or the API server was away, which is not the Job's fault. */
 const LONGEST_TICK_MS = 2000;
 
-type Watcher = Pick<Context, 'api' | 'report' | 'earlier' | 'showsLogs'>;
+export type Watcher = Pick<Context, 'api' | 'report' | 'earlier' | 'showsLogs'>;
 
 /** Starts the Job, at most once for a key, and waits until it has completed. */
 export async function runJob(context: Watcher, task: ObjectTask): Promise<{ slots: number }> {
@@ -44,9 +44,9 @@ export async function runJob(context: Watcher, task: ObjectTask): Promise<{ slot
 
 /** Saves two undo snapshots: one before the Job is created, and one with its uid afterwards. */
 async function startOnce(api: KubeApi, task: ObjectTask): Promise<string | undefined> {
-  const [, started] = await earlierEntries(api, task);
+  const [, started] = (await earlierSnapshots(api, task, [task.object])).flat();
   if (started) return started.uid;
-  const entry = entryFor(task, JOBS, task.object);
+  const entry = entryFor(task.object, JOBS, task.object);
   await saveSnapshot(api, refOf(task), task.slot, entry);
   // The Job must not expire before its outcome has been seen, so `settleJob` adds the expiry later.
   const wanted = withValueAt(

@@ -44,15 +44,19 @@ export async function undoApply(api: KubeApi, task: UndoTask): Promise<Undone> {
   const objects = ledger.map(({ object }) => labelOfObject(object));
   const findings: Finding[] = [];
   if (task.allOrNothing) {
-    for (const entry of entries.filter(({ object }) => !isA(object, 'Job')))
-      findings.push(...(await obstacles(api, entry)));
+    for (const entry of entries.filter((each) => !ranJob(each))) findings.push(...(await obstacles(api, entry)));
     if (findings.length > 0) return { findings, declined: true, objects };
   }
   for (const entry of entries) {
-    const undoing = isA(entry.object, 'Job') ? undoJob(api, entry, task.key) : putBack(api, entry);
+    const undoing = ranJob(entry) ? undoJob(api, entry, task.key) : putBack(api, entry);
     findings.push(...(await undoing.catch((thrown: unknown) => faultsOf(entry.object, thrown))));
   }
   return { findings, declined: false, objects, ...(task.allOrNothing && { change: { images: [], fields: objects } }) };
+}
+
+/** A release may also merely update a Job's labels. */
+function ranJob({ object, before }: Entry): boolean {
+  return isA(object, 'Job') && !before;
 }
 
 async function obstacles(api: KubeApi, entry: Entry): Promise<Finding[]> {

@@ -1,30 +1,28 @@
 import { ApiError } from '../../kubernetes/api-error.js';
 import { readApplyRequest } from '../../manifests/apply-request.js';
 import { readRequest } from '../../manifests/read-request.js';
-import { error, type Finding, info, isError, Problem } from '../../model/findings.js';
-import { omit } from '../../model/json.js';
+import { error, type Finding, info, isError, overrule, Problem } from '../../model/findings.js';
+import { omit, valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 import type { Scope, StageType } from '../../model/pipeline.js';
 import type { PlanReport } from '../../model/plan.js';
 import { onlyVerifies, parseSchedulerRequest } from '../../model/scheduler-request.js';
-import { checksOf } from '../../model/steps.js';
 import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import { rolloutFor } from '../../scheduler/rollout-request.js';
 import type { TimedRequest } from '../../workloads/driver.js';
-import { driverFor } from '../../workloads/index.js';
-import { placed, preflightApply } from '../apply/preflight.js';
-import { vetChecks } from '../rollout/checks/vet.js';
+import { placed } from '../apply/object-preflight.js';
+import { preflightApply } from '../apply/preflight.js';
+import { checkTaskNeeds } from '../apply/task-needs.js';
+import { preflightReleaseStage } from '../release/stage.js';
 import { reportPlan } from '../rollout/dry-run.js';
 import { locateScheduler } from '../scheduler/locate.js';
 import { noteSchedulers } from '../scheduler/outside.js';
-import type { Runtime } from '../shared/attempt.js';
-import type { ClusterChecker } from '../shared/check-cluster.js';
-import type { Context } from '../shared/context.js';
-import { SNAPSHOT_PERMISSIONS } from '../shared/undo-snapshot.js';
 import { objectFor } from './later-requests.js';
-import { keyOf } from './reservations.js';
+import { keyOf, scopesOf } from './reservations.js';
+import { stubOf } from '../../model/release.js';
+import { type Planner, vetRollout } from './planner.js';
 
 /** Every stage of the pipeline, in order. Those with an `input` run on this cluster. */
 export interface PlanTask {
@@ -38,9 +36,10 @@ interface StagePreflight {
   findings: Finding[];
   /** What will be there afterwards. A workload has only its name. */
   objects: KubeObject[];
+  /** These will be there too, but the stage does not lock them: it only waits for them, or its child locks them itself. */
+  others?: KubeObject[];
+  creates?: boolean;
 }
-
-type Planner = Context & Pick<Runtime, 'config' | 'namespaces' | 'keys'> & { checker: ClusterChecker };
 
 /** Limits for each stage and for the whole pipeline, because the result has to fit in one payload. */
 const MOST_FINDINGS = { each: 10, all: 100 };
@@ -49,17 +48,20 @@ const MOST_FINDINGS = { each: 10, all: 100 };
 export async function planStages(
   planner: Planner,
   { stages }: PlanTask,
-): Promise<{ plans: ({ name: string } & Omit<StagePreflight, 'objects'>)[]; scopes?: Scope[] }> {
+): Promise<{ plans: ({ name: string } & Omit<StagePreflight, 'objects' | 'others'>)[]; scopes?: Scope[] }> {
   const writers = new Map<string, { stage: string; object: KubeObject }>();
   const thereAfter = new Map<string, KubeObject[]>();
   const plans = [];
+  const all = stages.flatMap(({ type, input }) =>
+    type === 'apply' && input ? readApplyRequest(input, true).request.objects : [],
+  );
   const reported = { errors: 0, others: 0 };
   const fits = (finding: Finding): boolean => ++reported[isError(finding) ? 'errors' : 'others'] <= MOST_FINDINGS.all;
   for (const { name, needs, type, input } of stages) {
     const earlier = [...new Set(needs.flatMap((need) => thereAfter.get(need) ?? []))];
     const preflight =
-      input === undefined ? undefined : await preflightStage(planner, type, input, earlier).catch(asRefusal);
-    thereAfter.set(name, [...earlier, ...(preflight?.objects ?? [])]);
+      input === undefined ? undefined : await preflightStage(planner, type, input, earlier, all).catch(asRefusal);
+    thereAfter.set(name, [...earlier, ...(preflight?.objects ?? []), ...(preflight?.others ?? [])]);
     if (!preflight) continue;
     const clashes: Finding[] = [];
     for (const object of type === 'apply' ? await placed(planner.api, preflight.objects, earlier) : preflight.objects) {
@@ -68,7 +70,11 @@ export async function planStages(
       writers.set(keyOf(object), { stage: name, object });
     }
     const findings = [...clashes, ...preflight.findings].toSorted((a, b) => Number(isError(b)) - Number(isError(a)));
-    plans.push({ ...omit(preflight, 'objects'), name, findings: findings.slice(0, MOST_FINDINGS.each).filter(fits) });
+    plans.push({
+      ...omit(preflight, 'objects', 'others'),
+      name,
+      findings: findings.slice(0, MOST_FINDINGS.each).filter(fits),
+    });
   }
   return { plans, scopes: scopesOf([...writers.values()].map(({ object }) => object)) };
 }
@@ -88,14 +94,6 @@ function unordered(object: KubeObject, other: string): Finding {
   );
 }
 
-function scopesOf(objects: KubeObject[]): Scope[] {
-  const namespaces = new Set(objects.map(({ metadata }) => metadata.namespace));
-  return [...namespaces].map((namespace) => ({
-    namespace,
-    objects: objects.filter(({ metadata }) => metadata.namespace === namespace).map(keyOf),
-  }));
-}
-
 function asRefusal(thrown: unknown): StagePreflight {
   if (thrown instanceof Problem) return { message: 'It would be refused.', findings: thrown.findings, objects: [] };
   if (thrown instanceof ApiError && !thrown.isTransient) return asRefusal(new Problem(thrown.toFinding()));
@@ -107,6 +105,7 @@ async function preflightStage(
   type: StageType,
   input: unknown,
   earlier: KubeObject[],
+  all: KubeObject[],
 ): Promise<StagePreflight> {
   const requestedAt = new Date().toISOString();
   if (type === 'rollout') return preflightRollout(planner, { ...readRequest(input).request, requestedAt }, earlier);
@@ -114,13 +113,16 @@ async function preflightStage(
     const { request, findings } = readApplyRequest(input, planner.keys?.encrypts);
     await planner.checker.check(planner, { namespace: request.namespace, permissions: {} });
     const preflight = await preflightApply(planner.api, request, earlier, planner.namespaces);
+    const needs = await checkTaskNeeds(planner.api, request.objects, earlier, all);
     return {
       namespace: request.namespace,
       message: preflight.message,
-      findings: [...preflight.findings, ...findings],
+      findings: [...preflight.findings, ...findings, ...(valueAt(input, ['force']) ? overrule(needs) : needs)],
       objects: request.objects,
+      others: request.waitFor?.map(stubOf),
     };
   }
+  if (type === 'release') return { ...(await preflightReleaseStage(planner, input, earlier)), objects: [] };
   const asked = parseSchedulerRequest(input);
   await planner.checker.check(planner, { namespace: asked.namespace, permissions: { Pod: ['list'] } });
   if (onlyVerifies(asked))
@@ -139,18 +141,14 @@ async function preflightRollout(
   request: TimedRequest,
   earlier: KubeObject[],
 ): Promise<StagePreflight> {
-  const { api, checker, config, signal } = planner;
+  const { api } = planner;
   const { namespace, target, manifest } = request;
   const objects = [objectFor(namespace, target)];
-  const subject = { namespace, target: formatTarget(target) };
+  const creates = manifest !== undefined && !(await api.get(target.kind, namespace, target.name));
+  const subject = { namespace, target: formatTarget(target), creates };
   const here = earlier.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
   const provided = here.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
-  const permissions = driverFor(target).permissions({ ...request, manifestKind: manifest?.kind });
-  await checker.check(planner, { namespace, permissions: { ...permissions, ...SNAPSHOT_PERMISSIONS } });
-  // The undo of a stage that creates its workload deletes it.
-  if (manifest && !(await api.get(target.kind, namespace, target.name)))
-    await checker.check(planner, { namespace, permissions: { [target.kind]: ['delete'] } });
-  const vetted = checksOf(request).length > 0 ? (await vetChecks(request, config, signal)).findings : [];
+  const vetted = await vetRollout(planner, request, !creates);
 
   const { report, findings } = await reportPlan(api, { ...request, provided }).catch((thrown: unknown) => ({
     report: undefined,

@@ -5,6 +5,7 @@ import { problem } from '../../model/findings.js';
 import { annotate, type KubeObject } from '../../model/kubernetes.js';
 import { apiGroupOf, isCustom } from '../../model/object-kinds.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
+import type { Scope } from '../../model/pipeline.js';
 
 /** One Lease has all of a namespace's reservations, so that any number of objects is taken in one compare-and-set. */
 const RESERVATIONS_LEASE = 'rollward-pipelines';
@@ -38,6 +39,14 @@ export interface Reservation {
 export function keyOf(object: KubeObject): string {
   const { name, namespace = '' } = object.metadata;
   return digest([isCustom(object) ? apiGroupOf(object) : '', object.kind, namespace, name]);
+}
+
+export function scopesOf(objects: KubeObject[]): Scope[] {
+  const namespaces = new Set(objects.map(({ metadata }) => metadata.namespace));
+  return [...namespaces].map((namespace) => ({
+    namespace,
+    objects: objects.filter(({ metadata }) => metadata.namespace === namespace).map(keyOf),
+  }));
 }
 
 function contentOf(lease: KubeObject | undefined): Reservation[] {

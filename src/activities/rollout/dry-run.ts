@@ -6,17 +6,20 @@ import { describeOwner, findLock } from '../../lock/lease.js';
 import { error, type Finding, findingsOf, overrule, warning } from '../../model/findings.js';
 import { NO_PLAN, type PlanReport } from '../../model/plan.js';
 import { formatTarget } from '../../model/target.js';
-import type { TimedRequest } from '../../workloads/driver.js';
+import type { Proposal, TimedRequest } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
 import { reportsOf } from '../extensions.js';
 import { runPreflight } from './preflight.js';
 import { untested } from './success-remarks.js';
 
-/** What a rollout would do. It needs no Temporal, and so cannot tell whether a lock's owner is still running. */
+/**
+ * What a rollout would do. It needs no Temporal, and so cannot tell whether a lock's owner is still running. The
+ * `proposal` has live objects, and must reach no history.
+ */
 export async function reportPlan(
   api: KubeApi,
   request: TimedRequest,
-): Promise<{ report: PlanReport; findings: Finding[] }> {
+): Promise<{ report: PlanReport; findings: Finding[]; proposal?: Proposal<unknown> }> {
   const { namespace, target } = request;
   const lock = (await unless([403], findLock(liveSource(api, namespace), target)))?.record;
   const busy =
@@ -48,7 +51,11 @@ export async function reportPlan(
       ...reportsOf(resolution),
     };
     findings.push(...untested(change, bounds.replicas));
-    return { report, findings: [...(request.force ? overrule(findings) : findings), ...(busy ? [busy] : [])] };
+    return {
+      report,
+      proposal,
+      findings: [...(request.force ? overrule(findings) : findings), ...(busy ? [busy] : [])],
+    };
   } catch (thrown) {
     if (thrown instanceof BusyWithPod)
       return { report: NO_PLAN, findings: [error('Busy', thrown.message, 'Try again later.')] };

@@ -104,6 +104,6 @@ function namespaceOf(task: unknown): string | undefined {
   const stages = valueAt(task, ['stages']);
   const places = Array.isArray(stages)
     ? stages.map((stage) => valueAt(stage, ['input']))
-    : [task, ...['lock', 'request', 'stage'].map((field) => valueAt(task, [field]))];
+    : [task, ...['lock', 'request', 'stage', 'release'].map((field) => valueAt(task, [field]))];
   return places.map((place) => valueAt(place, ['namespace'])).find((name) => typeof name === 'string');
 }

@@ -1,5 +1,6 @@
 import { type ApplyRequest, readApplyRequest } from '../../manifests/apply-request.js';
 import { readRequest } from '../../manifests/read-request.js';
+import { RELEASE_NAME, type ReleaseRequest, readReleaseRequest } from '../../manifests/release-request.js';
 import { sameValue } from '../../model/digest.js';
 import { type Finding, findingsOf } from '../../model/findings.js';
 import { isObject, omit, valueAt } from '../../model/json.js';
@@ -51,9 +52,9 @@ function withKeyedDigest<Read extends { digest: string }>(read: Read, keys: Keys
   return { ...read, digest: keys?.keyed(read.digest)[0] ?? read.digest };
 }
 
-export function readApplyInput(input: unknown, keys?: Keys, undo?: boolean): ReadInput<{ request: ApplyRequest }> {
+export function readApplyInput(input: unknown, keys?: Keys, inCluster?: boolean): ReadInput<{ request: ApplyRequest }> {
   try {
-    const { request, findings } = readApplyRequest(input, keys?.encrypts, undo);
+    const { request, findings } = readApplyRequest(input, keys?.encrypts, inCluster);
     return {
       valid: true,
       namespace: request.namespace,
@@ -96,6 +97,30 @@ export function readPipelineInput(input: unknown, cluster: string, keys?: Keys):
   try {
     const pipeline = readPipeline(input, cluster, undefined, keys?.encrypts);
     return { valid: true, ...subject, pipeline: withKeyedDigest(pipeline, keys) };
+  } catch (thrown) {
+    return { valid: false, ...subject, findings: findingsOf(thrown) };
+  }
+}
+
+export function readReleaseInput(
+  input: unknown,
+  keys?: Keys,
+): ReadInput<{ request: ReleaseRequest; isInline: boolean }> {
+  const { name, namespace = 'default' } = isObject(input) ? input : {};
+  const subject = {
+    namespace: typeof namespace === 'string' && DNS_LABEL.test(namespace) ? namespace : null,
+    target: typeof name === 'string' && RELEASE_NAME.test(name) ? `release/${name}` : null,
+  };
+  try {
+    const { request, inline } = readReleaseRequest(input, keys?.encrypts);
+    const findings = inline?.findings.slice(0, 20);
+    return {
+      valid: true,
+      ...subject,
+      request: withKeyedDigest(request, keys),
+      isInline: inline !== undefined,
+      findings,
+    };
   } catch (thrown) {
     return { valid: false, ...subject, findings: findingsOf(thrown) };
   }

@@ -8,7 +8,7 @@ import type { SnapshotRef } from '../../model/pipeline.js';
 
 /**
  * What a stage replaced is kept in the cluster, because it may hold secrets. For that reason it is a Secret, too: one
- * for each object, numbered from 0, so that reading them needs no right to list Secrets.
+ * for each object or batch, numbered from 0, so that reading them needs no right to list Secrets.
  */
 export const SNAPSHOT_PERMISSIONS: Permissions = { Secret: ['get', 'create', 'delete'] };
 
@@ -25,7 +25,7 @@ function nameOf({ key }: SnapshotRef, index: number): string {
 }
 
 /** A snapshot is never overwritten, so a repeated attempt cannot save its own change as what was there before. */
-export async function saveSnapshot(api: KubeApi, ref: SnapshotRef, index: number, snapshot: object): Promise<void> {
+export async function saveSnapshot(api: KubeApi, ref: SnapshotRef, index: number, snapshot: object): Promise<boolean> {
   const secret: Secret = {
     apiVersion: 'v1',
     kind: 'Secret',
@@ -38,7 +38,7 @@ export async function saveSnapshot(api: KubeApi, ref: SnapshotRef, index: number
     immutable: true,
     data: { memory: gzipSync(JSON.stringify(snapshot)).toString('base64') },
   };
-  await unless([409], api.create(secret));
+  return (await unless([409], api.create(secret))) !== undefined;
 }
 
 export async function readSnapshot<Snapshot>(

@@ -31,9 +31,8 @@ export async function readPipelineSource(
 function fromManifests({ objects, findings }: Manifests, namespace: string | undefined): PipelineSource {
   const derived = stagesFor(objects);
   if (namespace !== undefined) checkNamespace(derived.stages, namespace);
-  const stages = derived.stages.map(({ name, needs, apply, rollout }) => ({
-    name,
-    needs,
+  const stages = derived.stages.map(({ apply, rollout, ...rest }) => ({
+    ...rest,
     ...(apply && { apply: { ...apply, manifests: apply.manifests.map(({ value }) => value) } }),
     ...(rollout && { rollout: { manifest: rollout.manifest.value } }),
   }));

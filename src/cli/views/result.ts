@@ -14,6 +14,7 @@ const DETAILS: Record<WorkflowType, (result: Result) => string[]> = {
   schedulerUpgrade: dryRunPlan,
   apply: () => [],
   pipeline: ({ dryRun, stages = [] }) => (dryRun ? orderLines(stages, Date.now()) : stageTree(stages)),
+  release: ({ stages = [] }) => stageTree(stages),
 };
 
 /** Prints how a run ended, and gives the exit code. */

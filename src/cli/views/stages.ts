@@ -1,7 +1,7 @@
 import { formatDuration } from '../../model/duration.js';
 import { groupBy } from '../../model/json.js';
 import { runningChildOf, type StageStatus } from '../../model/pipeline.js';
-import { count } from '../../model/wording.js';
+import { count, someOf } from '../../model/wording.js';
 
 /** A long chain would otherwise run off the screen. */
 const DEEPEST_INDENT = 6;
@@ -38,11 +38,6 @@ export function newsOf({ id, waitingFor, message, child }: StageStatus): string 
 }
 
 const toTheMinute = (time: string): string => `${time.slice(0, 16)}Z`;
-
-function someOf(names: string[]): string {
-  const more = names.length - MOST_NAMED;
-  return names.slice(0, MOST_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
-}
 
 const byName = (stages: StageStatus[]): Map<string, StageStatus[]> => groupBy(stages, ({ name }) => name);
 
@@ -96,7 +91,7 @@ export function stageTree(stages: StageStatus[], mostLines = Infinity): string[]
     if (stage.waitingFor !== 'stage') return [stateOf(stage), newsOf(stage)].filter(Boolean).join(': ');
     const unfinished = stage.needs.filter((name) => !groups.get(name)?.every(isDone));
     const earlier = groups.get(stage.name)?.find((other) => other.wave < stage.wave && !isDone(other));
-    if (unfinished.length > 0) return `waits for ${someOf(unfinished)}`;
+    if (unfinished.length > 0) return `waits for ${someOf(unfinished, MOST_NAMED)}`;
     return earlier ? `waits for wave ${earlier.wave}` : stateOf(stage);
   };
   const shown = stages.length <= mostLines ? new Set(stages) : mostRelevant(stages, mostLines - 1);

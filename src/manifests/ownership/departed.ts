@@ -7,7 +7,7 @@ import { withFieldsReturned } from './loan.js';
 
 /** Labels and annotations that a tool adds to what it renders. Without its own, Helm would disown the object. */
 const BOOKKEEPING =
-  /^f:(app\.kubernetes\.io\/(managed-by|instance)$|kubernetes\.io\/change-cause$|deprecated\.daemonset\.|([\w.-]+\.)?(helm\.sh|fluxcd\.io|argoproj\.io|k14s\.io|(kubectl|deployment|applyset)\.kubernetes\.io)\/)/;
+  /^f:(app\.kubernetes\.io\/(managed-by|instance)$|kubernetes\.io\/change-cause$|deprecated\.daemonset\.|apply\.rollward\/|([\w.-]+\.)?(helm\.sh|fluxcd\.io|argoproj\.io|k14s\.io|(kubectl|deployment|applyset)\.kubernetes\.io)\/)/;
 /** Maps whose entries are independent. In any other map, a field with no owner is a default that goes with the rest. */
 const COLLECTIONS = /^f:(metadata|labels|annotations|spec|data|binaryData|resources|limits|requests|securityContext)$/;
 

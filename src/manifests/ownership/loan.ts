@@ -114,6 +114,14 @@ export function withFieldsReturned<T extends KubeObject>(object: T): T {
   return withEntries(object, result.length > 0 ? result : entries.filter((entry) => !isNote(entry)));
 }
 
+/** Makes another tool the author of an object that Rollward has made, so that its next apply meets no conflict. */
+export function withFieldsGivenTo<T extends KubeObject>(object: T, heir: Pick<Entry, 'manager' | 'operation'>): T {
+  const entries = withFieldsReturned(object).metadata.managedFields ?? [];
+  const record = parseJson(object.metadata.annotations?.[LAST_APPLIED]);
+  const handOver = (entry: Entry): Entry => ({ ...entry, ...heir, fieldsV1: worthOwning(fieldsOf(entry), record) });
+  return withEntries(object, joined(entries.map((entry) => (isOurs(entry) ? handOver(entry) : entry))));
+}
+
 function worthOwning(fresh: FieldSet, record: unknown): FieldSet {
   return filter(fresh, (path) => {
     // Whoever owns a whole map would take other writers' entries away with it.

@@ -1,4 +1,4 @@
-import { condition, uuid4 } from '@temporalio/workflow';
+import { uuid4 } from '@temporalio/workflow';
 import type { ObjectTask } from '../../activities/apply/ledger.js';
 import type { ApplyRequest } from '../../manifests/apply-request.js';
 import { isError } from '../../model/findings.js';
@@ -6,21 +6,19 @@ import { valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
 import type { Result } from '../../model/result.js';
+import { formatTarget } from '../../model/target.js';
 import { parentContextIn } from '../pipeline/extension.js';
 import { INTERRUPTED, unless } from '../shared/interrupt.js';
 import { asWorkflow, type Conclusion, REFUSED, type Run, thisWorkflow } from '../shared/run.js';
-import { stopOrRethrow, asWarnings, type Stop } from '../shared/stops.js';
-
-interface Apply extends Run {
-  /** What every activity is told. */
-  base: Pick<ObjectTask, 'request' | 'key'>;
-}
+import { stopOrRethrow, type Stop } from '../shared/stops.js';
+import { applyPart } from './part.js';
+import { type Apply, finish, listed, mayGoOn, tidy, UNCHANGED, withGrace } from './stage.js';
 
 /** Applies objects that are not workloads, in order, and puts them back if one fails. */
 export function apply(input: unknown, _continued?: unknown, fromParent?: unknown): Promise<Result> {
   const parent = parentContextIn(fromParent);
   return asWorkflow('apply', undefined, async (run) => {
-    const read = await run.callLocal('readApplyInput', input, parent?.undo);
+    const read = await run.callLocal('readApplyInput', input, parent?.undo ?? parent?.part !== undefined);
     const opening = parent?.undo && read.valid ? { ...read, findings: [] } : read;
     run.journal.open(opening, read.valid ? read.request.digest : null);
     if (!read.valid) return REFUSED;
@@ -28,17 +26,18 @@ export function apply(input: unknown, _continued?: unknown, fromParent?: unknown
     const stage = { ...run, base: { request: { namespace, progressDeadline }, key: parent?.key ?? uuid4() } };
     if (parent?.undo) return undo(stage);
 
+    const back = (thrown: unknown): Promise<Conclusion> => goBack(stage, stopOrRethrow(thrown));
+    if (parent?.part) return applyPart(stage, parent.part, parent.only, back);
+
     const objects = await preflight(run, narrowed(read.request, parent?.only), !parent);
     if (!objects) return REFUSED;
-    if (objects.length === 0) return UNCHANGED;
-    const conclusion = await applyAll(stage, objects).catch((thrown: unknown) => goBack(stage, stopOrRethrow(thrown)));
+    if (objects.length === 0 && !read.request.waitFor) return UNCHANGED;
+    const conclusion = await applyAll(stage, objects, read.request).catch(back);
     // A pipeline keeps the snapshot for its undo.
     if (!parent) await tidy(run, run.call('forgetApply', 'forget what was replaced', stage.base));
     return conclusion;
   });
 }
-
-const UNCHANGED: Conclusion = { outcome: 'unchanged', message: 'Every object is already as its manifest says.' };
 
 function narrowed(request: ApplyRequest, only: string[] | undefined): ApplyRequest {
   return only
@@ -60,13 +59,13 @@ async function preflight(
   return findings.some(isError) ? undefined : request.objects.filter((_, index) => changing.includes(index));
 }
 
-async function applyAll(stage: Apply, objects: KubeObject[]): Promise<Conclusion> {
-  const { journal, steering, base } = stage;
+async function applyAll(stage: Apply, objects: KubeObject[], { bridges, waitFor }: ApplyRequest): Promise<Conclusion> {
+  const { journal, steering, call, base } = stage;
   const changed: string[] = [];
   let slot = 0;
   for (const object of objects) {
     await mayGoOn(stage);
-    const task = { ...base, slot, object };
+    const task = { ...base, slot, object, ...(isA(object, 'Service') && { bridges }) };
     const outcome = await (isA(object, 'Job') ? runJob(stage, task) : write(stage, task));
     if (outcome === INTERRUPTED) throw steering.abortion();
     slot += outcome.slots;
@@ -74,39 +73,23 @@ async function applyAll(stage: Apply, objects: KubeObject[]): Promise<Conclusion
     changed.push(labelOfObject(object));
     journal.record('applied', `Applied ${labelOfObject(object)}.`);
   }
-  if (steering.aborted) throw steering.abortion();
-  steering.close('every object has been applied');
-  return changed.length === 0 ? UNCHANGED : { outcome: 'succeeded', message: `Applied ${listed(changed)}.` };
-}
-
-async function mayGoOn({ journal, steering }: Apply): Promise<void> {
-  if (steering.paused) {
-    journal.doing('resume', 'Paused.');
-    await condition(() => !steering.paused || steering.aborted);
+  if (waitFor) {
+    journal.doing('pods', 'Waiting for objects to become ready.');
+    const task = { ...base, objects: waitFor };
+    await unless(
+      () => steering.aborted,
+      () => call('awaitObjects', `wait for ${listed(waitFor.map(formatTarget))}`, task),
+    );
   }
-  if (steering.aborted) throw steering.abortion();
+  return finish(stage, changed, objects.length === 0);
 }
 
 type Applied = { slots: number } | typeof INTERRUPTED;
 
-/** A write that is cancelled may still arrive after the undo has looked, so an abort first gives it time to finish. */
-const ABORT_GRACE = '5s';
-
-async function write({ journal, steering, call }: Apply, task: ObjectTask): Promise<Applied> {
+function write(stage: Apply, task: ObjectTask): Promise<Applied> {
   const label = labelOfObject(task.object);
-  journal.doing(null, `Applying ${label}.`);
-  const state = { settled: false, overdue: false };
-  const writing = unless(
-    () => state.overdue,
-    () => call('applyObject', `apply ${label}`, task),
-  );
-  const settle = (): void => {
-    state.settled = true;
-  };
-  writing.then(settle, settle);
-  await condition(() => state.settled || steering.aborted);
-  if (!state.settled) state.overdue = !(await condition(() => state.settled, ABORT_GRACE));
-  return writing;
+  stage.journal.doing(null, `Applying ${label}.`);
+  return withGrace(stage, () => stage.call('applyObject', `apply ${label}`, task));
 }
 
 async function runJob(stage: Apply, task: ObjectTask): Promise<Applied> {
@@ -122,13 +105,6 @@ async function runJob(stage: Apply, task: ObjectTask): Promise<Applied> {
     if (valueAt(task.object, ['spec', 'ttlSecondsAfterFinished']) !== undefined)
       await tidy(stage, call('settleJob', `let ${label} expire`, task));
   }
-}
-
-/** A failure to tidy up does not change the outcome. */
-async function tidy({ journal }: Run, work: Promise<unknown>): Promise<void> {
-  await work.catch((thrown: unknown) => {
-    journal.find(...asWarnings(thrown));
-  });
 }
 
 async function putBack(
@@ -169,9 +145,4 @@ async function undo(stage: Apply): Promise<Conclusion> {
     outcome: 'succeeded',
     message: objects.length === 0 ? 'The stage had changed nothing.' : `Went back on ${listed(objects)}.`,
   };
-}
-
-function listed(labels: string[]): string {
-  const shown = labels.slice(0, 5).join(', ');
-  return labels.length > 5 ? `${shown} and ${labels.length - 5} more` : shown;
 }

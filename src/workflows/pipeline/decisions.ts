@@ -39,6 +39,7 @@ async function decide(
   const correction = given.with ?? undefined;
   if (correction !== undefined) {
     if (verb === 'skip' || !isObject(correction)) return 'Only a retry takes with, and as a map.';
+    if (stage.spec.part) return 'A stage of a release takes no correction. Deploy the corrected release.';
     const bytes =
       JSON.stringify([state.input, state.stored]).length + JSON.stringify(correction).length * stage.slots.length;
     if (bytes > LARGEST_STATE_BYTES)

@@ -15,13 +15,16 @@ export function asStage(request: TimedRequest, fromParent: unknown): TimedReques
   if (!parent) return request;
   // A run with the same input would keep no snapshot, so this one must not attach to it.
   const digest = `${request.digest}-${parent.key}${parent.undo ? '-undo' : ''}`;
-  return { ...request, ...(parent.undo && { restart: undefined }), errand: parent, digest };
+  const restart = parent.undo ? undefined : (parent.part?.workload?.restart ?? request.restart);
+  return { ...request, restart, errand: parent, digest };
 }
 
 export const pipelineStage: Extension = {
-  // An undo's input names no change, since its snapshot has that. `restart` gets it past validation.
-  amendInput: (input, fromParent) =>
-    parentContextIn(fromParent)?.undo ? { ...(input as object), restart: true } : input,
+  // The input of an undo or of a release's stage names no change: the cluster has that. `restart` gets it past validation.
+  amendInput(input, fromParent) {
+    const { undo, part } = parentContextIn(fromParent) ?? {};
+    return (undo ?? part) ? { ...(input as object), restart: true } : input;
+  },
   amendRequest: asStage,
 
   attach({ journal, steering, request, call }) {

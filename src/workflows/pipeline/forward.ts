@@ -87,7 +87,7 @@ export function goingForward(run: PipelineRun): { startWhatIsDue(): void } {
     const watch = async (instance: Instance): Promise<void> => {
       const { effects, memories, target, cluster } = instance;
       const ref = effects.at(-1) ?? memories.at(-1);
-      if (!ref || !target || stage.spec.type === 'apply') return;
+      if (!ref || !target || stage.spec.type === 'apply' || stage.spec.type === 'release') return;
       try {
         await unless(failed, () => call('watchSoak', `watch ${target} on ${cluster}`, { ref, target, until }, cluster));
       } catch (thrown) {
@@ -104,7 +104,7 @@ export function goingForward(run: PipelineRun): { startWhatIsDue(): void } {
   }
 
   function start(instance: Instance): void {
-    const { type, irreversible } = state.specOf(instance);
+    const { type, irreversible, restartOnConfig, part } = state.specOf(instance);
     const key = state.starting(instance);
     const isCurrent = !state.isFromFirstRelease;
     const restores = (isCurrent || state.stored.onFailure === 'rollback') && type !== 'apply' && !irreversible;
@@ -120,6 +120,8 @@ export function goingForward(run: PipelineRun): { startWhatIsDue(): void } {
         configs: restores ? state.configsFor(instance) : undefined,
         configsAlways: (restores && isCurrent) || undefined,
         only: instance.again,
+        restartOnConfig,
+        part,
       } as const,
       // The child has missed any signal that was sent while it was starting.
       onStart() {

@@ -4,7 +4,7 @@ import type { JsonObject } from '../../model/json.js';
 import type { Result } from '../../model/result.js';
 import { count } from '../../model/wording.js';
 import { clusterOf } from '../../model/workflow-contract.js';
-import { afterSuccess, afterUndo, describeWait } from '../../pipeline/status.js';
+import { afterSuccess, afterUndo, describeWait, type Ending } from '../../pipeline/status.js';
 import { startingState } from '../../pipeline/stored.js';
 import { asWorkflow, type Conclusion, REFUSED } from '../shared/run.js';
 import type { PipelineRun } from './context.js';
@@ -18,7 +18,7 @@ import { undoing } from './undo.js';
 
 export function pipeline(input: unknown, continued?: Carried): Promise<Result> {
   return asWorkflow('pipeline', continued, async (run, carried) => {
-    if (carried) return runStages(open(run, carried.board, input as JsonObject));
+    if (carried) return carryOut(open(run, carried.board, input as JsonObject));
     const { journal, steering, callLocal } = run;
 
     const read = await callLocal('readPipelineInput', input, clusterOf(workflowInfo().taskQueue));
@@ -36,15 +36,20 @@ export function pipeline(input: unknown, continued?: Carried): Promise<Result> {
     }
     journal.remember({ owner: true, ...(!pipeline.state.isFromFirstRelease && { reserves: true }) });
     journal.record('planned', `Plan: ${count(stages.length, 'stage')}, at most ${concurrency} at once.`);
-    return runStages(pipeline);
+    return carryOut(pipeline);
   });
+}
+
+async function carryOut(run: PipelineRun): Promise<Conclusion> {
+  return tidyUp(run, await runStages(run));
 }
 
 /**
  * Each turn starts what is due. All that takes time runs beside this loop, and wakes it. A stage's failure, an abort or a
- * later run of the pipeline changes the phase.
+ * later run of the pipeline changes the phase. `beforeUndo` runs once, between the running stages' going back and the
+ * finished ones'.
  */
-async function runStages(run: PipelineRun): Promise<Conclusion> {
+export async function runStages(run: PipelineRun, beforeUndo?: () => Promise<void>): Promise<Ending> {
   const { state, journal, steering } = run;
   const [forward, undo] = [goingForward(run), undoing(run)];
   const review = reviewing(run, undo);
@@ -55,14 +60,17 @@ async function runStages(run: PipelineRun): Promise<Conclusion> {
     if (needsNewRun(run)) await continueAsNew(run);
     else if (state.phase === 'forward') forward.startWhatIsDue();
     else if (state.phase === 'review-config') review.start();
-    else if (state.phase === 'undo') undo.startWhatIsDue();
+    else if (state.phase === 'undo') {
+      if (beforeUndo && !state.stored.undoPrepared && state.isIdle) await beforeUndo().then(() => state.preparedUndo());
+      if (!beforeUndo || state.stored.undoPrepared) undo.startWhatIsDue();
+    }
 
     if (state.isIdle && !steering.isHeldByBug && !needsNewRun(run)) {
-      if (state.isFinished) return tidyUp(run, afterSuccess(state));
-      if (state.phase === 'undo') return tidyUp(run, afterUndo(state));
+      if (state.isFinished) return afterSuccess(state);
+      if (state.phase === 'undo') return afterUndo(state);
       if (state.phase === 'hand-over') {
         const superseded = await handOver(run);
-        if (superseded) return tidyUp(run, superseded);
+        if (superseded) return superseded;
         continue;
       }
     }

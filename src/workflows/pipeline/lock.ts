@@ -15,10 +15,14 @@ type Placed = Rival & { cluster: string };
  * Plans first and locks second, so that a request that is refused disturbs nobody. It never waits with a part of its
  * lock, so two runs cannot wait for each other. Returns a conclusion if the pipeline ends before it has begun.
  */
-export async function planAndLock(run: PipelineRun): Promise<Conclusion | undefined> {
+export async function planAndLock(
+  run: PipelineRun,
+  makePlan: (run: PipelineRun) => Promise<Preflight | Conclusion> = preflight,
+): Promise<Conclusion | undefined> {
   const { state, journal, steering } = run;
   for (;;) {
-    const plan = await preflight(run);
+    const plan = await makePlan(run);
+    if ('outcome' in plan) return plan;
     const isSound = !plan.found.some(([, finding]) => isError(finding));
     if (state.stored.dryRun) return reportPlan(run, plan) ? DRY_RUN : REFUSED;
     if (state.isFromFirstRelease) return reportPlan(run, plan) ? undefined : REFUSED;
@@ -43,7 +47,7 @@ export async function planAndLock(run: PipelineRun): Promise<Conclusion | undefi
   }
 }
 
-async function reserve(run: PipelineRun, { scopes }: Preflight, lookOnly: boolean): Promise<Placed[]> {
+async function reserve(run: PipelineRun, { scopes, ...plan }: Preflight, lookOnly: boolean): Promise<Placed[]> {
   const { state, journal } = run;
   const home = clusterOf(workflowInfo().taskQueue);
   const rivals = new Map<string, Placed>();
@@ -51,7 +55,7 @@ async function reserve(run: PipelineRun, { scopes }: Preflight, lookOnly: boolea
   for (const cluster of [...scopes.keys()].sort()) {
     const here = scopes.get(cluster) ?? [];
     if (lookOnly && here.length === 0) continue;
-    const homes = [
+    const homes = plan.homes ?? [
       ...new Set(
         state.instances().flatMap((instance) => (instance.cluster === cluster ? (instance.namespace ?? []) : [])),
       ),

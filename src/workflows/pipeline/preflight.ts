@@ -8,7 +8,10 @@ import { stopOrRethrow } from '../shared/stops.js';
 import { type PipelineRun, report } from './context.js';
 
 export interface Preflight {
-  found: [Instance, Finding][];
+  /** With the stage that each is about, if any. */
+  found: [Instance | undefined, Finding][];
+  /** The namespaces in which the run takes its name. Default: those of its stages. */
+  homes?: string[];
   /** What the stages write, on each cluster whose worker has answered. */
   scopes: Map<string, Scope[]>;
 }
@@ -17,14 +20,8 @@ export interface Preflight {
 export async function preflight(run: PipelineRun): Promise<Preflight> {
   const scopes: Preflight['scopes'] = new Map();
   const { state, journal } = run;
-  const longest = state.instances().find((instance) => isTooLongAnId(state.childId(instance)));
-  if (longest) {
-    const message = `The id of its workflow would be longer than ${LONGEST_CHILD_ID} bytes: ${state.childId(longest)}`;
-    return {
-      found: [[longest, error('InvalidInput', message, "Shorten the pipeline's id, or the stage's name.")]],
-      scopes,
-    };
-  }
+  const tooLong = checkChildIds(run);
+  if (tooLong.length > 0) return { found: tooLong, scopes };
   journal.doing('lock', 'Planning each stage on its own cluster.');
   const clusters = [...new Set(state.instances().map(({ cluster }) => cluster))];
   const found = (await Promise.all(clusters.map((cluster) => planOn(run, cluster, scopes)))).flat();
@@ -34,12 +31,21 @@ export async function preflight(run: PipelineRun): Promise<Preflight> {
   return { found, scopes };
 }
 
+export function checkChildIds({ state }: PipelineRun): Preflight['found'] {
+  const longest = state.instances().find((instance) => isTooLongAnId(state.childId(instance)));
+  if (!longest) return [];
+  const message = `The id of its workflow would be longer than ${LONGEST_CHILD_ID} bytes: ${state.childId(longest)}`;
+  return [[longest, error('InvalidInput', message, "Shorten the run's id, or the stage's name.")]];
+}
+
 /** Returns false if the plan has an error. */
 export function reportPlan(run: PipelineRun, { found }: Preflight): boolean {
   // The journal keeps the latest findings, so errors go last. In a real run each child repeats its own warnings.
   const errors = found.filter(([, finding]) => isError(finding));
-  const others = run.state.stored.dryRun ? found.filter(([, finding]) => !isError(finding)) : [];
-  for (const [instance, finding] of [...others, ...errors]) report(run, instance, [finding]);
+  const others = found.filter(([instance, finding]) => !isError(finding) && (run.state.stored.dryRun || !instance));
+  for (const [instance, finding] of [...others, ...errors])
+    if (instance) report(run, instance, [finding]);
+    else run.journal.find(finding);
   return errors.length === 0;
 }
 
@@ -54,9 +60,9 @@ async function planOn(run: PipelineRun, cluster: string, written: Preflight['sco
   try {
     const { plans, scopes = [] } = await run.call('planStages', `plan the stages on ${cluster}`, { stages }, cluster);
     written.set(cluster, scopes);
-    return plans.flatMap(({ name, message, namespace, target, findings }) => {
+    return plans.flatMap(({ name, message, namespace, target, creates, findings }) => {
       const instance = instances.get(name) as Instance;
-      state.planned(instance, { message, namespace, target });
+      state.planned(instance, { message, namespace, target, creates });
       return findings.map((finding): [Instance, Finding] => [instance, finding]);
     });
   } catch (thrown) {

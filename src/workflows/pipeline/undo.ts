@@ -73,6 +73,23 @@ export function undoing(run: PipelineRun): Undo {
       return runChild(run, instance, { ...child, type: 'apply', input: back });
     }
 
+    if (state.specOf(instance).type === 'release') {
+      const { actor, labels, verifyFor } = input;
+      const back = {
+        name: instance.target?.split('/')[1],
+        actor,
+        labels,
+        verifyFor,
+        toRevision: 0,
+        onConflict: 'wait',
+      };
+      return runChild(run, instance, {
+        ...child,
+        type: 'release',
+        input: { ...back, namespace: ref.namespace, reason },
+      });
+    }
+
     let prepared: { target?: string; findings: Finding[]; message?: string };
     try {
       const task = { ref, configs: state.configsFor(instance), halfDone: halfDone?.some(({ key }) => key === ref.key) };

@@ -1,0 +1,55 @@
+import { Context as ActivityContext } from '@temporalio/activity';
+import { readReleaseRequest } from '../../manifests/release-request.js';
+import type { ReleaseObjects } from '../../manifests/release-objects.js';
+import { type Planner, vetRollout } from '../pipeline/planner.js';
+import { standingOf } from '../rollout/owners.js';
+import { asActivity, type Runtime } from '../shared/attempt.js';
+import type { Context } from '../shared/context.js';
+import { outwaitingDenial } from '../shared/denial.js';
+import { checkAccess } from './access.js';
+import { createNamespace, lacksNamespace } from './namespace.js';
+import { findRollbackHooks, planRelease, type ReleasePlanTask } from './plan.js';
+import { prune } from './prune.js';
+import { closeRevision, discardContent, openRevision } from './revision.js';
+import { newSalt, readLedger, storeContent } from './store.js';
+
+// eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
+export function createReleaseActivities(runtime: Runtime, plannerFor: (context: Context) => Planner) {
+  const begun = <Task, Outcome extends object>(operation: (context: Context, task: Task) => Promise<Outcome>) =>
+    asActivity(runtime, (context, task: Task) => outwaitingDenial(context, () => operation(context, task)));
+  return {
+    storeManifests: asActivity(runtime, async (context, { release }: { release: unknown }) => {
+      const { api } = context;
+      const { request, inline } = readReleaseRequest(release, true);
+      const { objects, updatePercents } = inline as ReleaseObjects;
+      await checkAccess(plannerFor(context), request.namespace);
+      if (await lacksNamespace(api, request.namespace, objects, request.createNamespace))
+        await createNamespace(api, request.namespace);
+      const salt = (await readLedger(api, request))?.salt ?? newSalt();
+      return { stored: await storeContent(api, request, { version: 1, salt, objects, updatePercents }) };
+    }),
+    planRelease: asActivity(runtime, async (context, task: ReleasePlanTask) => {
+      const planner = plannerFor(context);
+      await checkAccess(planner, task.release.namespace);
+      const { client } = ActivityContext.current();
+      // The children of an earlier run of the release are dealt with by its lock.
+      const earlier = (await readLedger(context.api, task.release))?.open?.workflow.workflowId;
+      return planRelease(
+        {
+          api: context.api,
+          namespaces: runtime.namespaces,
+          vet: (request, exists) => vetRollout(planner, request, exists),
+          isInTheWay: async (owner) =>
+            !(earlier && owner.type === 'workflow' && owner.workflowId.startsWith(`${earlier}/`)) &&
+            (await standingOf(client, owner)) !== 'ended',
+        },
+        task,
+      );
+    }),
+    openRevision: begun(openRevision),
+    findRollbackHooks: begun(findRollbackHooks),
+    prune: begun(prune),
+    closeRevision: begun(closeRevision),
+    discardContent: asActivity(runtime, discardContent),
+  };
+}

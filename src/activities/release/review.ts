@@ -1,0 +1,206 @@
+// All that a release would do, given the cluster as it is. `rollward diff` shows it, and the workflow carries it out.
+import pLimit from 'p-limit';
+import type { KubeApi } from '../../kubernetes/api.js';
+import { isWorkload } from '../../manifests/choose.js';
+import { hooksFor, isHook } from '../../manifests/helm-hooks.js';
+import type { ReleaseRequest } from '../../manifests/release-request.js';
+import { sameValue } from '../../model/digest.js';
+import { error, type Finding, info, isError, overrule } from '../../model/findings.js';
+import { groupBy, valueAt } from '../../model/json.js';
+import type { KubeObject } from '../../model/kubernetes.js';
+import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
+import { refTo, type Source } from '../../model/release.js';
+import { formatTarget } from '../../model/target.js';
+import { someOf } from '../../model/wording.js';
+import { type Chores, type ObjectStage, StageOrder, waveOf } from '../../pipeline/order-objects.js';
+import { statusOf } from '../../planning/object-status.js';
+import type { Content } from '../../release/content.js';
+import type { Operation } from '../../release/helm-record.js';
+import type { History } from '../../release/history.js';
+import { type Settings, settingsFor, withPace } from '../../release/settings.js';
+import { checkReach, checkVerbs, placed, type Setting, settingFor } from '../apply/object-preflight.js';
+import { faultsOf } from '../apply/preview.js';
+import { checkTaskNeeds } from '../apply/task-needs.js';
+import { checkHelm } from './choose.js';
+import { findStrays, leftFinding, readInventory, type Stray } from './inventory.js';
+import { asWritten } from './source.js';
+import { type Surveyed, surveyHook, surveyObject } from './survey.js';
+import { type Company, type SurveyedWorkload, surveyWorkload } from './survey-workload.js';
+
+export interface Reviewer extends Pick<Company, 'vet' | 'isInTheWay'> {
+  api: KubeApi;
+  /** The only namespaces in which the worker may act. */
+  namespaces?: string[];
+}
+
+export interface Proposed {
+  request: ReleaseRequest;
+  source: Source;
+  content: Content;
+  history: History;
+  operation: Operation;
+}
+
+export interface Review {
+  /** By their places in the source. */
+  objects: KubeObject[];
+  /** Every object that the run looks at, hooks too. */
+  surveyed: Map<KubeObject, Surveyed>;
+  workloads: Map<KubeObject, SurveyedWorkload>;
+  settings: Map<KubeObject, Settings>;
+  /** Only what has to be done. */
+  order: ObjectStage[];
+  strays: Stray[];
+  findings: Finding[];
+}
+
+const AT_ONCE = 8;
+
+export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Promise<Review> {
+  const { api, namespaces } = reviewer;
+  const { request, source, content, history, operation } = proposed;
+  const { chart } = content;
+  const { force } = request;
+  const objects = await placed(
+    api,
+    content.objects.map((_, place) => asWritten(content, place, source)),
+  );
+  const crds = objects.slice(0, chart?.crds ?? 0);
+  const members = objects.slice(crds.length).filter((object) => !isHook(object));
+  const [pre = [], post = []] = (['pre', 'post'] as const).map((when) =>
+    chart?.noHooks ? [] : hooksFor(`${when}-${operation}`, objects),
+  );
+  const spec = operation === 'rollback' ? withPace(request, history.ledger?.pace, members) : request;
+  const settings = settingsFor(spec, objects, content);
+
+  // Files may come from `helm template`, which makes up new passwords.
+  const helmSecrets = chart || operation === 'rollback' ? undefined : force ? 'warn' : 'refuse';
+  const setting = settingFor(api, [...crds, ...pre, ...members], { namespaces, helmSecrets });
+  const ownership = {
+    source,
+    adopts: !chart || operation === 'rollback',
+    takes: force || chart?.takeOwnership === true,
+  };
+  const limit = pLimit(AT_ONCE);
+  const [definitions, others, hooks, helms, strays] = await Promise.all([
+    limit.map(crds, (crd) => surveyDefinition(setting, crd)),
+    limit.map(
+      members.filter((object) => !isWorkload(object)),
+      (object) => surveyObject(setting, object, ownership),
+    ),
+    limit.map(new Set([...pre, ...post]), (hook) => surveyHook(setting, hook)),
+    checkHelm(api, history, content, force),
+    readInventory(api, history).then((inventory) => findStrays(api, source, inventory, members.map(refTo), members)),
+  ]);
+  const early = hooks
+    .filter(({ object }) => pre.includes(object))
+    .map((hook) => ({ ...hook, action: 'create' as const, wanted: hook.object }));
+  const rolled = await limit.map(members.filter(isWorkload), (workload) => {
+    const before = [...others.filter(({ object }) => waveOf(object) <= waveOf(workload)), ...early];
+    const followsTask = before.some(({ object, action }) => isA(object, 'Job', 'Pod') && action !== 'none');
+    const isStale = history.ledger?.stale?.includes(identityOf(workload)) ?? false;
+    const input = { onConflict: request.onConflict, ...settings.get(workload)?.input };
+    return surveyWorkload(workload, input, { ...reviewer, ownership, before, followsTask, isStale, force });
+  });
+  const surveyed = new Map([...definitions, ...hooks, ...others, ...rolled].map((each) => [each.object, each]));
+
+  const order = new StageOrder();
+  order.addWhole(
+    'crds',
+    'objects',
+    definitions.filter(({ action }) => action === 'create').map(({ object }) => object),
+  );
+  order.addWhole(`pre-${operation}`, 'hooks', pre);
+  order.addApplication(members, choresOf(surveyed, history.ledger?.open !== undefined));
+  order.addWhole(`post-${operation}`, 'hooks', post);
+
+  const needs = await checkNeeds(api, order.stages, members);
+  const findings = [
+    ...helms,
+    ...checkRepeats(members),
+    ...[...surveyed.values()].flatMap((each) => each.findings),
+    ...(force ? overrule(needs) : needs),
+    ...rolled.filter(({ restarts }) => restarts).map(restartFinding),
+    ...(request.prune ? await checkPruning(setting, strays) : notPruned(strays)),
+  ];
+  const workloads = new Map(rolled.map((each) => [each.object, each]));
+  return {
+    objects,
+    surveyed,
+    workloads,
+    settings,
+    order: order.stages,
+    strays,
+    findings: findings.toSorted((a, b) => Number(isError(b)) - Number(isError(a))),
+  };
+}
+
+/** As with Helm, a definition of `crds/` that exists is left as it is. */
+async function surveyDefinition(setting: Setting, object: KubeObject): Promise<Surveyed> {
+  const found = await surveyObject(setting, object, { source: { name: '', namespace: '' }, adopts: true, takes: true });
+  return found.live ? { object, action: 'none', findings: [] } : found;
+}
+
+/** While another run's revision is open, that run may yet change anything, so each stage has to look for itself. */
+function choresOf(surveyed: Map<KubeObject, Surveyed>, isUnsettled: boolean): Chores {
+  const writes = (object: KubeObject): boolean => isUnsettled || surveyed.get(object)?.action !== 'none';
+  const selectorOf = (object: KubeObject | undefined): unknown => valueAt(object, ['spec', 'selector']);
+  return {
+    writes,
+    runs: (job) => surveyed.get(job)?.action === 'run',
+    awaits: (object) => writes(object) || statusOf(surveyed.get(object)?.live).state !== 'current',
+    movesSelector(service) {
+      const { live, wanted } = surveyed.get(service) ?? {};
+      return isUnsettled || (live !== undefined && !sameValue(selectorOf(live), selectorOf(wanted)));
+    },
+  };
+}
+
+/** Two objects that name different namespaces are the same if their kind has none. */
+function checkRepeats(members: KubeObject[]): Finding[] {
+  return [...groupBy(members, identityOf).values()].flatMap(([, second]) =>
+    second ? error('InvalidInput', `${labelOfObject(second)} is given twice.`, 'Give it once.') : [],
+  );
+}
+
+async function checkNeeds(api: KubeApi, stages: ObjectStage[], members: KubeObject[]): Promise<Finding[]> {
+  const all = [...members, ...stages.flatMap(({ objects }) => objects)];
+  const findings: Finding[] = [];
+  const earlier: KubeObject[] = [];
+  for (const { objects } of stages) {
+    findings.push(...(await checkTaskNeeds(api, objects, earlier, all)));
+    earlier.push(...objects);
+  }
+  return findings;
+}
+
+function restartFinding({ object, changedConfig }: SurveyedWorkload): Finding {
+  const why =
+    changedConfig.length > 0
+      ? `${someOf(changedConfig, 5)}, which it reads as it starts, changes`
+      : 'an earlier run changed its configuration, and did not finish';
+  return info('Restarted', `${labelOfObject(object)} is restarted: ${why}.`);
+}
+
+/** Pruning comes when there is no way back, so the right to it is asked for now. */
+async function checkPruning(setting: Setting, strays: Stray[]): Promise<Finding[]> {
+  const findings = strays.filter(({ reason }) => reason).map(leftFinding);
+  for (const { found, reason } of strays) {
+    if (!found || reason) continue;
+    const { resource, live } = found;
+    try {
+      checkReach(setting, live.metadata.namespace);
+      await checkVerbs(setting, resource, live.metadata.namespace, ['delete']);
+    } catch (thrown) {
+      findings.push(...faultsOf(live, thrown));
+    }
+  }
+  return findings;
+}
+
+function notPruned(strays: Stray[]): Finding[] {
+  const labels = strays.map(({ ref }) => formatTarget(ref));
+  return labels.length > 0
+    ? [info('NotPruned', `Pruning is off, so these stay until a deploy prunes: ${someOf(labels, 20)}.`)]
+    : [];
+}

@@ -1,0 +1,49 @@
+import { readReleaseStage } from '../../manifests/release-request.js';
+import { type Finding, info, isError } from '../../model/findings.js';
+import type { KubeObject } from '../../model/kubernetes.js';
+import { count } from '../../model/wording.js';
+import type { Planner } from '../pipeline/planner.js';
+import { checkAccess } from './access.js';
+import { operationFor } from './choose.js';
+import { readHistory } from './helm-store.js';
+import { changesIn } from './plan.js';
+import { reviewRelease } from './review.js';
+
+/** The pre-flight of a pipeline's stage that is a release. */
+export async function preflightReleaseStage(
+  planner: Planner,
+  input: unknown,
+  earlier: KubeObject[],
+): Promise<{ namespace: string; target: string; message: string; findings: Finding[]; others?: KubeObject[] }> {
+  const { api, namespaces } = planner;
+  const { request, inline } = readReleaseStage(input, planner.keys?.encrypts ?? false);
+  const subject = { namespace: request.namespace, target: `release/${request.name}` };
+  await checkAccess(planner, request.namespace);
+  if (!inline) return { ...subject, message: 'It goes back to an earlier revision.', findings: [] };
+
+  const content = { version: 1, salt: '', ...inline } as const;
+  const history = await readHistory(api, request);
+  const proposed = { request, source: request, content, history, operation: operationFor(history, content) };
+  const review = await reviewRelease({ api, namespaces }, proposed);
+  const errors = review.findings.filter(isError);
+  const planned = { ...subject, others: review.objects };
+  if (errors.length === 0 || (earlier.length === 0 && !request.createNamespace))
+    return {
+      ...planned,
+      message: `Would change ${count(changesIn(review, request.prune).length, 'object')}.`,
+      findings: review.findings,
+    };
+  const message = 'It may rest on what an earlier stage makes, so it is checked when its turn comes.';
+  return {
+    ...planned,
+    message,
+    findings: [
+      info(
+        'Unchecked',
+        message,
+        '',
+        errors.map((finding) => finding.message),
+      ),
+    ],
+  };
+}
