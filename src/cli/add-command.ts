@@ -1,4 +1,5 @@
 import type { Command, Option } from 'commander';
+import { serverFlags } from './views/local-server.js';
 import type { Output } from './views/output.js';
 
 /** Commands are loaded when they run, because the Temporal and Kubernetes clients take a second to import. */
@@ -12,6 +13,7 @@ export function commandAdder(parent: Command, output: Output): AddCommand {
     for (const option of options) command.addOption(option);
     return command.action(async () => {
       const run = await load();
+      output.serverFlags = serverFlags(command.opts());
       await output.exit(await run(command.opts<never>(), output, ...(command.args as never[])));
     });
   };

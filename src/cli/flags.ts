@@ -28,6 +28,8 @@ export function origins(value: string, earlier: string[] = []): string[] {
   return [...earlier, url.origin];
 }
 
+const SERVER_SETTINGS = ['address', 'temporalNamespace', 'profile'];
+
 export const cluster = (): Option =>
   new Option('--cluster <name>', "the cluster's name in Rollward")
     .env('ROLLWARD_CLUSTER')
@@ -71,6 +73,9 @@ export const temporal = (): Option[] => [
   new Option('--address <host:port>', 'Temporal server (default: TEMPORAL_ADDRESS, or 127.0.0.1:7233)'),
   temporalNamespace(),
   new Option('--profile <name>', 'profile of the Temporal CLI'),
+  new Option('--local-port <number>', 'use the server of an --embedded command, whatever the environment says')
+    .argParser(port)
+    .conflicts(SERVER_SETTINGS),
   keyFile(),
 ];
 export const sender = (): Option[] => [
@@ -80,13 +85,25 @@ export const sender = (): Option[] => [
 
 export const label = (): Option => repeatable('--label <key=value>', 'label for the audit trail');
 export const fromArchive = (): Option =>
-  new Option('--from <dir>', 'read an archive, not Temporal').conflicts(['address', 'temporalNamespace', 'profile']);
+  new Option('--from <dir>', 'read an archive, not Temporal').conflicts([...SERVER_SETTINGS, 'localPort']);
+
+export const client = (): Option[] => [namespace(), format(), ...temporal()];
+
+/** For commands that call `withServers`. It goes with `client`, since `temporalOnly` has the same Kubernetes flags. */
+export const embedding = (): Option[] => [
+  new Option('--embedded', 'run Temporal and a worker for the length of this command').conflicts([
+    ...SERVER_SETTINGS,
+    'localPort',
+    'detach',
+  ]),
+  ...kubernetes(),
+  // Not bound to the variable, which would then pass for the flag, and be refused without --embedded.
+  new Option('--config <file>', "the embedded worker's configuration (default: ROLLWARD_CONFIG)"),
+];
 
 /** For commands that talk only to Temporal. They accept the Kubernetes flags just to explain why those do not apply. */
 export const temporalOnly = (): Option[] => [
-  namespace(),
-  format(),
-  ...temporal(),
+  ...client(),
   ...kubernetes().map((option) =>
     option.hideHelp().argParser(() => {
       throw invalidInput(

@@ -66,7 +66,7 @@ export function createProgram(output: Output): Command {
   add(
     'start [TARGET]',
     'start a rollout and follow it',
-    [...flags.inputFlags(), ...flags.launching(), ...flags.temporalOnly()],
+    [...flags.inputFlags(), ...flags.launching(), ...flags.client(), ...flags.embedding()],
     async () => (await import('./commands/start.js')).start,
   );
 
@@ -82,7 +82,8 @@ export function createProgram(output: Output): Command {
     [
       ...flags.inputFlags().filter((option) => !NOT_FOR_UNDO.includes(option.attributeName())),
       ...flags.launching(),
-      ...flags.temporalOnly(),
+      ...flags.client(),
+      ...flags.embedding(),
     ],
     async () => (await import('./commands/start.js')).undo,
   );

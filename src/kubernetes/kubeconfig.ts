@@ -16,6 +16,8 @@ export interface KubeconfigOptions {
 }
 
 export interface Connection {
+  /** A pod's own account has none. */
+  context?: string;
   cluster: Cluster;
   proxy?: URL;
   identity: Identity;
@@ -57,6 +59,7 @@ export function loadKubeconfig({ kubeconfig, context: wanted }: KubeconfigOption
   const cluster = clusterOf(clusterEntry);
   const identity = parts?.user ? identityOf(named('user', parts.user), cluster, clusterEntry) : {};
   return {
+    context: chosen,
     cluster,
     proxy: proxyFor(cluster.server, cluster.proxyUrl),
     // Like kubectl, send no credentials in clear text. What serves plain HTTP, such as `kubectl proxy`, has its own.

@@ -24,11 +24,13 @@ export interface Child {
   stop(): Promise<void>;
 }
 
-export function startChild(program: string, args: string[], logFile: string): Child {
+/** The program inherits the descriptor `held`, and so keeps a lock on that file for as long as it lives. */
+export function startChild(program: string, args: string[], logFile: string, held?: number): Child {
   const log = openSync(logFile, 'w');
   // In a group of its own, so that Ctrl-C reaches only us and things stop in order.
   const shell = spawn('/bin/sh', ['-c', SUPERVISOR, 'sh', program, ...args], {
-    stdio: ['pipe', log, log],
+    // The supervisor uses descriptor 3.
+    stdio: ['pipe', log, log, 'ignore', held ?? 'ignore'],
     detached: true,
   });
   closeSync(log);

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { closeSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { dirname } from 'node:path';
@@ -8,6 +9,7 @@ import getPort from 'get-port';
 import { findingsOf, problem } from '../model/findings.js';
 import { SEARCH_ATTRIBUTES } from '../model/workflow-contract.js';
 import { type Child, startChild, untilUp } from './child.js';
+import { lockDatabase } from './database-lock.js';
 import { findPrograms, TEMPORAL } from './programs.js';
 
 export interface TemporalServerOptions {
@@ -41,10 +43,24 @@ const TUNING = [
   '--dynamic-config-value=matching.numTaskqueueWritePartitions=1',
 ];
 
+/** Refuses as `Busy` if another server has the database. */
 export async function startTemporal(options: TemporalServerOptions): Promise<TemporalServer> {
+  await mkdir(dirname(options.database), { recursive: true, mode: 0o700 });
+  const lock = await lockDatabase(options.database);
+  try {
+    const server = await startWithRetries(options, lock.descriptor);
+    lock.announce(server.port);
+    return server;
+  } finally {
+    // From here on the server alone has the lock.
+    closeSync(lock.descriptor);
+  }
+}
+
+async function startWithRetries(options: TemporalServerOptions, lock: number): Promise<TemporalServer> {
   for (let tries = 1; ; tries++) {
     try {
-      return await startOnce(options);
+      return await startOnce(options, lock);
     } catch (thrown) {
       // The server picks ports for its own services, and any connection may take one before it listens there.
       const lastLines = findingsOf(thrown).flatMap(({ evidence }) => evidence);
@@ -54,20 +70,19 @@ export async function startTemporal(options: TemporalServerOptions): Promise<Tem
   }
 }
 
-async function startOnce(options: TemporalServerOptions): Promise<TemporalServer> {
+async function startOnce(options: TemporalServerOptions, lock: number): Promise<TemporalServer> {
   const { database, namespace = 'default' } = options;
   const port = await freePort(options.port, '--port');
   const ui =
     options.uiPort === undefined ? { headless: true } : { 'ui-port': await freePort(options.uiPort, '--ui-port') };
   const { temporal: program } = await findPrograms(TEMPORAL);
-  await mkdir(dirname(database), { recursive: true, mode: 0o700 });
 
   const flags = { ip: HOST, port, ...ui, 'db-filename': database, namespace, 'log-level': 'error' };
   const args = ['server', 'start-dev', ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)];
   args.push(...TUNING, ...(options.tuning ?? []));
   if (options.searchable)
     args.push(...Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => `--search-attribute=${name}=${type}`));
-  const child = startChild(program, args, `${database}.log`);
+  const child = startChild(program, args, `${database}.log`, lock);
   const address = `${HOST}:${port}`;
   try {
     await untilUp('Temporal', [child], () => setRetention(address, namespace));
@@ -90,7 +105,8 @@ async function freePort(wanted: number | undefined, flag: string): Promise<numbe
 
 /** The dev server has no flag for this, and by itself forgets a closed workflow after a day. */
 async function setRetention(address: string, namespace: string): Promise<void> {
-  const connection = await Connection.connect({ address, connectTimeout: '300ms' });
+  const channelArgs = { 'grpc.enable_http_proxy': 0 };
+  const connection = await Connection.connect({ address, connectTimeout: '300ms', channelArgs });
   try {
     await connection.workflowService.updateNamespace({
       namespace,

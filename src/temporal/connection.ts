@@ -12,6 +12,8 @@ export const PAGE_TIMEOUT_MS = 30_000;
 const TLS_CHECK_AFTER_MS = 300;
 /** A page of history is limited in events and not in bytes, and gRPC's default is 4 MiB. */
 const LARGE_PAGES = { 'grpc.max_receive_message_length': 128 * 2 ** 20 };
+/** gRPC would send even a connection to loopback through the proxy that the environment names. */
+const NO_PROXY = { 'grpc.enable_http_proxy': 0 };
 
 export async function connect(options: TemporalOptions): Promise<Client> {
   const settings = temporalSettings(options);
@@ -22,7 +24,7 @@ export async function connect(options: TemporalOptions): Promise<Client> {
     connection = Connection.lazy({
       ...settings.connection,
       connectTimeout: CALL_TIMEOUT_MS,
-      channelArgs: LARGE_PAGES,
+      channelArgs: { ...LARGE_PAGES, ...(options.localPort !== undefined && NO_PROXY) },
     });
     const client = new Client({ connection, namespace, dataConverter: { payloadCodecs: [keys] } });
     const reached = connection

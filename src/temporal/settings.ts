@@ -9,6 +9,8 @@ export interface TemporalOptions extends KeyOptions {
   address?: string;
   profile?: string;
   temporalNamespace?: string;
+  /** The port of a server that `dev` or `--embedded` runs. It replaces every other setting but the keys. */
+  localPort?: number;
 }
 
 export interface TemporalSettings {
@@ -21,6 +23,7 @@ export interface TemporalSettings {
 export function temporalSettings(options: TemporalOptions): TemporalSettings {
   const { address, temporalNamespace } = options;
   const keys = readKeyring(options);
+  if (options.localPort !== undefined) return localSettings(options.localPort, keys);
   try {
     const profile = loadClientConfigProfile({ profile: options.profile });
     const config = toClientOptions(profile);
@@ -38,6 +41,11 @@ export function temporalSettings(options: TemporalOptions): TemporalSettings {
     const cause = line.replace(/-----BEGIN.*/, "(PEM text, and not a path)'");
     throw invalidInput(`Cannot read the Temporal settings: ${cause}`, 'Check --profile and the TEMPORAL_ variables.');
   }
+}
+
+/** The environment is not read: its TLS settings and API key are meant for another server. */
+export function localSettings(port: number, keys: Keyring): TemporalSettings {
+  return { keys, connection: { address: `127.0.0.1:${port}` }, namespace: 'default' };
 }
 
 export function unknownNamespace({ namespace }: TemporalSettings): Problem {

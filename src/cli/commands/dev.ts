@@ -1,9 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
-import envPaths from 'env-paths';
 import { shellWord } from '../../client/shared/wording.js';
 import { KubeApi } from '../../kubernetes/api.js';
 import { checkVersion, reachCluster } from '../../kubernetes/cluster-check.js';
-import { digest } from '../../model/digest.js';
 import { invalidInput } from '../../model/findings.js';
 import { EXIT } from '../../model/result.js';
 import { DEFAULT_CLUSTER } from '../../model/workflow-contract.js';
@@ -15,6 +13,7 @@ import { runWorker } from '../../worker/worker.js';
 import { readWorkerConfig } from '../files/worker-config.js';
 import { interruption } from '../signals.js';
 import type { Output } from '../views/output.js';
+import { databaseFor } from './shared/database.js';
 import { monitoringOf } from './shared/monitoring.js';
 import type { WorkerOptions } from './worker.js';
 
@@ -103,9 +102,4 @@ async function usersCluster(options: DevOptions): Promise<KubeApi> {
   }
   checkVersion(await reachCluster(api));
   return api;
-}
-
-/** By API server as well as by name, so that an open rollout is never continued on another cluster. */
-function databaseFor(cluster: string, api: KubeApi): string {
-  return join(envPaths('rollward', { suffix: '' }).data, `${cluster}-${digest(api.server).slice(0, 8)}.db`);
 }

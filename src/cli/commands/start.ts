@@ -1,14 +1,17 @@
 import { rolloutWork } from '../../client/shared/work.js';
 import { type RequestOptions, requestFrom } from '../files/request.js';
 import type { Output } from '../views/output.js';
+import { type EmbeddedOptions, refuseWorkerFlags, withServers } from './shared/embedded.js';
 import { checkLaunchOptions, type LaunchOptions, startAndFollow } from './shared/start-run.js';
 
-type StartOptions = LaunchOptions & RequestOptions;
+type StartOptions = LaunchOptions & RequestOptions & EmbeddedOptions;
 
 export async function start(options: StartOptions, output: Output, argument: string | undefined): Promise<number> {
   checkLaunchOptions(options);
+  refuseWorkerFlags(options);
   const { request, input, findings } = await requestFrom(options, argument);
-  return startAndFollow(options, output, rolloutWork(input as object, request), findings);
+  const work = rolloutWork(input as object, request);
+  return withServers(options, output, (served) => startAndFollow(served, output, work, findings));
 }
 
 export function undo(options: StartOptions, output: Output, target: string): Promise<number> {

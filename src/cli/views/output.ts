@@ -24,6 +24,10 @@ export class Output {
   readonly json: boolean;
   /** What is known of the rollout so far, for the JSON document of a command that fails early. */
   subject: Partial<Result> = {};
+  /** What the commands that are suggested need to reach the same server. */
+  serverFlags: string[] = [];
+  /** What to say on leaving a run open, if its servers stop with this command. */
+  parting: string[] | undefined;
   #live: LiveLine | undefined;
   #lastWaiting = '';
   #lastLineAt = 0;

@@ -46,7 +46,8 @@ export async function showProgress(reader: RunReader, output: Output, following:
 
   if (latest.outcome)
     return printResult(output, omit(latest, 'waitingFor', 'held', 'steerable', 'attachedTo', 'journal'));
-  if (code !== EXIT.needsPerson)
+  if (output.parting) output.say(...output.parting);
+  else if (code !== EXIT.needsPerson)
     output.say(`No longer following. The ${latest.type === 'pipeline' ? 'pipeline' : 'rollout'} goes on.`);
   printStatus(output, latest);
   return code;
@@ -70,7 +71,7 @@ function updatePrinter(output: Output): (update: Update) => void {
 
     // How to open a gate is said once, when the gate begins to wait.
     const atGate = status.gate ?? status.stages?.some(({ child }) => child?.gate);
-    const advice = atGate && !status.held ? nextCommands({ ...status, id: workingId }) : [];
+    const advice = atGate && !status.held ? nextCommands({ ...status, id: workingId }, output.serverFlags) : [];
     output.say(...advice.filter((line) => !advised.includes(line)));
     advised = advice;
 

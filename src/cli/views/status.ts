@@ -10,16 +10,18 @@ import { stageTree } from './stages.js';
 const MOST_STAGES_SHOWN = 40;
 const MOST_COMMANDS = 10;
 
+const refTo = (id: string | null | undefined, flags: string[]): string => [shellWord(id ?? ''), ...flags].join(' ');
+
 /** What a person can do for each stage of a pipeline that waits for one. */
-export function stageCommands({ id, stages = [] }: Status): string[] {
-  const lines = [...new Set(stages.flatMap((stage) => commandsFor(stage, shellWord(id ?? ''))))];
+export function stageCommands({ id, stages = [] }: Status, flags: string[] = []): string[] {
+  const lines = [...new Set(stages.flatMap((stage) => commandsFor(stage, refTo(id, flags), flags)))];
   if (lines.length <= MOST_COMMANDS) return lines;
   return [...lines.slice(0, MOST_COMMANDS), 'More stages wait for a person. See them all with -o json.'];
 }
 
-function commandsFor(stage: StageStatus, pipeline: string): string[] {
+function commandsFor(stage: StageStatus, pipeline: string, flags: string[]): string[] {
   const { name, outcome, waitingFor, gate, child } = stage;
-  const childId = shellWord(stage.undoId ?? stage.id ?? '');
+  const childId = refTo(stage.undoId ?? stage.id, flags);
   if (child?.held) return [`Go on with: rollward resume ${childId}`];
   if (child?.gate) return [`Go on with: rollward approve ${childId} --step ${child.gate}`];
   if (gate && waitingFor === 'approval') return [`Go on with: rollward approve ${pipeline} --step ${gate}`];
@@ -31,11 +33,11 @@ function commandsFor(stage: StageStatus, pipeline: string): string[] {
 }
 
 /** The commands that a person may want to run next. */
-export function nextCommands(status: Status): string[] {
+export function nextCommands(status: Status, flags: string[] = []): string[] {
   const { id, outcome, waitingFor, gate } = status;
-  const ref = shellWord(id ?? '');
+  const ref = refTo(id, flags);
   if (outcome) return [];
-  const forStages = stageCommands(status);
+  const forStages = stageCommands(status, flags);
   if (forStages.length > 0) return [...forStages, `Go back with: rollward abort ${ref}`];
   if (waitingFor === 'resume') return [`Go on with: rollward resume ${ref}`, `Go back with: rollward abort ${ref}`];
   if (gate) return [`Go on with: rollward approve ${ref} --step ${gate.name}`, `Go back with: rollward abort ${ref}`];
@@ -48,7 +50,7 @@ export function printStatus(output: Output, status: Status): void {
   output.print(omit(status, 'journal', 'decisions'), [
     ...stageTree(status.stages ?? [], MOST_STAGES_SHOWN),
     `${state}: ${status.message}`,
-    ...nextCommands(status),
+    ...nextCommands(status, output.serverFlags),
   ]);
 }
 
