@@ -6,6 +6,7 @@ import { checkVersion, reachCluster } from '../../../kubernetes/cluster-check.js
 import { type KubeconfigOptions, loadKubeconfig } from '../../../kubernetes/kubeconfig.js';
 import { Transport } from '../../../kubernetes/transport.js';
 import { problem } from '../../../model/findings.js';
+import { EXIT } from '../../../model/result.js';
 import { startTemporal } from '../../../sandbox/temporal-server.js';
 import { readKeyring } from '../../../temporal/codec/key-file.js';
 import { localSettings } from '../../../temporal/settings.js';
@@ -74,7 +75,8 @@ async function besideWorker(
   const death = await Promise.race([temporalDied, workerDied, Promise.allSettled([working])]);
   if (death instanceof Error) throw death;
 
-  await sleep(LINGER_MS);
+  // From this code up the run is still open, and the user has been told that it stops.
+  if ((await working.catch(() => EXIT.stillRunning)) < EXIT.stillRunning) await sleep(LINGER_MS);
   stop();
   // The result has been printed, and a rough stop does not change it.
   await Promise.allSettled([running]);
