@@ -46,11 +46,11 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # For that output, and for apply stages and pipelines, which keep what they replace in Secrets until they end.
-  # The pre-flight uses get.
+  # For that output, for apply stages and pipelines, which keep what they replace in Secrets until they end, and for
+  # releases, which keep their revisions there. Only a release needs list and update. The pre-flight uses get.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, create, delete]
+    verbs: [get, list, create, update, delete]
   # The undo of a pipeline's stage that created a workload.
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
@@ -58,8 +58,20 @@ rules:
   - apiGroups: [apps.openshift.io]
     resources: [deploymentconfigs]
     verbs: [delete]
-  # An apply stage also needs get, create, update and delete on each kind that it applies. With the rules
-  # above, these cover ConfigMaps, Services and Jobs.
+  # A release or an apply stage also needs get, create, update and delete on each kind that it has. With the rules above,
+  # these cover ConfigMaps, Secrets, Services, Jobs, and all that the chart of `helm create` can render.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, create, update, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [get, create, update, delete]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes]
+    verbs: [get, create, update, delete]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [get, create, update, delete]
   - apiGroups: [""]
     resources: [services]
     verbs: [create, delete]

@@ -3,6 +3,7 @@ import { Command, Option } from 'commander';
 import { type AddCommand, commandAdder } from './add-command.js';
 import { addHistoryCommands } from './commands/history/index.js';
 import { addPipelineCommands } from './commands/pipeline/index.js';
+import { addReleaseCommands } from './commands/release/index.js';
 import { addSchedulerCommands } from './commands/scheduler/index.js';
 import * as flags from './flags.js';
 import type { Output } from './views/output.js';
@@ -21,7 +22,7 @@ export function createProgram(output: Output): Command {
     .configureOutput({ outputError: () => undefined })
     .addHelpText(
       'after',
-      '\nTARGET is kind/name, as in deploy/web. REF is a TARGET, pipeline/NAME, a workflow id or a run id.',
+      '\nTARGET is kind/name, as in deploy/web. REF is a TARGET, release/NAME, pipeline/NAME, a workflow id or a run id.',
     );
 
   const adderFor = (parent: Command): AddCommand => commandAdder(parent, output);
@@ -63,6 +64,8 @@ export function createProgram(output: Output): Command {
     async () => (await import('./commands/worker.js')).worker,
   );
 
+  addReleaseCommands(add);
+
   add(
     'start [TARGET]',
     'start a rollout and follow it',
@@ -78,7 +81,7 @@ export function createProgram(output: Output): Command {
   );
   add(
     'undo <TARGET>',
-    'roll back to an earlier revision, and follow that',
+    'roll a workload or release/NAME back to an earlier revision, and follow that',
     [
       ...flags.inputFlags().filter((option) => !NOT_FOR_UNDO.includes(option.attributeName())),
       ...flags.launching(),

@@ -1,9 +1,18 @@
 import type { Client } from '@temporalio/client';
 import { invalidInput } from '../model/findings.js';
 import { isPipelineTarget, namespaceFor, targetIn } from '../model/target.js';
-import { isOurs, OUR_RUNS, PLAN_ID_PREFIX, taskQueueOf, usualId, WORKFLOW_TYPES } from '../model/workflow-contract.js';
+import {
+  hasStages,
+  isOurs,
+  OUR_RUNS,
+  PLAN_ID_PREFIX,
+  taskQueueOf,
+  usualId,
+  WORKFLOW_TYPES,
+} from '../model/workflow-contract.js';
 import { describe, isRunning, memoOf, type RunInfo, type RunRef } from '../temporal/runs.js';
 import { placeOf } from './shared/wording.js';
+import { isReleaseTarget } from '../model/release.js';
 
 /** Where a TARGET is looked for. */
 export interface Scope {
@@ -21,7 +30,7 @@ export async function findRun(client: Client, ref: string, scope: Scope): Promis
   const run =
     (target ? await byTarget(client, target, { cluster, namespace }) : undefined) ?? (await byId(client, ref));
   if (!run) {
-    const noun = isPipelineTarget(target) ? 'run' : 'rollout';
+    const noun = isPipelineTarget(target) || isReleaseTarget(target) ? 'run' : 'rollout';
     const sought = target ? `of ${target} in cluster ${placeOf(cluster, namespace)}` : `with the id ${ref}`;
     const remedy = 'Check -n and --cluster. REF is kind/name, a workflow id or a run id.';
     throw invalidInput(`There is no ${noun} ${sought}.`, remedy);
@@ -52,7 +61,7 @@ async function byTarget(client: Client, target: string, { cluster, namespace }: 
   );
   const [usual] = named
     .filter((run) => run !== undefined)
-    .filter((run) => run.type !== 'pipeline' || concerns(run))
+    .filter((run) => !hasStages(run.type) || concerns(run))
     .sort((a, b) => b.startTime.getTime() - a.startTime.getTime());
   // The lock's owner is returned without a list, so that an abort works while Temporal's visibility store is down.
   // If another run is replacing this one, it ends this one within moments.

@@ -9,6 +9,7 @@
 import type { Client } from '@temporalio/client';
 import type { Filter, Selection } from '../audit/filter.js';
 import { readRequest } from '../manifests/read-request.js';
+import { readReleaseStage } from '../manifests/release-request.js';
 import type { AuditRecord } from '../model/audit.js';
 import type { Finding } from '../model/findings.js';
 import { isObject, omit } from '../model/json.js';
@@ -20,16 +21,16 @@ import { readPipeline } from '../pipeline/read.js';
 import { connect, keysOf } from '../temporal/connection.js';
 import { awaitResult } from '../temporal/runs.js';
 import { findRun } from './find.js';
-import type { PipelineInput, RolloutInput, SchedulerUpgradeInput } from './inputs.js';
+import type { PipelineInput, ReleaseInput, RolloutInput, SchedulerUpgradeInput } from './inputs.js';
 import { checkRetention, listRecords } from './list.js';
 import { checkListing, resolveFilter } from './shared/filter.js';
 import { RunReader } from './shared/run-reader.js';
-import { pipelineWork, rolloutWork, schedulerUpgradeWork, type Work } from './shared/work.js';
+import { pipelineWork, releaseWork, rolloutWork, schedulerUpgradeWork, type Work } from './shared/work.js';
 import { launch } from './start.js';
 import { signalRun } from './steer.js';
 
 export { type Finding, Problem } from '../model/findings.js';
-export type { AuditRecord, PipelineInput, Result, RolloutInput, SchedulerUpgradeInput, Status };
+export type { AuditRecord, PipelineInput, ReleaseInput, Result, RolloutInput, SchedulerUpgradeInput, Status };
 
 /** Left out, each is taken from the environment, as by the `rollward` command. */
 export interface ConnectOptions {
@@ -112,6 +113,11 @@ export class Rollward {
   async pipeline(input: PipelineInput, options: StartOptions = {}): Promise<Run> {
     const pipeline = readPipeline(input, this.#cluster, undefined, keysOf(this.#client).encrypts);
     return this.#start(pipelineWork(input, pipeline), options);
+  }
+
+  /** With `manifests`, which travel through Temporal, or with `toRevision`. `rollward deploy` keeps them out of it. */
+  async release(input: ReleaseInput, options: StartOptions = {}): Promise<Run> {
+    return this.#start(releaseWork(input, readReleaseStage(input, keysOf(this.#client).encrypts).request), options);
   }
 
   /** The run that a command's REF means: a TARGET such as `deployment/web`, a workflow id or a run id. */

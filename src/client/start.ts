@@ -7,7 +7,7 @@ import {
 import { invalidInput, Problem, warning } from '../model/findings.js';
 import { isObject, valueAt } from '../model/json.js';
 import { EXIT, exitCode } from '../model/result.js';
-import { MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId } from '../model/workflow-contract.js';
+import { hasStages, MEMO_KEY, type Memo, newMemo, taskQueueOf, usualId } from '../model/workflow-contract.js';
 import { hasGrpcCode, keysOf, withDeadline } from '../temporal/connection.js';
 import { lastPoll, noWorker } from '../temporal/pollers.js';
 import { describe, isRunning, memoOf, type RunRef, resultOfRun } from '../temporal/runs.js';
@@ -58,7 +58,7 @@ const FIRST_TASK_EVENTS = 4;
 export async function launch(client: Client, asked: Launch): Promise<Launched> {
   const { id } = asked;
   // A pipeline's digest may cover a Secret's values. An earlier run may have it under an earlier key, or none.
-  const keyed = asked.type === 'pipeline' ? keysOf(client).keyed(asked.digest) : [];
+  const keyed = hasStages(asked.type) ? keysOf(client).keyed(asked.digest) : [];
   const input = { actor: defaultActor(), ...asked.input };
   const keyedLaunch = { ...asked, input, digest: keyed[0] ?? asked.digest, digests: [...keyed, asked.digest] };
   for (;;) {
@@ -82,7 +82,7 @@ async function chooseByTarget(client: Client, asked: KeyedLaunch): Promise<Launc
   const { type, cluster, namespace, target, digest, digests } = asked;
   const usual = usualId(type, cluster, namespace, target ?? 'pods');
   // A held pipeline keeps its id until its successor has started.
-  const ids = [usual, `${usual}/${digest}`, ...(type === 'pipeline' ? [`${usual}/${digest}-2`] : [])];
+  const ids = [usual, `${usual}/${digest}`, ...(hasStages(type) ? [`${usual}/${digest}-2`] : [])];
   const runs = await Promise.all(ids.map((id) => describe(client, id)));
   const earlier = await Promise.all(digests.slice(1, -1).map((other) => describe(client, `${usual}/${other}`)));
   for (const run of [...runs, ...earlier]) {
@@ -117,14 +117,18 @@ function clustersIn(input: object): string[] {
   return stages.flatMap(({ clusters }) => clusters ?? []).map((place) => String(isObject(place) ? place.name : place));
 }
 
-async function startAs(client: Client, asked: Launch, workflowId: string): Promise<Launched> {
-  const { type, cluster, input, namespace, target, digest, title } = asked;
+export async function checkWorker(client: Client, cluster: string): Promise<void> {
   // A worker that has only just started takes a moment to show.
   const deadline = Date.now() + 3000;
   while ((await lastPoll(client, cluster)) === undefined) {
     if (Date.now() > deadline) throw new Problem(noWorker(cluster));
     await sleep(200);
   }
+}
+
+async function startAs(client: Client, asked: Launch, workflowId: string): Promise<Launched> {
+  const { type, cluster, input, namespace, target, digest, title } = asked;
+  await checkWorker(client, cluster);
   await checkMayStart(client, [cluster, ...clustersIn(input)]);
   const memo: Memo = { ...newMemo(type, cluster), namespace, target, targets: target ? [target] : [], digest };
   const { firstExecutionRunId: runId } = await withDeadline(client, () =>

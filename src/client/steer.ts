@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { WorkflowNotFoundError } from '@temporalio/client';
+import pLimit from 'p-limit';
 import type { Decision } from '../model/approvals.js';
 import { invalidInput, Problem } from '../model/findings.js';
+import { runningChildOf } from '../model/pipeline.js';
 import type { Status } from '../model/result.js';
 import type { Sender, SignalName } from '../model/workflow-contract.js';
 import { withDeadline } from '../temporal/connection.js';
@@ -9,7 +11,7 @@ import { noWorker } from '../temporal/pollers.js';
 import { defaultActor } from './shared/actor.js';
 import { Children } from './shared/children.js';
 import { checkMaySignal } from './shared/encryption-guard.js';
-import type { RunReader } from './shared/run-reader.js';
+import { RunReader } from './shared/run-reader.js';
 
 /** The signal is pinned to the reader's run, so that it can never reach a later rollout under the same id. */
 export async function signalRun(
@@ -63,10 +65,51 @@ export async function decide(
 ): Promise<{ decision?: Decision; status: Status }> {
   const id = randomUUID();
   await signalRun(reader, signal, sender, { ...fields, id });
+  const { decision, status } = await awaitDecision(reader, id);
+  return { decision, status: decision ? await new Children(reader.client).addTo(status) : status };
+}
+
+async function awaitDecision(reader: RunReader, id: string): Promise<{ decision?: Decision; status: Status }> {
   const decisionIn = ({ decisions }: Status): Decision | undefined => decisions?.find((decision) => decision.id === id);
   const status = await reader.readWhen((seen) => decisionIn(seen) !== undefined || seen.outcome !== null);
   const decision = decisionIn(status) ?? decisionIn((await reader.lastStatus()) ?? status);
-  return { decision, status: decision ? await new Children(reader.client).addTo(status) : status };
+  return { decision, status };
+}
+
+/** The rollouts of a release that wait at this gate, or at any. */
+export async function waitingAtGate(
+  { client }: RunReader,
+  { stages = [] }: Status,
+  step: string | undefined,
+): Promise<{ reader: RunReader; gate: string }[]> {
+  const children = await pLimit(20).map(
+    stages.flatMap((stage) => runningChildOf(stage) ?? []),
+    async (id) => {
+      const reader = await RunReader.open(client, id);
+      const gate = (await reader?.read())?.gate?.name;
+      return reader && gate !== undefined && gate === (step ?? gate) ? { reader, gate } : [];
+    },
+  );
+  return children.flat();
+}
+
+/** A release passes an approval on, so the decision is that of its rollouts. One refusal is the answer for all. */
+export async function approveRelease(
+  reader: RunReader,
+  waiting: RunReader[],
+  sender: Sender,
+  fields: object,
+): Promise<{ decision?: Decision; status: Status }> {
+  const id = randomUUID();
+  await signalRun(reader, 'approve', sender, { ...fields, id });
+  const decisions = await pLimit(20).map(waiting, async (child) => (await awaitDecision(child, id)).decision);
+  const status = await new Children(reader.client).addTo(await reader.read());
+  const own = status.decisions?.find((decision) => decision.id === id);
+  return {
+    decision:
+      own ?? (decisions.includes(undefined) ? undefined : (decisions.find((each) => !each?.accepted) ?? decisions[0])),
+    status,
+  };
 }
 
 /** A worker that lacks the run's key counts as none. */

@@ -19,6 +19,8 @@ export interface Connection {
   /** A pod's own account has none. */
   context?: string;
   cluster: Cluster;
+  /** The one that kubectl and Helm act in by default. */
+  namespace?: string;
   proxy?: URL;
   identity: Identity;
 }
@@ -61,6 +63,7 @@ export function loadKubeconfig({ kubeconfig, context: wanted }: KubeconfigOption
   return {
     context: chosen,
     cluster,
+    namespace: parts?.namespace,
     proxy: proxyFor(cluster.server, cluster.proxyUrl),
     // Like kubectl, send no credentials in clear text. What serves plain HTTP, such as `kubectl proxy`, has its own.
     identity: /^https:/i.test(cluster.server) ? identity : { impersonation: identity.impersonation },
@@ -92,5 +95,6 @@ function podAccount(root: string): Connection | undefined {
   if (!found || !user || !existsSync(tokenFileOf(user) ?? '')) return undefined;
   // On ports 80, 8001 and 8080 the library would send the token over plain HTTP.
   const cluster = { ...found, server: found.server.replace(/^http:/, 'https:') };
-  return { cluster, proxy: proxyFor(cluster.server), identity: { user } };
+  const { namespace } = config.getContextObject(config.getCurrentContext()) ?? {};
+  return { cluster, namespace, proxy: proxyFor(cluster.server), identity: { user } };
 }

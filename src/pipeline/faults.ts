@@ -41,6 +41,6 @@ export class Faults {
 }
 
 function fieldIn(message: string): Path {
-  const [, field = ''] = /^(?:Unknown field ")?([\w.[\]-]+)/.exec(message) ?? [];
-  return [...field.matchAll(/[\w-]+/g)].map(([step]) => (/^\d+$/.test(step) ? Number(step) : step));
+  const [, field = ''] = /^(?:Unknown field ")?([\w.[\]/-]+)/.exec(message) ?? [];
+  return [...field.matchAll(/[\w/-]+/g)].map(([step]) => (/^\d+$/.test(step) ? Number(step) : step));
 }

@@ -86,7 +86,11 @@ const CLUSTER_WIDE =
 const MOST_STRAYS = 20;
 
 /** Throws if an object that the stages write names another namespace than the one that was asked for. */
-export function checkNamespace(stages: Pick<DerivedStage, 'apply' | 'rollout'>[], asked: string): void {
+export function checkNamespace(
+  stages: Pick<DerivedStage, 'apply' | 'rollout'>[],
+  asked: string,
+  peer = 'helm template',
+): void {
   const objects = new Set(stages.flatMap(({ apply, rollout }) => apply?.manifests ?? rollout?.manifest ?? []));
   const strays = [...objects].flatMap(({ value, locate }) => {
     const own = valueAt(value, ['metadata', 'namespace']);
@@ -94,7 +98,7 @@ export function checkNamespace(stages: Pick<DerivedStage, 'apply' | 'rollout'>[]
     return error(
       'InvalidInput',
       `${locate(['metadata', 'namespace'])}: -n is ${asked}, but ${labelOf(value)} says ${own}.`,
-      `Make them agree, as with helm template -n ${asked}. For objects in several namespaces, leave -n out.`,
+      `Make them agree, as with ${peer} -n ${asked}. For objects in several namespaces, leave -n out.`,
     );
   });
   if (strays.length > 0) throw new Problem(...strays.slice(0, MOST_STRAYS));

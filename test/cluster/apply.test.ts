@@ -4,7 +4,7 @@ import { parse, stringify } from 'yaml';
 import { runJob } from '../../src/activities/apply/job.js';
 import { preflightApply } from '../../src/activities/apply/preflight.js';
 import { restoreConfig, undoApply } from '../../src/activities/apply/undo.js';
-import { applyObject } from '../../src/activities/apply/write.js';
+import { applyObjects } from '../../src/activities/apply/write.js';
 import { KubeApi } from '../../src/kubernetes/api.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';
 import { eventually } from '../support/eventually.js';
@@ -44,7 +44,7 @@ const jobs = async ({ api, namespace }: World) =>
 async function staged(world: Site, key: string, manifests: object[], api = world.api) {
   const request = requestOf(world, manifests);
   let slot = 0;
-  for (const object of request.objects) slot += (await applyObject(api, { request, key, slot, object })).slots;
+  for (const object of request.objects) slot += (await applyObjects(api, { request, key, slot }, [object])).slots;
   return () => undoApply(api, { request, key, allOrNothing: true });
 }
 

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { undoApply } from '../../src/activities/apply/undo.js';
-import { applyObject } from '../../src/activities/apply/write.js';
+import { applyObjects } from '../../src/activities/apply/write.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';
 import { helmFor } from '../support/helm.js';
 import { setManifest } from '../support/in-place.js';
@@ -38,7 +38,7 @@ async function stage(world: World, manifests: object[]) {
   const { request } = readApplyRequest({ namespace: world.namespace, manifests });
   let slot = 0;
   for (const object of request.objects)
-    slot += (await applyObject(world.api, { request, key: 'k', slot, object })).slots;
+    slot += (await applyObjects(world.api, { request, key: 'k', slot }, [object])).slots;
   return () => undoApply(world.api, { request, key: 'k', allOrNothing: true });
 }
 

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { preflightApply } from '../../src/activities/apply/preflight.js';
 import { undoApply } from '../../src/activities/apply/undo.js';
-import { applyObject } from '../../src/activities/apply/write.js';
+import { applyObjects } from '../../src/activities/apply/write.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';
 import { eventually } from '../support/eventually.js';
 import { deploySet, setManifest } from '../support/in-place.js';
@@ -164,7 +164,7 @@ test('an undo leaves an object that owns a claim through another, and deletes on
     manifests: [configMap('database', {}), configMap('idle', {})],
   }).request;
   let slot = 0;
-  for (const object of request.objects) slot += (await applyObject(api, { request, key: 'k', slot, object })).slots;
+  for (const object of request.objects) slot += (await applyObjects(api, { request, key: 'k', slot }, [object])).slots;
   const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => ({
     ownerReferences: [{ apiVersion, kind, name, uid }],
   });

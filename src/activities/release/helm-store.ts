@@ -84,7 +84,9 @@ export async function writeRecord(
 ): Promise<void> {
   const { name, namespace, version, info } = record;
   const now = String(Math.floor(Date.now() / 1000));
-  const times: Record<string, string> = live ? { createdAt: live.metadata.labels?.createdAt ?? now, modifiedAt: now } : { createdAt: now };
+  const times: Record<string, string> = live
+    ? { createdAt: live.metadata.labels?.createdAt ?? now, modifiedAt: now }
+    : { createdAt: now };
   const secret: Secret = {
     apiVersion: 'v1',
     kind: 'Secret',

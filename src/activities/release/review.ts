@@ -23,6 +23,7 @@ import { faultsOf } from '../apply/preview.js';
 import { checkTaskNeeds } from '../apply/task-needs.js';
 import { checkHelm } from './choose.js';
 import { findStrays, leftFinding, readInventory, type Stray } from './inventory.js';
+import { namespaceObject } from './namespace.js';
 import { asWritten } from './source.js';
 import { type Surveyed, surveyHook, surveyObject } from './survey.js';
 import { type Company, type SurveyedWorkload, surveyWorkload } from './survey-workload.js';
@@ -39,6 +40,8 @@ export interface Proposed {
   content: Content;
   history: History;
   operation: Operation;
+  /** The release's namespace is still to be created. */
+  isHomeless?: boolean;
 }
 
 export interface Review {
@@ -75,7 +78,8 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
 
   // Files may come from `helm template`, which makes up new passwords.
   const helmSecrets = chart || operation === 'rollback' ? undefined : force ? 'warn' : 'refuse';
-  const setting = settingFor(api, [...crds, ...pre, ...members], { namespaces, helmSecrets });
+  const home = proposed.isHomeless ? [namespaceObject(request.namespace)] : [];
+  const setting = settingFor(api, [...home, ...crds, ...pre, ...members], { namespaces, helmSecrets });
   const ownership = {
     source,
     adopts: !chart || operation === 'rollback',
@@ -92,11 +96,11 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
     checkHelm(api, history, content, force),
     readInventory(api, history).then((inventory) => findStrays(api, source, inventory, members.map(refTo), members)),
   ]);
-  const early = hooks
-    .filter(({ object }) => pre.includes(object))
-    .map((hook) => ({ ...hook, action: 'create' as const, wanted: hook.object }));
+  const early = [...home, ...pre].map(
+    (object): Surveyed => ({ object, wanted: object, action: 'create', findings: [] }),
+  );
   const rolled = await limit.map(members.filter(isWorkload), (workload) => {
-    const before = [...others.filter(({ object }) => waveOf(object) <= waveOf(workload)), ...early];
+    const before = [...early, ...others.filter(({ object }) => waveOf(object) <= waveOf(workload))];
     const followsTask = before.some(({ object, action }) => isA(object, 'Job', 'Pod') && action !== 'none');
     const isStale = history.ledger?.stale?.includes(identityOf(workload)) ?? false;
     const input = { onConflict: request.onConflict, ...settings.get(workload)?.input };

@@ -6,6 +6,7 @@ import type { Planner } from '../pipeline/planner.js';
 import { checkAccess } from './access.js';
 import { operationFor } from './choose.js';
 import { readHistory } from './helm-store.js';
+import { lacksNamespace } from './namespace.js';
 import { changesIn } from './plan.js';
 import { reviewRelease } from './review.js';
 
@@ -23,11 +24,24 @@ export async function preflightReleaseStage(
 
   const content = { version: 1, salt: '', ...inline } as const;
   const history = await readHistory(api, request);
-  const proposed = { request, source: request, content, history, operation: operationFor(history, content) };
+  const isHomeless = await lacksNamespace(
+    api,
+    request.namespace,
+    [...earlier, ...inline.objects],
+    request.createNamespace,
+  );
+  const proposed = {
+    request,
+    isHomeless,
+    source: request,
+    content,
+    history,
+    operation: operationFor(history, content),
+  };
   const review = await reviewRelease({ api, namespaces }, proposed);
   const errors = review.findings.filter(isError);
   const planned = { ...subject, others: review.objects };
-  if (errors.length === 0 || (earlier.length === 0 && !request.createNamespace))
+  if (errors.length === 0 || earlier.length === 0)
     return {
       ...planned,
       message: `Would change ${count(changesIn(review, request.prune).length, 'object')}.`,

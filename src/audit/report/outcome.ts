@@ -32,7 +32,7 @@ const TYPE_NAMES: Record<AuditRecord['type'], string> = {
   schedulerUpgrade: 'Scheduler upgrade',
   apply: 'Apply',
   pipeline: 'Pipeline',
-  release: 'The release',
+  release: 'Release',
 };
 /** These end a run, whatever their severity. */
 const ENDINGS: FindingCode[] = ['Aborted', 'Superseded', 'Terminated'];

@@ -1,6 +1,8 @@
 import { rolloutWork } from '../../client/shared/work.js';
+import { isReleaseTarget } from '../../model/release.js';
 import { type RequestOptions, requestFrom } from '../files/request.js';
 import type { Output } from '../views/output.js';
+import { undoRelease } from './release/undo.js';
 import { type EmbeddedOptions, refuseWorkerFlags, withServers } from './shared/embedded.js';
 import { checkLaunchOptions, type LaunchOptions, startAndFollow } from './shared/start-run.js';
 
@@ -15,5 +17,8 @@ export async function start(options: StartOptions, output: Output, argument: str
 }
 
 export function undo(options: StartOptions, output: Output, target: string): Promise<number> {
-  return start({ ...options, toRevision: options.toRevision ?? '0' }, output, target);
+  if (!isReleaseTarget(target)) return start({ ...options, toRevision: options.toRevision ?? '0' }, output, target);
+  checkLaunchOptions(options);
+  refuseWorkerFlags(options);
+  return undoRelease(options, output, target.slice('release/'.length));
 }

@@ -1,6 +1,15 @@
-import { decide, hasNoWorker, readFromWorker, setPaused, signalRun } from '../../client/steer.js';
-import { error } from '../../model/findings.js';
-import { EXIT } from '../../model/result.js';
+import type { RunReader } from '../../client/shared/run-reader.js';
+import {
+  approveRelease,
+  decide,
+  hasNoWorker,
+  readFromWorker,
+  setPaused,
+  signalRun,
+  waitingAtGate,
+} from '../../client/steer.js';
+import { error, type Finding, Problem } from '../../model/findings.js';
+import { EXIT, type Status } from '../../model/result.js';
 import { durationFlag, type FollowOptions, type SteerOptions } from '../options.js';
 import { interruption } from '../signals.js';
 import type { Output } from '../views/output.js';
@@ -27,8 +36,10 @@ export async function approve(
   ref: string,
 ): Promise<number> {
   const reader = await openRun(options, output, ref);
-  const { change, gates, stages = [] } = await readFromWorker(reader, options.cluster);
+  const status = await readFromWorker(reader, options.cluster);
+  const { change, gates, stages = [] } = status;
   if (change) output.say(...changeLines(change));
+  if (status.type === 'release' && !status.outcome) return approveWorkloads(options, output, reader, status);
   const step = options.step ?? (gates?.length === 1 ? gates[0] : undefined);
   for (const { name, cluster, gate, message } of stages)
     if (gate !== undefined && gate === step) output.say(`Stage ${name} on ${cluster}: ${message}`);
@@ -36,6 +47,28 @@ export async function approve(
   const { gate } = answer.status;
   const remedy = gate ? `To open that one, pass --step ${gate.name}.` : 'Approve a gate when it is waiting.';
   return printDecision(output, 'approval', answer, (message) => error('ApprovalRefused', message, remedy));
+}
+
+async function approveWorkloads(
+  options: SteerOptions & { step?: string; all?: boolean },
+  output: Output,
+  reader: RunReader,
+  status: Status,
+): Promise<number> {
+  const refusal = (message: string): Finding =>
+    error('ApprovalRefused', message, 'See which gates wait with rollward status, and name one with --step.');
+  const waiting = await waitingAtGate(reader, status, options.step);
+  if (waiting.length === 0)
+    throw new Problem(
+      refusal(options.step === undefined ? 'No gate is waiting.' : `Gate ${options.step} is not waiting.`),
+    );
+  const answer = await approveRelease(
+    reader,
+    waiting.map((child) => child.reader),
+    options,
+    { step: options.step, all: options.all },
+  );
+  return printDecision(output, 'approval', answer, refusal);
 }
 
 export async function abort(options: SteerOptions & FollowOptions, output: Output, ref: string): Promise<number> {

@@ -35,7 +35,8 @@ export class Inliner {
     const defaults = { namespace: namespace ?? input.namespace };
     for (const [index, stage] of stages.entries()) {
       if (!isObject(stage)) continue;
-      for (const type of ['apply', 'rollout']) await this.fields(stage[type], ['stages', index, type], defaults);
+      for (const type of ['apply', 'rollout', 'release'])
+        await this.fields(stage[type], ['stages', index, type], defaults);
       const clusters: unknown[] = Array.isArray(stage.clusters) ? stage.clusters : [];
       const inherited = { ...defaults, ...(isObject(stage.rollout) && stage.rollout) };
       for (const [place, cluster] of clusters.entries())

@@ -4,7 +4,7 @@ import type { RunReader } from '../../client/shared/run-reader.js';
 import { formatDuration } from '../../model/duration.js';
 import { omit } from '../../model/json.js';
 import { EXIT, type Status } from '../../model/result.js';
-import { PLAN_ID_PREFIX } from '../../model/workflow-contract.js';
+import { hasStages, PLAN_ID_PREFIX } from '../../model/workflow-contract.js';
 import type { Output } from './output.js';
 import { printResult } from './result.js';
 import { stagePrinter } from './stage-watch.js';
@@ -48,7 +48,7 @@ export async function showProgress(reader: RunReader, output: Output, following:
     return printResult(output, omit(latest, 'waitingFor', 'held', 'steerable', 'attachedTo', 'journal'));
   if (output.parting) output.say(...output.parting);
   else if (code !== EXIT.needsPerson)
-    output.say(`No longer following. The ${latest.type === 'pipeline' ? 'pipeline' : 'rollout'} goes on.`);
+    output.say(`No longer following. The ${hasStages(latest.type) ? latest.type : 'rollout'} goes on.`);
   printStatus(output, latest);
   return code;
 }

@@ -4,10 +4,11 @@ import { withDeadline } from '../../temporal/connection.js';
 import { stanceOf } from '../../temporal/held.js';
 import type { RunInfo } from '../../temporal/runs.js';
 import { queryStatus } from '../../temporal/status-query.js';
+import { hasStages } from '../../model/workflow-contract.js';
 
 /** A start supersedes a held pipeline. Attaching would only show the old failure, whose cause may have gone. */
 export async function isHeldPipeline(client: Client, { type, workflowId }: RunInfo): Promise<boolean> {
-  return type === 'pipeline' && ['held', 'children-held'].includes(await stanceOf(client, workflowId));
+  return hasStages(type) && ['held', 'children-held'].includes(await stanceOf(client, workflowId));
 }
 
 /** No new run can supersede a held pipeline under a fixed id, so repeating the request retries its failed stages. */

@@ -3,7 +3,7 @@ import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 import { error, type Finding, invalidInput, Problem } from '../../model/findings.js';
 import type { Result, Status } from '../../model/result.js';
 import { messageOf } from '../../model/wording.js';
-import { clusterOf, type WorkflowType } from '../../model/workflow-contract.js';
+import { clusterOf, hasStages, type WorkflowType } from '../../model/workflow-contract.js';
 import { withDeadline } from '../../temporal/connection.js';
 import { noWorker } from '../../temporal/pollers.js';
 import { describe, describeLatest, isRunning, memoOf, type RunRef, resultOfRun } from '../../temporal/runs.js';
@@ -56,7 +56,7 @@ export class RunReader {
     const status = await this.#query(run);
     if (status?.outcome) return { ...status, outcome: null };
     // A pipeline's activities each concern one stage, and say nothing of the whole.
-    const doing = run.type === 'pipeline' ? undefined : await activityMessage(this.client, run);
+    const doing = hasStages(run.type) ? undefined : await activityMessage(this.client, run);
     const waitsForPerson = status?.waitingFor === 'resume' || status?.waitingFor === 'approval';
     if (status)
       return withRefusal(this.client, run, { ...status, message: (!waitsForPerson && doing) || status.message });
@@ -134,14 +134,15 @@ export class RunReader {
     const finding = error(
       'Terminated',
       `The workflow ended as ${run.status.name.toLowerCase().replace('_', ' ')}, with no chance to tidy up.`,
-      known.type === 'pipeline' || known.type === 'apply'
-        ? `See how far it came with: rollward report ${run.runId}`
-        : `Start another rollout, or run: rollward recover ${target}, with --finish or --revert`,
+      known.type === 'release'
+        ? `Deploy it again, or run: rollward undo ${target}`
+        : known.type === 'pipeline' || known.type === 'apply'
+          ? `See how far it came with: rollward report ${run.runId}`
+          : `Start another rollout, or run: rollward recover ${target}, with --finish or --revert`,
     );
-    const message =
-      known.type === 'pipeline'
-        ? 'The pipeline may be left half way. Its stages that were running go on by themselves.'
-        : 'The workload may be left half way.';
+    const message = hasStages(known.type)
+      ? `The ${known.type} may be left half way. Its stages that were running go on by themselves.`
+      : 'The workload may be left half way.';
     return { ...known, outcome, message, findings: [finding] };
   }
 }

@@ -1,3 +1,4 @@
+import type { ReleaseRequest } from '../../manifests/release-request.js';
 import type { Request } from '../../model/request.js';
 import type { SchedulerRequest } from '../../model/scheduler-request.js';
 import { formatTarget } from '../../model/target.js';
@@ -28,4 +29,8 @@ export function schedulerUpgradeWork(input: object, { namespace, digest, ...requ
 export function pipelineWork(input: { namespace?: unknown }, { name, digest }: { name: string; digest: string }): Work {
   const namespace = typeof input.namespace === 'string' ? input.namespace : null;
   return { type: 'pipeline', input, namespace, target: `pipeline/${name}`, digest, title: `pipeline/${name}` };
+}
+
+export function releaseWork(input: object, { name, namespace, digest }: ReleaseRequest): Work {
+  return { type: 'release', input, namespace, target: `release/${name}`, digest, title: `release/${name}` };
 }

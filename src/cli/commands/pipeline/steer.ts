@@ -1,6 +1,7 @@
 import { decide, readFromWorker } from '../../../client/steer.js';
 import { error, invalidInput } from '../../../model/findings.js';
 import type { JsonObject } from '../../../model/json.js';
+import { hasStages } from '../../../model/workflow-contract.js';
 import { type CorrectionOptions, readCorrection } from '../../files/correction.js';
 import type { SteerOptions } from '../../options.js';
 import type { Output } from '../../views/output.js';
@@ -16,8 +17,8 @@ async function steerStage(
 ): Promise<number> {
   const reader = await openRun(options, output, ref);
   const { type, id } = await readFromWorker(reader, options.cluster);
-  if (type !== 'pipeline')
-    throw invalidInput(`${id ?? ref} is not a pipeline.`, "Give pipeline/NAME, or the pipeline's workflow id.");
+  if (!hasStages(type))
+    throw invalidInput(`${id ?? ref} is not a pipeline.`, "Give pipeline/NAME, release/NAME, or the workflow's id.");
   return printDecision(output, signal, await decide(reader, signal, options, fields), (message) =>
     error('InvalidInput', message, 'See where each stage stands with rollward status.'),
   );
