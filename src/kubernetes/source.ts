@@ -1,5 +1,5 @@
 import { isObject } from '../model/json.js';
-import { isControlledBy, type KubeObject, type LabelSelector } from '../model/kubernetes.js';
+import { type KubeObject, type LabelSelector, ownerUidOf } from '../model/kubernetes.js';
 import type { KubeApi } from './api.js';
 import type { Kind } from './resources.js';
 
@@ -10,7 +10,7 @@ export interface Owner extends KubeObject {
 /** The objects of one namespace, either straight from the API server or from the worker's watches. */
 export interface Source {
   get<T extends KubeObject>(kind: Kind, name: string): Promise<T | undefined>;
-  /** By owner and not by label, so that controllers with overlapping selectors are told apart. */
+  /** By owner and not by label, so that controllers with overlapping selectors are told apart. Pods that are set aside count. */
   ownedBy<T extends KubeObject>(kind: Kind, owner: Owner): Promise<T[]>;
 }
 
@@ -20,7 +20,8 @@ export function liveSource(api: KubeApi, namespace: string): Source {
     async ownedBy<T extends KubeObject>(kind: Kind, owner: Owner): Promise<T[]> {
       const labelSelector = formatSelector(asLabelSelector(owner).matchLabels);
       const { items } = await api.list<T>({ kind, namespace, labelSelector });
-      return items.filter((item) => isControlledBy(item, owner));
+      const { uid } = owner.metadata;
+      return items.filter((item) => uid !== undefined && ownerUidOf(item) === uid);
     },
   };
 }

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { omit } from '../model/json.js';
-import { controllerOf, type KubeObject, type Pod } from '../model/kubernetes.js';
+import { type KubeObject, ownerUidOf, type Pod } from '../model/kubernetes.js';
 import type { KubeApi } from './api.js';
 import { type InformerHandlers, inform } from './informer.js';
 import { type Kind, MANAGED_BY_ROLLWARD } from './resources.js';
@@ -58,7 +58,7 @@ class Watched extends EventEmitter {
   #store(object: KubeObject, deleted: boolean): void {
     const { name } = object.metadata;
     const previous = this.byName.get(name);
-    const [before, after] = [previous && controllerOf(previous)?.uid, controllerOf(object)?.uid];
+    const [before, after] = [previous && ownerUidOf(previous), ownerUidOf(object)];
     this.byName.delete(name);
     if (before) this.byOwner.get(before)?.delete(name);
     if (before && this.byOwner.get(before)?.size === 0) this.byOwner.delete(before);
@@ -75,7 +75,9 @@ class Watched extends EventEmitter {
 function slim(object: KubeObject): KubeObject {
   const metadata = omit(object.metadata, 'managedFields');
   if (object.kind !== 'Pod') return { ...object, metadata };
-  const spec = { nodeName: (object as Pod).spec?.nodeName, containers: [] };
+  const { nodeName, affinity } = (object as Pod).spec ?? {};
+  // Until a DaemonSet's pod is scheduled, only its affinity names its node.
+  const spec = { nodeName, containers: [], ...(!nodeName && affinity && { affinity }) };
   const pod: Pod = { ...object, spec, metadata: omit(metadata, 'annotations') };
   return pod;
 }

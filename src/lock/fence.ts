@@ -90,7 +90,7 @@ export class Fence<State = unknown> {
 
   /**
    * Writes a changed copy of an object that was read. Gives `undefined` if the object has changed since.
-   * `doomed` are the pods that `deletePod` is to be called for.
+   * `doomed` are the pods that `deletePod` or `updatePod` is to be called for.
    */
   async write<T extends KubeObject>(changed: T, doomed: Pod[] = []): Promise<T | undefined> {
     const dooms = doomed.map(doomOf);
@@ -206,6 +206,12 @@ export class Fence<State = unknown> {
   async deletePod(pod: Pod): Promise<boolean> {
     await this.confirm();
     return this.#delete(pod);
+  }
+
+  /** Writes a changed copy of a pod that the workload's token names. Gives false if the pod has changed since it was read. */
+  async updatePod(changed: (lease: KubeObject) => Pod): Promise<boolean> {
+    const { lease } = await this.confirm();
+    return (await unless([404, 409], this.api.replace(changed(lease)))) !== undefined;
   }
 
   /** Returns false if the object has changed since it was read. */

@@ -61,6 +61,35 @@ export function isControlledBy(object: KubeObject, owner: KubeObject): boolean {
   return owner.metadata.uid !== undefined && controllerOf(object)?.uid === owner.metadata.uid;
 }
 
+/** Whether a rollout's Lease stands in as the pod's controller, so that its DaemonSet makes another beside it. */
+export function isSetAside(pod: KubeObject): boolean {
+  return controllerOf(pod)?.kind === 'Lease';
+}
+
+/** The uid of an object's controller, or of the workload that it has been set aside from. */
+export function ownerUidOf(object: KubeObject): string | undefined {
+  const owner = isSetAside(object)
+    ? object.metadata.ownerReferences?.find(({ kind }) => kind === 'DaemonSet')
+    : controllerOf(object);
+  return owner?.uid;
+}
+
+/** The DaemonSet stays an owner. So if the Lease is deleted the pod is not collected, and the DaemonSet adopts it again. */
+export function setAsideUnder({ apiVersion, kind, metadata: { name, uid = '' } }: KubeObject, pod: Pod): Pod {
+  const owners = (pod.metadata.ownerReferences ?? []).map((owner) =>
+    owner.controller ? { ...owner, controller: false } : owner,
+  );
+  const ownerReferences = [...owners, { apiVersion, kind, name, uid, controller: true }];
+  return { ...pod, metadata: { ...pod.metadata, ownerReferences } };
+}
+
+export function handedBack(pod: Pod, { metadata: { uid } }: KubeObject): Pod {
+  const ownerReferences = pod.metadata.ownerReferences
+    ?.filter(({ controller }) => !controller)
+    .map((owner) => (owner.uid === uid ? { ...owner, controller: true } : owner));
+  return { ...pod, metadata: { ...pod.metadata, ownerReferences } };
+}
+
 /** Returns a copy with these annotations set. `undefined` removes one, because JSON leaves it out. */
 export function annotate<T extends KubeObject>(object: T, changes: Record<string, string | undefined>): T {
   return { ...object, metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...changes } } };

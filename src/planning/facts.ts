@@ -27,10 +27,10 @@ export interface WorkloadFacts {
   progressDeadlineSeconds?: number;
 }
 
-/** What the facts of a workload gain for a kind that has no surge, because a new pod takes an old one's name or node. */
+/** What the facts of a workload gain for a kind whose new pod takes an old one's name or node. */
 export interface InPlace {
   kind: string;
-  /** Its places are nodes. */
+  /** Its places are nodes. Only such a kind can surge, since two pods can share a node but not a name. */
   perNode: boolean;
   /** Nodes that are down and have one of its pods. They are left out of its size. */
   downNodes: string[];

@@ -93,11 +93,11 @@ interface ByHolding<State> {
   turnBack(session: Session<State>): Promise<void>;
 }
 
-/** The workload has no controller for each version. Rollward deletes an old pod, and a new one takes its place. */
+/** The workload has no controller for each version. Rollward deletes an old pod, or sets it aside, and a new one takes its place. */
 interface ByReplacing<State> extends Pick<ByHolding<State>, 'unpark' | 'turnBack'> {
   style: 'replacing';
   /** Returns false if the pods have changed since they were observed. */
-  resize(session: Session<State>, resizes: Resize[]): Promise<boolean>;
+  resize(session: Session<State>, resizes: Resize[], bounds: Bounds): Promise<boolean>;
 }
 
 /** How a kind's pods move from one version to the next. The engine asks for this, and never for the kind. */

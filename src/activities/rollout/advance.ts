@@ -94,12 +94,7 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
         break;
       case 'scale': {
         if (task.direction === 'forward' && scaler.shouldGiveWay(verdict.resizes)) break;
-        const bounds = {
-          ...task.bounds,
-          ...observation.ownSize,
-          maxTotal: observation.ceiling ?? task.bounds.maxTotal,
-        };
-        conflicts = (await scaler.scale(verdict.resizes, bounds)) ? 0 : conflicts + 1;
+        conflicts = (await scaler.scale(verdict.resizes, task.bounds, observation)) ? 0 : conflicts + 1;
         if (conflicts === 0) clock.restart();
         break;
       }

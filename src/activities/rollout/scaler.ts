@@ -1,6 +1,6 @@
 import { withSpec } from '../../model/kubernetes.js';
 import type { Bounds } from '../../model/plan.js';
-import { hasSeen } from '../../planning/scaling/observation.js';
+import { hasSeen, type Observation } from '../../planning/scaling/observation.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
 import type { OpenSession } from './session.js';
 
@@ -29,16 +29,17 @@ export class Scaler {
     return Date.now() - this.#waitingSince < PATIENCE_MS;
   }
 
-  /** Gives false if a controller has changed since it was read. */
-  async scale(resizes: Resize[], bounds: Bounds): Promise<boolean> {
+  /** Gives false if a controller has changed since it was read. `bounds` end at the halt, if there is one. */
+  async scale(resizes: Resize[], bounds: Bounds, { ownSize, ceiling }: Observation): Promise<boolean> {
     const { fence } = this.#session;
     const { pacing } = this.#session.driver;
-    if (pacing.style === 'replacing') return pacing.resize(this.#session, resizes);
+    if (pacing.style === 'replacing') return pacing.resize(this.#session, resizes, bounds);
+    const own = { ...bounds, ...ownSize, maxTotal: ceiling ?? bounds.maxTotal };
     for (const { controller, replicas } of resizes) {
       const { resourceVersion } = controller.metadata;
       if (this.#outdated.has(resourceVersion)) return false;
       this.#outdated.add(resourceVersion);
-      const resized = withSpec(pacing.style === 'holding' ? pacing.beforeScale(controller, bounds) : controller, {
+      const resized = withSpec(pacing.style === 'holding' ? pacing.beforeScale(controller, own) : controller, {
         replicas,
       });
       if (!(await fence.write(resized))) return false;

@@ -7,6 +7,8 @@ export interface Lineup {
   places: number;
   /** The places that have not had their turn, in the order in which they get it. One may be without a pod. */
   queue: (Pod | undefined)[];
+  /** Old pods whose nodes have had their turn, and that serve until the new pod there is ready. */
+  setAside?: Pod[];
   /** Pods of other versions, including those that have been told to go. */
   oldPods: Pod[];
   newPods: Pod[];
@@ -20,6 +22,11 @@ export type IsNew = (pod: Pod) => boolean;
 export function unreadyFirst(pods: Pod[]): Pod[] {
   const active = pods.filter(isActive);
   return [...active.filter((pod) => !isReady(pod)), ...active.filter(isReady)];
+}
+
+/** The size of the old side. */
+export function oldSizeOf({ queue, setAside = [] }: Lineup): number {
+  return queue.length + setAside.length;
 }
 
 /** The pods to delete so that `remaining` places are left in the queue. */

@@ -1,11 +1,23 @@
 import { error, type Finding, warning } from '../../model/findings.js';
 import type { DaemonSet } from '../../model/in-place.js';
-import type { Pod } from '../../model/kubernetes.js';
+import { isSetAside, type Pod } from '../../model/kubernetes.js';
 import { count } from '../../model/wording.js';
-import { hasEnded } from '../scaling/readiness.js';
+import { hasEnded, isActive } from '../scaling/readiness.js';
 import { type IsNew, type Lineup, unreadyFirst } from './lineup.js';
 
 const MOST_NAMED = 10;
+
+/** The controller ties a pod to its node by an affinity, and leaves the rest to the scheduler. */
+export function nodeOf({ spec }: Pod): string | undefined {
+  const [term] = spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  return spec?.nodeName ?? term?.matchFields?.find(({ key }) => key === 'metadata.name')?.values?.[0];
+}
+
+/** The old pods whose nodes have not had their turn, in the order in which they get it. */
+export function queueOf(oldPods: Pod[]): Pod[] {
+  const waiting = oldPods.filter((pod) => !isSetAside(pod));
+  return unreadyFirst(waiting.sort((a, b) => (a.spec?.nodeName ?? '').localeCompare(b.spec?.nodeName ?? '')));
+}
 
 function nodesOf(pods: Pod[]): Set<string> {
   return new Set(pods.flatMap(({ spec }) => spec?.nodeName ?? []));
@@ -28,23 +40,23 @@ export function silentNodes(pods: Pod[]): string[] {
  * still counts, as unready, because that version may be what took it down.
  */
 export function lineUpNodes(set: DaemonSet, pods: Pod[], isNew: IsNew, downNodes: string[]): Lineup {
-  const lost = silentNodes(pods.filter((pod) => !isNew(pod))).filter((node) => !downNodes.includes(node));
+  const controlled = pods.filter((pod) => !isSetAside(pod));
+  const lost = silentNodes(controlled.filter((pod) => !isNew(pod))).filter((node) => !downNodes.includes(node));
   const leftOut = new Set([...downNodes, ...lost]);
   const isStranded = (pod: Pod): boolean => leftOut.has(pod.spec?.nodeName ?? '');
   const reachable = pods.filter((pod) => !isStranded(pod));
   const oldPods = reachable.filter((pod) => !isNew(pod));
-  const queue = unreadyFirst(
-    oldPods.toSorted((a, b) => (a.spec?.nodeName ?? '').localeCompare(b.spec?.nodeName ?? '')),
-  );
+  const queue = queueOf(oldPods);
   // A pod stays on a node that has been tainted since, which the controller counts as misscheduled.
   const { desiredNumberScheduled = 0, numberMisscheduled = 0 } = set.status ?? {};
   const places = desiredNumberScheduled + numberMisscheduled - nodesOf(pods.filter(isStranded)).size;
   return {
     places: Math.max(places, queue.length),
     queue,
+    setAside: oldPods.filter((pod) => isActive(pod) && isSetAside(pod)),
     oldPods,
     newPods: reachable.filter(isNew),
-    blocked: uncounted(set, pods),
+    blocked: uncounted(set, controlled),
     remarks: lost.length > 0 ? [leftOutNodes(lost)] : [],
   };
 }

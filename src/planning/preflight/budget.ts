@@ -2,6 +2,7 @@ import { error, type Finding, info, warning } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
 import type { Amount, Bounds, Pace } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
+import type { InPlace } from '../facts.js';
 import { resolveAmount } from '../scaling/bounds.js';
 import { isActive, isReady } from '../scaling/readiness.js';
 import { selects } from './selectors.js';
@@ -39,7 +40,7 @@ export function applyBudgets(
   floors: BudgetFloor[],
   pace: Pace,
   bounds: Bounds,
-  canSurge = true,
+  inPlace?: InPlace,
 ): { floor: number; findings: Finding[] } {
   const total = bounds.replicas + bounds.keepOld;
   const [budget] = floors.toSorted((a, b) => b.floor - a.floor);
@@ -51,6 +52,7 @@ export function applyBudgets(
     floor: 0,
     findings: [error('DisruptionBudget', `${needs}, ${why}.`, remedy)],
   });
+  const canSurge = !inPlace || (inPlace.perNode && floor === total);
   const rolling = `${canSurge ? '--max-surge=1 ' : ''}--max-unavailable=${total - floor}`;
   if (floor > bounds.minAvailable) {
     if (pace.style === 'recreate')
@@ -64,7 +66,9 @@ export function applyBudgets(
     if (floor >= bounds.maxTotal)
       return refuse(
         'and with no surge that leaves no room to move',
-        canSurge ? 'Pass --max-surge=1, or relax the budget.' : 'Relax the budget, or add a pod first.',
+        canSurge
+          ? `Pass ${inPlace ? rolling : '--max-surge=1'}, or relax the budget.`
+          : 'Relax the budget, or add a pod first.',
       );
   }
   const finding =

@@ -65,7 +65,7 @@ export function judgeRollout(
   { paced, floors, surroundings, neighbours, hookPods, autoscaler, fullStop, route }: Readings,
 ): { admission: Admission; stepPlan: StepPlan; findings: Finding[] } {
   const { facts, observation, live, wanted } = proposed;
-  const budget = applyBudgets(floors, paced.pace, paced.plan.bounds, !facts.inPlace);
+  const budget = applyBudgets(floors, paced.pace, paced.plan.bounds, facts.inPlace);
   const admission = raiseFloor(paced, budget.floor);
   const stepPlan = planRolloutSteps(request, facts, admission.plan, route);
   // Behind a router the versions run side by side, so no old pod makes room for a new one.

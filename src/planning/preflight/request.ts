@@ -150,7 +150,7 @@ function remarkOnBounds(pace: Pace, { bounds }: Plan, { ready, inPlace }: Worklo
   if (bounds.minAvailable === 0 && bounds.keepOld === 0 && total > 0 && ready > 0) {
     const message = `These settings guarantee 0 of ${count(total, 'pod')} ready, so expect downtime.`;
     const cure = inPlace
-      ? 'have more pods than maxUnavailable'
+      ? `have more pods than maxUnavailable${inPlace.perNode ? ', or use maxSurge 1 in its place' : ''}`
       : 'use strategy rolling with maxSurge 1 and maxUnavailable 0';
     findings.push(warning('Downtime', message, `To avoid it, ${cure}.`));
   }

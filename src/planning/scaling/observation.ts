@@ -24,7 +24,7 @@ export interface Observation {
   ceiling?: number;
   /** Set on the way to a halt, which `size` then describes. */
   ownSize?: Size;
-  /** A new pod can start only when the old one in its place has gone, so there is never a surge. */
+  /** A new pod can start only when the old one in its place has gone, or in a surge has been set aside. */
   inPlace?: boolean;
   /** A pod that has become new is not made old again to keep a step, because of what it may have written to its volume. */
   staysNew?: boolean;

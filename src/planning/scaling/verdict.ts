@@ -1,10 +1,12 @@
 import { formatDuration } from '../../model/duration.js';
 import { error, type Finding, type FindingCode } from '../../model/findings.js';
 import type { Controller, Pod } from '../../model/kubernetes.js';
-import type { Bounds, Counts, Direction, Size, Step } from '../../model/plan.js';
+import type { Bounds, Counts, Direction, Size, Sizes, Step } from '../../model/plan.js';
 import { count } from '../../model/wording.js';
 import { type Diagnosis, type Evidence, NO_EVIDENCE } from '../diagnosis/evidence.js';
 import { diagnose, diagnoseLeaving, leavingPods } from '../diagnosis/index.js';
+import { swapsTo } from '../in-place/surge.js';
+import { surgeOf } from './bounds.js';
 import { ceilingFor } from './halts.js';
 import { nextMove, shareShrinkage } from './next-move.js';
 import { countOld, countsOf, type Observation, sizesOf } from './observation.js';
@@ -134,6 +136,7 @@ function chooseResizes(
   now: number,
 ): Resize[] {
   const move = nextMove(counts, bounds, step);
+  if (observation.inPlace && surgeOf(bounds) > 0) return surgeInPlace(observation, move, bounds, now);
   const readyNeeded = bounds.minAvailable - Math.min(counts.new.ready, bounds.replicas);
   const oldSizes = shareShrinkage(countOld(observation, now), move.old, readyNeeded);
   // A workload that grows during a halt grows on the old side too.
@@ -146,6 +149,23 @@ function chooseResizes(
   if (observation.new && !observation.growsItself)
     resizes.push({ controller: observation.new.controller, replicas: move.new });
   return resizes.filter(({ controller, replicas }) => controller.spec.replicas !== replicas);
+}
+
+/** Both sides' sizes, old first. None if no node can move, so that the wait counts against the deadline. */
+function surgeInPlace(observation: Observation, move: Sizes, bounds: Bounds, now: number): Resize[] {
+  const {
+    old: [old],
+    new: fresh,
+    minReadySeconds,
+  } = observation;
+  if (!old || !fresh) return [];
+  const swapping = { oldPods: old.pods, newPods: fresh.pods, sizes: sizesOf(observation), minReadySeconds };
+  const { stop, setAside } = swapsTo(move, swapping, bounds, now);
+  if (stop.length + setAside.length === 0) return [];
+  return [
+    { controller: old.controller, replicas: move.old },
+    { controller: fresh.controller, replicas: move.new },
+  ];
 }
 
 function sidesOf({ old, new: fresh }: Observation): { controller: Controller; pods: Pod[] }[] {

@@ -9,8 +9,12 @@ import { heldBy, type Revision, templateOfRevision } from '../../manifests/revis
 import { type Finding, warning } from '../../model/findings.js';
 import type { InPlaceSet, UpdateStrategy } from '../../model/in-place.js';
 import { annotate, CHANGE_CAUSE, withSpec } from '../../model/kubernetes.js';
+import type { Bounds } from '../../model/plan.js';
 import { formatTarget } from '../../model/target.js';
-import { nextToGo } from '../../planning/in-place/lineup.js';
+import { nextToGo, oldSizeOf } from '../../planning/in-place/lineup.js';
+import { pairsOf, strayPairs, swapsTo } from '../../planning/in-place/surge.js';
+import { surgeOf } from '../../planning/scaling/bounds.js';
+import { isZero } from '../../planning/scaling/pace.js';
 import { isReady } from '../../planning/scaling/readiness.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
 import {
@@ -40,6 +44,7 @@ import {
 import { earlierTemplate, hasPosture, takePosture, withOwnTemplate } from './posture.js';
 import { proposeInPlace } from './propose.js';
 import { replacePods, untilSeen } from './replace.js';
+import { dissolveAll, swapPods } from './set-aside.js';
 import {
   giveBack,
   type InPlaceKind,
@@ -60,7 +65,7 @@ export function inPlaceDriver(traits: InPlaceKind): Driver<InPlaceState> {
   return {
     pacing: {
       style: 'replacing',
-      resize: (session, resizes) => resize(traits, session, resizes),
+      resize: (session, resizes, bounds) => resize(traits, session, resizes, bounds),
       unpark: (session) => unpark(traits, session),
       turnBack: (session) => turnBack(traits, session),
     },
@@ -118,6 +123,17 @@ async function begin(traits: InPlaceKind, session: InPlaceSession, request: Time
   const message = `Rollward is pacing this rollout. Without Rollward, delete Lease ${leaseName(record.targets[0])} and run: ${releaseCommand(set, state.own.finish)}`;
   await recordEvent(fence.api, set, { reason: 'RolloutHeld', message, key: `${record.id}/${record.epoch}` });
   await untilSeen(session, set);
+  await dropStrayPairs(traits, session);
+}
+
+function surges({ record }: InPlaceSession): boolean {
+  return surgeOf(record.bounds) > 0;
+}
+
+/** After a change of course. A rollout without a surge may have taken over from one that had it, and keeps no pair. */
+async function dropStrayPairs({ kind, perNode }: InPlaceKind, session: InPlaceSession): Promise<void> {
+  if (!perNode) return;
+  await dissolveAll(session, kind, ({ pods, isNew }) => (surges(session) ? strayPairs(pods, isNew) : pairsOf(pods)));
 }
 
 async function holdFor(
@@ -132,7 +148,12 @@ async function holdFor(
 }
 
 /** The goal is absolute, and the pods are read afresh, so a repeated attempt deletes no more than the first. */
-async function resize(traits: InPlaceKind, session: InPlaceSession, [old]: Resize[]): Promise<boolean> {
+async function resize(
+  traits: InPlaceKind,
+  session: InPlaceSession,
+  [old, fresh]: Resize[],
+  bounds: Bounds,
+): Promise<boolean> {
   const { fence, record } = session;
   const { state } = record;
   const live = await fence.live.get<InPlaceSet>(traits.kind, state.name);
@@ -142,6 +163,12 @@ async function resize(traits: InPlaceKind, session: InPlaceSession, [old]: Resiz
   const inventory = await takeInventory(fence.live, live, versionOf(live), state);
   const lineup = lineUpUnder(traits, inventory, state);
   if (lineup.blocked) return false;
+  // The new side has a size of its own only in a surge.
+  if (fresh) {
+    const sizes = { old: oldSizeOf(lineup), new: lineup.places - lineup.queue.length };
+    const swapping = { ...lineup, sizes, minReadySeconds: live.spec.minReadySeconds ?? 0 };
+    return swapPods(session, live, swapsTo({ old: old.replicas, new: fresh.replicas }, swapping, bounds, Date.now()));
+  }
   const partition = versionOf(live) === state.wanted ? partitionInUse(live, state) : undefined;
   // Where each write is stamped anew, the controller would replace the pods above a partition again each time.
   const isRestamped = inventory.revisions.some((revision) =>
@@ -177,13 +204,14 @@ async function unpark(traits: InPlaceKind, session: InPlaceSession): Promise<voi
   const posture = { template: 'wanted', partition: traits.partition?.afterWait(inventory, state) } as const;
   if (!hasPosture(inventory.set, state, posture)) await takePosture(session, inventory, posture);
   await amendState(session, (now) => ({ ...now, canaries: undefined }));
+  await dropStrayPairs(traits, session);
 }
 
 async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<void> {
   const { fence, record } = session;
   const { state } = record;
   const versions = [state.wanted, state.found, state.earlier?.version];
-  await amendState(session, (now) => ({ ...now, lentTemplate: undefined }));
+  await amendState(session, (now) => ({ ...now, lentTemplate: undefined, surgesBack: surges(session) || undefined }));
   const written = await fence.bringIn<InPlaceSet>(traits.kind, state.name, state.earlier?.version, async (live) => {
     expectVersionOf(traits.kind, live, state, versions);
     const template = await earlierTemplate(fence.live, live, state);
@@ -191,7 +219,9 @@ async function turnBack(traits: InPlaceKind, session: InPlaceSession): Promise<v
     return withSpec(await keepingClaims(session, live, undone), { template, updateStrategy: ON_DELETE });
   });
   const set = expectLocked(traits.kind, written, state);
-  if (!(await untilSeen(session, set))) return;
+  const isSeen = await untilSeen(session, set);
+  await dropStrayPairs(traits, session);
+  if (!isSeen) return;
 
   // Unready pods in the queue go now: the floor does not need them, and a StatefulSet would wait for ever.
   const inventory = await takeInventory(fence.live, set);
@@ -205,9 +235,14 @@ async function restore(traits: InPlaceKind, session: InPlaceSession, ending: End
   const { state } = record;
   if (!isTheOneLocked(await fence.live.get<InPlaceSet>(traits.kind, state.name), state)) return [];
   const findings = await returnRetention(session);
+  // This write stops an attempt that is about to set a pod aside.
+  if (surges(session)) await fence.update(traits.kind, state.name, (live) => live);
+  if (traits.perNode) await dissolveAll(session, traits.kind, ({ pods }) => pairsOf(pods));
   const headsBack = (live: InPlaceSet): boolean =>
     versionOf(live) !== state.wanted && versionOf(live) === state.earlier?.version;
-  const staysHeld = ending === 'leave' && record.earlierCannotStart && state.own.revert?.type !== 'OnDelete';
+  const losesSurge = state.surgesBack && isZero(state.own.revert?.rollingUpdate?.maxSurge ?? 0);
+  const staysHeld =
+    ending === 'leave' && (record.earlierCannotStart ?? losesSurge) && state.own.revert?.type !== 'OnDelete';
   const set = await fence.release<InPlaceSet>(traits.kind, state.name, (live) => {
     if (staysHeld && headsBack(live)) return live;
     return giveBack(live, state, ending === 'revert' || (ending === 'leave' && headsBack(live)) ? 'revert' : 'finish');

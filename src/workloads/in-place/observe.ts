@@ -4,10 +4,10 @@ import { undoEdits } from '../../manifests/edits.js';
 import { templateOfRevision } from '../../manifests/revisions.js';
 import { error, type Finding } from '../../model/findings.js';
 import { type ControllerRevision, type InPlaceSet, REVISION_LABEL } from '../../model/in-place.js';
-import { type Pod, withSpec } from '../../model/kubernetes.js';
+import { isSetAside, type Pod, withSpec } from '../../model/kubernetes.js';
 import type { Direction } from '../../model/plan.js';
 import { formatTarget } from '../../model/target.js';
-import type { Lineup } from '../../planning/in-place/lineup.js';
+import { type Lineup, oldSizeOf } from '../../planning/in-place/lineup.js';
 import { hasSeen, type Observation, type Side } from '../../planning/scaling/observation.js';
 import { expectVersionOf, isTheOneLocked, versionOf } from '../common.js';
 import type { EarlierVersion } from '../driver.js';
@@ -104,7 +104,7 @@ export function observationOf({ set, revisions, revision }: PodInventory, lineup
       places - queue.length,
       newPods,
     ),
-    old: [{ ...side(oldName, oldTemplate, queue.length, oldPods), keep: 0 }],
+    old: [{ ...side(oldName, oldTemplate, oldSizeOf(lineup), oldPods), keep: 0 }],
     minReadySeconds: set.spec.minReadySeconds ?? 0,
     growsItself: true,
     inPlace: true,
@@ -134,7 +134,7 @@ export async function earlierInPlace(
   const { template, ownClaims } = traits.podTemplate(undone);
   return {
     template,
-    replicas: traits.perNode ? pods.length : undone.spec.replicas,
+    replicas: traits.perNode ? pods.filter((pod) => !isSetAside(pod)).length : undone.spec.replicas,
     pods: pods.filter(isEarlier),
     otherPods: pods.filter((pod) => !isEarlier(pod)),
     inPlace: { perNode: traits.perNode, ownClaims },

@@ -13,6 +13,7 @@ import { valueAt, withValueAt } from '../../model/json.js';
 import { annotate, CHANGE_CAUSE } from '../../model/kubernetes.js';
 import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
+import { oldSizeOf } from '../../planning/in-place/lineup.js';
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
 import { tallyOf } from '../../planning/scaling/tally.js';
 import { checkNotDeleted, isTheOneLocked, missingWorkload, versionOf } from '../common.js';
@@ -49,7 +50,7 @@ export async function proposeInPlace(
   const places = live ? lineup.places : (nodes?.places ?? lineup.places);
   const observation = observationOf(future, { ...lineup, places });
   const { tally, whole } = tallyOf(observation, Date.now());
-  const replacesPods = live !== undefined && (versionOf(live) !== versionOf(wanted) || lineup.queue.length > 0);
+  const replacesPods = live !== undefined && (versionOf(live) !== versionOf(wanted) || oldSizeOf(lineup) > 0);
   const partition = replacesPods && traits.partition?.suits(inventory) ? traits.partition.first(future) : undefined;
 
   // Once a person has released the hold, what the old lock knew of versions is out of date.
@@ -64,6 +65,7 @@ export async function proposeInPlace(
     ...(base ? editsBetween(base, wanted, ['template', 'updateStrategy']) : []),
   ];
   const changesSettings = edits.length > 0 || !sameValue(own.finish, own.revert);
+  const { maxSurge = 0, maxUnavailable = 1 } = own.finish?.rollingUpdate ?? {};
   const { template, ownClaims } = traits.podTemplate(wanted);
 
   return {
@@ -73,7 +75,7 @@ export async function proposeInPlace(
       sizeNow: live ? traits.lineUp(inventory, { downNodes }).places : 0,
       replacesPods,
       newVersion: replacesPods || !live || earlier?.version !== versionOf(wanted),
-      strategy: { type: 'rolling', maxSurge: 0, maxUnavailable: own.finish?.rollingUpdate?.maxUnavailable ?? 1 },
+      strategy: { type: 'rolling', maxSurge, maxUnavailable },
       template: wanted.spec.template,
       inPlace: { kind: traits.kind, perNode: traits.perNode, downNodes, ownClaims },
     },

@@ -14,17 +14,22 @@ export function untilSeen(session: InPlaceSession, { kind, metadata }: InPlaceSe
 }
 
 /** Writes the workload, also where it is unchanged: that write is what a later step refuses. Gives false on a conflict. */
-export async function replacePods(session: InPlaceSession, set: InPlaceSet, pods: Pod[]): Promise<boolean> {
+export async function replacePods(
+  session: InPlaceSession,
+  set: InPlaceSet,
+  pods: Pod[],
+  vacate = (pod: Pod): Promise<boolean> => session.fence.deletePod(pod),
+): Promise<boolean> {
   const doomed = pods.slice(0, MOST_DOOMED);
   const written = await session.fence.write(set, doomed);
   if (!written) return false;
   if (!hasSeen(written) && !(await untilSeen(session, written))) return true;
   let all = true;
-  for (const pod of doomed) all = (await session.fence.deletePod(pod)) && all;
+  for (const pod of doomed) all = (await vacate(pod)) && all;
   const rest = pods.slice(MOST_DOOMED);
   if (rest.length === 0) return all;
   // Read again, since the deletions have changed its status.
   const live = await session.fence.live.get<InPlaceSet>(set.kind as Kind, set.metadata.name);
   const same = live !== undefined && live.metadata.generation === written.metadata.generation;
-  return same && (await replacePods(session, live, rest)) && all;
+  return same && (await replacePods(session, live, rest, vacate)) && all;
 }

@@ -30,6 +30,8 @@ export interface InPlaceState extends Locked, Versions {
   edits: Edit[];
   /** The size that a rollback shrank a StatefulSet from, if it borrowed `whenScaled` for that. */
   retainedFrom?: number;
+  /** A rollback with a surge has begun. If it cannot finish, a strategy without one would stop pods that serve. */
+  surgesBack?: boolean;
 }
 
 export type InPlaceSession = Session<InPlaceState>;
