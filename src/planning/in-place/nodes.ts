@@ -41,7 +41,9 @@ export function silentNodes(pods: Pod[]): string[] {
  */
 export function lineUpNodes(set: DaemonSet, pods: Pod[], isNew: IsNew, downNodes: string[]): Lineup {
   const controlled = pods.filter((pod) => !isSetAside(pod));
-  const lost = silentNodes(controlled.filter((pod) => !isNew(pod))).filter((node) => !downNodes.includes(node));
+  // In the rollback of a surge, it may be the earlier pod beside it that shows the silence.
+  const behind = nodesOf(controlled.filter((pod) => !isNew(pod)));
+  const lost = silentNodes(pods).filter((node) => behind.has(node) && !downNodes.includes(node));
   const leftOut = new Set([...downNodes, ...lost]);
   const isStranded = (pod: Pod): boolean => leftOut.has(pod.spec?.nodeName ?? '');
   const reachable = pods.filter((pod) => !isStranded(pod));
