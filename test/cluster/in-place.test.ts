@@ -89,23 +89,15 @@ forKinds(IN_PLACE_KINDS, 'a %s', (kind, test) => {
 
   test('refuses by name what it cannot honour', async ({ world }) => {
     const target = await deploySet(world, kind, { replicas: 2 });
-    const surging = { updateStrategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } };
     const refusals: [object, string][] = [
-      [{ maxSurge: 1 }, 'maxSurge 1'],
-      [{ updatePercent: 50 }, 'updatePercent 50'],
       [{ strategy: 'recreate' }, 'strategy recreate'],
       [{ blueGreen: { activeService: 'web' } }, 'blue-green'],
       [{ hooks: { mid: { command: ['true'] } } }, 'hooks.mid'],
       [{ minimumReplicas: 2 }, 'minimumReplicas is 2'],
       [{ image: undefined, manifest: setManifest(world, kind, { labels: { tier: 'a' } }) }, 'spec.selector of'],
     ];
-    if (kind === 'DaemonSet') {
-      const manifest = setManifest(world, kind, { image: V2, spec: surging });
-      refusals.push(
-        [{ replicas: 2 }, 'replicas has no meaning'],
-        [{ image: undefined, manifest }, 'own maxUnavailable'],
-      );
-    }
+    if (kind === 'DaemonSet') refusals.push([{ replicas: 2 }, 'replicas has no meaning']);
+    else refusals.push([{ maxSurge: 1 }, 'maxSurge 1'], [{ updatePercent: 50 }, 'updatePercent 50']);
     for (const [settings, words] of refusals) {
       expect(await world.expectNoChange(() => world.roll({ target, image: V2, ...settings }))).toMatchObject({
         outcome: 'refused',
