@@ -2,7 +2,7 @@ import { digest, sameValue } from '../model/digest.js';
 import { isObject, type JsonObject, omit, valueAt } from '../model/json.js';
 import { annotate, type KubeObject, LAST_APPLIED } from '../model/kubernetes.js';
 import { isA } from '../model/object-kinds.js';
-import { lastApplied, withoutServerFields } from './change.js';
+import { lastApplied, withLastApplied, withoutServerFields } from './change.js';
 import { settleObject } from './exclusions.js';
 import { type MergeKeys, mergeThreeWays, POD_MERGE_KEYS } from './merge.js';
 import { withoutDeparted } from './ownership/departed.js';
@@ -52,9 +52,7 @@ export function afterApplying(manifest: KubeObject, live: KubeObject | undefined
   const merged = settleObject(merge(omit(applied, ...kept), wanted, rest, mergeKeysOf(manifest)), wanted, live);
   const { apiVersion, kind, metadata } = wanted;
   const record = isTooLargeToRecord(wanted) ? { apiVersion, kind, metadata } : withBlankValues(wanted);
-  // kubectl orders the keys differently, which is no reason to write.
-  const same = sameValue(lastApplied(live), record) ? live?.metadata.annotations?.[LAST_APPLIED] : undefined;
-  return annotate(merged, { [LAST_APPLIED]: same ?? `${JSON.stringify(record)}\n` });
+  return withLastApplied(merged, record, live);
 }
 
 export function isSameObject(a: KubeObject, b: KubeObject): boolean {

@@ -1,4 +1,4 @@
-import { digest } from '../model/digest.js';
+import { digest, sameValue } from '../model/digest.js';
 import { invalidInput } from '../model/findings.js';
 import { isObject, omit, parseJson, withValueAt } from '../model/json.js';
 import {
@@ -103,7 +103,13 @@ function applyManifest<T extends Workload>(live: T | undefined, manifest: Manife
     metadata: { ...metadata, namespace, annotations: omit(metadata.annotations, LAST_APPLIED) },
   };
   const merged = mergeThreeWays(lastApplied(live), wanted, live && withoutDeparted(live, wanted)) as T;
-  return annotate(settleObject(merged, wanted, live), { [LAST_APPLIED]: `${JSON.stringify(wanted)}\n` });
+  return withLastApplied(settleObject(merged, wanted, live), wanted, live);
+}
+
+/** Another order of the keys is no reason to write. */
+export function withLastApplied<T extends KubeObject>(merged: T, record: object, live: KubeObject | undefined): T {
+  const same = sameValue(lastApplied(live), record) ? live?.metadata.annotations?.[LAST_APPLIED] : undefined;
+  return annotate(merged, { [LAST_APPLIED]: same ?? `${JSON.stringify(record)}\n` });
 }
 
 export function lastApplied(live: KubeObject | undefined): Partial<Manifest> {

@@ -125,6 +125,7 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
     ...[...surveyed.values()].flatMap((each) => each.findings),
     ...(force ? overrule(needs) : needs),
     ...rolled.filter(({ restarts }) => restarts).map(restartFinding),
+    ...unchecked(rolled),
     ...(request.prune ? await checkPruning(setting, strays) : notPruned(strays)),
   ];
   const workloads = new Map(rolled.map((each) => [each.object, each]));
@@ -176,6 +177,12 @@ async function checkNeeds(api: KubeApi, stages: ObjectStage[], members: KubeObje
     earlier.push(...objects);
   }
   return findings;
+}
+
+function unchecked(workloads: SurveyedWorkload[]): Finding[] {
+  const labels = workloads.filter(({ isUnchecked }) => isUnchecked).map(({ object }) => labelOfObject(object));
+  const message = `The pods of ${someOf(labels, 3)} can be tried only once their namespace and accounts exist, so that is done in their own stages.`;
+  return labels.length > 0 ? [info('Unchecked', message)] : [];
 }
 
 function restartFinding({ object, changedConfig }: SurveyedWorkload): Finding {

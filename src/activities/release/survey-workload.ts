@@ -4,7 +4,7 @@ import { liveSource } from '../../kubernetes/source.js';
 import { describeOwner, findLock, type LockOwner } from '../../lock/lease.js';
 import { afterApplying } from '../../manifests/apply-merge.js';
 import { sameValue } from '../../model/digest.js';
-import { error, type Finding, type FindingCode, info, isError, overrule } from '../../model/findings.js';
+import { error, type Finding, type FindingCode, isError, overrule } from '../../model/findings.js';
 import { type JsonObject, valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { isA, labelOfObject } from '../../model/object-kinds.js';
@@ -22,6 +22,7 @@ import {
 } from '../../planning/dependencies.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import { faultsOf } from '../apply/preview.js';
+import { lookIfThere } from '../pipeline/workload-snapshot.js';
 import { reportPlan } from '../rollout/dry-run.js';
 import { judgeOwner, type Ownership, type Surveyed } from './survey.js';
 
@@ -32,6 +33,8 @@ export interface SurveyedWorkload extends Surveyed {
   restarts: boolean;
   /** It needs something that is not in the release, and that a Job or a hook may make. */
   lacks: boolean;
+  /** Its namespace, its account or the like is still to be created, so its pods cannot be tried yet. */
+  isUnchecked?: boolean;
 }
 
 export interface Company {
@@ -116,10 +119,10 @@ async function survey(manifest: KubeObject, settings: JsonObject, company: Compa
     first.report.change.images.length > 0 ||
     first.report.change.fields.some((path) => path.startsWith('spec.template'));
   const restarts = live !== undefined && !changesPods && (changedConfig.length > 0 || company.isStale);
-  const { report, findings: predicted } = restarts ? await plan(true) : first;
+  const { report, findings: predicted, proposal } = restarts ? await plan(true) : first;
 
   let lacks = false;
-  const soften = (finding: Finding): Finding => {
+  const soften = (finding: Finding): Finding | [] => {
     if (!isError(finding)) return finding;
     if (finding.code === 'ConfigMissing' && company.followsTask) {
       lacks = true;
@@ -127,24 +130,25 @@ async function survey(manifest: KubeObject, settings: JsonObject, company: Compa
     }
     if (!unborn || (INCURABLE.includes(finding.code) && !isA(unborn, 'Namespace')) || finding.code === 'ConfigMissing')
       return finding;
-    return info('Unchecked', `It is checked again once ${labelOfObject(unborn)} has been created.`, '', [
-      finding.message,
-    ]);
+    return [];
   };
   const missing = missingKeys(manifest, supplierOf);
   const own = [
-    ...predicted.map(soften),
+    ...predicted.flatMap(soften),
     ...(force ? overrule(missing) : missing),
     ...(await rivalry(request, predicted, company)),
   ];
-  const isSame = report.unchanged && !restarts;
+  const changes = report.change.images.length + report.change.fields.length > 0;
+  // What Helm has written lacks only the last-applied annotation, and that is no reason for a rollout.
+  const isWhole = async (): Promise<boolean> =>
+    !predicted.some(({ code }) => code === 'Busy') && ((await lookIfThere(api, namespace, target))?.unchanged ?? false);
+  const isSame = !restarts && (report.unchanged || (!changes && proposal?.live !== undefined && (await isWhole())));
   if (!isSame) own.push(...((await company.vet?.(request, live !== undefined)) ?? []));
   const owner = judgeOwner(live, ownership);
   const label = labelOfObject(manifest);
   const named = own.map((finding) =>
     finding.message.startsWith(label) ? finding : { ...finding, message: `${label}: ${finding.message}` },
   );
-  const changes = report.change.images.length + report.change.fields.length > 0;
   return {
     object: manifest,
     action: !live ? 'create' : restarts ? 'restart' : isSame ? 'none' : changes ? 'update' : 'wait',
@@ -152,10 +156,11 @@ async function survey(manifest: KubeObject, settings: JsonObject, company: Compa
     findings: [...owner.findings, ...named],
     live,
     wanted: first.proposal?.wanted ?? afterApplying(manifest, live),
-    report: { ...report, change: first.report.change },
+    report: { ...report, unchanged: isSame, change: first.report.change },
     changedConfig: [...new Set(changedConfig)],
     restarts,
     lacks,
+    isUnchecked: unborn !== undefined,
   };
 }
 

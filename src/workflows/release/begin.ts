@@ -72,6 +72,10 @@ async function lockAndOpen(
     };
     const { actor, reason, labels } = input;
     state.replanned(plan.stages, { namespace, actor, reason, labels, force, onConflict, stages: plan.inputs, brief });
+    for (const instance of state.instances()) {
+      const { target, namespace: own } = state.inputOf(instance) as { target?: string; namespace: string };
+      state.planned(instance, { message: '', namespace: own, target });
+    }
     const found: Preflight['found'] = findings.map((finding) => [undefined, finding]);
     return { found: [...found, ...checkChildIds(run)], scopes: new Map([[cluster, plan.scopes]]), homes: [namespace] };
   }
