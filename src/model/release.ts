@@ -52,6 +52,7 @@ export type PartStep =
 /** A stored format: the share of a release that one stage has. It stands in for the manifests of the stage's input. */
 export interface Part {
   source: Source;
+  isChart?: true;
   /** The objects that are taken from another release. */
   taken?: number[];
   /** Of a rollout: its manifest, and whether its pods are replaced although that has the template which they run. */

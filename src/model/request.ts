@@ -19,6 +19,8 @@ export interface Request extends Omit<Input, 'target' | 'newController' | 'manif
   manifest?: Manifest;
   /** Objects that will exist by the time that a pod needs them, as `Kind/name`. */
   provided?: string[];
+  /** The change is a chart's release, and goes into Helm's record. */
+  isChart?: boolean;
   /** Equal for two inputs that ask for the same thing. */
   digest: string;
 }

@@ -6,6 +6,7 @@ import { CHANGE_CAUSE, type KubeObject, LAST_APPLIED } from '../model/kubernetes
 import { isA, labelOfObject } from '../model/object-kinds.js';
 import type { ChangeSummary } from '../model/plan.js';
 import { someOf } from '../model/wording.js';
+import { hideValues } from '../manifests/secret-values.js';
 
 const MOST_LINES = 300;
 const MOST_PATHS = 10;
@@ -49,14 +50,18 @@ export function masked(live: KubeObject | undefined, wanted: KubeObject | undefi
   ): KubeObject | undefined => {
     if (!object || !isA(object, 'Secret')) return object && asShown(object);
     const shown = asShown(object);
-    // An operator may copy a Secret's values into an annotation.
-    const hidden = (...path: string[]): Record<string, string> | undefined => {
-      const map = valueAt(shown, path);
+    const hidden = (field: string): Record<string, string> | undefined => {
+      const map = valueAt(shown, [field]);
       const text = (key: string): string =>
-        other && valueAt(other, [...path, key]) !== valueAt(map, [key]) ? `(masked, ${side})` : '(masked)';
+        other && valueAt(other, [field, key]) !== valueAt(map, [key]) ? `(masked, ${side})` : '(masked)';
       return isObject(map) ? Object.fromEntries(Object.keys(map).map((key) => [key, text(key)])) : undefined;
     };
-    const metadata = { ...shown.metadata, annotations: hidden('metadata', 'annotations') };
+    // Other tools, too, keep a copy of the whole object in an annotation.
+    const notes = Object.entries(shown.metadata.annotations ?? {}).map(
+      ([key, text]) =>
+        [key, /^\s*[{[]/.test(text) ? '(masked)' : hideValues(other ?? object, hideValues(object, text))] as const,
+    );
+    const metadata = { ...shown.metadata, annotations: notes.length > 0 ? Object.fromEntries(notes) : undefined };
     return { ...shown, metadata, ...{ data: hidden('data'), stringData: hidden('stringData') } };
   };
   return [hide(live, wanted, 'before'), hide(wanted, live, 'after')];

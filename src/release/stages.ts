@@ -17,6 +17,7 @@ const STATE_BYTES_EACH = 1200;
 
 export interface Staging {
   source: Source;
+  isChart: boolean;
   cluster: string;
   progressDeadline: number;
   placeOf(object: KubeObject): number;
@@ -57,7 +58,7 @@ export function stagesOf(order: ObjectStage[], staging: Staging): { specs: Stage
   const inputs: JsonObject[] = [];
   const specs = order.map((stage, index): StageSpec => {
     const taken = stage.objects.filter((object) => staging.isTaken(object)).map((object) => staging.placeOf(object));
-    const part: Part = { source, ...(taken.length > 0 && { taken }) };
+    const part: Part = { source, ...(staging.isChart && { isChart: true }), ...(taken.length > 0 && { taken }) };
     const base = { name: stage.name, index, placements: [{ cluster, wave: 1 }], soakMs: 0, irreversible: false };
     const [workload] = stage.role === 'workload' ? stage.objects : [];
     if (!workload) {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { test as base, expect, inject } from 'vitest';
 import { parse, stringify } from 'yaml';
@@ -18,7 +18,7 @@ import { run } from './programs.js';
 import { type Proxy, startProxy } from './proxy.js';
 import { Referee, readyIn } from './referee.js';
 import { Rollout } from './rollout.js';
-import { unverified, unverifiedCommand } from './unverified.js';
+import { beforeHelms, unverified, unverifiedCommand } from './unverified.js';
 import { LentWorker, lean } from './workers.js';
 import { KINDS, manifestOf, V1, type WorkloadOptions } from './workloads.js';
 
@@ -44,6 +44,8 @@ export class World {
   readonly inPlaceKinds = new Set<string>();
   /** Further variables, for workers and commands. Those that lead to the test's servers win. */
   settings: Record<string, string> = {};
+  /** Folders that go first on their PATH. */
+  readonly programs: string[] = [];
   taskTimeoutMs = 2000;
   /** Off in most tests, since it would make each success wait for 15 s. */
   verifiesByDefault = false;
@@ -63,7 +65,13 @@ export class World {
   }
 
   get env() {
-    return { ...this.settings, ...environmentFor(this.#kubeconfig, this.address), ROLLWARD_CLUSTER: this.cluster };
+    const PATH = [...this.programs, process.env.PATH].join(delimiter);
+    return {
+      ...this.settings,
+      ...environmentFor(this.#kubeconfig, this.address),
+      ROLLWARD_CLUSTER: this.cluster,
+      PATH,
+    };
   }
 
   get taskQueue() {
@@ -151,7 +159,7 @@ export class World {
   }
 
   #words(args: string[]) {
-    return [...(this.verifiesByDefault ? args : unverifiedCommand(args)), '-n', this.namespace];
+    return beforeHelms(this.verifiesByDefault ? args : unverifiedCommand(args), '-n', this.namespace);
   }
 
   temporal(...args: string[]) {

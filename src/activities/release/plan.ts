@@ -53,6 +53,7 @@ export async function planRelease(reviewer: Reviewer, task: ReleasePlanTask): Pr
   const places = new Map(objects.map((object, place) => [object, place]));
   const { specs, inputs } = stagesOf(findings.some(isError) ? [] : order, {
     source,
+    isChart: content.chart !== undefined,
     cluster: task.cluster,
     progressDeadline: request.progressDeadline,
     placeOf: (object) => places.get(object) as number,
@@ -69,9 +70,13 @@ export async function planRelease(reviewer: Reviewer, task: ReleasePlanTask): Pr
   const stale = [...workloads.values()]
     .filter(({ changedConfig }) => changedConfig.length > 0)
     .map(({ object }) => identityOf(object));
+  // Each rollout tells of its own warnings.
+  const repeated = new Set(
+    [...workloads.values()].flatMap((each) => (each.action === 'none' || each.isTaken ? [] : each.findings)),
+  );
   const pace = operation === 'rollback' ? undefined : paceIn(request);
   return {
-    findings: findings.slice(0, MOST_FINDINGS),
+    findings: findings.filter((finding) => isError(finding) || !repeated.has(finding)).slice(0, MOST_FINDINGS),
     report: {
       revision: isDue ? number : (serving?.number ?? null),
       previous: serving?.number ?? null,

@@ -104,7 +104,15 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
     const followsTask = before.some(({ object, action }) => isA(object, 'Job', 'Pod') && action !== 'none');
     const isStale = history.ledger?.stale?.includes(identityOf(workload)) ?? false;
     const input = { onConflict: request.onConflict, ...settings.get(workload)?.input };
-    return surveyWorkload(workload, input, { ...reviewer, ownership, before, followsTask, isStale, force });
+    return surveyWorkload(workload, input, {
+      ...reviewer,
+      ownership,
+      before,
+      followsTask,
+      isStale,
+      force,
+      isChart: chart !== undefined,
+    });
   });
   const surveyed = new Map([...definitions, ...hooks, ...others, ...rolled].map((each) => [each.object, each]));
 

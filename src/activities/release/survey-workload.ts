@@ -47,6 +47,7 @@ export interface Company {
   /** An earlier run may have changed its configuration, and stopped before it had restarted it. */
   isStale: boolean;
   force: boolean;
+  isChart: boolean;
   /** A worker's own checks, which `diff` cannot make. */
   vet?: (request: TimedRequest, exists: boolean) => Promise<Finding[]>;
   /** Whether a rollout that has locked the workload would keep the release out. */
@@ -91,6 +92,7 @@ async function survey(manifest: KubeObject, settings: JsonObject, company: Compa
   const request = {
     ...parseRequest({ force, ...settings, manifest }),
     provided,
+    isChart: company.isChart,
     requestedAt: new Date().toISOString(),
   };
   const { namespace, target } = request;

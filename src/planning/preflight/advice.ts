@@ -78,7 +78,7 @@ const MANAGERS = [
   ['Helm', /^(meta\.helm\.sh\/|managed-by=(Helm|Tiller)$|helm$)/, 'Its next upgrade or rollback undoes the rollout'],
 ] as const;
 
-export function checkManagers(live: KubeObject | undefined): Finding[] {
+export function checkManagers(live: KubeObject | undefined, isChart = false): Finding[] {
   if (!live) return [];
   const { name, labels = {}, annotations = {}, managedFields = [] } = live.metadata;
   const subject = formatTarget({ kind: live.kind, name });
@@ -89,7 +89,7 @@ export function checkManagers(live: KubeObject | undefined): Finding[] {
   ];
   for (const [tool, pattern, effect] of MANAGERS) {
     const mark = marks.find((candidate) => pattern.test(candidate));
-    if (mark)
+    if (mark && !(isChart && tool === 'Helm'))
       return [
         warning(
           'OtherWriter',

@@ -87,7 +87,7 @@ export function judgeRollout(
     ...stepPlan.findings,
     ...(situation ? predict(situation) : []),
     ...(facts.replacesPods ? checkAutoscaledSuccessor(autoscaler, request.target, proposed.targets) : []),
-    ...checkManagers(live),
+    ...checkManagers(live, request.isChart),
     ...checkImageTriggers(live, wanted),
     ...checkOverlap(neighbours, proposed.podTemplate),
   ];

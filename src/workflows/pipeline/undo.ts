@@ -64,9 +64,11 @@ export function undoing(run: PipelineRun): Undo {
     const isOwnId = state.isInherited(instance) && !isTooLongAnId(state.childId(instance));
     const stem = isOwnId ? state.childId(instance) : (instance.child?.workflowId ?? '');
     const { from: scheduler, fullStop } = instance.scheduler ?? {};
+    const { source, isChart } = state.specOf(instance).part ?? {};
+    const part = source && { source, isChart };
     const child = {
       workflowId: `${stem}/undo${effects.length > 1 ? `-${effects.length}` : ''}`,
-      context: { version: 1, key: ref.key, undo: true, scheduler, fullStop: fullStop || undefined } as const,
+      context: { version: 1, key: ref.key, undo: true, scheduler, fullStop: fullStop || undefined, part } as const,
     };
     if (state.specOf(instance).type === 'apply') {
       const back = { manifests: [], ...input, namespace: ref.namespace, reason };

@@ -105,7 +105,7 @@ export async function closeRevision(run: PipelineRun, ofStages: Ending, pruned: 
   if (status !== 'succeeded') return ofStages;
   const changed = state.instances().filter((instance) => instance.changed).length;
   const done = [
-    changed > 0 && `${count(changed, 'stage')} changed something`,
+    changed > 0 && `${count(changed, 'stage')} succeeded`,
     labels.length > 0 && `${count(labels.length, 'object')} pruned`,
   ].filter(Boolean);
   return {
