@@ -1,4 +1,4 @@
-// Usage: npm run bench -- [--runs N] [ROW...]
+// Usage: npm run bench -- [--runs N] [--app FILE] [ROW...]
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { badVersion } from './bad-version.js';
@@ -14,11 +14,12 @@ import { pace, type Work } from './pace.js';
 import { pipeline } from './pipeline.js';
 import { plan } from './plan.js';
 import { preflightMemory } from './preflight-memory.js';
+import { crashingRelease, releaseGrowth, sameRelease, shipping } from './release.js';
 import { schedulerFiles } from './scheduler.js';
 import { controllerSides } from './sides.js';
 
 const { values, positionals } = parseArgs({
-  options: { runs: { type: 'string', default: '5' } },
+  options: { runs: { type: 'string', default: '5' }, app: { type: 'string' } },
   allowPositionals: true,
 });
 const runs = Number(values.runs);
@@ -59,6 +60,10 @@ const ROWS: Record<string, () => Row | Promise<Row | Row[]>> = {
   idle: async () => idleWorker(await cluster()),
   gate: async () => gate(await cluster(), runs),
   pipeline: async () => pipeline(await cluster()),
+  release: async () => shipping(await cluster(), runs, values.app),
+  'release-again': async () => sameRelease(await cluster(), runs, values.app),
+  'release-crash': async () => crashingRelease(await cluster(), values.app),
+  'release-growth': async () => releaseGrowth(await cluster()),
   kill: async () => kill(await cluster()),
   image: async () => badVersion(await cluster(), runs, 'missing', 'ImagePull'),
   crash: async () => badVersion(await cluster(), runs, 'crash', 'CrashLoop'),
