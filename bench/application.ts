@@ -18,7 +18,9 @@ function lookAlike() {
 
 /** Gives the application's manifests, with the image that `imageOf` chooses for each Deployment. */
 export function application(file: string | undefined) {
-  const objects = file ? parseAllDocuments(readFileSync(file, 'utf8')).flatMap((each) => each.toJS() ?? []) : lookAlike();
+  const objects = file
+    ? parseAllDocuments(readFileSync(file, 'utf8')).flatMap((each) => each.toJS() ?? [])
+    : lookAlike();
   const deployments = objects.filter(({ kind }) => kind === 'Deployment');
   return {
     pods: deployments.reduce((total, { spec }) => total + (spec.replicas ?? 1), 0),

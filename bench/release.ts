@@ -30,15 +30,25 @@ async function site(lab: Lab) {
     const ended = await run(program, [...args, '-n', namespace], env);
     if (ended.code !== code) throw new Error(`${args.join(' ')} exited with ${ended.code}: ${ended.stderr}`);
   };
-  const rollward = (code: number, ...args: string[]) => command(code, process.execPath, ROLLWARD, 'deploy', 'shop', ...args);
+  const rollward = (code: number, ...args: string[]) =>
+    command(code, process.execPath, ROLLWARD, 'deploy', 'shop', ...args);
   return {
     write: (manifests: string) => writeFileSync(file, manifests),
-    files: { ours: (...flags: string[]) => rollward(0, '-f', file, ...flags), theirs: () => command(0, kubectl, 'apply', '-f', file) },
+    files: {
+      ours: (...flags: string[]) => rollward(0, '-f', file, ...flags),
+      theirs: () => command(0, kubectl, 'apply', '-f', file),
+    },
     chart: {
       ours: (fails = false, ...flags: string[]) => rollward(fails ? 3 : 0, '--chart', chart, ...flags),
-      theirs: (fails = false) => command(fails ? 1 : 0, helm, 'upgrade', '--install', 'shop', chart, ...(fails ? ['--atomic'] : [])),
+      theirs: (fails = false) =>
+        command(fails ? 1 : 0, helm, 'upgrade', '--install', 'shop', chart, ...(fails ? ['--atomic'] : [])),
     },
-    remove: () => lab.api.call({ method: 'DELETE', path: pathOf('Deployment', namespace), body: { propagationPolicy: 'Background' } }),
+    remove: () =>
+      lab.api.call({
+        method: 'DELETE',
+        path: pathOf('Deployment', namespace),
+        body: { propagationPolicy: 'Background' },
+      }),
   };
 }
 
@@ -67,7 +77,12 @@ export async function shipping(lab: Lab, runs: number, file?: string): Promise<R
   }
   await worker.kill();
   return [
-    { work: `Installing ${app.pods} Deployments`, ...install, peer: '`kubectl apply`', limit: { ratio: 1.5, aim: 1.1 } },
+    {
+      work: `Installing ${app.pods} Deployments`,
+      ...install,
+      peer: '`kubectl apply`',
+      limit: { ratio: 1.5, aim: 1.1 },
+    },
     { work: 'Three new images in them', ...update, peer: '`kubectl apply`', limit: { ratio: 1.3, aim: 1.1 } },
   ];
 }
@@ -104,7 +119,12 @@ export async function sameRelease(lab: Lab, runs: number, file?: string): Promis
 /** Once, since Helm waits out its five minutes. */
 export async function crashingRelease(lab: Lab, file?: string): Promise<Row> {
   const times = await afterInstall(lab, 1, file, true);
-  return { work: 'A crashing image, to a verified rollback', ...times, peer: '`helm upgrade --atomic`', limit: { ratio: 0.15 } };
+  return {
+    work: 'A crashing image, to a verified rollback',
+    ...times,
+    peer: '`helm upgrade --atomic`',
+    limit: { ratio: 0.15 },
+  };
 }
 
 /** ConfigMaps of 5 kB that do not compress well: installed, and then all changed. */

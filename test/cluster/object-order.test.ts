@@ -3,20 +3,8 @@ import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { configMap } from '../support/pipelines.js';
 import { viewOf } from '../support/referee.js';
-import {
-  annotated,
-  app,
-  deploy,
-  exits,
-  fileOf,
-  imageOf,
-  job,
-  messages,
-  object,
-  podUids,
-  service,
-  watch,
-} from '../support/releases.js';
+import { annotated, app, job, object, service } from '../support/objects.js';
+import { deploy, exits, fileOf, imageOf, messages, podUids, watch } from '../support/releases.js';
 import { MISNAMED, V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 

@@ -5,20 +5,8 @@ import { eventually } from '../support/eventually.js';
 import { helmFor } from '../support/helm.js';
 import { configMap } from '../support/pipelines.js';
 import { run } from '../support/programs.js';
-import {
-  annotated,
-  app,
-  exits,
-  historiesOf,
-  imageOf,
-  job,
-  messages,
-  names,
-  object,
-  podUids,
-  taskSpec,
-  watch,
-} from '../support/releases.js';
+import { annotated, app, job, object, taskSpec } from '../support/objects.js';
+import { exits, historiesOf, imageOf, messages, names, podUids, watch } from '../support/releases.js';
 import { codes } from '../support/rollout.js';
 import { MISNAMED, V1, V2, V3 } from '../support/workloads.js';
 import { ROLLWARD } from '../../src/sandbox/command.js';

@@ -4,22 +4,8 @@ import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { chain, configMap, outcomes, startPipeline } from '../support/pipelines.js';
 import { isWorkloadWrite } from '../support/proxy.js';
-import {
-  annotated,
-  app,
-  deploy,
-  exits,
-  fileOf,
-  historiesOf,
-  imageOf,
-  job,
-  messages,
-  names,
-  object,
-  podUids,
-  service,
-  watch,
-} from '../support/releases.js';
+import { annotated, app, job, object, service } from '../support/objects.js';
+import { deploy, exits, fileOf, historiesOf, imageOf, messages, names, podUids, watch } from '../support/releases.js';
 import { codes } from '../support/rollout.js';
 import { MISNAMED, V1, V2, V3 } from '../support/workloads.js';
 import { servers, test } from '../support/world.js';

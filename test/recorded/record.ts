@@ -10,6 +10,7 @@ import { decryptEvents } from '../../src/temporal/codec/decrypt-events.js';
 import { keyringOf, type Recording, recordingFile, writeRecording } from '../support/recordings.js';
 import { formats } from './formats.js';
 import { pipelines } from './pipelines.js';
+import { releases } from './releases.js';
 import { rollouts } from './rollouts.js';
 import { Scene } from './scene.js';
 import { schedulers } from './schedulers.js';
@@ -17,7 +18,7 @@ import { openStudio } from './studio.js';
 import { recordTour } from './tour.js';
 
 const AT_ONCE = 8;
-const scenarios = { ...schedulers, ...pipelines, ...rollouts, ...formats };
+const scenarios = { ...schedulers, ...pipelines, ...rollouts, ...formats, ...releases };
 
 const [name, ...parts] = process.argv.slice(2);
 const folder = join('test/recorded', name ?? '');

@@ -148,8 +148,12 @@ export class Scene {
     const workflowId = `${this.namespace}-${this.#started.length + 1}`;
     const args = [{ namespace: this.namespace, actor: 'ci', ...input }];
     const handle = await client.workflow.start(type, { workflowId, taskQueue: taskQueueOf(this.cluster), args });
-    this.#started.push({ workflowId, runId: handle.firstExecutionRunId });
-    return new Take(client, workflowId);
+    return this.follow(workflowId, handle.firstExecutionRunId);
+  }
+
+  follow(workflowId: string, runId: string) {
+    this.#started.push({ workflowId, runId });
+    return new Take(this.studio.clientWith(this.#key), workflowId);
   }
 
   async run(outcome: Outcome, input: object, type?: string) {
@@ -162,7 +166,11 @@ export class Scene {
     assert.notEqual(open.length, 0, `Nothing is open at "${moment}".`);
     const list = async (kind: string, labelSelector?: string) =>
       (await this.api.list({ kind: kind as Kind, namespace: this.namespace, labelSelector })).items;
-    const lists = [...KEPT_KINDS.map((kind) => list(kind)), list('Secret', 'app.kubernetes.io/managed-by=rollward')];
+    const lists = [
+      ...KEPT_KINDS.map((kind) => list(kind)),
+      list('Secret', 'app.kubernetes.io/managed-by=rollward'),
+      list('Secret', 'owner=helm'),
+    ];
     // The sandbox's own, with the cluster's certificate.
     const objects = (await Promise.all(lists)).flat().filter(({ metadata }) => metadata.name !== 'kube-root-ca.crt');
     this.#moments[moment] = { open, objects };

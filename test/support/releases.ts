@@ -2,33 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
 import { inform } from '../../src/kubernetes/informer.js';
 import { Rollout } from './rollout.js';
-import { manifestOf, type WorkloadOptions } from './workloads.js';
 import type { World } from './world.js';
-
-export const object = (kind: string, name: string, rest: any = {}, apiVersion = 'v1') => ({
-  apiVersion,
-  kind,
-  ...rest,
-  metadata: { name, ...rest.metadata },
-});
-export const annotated = (manifest: any, annotations: object) => ({
-  ...manifest,
-  metadata: { ...manifest.metadata, annotations },
-});
-export const service = (name: string, selector: object) =>
-  object('Service', name, { spec: { selector, ports: [{ port: 80 }] } });
-
-/** One pod, with the label `app: NAME`. */
-export const app = (name: string, options: WorkloadOptions = {}) =>
-  manifestOf('Deployment', { name, replicas: 1, labels: { app: name }, ...options });
-
-export const taskSpec = (script: string, more = {}) => ({
-  restartPolicy: 'Never',
-  containers: [{ name: 'task', image: 'task:v1', command: ['sh', '-c', script] }],
-  ...more,
-});
-export const job = (name: string, script = 'sleep 0.1', more = {}) =>
-  object('Job', name, { spec: { backoffLimit: 0, template: { spec: taskSpec(script, more) } } }, 'batch/v1');
 
 export const fileOf = (world: World, objects: object[]) =>
   world.file(`${randomUUID()}.yaml`, objects.map((each) => JSON.stringify(each)).join('\n---\n'));

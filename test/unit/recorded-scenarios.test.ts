@@ -10,11 +10,15 @@ import { versionLabel } from '../../src/traffic/service-selector/pins.js';
 import { driverFor } from '../../src/workloads/index.js';
 import { keyringOf, readRecordings, recordedFolders, runsIn, sourceOf, valueOf } from '../support/recordings.js';
 import { replayFaults } from '../support/replay.js';
-import { V1, V2 } from '../support/workloads.js';
+import { V1, V2, V3 } from '../support/workloads.js';
 import { keyOf, readReservations } from '../../src/activities/pipeline/reservations.js';
 import { deploymentRevision } from '../../src/manifests/revisions.js';
 import { hasMoved } from '../../src/traffic/router.js';
 import { unpinned } from '../../src/traffic/service-selector/stale.js';
+import { readHistory } from '../../src/activities/release/helm-store.js';
+import { loadSource } from '../../src/activities/release/source.js';
+import { lastGood, revisionsOf } from '../../src/release/history.js';
+import { ownerOf } from '../../src/release/marks.js';
 
 const folders = recordedFolders()
   .map((folder) => [folder, readRecordings(folder)] as const)
@@ -157,5 +161,45 @@ describe.for(having('pipeline-superseded'))('the later formats in %s', ([, recor
       .map(deploymentRevision);
     const failed = revisions.filter((revision) => revision.failed);
     expect(failed.map(({ template }) => template.spec!.containers[0]!.image)).toEqual([V2]);
+  });
+});
+
+describe.for(having('release'))("a release's formats in %s", ([, recordings]) => {
+  const apiAt = (scenario: string): any => {
+    const objects: any[] = recordings[scenario]!.moments['at a gate']!.objects;
+    return {
+      server: scenario,
+      get: (kind, _namespace, name) => sourceOf(objects).get(kind, name),
+      listMetadata: () => objects.filter(({ type }) => type === 'helm.sh/release.v1').map(({ metadata }) => metadata),
+    };
+  };
+  const imageIn = async (api, source) =>
+    (await loadSource(api, source)).objects.flatMap(({ spec }: any) =>
+      spec?.replicas ? spec.template.spec.containers[0].image : [],
+    );
+
+  test('have the revisions of files, with their objects, their marks and a snapshot of several', async () => {
+    const [api, release] = [apiAt('release'), { name: 'shop', namespace: 'release' }];
+    const history = await readHistory(api, release);
+    expect(revisionsOf(history).map(({ status }) => status)).toEqual(['succeeded', 'rolled-back']);
+    expect(await imageIn(api, lastGood(history)!.source)).toEqual([V1]);
+    expect(await imageIn(api, history.ledger!.open!.source)).toEqual([V2]);
+    expect(ownerOf(await api.get('ConfigMap', 'release', 'old'), release)).toBe('ours');
+
+    const key = `${history.ledger!.open!.workflow.firstRunId.slice(-12)}-1x0`;
+    const entries = await readLedger(api, { namespace: 'release', key });
+    expect(entries.map(({ before }: any) => before.data ?? before.spec.selector)).toEqual([
+      { version: 'one' },
+      { mode: 'one' },
+      { mode: 'one' },
+    ]);
+  });
+
+  test("have a chart's revision, and a pending record that is known for Rollward's own", async () => {
+    const api = apiAt('release-chart');
+    const history = await readHistory(api, { name: 'shop', namespace: 'release-chart' });
+    expect([history.helm.map(({ status }) => status), history.ownPending]).toEqual([['deployed'], [2]]);
+    expect(await imageIn(api, lastGood(history)!.source)).toEqual([V1]);
+    expect(await imageIn(api, history.ledger!.open!.source)).toEqual([V3]);
   });
 });

@@ -42,6 +42,30 @@ export const measured = (verdict: string) => ({ measurement: { verdict, value: n
 const done = () => ({});
 const noFindings = () => ({ findings: [] });
 
+const CONTENT = { id: '0123456789ab', parts: 1, digest: 'scripted' };
+const SOURCE = { name: 'shop', namespace: 'default', content: CONTENT };
+const hookPart = (label: string) => ({ source: SOURCE, steps: [{ action: 'hook', object: 0, label }] });
+
+/** The second revision of a release: its objects, and then the workload `web`, with these settings. */
+export function releasePlan(settings = {}) {
+  const stage = { placements: [{ cluster: 'default', wave: 1 }], soakMs: 0, irreversible: false };
+  const parts = [{ steps: [{ action: 'write', objects: [0] }] }, { workload: { object: 1, restart: false } }];
+  return {
+    findings: [],
+    report: { revision: 2, previous: 1, pruned: [] },
+    change: { images: [], fields: ['update configmap/settings'] },
+    objects: [],
+    scopes: [],
+    stages: [
+      { ...stage, name: 'objects', index: 0, type: 'apply', needs: [], part: { source: SOURCE, ...parts[0] } },
+      { ...stage, name: 'web', index: 1, type: 'rollout', needs: ['objects'], part: { source: SOURCE, ...parts[1] } },
+    ],
+    inputs: [{ apply: { manifests: [] } }, { rollout: { target: 'deployment/web', replicas: 1, ...settings } }],
+    revision: { source: SOURCE, number: 2 },
+    fallback: SOURCE,
+  };
+}
+
 /** Never answers, as a watch does while nothing happens. */
 const watch = () => new Promise<never>(() => undefined);
 
@@ -128,5 +152,15 @@ export function healthyCluster(workloads: Map<string, Workload>): Record<string,
     prepareUndo: () => ({ target: 'deployment/web', findings: [] }),
     watchSoak: done,
     forgetStages: done,
+
+    storeManifests: () => ({ stored: CONTENT }),
+    planRelease: () => releasePlan(),
+    openRevision: () => ({ opened: true }),
+    applyStep: () => ({ slots: 1, changed: ['configmap/settings'] }),
+    tidySteps: noFindings,
+    findRollbackHooks: () => ({ pre: hookPart('down'), post: hookPart('notify') }),
+    prune: () => ({ pruned: [], deferred: [], findings: [] }),
+    closeRevision: noFindings,
+    discardContent: done,
   };
 }

@@ -32,6 +32,8 @@ const DETAILS: Record<string, (task: any) => string> = {
   setCourse: ({ direction }) => direction,
   verifyScheduler: ({ direction }) => direction,
   applyObject: ({ object }) => object.metadata.name,
+  applyStep: ({ step }) => step.label ?? step.action,
+  closeRevision: ({ status }) => status,
   runJob: ({ object }) => object.metadata.name,
 };
 
