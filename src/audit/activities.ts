@@ -6,6 +6,9 @@ import type { Finding } from '../model/findings.js';
 import { isObject, type JsonObject, valueAt } from '../model/json.js';
 import type { Bounds, ChangeSummary, Sample } from '../model/plan.js';
 import type { Measurement } from '../model/steps.js';
+import { formatTarget } from '../model/target.js';
+import { someOf } from '../model/wording.js';
+import { noteWritten, refsIn } from './objects.js';
 import { listOf, textAt } from './payloads.js';
 
 export interface Call {
@@ -33,6 +36,8 @@ export function noteCompletion(record: AuditRecord, call: Call, result: JsonObje
   record.findings.push(...listOf<Finding>(result.findings));
   if (isObject(result.change)) record.change = result.change as unknown as ChangeSummary;
   noteReports(record, result);
+  if (Array.isArray(result.written)) noteWritten(record, refsIn(result.written));
+  if (call.name === 'applyStep') return noteStep(record, call, result, at);
   const type = eventTypeOf(call);
   if (type === 'measurement') return noteMeasurement(record, result.measurement, at);
 
@@ -64,6 +69,18 @@ export function noteCompletion(record: AuditRecord, call: Call, result: JsonObje
     message: [sentence(call.summary), detail].filter(Boolean).join(' '),
     ...('goal' in call.task && last && { counts: { old: side('old'), new: side('new') } }),
   });
+}
+
+/** A release's stage has no pre-flight of its own, so its change is what its steps have done. */
+function noteStep(record: AuditRecord, { summary, task }: Call, result: JsonObject, at: string): void {
+  const labels = refsIn(result.written).map(formatTarget);
+  if (record.type === 'apply') record.change?.fields.push(...labels);
+  const written = labels.length > 0 ? `Applied ${someOf(labels, 10)}.` : 'Its objects were already as requested.';
+  const message =
+    textAt(task, 'step', 'action') === 'write'
+      ? written
+      : sentence(summary.replace(/^run/, 'ran').replace(/^wait/, 'waited'));
+  record.events.push({ at, type: 'applied', message });
 }
 
 export function noteReports(record: AuditRecord, source: object): void {

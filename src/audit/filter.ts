@@ -9,6 +9,10 @@ export interface Filter {
   cluster?: string;
   namespace?: string;
   target?: string;
+  /** In place of a target: the runs that changed this object, which is in `namespace`. As in `configmap/settings`. */
+  object?: string;
+  /** A release's children are listed too. */
+  children?: boolean;
   outcomes?: (Outcome | typeof RUNNING)[];
   parentId?: string;
   actor?: string;
@@ -30,6 +34,7 @@ export const startOf = ({ startedAt }: AuditRecord): number => Date.parse(starte
 /** An open run counts as ending after every other. */
 export const endOf = ({ endedAt }: AuditRecord): number => (endedAt ? Date.parse(endedAt) : Number.MAX_SAFE_INTEGER);
 
+/** All but `object` and `children`, which `select` judges: they depend on other records. */
 export function matches(record: AuditRecord, filter: Filter): boolean {
   const { target, outcomes, approver, labels = [], since = -Infinity, until = Infinity } = filter;
   return (
@@ -48,9 +53,4 @@ export function matches(record: AuditRecord, filter: Filter): boolean {
 /** A reset run has the start of the run that it was reset from, and ends later. */
 export function newestFirst(a: AuditRecord, b: AuditRecord): number {
   return startOf(b) - startOf(a) || endOf(b) - endOf(a) || a.runId.localeCompare(b.runId);
-}
-
-export function select(records: AuditRecord[], filter: Filter, limit = Infinity): Selection {
-  const matching = records.filter((record) => matches(record, filter)).sort(newestFirst);
-  return { records: matching.slice(0, limit), cut: matching.length > limit };
 }

@@ -9,7 +9,9 @@ export const NAMES = words(`
   held id image images key kind label manifestKind move name names namespace namespaces namespaceUid needs new
   newController old onConflict onFailure opened opensAt outcome parentId phase pod previewService provided requestedAt
   restoredTo runId scheduler selector server severity startedAt state step strategy systemUid target targets timeZone to
-  type undoId undoing until user verdict volumes waitingFor weights worker workers workflowId`);
+  type undoId undoing until user verdict volumes waitingFor weights worker workers workflowId
+  action again changed deferred heir homes needsIfExists only operation passedTo pruned service stageKey stale stamp status
+  undoes`);
 
 /** What people say of themselves and their reasons, which is what an audit is for. */
 export const STATEMENTS = words('actor identity reason');
@@ -27,8 +29,16 @@ export const STRUCTURE = words(`
   opening original_schedule_time owner ownership passed pendingHooks percent pipeline placements plan plans pods position post
   pre profiles progressDeadline prometheus ready receivedAt ref refs replanned replicas report request resting result reversal
   rollDelay rollout route runs samples schedulerUpgrade schemaVersion seconds seq settle signal size slot slots soak
-  soaked soakUntil spec stages start status steps taken tally timeout toRevision tries turn undoChild updatePercent value
-  verifyFor version wait waiting wave window with workflow`);
+  soaked soakUntil spec stages start steps taken tally timeout toRevision tries turn undoChild updatePercent value
+  verifyFor version wait waiting wave window with workflow
+  bridges brief content defaults fallback helmRevision inputs pace part parts previous release restores revision rivals
+  scopes source staged started stored successor undoneBy waitFor workload written`);
+
+/** Maps under any names, and the field that each value is like. */
+export const MAPS = new Map([
+  ['workloads', 'input'],
+  ['reserved', 'namespace'],
+]);
 
 /** Milliseconds, a check's progress under its name, and a cluster's identity under its task queue. */
 export const STRUCTURE_PATTERN = /[a-z]Ms$|^check |^rollward(-|$)/;
@@ -41,7 +51,13 @@ export const NUMBER_MAPS = words('after before clocks expect scoreWeights');
 export const KUBERNETES = words('manifest manifests object objects');
 
 /** As in `configmap/settings`. */
-export const OBJECT_LABEL = /^[a-z.]+\/[\w.:-]+$/;
+export const OBJECT_LABEL = /^[a-z][a-z\d.]*\/[\w.:-]+$/;
+
+/** All that a reference to an object has, or a line of a release's plan. */
+export const REFERENCE_FIELDS = words('action apiVersion kind name namespace object');
+
+/** In these, a release names an object by its place in the source. */
+export const WITH_PLACES = words('started step steps workload');
 
 const REFERENCE = String.raw`(configMap|secret)(Ref|KeyRef)?\.(name|key|secretName)`;
 const CONTAINER = String.raw`name|image|imagePullPolicy|env\.name|(env\.valueFrom|envFrom)\.${REFERENCE}|resources\.(limits|requests)\.(cpu|memory)|volumeMounts\.name|ports\.(containerPort|hostPort)`;

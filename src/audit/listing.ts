@@ -7,6 +7,9 @@ export interface ListedRun {
   workflowId: string;
   runId: string;
   taskQueue: string;
+  type?: string;
+  /** An older server's list lacks it. */
+  parentId?: string;
   state: 'open' | 'continued' | 'closed';
   /** In milliseconds. */
   start: number;
@@ -66,6 +69,6 @@ function mayMatch({ state, taskQueue, memo }: ListedRun, { cluster, namespace, t
   );
 }
 
-function isMemo(memo: unknown): memo is Memo {
+export function isMemo(memo: unknown): memo is Memo {
   return isObject(memo) && memo.version === 1 && Array.isArray(memo.targets);
 }

@@ -55,10 +55,18 @@ class Masker {
 
   field(value: unknown, key: string, parent = ''): unknown {
     if (key === 'objects' && Array.isArray(value) && value.every(isLabel)) return value;
+    if (key === 'object' || key === 'objects') {
+      const items = [value].flat();
+      if (harmless.WITH_PLACES.has(parent) && items.every(Number.isInteger)) return value;
+      if (Array.isArray(value) && items.every(isReference))
+        return mapChildren(value, (item) => mapChildren(item, (name) => this.#name(name as string)));
+    }
     if (harmless.KUBERNETES.has(key) || (isObject(value) && 'metadata' in value)) return this.#kubernetes(value, '');
     if (key === 'env') return this.#kubernetes(value, 'spec.containers.env');
     if (harmless.NUMBER_MAPS.has(key))
       return mapChildren(isObject(value) ? value : this.#withhold(value), (child) => this.field(child, 'value'));
+    const each = harmless.MAPS.get(key);
+    if (each && isObject(value)) return mapChildren(value, (child) => this.field(child, each));
     // A run's labels are there to find its record by. A hook's are a pod's.
     if (key === 'labels' && !HOOKS.includes(parent) && isObject(value))
       return mapChildren(value, (child) => (typeof child === 'string' ? child : this.#withhold(child)));
@@ -132,6 +140,12 @@ class Masker {
 
 function isLabel(value: unknown): boolean {
   return typeof value === 'string' && harmless.OBJECT_LABEL.test(value);
+}
+
+function isReference(value: unknown): boolean {
+  const isName = ([field, text]: [string, unknown]): boolean =>
+    harmless.REFERENCE_FIELDS.has(field) && (field === 'object' ? isLabel(text) : typeof text === 'string');
+  return isObject(value) && Object.entries(value).every(isName);
 }
 
 function isKnown(key: string): boolean {

@@ -10,6 +10,8 @@ const FOR_THE_API_SERVER =
 const OPENING =
   /admission webhook "|failed calling webhook "|ValidatingAdmissionPolicy '|[A-Za-z.]{1,80} "[^"]{0,253}" is (invalid|forbidden)|cannot be handled as|(?<=The API server refused: )/;
 const REFUSED_VALUE = /: (".{0,79}|-?[\d.]+) is not valid\./g;
+/** A condition's reason is one word by convention, but a controller can put anything there. */
+const FREE_REASON = /(its condition \w+ is \w* \()(?![A-Za-z]{1,64}\)\.( |$)).*/s;
 const URL_IN_TEXT = /\b([a-z][a-z\d+.-]{0,30}:\/\/)([^\s/"'?#]*@)?([^\s/"'?#]*)([^\s"'?#]*)([?#][^\s"']*)?/gi;
 const WORD = /[^\s"'`,;=()[\]{}\\]*[^\s"'`,;=()[\]{}\\.:]/g;
 /** Words too short or plain to mask, since they would be found in any sentence. */
@@ -71,6 +73,7 @@ export class Quotations {
   mask(sentence: string): string {
     const quoted = [...this.#foreign].filter((text) => sentence.includes(text)).sort((a, b) => b.length - a.length);
     let text = withoutCredentials(withoutForeign(sentence, quoted).replace(REFUSED_VALUE, `: ${MASK} is not valid.`));
+    text = text.replace(FREE_REASON, `$1${MASK}).`);
     for (const phrase of this.#phrases) text = text.replaceAll(phrase, MASK);
     return text.replace(WORD, (word) => (this.#words.has(word) && !this.#names.has(word) ? MASK : word));
   }

@@ -5,11 +5,12 @@ import { error, type Finding } from '../model/findings.js';
 import { isObject, type JsonObject, valueAt } from '../model/json.js';
 import { isOutcome, type Outcome } from '../model/outcomes.js';
 import type { Result } from '../model/result.js';
-import { findKind, formatTarget } from '../model/target.js';
-import { clusterOf, MEMO_KEY, type Memo, type WorkflowType } from '../model/workflow-contract.js';
+import { hasStages, MEMO_KEY, type Memo } from '../model/workflow-contract.js';
 import { type Call, noteCompletion, noteFailure, noteReports, sentence } from './activities.js';
 import type { HistoryEvent, RunHistory } from './history.js';
 import { listOf, PayloadReader, textAt } from './payloads.js';
+import { type ApproveSignal, ReleaseLog } from './release.js';
+import { requestIn } from './request.js';
 import { StageLog } from './stages.js';
 import { type Sighting, takeoversIn } from './takeovers.js';
 
@@ -31,7 +32,8 @@ class Reader {
   readonly #calls = new Map<string, Call>();
   readonly #sightings: Sighting[] = [];
   readonly #stages: StageLog;
-  #approveSignals: { at: string; identity?: string }[] = [];
+  readonly #release: ReleaseLog;
+  #approveSignals: ApproveSignal[] = [];
   #taskTimedOut = false;
 
   constructor(runs: RunHistory[]) {
@@ -63,6 +65,7 @@ class Reader {
       samples: [],
     };
     this.#stages = new StageLog(this.#record.id, (event) => this.#add(event));
+    this.#release = new ReleaseLog(this.#record, (event) => this.#add(event));
   }
 
   read(event: HistoryEvent): void {
@@ -82,7 +85,7 @@ class Reader {
     const counts = (index: number): unknown => [record.samples[index]?.old, record.samples[index]?.new];
     return {
       ...record,
-      ...(record.type === 'pipeline' && { stages: this.#stages.list() }),
+      ...(hasStages(record.type) && { stages: this.#stages.list() }),
       findings: record.findings.filter(
         ({ message }, index, all) => all.findIndex((other) => other.message === message) === index,
       ),
@@ -103,11 +106,16 @@ class Reader {
       // A stage sends this signal to its pipeline. The record lists only people's signals.
       if (attributes.signalName === 'verifying') return;
       const identity = identityIn(attributes);
-      if (attributes.signalName === 'approve') this.#approveSignals.push({ at, identity });
       const [sender] = this.#payloads.all(attributes.input);
+      if (attributes.signalName === 'approve') this.#approveSignals.push({ at, identity, payload: sender });
       const reason = typeof sender === 'string' ? sender : textAt(sender, 'reason');
       const message = `The signal ${textAt(attributes, 'signalName') ?? ''} arrived.`;
       this.#add({ at, type: 'signal', message, actor: textAt(sender, 'actor'), identity, reason });
+    },
+    signalExternalWorkflowExecutionInitiated: (attributes, at) => {
+      if (this.#record.type !== 'release' || attributes.signalName !== 'approve') return;
+      const [payload] = this.#payloads.all(attributes.input);
+      this.#release.passedOn(this.#approveSignals, payload, this.#stages.nameOf(childIn(attributes) ?? ''), at);
     },
     workflowExecutionCancelRequested: (attributes, at) =>
       this.#add({
@@ -132,6 +140,8 @@ class Reader {
       const name = textAt(attributes, 'activityType', 'name') ?? '';
       const task = this.#payloads.object(attributes.input);
       this.#calls.set(event.eventId, { name, summary: this.#summaryOf(event) ?? name, task, scheduledAt });
+      // From here on, a release's stage may have changed something.
+      if (name === 'applyStep' && this.#record.type === 'apply') this.#record.change ??= { images: [], fields: [] };
     },
     activityTaskStarted: (attributes, at) => {
       const afterTimeout = isObject(valueAt(attributes, ['lastFailure', 'timeoutFailureInfo']));
@@ -141,6 +151,7 @@ class Reader {
       const call = this.#calls.get(String(scheduledEventId));
       const answer = this.#payloads.object(result);
       if (call?.name === 'awaitChild') this.#stages.ended(textAt(call.task, 'workflowId'), answer.result, at);
+      else if (call && this.#record.type === 'release') this.#release.completed(call, answer, at);
       // A pipeline's other activities bring the findings and plans of its stages, which are not its own.
       else if (call && this.#record.type !== 'pipeline') noteCompletion(this.#record, call, answer, at);
     },
@@ -199,27 +210,14 @@ class Reader {
       record.incomplete = 'It continues an earlier run, which Temporal no longer has.';
 
     const input = this.#payloads.object(attributes.input);
-    const [actor, identity, reason] = [textAt(input, 'actor'), identityIn(attributes), textAt(input, 'reason')];
-    const labels = Object.entries(isObject(input.labels) ? input.labels : {});
-    const [word = '', name] = textAt(input, 'target')?.split('/') ?? [];
-    const kind = findKind(word);
-    // Until a worker has read the input and written the memo, this is all that is known.
-    const target = kind && name ? formatTarget({ kind, name }) : null;
-    Object.assign(record, {
-      type: textAt(attributes, 'workflowType', 'name') as WorkflowType,
-      firstRunId: textAt(attributes, 'firstExecutionRunId') ?? record.firstRunId,
-      parentId: textAt(attributes, 'parentWorkflowExecution', 'workflowId') ?? null,
-      cluster: clusterOf(textAt(attributes, 'taskQueue', 'name') ?? ''),
-      namespace: textAt(input, 'namespace') ?? (target && 'default'),
-      target,
-      targets: target ? [target] : [],
-      actor: actor ?? null,
-      identity: identity ?? null,
-      reason: reason ?? null,
-      labels: Object.fromEntries(labels.filter(([, value]) => typeof value === 'string')),
-      startedAt: at,
-    });
+    const request = requestIn(attributes, input);
+    const firstRunId = textAt(attributes, 'firstExecutionRunId') ?? record.firstRunId;
+    Object.assign(record, request, { firstRunId, startedAt: at });
+    if (record.type === 'release' && record.incomplete) this.#release.resumed(input.brief);
     this.#noteMemo(attributes.memo);
+    const [actor, identity, reason] = [request.actor, request.identity, request.reason].map(
+      (text) => text ?? undefined,
+    );
     this.#add({ at, type: 'started', message: 'Started.', actor, identity, reason });
   }
 
@@ -234,9 +232,11 @@ class Reader {
     if (!isObject(decision)) return;
     const { accepted, step, message, actor, reason, signal } = decision as unknown as Decision;
     const { approvals } = this.#record;
+    // A release refuses an approval as it arrives, and gives no number.
+    const answered =
+      signal === undefined && !accepted ? this.#approveSignals.at(-1) : this.#approveSignals[signal ?? -1];
     // A gate that an earlier approval of all gates opened has that one's sender.
-    const { at = decidedAt, identity = approvals.at(-1)?.identity ?? undefined } =
-      this.#approveSignals[signal ?? -1] ?? {};
+    const { at = decidedAt, identity = approvals.at(-1)?.identity ?? undefined } = answered ?? {};
     this.#add({ at: decidedAt, type: accepted ? 'approved' : 'approval-refused', message, actor, identity, reason });
     if (accepted)
       approvals.push({
@@ -266,7 +266,7 @@ class Reader {
       (record.type === 'apply' && record.change !== null) ||
       record.events.some(({ type }) => type === 'planned' || type === 'stage-started');
     const message = began
-      ? `The ${record.type === 'pipeline' ? 'pipeline' : 'workload'} may be left half way.`
+      ? `The ${hasStages(record.type) ? record.type : 'workload'} may be left half way.`
       : 'It had changed nothing.';
     Object.assign(record, { outcome, message, endedAt: at });
     const why = sender.reason ? ` (${sender.reason})` : '';

@@ -46,6 +46,10 @@ export class StageLog {
     this.#note({ at, type: 'decided', message, actor, reason });
   }
 
+  nameOf(id: string): string {
+    return this.#partsOf(id)[0] ?? '';
+  }
+
   conclude(stages: unknown): void {
     this.#final = listOf<StageStatus>(stages);
   }
@@ -55,9 +59,13 @@ export class StageLog {
     return this.#final.map((stage) => ({ ...stage, runs: this.#seen.get(keyOf(stage))?.runs ?? [] }));
   }
 
+  #partsOf(id: string): string[] {
+    return id.slice(this.#pipelineId.length + 1).split('/');
+  }
+
   /** A child that started in a run which has since expired is first heard of when it ends. */
   #childOf(id: string, at: string): { stage: AuditStage; run: ChildRun } {
-    const [name = '', cluster = '', , undo] = id.slice(this.#pipelineId.length + 1).split('/');
+    const [name = '', cluster = '', , undo] = this.#partsOf(id);
     const stage = this.#seen.get(keyOf({ name, cluster })) ?? {
       name,
       cluster,

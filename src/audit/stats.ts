@@ -1,5 +1,6 @@
 import type { AuditRecord } from '../model/audit.js';
 import type { Outcome } from '../model/outcomes.js';
+import { hasStages } from '../model/workflow-contract.js';
 import { endOf, startOf } from './filter.js';
 
 export interface Spread {
@@ -57,8 +58,8 @@ export function statsOf(records: AuditRecord[], period: { since?: number; until:
 
 function isRollout(record: AuditRecord): boolean {
   const { type, outcome, dryRun } = record;
-  // A pipeline's rollouts have records of their own, and an apply moves no pods.
-  if (type === 'pipeline' || type === 'apply') return false;
+  // The rollouts of a pipeline or a release have records of their own, and an apply moves no pods.
+  if (hasStages(type) || type === 'apply') return false;
   if (outcome === null || dryRun || CHANGED_NOTHING.includes(outcome)) return false;
   return !ENDED_FROM_OUTSIDE.includes(outcome) || beginningOf(record) !== undefined;
 }

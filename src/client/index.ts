@@ -53,7 +53,7 @@ export interface FindOptions {
 }
 
 /** The filters of `rollward history`. All that are given must hold. `outcomes: ['running']` keeps the open runs. */
-export interface ListFilter extends Omit<Filter, 'labels' | 'since' | 'until'> {
+export interface ListFilter extends Omit<Filter, 'object' | 'labels' | 'since' | 'until'> {
   labels?: Record<string, string>;
   /** Bounds on the start, both included. */
   since?: Date;

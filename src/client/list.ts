@@ -1,8 +1,9 @@
 import type { Client, RawWorkflowExecutionInfo } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import pLimit from 'p-limit';
-import { type Filter, matches, type Selection, select, startOf } from '../audit/filter.js';
-import { candidates, type ListedRun, queryFor, START_SLACK_MS } from '../audit/listing.js';
+import { type Filter, matches, type Selection, startOf } from '../audit/filter.js';
+import { candidates, isMemo, type ListedRun, queryFor, START_SLACK_MS } from '../audit/listing.js';
+import { foldedReleases, foldsChildren, select } from '../audit/rows.js';
 import type { AuditRecord } from '../model/audit.js';
 import { formatDuration } from '../model/duration.js';
 import { type Finding, warning } from '../model/findings.js';
@@ -17,21 +18,63 @@ const STATES: Record<number, ListedRun['state']> = { 1: 'open', 6: 'continued', 
 
 /** The records that match. Histories are fetched newest first, until no other can be among the first `limit`. */
 export async function listRecords(client: Client, filter: Filter, limit = Infinity): Promise<Selection> {
+  const listed = await listCandidates(
+    client,
+    filter.object === undefined ? filter : { cluster: filter.cluster, since: filter.since },
+  );
+  // After the other list, so that it has the release of every child in that.
+  const folded = await listFolded(client, filter);
+  if (filter.object !== undefined) return listChanges(client, listed, filter, limit, folded);
+  const isRow = ({ parentId }: { parentId?: string | null }): boolean => !parentId || !folded.has(parentId);
   // By the last run's id, since a workflow that continued as new during the listing is reached twice.
   const found = new Map<string, AuditRecord>();
-  // A record starts no later than its last run, which is the one that is listed.
-  const newerThan = ({ start }: ListedRun): number =>
-    [...found.values()].filter((record) => startOf(record) > start + START_SLACK_MS).length;
   const pool = pLimit(FETCHED_AT_ONCE);
   let enough = false;
   await pool
-    .map(await listCandidates(client, filter), async (run) => {
-      enough ||= found.size > limit && newerThan(run) >= limit;
+    .map(listed.filter(isRow), async (run) => {
+      enough ||= found.size > limit && newerThan(run, [...found.values()]) >= limit;
       const fetched = enough ? undefined : await fetchRecord(client, run);
-      if (fetched && matches(fetched.record, filter)) found.set(fetched.record.runId, fetched.record);
+      if (fetched && isRow(fetched.record) && matches(fetched.record, filter))
+        found.set(fetched.record.runId, fetched.record);
     })
     .finally(pool.clearQueue);
-  return select([...found.values()], filter, limit);
+  return select([...found.values()], filter, limit, folded);
+}
+
+/** A record starts no later than its last run, which is the one that is listed. */
+function newerThan({ start }: ListedRun, records: AuditRecord[]): number {
+  return records.filter((record) => startOf(record) > start + START_SLACK_MS).length;
+}
+
+/** No memo names the objects of a run, and a release may match through a child that does not match itself. */
+async function listChanges(
+  client: Client,
+  listed: ListedRun[],
+  filter: Filter,
+  limit: number,
+  folded: Set<string>,
+): Promise<Selection> {
+  const due = listed.filter(({ type }) => type === 'apply' || type === 'release');
+  const read = new Map<string, AuditRecord>();
+  for (;;) {
+    const { records } = select([...read.values()], filter, Infinity, folded);
+    const [next] = due;
+    if (!next || (records.length > limit && newerThan(next, records) >= limit))
+      return { records: records.slice(0, limit), cut: records.length > limit };
+    for (const fetched of await Promise.all(due.splice(0, FETCHED_AT_ONCE).map((run) => fetchRecord(client, run))))
+      if (fetched) read.set(fetched.record.runId, fetched.record);
+  }
+}
+
+/** A child's history does not say what type its parent has, and the parent may have started before the period. */
+async function listFolded(client: Client, filter: Filter): Promise<Set<string>> {
+  const listed = foldsChildren(filter) ? await listAll(client, "WorkflowType = 'release'", PAGE_SIZE) : [];
+  const releases = listed.map(({ workflowId: id, memo }) => ({
+    id,
+    type: 'release' as const,
+    namespace: isMemo(memo) ? memo.namespace : null,
+  }));
+  return foldedReleases(releases, filter);
 }
 
 /** A warning if Temporal may have forgotten runs from as long ago as `earliest`. */
@@ -70,11 +113,13 @@ async function listAll(client: Client, query: string, pageSize: number): Promise
 }
 
 function listedRun(raw: RawWorkflowExecutionInfo, keys: Keyring): ListedRun {
-  const { execution, taskQueue, status, startTime, memo } = raw;
+  const { execution, parentExecution, type, taskQueue, status, startTime, memo } = raw;
   return {
     workflowId: execution?.workflowId ?? '',
     runId: execution?.runId ?? '',
     taskQueue: taskQueue ?? '',
+    type: type?.name ?? undefined,
+    parentId: parentExecution?.workflowId ?? undefined,
     state: STATES[status ?? 0] ?? 'closed',
     start: Number(startTime?.seconds ?? 0) * 1000 + (startTime?.nanos ?? 0) / 1e6,
     memo: jsonIn(memo?.fields?.[MEMO_KEY], keys),

@@ -3,6 +3,7 @@ import type { Reports } from './extensions.js';
 import type { Outcome } from './outcomes.js';
 import type { StageStatus } from './pipeline.js';
 import type { ChangeSummary, Sample } from './plan.js';
+import type { ObjectRef } from './release.js';
 import type { Result } from './result.js';
 import type { Measurement } from './steps.js';
 
@@ -23,6 +24,8 @@ export interface Approval {
   identity: string | null;
   reason: string | null;
   at: string;
+  /** Of a release: the stages that it was passed on to. Their records say whether it opened a gate. */
+  passedTo?: string[];
 }
 
 /** The floor and ceiling from this time on. */
@@ -69,8 +72,12 @@ export interface AuditRecord
   endedAt: string | null;
   /** `null` if it never got as far as a plan. */
   change: ChangeSummary | null;
-  /** Of a pipeline. Without a result, only those that have started. */
+  /** Of a pipeline or a release. Without a result, only those that have started. */
   stages?: AuditStage[];
+  /** What an `apply` has written or put back, and the rollback hooks of a release. */
+  written?: ObjectRef[];
+  /** What a release has deleted. Unlike the list in `release`, it is not cut. */
+  pruned?: ObjectRef[];
   approvals: Approval[];
   /** Of every check, oldest first. A record that an earlier release archived has no such field. */
   measurements?: Measurement[];

@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { earlierRunId } from '../../src/audit/history.js';
-import { type Filter, matches, select } from '../../src/audit/filter.js';
+import { type Filter, matches } from '../../src/audit/filter.js';
+import { select } from '../../src/audit/rows.js';
 import { candidates, type ListedRun, queryFor } from '../../src/audit/listing.js';
 import { servingAt } from '../../src/audit/serving.js';
 import { statsOf } from '../../src/audit/stats.js';

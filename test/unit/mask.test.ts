@@ -67,6 +67,20 @@ describe('a value is masked', () => {
       }),
     ],
     ['carried-over state', (value) => ({ version: 1, request: { steps: [{ check: { job: { command: [value] } } }] } })],
+    [
+      "a release's task",
+      (value) => ({ release: { name: 'shop', manifests: [{ kind: 'Secret', stringData: { name: value } }, value] } }),
+    ],
+    [
+      "a release's settings, as a pipeline's stage",
+      (value) => {
+        const hooks = { pre: { command: [value], env: env(value), labels: { a: value } } };
+        const workloads = { 'deploy/web': { hooks, maxSurge: 1 }, labels: { a: value } };
+        return { stages: [{ name: 'a', release: { defaults: { hooks, verifyFor: '5s' }, workloads } }] };
+      },
+    ],
+    ['what only looks like a reference', (value) => ({ objects: [{ kind: 'Secret', token: value }] })],
+    ["what only looks like an object's place", (value) => ({ object: value, input: { objects: [value] } })],
     ["a scheduler's file", (value) => ({ scheduler: { from: '1.22', file: value } })],
     ['a field that nobody has heard of', (value) => ({ target: 'deploy/web', password: value, db: { name: value } })],
   ])('in %s, and nothing else is', ([, make]) => {
@@ -124,12 +138,19 @@ describe('a sentence', () => {
     error('ImagePull', 'It cannot pull.', '', [
       `Get "https://me:${SECRET}@registry.test/${SECRET}?sig=${SECRET}": 403`,
     ]),
+    error('NotReady', 'database/db has failed: its condition Stalled is True (Auth).', '', [`bad password ${SECRET}`]),
+    error('NotReady', `database/db has failed: its condition Stalled is True (Login) as ${SECRET}).`),
     error('InvalidInput', `hooks.pre.command: "migrate ${SECRET}" is not valid.`),
     error('CheckInconclusive', `The API server refused: no ${SECRET}`),
     error('StageFailed', `It was refused. admission webhook "a" denied the request: ${SECRET}`),
     { ...error('CrashLoop', 'It exited.'), log: [SECRET] },
   ])('of $code keeps no value: $message', (finding) => {
     expect(JSON.stringify(said(finding))).not.toMatch(new RegExp(`${SECRET}|"log"`));
+  });
+
+  test("keeps a condition's reason that is one word", () => {
+    const finding = error('NotReady', 'database/db has failed: its condition Stalled is True (AuthFailed).');
+    expect(said(finding)).toBe(finding);
   });
 
   test('that repeats a masked value loses that, but not a name or a common word', () => {

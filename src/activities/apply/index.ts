@@ -1,6 +1,7 @@
 import type { ApplyRequest } from '../../manifests/apply-request.js';
 import { isError } from '../../model/findings.js';
 import { labelOfObject } from '../../model/object-kinds.js';
+import { refTo } from '../../model/release.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
 import { noteRequest } from '../pipeline/later-requests.js';
 import { asActivity, type Runtime } from '../shared/attempt.js';
@@ -26,7 +27,10 @@ export function createApplyActivities(runtime: Runtime) {
       return { findings, changing, change: findings.some(isError) ? undefined : { images: [], fields } };
     }),
     applyObject: asActivity(runtime, (context, task: ObjectTask) =>
-      outwaitingDenial(context, async () => ({ slots: (await applyObjects(context.api, task, [task.object])).slots })),
+      outwaitingDenial(context, async () => {
+        const { slots, changed } = await applyObjects(context.api, task, [task.object]);
+        return { slots, written: changed.map(refTo) };
+      }),
     ),
     awaitObjects: asActivity(runtime, (context, task: AwaitTask) =>
       outwaitingDenial(context, () => awaitObjects(context, task)),
@@ -35,7 +39,9 @@ export function createApplyActivities(runtime: Runtime) {
       outwaitingDenial(context, () => applyStep(context, task)),
     ),
     tidySteps: asActivity(runtime, tidySteps),
-    runJob: asActivity(runtime, (context, task: ObjectTask) => outwaitingDenial(context, () => runJob(context, task))),
+    runJob: asActivity(runtime, (context, task: ObjectTask) =>
+      outwaitingDenial(context, async () => ({ ...(await runJob(context, task)), written: [refTo(task.object)] })),
+    ),
     settleJob: asActivity(runtime, (context, task: ObjectTask) =>
       outwaitingDenial(context, () => settleJob(context.api, task)),
     ),

@@ -3,7 +3,7 @@ import { spentHooks } from '../../manifests/helm-hooks.js';
 import { asWarning, type Finding, findingsOf } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
-import type { Part, PartStep } from '../../model/release.js';
+import { type ObjectRef, type Part, type PartStep, refTo } from '../../model/release.js';
 import { objectsOf } from '../release/source.js';
 import type { Context } from '../shared/context.js';
 import { awaitObjects } from './await.js';
@@ -19,7 +19,11 @@ export interface StepTask extends BatchTask {
   only?: string[];
 }
 
-export async function applyStep(context: Context, task: StepTask): Promise<{ slots: number; changed: string[] }> {
+/** `written` is for the audit record, which needs the namespaces too. */
+export async function applyStep(
+  context: Context,
+  task: StepTask,
+): Promise<{ slots: number; changed: string[]; written?: ObjectRef[] }> {
   const { api } = context;
   const { part, step, only, ...base } = task;
   if (step.action === 'await') {
@@ -30,13 +34,13 @@ export async function applyStep(context: Context, task: StepTask): Promise<{ slo
   if (step.action === 'write') {
     const batch = step.objects.map(objectAt).filter((object) => only?.includes(identityOf(object)) ?? true);
     const { slots, changed } = await applyObjects(api, { ...base, bridges: step.bridges }, batch);
-    return { slots, changed: changed.map(labelOfObject) };
+    return { slots, changed: changed.map(labelOfObject), written: changed.map(refTo) };
   }
   const { slots } = await (step.action === 'job' ? runJob : runHook)(context, {
     ...base,
     object: objectAt(step.object),
   });
-  return { slots, changed: [step.label] };
+  return { slots, changed: [step.label], written: [refTo(objectAt(step.object))] };
 }
 
 export interface TidyTask extends Omit<StepTask, 'step' | 'slot' | 'only'> {

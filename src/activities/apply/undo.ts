@@ -10,6 +10,7 @@ import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
 import type { SnapshotRef } from '../../model/pipeline.js';
 import type { ChangeSummary } from '../../model/plan.js';
+import { type ObjectRef, refTo } from '../../model/release.js';
 import { isStartedFor, type Job } from '../../planning/jobs.js';
 import { askedForSince, requestsSince } from '../pipeline/later-requests.js';
 import { reasonToKeep } from '../shared/volume-owners.js';
@@ -32,6 +33,8 @@ export interface Undone {
   declined: boolean;
   /** The objects that the stage had come to. */
   objects: string[];
+  /** For the audit record: the same with their namespaces. An undo has none if it declines, and never a Job that ran. */
+  written?: ObjectRef[];
   change?: ChangeSummary;
 }
 
@@ -51,7 +54,14 @@ export async function undoApply(api: KubeApi, task: UndoTask): Promise<Undone> {
     const undoing = ranJob(entry) ? undoJob(api, entry, task.key) : putBack(api, entry);
     findings.push(...(await undoing.catch((thrown: unknown) => faultsOf(entry.object, thrown))));
   }
-  return { findings, declined: false, objects, ...(task.allOrNothing && { change: { images: [], fields: objects } }) };
+  const written = ledger.filter((entry) => !task.allOrNothing || !ranJob(entry)).map(({ object }) => refTo(object));
+  return {
+    findings,
+    declined: false,
+    objects,
+    written,
+    ...(task.allOrNothing && { change: { images: [], fields: objects } }),
+  };
 }
 
 /** A release may also merely update a Job's labels. */

@@ -1,8 +1,12 @@
 import type { AuditRecord } from '../../model/audit.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import type { SchedulerReport, WeightChange } from '../../model/scheduler.js';
+import { hasStages } from '../../model/workflow-contract.js';
 import { type Content, html, type Markup } from './html.js';
 import { code, note, quiet, section, table } from './parts.js';
+import { objectChanges } from './release.js';
+
+const NO_PLAN = 'The record has no plan, so the change is not known.';
 
 function list(title: string, items: string[]): Content {
   return (
@@ -11,17 +15,25 @@ function list(title: string, items: string[]): Content {
   );
 }
 
-function workloadChange({ images, fields }: ChangeSummary): Content {
-  if (images.length + fields.length === 0) return note('None to the workload itself.');
+function imageChanges({ images }: ChangeSummary): Content {
   const rows = images.map(({ container, from, to }) => [
     container,
     from === null ? quiet('none') : code(from),
     code(to),
   ]);
-  return [
-    rows.length > 0 && table(['Container', 'Image before', 'Image after'], rows),
-    list(rows.length > 0 ? 'Other fields' : 'Fields', fields),
-  ];
+  return rows.length > 0 && table(['Container', 'Image before', 'Image after'], rows);
+}
+
+function workloadChange(summary: ChangeSummary): Content {
+  const { images, fields } = summary;
+  if (images.length + fields.length === 0) return note('None to the workload itself.');
+  return [imageChanges(summary), list(images.length > 0 ? 'Other fields' : 'Fields', fields)];
+}
+
+/** It comes early on the page, since a release's timeline is long and says little of what changed. */
+export function releaseChange({ type, change: summary }: AuditRecord): Content {
+  if (type !== 'release') return null;
+  return section('Requested change', summary ? [objectChanges(summary), imageChanges(summary)] : note(NO_PLAN));
 }
 
 function weights({ name, before, after }: WeightChange): Markup {
@@ -47,10 +59,10 @@ function schedulerChange({ from, to, configMap, fullStop, flags, profiles }: Sch
 }
 
 export function change({ type, change: summary, scheduler }: AuditRecord): Content {
-  if (type === 'pipeline' || (type === 'apply' && !summary)) return null;
+  if (hasStages(type) || (type === 'apply' && !summary?.fields.length)) return null;
   return section(
     'Requested change',
-    summary ? workloadChange(summary) : note('The record has no plan, so the change is not known.'),
+    summary ? workloadChange(summary) : note(NO_PLAN),
     scheduler && schedulerChange(scheduler),
   );
 }

@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
 import type { AuditRecord } from '../../model/audit.js';
-import { change } from './change.js';
+import { hasStages } from '../../model/workflow-contract.js';
+import { change, releaseChange } from './change.js';
 import { checks } from './checks.js';
 import { type Content, html, Markup } from './html.js';
 import { cause, heading, otherFindings, titleOf } from './outcome.js';
 import { code, terms } from './parts.js';
 import { approvals, request } from './people.js';
 import { pods } from './pods.js';
+import { pruned, revision } from './release.js';
 import { stages } from './stages.js';
 import { STYLES } from './styles.js';
 import { timeline } from './timeline.js';
@@ -16,6 +18,9 @@ const SECTIONS: ((record: AuditRecord) => Content)[] = [
   heading,
   cause,
   request,
+  revision,
+  releaseChange,
+  pruned,
   stages,
   pods,
   timeline,
@@ -46,7 +51,7 @@ function footer({ id, runId, firstRunId, parentId, targets, type }: AuditRecord)
       ['Parent', parentId && code(parentId)],
       ['Controllers', targets.length > 1 && code(targets.join(', '))],
     ])}
-    <p>Made by Rollward from the run's Temporal history. ${type === 'pipeline' ? PIPELINE_NOTE : type !== 'apply' && PODS_NOTE}</p>
+    <p>Made by Rollward from the run's Temporal history. ${hasStages(type) ? PIPELINE_NOTE : type !== 'apply' && PODS_NOTE}</p>
   </footer>`;
 }
 

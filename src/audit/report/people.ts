@@ -1,6 +1,6 @@
 import type { AuditRecord } from '../../model/audit.js';
 import { type Content, html, type Markup } from './html.js';
-import { code, quiet, said, section, terms } from './parts.js';
+import { code, note, quiet, said, section, terms } from './parts.js';
 import { between, stamp } from './time.js';
 
 const ACTOR = 'Actor, as claimed';
@@ -28,14 +28,16 @@ export function request({ actor, identity, reason, labels, startedAt, endedAt }:
 }
 
 export function approvals(record: AuditRecord): Content {
-  const cards = record.approvals.map(({ step, actor, identity, reason, at }) => {
+  const cards = record.approvals.map(({ step, actor, identity, reason, at, passedTo }) => {
     const facts = terms('facts', [
       [ACTOR, claimed(actor)],
       [IDENTITY, recorded(identity)],
-      ['Approved, UTC', stamp(at)],
+      [passedTo ? 'Sent, UTC' : 'Approved, UTC', stamp(at)],
       ['Reason', claimed(reason)],
     ]);
-    return html`<article class="card good"><h3>${step}</h3>${facts}</article>`;
+    if (!passedTo) return html`<article class="card good"><h3>${step}</h3>${facts}</article>`;
+    const passed = note(`Passed on to ${passedTo.join(', ')}. A stage's own report says whether its gate opened.`);
+    return html`<article class="card plain"><h3>${step || 'No gate named'}</h3>${facts}${passed}</article>`;
   });
   return cards.length > 0 && section('Approvals', cards);
 }

@@ -1,4 +1,5 @@
 import type { AuditRecord } from '../../model/audit.js';
+import { hasStages } from '../../model/workflow-contract.js';
 import { chart } from './chart.js';
 import { boundsAt, marksOf, requestedIn, summaryOf, timeBelowFloor } from './figures.js';
 import { type Content, html, type Markup } from './html.js';
@@ -54,7 +55,7 @@ function whyNoChart({ dryRun, outcome, incomplete }: AuditRecord): string {
 }
 
 export function pods(record: AuditRecord): Content {
-  if (record.type === 'pipeline' || record.type === 'apply') return null;
+  if (hasStages(record.type) || record.type === 'apply') return null;
   if (record.samples.length === 0) return section('Pods', note(whyNoChart(record)));
   const summary = summaryOf(record);
   const drawing = chart(record, `Old and new ready pods over time, stacked. ${summary}`);

@@ -70,7 +70,8 @@ function runLine({ id, undo, startedAt, endedAt, outcome }: ChildRun): Markup {
 
 export function stages(record: AuditRecord): Content {
   const all = record.stages;
-  if (!all) return null;
+  // A release may have nothing to do, or only something to prune.
+  if (!all || (all.length === 0 && record.type === 'release' && record.endedAt !== null)) return null;
   if (all.length === 0) return section('Stages', note('No stage has started.'));
   const rows = all.map((stage) => [
     titleOf(stage, record.cluster),

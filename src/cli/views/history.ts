@@ -1,9 +1,11 @@
+import { readChangeLine } from '../../audit/change-lines.js';
 import { type Filter, RUNNING, startOf } from '../../audit/filter.js';
 import type { Serving } from '../../audit/serving.js';
 import type { Spread, Stats } from '../../audit/stats.js';
 import type { AuditRecord } from '../../model/audit.js';
 import { formatDuration } from '../../model/duration.js';
-import { omit } from '../../model/json.js';
+import { groupBy, omit } from '../../model/json.js';
+import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import type { Cell, View } from './formats.js';
 
@@ -17,12 +19,15 @@ const TABLE: Columns = {
   CLUSTER: ({ cluster }) => cluster,
   NAMESPACE: ({ namespace }) => namespace,
   TARGET: ({ target }) => target,
+  REVISION: ({ release }) =>
+    release && `${release.revision ?? ''}${release.restores === undefined ? '' : ` (restores ${release.restores})`}`,
   OUTCOME: ({ outcome, dryRun, incomplete }) =>
     [outcome ?? RUNNING, dryRun && '(dry run)', incomplete && '(incomplete)'].filter(Boolean).join(' '),
   CHANGE: (record) => shortened(changeOf(record)),
   ACTOR: ({ actor }) => shortened(actor),
   RUN: ({ runId }) => runId,
   REASON: ({ reason }) => shortened(reason),
+  PARENT: ({ parentId }) => parentId,
 };
 
 const fields = (...names: (keyof AuditRecord)[]): Columns =>
@@ -44,6 +49,9 @@ const SHEET: Columns = {
   approvers: ({ approvals }) => approvals.flatMap(({ actor }) => actor ?? []).join('; '),
   findings: ({ findings }) => findings.map(({ code }) => code).join('; '),
   ...fields('message', 'id', 'runId', 'parentId', 'incomplete'),
+  revision: ({ release }) => release?.revision,
+  restores: ({ release }) => release?.restores,
+  pruned: ({ pruned }) => pruned?.map(formatTarget).join('; '),
 };
 
 export function scopeLine({ cluster, namespace, since, until }: Filter): string {
@@ -55,14 +63,15 @@ export function scopeLine({ cluster, namespace, since, until }: Filter): string 
   ].join(', ');
 }
 
-export function recordsView(records: AuditRecord[]): View {
+export function recordsView(records: AuditRecord[], filter: Filter = {}): View {
   const rows = (columns: Columns): Cell[][] => [
     Object.keys(columns),
     ...records.map((record) => Object.values(columns).map((cellOf) => cellOf(record))),
   ];
-  const table = records.some(({ parentId }) => parentId)
-    ? { ...TABLE, PARENT: ({ parentId }: AuditRecord) => parentId }
-    : TABLE;
+  const table: Columns = { ...TABLE };
+  if (filter.object) table.CHANGE = (record) => shortened(changeToObject(record, filter));
+  if (!records.some(({ release }) => release)) delete table.REVISION;
+  if (!records.some(({ parentId }) => parentId)) delete table.PARENT;
   return { document: records, table: records.length > 0 ? rows(table) : [], sheet: rows(SHEET) };
 }
 
@@ -96,7 +105,7 @@ export function statsView(stats: Stats): View {
       ['Duration', spreadText(duration)],
       ['Time to restore', spreadText(timeToRestore)],
       ['Not restored', stats.notRestored],
-      ['Left out', `${stats.leftOut} that are open, changed nothing, or are a pipeline or an apply`],
+      ['Left out', `${stats.leftOut} that are open, changed nothing, or are a pipeline, a release or an apply`],
     ],
     sheet: oneRow({
       ...(omit(stats, 'duration', 'timeToRestore') as Omit<Stats, 'duration' | 'timeToRestore'>),
@@ -131,11 +140,29 @@ function imagesOf({ change }: AuditRecord): string[] {
 }
 
 /** A registry's name would fill the column, and push out the tags that differ. */
-function changeOf({ change, stages }: AuditRecord): string {
-  if (stages) return count(stages.length, 'stage');
+function changeOf({ type, change, stages }: AuditRecord): string {
+  if (stages && type !== 'release') return count(stages.length, 'stage');
   const name = (image: string | null): string => image?.split('/').at(-1) ?? 'none';
   const images = (change?.images ?? []).map(({ from, to }) => `${name(from)} -> ${name(to)}`);
-  return [...images, ...(change?.fields ?? [])].join(', ');
+  const fields = change?.fields ?? [];
+  const rest = type === 'release' && fields.length > 1 ? [tallyOf(fields)] : fields;
+  return [...images, ...rest].join(', ');
+}
+
+/** "create 3, update 1", of a release's lines. */
+function tallyOf(fields: string[]): string {
+  const lines = fields.flatMap((line) => readChangeLine(line) ?? []);
+  const tally = [...groupBy(lines, ({ action }) => action)].map(([action, { length }]) => `${action} ${length}`);
+  return [...tally, ...fields.filter((line) => !readChangeLine(line))].join(', ');
+}
+
+/** A release's lines are cut, so the object may have none. */
+function changeToObject(record: AuditRecord, { object, namespace }: Filter): string {
+  const isItsLine = (text: string): boolean => {
+    const line = readChangeLine(text);
+    return line !== undefined && line.object === object && (line.namespace ?? record.namespace) === namespace;
+  };
+  return record.change?.fields.find(isItsLine) ?? object ?? '';
 }
 
 function shortened(text: string | null): string {

@@ -1,7 +1,9 @@
 import { type Filter, RUNNING } from '../../audit/filter.js';
 import { invalidInput } from '../../model/findings.js';
+import { parseObjectLabel } from '../../model/object-target.js';
 import { OUTCOMES } from '../../model/outcomes.js';
-import { formatTarget, isPipelineTarget, namespaceFor, parseTarget } from '../../model/target.js';
+import { isReleaseTarget } from '../../model/release.js';
+import { findKind, formatTarget, isPipelineTarget, namespaceFor, parseTarget } from '../../model/target.js';
 import { DEFAULT_CLUSTER } from '../../model/workflow-contract.js';
 
 export const OUTCOME_NAMES: string[] = [...OUTCOMES, RUNNING];
@@ -11,8 +13,11 @@ export function resolveFilter(filter: Filter): Filter {
   const { target, cluster = DEFAULT_CLUSTER } = filter;
   if (target === undefined) return filter;
   const namespace = namespaceFor(target, filter.namespace);
-  const spelled = isPipelineTarget(target) ? target : formatTarget(parseTarget(target, 'TARGET'));
-  return { ...filter, cluster, namespace, target: spelled };
+  const placed = { ...filter, cluster, namespace };
+  if (isPipelineTarget(target) || isReleaseTarget(target)) return placed;
+  return findKind(target.split('/')[0] ?? '')
+    ? { ...placed, target: formatTarget(parseTarget(target, 'TARGET')) }
+    : { ...placed, target: undefined, object: parseObjectLabel(target, 'TARGET') };
 }
 
 /** Refuses what would otherwise match nothing in silence. The command's flags are checked as they are parsed. */

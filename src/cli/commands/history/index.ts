@@ -43,7 +43,8 @@ const scope = (): Option[] =>
 
 const listing = (): Option[] => [
   new Option('--outcome <names>', 'only these outcomes, or running; separated by commas').argParser(outcomes),
-  new Option('--parent <id>', 'only the stages of the pipeline with this workflow id'),
+  new Option('--parent <id>', 'only the stages of the pipeline or release with this workflow id'),
+  new Option('--children', "also list each release's stages"),
   new Option('--actor <name>', 'only what this actor asked for'),
   new Option('--approver <name>', 'only what this actor approved'),
   new Option('--label <key=value>', 'only with this label; may be repeated').argParser(labels),
@@ -63,7 +64,7 @@ const listing = (): Option[] => [
 export function addHistoryCommands(add: AddCommand, adderFor: (parent: Command) => AddCommand): void {
   const history = add(
     'history [TARGET]',
-    'list rollouts, scheduler upgrades, pipelines and their stages, newest first; without TARGET, of every cluster and namespace',
+    'list runs, newest first: of a workload, a release or a pipeline, or those that changed an object such as cm/settings; without TARGET, of every cluster and namespace',
     [...listing(), ...scope()],
     async () => (await import('./list.js')).history,
   );

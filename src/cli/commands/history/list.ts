@@ -1,18 +1,21 @@
-import { type Filter, type Selection, select } from '../../../audit/filter.js';
+import type { Filter, Selection } from '../../../audit/filter.js';
+import { select } from '../../../audit/rows.js';
 import { servingAt } from '../../../audit/serving.js';
 import { statsOf } from '../../../audit/stats.js';
 import { readArchive } from '../../../client/archive.js';
 import { resolveFilter } from '../../../client/shared/filter.js';
 import { invalidInput } from '../../../model/findings.js';
 import { EXIT } from '../../../model/result.js';
-import { isPipelineTarget } from '../../../model/target.js';
+import { findKind } from '../../../model/target.js';
 import { count } from '../../../model/wording.js';
 import type { TemporalOptions } from '../../../temporal/settings.js';
 import { type Format, render } from '../../views/formats.js';
 import { recordsView, scopeLine, servingView, statsView } from '../../views/history.js';
 import type { Output } from '../../views/output.js';
 
-interface HistoryOptions extends TemporalOptions, Omit<Filter, 'target' | 'parentId' | 'outcomes' | 'labels'> {
+interface HistoryOptions
+  extends TemporalOptions,
+    Omit<Filter, 'target' | 'object' | 'parentId' | 'outcomes' | 'labels'> {
   outcome?: Filter['outcomes'];
   label?: Filter['labels'];
   parent?: string;
@@ -34,11 +37,12 @@ export async function history(options: HistoryOptions, output: Output, target: s
       ? servingView(servingAt(records, at))
       : options.stats
         ? statsView(statsOf(records, { since, until: Math.min(until ?? Infinity, Date.now()) }))
-        : recordsView(records);
+        : recordsView(records, filter);
   process.stdout.write(render(view, options.output));
 
   const incomplete = records.filter((record) => record.incomplete !== undefined).length;
-  if (records.length === 0) output.say('No rollout matches.');
+  if (records.length === 0)
+    output.say(filter.object ? `No run that matches has changed ${filter.object}.` : 'No rollout matches.');
   if (incomplete > 0) output.say(`Marked as incomplete: ${count(incomplete, 'record')}.`);
   if (cut) output.say(`--limit cut the list: these are the newest ${records.length}, and there are more.`);
   return EXIT.ok;
@@ -64,12 +68,26 @@ function filterOf(options: HistoryOptions, target: string | undefined): Filter {
   const { since, until, at } = options;
   if (since !== undefined && until !== undefined && since > until)
     throw invalidInput('--since is later than --until.', 'A duration counts back from now: --since 2d --until 1d.');
-  if (at !== undefined && (target === undefined || isPipelineTarget(target)))
+  if (at !== undefined && !findKind(target?.split('/')[0] ?? ''))
     throw invalidInput(
       '--at needs a TARGET that is a workload.',
       'Write it as in: rollward history deploy/web --at 14:05',
     );
   if (at !== undefined && at > Date.now())
     throw invalidInput(`--at: ${new Date(at).toISOString()} is in the future.`, 'A time without an offset is local.');
-  return resolveFilter({ cluster, namespace, target, outcomes, parentId, actor, approver, labels, since, until });
+  // The statistics are of rollouts, so they count a release's children and leave the release out.
+  const children = options.stats ?? options.children;
+  return resolveFilter({
+    cluster,
+    namespace,
+    target,
+    children,
+    outcomes,
+    parentId,
+    actor,
+    approver,
+    labels,
+    since,
+    until,
+  });
 }
