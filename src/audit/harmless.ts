@@ -31,7 +31,7 @@ export const STRUCTURE = words(`
   rollDelay rollout route runs samples schedulerUpgrade schemaVersion seconds seq settle signal size slot slots soak
   soaked soakUntil spec stages start steps taken tally timeout toRevision tries turn undoChild updatePercent value
   verifyFor version wait waiting wave window with workflow
-  bridges brief content defaults fallback helmRevision inputs pace part parts previous release restores revision rivals
+  alone bridges brief content defaults fallback helmRevision inputs pace part parts previous release restores revision rivals
   scopes source staged started stored successor undoneBy waitFor workload written`);
 
 /** Maps under any names, and the field that each value is like. */

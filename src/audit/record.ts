@@ -232,9 +232,11 @@ class Reader {
     if (!isObject(decision)) return;
     const { accepted, step, message, actor, reason, signal } = decision as unknown as Decision;
     const { approvals } = this.#record;
-    // A release refuses an approval as it arrives, and gives no number.
+    // A release's refusal does not number its signal.
     const answered =
-      signal === undefined && !accepted ? this.#approveSignals.at(-1) : this.#approveSignals[signal ?? -1];
+      signal === undefined && !accepted
+        ? this.#approveSignals.findLast(({ payload }) => textAt(payload, 'actor') === actor)
+        : this.#approveSignals[signal ?? -1];
     // A gate that an earlier approval of all gates opened has that one's sender.
     const { at = decidedAt, identity = approvals.at(-1)?.identity ?? undefined } = answered ?? {};
     this.#add({ at: decidedAt, type: accepted ? 'approved' : 'approval-refused', message, actor, identity, reason });

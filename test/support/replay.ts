@@ -53,12 +53,15 @@ export async function replayFaults(runs: RecordedRun[], key?: string): Promise<s
     const scheduled = structuredClone(events.flatMap((event) => event.activityTaskScheduledEventAttributes ?? []));
     decryptEvents(scheduled, keys);
     // The second argument is the cluster. A header names it by task queue, and a replay has a made-up one.
-    const compared = events[0].workflowExecutionStartedEventAttributes.header?.fields ? 1 : undefined;
+    // A release also locks on the cluster that its queue names.
+    const { header, workflowType } = events[0].workflowExecutionStartedEventAttributes;
+    const compared = header?.fields || workflowType.name === 'release' ? 1 : undefined;
     let turn = 0;
     for (const { activityType, input } of scheduled)
       for (const task of input.payloads.slice(0, compared).map(valueOf)) {
-        // This too comes from the task queue's name.
+        // These too come from the task queue's name.
         delete task.usualId;
+        if (activityType.name === 'planRelease') delete task.cluster;
         turn = sent[index]!.findIndex((value, at) => at >= turn && keeps(value, task)) + 1;
         if (turn === 0) return `${workflowId}: ${activityType.name} no longer gets ${JSON.stringify(task)}`;
       }

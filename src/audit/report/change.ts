@@ -33,7 +33,12 @@ function workloadChange(summary: ChangeSummary): Content {
 /** It comes early on the page, since a release's timeline is long and says little of what changed. */
 export function releaseChange({ type, change: summary }: AuditRecord): Content {
   if (type !== 'release') return null;
-  return section('Requested change', summary ? [objectChanges(summary), imageChanges(summary)] : note(NO_PLAN));
+  return section(
+    'Requested change',
+    summary
+      ? [objectChanges(summary), summary.images.length > 0 && html`<h3>Images</h3>${imageChanges(summary)}`]
+      : note(NO_PLAN),
+  );
 }
 
 function weights({ name, before, after }: WeightChange): Markup {
