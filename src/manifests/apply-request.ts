@@ -153,7 +153,7 @@ export function checkObject(source: SourceObject, mayHaveSecrets: boolean): void
       source,
       [secret],
       message,
-      'Give the commands and the workers a --key-file, or use rollward deploy, which keeps it in the cluster.',
+      'Give the commands and the workers a --key-file, write the Secret with kubectl first, or use rollward deploy.',
     );
   }
   const badValue = secret && faultInValues(value);

@@ -13,7 +13,6 @@ import { verifyArchive } from '../../src/audit/archive/verify.js';
 import { MASK } from '../../src/audit/mask.js';
 import { recordOf } from '../../src/audit/record.js';
 import { findLock } from '../../src/lock/lease.js';
-import { WORKFLOW_TYPES } from '../../src/model/workflow-contract.js';
 import { sizesOf } from '../../src/planning/scaling/observation.js';
 import { driverFor } from '../../src/workloads/index.js';
 import { recordedFolders, sourceOf, valueOf } from '../support/recordings.js';
@@ -58,8 +57,8 @@ describe.for(tours)('what is recorded in %s', (folder) => {
     ]);
   });
 
-  test('has inputs of every workflow, which are still taken or refused as they were', () => {
-    expect(new Set(entries.map(({ record }) => record.type))).toEqual(new Set(WORKFLOW_TYPES));
+  test('has inputs of every workflow of its tour, which are still taken or refused as they were', () => {
+    expect(new Set(entries.map(({ record }) => record.type))).toEqual(new Set(Object.keys(READERS)));
     // An undo's input is whole only with what its parent passes.
     for (const { record, runs } of entries.filter(({ record }) => !record.id.endsWith('/undo'))) {
       const input = valueOf(runs[0].events[0].workflowExecutionStartedEventAttributes.input.payloads[0]);

@@ -153,7 +153,7 @@ async function survey(manifest: KubeObject, settings: JsonObject, company: Compa
   );
   return {
     object: manifest,
-    action: !live ? 'create' : restarts ? 'restart' : isSame ? 'none' : changes ? 'update' : 'wait',
+    action: !live ? 'create' : restarts ? 'restart' : isSame ? 'none' : changes || !proposal ? 'update' : 'wait',
     ...owner,
     findings: [...owner.findings, ...named],
     live,

@@ -25,6 +25,10 @@ export class Gates {
   constructor(run: Services, state: GateState = { names: [], waiting: [], opened: [] }) {
     this.#state = state;
     this.#run = run;
+  }
+
+  /** Signals that are already waiting are answered in here. */
+  answerApprovals(): void {
     setHandler(defineSignal<[unknown]>('approve'), (payload) => {
       const index = this.#signals++;
       this.inTurn(() => this.#receive(payload, index));

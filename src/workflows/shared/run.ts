@@ -69,6 +69,8 @@ export function asWorkflow<Carried extends Handover>(
   const steering = new Steering(journal, carried?.paused);
   const { call, callLocal } = callsOf(journal, steering);
   const gates = new Gates({ journal, steering, call }, carried?.gates);
+  // A release has no gates of its own, and an approval must wait until it can be passed on.
+  if (type !== 'release') gates.answerApprovals();
   const run = { journal, steering, gates, call, callLocal };
   setHandler(defineQuery<Status>('status'), () => ({
     ...journal.status(),

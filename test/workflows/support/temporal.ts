@@ -22,6 +22,7 @@ const REAL = [
   'readApplyInput',
   'readSchedulerInput',
   'readPipelineInput',
+  'readReleaseInput',
   'vetRetry',
   'findOpening',
   'findSignalTime',
