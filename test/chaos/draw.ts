@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
-import { BARE_KINDS, IN_PLACE_KINDS, KINDS, MISNAMED, NEVER_READY, V3 } from '../support/workloads.js';
+import { BARE_KINDS, IN_PLACE_KINDS, KINDS, MISNAMED, NEVER_READY, ONE_BY_ONE, V3 } from '../support/workloads.js';
 
 /** How often each is drawn. Those that hit a process are rare, because they hit every run that is open. */
 const FAULT_WEIGHTS = {
@@ -27,6 +27,8 @@ export interface Fault {
   type: FaultType;
   /** It strikes at this write of Rollward's, counted from 1, or at the first after it that suits it. 0 is the start. */
   write: number;
+  /** Only a write that begins like this suits it, such as `PUT services`. */
+  aim?: string;
   /** For a fault that is not done to the write itself. */
   delayMs?: number;
   lastsMs?: number;
@@ -60,6 +62,23 @@ export interface Draw {
   spec: object;
   faults: Fault[];
   features: Features;
+  /** The kind, size, limits and image above are then those of its workload `web`, which is behind the Service. */
+  release?: Release;
+}
+
+/** A workload of a release. `image` is that of the new revision. */
+export type Member = Pick<Draw, 'kind' | 'size' | 'limits' | 'image'>;
+
+export interface Release {
+  /** The faults strike the first install, and not an upgrade. */
+  firstInstall: boolean;
+  /** It reads the ConfigMap that changes. */
+  reader: Member;
+  /** A workload that only the new revision has, or only the old. */
+  third?: 'added' | 'dropped';
+  movesSelector: boolean;
+  /** The new revision has a Job with this exit code. */
+  jobExit?: number;
 }
 
 /** What the rollout uses beside its bounds and steps. */
@@ -80,11 +99,12 @@ export interface Features {
 export const FAILS_LATE = 'web:bad-ready-in-100ms-crash-after-2s';
 export const isGood = (image: string) => !image.includes(':bad');
 
-const between = (min: number, max: number) => fc.integer({ min, max });
-const oneOf = fc.constantFrom;
-const weighted = <T>(...choices: [number, fc.Arbitrary<T>][]) =>
+export const between = (min: number, max: number) => fc.integer({ min, max });
+export const oneOf = fc.constantFrom;
+export const weighted = <T>(...choices: [number, fc.Arbitrary<T>][]) =>
   fc.oneof(...choices.map(([weight, arbitrary]) => ({ weight, arbitrary })));
-const record = <T>(model: { [K in keyof T]: fc.Arbitrary<T[K]> }) => fc.record<T>(model, { noNullPrototype: true });
+export const record = <T>(model: { [K in keyof T]: fc.Arbitrary<T[K]> }) =>
+  fc.record<T>(model, { noNullPrototype: true });
 
 const IMAGES = weighted<string>(
   [7, oneOf('web:v2-ready-in-100ms', 'web:v2-ready-in-600ms', 'web:v2-ready-in-300ms-stops-in-500ms')],
@@ -122,7 +142,7 @@ function specFor(kind: string) {
   return record({ serviceName: oneOf('web'), podManagementPolicy: oneOf('OrderedReady', 'Parallel') });
 }
 
-function faultFor(kind: string, size: number, image: string) {
+export function faultFor(kind: string, size: number, image: string) {
   const delayMs = between(0, 600);
   const details: Record<FaultType, object> = {
     'worker-kill': { delayMs: oneOf(0, 0, 50, 300), count: oneOf(1, 1, 2) },
@@ -201,13 +221,22 @@ function reconcile(drawn: Draw): Draw {
   };
 }
 
-/** Depends on nothing but the seed. It is hashed, because the generator starts alike for neighbouring seeds. */
+/** The generator starts alike for neighbouring seeds. */
+export const hashOf = (seed: number) => createHash('sha256').update(String(seed)).digest().readInt32BE();
+export const sample = <T>(from: fc.Arbitrary<T>, seed: number) => fc.sample(fc.noBias(from), { seed, numRuns: 1 })[0]!;
+
+/** Depends on nothing but the seed. */
 export function draw(seed: number): Draw {
-  const hashed = createHash('sha256').update(String(seed)).digest().readInt32BE();
-  const sample = <T>(from: fc.Arbitrary<T>, seed: number) => fc.sample(fc.noBias(from), { seed, numRuns: 1 })[0]!;
+  const hashed = hashOf(seed);
   const rollout = sample(DRAWS, hashed);
   return reconcile({ seed, ...rollout, features: sample(featuresFor(rollout), ~hashed) });
 }
 
 /** A version that is never ready fails only by its deadline. For the others, reaching it would be a fault. */
 export const hasShortDeadline = (image: string) => image === NEVER_READY;
+
+/** A release's workloads, by their names, which are also their pods' label `app`. */
+export function membersOf({ kind, size, limits, image, release }: Draw): Record<string, Member> {
+  const third = { kind: 'Deployment', size: 1, limits: ONE_BY_ONE, image: V3 };
+  return { web: { kind, size, limits, image }, reader: release!.reader, ...(release!.third && { third }) };
+}

@@ -90,7 +90,8 @@ export class Faults {
     return !hasEnded(this.#stage.story) && !this.#ended.signal.aborted;
   }
 
-  #suits({ type }: Fault, seen: Seen) {
+  #suits({ type, aim = '' }: Fault, seen: Seen) {
+    if (!describe(seen).startsWith(aim)) return false;
     // No client can fence a creation whose reply it will never see.
     if (type === 'late-write') return isWorkloadWrite(seen) && seen.method !== 'POST';
     if (type.startsWith('watch-')) return this.#watches.size > 0;

@@ -2,8 +2,8 @@ import { inPool } from '../support/pool.js';
 import { BARE_KINDS, manifestOf } from '../support/workloads.js';
 import { type Draw, hasShortDeadline } from './draw.js';
 
-const exiting = (code: number) => ['sh', '-c', `sleep 0.3; exit ${code}`];
-const settings = (mode: string) => ({
+export const exiting = (code: number) => ['sh', '-c', `sleep 0.3; exit ${code}`];
+export const settings = (mode: string) => ({
   apiVersion: 'v1',
   kind: 'ConfigMap',
   metadata: { name: 'settings' },

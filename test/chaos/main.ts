@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { hireCrew } from './crew.js';
 import { draw } from './draw.js';
+import { drawRelease, isReleaseSeed } from './draw-release.js';
 import { replayHistories } from './histories.js';
 import { openLab } from './lab.js';
 import { explain, headline, summarize } from './report.js';
@@ -14,8 +15,8 @@ const atLeast = (least: number) => (text: string) => {
 };
 
 const options = new Command('npm run chaos --')
-  .description('Runs rollouts under faults on a sandbox, and judges the promises.')
-  .option('--seed <n>', 'the first seed; each further run takes the next', atLeast(0), 1)
+  .description('Runs rollouts and releases under faults on a sandbox, and judges the promises.')
+  .option('--seed <n>', 'the first seed; each further run takes the next. 1000 to 1999 are releases', atLeast(0), 1)
   .option('--runs <n>', 'how many seeds', atLeast(1), 20)
   .option('--concurrency <n>', 'how many run at once', atLeast(1), 10)
   .option('--events', "add the API server's events to the timeline of a violation")
@@ -36,7 +37,7 @@ try {
     while (next < options.seed + options.runs) {
       const seed = next++;
       try {
-        const report = await runOnce(lab, crew, draw(seed));
+        const report = await runOnce(lab, crew, isReleaseSeed(seed) ? drawRelease(seed) : draw(seed));
         console.log(headline(report));
         if (report.violations.length > 0) console.log(`  ${explain(report, { flags, events: options.events })}`);
         reports.push({ ...report, entries: [] });

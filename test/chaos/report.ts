@@ -13,9 +13,10 @@ const seconds = (ms: number) => (ms / 1000).toFixed(2).padStart(7);
 
 export function headline(report: Report) {
   const { story, violations, startedAt, endedAt } = report;
-  const { seed, kind, size } = story.draw;
+  const { seed, kind, size, release } = story.draw;
+  const subject = release ? `${release.firstInstall ? 'install' : 'upgrade'} of a release` : `${kind} of ${size}`;
   const verdict = violations.length > 0 ? 'VIOLATION' : 'ok';
-  return `seed ${seed}: ${verdict}, ${kind} of ${size}, ${outcomesOf(report).join(' and ')} in ${seconds(endedAt - startedAt).trim()} s`;
+  return `seed ${seed}: ${verdict}, ${subject}, ${outcomesOf(report).join(' and ')} in ${seconds(endedAt - startedAt).trim()} s`;
 }
 
 function describeEntry({ object, deleted, version }: Entry) {
@@ -78,10 +79,11 @@ function table(head: string[], rows: (string | number)[][]) {
 export function summarize(reports: Report[]) {
   const runs = (matches: (report: Report) => boolean) => reports.filter(matches).length;
   const outcomes = reports.flatMap(outcomesOf);
-  const kinds = [...KINDS, ...IN_PLACE_KINDS].map((kind) => [
+  const kindOf = ({ story: { draw } }: Report) => (draw.release ? 'release' : draw.kind);
+  const kinds = [...KINDS, ...IN_PLACE_KINDS, 'release'].map((kind) => [
     kind,
-    runs(({ story }) => story.draw.kind === kind),
-    runs(({ story, violations }) => story.draw.kind === kind && violations.length > 0),
+    runs((report) => kindOf(report) === kind),
+    runs((report) => kindOf(report) === kind && report.violations.length > 0),
   ]);
   const faults = FAULT_TYPES.map((type) => {
     const isOne = (candidate: { type: string }) => candidate.type === type;
@@ -101,10 +103,14 @@ export function summarize(reports: Report[]) {
       ),
     ],
   );
+  const parts = ['firstInstall', 'third', 'movesSelector', 'jobExit'].map((name) => [
+    `release: ${name.replace('Exit', '')}`,
+    runs(({ story }) => (story.draw.release?.[name] ?? false) !== false),
+  ]);
   const ends = [...new Set(outcomes)].sort().map((name) => [name, outcomes.filter((other) => other === name).length]);
   return [
     table(['Kind', 'runs', 'violated'], kinds),
-    table(['Feature', 'runs'], features),
+    table(['Feature', 'runs'], [...features, ...parts]),
     table(['Fault, in runs', 'drawn', 'hit', 'bystander'], faults),
     table(['Outcome', 'workflows'], ends),
   ].join('\n\n');

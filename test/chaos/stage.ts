@@ -18,6 +18,7 @@ import { isPastGate } from './referee/gates.js';
 import { Ledger } from './referee/ledger.js';
 import { replay } from './referee/replay.js';
 import { type Attempt, type Story, workflowsOf } from './referee/story.js';
+import { releaseOf, revisionOf } from './release-inputs.js';
 
 const PATIENCE_MS = 90_000;
 const QUERY_MS = 15_000;
@@ -62,6 +63,7 @@ export class Stage {
     await this.#create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: this.namespace } });
     await this.#persist(() => this.ledger.open());
     if (kind === 'DaemonSet') for (let node = 0; node < size; node++) await this.#addNode();
+    if (this.draw.release) return this.#install();
     for (const object of neighboursOf(this.draw)) await this.#create(object);
     const workload = await this.#create(workloadOf(this.draw, this.namespace, V1));
     if (kind === 'DeploymentConfig') await this.#create(versionOf(workload, 1, 'Complete', size));
@@ -73,29 +75,50 @@ export class Stage {
     await eventually('the first pods are available', isUp, PATIENCE_MS);
   }
 
+  /** Installs the old revision. Only another run's restart of the API server is a reason to try again. */
+  async #install() {
+    const { draw, namespace, story } = this;
+    const old = revisionOf(draw, namespace, 'old');
+    for (let tries = 1; old.length > 0; tries++) {
+      const attempt: Attempt = { id: `${namespace}/install-${tries}`, image: V1, onConflict: 'refuse' };
+      await this.#launch('release', attempt, releaseOf(draw, namespace, 'old'));
+      await Promise.race([this.#follow(attempt), sleep(PATIENCE_MS, undefined, { ref: false })]);
+      if (attempt.result?.outcome === 'succeeded') break;
+      const isCutOff = attempt.result?.findings.some(({ code }) => ['ClusterUnreachable', 'Forbidden'].includes(code));
+      if (!isCutOff || tries === 3) throw new Error(`The install did not succeed: ${JSON.stringify(attempt.result)}`);
+    }
+    const since = (await this.ledger.entries()).at(-1)?.version ?? 0;
+    story.revisions = { old, new: revisionOf(draw, namespace, 'new'), since };
+  }
+
   /** Resolves once it has started. Its result arrives in the story. */
   async start(image: string, onConflict = 'refuse') {
     const { draw, namespace, story } = this;
-    const { client } = this.#lab;
     const attempt: Attempt = { id: `${namespace}/${story.attempts.length + 1}`, image, onConflict };
     const isPipeline = draw.features.pipelineExit !== undefined;
-    if (isPipeline) story.pipeline = attempt;
+    if (isPipeline || draw.release) story.pipeline = attempt;
     else story.attempts.push(attempt);
-    const input = isPipeline ? pipelineOf(draw, namespace) : { ...rolloutOf(draw, namespace, image), onConflict };
+    if (draw.release) await this.#launch('release', attempt, releaseOf(draw, namespace, 'new'));
+    else if (isPipeline) await this.#launch('pipeline', attempt, pipelineOf(draw, namespace));
+    else await this.#launch('rollout', attempt, { ...rolloutOf(draw, namespace, image), onConflict });
+    this.#accompany(attempt);
+  }
+
+  async #launch(type: string, attempt: Attempt, input: object) {
+    const { client } = this.#lab;
     const options = {
       workflowId: attempt.id,
       taskQueue: this.#crew.taskQueue,
       workflowTaskTimeout: 2000,
-      args: [{ namespace, ...input }],
+      args: [{ namespace: this.namespace, ...input }],
     };
     await this.#persist(() =>
       client.workflow
-        .start(isPipeline ? 'pipeline' : 'rollout', { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' })
+        .start(type, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' })
         .catch((thrown: unknown) => {
           if (!(thrown instanceof WorkflowExecutionAlreadyStartedError)) throw thrown;
         }),
     );
-    this.#accompany(attempt);
   }
 
   /** Gives false if the rollout had ended. */
@@ -159,8 +182,9 @@ export class Stage {
           .catch(() => undefined);
     }
     // Deleting the namespace would cost far more.
-    const workloads = pathOf(this.draw.kind as Kind, this.namespace);
-    for (const path of [workloads, ...this.#nodes.map((node) => pathOf('Node', undefined, node))]) {
+    const kinds = new Set([this.draw.kind, ...(this.draw.release ? ['Deployment', 'StatefulSet'] : [])]);
+    const workloads = [...kinds].map((kind) => pathOf(kind as Kind, this.namespace));
+    for (const path of [...workloads, ...this.#nodes.map((node) => pathOf('Node', undefined, node))]) {
       const body = { propagationPolicy: 'Background' };
       await this.#persist(() => unless([404], sandbox.api.call({ method: 'DELETE', path, body })));
     }

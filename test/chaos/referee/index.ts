@@ -5,11 +5,14 @@ import { judgeGates } from './gates.js';
 import type { Entry } from './ledger.js';
 import { judgeLeftovers } from './leftovers.js';
 import { judgeEndState, judgeVerdicts } from './outcome.js';
+import { judgeReleaseCourse } from './release-course.js';
+import { judgeReleaseEnd } from './release-end.js';
 import { replay } from './replay.js';
 import type { Story } from './story.js';
 
 /** What no later event can put right. */
 export function judgeCourse(story: Story, entries: Entry[]) {
+  if (story.revisions) return judgeReleaseCourse(story, entries);
   const frames = replay(entries);
   return [
     judgeFloor,
@@ -25,6 +28,7 @@ export function judgeCourse(story: Story, entries: Entry[]) {
 
 /** What has to hold once Kubernetes has come to rest. */
 export function judgeEnd(story: Story, entries: Entry[]) {
+  if (story.revisions) return judgeReleaseEnd(story, entries);
   const frames = replay(entries);
   return [...judgeEndState(story, frames), ...judgeLeftovers(story, frames), ...judgeTasks(story, entries)];
 }

@@ -31,12 +31,15 @@ export class Ledger {
   readonly #kinds: Kind[];
   #gap: Error | undefined;
 
-  constructor(api: KubeApi, namespace: string, { kind, features }: Draw) {
+  constructor(api: KubeApi, namespace: string, { kind, features, release }: Draw) {
     this.#api = api.until(this.#stop.signal);
     this.#namespace = namespace;
     const others = [
       features.blueGreen ? 'Service' : [],
       features.pipelineExit === undefined ? [] : ['ConfigMap', 'PersistentVolumeClaim', 'Secret'],
+      release
+        ? ['Service', 'ConfigMap', 'Secret', 'Deployment', 'ReplicaSet', 'StatefulSet', 'ControllerRevision']
+        : [],
     ];
     this.#kinds = [...new Set(['Pod', 'Lease', kind, controllerKindOf(kind), ...others.flat()])] as Kind[];
   }

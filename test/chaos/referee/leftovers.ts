@@ -3,7 +3,9 @@ import { BARE_KINDS } from '../../support/workloads.js';
 import type { Frame } from './replay.js';
 import type { Story, Violation } from './story.js';
 
-const BORROWED = /"rollward\/[^"]*"|214748364[67]|315360000|"paused"|deployer-pod.ignore|deployment.phase":"New/;
+/** `rollward/release` says whose an object is, and stays. */
+export const BORROWED =
+  /"rollward\/(?!release\\*")[^"]*"|214748364[67]|315360000|"paused"|deployer-pod.ignore|deployment.phase":"New/;
 
 /** Promise 4: no lock, no mark, and the workload's settings as they were. */
 export function judgeLeftovers({ draw: { kind }, attempts }: Story, frames: Frame[]): Violation[] {

@@ -37,7 +37,10 @@ export interface Story {
   draw: Draw;
   /** The rollouts, a pipeline's own included. */
   attempts: Attempt[];
+  /** Or the release, which is steered in the same way. */
   pipeline?: Attempt;
+  /** A release's manifests. `old` is empty for a first install, and `since` is a resourceVersion from before the run. */
+  revisions?: { old: any[]; new: any[]; since: number };
   /** Each with a resourceVersion from before it was sent. */
   approvals: { image: string; version: number }[];
   failedQueries: { id: string; from: number; to: number; message: string }[];
