@@ -8,6 +8,8 @@ export interface Ending {
   cause?: string;
   /** After pruning: the objects that a later deploy looks at again. Without it, the inventory stays as it is. */
   deferred?: ObjectRef[];
+  /** After a rollback: the workloads with pods that started while the configuration was changed. */
+  stale?: string[];
   /** The first run id of the run that takes over. */
   heir?: string;
   staged?: Ledger['staged'];
@@ -33,6 +35,10 @@ export function afterClosing(
   const revisions = all.filter((revision, index) => index >= all.length - KEPT_REVISIONS || revision === serving);
   const inventory = succeeded && deferred ? [...open.objects, ...deferred] : ledger.inventory;
   if (isRemoved && inventory.length === 0) return undefined;
-  const stale = succeeded ? [] : ending.status === 'rolled-back' ? open.wasStale : ledger.stale;
+  const stale = succeeded
+    ? []
+    : ending.status === 'rolled-back'
+      ? [...new Set([...open.wasStale, ...(ending.stale ?? [])])]
+      : ledger.stale;
   return { ...ledger, revisions, inventory, stale, open: undefined, staged: succeeded ? staged : ledger.staged };
 }

@@ -28,7 +28,14 @@ const INSTALLED = [
   ...['ConfigMap settings old', 'ConfigMap only-old old', 'Service web old', 'Deployment web old'],
   ...['Deployment reader old', 'ReplicaSet web-old 1', 'Pod web-old ready', 'Pod reader-old ready'],
 ];
-const BEGUN = ['Lease lock held', 'Secret ledger open', 'Secret undo kept', 'ConfigMap settings new', 'ConfigMap only-new new', 'Service web both'];
+const BEGUN = [
+  'Lease lock held',
+  'Secret ledger open',
+  'Secret undo kept',
+  'ConfigMap settings new',
+  'ConfigMap only-new new',
+  'Service web both',
+];
 const ENDED = ['Secret ledger closed', 'Secret undo gone', 'Lease lock gone'];
 const UPGRADE = [
   ...[...BEGUN, 'Pod migrate-a Succeeded', 'Deployment web new', 'ReplicaSet web-new 1', 'Pod web-new ready'],
@@ -50,7 +57,8 @@ function objectOf(kind: string, name: string, state: string) {
   }
   if (app === 'migrate') return { kind, metadata, spec: { restartPolicy: 'Never' }, status: { phase: state } };
   if (state === 'both') return { kind, metadata, spec: { selector: { app } } };
-  if (state === 'marked') return { ...manifestOf('new', kind, name), metadata: { ...metadata, annotations: { 'rollward/fence': '1' } } };
+  if (state === 'marked')
+    return { ...manifestOf('new', kind, name), metadata: { ...metadata, annotations: { 'rollward/fence': '1' } } };
   if (kind !== 'Pod' && kind !== 'ReplicaSet') return { ...manifestOf(state, kind, name), metadata };
   const { spec } = manifestOf(age, 'Deployment', app);
   if (kind === 'ReplicaSet') return { kind, metadata, spec: { ...spec, replicas: Number(state) } };
@@ -63,7 +71,7 @@ function objectOf(kind: string, name: string, state: string) {
 }
 
 /** What is wrong if these lines take the place of those of a sound run. */
-function judge(outcome: string, changes: Record<string, string[]>, told: Partial<Story> = {}) {
+function judge(outcome: string, changes: Record<string, string[]>, told: Partial<Story> = {}, findings: any[] = []) {
   const lines = (outcome === 'succeeded' ? UPGRADE : ABORTED).flatMap((line) => changes[line] ?? line);
   const last = new Map<string, object>();
   const entries = [...INSTALLED, ...lines].map((line, index): Entry => {
@@ -71,7 +79,7 @@ function judge(outcome: string, changes: Record<string, string[]>, told: Partial
     if (state !== 'gone') last.set(kind + name, objectOf(kind, name, state));
     return { object: last.get(kind + name), deleted: state === 'gone', version: index + 1, at: index * 100 };
   });
-  const result = { outcome, message: '', findings: [] };
+  const result = { outcome, message: '', findings };
   const story: Story = {
     draw: DRAW,
     revisions: { ...REVISIONS, since: INSTALLED.length },
@@ -79,7 +87,9 @@ function judge(outcome: string, changes: Record<string, string[]>, told: Partial
     ...{ attempts: [], deleted: new Set(), resizes: [], delays: [], outages: [], approvals: [], failedQueries: [] },
     ...told,
   };
-  return [...judgeCourse(story, entries), ...judgeEnd(story, entries)].map(({ promise, message }) => `${promise}: ${message}`);
+  return [...judgeCourse(story, entries), ...judgeEnd(story, entries)].map(
+    ({ promise, message }) => `${promise}: ${message}`,
+  );
 }
 
 const without = (line: string) => ({ [line]: [] });
@@ -89,45 +99,83 @@ const moved = (line: string, earlier: string) => ({ ...without(line), ...after(e
 describe('the chaos referee, of a release', () => {
   const floor = moved('Pod reader-old gone', 'Pod web-old stopping');
   const noEndpoint = { 'Service web both': ['Service web new'] };
+  const replaced = after('Service web both', 'Pod reader-old-b ready', 'Pod reader-old gone');
+  const evicted = { deleted: new Set(['Pod reader-old']) };
   const lost = { 'Service web both': ['Service web both', 'Pod web-old stopping'] };
 
   test.for<[string, Parameters<typeof judge>, ...RegExp[]]>([
     ['a sound upgrade', ['succeeded', {}]],
     ['a sound way back', ['aborted', {}]],
     ['one workload below its floor', ['succeeded', floor], /^1: Deployment reader: .* below the floor of 1/],
-    ['one above its ceiling', ['succeeded', after('ReplicaSet web-new 1', 'ReplicaSet web-new 2')], /^1: Deployment web: .* ceiling of 2/],
+    [
+      'one above its ceiling',
+      ['succeeded', after('ReplicaSet web-new 1', 'ReplicaSet web-new 2')],
+      /^1: Deployment web: .* ceiling of 2/,
+    ],
     ['a selector that moves too early', ['succeeded', noEndpoint], /^1: .* left the Service no ready pod/],
     ['a last pod that Rollward stops', ['succeeded', lost], /^1: .* floor/, /^1: .* no ready pod/],
     ['a last pod that the chaos deletes', ['succeeded', lost, { deleted: new Set(['Pod web-old']) }]],
-    ['pruning while an old pod stops', ['succeeded', moved('ConfigMap only-old gone', 'Service web new')], /^3: .* old Pod web-old still/],
+    [
+      'pruning while an old pod stops',
+      ['succeeded', moved('ConfigMap only-old gone', 'Service web new')],
+      /^3: .* old Pod web-old still/,
+    ],
     [
       'pruning while a pod has the old configuration',
       ['succeeded', moved('Pod reader-old gone', 'ConfigMap only-old gone')],
       /^3: .* old Pod reader-old still/,
     ],
     ['a success that does not prune', ['succeeded', without('ConfigMap only-old gone')], /^3: .* only-old is left/],
-    ['a selector that stays half way', ['succeeded', without('Service web new')], /^3: .* Service web has {"app":"web"}/],
+    [
+      'a selector that stays half way',
+      ['succeeded', without('Service web new')],
+      /^3: .* Service web has {"app":"web"}/,
+    ],
     [
       'a pod that starts before its configuration changes',
       ['succeeded', moved('Pod reader-new ready', 'Secret undo kept')],
       /^3: .* old Pod reader-new still/,
       /^3: .* reader-new started with the old configuration/,
     ],
-    ['a pod that is not ready at the end', ['succeeded', after('Lease lock gone', 'Pod reader-new failing')], /^3: .* 0 are ready and new/],
+    [
+      'a pod that is not ready at the end',
+      ['succeeded', after('Lease lock gone', 'Pod reader-new failing')],
+      /^3: .* 0 are ready and new/,
+    ],
     [
       'an object that is made anew',
       ['succeeded', { 'ConfigMap settings new': ['ConfigMap settings gone', 'ConfigMap settings new'] }],
       /^3: .* both revisions have it/,
     ],
-    ['a Job that runs twice', ['succeeded', after('Pod migrate-a Succeeded', 'Pod migrate-b Succeeded')], /^2: The Job ran 2 times/],
+    [
+      'a Job that runs twice',
+      ['succeeded', after('Pod migrate-a Succeeded', 'Pod migrate-b Succeeded')],
+      /^2: The Job ran 2 times/,
+    ],
     ['a Job that never runs', ['succeeded', without('Pod migrate-a Succeeded')], /^3: .* Job has not completed/],
-    ['a Job that outlives the way back', ['aborted', after('Service web both', 'Pod migrate-a Running')], /^3: .* Job is left/],
-    ['a way back that leaves what was added', ['aborted', without('ConfigMap only-new gone')], /^3: .* only-new is left/],
-    ['a way back that leaves the configuration', ['aborted', without('ConfigMap settings old')], /^3: .* settings has {"mode":"new"}/],
+    [
+      'a Job that outlives the way back',
+      ['aborted', after('Service web both', 'Pod migrate-a Running')],
+      /^3: .* Job is left/,
+    ],
+    [
+      'a way back that leaves what was added',
+      ['aborted', without('ConfigMap only-new gone')],
+      /^3: .* only-new is left/,
+    ],
+    [
+      'a way back that leaves the configuration',
+      ['aborted', without('ConfigMap settings old')],
+      /^3: .* settings has {"mode":"new"}/,
+    ],
     [
       'a way back that leaves a pod with the new configuration',
-      ['aborted', after('Service web both', 'Pod reader-old-b ready', 'Pod reader-old gone')],
+      ['aborted', replaced, evicted],
       /^3: .* started with the new configuration/,
+    ],
+    [
+      'the same, if it says so',
+      ['aborted', replaced, evicted, [{ code: 'NotUndone', message: 'reader-old-b started' }]],
     ],
     [
       'a way back that prunes',
@@ -139,8 +187,16 @@ describe('the chaos referee, of a release', () => {
     ['a lock that stays', ['succeeded', without('Lease lock gone')], /^4: Lease lock still/],
     ['an undo Secret that stays', ['aborted', without('Secret undo gone')], /^4: Secret undo still/],
     ['a revision that stays open', ['succeeded', without('Secret ledger closed')], /^4: .* open revision/],
-    ['a token on a workload', ['succeeded', after('Service web new', 'Deployment web marked')], /^4: Deployment web still has/],
-    ['a token on the Service', ['succeeded', after('Service web new', 'Service web marked')], /^4: Service web still has/],
+    [
+      'a token on a workload',
+      ['succeeded', after('Service web new', 'Deployment web marked')],
+      /^4: Deployment web still has/,
+    ],
+    [
+      'a token on the Service',
+      ['succeeded', after('Service web new', 'Service web marked')],
+      /^4: Service web still has/,
+    ],
   ])('judges %s', ([, history, ...found]) => {
     expect(judge(...history)).toEqual(found.map((pattern) => expect.stringMatching(pattern)));
   });

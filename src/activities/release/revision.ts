@@ -7,6 +7,7 @@ import { OUR_MANAGER } from '../../manifests/ownership/authors.js';
 import { withFieldsGivenTo } from '../../manifests/ownership/loan.js';
 import { asWarning, type Finding, warning } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
+import { identityOf, labelOfObject } from '../../model/object-kinds.js';
 import { type ObjectRef, type ReleaseName, type Source, stubOf } from '../../model/release.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
 import { fingerprintOf } from '../../release/content.js';
@@ -26,7 +27,8 @@ import { faultsOf } from '../apply/preview.js';
 import type { Context } from '../shared/context.js';
 import { deleteRecord, findRecordSecret, readHistory, readRecord, setStatus, writeRecord } from './helm-store.js';
 import { distinct, membersOf, readInventory, refsOf } from './inventory.js';
-import { loadSource } from './source.js';
+import { findSource, loadSource } from './source.js';
+import { findStalePods } from './stale-pods.js';
 import { amendLedger, contentIn, deleteContent, deleteOrphans, newSalt, readLedger } from './store.js';
 
 /** What a plan says of its revision. */
@@ -96,11 +98,13 @@ export async function openRevision(
 export interface CloseTask extends Ending {
   release: ReleaseName;
   workflow: WorkflowRef;
+  /** The workloads whose stages never started, as `NAMESPACE/kind/name`. */
+  unrolled?: string[];
 }
 
 export async function closeRevision(
   { api }: Context,
-  { release, workflow, ...ending }: CloseTask,
+  { release, workflow, unrolled = [], ...ending }: CloseTask,
 ): Promise<{ findings: Finding[] }> {
   const history = await readHistory(api, release);
   const open = history.ledger?.open;
@@ -115,6 +119,16 @@ export async function closeRevision(
         `Deploy again, or run: rollward undo release/${release.name} -n ${release.namespace}`,
       ),
     );
+  }
+  if (ending.status === 'rolled-back' && unrolled.length > 0) {
+    const readers = ((await findSource(api, open.source))?.objects ?? []).filter(
+      (object) =>
+        history.ledger?.stale?.includes(identityOf(object)) &&
+        unrolled.includes(`${object.metadata.namespace ?? ''}/${labelOfObject(object)}`),
+    );
+    const found = await findStalePods(api, readers, open.at);
+    ending.stale = found.stale;
+    findings.push(...found.findings);
   }
   if (open.isChart && ending.status !== 'superseded')
     findings.push(...(await giveToHelm(api, history, open)), ...(await settleRecords(api, history, open, ending)));

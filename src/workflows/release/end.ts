@@ -84,6 +84,9 @@ export async function closeRevision(run: PipelineRun, ofStages: Ending, pruned: 
         ? 'it was aborted'
         : (failure?.message ?? `see workflow ${state.workflow.workflowId}`),
     deferred: pruned?.deferred,
+    unrolled: state
+      .instances()
+      .flatMap(({ child, namespace = '', target }) => (target && !child ? `${namespace}/${target}` : [])),
     heir: state.stored.successor?.firstRunId,
     staged: stageKey === undefined ? undefined : { key: stageKey, number: revision ?? 0, previous },
   };

@@ -52,13 +52,18 @@ function wrongObjects({ revisions }: Story, objects: any[], age: Age): string[] 
 
 function wrongPods(story: Story, entries: Entry[], age: Age): string[] {
   const modes = modesAtStart(entries);
+  // What replaces an evicted pod reads whatever is there. A way back may leave it running, if it says so.
+  const isAnnounced = (pod: string) =>
+    age === 'old' &&
+    story.deleted.size > 0 &&
+    story.pipeline!.result!.findings.some(({ code, message }) => code === 'NotUndone' && message.includes(pod));
   return workloadsIn(story, entries).flatMap(({ name, kind, size, frames }) => {
     const manifest = story.revisions![age].find((each) => nameOf(each) === `${kind} ${name}`);
     const pods = (frames.at(-1)?.objects ?? []).filter((pod) => pod.kind === 'Pod' && !viewOf(pod).terminating);
     const sound = pods.map(viewOf).filter(({ ready, image }) => manifest && ready && image === imageOf(manifest));
     if (sound.length !== pods.length || pods.length !== (manifest ? size : 0))
       return `${name} has ${pods.length} pods, of which ${sound.length} are ready and ${age}`;
-    const stale = pods.find(({ metadata }) => (modes.get(metadata.uid) ?? age) !== age);
+    const stale = pods.find(({ metadata }) => (modes.get(metadata.uid) ?? age) !== age && !isAnnounced(metadata.name));
     return stale ? `${nameOf(stale)} started with the ${modes.get(stale.metadata.uid)} configuration` : [];
   });
 }
