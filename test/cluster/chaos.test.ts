@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type Crew, hireCrew } from '../chaos/crew.js';
 import { type Draw, draw } from '../chaos/draw.js';
+import { drawRelease, OLD_IMAGE } from '../chaos/draw-release.js';
 import { replayHistories } from '../chaos/histories.js';
 import { type Lab, openLab } from '../chaos/lab.js';
 import { explain } from '../chaos/report.js';
@@ -27,6 +28,22 @@ const OVERTAKEN: Draw = { ...PLAIN, faults: [{ type: 'late-write', write: 4, las
 
 /** No new pod exists until the first old ones have gone, so none can make up for a step that is too large. */
 const OLD_FIRST: Draw = { ...PLAIN, kind: 'ReplicaSet', size: 4, limits: { updatePercent: -25 } };
+
+/** It prunes a workload and moves a selector, and its worker is killed as it records the revision. */
+const RELEASE_SEED = 1259;
+/** Pods are replaced under the new configuration, and then the Job fails before their workload's turn. */
+const EVICTED: Draw = {
+  ...PLAIN,
+  seed: 1,
+  size: 2,
+  faults: [{ type: 'pod-deleted', write: 1, aim: 'PUT configmaps', delayMs: 200, count: 4 }],
+  release: {
+    firstInstall: false,
+    reader: { kind: 'Deployment', size: 2, limits: ONE_BY_ONE, image: OLD_IMAGE },
+    movesSelector: false,
+    jobExit: 1,
+  },
+};
 
 // Servers of its own, since they are restarted.
 let lab: Lab;
@@ -55,7 +72,8 @@ async function expectCaught(broken: Break, draw: Draw, promise: number, words: s
 test('a few seeds keep the promises, and so does the run that exposes a broken fence', {
   concurrent: false,
 }, async () => {
-  const reports = await Promise.all([...SEEDS.map(draw), OVERTAKEN].map((drawn) => runOnce(lab, crew, drawn)));
+  const draws = [...SEEDS.map(draw), OVERTAKEN, drawRelease(RELEASE_SEED), EVICTED];
+  const reports = await Promise.all(draws.map((drawn) => runOnce(lab, crew, drawn)));
 
   expect(
     reports.filter(({ violations }) => violations.length > 0).map((report) => explain(report, { events: true })),
