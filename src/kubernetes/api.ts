@@ -40,9 +40,11 @@ const WATCH_SECONDS = 60;
 export class KubeApi {
   readonly #transport: Transport;
   readonly #discovered: Resource | undefined;
+  readonly #beforeWrite: (() => Promise<void>) | undefined;
   readonly signal: AbortSignal | undefined;
 
-  constructor(transport: Transport, signal?: AbortSignal, discovered?: Resource) {
+  constructor(transport: Transport, signal?: AbortSignal, discovered?: Resource, beforeWrite?: () => Promise<void>) {
+    this.#beforeWrite = beforeWrite;
     this.#discovered = discovered;
     this.#transport = transport;
     this.signal = signal;
@@ -60,7 +62,17 @@ export class KubeApi {
   until(signal: AbortSignal): KubeApi {
     // Each request in flight listens to it.
     setMaxListeners(0, signal);
-    return new KubeApi(this.#transport, signal);
+    return new KubeApi(this.#transport, signal, this.#discovered);
+  }
+
+  /** The same connections. `check` may stop each write, by throwing. */
+  checkingWrites(check: () => Promise<void>): KubeApi {
+    return new KubeApi(this.#transport, this.signal, this.#discovered, check);
+  }
+
+  async checkWrite(): Promise<void> {
+    this.signal?.throwIfAborted();
+    await this.#beforeWrite?.();
   }
 
   /** The same server, as the holder of this token. None of the caller's credentials go with it. */
@@ -70,7 +82,7 @@ export class KubeApi {
 
   /** The same connections, to get and write objects of one kind that discovery has found, and of no other. */
   serving(resource: Resource): KubeApi {
-    return new KubeApi(this.#transport, this.signal, resource);
+    return new KubeApi(this.#transport, this.signal, resource, this.#beforeWrite);
   }
 
   #pathOf(kind: string, namespace?: string, name?: string): string {
@@ -99,7 +111,8 @@ export class KubeApi {
     return portForward(this.#transport, pathOfObject(pod), port);
   }
 
-  call<T>(call: Call): Promise<T> {
+  async call<T>(call: Call): Promise<T> {
+    if (call.method !== 'GET' && !call.query?.dryRun) await this.checkWrite();
     return this.#transport.json({ ...call, signal: this.signal });
   }
 

@@ -7,13 +7,15 @@ import { settleObject } from './exclusions.js';
 import { type MergeKeys, mergeThreeWays, POD_MERGE_KEYS } from './merge.js';
 import { withoutDeparted } from './ownership/departed.js';
 import { VALUE_FIELDS, withBlankValues, withStoredValues } from './secret-values.js';
+import { isOfRelease } from '../model/release.js';
+import { isWorkload } from './choose.js';
 
 /** The server allows 256 KiB for all of an object's annotations. */
 const LARGEST_RECORD_BYTES = 200 * 1024;
 const NO_KEYS: MergeKeys = new Map();
 
 function mergeKeysOf(object: KubeObject): MergeKeys {
-  if (isA(object, 'CronJob', 'PodTemplate')) return POD_MERGE_KEYS;
+  if (isA(object, 'CronJob', 'PodTemplate') || isWorkload(object)) return POD_MERGE_KEYS;
   if (isA(object, 'Service')) return new Map([['ports', 'port']]);
   if (isA(object, 'ServiceAccount')) return new Map([['secrets', 'name']]);
   const hasWebhooks = isA(object, 'MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration');
@@ -49,7 +51,9 @@ export function afterApplying(manifest: KubeObject, live: KubeObject | undefined
   const kept = isSecret && !('data' in wanted) ? VALUE_FIELDS : [];
   const named = { ...Object.fromEntries(kept.map((field) => [field, valueAt(live, [field])])), ...wanted };
   const rest = live && withoutDeparted(live, named, hasWholeRecord(live));
-  const merged = settleObject(merge(omit(applied, ...kept), wanted, rest, mergeKeysOf(manifest)), wanted, live);
+  // A release does remove the values that it gave itself.
+  const given = isOfRelease(applied) && isOfRelease(wanted) ? applied : omit(applied, ...kept);
+  const merged = settleObject(merge(given, wanted, rest, mergeKeysOf(manifest)), wanted, live);
   const { apiVersion, kind, metadata } = wanted;
   const record = isTooLargeToRecord(wanted) ? { apiVersion, kind, metadata } : withBlankValues(wanted);
   return withLastApplied(merged, record, live);

@@ -31,6 +31,8 @@ export interface StageSpec {
   window?: Window;
   irreversible: boolean;
   restartOnConfig?: true;
+  /** It creates what others may be waiting for, so `concurrency` does not hold it back. */
+  takesNoRoom?: true;
   /** Of a release's stage. */
   part?: Part;
 }

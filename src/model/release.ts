@@ -21,6 +21,14 @@ export interface ReleaseName {
   namespace: string;
 }
 
+/** A stored format: `NAMESPACE/NAME`. A chart's objects have Helm's marks instead. */
+export const RELEASE = 'rollward/release';
+export const HELM_NAME = 'meta.helm.sh/release-name';
+
+export function isOfRelease({ metadata }: Partial<KubeObject>): boolean {
+  return [RELEASE, HELM_NAME].some((mark) => metadata?.annotations?.[mark]);
+}
+
 /** A release's objects, as Temporal knows them. They are in Secrets of the release's namespace. */
 export interface ContentRef {
   id: string;
@@ -53,6 +61,8 @@ export type PartStep =
 export interface Part {
   source: Source;
   isChart?: true;
+  /** An object is written although the server drops a field of it. */
+  force?: true;
   /** The objects that are taken from another release. */
   taken?: number[];
   /** Of a rollout: its manifest, and whether its pods are replaced although that has the template which they run. */

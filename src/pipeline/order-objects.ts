@@ -3,9 +3,9 @@ import { isWorkload } from '../manifests/choose.js';
 import { invalidInput } from '../model/findings.js';
 import { groupBy, isObject, valueAt } from '../model/json.js';
 import type { KubeObject } from '../model/kubernetes.js';
-import { isA, labelOfObject } from '../model/object-kinds.js';
+import { isA, isCustom, labelOfObject } from '../model/object-kinds.js';
 import { type Bridge, type ObjectRef, refTo } from '../model/release.js';
-import { configNeededBy, secretsMadeFrom } from '../planning/dependencies.js';
+import { configNeededBy, mayMakeSecret, secretsMadeFrom } from '../planning/dependencies.js';
 import { hasConditions } from '../planning/object-status.js';
 
 const WAVE = 'argocd.argoproj.io/sync-wave';
@@ -27,12 +27,14 @@ export interface Chores {
   writes(object: KubeObject): boolean;
   /** Of a Job that is written: it runs anew, and is not merely updated. */
   runs(job: KubeObject): boolean;
+  /** Of a workload that is written: its pods are replaced too. */
+  rolls(workload: KubeObject): boolean;
   awaits(object: KubeObject): boolean;
   movesSelector(service: KubeObject): boolean;
 }
 
 const always = (): boolean => true;
-const EVERYTHING: Chores = { writes: always, runs: always, awaits: always, movesSelector: always };
+const EVERYTHING: Chores = { writes: always, runs: always, rolls: always, awaits: always, movesSelector: always };
 
 /** Collects stages in levels. Each level needs the one before it. */
 export class StageOrder {
@@ -50,12 +52,12 @@ export class StageOrder {
     const waves = [...groupBy(objects, waveOf)].sort(([a], [b]) => a - b);
     const makers: KubeObject[] = [];
     for (const [number, wave] of waves) {
-      makers.push(...wave.filter((object) => secretsMadeFrom(object).length > 0));
+      makers.push(...wave.filter((object) => isCustom(object) || secretsMadeFrom(object).length > 0));
       const suffix = waves.length > 1 ? `-wave${number}` : '';
       const written = wave.filter((object) => chores.writes(object));
-      const workloads = written.filter(isWorkload);
+      const workloads = written.filter((object) => isWorkload(object) && chores.rolls(object));
       const jobs = written.filter((object) => isA(object, 'Job') && chores.runs(object));
-      const plain = written.filter((object) => !isWorkload(object) && !jobs.includes(object));
+      const plain = written.filter((object) => !workloads.includes(object) && !jobs.includes(object));
       const moving = this.#bridge(plain, objects, chores, number);
       if (plain.length > 0)
         this.#level = [this.#add({ name: `objects${suffix}`, role: 'objects', objects: plain, bridges: moving })];
@@ -103,13 +105,16 @@ export class StageOrder {
     const stages = new Map<string, string>();
     return (object) =>
       (makers.length > 0 ? configNeededBy(object) : []).flatMap(({ kind, name }) => {
-        const maker = makers.find((each) => areNeighbours(each, object) && secretsMadeFrom(each).includes(name));
+        const likely = makers.filter(
+          (each) => each !== object && areNeighbours(each, object) && mayMakeSecret(each, name),
+        );
+        const maker = likely.find((each) => !isWorkload(each) && secretsMadeFrom(each).includes(name));
         const secret = { apiVersion: 'v1', kind, name, namespace: object.metadata.namespace };
         const isGiven = (each: KubeObject): boolean =>
           isA(each, 'Secret') && each.metadata.name === name && areNeighbours(each, object);
-        if (kind !== 'Secret' || !maker || all.some(isGiven)) return [];
+        if (kind !== 'Secret' || likely.length === 0 || all.some(isGiven)) return [];
         const key = [secret.namespace, name].join('/');
-        const waitFor = [refTo(maker), secret];
+        const waitFor = [...(maker ? [refTo(maker)] : []), secret];
         const stage = stages.get(key) ?? this.#add({ name: `secret-${name}`, role: 'objects', objects: [], waitFor });
         stages.set(key, stage);
         return stage;

@@ -12,7 +12,7 @@ export interface Slot {
 }
 
 export interface StageState<S extends Slot = Slot> {
-  spec: Pick<StageSpec, 'name' | 'needs' | 'irreversible'>;
+  spec: Pick<StageSpec, 'name' | 'needs' | 'irreversible' | 'takesNoRoom'>;
   slots: S[];
 }
 
@@ -26,8 +26,10 @@ export function isFinished({ slots }: StageState): boolean {
 
 export function roomLeft(stages: StageState[], concurrency: number): number {
   const busy = stages
-    .flatMap(({ slots }) => slots)
-    .filter(({ state, verifying }) => (state === 'running' || state === 'undoing') && !verifying);
+    .flatMap(({ spec, slots }) =>
+      slots.filter(({ state }) => state === 'undoing' || (state === 'running' && !spec.takesNoRoom)),
+    )
+    .filter(({ verifying }) => !verifying);
   return Math.max(0, concurrency - busy.length);
 }
 
@@ -56,10 +58,13 @@ export function nextToStart<S extends Slot, Stage extends StageState<S>>(
   isCleared: (stage: Stage) => boolean,
 ): Stage['slots'] {
   if (stages.some(({ slots }) => slots.some(({ state }) => state === 'failed'))) return [];
-  const waves = dueStages(stages)
-    .filter(isCleared)
-    .flatMap((stage) => currentWave<S>(stage));
-  return waves.filter(({ state }) => state === 'pending').slice(0, roomLeft(stages, concurrency));
+  const due = dueStages(stages).filter(isCleared);
+  const pending = (takesNoRoom: true | undefined): S[] =>
+    due
+      .filter(({ spec }) => spec.takesNoRoom === takesNoRoom)
+      .flatMap((stage) => currentWave<S>(stage))
+      .filter(({ state }) => state === 'pending');
+  return [...pending(undefined).slice(0, roomLeft(stages, concurrency)), ...pending(true)];
 }
 
 function isOutstanding({ state, changed }: Slot): boolean {

@@ -30,6 +30,13 @@ export function secretsMadeFrom(object: KubeObject): string[] {
   return /Secret$|^OnePasswordItem$/.test(object.kind) ? [object.metadata.name] : [];
 }
 
+/** An operator names what it makes after its resource, as in `db-app` for the database `db`. */
+export function mayMakeSecret(object: KubeObject, name: string): boolean {
+  return (
+    secretsMadeFrom(object).includes(name) || (isCustom(object) && `${name}-`.startsWith(`${object.metadata.name}-`))
+  );
+}
+
 /** Runs `read` on the pod of a workload, a Job or a Pod. A malformed one needs nothing: the API server refuses it. */
 function fromPod<T>(object: KubeObject, read: (pod: Pod) => T[]): T[] {
   const job = isA(object, 'CronJob') ? valueAt(object, ['spec', 'jobTemplate']) : object;
@@ -43,6 +50,11 @@ function fromPod<T>(object: KubeObject, read: (pod: Pod) => T[]): T[] {
     if (thrown instanceof TypeError) return [];
     throw thrown;
   }
+}
+
+/** By the name of the container. */
+export function imagesIn(object: KubeObject | undefined): Map<string, string> {
+  return new Map(object && fromPod(object, containersOf).map(({ name, image = '' }) => [name, image]));
 }
 
 /** The ConfigMaps and Secrets without which its pods do not start. */

@@ -7,6 +7,7 @@ import { isA, labelOfObject } from '../model/object-kinds.js';
 import type { ChangeSummary } from '../model/plan.js';
 import { someOf } from '../model/wording.js';
 import { hideValues } from '../manifests/secret-values.js';
+import { imagesIn } from '../planning/dependencies.js';
 
 const MOST_LINES = 300;
 const MOST_PATHS = 10;
@@ -39,6 +40,14 @@ export function asShown(object: KubeObject): KubeObject {
 
 export function changedPaths(live: KubeObject, wanted: KubeObject): string[] {
   return differences(asShown(live), asShown(wanted)).map(formatPath);
+}
+
+/** Of a Job, a hook, or another object with pods that no rollout plans. */
+export function changedImages(before: KubeObject | undefined, after: KubeObject): ChangeSummary['images'] {
+  const was = imagesIn(before);
+  return [...imagesIn(after)].flatMap(([container, to]) =>
+    was.get(container) === to ? [] : { container, from: was.get(container) ?? null, to },
+  );
 }
 
 /** The two sides of a diff. A Secret's values show only whether they change. */

@@ -23,13 +23,15 @@ export function afterClosing(
 ): Ledger | undefined {
   if (ending.status === 'superseded') return { ...ledger, open: { ...open, heir } };
   const status = ending.status === 'rolled-back' && open.beganHalfWay ? 'failed' : ending.status;
-  const { number, source, isChart, fingerprint, at } = open;
+  const { number, source, isChart, fingerprint, at, after } = open;
   const succeeded = status === 'succeeded';
   const isRemoved = succeeded && !source.content && source.helmRevision === undefined;
   // Helm numbers a chart's revisions, and may use the numbers that files had.
   const earlier = succeeded && (isChart || isRemoved) ? [] : ledger.revisions;
   const all =
-    source.content && !isChart ? [...earlier, { number, status, at, fingerprint, content: source.content }] : earlier;
+    source.content && !isChart
+      ? [...earlier, { number, after, status, at, fingerprint, content: source.content }]
+      : earlier;
   // However many deploys fail, the one that is serving stays.
   const serving = all.findLast((revision) => revision.status === 'succeeded');
   const revisions = all.filter((revision, index) => index >= all.length - KEPT_REVISIONS || revision === serving);

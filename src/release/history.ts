@@ -18,7 +18,7 @@ export interface Ledger {
   /** Every object that the release may have written and not yet pruned. It grows before a run's first write. */
   inventory: ObjectRef[];
   /** Of files and Kustomize, oldest first. A chart's revisions are Helm's records. */
-  revisions: (Omit<Revision, 'source'> & { content: ContentRef; fingerprint: string })[];
+  revisions: (Omit<Revision, 'source'> & { content: ContentRef; fingerprint: string; after: number })[];
   open?: OpenRevision;
   /** The workloads whose pods may have started with other configuration than there is now, by `identityOf`. */
   stale?: string[];
@@ -31,6 +31,8 @@ export interface Ledger {
 /** The revision that a run is making. It stays if the run is terminated or superseded. */
 export interface OpenRevision {
   number: number;
+  /** The latest revision that Helm had. Helm knows of no others, and may use their numbers again. */
+  after: number;
   workflow: WorkflowRef;
   source: Source;
   isChart: boolean;
@@ -77,19 +79,21 @@ function statusOf({ status }: HelmEntry): Revision['status'] {
 
 /** Oldest first. */
 export function revisionsOf({ name, namespace, ledger, helm }: History): Revision[] {
-  const own = (ledger?.revisions ?? []).map(({ number, status, at, content }) => ({
+  const own = (ledger?.revisions ?? []).map(({ number, status, at, content, after }) => ({
+    place: after + 0.5,
     number,
     status,
     at,
     source: { name, namespace, content },
   }));
   const helms = helm.map((entry) => ({
+    place: entry.number,
     number: entry.number,
     status: statusOf(entry),
     at: entry.at,
     source: { name, namespace, helmRevision: entry.number },
   }));
-  return [...own, ...helms].sort((a, b) => a.number - b.number || a.at.localeCompare(b.at));
+  return [...own, ...helms].sort((a, b) => a.place - b.place || a.number - b.number);
 }
 
 function latestInEffect(history: History): Revision | undefined {
@@ -114,7 +118,7 @@ export function latestOfHelm({ helm }: History): number {
 }
 
 export function nextNumber(history: History, isChart: boolean): number {
-  return 1 + (isChart ? latestOfHelm(history) : (revisionsOf(history).at(-1)?.number ?? 0));
+  return 1 + (isChart ? latestOfHelm(history) : Math.max(0, ...revisionsOf(history).map(({ number }) => number)));
 }
 
 /** Changes when a revision is added or ends, and not when a run opens its own. A plan holds only for one value. */

@@ -3,11 +3,8 @@ import { isKeptByHelm } from '../manifests/helm-hooks.js';
 import { error, type Finding } from '../model/findings.js';
 import { annotate, controllerOf, type KubeObject } from '../model/kubernetes.js';
 import { holdsData, labelOfObject } from '../model/object-kinds.js';
-import type { ReleaseName } from '../model/release.js';
+import { HELM_NAME, RELEASE, type ReleaseName } from '../model/release.js';
 
-/** A stored format: `NAMESPACE/NAME`. A chart's objects have Helm's marks instead. */
-const RELEASE = 'rollward/release';
-const HELM_NAME = 'meta.helm.sh/release-name';
 const HELM_NAMESPACE = 'meta.helm.sh/release-namespace';
 
 export function withMarks(object: KubeObject, { name, namespace }: ReleaseName, isChart: boolean): KubeObject {

@@ -20,6 +20,8 @@ export interface Settings {
   input: JsonObject;
   /** The workloads and Jobs that go first, however indirectly it needs them. */
   needs: KubeObject[];
+  /** `workloads` has an entry for it. */
+  isNamed: boolean;
 }
 
 const PACES = ['updatePercent', 'maxSurge', 'maxUnavailable', 'strategy'];
@@ -82,7 +84,7 @@ export function settingsFor(
     for (const need of needs) for (const further of own.get(need)?.needs ?? []) needs.add(further);
     if (needs.has(workload))
       faults.add(['workloads', key ?? '', 'needs'], `${target} needs itself, in a cycle.`, 'Remove one of the needs.');
-    settings.set(workload, { input, needs: [...needs] });
+    settings.set(workload, { input, needs: [...needs], isNamed: key !== undefined });
   }
   faults.throwIfAny();
   return settings;

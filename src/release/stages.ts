@@ -18,12 +18,14 @@ const STATE_BYTES_EACH = 1200;
 export interface Staging {
   source: Source;
   isChart: boolean;
+  force: boolean;
   cluster: string;
   progressDeadline: number;
   placeOf(object: KubeObject): number;
   settingsOf(workload: KubeObject): Settings;
   /** The workload is new, and can start without the Jobs beside it. */
   goesAhead(workload: KubeObject): boolean;
+  isNew(object: KubeObject): boolean;
   restarts(workload: KubeObject): boolean;
   isTaken(object: KubeObject): boolean;
 }
@@ -58,8 +60,22 @@ export function stagesOf(order: ObjectStage[], staging: Staging): { specs: Stage
   const inputs: JsonObject[] = [];
   const specs = order.map((stage, index): StageSpec => {
     const taken = stage.objects.filter((object) => staging.isTaken(object)).map((object) => staging.placeOf(object));
-    const part: Part = { source, ...(staging.isChart && { isChart: true }), ...(taken.length > 0 && { taken }) };
-    const base = { name: stage.name, index, placements: [{ cluster, wave: 1 }], soakMs: 0, irreversible: false };
+    const part: Part = {
+      source,
+      ...(staging.isChart && { isChart: true }),
+      ...(staging.force && { force: true }),
+      ...(taken.length > 0 && { taken }),
+    };
+    const takesNoRoom =
+      stage.role !== 'workload' || stage.objects.every((object) => staging.isNew(object)) || undefined;
+    const base = {
+      name: stage.name,
+      index,
+      placements: [{ cluster, wave: 1 }],
+      soakMs: 0,
+      irreversible: false,
+      takesNoRoom,
+    };
     const [workload] = stage.role === 'workload' ? stage.objects : [];
     if (!workload) {
       inputs.push({ apply: { manifests: [], progressDeadline: `${progressDeadline}ms` } });

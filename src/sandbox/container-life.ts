@@ -14,8 +14,8 @@ export interface Moment {
 export interface Setting {
   /** As a kubelet names it in messages. */
   pod: string;
-  /** A task is never restarted, and an init container only if it fails. */
-  role: 'service' | 'task' | 'init';
+  /** A task is never restarted, and a retried task or an init container only if it fails. */
+  role: 'service' | 'task' | 'retried-task' | 'init';
   runAsNonRoot?: boolean;
   /** What is missing for its environment. */
   configError?: string;
@@ -47,7 +47,7 @@ export function unmade(container: Container, { waiting, ...rest }: Stuck): Momen
 }
 
 export function behaviourIn({ image, command = [], args = [] }: Container, role: Setting['role']): Behaviour {
-  if (role === 'task') return taskBehaviourOf(image, [...command, ...args]);
+  if (role === 'task' || role === 'retried-task') return taskBehaviourOf(image, [...command, ...args]);
   const behaviour = behaviourOf(image);
   if (role === 'service' || behaviour.exitAfterMs < Infinity) return behaviour;
   return { ...behaviour, exitAfterMs: behaviour.initMs, exitCode: 0 };
@@ -83,7 +83,7 @@ export function containerAt(container: Container, born: number, now: number, set
       ? { ...base, state: { waiting: run.waiting }, lastState: { terminated } }
       : { ...base, state: { terminated } };
     notices = run.notices(exit, restartCount + 1);
-    if (done || setting.role === 'task')
+    if (done || setting.role === 'task' || (setting.role === 'retried-task' && run.exit.exitCode === 0))
       return { status: { ...base, ready: done, state: { terminated } }, notices, until: Infinity };
 
     // A kill and the next start are one act, so the first kill does not count towards the back-off.

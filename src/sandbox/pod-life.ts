@@ -24,6 +24,8 @@ export interface PodMoment {
   until: number;
 }
 
+const ROLES: Partial<Record<string, Setting['role']>> = { Never: 'task', OnFailure: 'retried-task' };
+
 /** What a kubelet would write at `now`, and when that next changes. */
 export function podAt(pod: Pod, born: number, now: number, supplies: Supplies): PodMoment {
   const { name, namespace = '', uid = '', annotations = {} } = pod.metadata;
@@ -55,12 +57,12 @@ export function podAt(pod: Pod, born: number, now: number, supplies: Supplies): 
   );
   const initialized = inits.length === 0 || turn <= now;
   const apps = containers.map((container) =>
-    momentOf(container, 'containers', restartPolicy === 'Never' ? 'task' : 'service'),
+    momentOf(container, 'containers', ROLES[restartPolicy ?? ''] ?? 'service'),
   );
 
   const moments = [...inits, ...apps];
   const containerStatuses = apps.map(({ status }) => status);
-  const phase = phaseOf(containerStatuses, restartPolicy === 'Never');
+  const phase = phaseOf(containerStatuses, restartPolicy);
   const ready = moments.every(({ status }) => status.ready);
   const sandboxed = moments.some(({ status }) => status.imageID !== '' || status.state?.waiting?.message);
   return {
@@ -77,9 +79,11 @@ export function podAt(pod: Pod, born: number, now: number, supplies: Supplies): 
   };
 }
 
-function phaseOf(statuses: ContainerStatus[], last: boolean): string {
+function phaseOf(statuses: ContainerStatus[], restartPolicy: string | undefined): string {
   const exits = statuses.map(({ state }) => state?.terminated);
-  if (last && exits.every(Boolean)) return exits.some((exit) => exit?.exitCode) ? 'Failed' : 'Succeeded';
+  if (restartPolicy === 'OnFailure' && exits.every((exit) => exit?.exitCode === 0)) return 'Succeeded';
+  if (restartPolicy === 'Never' && exits.every(Boolean))
+    return exits.some((exit) => exit?.exitCode) ? 'Failed' : 'Succeeded';
   return statuses.every(({ imageID }) => imageID !== '') ? 'Running' : 'Pending';
 }
 

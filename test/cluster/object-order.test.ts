@@ -3,7 +3,7 @@ import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { configMap } from '../support/pipelines.js';
 import { viewOf } from '../support/referee.js';
-import { annotated, app, job, object, service } from '../support/objects.js';
+import { annotated, app, definitionOf, job, object, service } from '../support/objects.js';
 import { deploy, exits, fileOf, imageOf, messages, podUids, watch } from '../support/releases.js';
 import { MISNAMED, V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
@@ -92,26 +92,6 @@ describe.for(Object.entries(WAYS))('%s', ([, ship]) => {
   test('waits for a Secret that a controller makes, for conditions, and for each sync wave', async ({ world }) => {
     await world.ownWorker();
     const group = `${world.namespace}.example.test`;
-    const definition = object(
-      'CustomResourceDefinition',
-      `sealedsecrets.${group}`,
-      {
-        spec: {
-          group,
-          scope: 'Namespaced',
-          names: { kind: 'SealedSecret', plural: 'sealedsecrets' },
-          versions: [
-            {
-              name: 'v1',
-              served: true,
-              storage: true,
-              schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
-            },
-          ],
-        },
-      },
-      'apiextensions.k8s.io/v1',
-    );
     const path = (name: string) => `/apis/${group}/v1/namespaces/${world.namespace}/sealedsecrets/${name}`;
     const exists = (name: string) =>
       eventually(
@@ -133,7 +113,7 @@ describe.for(Object.entries(WAYS))('%s', ([, ship]) => {
       app('web', { container: { envFrom: [{ secretRef: { name: 'login' } }] } }),
       sealed('login'),
       sealed('slow'),
-      definition,
+      definitionOf('SealedSecret', group),
     ];
 
     const running = ship(world, objects);

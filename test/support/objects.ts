@@ -24,3 +24,11 @@ export const taskSpec = (script: string, more = {}) => ({
 });
 export const job = (name: string, script = 'sleep 0.1', more = {}) =>
   object('Job', name, { spec: { backoffLimit: 0, template: { spec: taskSpec(script, more) } } }, 'batch/v1');
+
+export const definitionOf = (kind: string, group: string) => {
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const versions = [{ name: 'v1', served: true, storage: true, schema }];
+  const spec = { group, scope: 'Namespaced', names: { kind, plural }, versions };
+  return object('CustomResourceDefinition', `${plural}.${group}`, { spec }, 'apiextensions.k8s.io/v1');
+};

@@ -14,6 +14,9 @@ import { isHalfWay, judgePending, lastGood, type Ledger, nextNumber } from '../.
 import { reasonNotToPrune, withMarks } from '../../src/release/marks.js';
 import { settingsFor } from '../../src/release/settings.js';
 import { manifestOf } from '../support/workloads.js';
+import { nextToStart } from '../../src/pipeline/ordering.js';
+import { mayBeWaitingForOthers } from '../../src/planning/diagnosis/neighbours.js';
+import { judgeOwner } from '../../src/activities/release/survey.js';
 
 const SHOP = { name: 'shop', namespace: 'ns' };
 const object = (kind: string, name: string, rest: any = {}, apiVersion = 'v1'): any => ({
@@ -207,7 +210,9 @@ describe("a release's history", () => {
         const open: any = {
           number: nextNumber(history, false),
           source,
+          after: 0,
           objects: [],
+          wasStale: [],
           beganHalfWay: isHalfWay(history),
           at: '',
         };
@@ -228,6 +233,14 @@ describe("a release's history", () => {
     const history = { ...SHOP, ledger: after(...statuses), helm: [], ownPending: [] };
     expect([lastGood(history)?.number, isHalfWay(history)]).toEqual([good, halfWay]);
     expect(history.ledger.revisions.length).toBeLessThanOrEqual(11);
+  });
+
+  test("Helm's revision 2 is later than a revision 3 of files that followed Helm's first", () => {
+    const helm = [1, 2].map((number) => ({ number, status: 'deployed', at: '', labels: {} }));
+    const ledger = after('succeeded');
+    ledger.revisions[0] = { ...ledger.revisions[0], number: 3, after: 1 };
+    const history = { ...SHOP, ledger, helm, ownPending: [] };
+    expect([lastGood(history)?.source.helmRevision, nextNumber(history, false)]).toEqual([2, 4]);
   });
 
   test.for([
@@ -254,6 +267,7 @@ describe('the settings of workloads', () => {
     expect(settingsOf(workloads, { maxSurge: 1, maxUnavailable: 0 })).toEqual({
       input: { target: 'deployment/web', namespace: 'ns', maxSurge: 2, maxUnavailable: 0 },
       needs: [objects[1], objects[3]],
+      isNamed: true,
     });
   });
 
@@ -325,4 +339,63 @@ test("Helm's flags are obeyed, passed on, or named", () => {
   expect(flags.findings.map(({ message }) => message)).toEqual(["Helm's --timeout has no effect here."]);
   for (const flag of ['--dry-run=none', '-nother', '--kubeconfig'])
     expect(() => readHelmFlags([flag])).toThrow('cannot be passed on');
+});
+
+test('concurrency holds back no stage that creates what others may be waiting for', () => {
+  const stage = (name: string, state: string, takesNoRoom?: true): any => ({
+    spec: { name, needs: [], takesNoRoom },
+    slots: [{ name, wave: 1, state }],
+  });
+  const stages = [
+    stage('a', 'running', true),
+    stage('b', 'pending'),
+    stage('c', 'pending'),
+    stage('d', 'pending', true),
+  ];
+  expect(nextToStart(stages, 1, () => true).map(({ name }: any) => name)).toEqual(['b', 'd']);
+});
+
+test.for([
+  [{ 'rollward/created-for': 'shop' }, []],
+  [{}, ['OtherWriter']],
+])('a chart adopts its namespace only if that was created for it: %j', ([annotations, codes]) => {
+  const ownership = { source: SHOP, adopts: false, takes: false };
+  expect(judgeOwner(noted(object('Namespace', 'ns'), annotations), ownership).findings.map(({ code }) => code)).toEqual(
+    codes,
+  );
+});
+
+test('a post-renderer is given only to the upgrade', () => {
+  const { upgrading, rendering } = readHelmFlags(['--post-renderer', 'x', '--post-renderer-args=y', '--set', 'a=b']);
+  expect([upgrading, rendering]).toEqual([
+    ['--post-renderer', 'x', '--post-renderer-args=y'],
+    ['--set', 'a=b'],
+  ]);
+});
+
+describe("a first version's crash loop, last tried at second 20,", () => {
+  const at = (second: number) => new Date(second * 1000).toISOString();
+  const pod = (status: object, created = 10, restartPolicy = 'Always'): any => ({
+    metadata: { uid: JSON.stringify(status), creationTimestamp: at(created) },
+    spec: { restartPolicy },
+    status,
+  });
+  const crashing = (second: number) =>
+    pod({ containerStatuses: [{ state: { terminated: { exitCode: 1, startedAt: at(second) } } }] });
+  const ready = (second: number) => ({
+    conditions: [{ type: 'Ready', status: 'True', lastTransitionTime: at(second) }],
+  });
+
+  test.for<[string, any[], boolean]>([
+    ['alone', [], false],
+    ['beside a pod that is starting', [pod({})], true],
+    ['beside an old pod that is not ready', [pod({}, 1)], false],
+    ['beside a pod that became ready since', [pod(ready(25))], true],
+    ['beside a pod that was ready before', [pod(ready(15))], false],
+    ['beside a Job that is running', [pod(ready(15), 10, 'Never')], true],
+    ['beside another crash loop', [crashing(18)], false],
+    ['beside another that has not been tried since a third pod became ready', [crashing(12), pod(ready(15))], true],
+  ])('%s', ([, others, mayEnd]) => {
+    expect(mayBeWaitingForOthers([crashing(20)], [crashing(20), ...others], 5000)).toBe(mayEnd);
+  });
 });

@@ -16,7 +16,7 @@ export interface AwaitTask {
 }
 
 /** How long a controller gets to react, where nothing in the status shows whether it has. */
-const REACTION_MS = 2000;
+export const REACTION_MS = 2000;
 /** A longer gap between two looks means that the worker or the API server was away. */
 const LONGEST_TICK_MS = 5000;
 const MOST_NAMED = 10;

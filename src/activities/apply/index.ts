@@ -12,12 +12,18 @@ import { runJob, settleJob } from './job.js';
 import { type ObjectTask, refOf } from './ledger.js';
 import { placed } from './object-preflight.js';
 import { preflightApply } from './preflight.js';
-import { applyStep, type StepTask, tidySteps } from './steps.js';
+import { applyStep, tidySteps } from './steps.js';
 import { type UndoTask, undoApply } from './undo.js';
 import { applyObjects } from './write.js';
+import { type Guarded, whilePending } from '../shared/late-writes.js';
 
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
 export function createApplyActivities(runtime: Runtime) {
+  const writing = <Task, Outcome extends object>(operation: (context: Guarded, task: Task) => Promise<Outcome>) =>
+    asActivity(runtime, (context, task: Task) => {
+      const guarded = whilePending(context);
+      return outwaitingDenial(context, () => operation(guarded, task));
+    });
   return {
     // The key is `stage`, not `request`, so that a namespace outside the worker's is refused rather than retried.
     checkApply: asActivity(runtime, async ({ api }, { stage, alone }: { stage: ApplyRequest; alone?: WorkflowRef }) => {
@@ -26,32 +32,30 @@ export function createApplyActivities(runtime: Runtime) {
       const fields = stage.objects.filter((_, index) => changing.includes(index)).map(labelOfObject);
       return { findings, changing, change: findings.some(isError) ? undefined : { images: [], fields } };
     }),
-    applyObject: asActivity(runtime, (context, task: ObjectTask) =>
-      outwaitingDenial(context, async () => {
-        const { slots, changed } = await applyObjects(context.api, task, [task.object]);
-        return { slots, written: changed.map(refTo) };
-      }),
-    ),
+    applyObject: writing(async (context, task: ObjectTask) => {
+      const { slots, changed } = await applyObjects(context, task, [task.object]);
+      return { slots, written: changed.map(refTo) };
+    }),
     awaitObjects: asActivity(runtime, (context, task: AwaitTask) =>
       outwaitingDenial(context, () => awaitObjects(context, task)),
     ),
-    applyStep: asActivity(runtime, (context, task: StepTask) =>
-      outwaitingDenial(context, () => applyStep(context, task)),
-    ),
+    applyStep: writing(applyStep),
     tidySteps: asActivity(runtime, tidySteps),
-    runJob: asActivity(runtime, (context, task: ObjectTask) =>
-      outwaitingDenial(context, async () => ({ ...(await runJob(context, task)), written: [refTo(task.object)] })),
-    ),
+    runJob: writing(async (context, task: ObjectTask) => ({
+      ...(await runJob(context, task)),
+      written: [refTo(task.object)],
+    })),
     settleJob: asActivity(runtime, (context, task: ObjectTask) =>
       outwaitingDenial(context, () => settleJob(context.api, task)),
     ),
-    undoApply: asActivity(runtime, (context, task: UndoTask) =>
-      outwaitingDenial(
+    undoApply: asActivity(runtime, (context, task: UndoTask) => {
+      const { api } = whilePending(context);
+      return outwaitingDenial(
         context,
-        () => undoApply(context.api, task),
+        () => undoApply(api, task),
         ({ findings }) => findings,
-      ),
-    ),
+      );
+    }),
     forgetApply: asActivity(runtime, async ({ api }, task: Pick<ObjectTask, 'request' | 'key'>) => {
       await deleteSnapshots(api, refOf(task));
       return {};

@@ -27,6 +27,8 @@ import { JobLog } from './job-log.js';
 import { earlierSnapshots, entryFor, type ObjectTask, refOf } from './ledger.js';
 import { poll } from './poll.js';
 import { naming } from './preview.js';
+import { isHook } from '../../manifests/helm-hooks.js';
+import { isOfRelease } from '../../model/release.js';
 
 const JOBS: Resource = { apiVersion: 'batch/v1', kind: 'Job', plural: 'jobs' };
 const EXPIRY = ['spec', 'ttlSecondsAfterFinished'];
@@ -58,14 +60,20 @@ async function startOnce(api: KubeApi, task: ObjectTask): Promise<string | undef
     const live = await readLive<Job>(api, JOBS, wanted);
     if (!live) return unless([409], api.serving(JOBS).create(wanted));
     if (isStartedFor(live, task.key)) return live;
-    if (!endOf(live)) throw new Problem(jobIsBusy(live));
-    await awaitStop(api, live);
+    if (!(await mayReplace(api, task.object, live))) throw new Problem(jobIsBusy(live));
+    await stopJob(api, live, false);
     await unless([409], api.serving(JOBS).delete(live));
     return undefined;
   });
   if (!job) throw problem('Busy', 'the finished Job of that name does not go away.', 'Look at its finalizers.');
   await saveSnapshot(api, refOf(task), task.slot + 1, { ...entry, uid: job.metadata.uid });
   return job.metadata.uid;
+}
+
+/** A release also replaces a Job that cannot run, or the deploy that corrects it would be refused for ever. */
+export async function mayReplace(api: KubeApi, manifest: Job, live: Job): Promise<boolean> {
+  if (endOf(live)) return true;
+  return (isOfRelease(manifest) || isHook(manifest)) && !isWorking(await podsOf(api, live));
 }
 
 async function podsOf(api: KubeApi, job: Job): Promise<Pod[]> {

@@ -37,6 +37,7 @@ export interface ObjectTask {
   slot: number;
   object: KubeObject;
   bridges?: Bridge[];
+  force?: boolean;
 }
 
 export type BatchTask = Omit<ObjectTask, 'object'>;

@@ -10,17 +10,19 @@ import { type Finding, info, invalidInput, overrule, type Problem, problem, warn
 import { valueAt } from '../../model/json.js';
 import { annotate, type KubeObject } from '../../model/kubernetes.js';
 import { apiGroupOf, holdsData, identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
-import { endOf, type Job, jobIsBusy } from '../../planning/jobs.js';
+import { type Job, jobIsBusy } from '../../planning/jobs.js';
 import { faultsOf, preview } from './preview.js';
+import { mayReplace } from './job.js';
 
 export interface Setting {
   api: KubeApi;
   /** What earlier stages will have applied. */
   earlier: KubeObject[];
-  /** The Namespaces, definitions and roles among those and this stage's own objects. */
+  /** Among those and this stage's own objects, the ones without which the server may refuse another. */
   coming: KubeObject[];
   namespaces?: string[];
   helmSecrets?: ApplyRequest['helmSecrets'];
+  force?: boolean;
   /** The answers about permissions, which a thousand objects of one kind share. */
   rights: Map<string, Promise<string[]>>;
 }
@@ -33,14 +35,14 @@ export interface ObjectPreflight {
   stored?: KubeObject;
 }
 
+const PREREQUISITES = ['Namespace', 'Role', 'ClusterRole', 'ServiceAccount', 'PriorityClass', 'RuntimeClass'] as const;
+
 export function settingFor(
   api: KubeApi,
   objects: KubeObject[],
-  { earlier = [], ...rest }: Partial<Pick<Setting, 'earlier' | 'namespaces' | 'helmSecrets'>>,
+  { earlier = [], ...rest }: Partial<Pick<Setting, 'earlier' | 'namespaces' | 'helmSecrets' | 'force'>>,
 ): Setting {
-  const coming = [...earlier, ...objects].filter((object) =>
-    isA(object, 'Namespace', 'CustomResourceDefinition', 'Role', 'ClusterRole'),
-  );
+  const coming = [...earlier, ...objects].filter((object) => isA(object, 'CustomResourceDefinition', ...PREREQUISITES));
   return { ...rest, api, earlier, coming, rights: new Map() };
 }
 
@@ -112,7 +114,7 @@ async function examine(setting: Setting, given: KubeObject, isReplaced: boolean)
   const live = served && (await readLive(api, resource, object));
   if (live?.metadata.deletionTimestamp) throw problem('Busy', 'it is being deleted.', 'Try again when it has gone.');
   const touchedEarlier = earlier.some((other) => identityOf(scoped(other, resource)) === identityOf(object));
-  if (isReplaced && isA(object, 'Job') && live && !endOf(live))
+  if (isReplaced && isA(object, 'Job') && live && !(await mayReplace(api, object, live)))
     return { changes: true, live, findings: [jobIsBusy(live)] };
   if (!isReplaced && live && !touchedEarlier && isSameObject(afterApplying(object, live), live))
     return { changes: false, live, findings: [] };
@@ -121,13 +123,21 @@ async function examine(setting: Setting, given: KubeObject, isReplaced: boolean)
   if (!served) return unchecked(object, 'its kind');
   try {
     // A conflict means that it passed every check, and only its name is taken, by the one that it replaces.
-    const seen = await unless(isReplaced ? [409] : [], preview(api, resource, object, isReplaced ? undefined : live));
+    const seen = await unless(
+      isReplaced ? [409] : [],
+      preview(api, resource, object, isReplaced ? undefined : live, setting.force),
+    );
     const changes = isReplaced || touchedEarlier || !live || !seen || !isSameObject(seen.stored, live);
     const helms = setting.helmSecrets && live && seen ? checkHelmSecret(live, seen.stored) : [];
     const objections = setting.helmSecrets === 'warn' ? overrule(helms) : helms;
-    return { changes, live, stored: seen?.stored, findings: changes ? [...objections, ...cautions(object, live)] : [] };
+    return {
+      changes,
+      live,
+      stored: seen?.stored,
+      findings: changes ? [...objections, ...(seen?.findings ?? []), ...cautions(object, live)] : [],
+    };
   } catch (thrown) {
-    if (hasStatus(thrown, 404) && awaitsAnother(setting, thrown as Error))
+    if ((hasStatus(thrown, 404) || hasStatus(thrown, 403)) && awaitsAnother(setting, thrown as Error))
       return { ...unchecked(object, 'what it depends on'), live };
     // Its definition is about to change, and today's may not know its fields.
     if (promised && (await isRedefined(setting, given)))
@@ -155,9 +165,9 @@ export async function placed(api: KubeApi, objects: KubeObject[], earlier: KubeO
 }
 
 function awaitsAnother({ coming }: Setting, { message }: Error): boolean {
-  return coming.some(
-    (other) => isA(other, 'Namespace', 'Role', 'ClusterRole') && message.includes(`"${other.metadata.name}" not found`),
-  );
+  const isMissed = ({ metadata: { name } }: KubeObject): boolean =>
+    message.includes(`"${name}" not found`) || message.includes(`with name ${name} was found`);
+  return coming.some((other) => isA(other, ...PREREQUISITES) && isMissed(other));
 }
 
 async function isRedefined({ api, coming }: Setting, object: KubeObject): Promise<boolean> {

@@ -4,19 +4,25 @@ import { dryRun } from '../../kubernetes/dry-run.js';
 import type { Resource } from '../../kubernetes/resources.js';
 import { afterApplying } from '../../manifests/apply-merge.js';
 import { hideValues } from '../../manifests/secret-values.js';
-import { type Finding, Problem } from '../../model/findings.js';
+import { type Finding, overrule, Problem } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 
-/** What to send, and what the server would store. */
+/** What to send, and what the server would store. With `force`, a field that it drops is only a warning. */
 export async function preview(
   api: KubeApi,
   resource: Resource,
   manifest: KubeObject,
   live: KubeObject | undefined,
-): Promise<{ merged: KubeObject; stored: KubeObject }> {
-  const merged = afterApplying(manifest, live);
-  return { merged, stored: await dryRun(api.serving(resource), merged, { given: manifest }) };
+  force = false,
+): Promise<{ merged: KubeObject; stored: KubeObject; findings: Finding[] }> {
+  const [served, merged] = [api.serving(resource), afterApplying(manifest, live)];
+  try {
+    return { merged, stored: await dryRun(served, merged, { given: manifest }), findings: [] };
+  } catch (thrown) {
+    if (!force || !(thrown instanceof Problem)) throw thrown;
+    return { merged, stored: await dryRun(served, merged, { force }), findings: overrule(faultsOf(manifest, thrown)) };
+  }
 }
 
 const REASON_FOLLOWS = /^.*(denied the request|not currently held): *\n/;

@@ -11,6 +11,7 @@ import { deleteHook, runHook } from './hook.js';
 import { runJob, settleJob } from './job.js';
 import type { BatchTask } from './ledger.js';
 import { applyObjects } from './write.js';
+import type { Guarded } from '../shared/late-writes.js';
 
 export interface StepTask extends BatchTask {
   part: Omit<Part, 'steps'>;
@@ -21,7 +22,7 @@ export interface StepTask extends BatchTask {
 
 /** `written` is for the audit record, which needs the namespaces too. */
 export async function applyStep(
-  context: Context,
+  context: Guarded,
   task: StepTask,
 ): Promise<{ slots: number; changed: string[]; written?: ObjectRef[] }> {
   const { api } = context;
@@ -33,7 +34,11 @@ export async function applyStep(
   const objectAt = await objectsOf(api, part);
   if (step.action === 'write') {
     const batch = step.objects.map(objectAt).filter((object) => only?.includes(identityOf(object)) ?? true);
-    const { slots, changed } = await applyObjects(api, { ...base, bridges: step.bridges }, batch);
+    const { slots, changed } = await applyObjects(
+      context,
+      { ...base, bridges: step.bridges, force: part.force },
+      batch,
+    );
     return { slots, changed: changed.map(labelOfObject), written: changed.map(refTo) };
   }
   const { slots } = await (step.action === 'job' ? runJob : runHook)(context, {

@@ -5,17 +5,17 @@ import { returnNotedFields } from '../../kubernetes/field-ownership.js';
 import { afterRestoring, fingerprintOf, isSameObject } from '../../manifests/apply-merge.js';
 import { withManagersNoted } from '../../manifests/ownership/loan.js';
 import { changedByOther, undoingOf } from '../../manifests/undoing.js';
-import { type Finding, info, isError, problem, warning } from '../../model/findings.js';
-import type { KubeObject } from '../../model/kubernetes.js';
-import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
-import type { SnapshotRef } from '../../model/pipeline.js';
+import { asWarning, type Finding, problem, warning } from '../../model/findings.js';
+import { annotate, type KubeObject } from '../../model/kubernetes.js';
+import { holdsData, isA, labelOfObject } from '../../model/object-kinds.js';
+import { omit } from '../../model/json.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import { type ObjectRef, refTo } from '../../model/release.js';
 import { isStartedFor, type Job } from '../../planning/jobs.js';
 import { askedForSince, requestsSince } from '../pipeline/later-requests.js';
 import { reasonToKeep } from '../shared/volume-owners.js';
 import { stopJob } from './job.js';
-import { type Entry, markRestored, readLedger, refOf } from './ledger.js';
+import { type Entry, readLedger, refOf } from './ledger.js';
 import { poll } from './poll.js';
 import { faultsOf } from './preview.js';
 
@@ -24,6 +24,8 @@ export interface UndoTask {
   key: string;
   /** Change nothing unless all can go back. A stage that fails puts back all that it can. */
   allOrNothing: boolean;
+  /** Of a release, which puts back all that it can, and whose next deploy prunes what it had to leave. */
+  isPart?: boolean;
 }
 
 export interface Undone {
@@ -39,6 +41,7 @@ export interface Undone {
 }
 
 const DELETION_PATIENCE_MS = 60_000;
+const MOVED = 'rollward/undone';
 
 /** Restores the undo snapshots of a key, the latest first. It may be repeated. */
 export async function undoApply(api: KubeApi, task: UndoTask): Promise<Undone> {
@@ -46,13 +49,17 @@ export async function undoApply(api: KubeApi, task: UndoTask): Promise<Undone> {
   const entries = ledger.filter(({ restored }) => !restored);
   const objects = ledger.map(({ object }) => labelOfObject(object));
   const findings: Finding[] = [];
-  if (task.allOrNothing) {
+  if (task.allOrNothing && !task.isPart) {
     for (const entry of entries.filter((each) => !ranJob(each))) findings.push(...(await obstacles(api, entry)));
     if (findings.length > 0) return { findings, declined: true, objects };
   }
   for (const entry of entries) {
     const undoing = ranJob(entry) ? undoJob(api, entry, task.key) : putBack(api, entry);
-    findings.push(...(await undoing.catch((thrown: unknown) => faultsOf(entry.object, thrown))));
+    const faults = await undoing.catch((thrown: unknown) => faultsOf(entry.object, thrown));
+    // An application may have filled in what was created for it, and a claim that has grown cannot shrink.
+    const isHarmless = ({ code }: Finding): boolean =>
+      entry.before ? holdsData(entry.object) : code === 'OtherWriter';
+    findings.push(...faults.map((fault) => (task.isPart && isHarmless(fault) ? asWarning(fault) : fault)));
   }
   const written = ledger.filter((entry) => !task.allOrNothing || !ranJob(entry)).map(({ object }) => refTo(object));
   return {
@@ -98,7 +105,7 @@ function leftAlone(object: KubeObject, reason: string): Finding {
 }
 
 /** Each write is conditional on what was judged. After a conflict it is judged again. */
-async function putBack(api: KubeApi, entry: Entry): Promise<Finding[]> {
+export async function putBack(api: KubeApi, entry: Entry): Promise<Finding[]> {
   for (;;) {
     const findings = await unless([409], putBackOnce(api, entry));
     if (!findings) continue;
@@ -112,6 +119,7 @@ async function putBackOnce(api: KubeApi, entry: Entry): Promise<Finding[]> {
   const live = await readLive(api, resource, object);
   const undoing = undoingOf(entry, live);
   const stake = await othersStake(api, entry, live);
+  if (undoing === 'done' && live) await stopLateWrites(api.serving(resource), live);
   if (stake.length > 0 || undoing === 'done' || !live) return stake;
   if (undoing === 'keep') return [leftAlone(object, 'deleting it would delete what it holds')];
   if (!before) return remove(api, entry, live);
@@ -124,6 +132,12 @@ async function putBackOnce(api: KubeApi, entry: Entry): Promise<Finding[]> {
     'it was written back, but the server stored something else.',
     'See whether a webhook changes it.',
   );
+}
+
+/** The stage's write has not arrived, and may yet. It is conditional on the resourceVersion, so this moves that. */
+async function stopLateWrites(api: KubeApi, live: KubeObject): Promise<void> {
+  const { metadata, ...marked } = await api.replace(annotate(live, { [MOVED]: '' }));
+  await api.replace({ ...marked, metadata: { ...metadata, annotations: omit(metadata.annotations, MOVED) } });
 }
 
 async function remove(api: KubeApi, { resource }: Entry, live: KubeObject): Promise<Finding[]> {
@@ -148,38 +162,4 @@ async function undoJob(api: KubeApi, { resource, object, uid }: Entry, key: stri
     ...(reason ? [leftAlone(object, reason)] : []),
     warning('NotUndone', message, 'Check that the earlier version can work with it.'),
   ];
-}
-
-/**
- * Puts back the ConfigMaps and Secrets that a workload reads, ahead of the rest of their stages. One that a stage
- * created stays, since the failed pods may still be using it.
- */
-export async function restoreConfig(
-  api: KubeApi,
-  configs: SnapshotRef[],
-  reads: { namespace: string; names: string[] },
-): Promise<Finding[]> {
-  const isRead = ({ object }: Entry): boolean =>
-    isA(object, 'ConfigMap', 'Secret') &&
-    object.metadata.namespace === reads.namespace &&
-    reads.names.includes(`${object.kind}/${object.metadata.name}`);
-  const findings = new Map<string, Finding>();
-  for (const ref of configs) {
-    for (const entry of (await readLedger(api, ref)).filter(isRead)) {
-      const identity = identityOf(entry.object);
-      if (entry.before && findings.get(identity)?.severity !== 'warning')
-        findings.set(identity, await restoreEarly(api, ref, entry));
-    }
-  }
-  return [...findings.values()];
-}
-
-async function restoreEarly(api: KubeApi, ref: SnapshotRef, entry: Entry): Promise<Finding> {
-  if (!entry.restored) {
-    const faults = await putBack(api, entry).catch((thrown: unknown) => faultsOf(entry.object, thrown));
-    const fault = faults.find(isError);
-    if (fault) return { ...fault, severity: 'warning' };
-    await markRestored(api, ref, entry);
-  }
-  return info('Restored', `${labelOfObject(entry.object)} is put back first, so that the earlier pods can start.`);
 }

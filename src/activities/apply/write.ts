@@ -11,12 +11,14 @@ import { formatDuration } from '../../model/duration.js';
 import { Problem, problem } from '../../model/findings.js';
 import { valueAt, withValueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/kubernetes.js';
-import { identityOf, isA } from '../../model/object-kinds.js';
+import { holdsData, identityOf, isA } from '../../model/object-kinds.js';
 import type { Bridge } from '../../model/release.js';
 import { bridgingSelector } from '../../planning/bridge.js';
 import { type BatchTask, type Entry, earlierSnapshots, entryFor, refOf, saveEntries } from './ledger.js';
 import { poll } from './poll.js';
 import { naming, preview } from './preview.js';
+import { createOrTakeBack } from '../../kubernetes/take-back.js';
+import type { Guarded } from '../shared/late-writes.js';
 
 interface Definition extends KubeObject {
   status?: { conditions?: { type: string; status: string; message?: string }[] | null };
@@ -64,10 +66,11 @@ async function forAll<T, Result>(items: T[], work: (item: T) => Promise<Result>)
  * took, which is 0 for no change, and the objects that have changed.
  */
 export async function applyObjects(
-  api: KubeApi,
+  context: Guarded,
   task: BatchTask,
   manifests: KubeObject[],
 ): Promise<{ slots: number; changed: KubeObject[] }> {
+  const { api } = context;
   const targets = await forAll(manifests, async (manifest) => {
     const resource = await awaitKind(api, manifest);
     return { manifest, resource, object: scoped(manifest, resource) };
@@ -75,7 +78,7 @@ export async function applyObjects(
   const created = new Set<Target['object']>();
   let snapshots: Entry[][] | undefined;
   // A conflict may be no more than a controller's write of the status. The next round tells.
-  while (!snapshots) snapshots = await writeOnce(api, task, targets, created);
+  while (!snapshots) snapshots = await writeOnce(context, task, targets, created);
   await forAll(targets, async ({ resource, object }) => {
     if (!created.has(object)) await naming(object, returnNotedFields(api.serving(resource), object));
     if (isA(object, 'CustomResourceDefinition'))
@@ -90,7 +93,7 @@ export async function applyObjects(
 
 /** Gives nothing after a conflict. */
 async function writeOnce(
-  api: KubeApi,
+  { api, wasGivenUp }: Guarded,
   task: BatchTask,
   targets: Target[],
   created: Set<KubeObject>,
@@ -133,7 +136,7 @@ async function writeOnce(
     const served = api.serving(resource);
     const written = await naming(
       object,
-      unless([409], live ? served.replace(withManagersNoted(merged)) : served.create(merged)),
+      unless([409], live ? served.replace(withManagersNoted(merged)) : create(served, merged, wasGivenUp)),
     );
     if (written && !live) created.add(object);
     // A webhook may make something else of the real write than of the dry run.
@@ -147,11 +150,27 @@ async function writeOnce(
   return (await writing).includes(undefined) || !isNoted ? undefined : snapshots;
 }
 
+async function create(served: KubeApi, object: KubeObject, wasGivenUp: Guarded['wasGivenUp']): Promise<KubeObject> {
+  await served.checkWrite();
+  const { created } = await createOrTakeBack(
+    served,
+    (api) => api.create(object),
+    async (api, made) => {
+      const isLate = !holdsData(made) && (await wasGivenUp());
+      // One that has been written since is no longer this attempt's to take back.
+      if (isLate) await unless([409], api.delete(made));
+      return isLate;
+    },
+  );
+  return created;
+}
+
 async function prepare(api: KubeApi, task: BatchTask, target: Target, entries: Entry[]): Promise<Write | 'done'> {
   const { resource, object } = target;
   const live = await readLive(api, resource, object);
   if (wasWritten(entries, live)) return 'done';
-  const { merged, stored } = await preview(api, resource, await bridged(api, object, live, task.bridges), live);
+  const manifest = await bridged(api, object, live, task.bridges);
+  const { merged, stored } = await preview(api, resource, manifest, live, task.force);
   return live && isSameObject(stored, live) ? 'done' : { ...target, live, merged, stored };
 }
 

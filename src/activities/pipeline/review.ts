@@ -1,6 +1,6 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { valueAt } from '../../model/json.js';
-import { identityOf, labelOfObject } from '../../model/object-kinds.js';
+import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
 import type { SnapshotRef } from '../../model/pipeline.js';
 import { type RestoredConfig, whyUnfit } from '../../planning/preflight/config-fitness.js';
 import { type Entry, readLedger } from '../apply/ledger.js';
@@ -32,7 +32,11 @@ export async function reviewConfig({ api }: Context, { configs, workloads }: Rev
     .map(({ key, entries }) => ({ key, objects: entries.filter(isBack).map(({ object }) => identityOf(object)) }))
     .filter(({ objects }) => objects.length > 0);
 
-  const back = await Promise.all([...latest.values()].filter(isBack).map((entry) => asItIs(api, entry)));
+  const back = await Promise.all(
+    [...latest.values()]
+      .filter((entry) => isBack(entry) && isA(entry.object, 'ConfigMap', 'Secret'))
+      .map((entry) => asItIs(api, entry)),
+  );
   const unfit: Review['unfit'] = [];
   for (const ref of back.length > 0 ? workloads : []) {
     const reason = await judge(api, ref, back);

@@ -9,7 +9,7 @@ import { formatTarget, type Target } from '../../model/target.js';
 import { versionOf } from '../../workloads/common.js';
 import type { Proposal, TimedRequest } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
-import { restoreConfig } from '../apply/undo.js';
+import { removeFinalized, restoreConfig } from '../apply/undo-early.js';
 import type { Context } from '../shared/context.js';
 import { readSnapshot, saveSnapshot } from '../shared/undo-snapshot.js';
 import { askedForSince, objectFor, requestsSince } from './later-requests.js';
@@ -157,5 +157,6 @@ export async function prepareUndo(
       `${formatTarget(target)} was created by this stage, and is only its controllers here.`,
       'Delete them.',
     );
+  await removeFinalized(api, task.configs);
   return { findings: await removeWorkload(api, live) };
 }

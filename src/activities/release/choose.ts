@@ -26,12 +26,20 @@ export async function fingerprintOfRevision(
   return record && fingerprintOfRecord(record);
 }
 
+/** A rollback of Helm's may mark a failed revision as superseded. Only its description still tells. */
+async function hadFailed(api: KubeApi, { source, number }: Revision): Promise<boolean> {
+  const record = source.content ? undefined : await readRecord(api, source, number);
+  return /^(\w+ "[^"]*" failed|Failed):/.test(record?.info.description ?? '');
+}
+
 /** With 0, the newest revision that succeeded and differs from what is serving. */
 export async function revisionToRestore(api: KubeApi, history: History, toRevision: number): Promise<Revision> {
   const serving = toRevision === 0 && !isHalfWay(history) ? lastGood(history) : undefined;
   const current = serving && (await fingerprintOfRevision(api, history, serving));
-  for (const candidate of candidatesFor(history, toRevision))
+  for (const candidate of candidatesFor(history, toRevision)) {
+    if (toRevision === 0 && (await hadFailed(api, candidate))) continue;
     if (!serving || (await fingerprintOfRevision(api, history, candidate)) !== current) return candidate;
+  }
   const { name, namespace } = history;
   throw revisionsOf(history).length === 0
     ? problem(

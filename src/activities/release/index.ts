@@ -12,21 +12,29 @@ import { findRollbackHooks, planRelease, type ReleasePlanTask } from './plan.js'
 import { prune } from './prune.js';
 import { closeRevision, discardContent, openRevision } from './revision.js';
 import { newSalt, readLedger, storeContent } from './store.js';
+import { whilePending } from '../shared/late-writes.js';
+import { checkAsNew } from './review.js';
 
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
 export function createReleaseActivities(runtime: Runtime, plannerFor: (context: Context) => Planner) {
   const begun = <Task, Outcome extends object>(operation: (context: Context, task: Task) => Promise<Outcome>) =>
-    asActivity(runtime, (context, task: Task) => outwaitingDenial(context, () => operation(context, task)));
+    asActivity(runtime, (context, task: Task) => {
+      const guarded = whilePending(context);
+      return outwaitingDenial(context, () => operation(guarded, task));
+    });
   return {
     storeManifests: asActivity(runtime, async (context, { release }: { release: unknown }) => {
       const { api } = context;
       const { request, inline } = readReleaseRequest(release, true);
       const { objects, updatePercents } = inline as ReleaseObjects;
       await checkAccess(plannerFor(context), request.namespace);
-      if (await lacksNamespace(api, request.namespace, objects, request.createNamespace))
-        await createNamespace(api, request.namespace);
       const salt = (await readLedger(api, request))?.salt ?? newSalt();
-      return { stored: await storeContent(api, request, { version: 1, salt, objects, updatePercents }) };
+      const content = { version: 1, salt, objects, updatePercents } as const;
+      if (await lacksNamespace(api, request.namespace, objects, request.createNamespace)) {
+        await checkAsNew(api, request, content);
+        await createNamespace(api, request);
+      }
+      return { stored: await storeContent(api, request, content) };
     }),
     planRelease: asActivity(runtime, async (context, task: ReleasePlanTask) => {
       const planner = plannerFor(context);

@@ -7,8 +7,8 @@ import { identityOf } from '../../model/object-kinds.js';
 import type { Scope, StageSpec } from '../../model/pipeline.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import { type Part, type ReleaseReport, type Source, stubOf } from '../../model/release.js';
-import { hooksFor } from '../../manifests/helm-hooks.js';
-import { changedPaths, changeTo, type ObjectChange, summaryOf } from '../../release/change.js';
+import { hooksFor, isHook } from '../../manifests/helm-hooks.js';
+import { changedImages, changedPaths, changeTo, type ObjectChange, summaryOf } from '../../release/change.js';
 import { lastGood, nextNumber, stampOf } from '../../release/history.js';
 import { paceIn, type Settings } from '../../release/settings.js';
 import { hookSteps, stagesOf } from '../../release/stages.js';
@@ -54,11 +54,13 @@ export async function planRelease(reviewer: Reviewer, task: ReleasePlanTask): Pr
   const { specs, inputs } = stagesOf(findings.some(isError) ? [] : order, {
     source,
     isChart: content.chart !== undefined,
+    force: request.force,
     cluster: task.cluster,
     progressDeadline: request.progressDeadline,
     placeOf: (object) => places.get(object) as number,
     settingsOf: (workload) => review.settings.get(workload) as Settings,
     goesAhead: (workload) => workloads.get(workload)?.action === 'create' && !workloads.get(workload)?.lacks,
+    isNew: (object) => !surveyed.get(object)?.live,
     restarts: (workload) => workloads.get(workload)?.restarts ?? false,
     isTaken: (object) => surveyed.get(object)?.isTaken ?? false,
   });
@@ -128,8 +130,9 @@ export function changesIn(
 ): (ObjectChange & Partial<Record<'live' | 'wanted', KubeObject>>)[] {
   const written = [...surveyed.values()].flatMap(({ object, action, live, wanted }) => {
     if (action === 'none') return [];
-    const fields = action === 'update' && live && wanted ? changedPaths(live, wanted) : [];
-    return { ...changeTo(object, action, workloads.get(object)?.report.change ?? { fields }), live, wanted };
+    const fields = (action === 'update' || isHook(object)) && live && wanted ? changedPaths(live, wanted) : [];
+    const summary = workloads.get(object)?.report.change ?? { fields, images: changedImages(live, object) };
+    return { ...changeTo(object, action, summary), live, wanted };
   });
   const pruned = strays.flatMap(({ found, reason }) =>
     prunes && found && !reason ? { ...changeTo(found.live, 'prune'), live: found.live } : [],

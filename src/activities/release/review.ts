@@ -5,7 +5,7 @@ import { isWorkload } from '../../manifests/choose.js';
 import { hooksFor, isHook } from '../../manifests/helm-hooks.js';
 import type { ReleaseRequest } from '../../manifests/release-request.js';
 import { sameValue } from '../../model/digest.js';
-import { error, type Finding, info, isError, overrule } from '../../model/findings.js';
+import { error, type Finding, type FindingCode, info, isError, overrule, Problem } from '../../model/findings.js';
 import { groupBy, valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
@@ -16,7 +16,7 @@ import { type Chores, type ObjectStage, StageOrder, waveOf } from '../../pipelin
 import { statusOf } from '../../planning/object-status.js';
 import type { Content } from '../../release/content.js';
 import type { Operation } from '../../release/helm-record.js';
-import type { History } from '../../release/history.js';
+import { type History, isHalfWay, lastGood } from '../../release/history.js';
 import { type Settings, settingsFor, withPace } from '../../release/settings.js';
 import { checkReach, checkVerbs, placed, type Setting, settingFor } from '../apply/object-preflight.js';
 import { faultsOf } from '../apply/preview.js';
@@ -24,9 +24,10 @@ import { checkTaskNeeds } from '../apply/task-needs.js';
 import { checkHelm } from './choose.js';
 import { findStrays, leftFinding, readInventory, type Stray } from './inventory.js';
 import { namespaceObject } from './namespace.js';
-import { asWritten } from './source.js';
+import { asWritten, findSource } from './source.js';
 import { type Surveyed, surveyHook, surveyObject } from './survey.js';
 import { type Company, type SurveyedWorkload, surveyWorkload } from './survey-workload.js';
+import { leftToTheirOwners, notAwaited, notRolled, wasUnreadyAsItIs } from './left-alone.js';
 
 export interface Reviewer extends Pick<Company, 'vet' | 'isInTheWay'> {
   api: KubeApi;
@@ -79,27 +80,33 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
   // Files may come from `helm template`, which makes up new passwords.
   const helmSecrets = chart || operation === 'rollback' ? undefined : force ? 'warn' : 'refuse';
   const home = proposed.isHomeless ? [namespaceObject(request.namespace)] : [];
-  const setting = settingFor(api, [...home, ...crds, ...pre, ...members], { namespaces, helmSecrets });
+  const setting = settingFor(api, [...home, ...crds, ...pre, ...members, ...post], { namespaces, helmSecrets, force });
   const ownership = {
     source,
     adopts: !chart || operation === 'rollback',
     takes: force || chart?.takeOwnership === true,
   };
   const limit = pLimit(AT_ONCE);
+  const [unrolled, earlierHooks] = await Promise.all([
+    leftToTheirOwners(api, members, settings),
+    pre.length + post.length > 0 ? hooksOf(api, history) : [],
+  ]);
+  const rolls = (object: KubeObject): boolean => isWorkload(object) && !unrolled.includes(object);
   const [definitions, others, hooks, helms, strays] = await Promise.all([
     limit.map(crds, (crd) => surveyDefinition(setting, crd)),
     limit.map(
-      members.filter((object) => !isWorkload(object)),
+      members.filter((object) => !rolls(object)),
       (object) => surveyObject(setting, object, ownership),
     ),
-    limit.map(new Set([...pre, ...post]), (hook) => surveyHook(setting, hook)),
+    limit.map(new Set([...pre, ...post]), (hook) => surveyHook(setting, hook, earlierHooks)),
     checkHelm(api, history, content, force),
     readInventory(api, history).then((inventory) => findStrays(api, source, inventory, members.map(refTo), members)),
   ]);
-  const early = [...home, ...pre].map(
-    (object): Surveyed => ({ object, wanted: object, action: 'create', findings: [] }),
-  );
-  const rolled = await limit.map(members.filter(isWorkload), (workload) => {
+  const early = [...home, ...pre].map((object): Surveyed => {
+    const { live, wanted = object } = hooks.find((hook) => hook.object === object) ?? {};
+    return { object, live, wanted, action: live ? 'update' : 'create', findings: [] };
+  });
+  const rolled = await limit.map(members.filter(rolls), (workload) => {
     const before = [...early, ...others.filter(({ object }) => waveOf(object) <= waveOf(workload))];
     const followsTask = before.some(({ object, action }) => isA(object, 'Job', 'Pod') && action !== 'none');
     const isStale = history.ledger?.stale?.includes(identityOf(workload)) ?? false;
@@ -108,6 +115,7 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
       ...reviewer,
       ownership,
       before,
+      beside: members.filter((object) => waveOf(object) <= waveOf(workload)),
       followsTask,
       isStale,
       force,
@@ -123,7 +131,9 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
     definitions.filter(({ action }) => action === 'create').map(({ object }) => object),
   );
   order.addWhole(`pre-${operation}`, 'hooks', pre);
-  order.addApplication(members, choresOf(surveyed, history.ledger?.open !== undefined));
+  const unready = isHalfWay(history) ? [] : others.filter(wasUnreadyAsItIs);
+  const chores = choresOf(surveyed, history.ledger?.open !== undefined, unready);
+  order.addApplication(members, { ...chores, rolls });
   order.addWhole(`post-${operation}`, 'hooks', post);
 
   const needs = await checkNeeds(api, order.stages, members);
@@ -134,6 +144,8 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
     ...(force ? overrule(needs) : needs),
     ...rolled.filter(({ restarts }) => restarts).map(restartFinding),
     ...unchecked(rolled),
+    ...unready.map(notAwaited),
+    ...unrolled.flatMap((workload) => notRolled(surveyed.get(workload))),
     ...(request.prune ? await checkPruning(setting, strays) : notPruned(strays)),
   ];
   const workloads = new Map(rolled.map((each) => [each.object, each]));
@@ -148,6 +160,25 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
   };
 }
 
+/** A release is planned only once its objects are stored, and one that would be refused must leave no namespace. */
+export async function checkAsNew(
+  api: KubeApi,
+  request: ReleaseRequest,
+  content: Content,
+  ignored: FindingCode[] = [],
+): Promise<void> {
+  const history = { name: request.name, namespace: request.namespace, helm: [], ownPending: [] };
+  const proposed = { request, source: request, content, history, isHomeless: true, operation: 'install' } as const;
+  const { findings } = await reviewRelease({ api }, proposed);
+  const errors = findings.filter((finding) => isError(finding) && !ignored.includes(finding.code));
+  if (errors.length > 0) throw new Problem(...errors.slice(0, 40));
+}
+
+async function hooksOf(api: KubeApi, history: History): Promise<KubeObject[]> {
+  const serving = lastGood(history);
+  return ((serving && (await findSource(api, serving.source)))?.objects ?? []).filter(isHook);
+}
+
 /** As with Helm, a definition of `crds/` that exists is left as it is. */
 async function surveyDefinition(setting: Setting, object: KubeObject): Promise<Surveyed> {
   const found = await surveyObject(setting, object, { source: { name: '', namespace: '' }, adopts: true, takes: true });
@@ -155,13 +186,19 @@ async function surveyDefinition(setting: Setting, object: KubeObject): Promise<S
 }
 
 /** While another run's revision is open, that run may yet change anything, so each stage has to look for itself. */
-function choresOf(surveyed: Map<KubeObject, Surveyed>, isUnsettled: boolean): Chores {
+function choresOf(
+  surveyed: Map<KubeObject, Surveyed>,
+  isUnsettled: boolean,
+  unready: Surveyed[],
+): Omit<Chores, 'rolls'> {
   const writes = (object: KubeObject): boolean => isUnsettled || surveyed.get(object)?.action !== 'none';
   const selectorOf = (object: KubeObject | undefined): unknown => valueAt(object, ['spec', 'selector']);
   return {
     writes,
     runs: (job) => surveyed.get(job)?.action === 'run',
-    awaits: (object) => writes(object) || statusOf(surveyed.get(object)?.live).state !== 'current',
+    awaits: (object) =>
+      !unready.some((each) => each.object === object) &&
+      (writes(object) || statusOf(surveyed.get(object)?.live).state !== 'current'),
     movesSelector(service) {
       const { live, wanted } = surveyed.get(service) ?? {};
       return isUnsettled || (live !== undefined && !sameValue(selectorOf(live), selectorOf(wanted)));

@@ -73,23 +73,27 @@ export async function openRevision(
   const ledger = await amendLedger(
     api,
     source,
-    (found = { version: 1, salt: content.salt || newSalt(), inventory: [], revisions: [] }) => ({
-      ...found,
-      inventory: distinct([...inventory, ...objects]),
-      stale: [...new Set([...(found.stale ?? []), ...revision.stale])],
-      pace: revision.pace ?? found.pace,
-      open: {
-        number,
-        workflow,
-        source,
-        isChart: content.chart !== undefined,
-        fingerprint: fingerprintOf(content),
-        objects,
-        beganHalfWay: inherits ? earlier.beganHalfWay : isHalfWay(history),
-        wasStale: inherits ? earlier.wasStale : (found.stale ?? []),
-        at,
-      },
-    }),
+    (found = { version: 1, salt: content.salt || newSalt(), inventory: [], revisions: [] }) =>
+      found.open?.workflow.firstRunId === workflow.firstRunId
+        ? found
+        : {
+            ...found,
+            inventory: distinct([...inventory, ...objects]),
+            stale: [...new Set([...(found.stale ?? []), ...revision.stale])],
+            pace: revision.pace ?? found.pace,
+            open: {
+              number,
+              after: latestOfHelm(history),
+              workflow,
+              source,
+              isChart: content.chart !== undefined,
+              fingerprint: fingerprintOf(content),
+              objects,
+              beganHalfWay: inherits ? earlier.beganHalfWay : isHalfWay(history),
+              wasStale: inherits ? earlier.wasStale : (found.stale ?? []),
+              at,
+            },
+          },
   );
   await deleteUnused(api, source, history.ledger, ledger);
   return { opened: true };

@@ -14,6 +14,7 @@ import {
   configNeededBy,
   configReadAtStart,
   changedKeys,
+  mayMakeSecret,
   type Need,
   needsOf,
   provides,
@@ -42,6 +43,8 @@ export interface Company {
   ownership: Ownership;
   /** The other objects that are written before it. */
   before: Surveyed[];
+  /** Those, and the workloads of its wave or an earlier one. */
+  beside: KubeObject[];
   /** A Job or a hook runs before it. */
   followsTask: boolean;
   /** An earlier run may have changed its configuration, and stopped before it had restarted it. */
@@ -126,6 +129,13 @@ async function survey(manifest: KubeObject, settings: JsonObject, company: Compa
   let lacks = false;
   const soften = (finding: Finding): Finding | [] => {
     if (!isError(finding)) return finding;
+    const maker = finding.code === 'ConfigMissing' && likelyMaker(manifest, finding, company.beside);
+    if (maker)
+      return {
+        ...finding,
+        severity: 'warning',
+        message: `${finding.message} It is waited for, since ${labelOfObject(maker)} may make it.`,
+      };
     if (finding.code === 'ConfigMissing' && company.followsTask) {
       lacks = true;
       return { ...finding, severity: 'warning', message: `${finding.message} A Job or a hook may create it.` };
@@ -164,6 +174,15 @@ async function survey(manifest: KubeObject, settings: JsonObject, company: Compa
     lacks,
     isUnchecked: unborn !== undefined,
   };
+}
+
+function likelyMaker(manifest: KubeObject, { message }: Finding, others: KubeObject[]): KubeObject | undefined {
+  const missed = configNeededBy(manifest).find(
+    ({ kind, name }) => kind === 'Secret' && message.includes(`Secret ${name} `),
+  );
+  const isNeighbour = (other: KubeObject): boolean =>
+    other !== manifest && other.metadata.namespace === manifest.metadata.namespace;
+  return missed && others.find((other) => isNeighbour(other) && mayMakeSecret(other, missed.name));
 }
 
 function isNamedIn({ manifest, blueGreen }: TimedRequest, { kind, metadata: { name } }: KubeObject): boolean {

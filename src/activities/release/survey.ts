@@ -5,13 +5,14 @@ import { afterApplying } from '../../manifests/apply-merge.js';
 import { hasPolicy } from '../../manifests/helm-hooks.js';
 import { type Finding, isError, overrule } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
-import { holdsData, isA } from '../../model/object-kinds.js';
+import { holdsData, identityOf, isA } from '../../model/object-kinds.js';
 import type { Source } from '../../model/release.js';
 import { endOf } from '../../planning/jobs.js';
 import { changedPaths } from '../../release/change.js';
 import { checkOwner, ownerOf, withoutOtherMarks } from '../../release/marks.js';
 import { locate, preflightObject, type Setting } from '../apply/object-preflight.js';
 import { faultsOf, preview } from '../apply/preview.js';
+import { wasCreatedFor } from './namespace.js';
 
 export interface Surveyed {
   object: KubeObject;
@@ -36,9 +37,7 @@ export function judgeOwner(
   live: KubeObject | undefined,
   { source, adopts, takes }: Ownership,
 ): Pick<Surveyed, 'findings' | 'isTaken'> {
-  // A deploy may have created its own namespace, to store the objects there.
-  const isHome = live && isA(live, 'Namespace') && live.metadata.name === source.namespace;
-  const findings = live ? checkOwner(live, source, adopts || Boolean(isHome)) : [];
+  const findings = live ? checkOwner(live, source, adopts || wasCreatedFor(live, source)) : [];
   return {
     findings: takes ? overrule(findings) : findings,
     isTaken: live && typeof ownerOf(live, source) === 'object',
@@ -67,8 +66,13 @@ async function mustRun(setting: Setting, job: KubeObject): Promise<boolean> {
 }
 
 /** A hook is created anew, so it is tried as a new object, whatever has its name now. */
-export async function surveyHook(setting: Setting, hook: KubeObject): Promise<Surveyed> {
-  const isReplaced = isA(hook, 'Job', 'Pod') || (hasPolicy(hook, 'before-hook-creation') && !holdsData(hook));
-  const { findings } = await preflightObject(setting, hook, isReplaced);
-  return { object: hook, action: 'run', findings };
+export async function surveyHook(setting: Setting, hook: KubeObject, earlier: KubeObject[]): Promise<Surveyed> {
+  const runs = isA(hook, 'Job', 'Pod');
+  const isReplaced = runs || (hasPolicy(hook, 'before-hook-creation') && !holdsData(hook));
+  const { findings, live, stored, changes } = await preflightObject(setting, hook, isReplaced);
+  // What has run is full of the server's additions, or has gone, so it is compared with its earlier manifest.
+  const sides = runs
+    ? { live: earlier.find((other) => identityOf(other) === identityOf(hook)), wanted: hook }
+    : { live, wanted: changes ? (stored ?? afterApplying(hook, undefined)) : live };
+  return { object: hook, action: 'run', findings, ...sides };
 }

@@ -7,7 +7,7 @@ import { lingeringFinding, needsFreshRead, patience, replan } from '../../planni
 import { upTo } from '../../planning/scaling/halts.js';
 import { type Names, namesOf, type Observation } from '../../planning/scaling/observation.js';
 import { describePush } from '../../planning/scaling/stand.js';
-import { deadlineFinding, type Goal, judge, waitingMessage } from '../../planning/scaling/verdict.js';
+import { deadlineFinding, type Goal, judge, type Verdict, waitingMessage } from '../../planning/scaling/verdict.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { observeLive, observeWatched } from './observe.js';
 import { putBack } from './put-back.js';
@@ -15,6 +15,8 @@ import { Scaler } from './scaler.js';
 import { type FencingToken, fenced } from './session.js';
 import { StallClock } from './stall-clock.js';
 import { remarkOnSuccess } from './success-remarks.js';
+import type { Pod } from '../../model/kubernetes.js';
+import { mayBeWaitingForOthers } from '../../planning/diagnosis/neighbours.js';
 
 export interface Advance extends FencingToken {
   direction: Direction;
@@ -33,6 +35,8 @@ export interface Advanced {
 /** Deadlines depend on the time, which no watch announces. So does readiness, while a pod is proving itself. */
 const TICK_MS = 1000;
 const SHORT_TICK_MS = 250;
+/** How much older than a workload a pod may be, and count as started beside it. */
+const BESIDE_MS = 60_000;
 
 /** Waits until a move within the bounds is possible and makes it, as often as it takes to reach the goal. */
 export const advance = fenced(async (session, task: Advance, context): Promise<Advanced> => {
@@ -55,16 +59,32 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
     const blocked = slip && (seen.blocked ?? error('NotReady', 'The workload is being put back to its step.'));
     return upTo(task.halt, blocked ? { ...seen, blocked } : seen, session.record.start);
   };
+  /** A first version puts nothing at risk by waiting for the pods that were started beside it. */
+  const verdictOn = async (seen: Observation): Promise<Verdict> => {
+    const verdict = judge(seen, terms, Date.now(), evidenceReader.gathered);
+    if (
+      verdict.kind !== 'failed' ||
+      verdict.finding.code !== 'CrashLoop' ||
+      seen.old.length > 0 ||
+      terms.canRollBack ||
+      !seen.new
+    )
+      return verdict;
+    const { namespace, creationTimestamp = '' } = seen.new.controller.metadata;
+    const { items } = await context.api.list<Pod>({ kind: 'Pod', namespace });
+    const outwaitsCrashes = mayBeWaitingForOthers(seen.new.pods, items, Date.parse(creationTimestamp) - BESIDE_MS);
+    return judge(seen, { ...terms, outwaitsCrashes }, Date.now(), evidenceReader.gathered);
+  };
 
   for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
     let observation = await keepToHalt(await observeWatched(session, task.direction));
-    let verdict = judge(observation, terms, Date.now(), evidenceReader.gathered);
+    let verdict = await verdictOn(observation);
     const overdue = verdict.kind === 'wait' && clock.tick(verdict) >= patience(verdict, progressDeadlineMs);
     if (overdue || verdict.kind === 'failed')
       await evidenceReader.gather(unhealthyIn(observation, evidenceReader.gathered, Date.now(), true));
     if (overdue || conflicts > 2 || observation.repairs?.length || needsFreshRead(verdict, task)) {
       observation = await keepToHalt(await observeLive(session, task.direction));
-      verdict = judge(observation, terms, Date.now(), evidenceReader.gathered);
+      verdict = await verdictOn(observation);
     }
     tickMs = verdict.kind === 'wait' && verdict.probationMs === 0 ? TICK_MS : SHORT_TICK_MS;
     const advanced = {

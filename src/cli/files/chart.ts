@@ -13,6 +13,8 @@ import { type History, latestOfHelm } from '../../release/history.js';
 import type { HelmFlags } from './helm-flags.js';
 import { readBytes } from './read.js';
 import { findProgram, render } from './renderer.js';
+import { rmSync } from 'node:fs';
+import { onExit } from 'signal-exit';
 
 export interface ChartOptions extends KubeconfigOptions {
   chart: string;
@@ -45,6 +47,8 @@ export async function chartRenderer(
 
   return async (api, history) => {
     const folder = await mkdtemp(join(tmpdir(), 'rollward-'));
+    // The folder holds the release's values, and a signal would end the process before `finally`.
+    const forget = onExit(() => rmSync(folder, { recursive: true, force: true }));
     const save = async (name: string, content: string | Buffer): Promise<string> => {
       await writeFile(join(folder, name), content, { mode: 0o600 });
       return join(folder, name);
@@ -88,6 +92,7 @@ export async function chartRenderer(
       };
     } finally {
       await rm(folder, { recursive: true, force: true });
+      forget();
     }
   };
 }
@@ -130,10 +135,13 @@ async function definitionsOf(helm: string, run: (...words: string[]) => Promise<
   // Helm 3 needs a further flag to ask the cluster for its version, and Helm 4 refuses that flag.
   const isOld = (await render('Helm does not run', helm, ['version', '--short'])).startsWith('v3');
   const printed = await run('template', '--include-crds', '--dry-run=server', ...(isOld ? ['--validate'] : []));
-  const pieces = printed
-    .split(/^---\n# Source: /m)
-    .filter((piece) => IN_CRDS.test(piece.slice(0, piece.indexOf('\n'))));
-  const objects = pieces.flatMap((piece) => renderedObjects(`# Source: ${piece}`));
+  const pieces = printed.split(/^---\n# Source: /m).slice(1);
+  const paths = pieces.map((piece) => piece.slice(0, piece.indexOf('\n')));
+  // A file of crds/ may itself have been printed by Helm, from another chart, and have such comments of its own.
+  const root = `${paths[0]?.split('/')[0] ?? ''}/`;
+  const isDefinition = (index: number): boolean =>
+    IN_CRDS.test(paths.slice(0, index + 1).findLast((path) => path.startsWith(root)) ?? '');
+  const objects = pieces.flatMap((piece, index) => (isDefinition(index) ? renderedObjects(`# Source: ${piece}`) : []));
   // A chart may have one subchart several times.
   return [
     ...new Map(

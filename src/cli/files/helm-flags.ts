@@ -3,7 +3,7 @@ import { type Finding, invalidInput, warning } from '../../model/findings.js';
 /** Helm's flags after `--`, sorted into those that render and those that say how to release. */
 export interface HelmFlags {
   rendering: string[];
-  /** Only `helm upgrade` knows these. */
+  /** Only `helm upgrade` gets these. A post-renderer would drop the comments that tell `crds/` from templates. */
   upgrading: string[];
   switches: Set<string>;
   findings: Finding[];
@@ -12,9 +12,13 @@ export interface HelmFlags {
 /** A release always does what these ask for, or acts on them itself. */
 const SWITCHES =
   /^(-i|--(install|atomic|rollback-on-failure|wait|wait-for-jobs|cleanup-on-fail|hide-notes|no-hooks|skip-crds|take-ownership|create-namespace))$/;
-const UPGRADING = /^--(reuse-values|reset-values|reset-then-reuse-values)$/;
+const UPGRADING = /^--(reuse-values|reset-values|reset-then-reuse-values|post-renderer|post-renderer-args)$/;
 const WITHOUT_EFFECT: Record<string, { remedy: string; takesValue?: true } | undefined> = {
-  '--timeout': { remedy: 'A rollout fails when it stops advancing: see progressDeadline.', takesValue: true },
+  '--timeout': {
+    remedy:
+      'A rollout fails when it stops advancing: see progressDeadline. To limit a Job that runs, give it activeDeadlineSeconds.',
+    takesValue: true,
+  },
   '--history-max': { remedy: 'Ten revisions are kept.', takesValue: true },
   '--force': { remedy: 'Objects are merged, and never replaced.' },
   '--force-replace': { remedy: 'Objects are merged, and never replaced.' },
@@ -48,6 +52,7 @@ export function readHelmFlags(words: string[]): HelmFlags {
       );
     if (SWITCHES.test(flag) && value !== 'false') flags.switches.add(flag);
     if (!idle && !SWITCHES.test(flag)) (UPGRADING.test(flag) ? flags.upgrading : flags.rendering).push(word);
+    if (flag.startsWith('--post-renderer') && value === undefined) flags.upgrading.push(words[++index] ?? '');
   }
   return flags;
 }

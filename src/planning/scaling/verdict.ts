@@ -61,19 +61,23 @@ export interface Terms {
   settleMs: number;
   /** There is an earlier version whose pods can be brought back. */
   canRollBack?: boolean;
+  /** A crash loop may end by itself. */
+  outwaitsCrashes?: boolean;
 }
 
 /** Decides what to do about one observation. */
 export function judge(
   observation: Observation,
-  { direction, goal, bounds, settleMs, canRollBack }: Terms,
+  { direction, goal, bounds, settleMs, canRollBack, outwaitsCrashes }: Terms,
   now: number,
   gathered: Evidence = NO_EVIDENCE,
 ): Verdict {
   if (isResized(observation, bounds)) return { kind: 'resized' };
   if (goal.until === 'scaled' && isReached(sizesOf(observation), goal.step, bounds)) return { kind: 'reached' };
 
-  const diagnosis = diagnose(observation, gathered, now);
+  const found = diagnose(observation, gathered, now);
+  const isExcused = outwaitsCrashes && found?.finding.code === 'CrashLoop';
+  const diagnosis = isExcused ? { ...found, final: false, hope: 'It may need a pod that is still starting.' } : found;
   if (diagnosis?.final && direction === 'forward') return { kind: 'failed', finding: diagnosis.finding };
 
   if (direction === 'forward' && canRollBack) {

@@ -24,7 +24,7 @@ export function apply(input: unknown, _continued?: unknown, fromParent?: unknown
     if (!read.valid) return REFUSED;
     const { namespace, progressDeadline } = read.request;
     const stage = { ...run, base: { request: { namespace, progressDeadline }, key: parent?.key ?? uuid4() } };
-    if (parent?.undo) return undo(stage);
+    if (parent?.undo) return undo(stage, parent.part && true);
 
     const back = (thrown: unknown): Promise<Conclusion> => goBack(stage, stopOrRethrow(thrown));
     if (parent?.part) return applyPart(stage, parent.part, parent.only, back);
@@ -110,6 +110,7 @@ async function runJob(stage: Apply, task: ObjectTask): Promise<Applied> {
 async function putBack(
   { journal, steering, call, base }: Apply,
   allOrNothing: boolean,
+  isPart?: boolean,
 ): Promise<{ whole: boolean; declined: boolean; objects: string[] }> {
   steering.close('the objects are being put back');
   journal.doing(null, 'Putting the objects back.');
@@ -117,6 +118,7 @@ async function putBack(
     const { findings, declined, objects, change } = await call('undoApply', 'put back what the stage replaced', {
       ...base,
       allOrNothing,
+      isPart,
     });
     journal.find(...findings);
     if (allOrNothing) journal.show({ change });
@@ -137,8 +139,8 @@ async function goBack(stage: Apply, stop: Stop): Promise<Conclusion> {
   return { outcome: stop.kind === 'Aborted' ? 'aborted' : objects.length === 0 ? 'refused' : 'rolled-back', message };
 }
 
-async function undo(stage: Apply): Promise<Conclusion> {
-  const { whole, declined, objects } = await putBack(stage, true);
+async function undo(stage: Apply, isPart?: boolean): Promise<Conclusion> {
+  const { whole, declined, objects } = await putBack(stage, true, isPart);
   if (declined) return { outcome: 'failed', message: 'The stage cannot be undone. Nothing was changed.' };
   if (!whole) return PARTLY_BACK;
   return {

@@ -56,8 +56,10 @@ export function snapshotOfNews(run: PipelineRun): string {
 
 export function needsNewRun({ state }: PipelineRun): boolean {
   const soaking = state.stored.stages.flatMap(({ soakUntil, slots }) => (soakUntil ? slots : []));
-  const verifying = state.instances().filter((instance) => instance.verifying);
-  return isHistoryLong(EVENTS_TO_WATCH * (soaking.length + verifying.length));
+  const uncounted = state
+    .instances()
+    .filter((instance) => instance.verifying ?? (instance.state === 'running' && state.specOf(instance).takesNoRoom));
+  return isHistoryLong(EVENTS_TO_WATCH * (soaking.length + uncounted.length));
 }
 
 /** A child that is being started would be lost to the new run, so this may have to wait. A running one is joined again. */

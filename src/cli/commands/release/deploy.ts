@@ -5,7 +5,7 @@ import type { RunReader } from '../../../client/shared/run-reader.js';
 import { releaseWork } from '../../../client/shared/work.js';
 import { checkWorker, StartInDoubt } from '../../../client/start.js';
 import { readReleaseRequest } from '../../../manifests/release-request.js';
-import { invalidInput, isError, Problem } from '../../../model/findings.js';
+import { invalidInput } from '../../../model/findings.js';
 import type { Status } from '../../../model/result.js';
 import { connect } from '../../../temporal/connection.js';
 import { type Draft, openSource, type ReleaseSource, type SourceOptions } from '../../files/release-source.js';
@@ -42,8 +42,10 @@ async function release(options: DeployOptions, output: Output, source: ReleaseSo
   const { api, request } = source;
   const client = await connect(options);
   if (first.isHomeless) {
-    await Promise.all([checkWorker(client, options.cluster), checkAsNew(source, first)]);
-    await createNamespace(api, request.namespace);
+    const { checkAsNew } = await import('../../../activities/release/review.js');
+    // The worker's rights are what counts.
+    await Promise.all([checkWorker(client, options.cluster), checkAsNew(api, request, first.content, ['Forbidden'])]);
+    await createNamespace(api, request);
     output.say(`Created namespace ${request.namespace}.`);
   }
   const interrupted = interruption();
@@ -76,18 +78,6 @@ async function release(options: DeployOptions, output: Output, source: ReleaseSo
       await discard();
     return code;
   }
-}
-
-/** The worker plans only once the objects are stored, and a release that it would refuse must leave no namespace. */
-async function checkAsNew({ api, request }: ReleaseSource, { content, history }: Draft): Promise<void> {
-  const { reviewRelease } = await import('../../../activities/release/review.js');
-  const { findings } = await reviewRelease(
-    { api },
-    { request, source: request, content, history, isHomeless: true, operation: 'install' },
-  );
-  // The worker's rights are what counts.
-  const errors = findings.filter((finding) => isError(finding) && finding.code !== 'Forbidden');
-  if (errors.length > 0) throw new Problem(...errors.slice(0, 40));
 }
 
 /** A chart is rendered for one revision. While its run waits for the lock, another run may take that number. */

@@ -17,7 +17,7 @@ const source = (): Option[] => [
   new Option('--on-conflict <action>', 'with another run of the release: refuse (default), wait or replace'),
   new Option('--force', "go on despite the plan's errors, a pending Helm, or another release's object"),
   new Option('--verify-for <duration>', "how long each workload's oldest new pod must run before it succeeds"),
-  new Option('--concurrency <number>', 'most stages at once (default: 20)'),
+  new Option('--concurrency <number>', 'most existing workloads to roll at once (default: 20)'),
   ...flags.sender(),
   flags.label(),
 ];

@@ -1,0 +1,56 @@
+// Objects that are not workloads have no lock's fence. So a worker that was frozen asks Temporal whether it is too late.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Context as ActivityContext } from '@temporalio/activity';
+import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import type { Context } from './context.js';
+import { NotForThisWorker } from './failures.js';
+
+/** An answer is shared by the writes that follow it this closely. */
+const TRUSTED_MS = 250;
+const OUTCOME_PATIENCE_MS = 120_000;
+
+export interface Guarded extends Context {
+  /** Whether the workflow has gone on without this activity, and has failed. It has then put back all that it knew of. */
+  wasGivenUp: () => Promise<boolean>;
+}
+
+/** A context whose writes stop once the activity is no longer pending. Another attempt makes the same writes. */
+export function whilePending(context: Context): Guarded {
+  const activity = ActivityContext.current();
+  const { activityId, workflowExecution, heartbeatTimeoutMs = 0 } = activity.info;
+  const describe = (): Promise<WorkflowExecutionDescription | undefined> =>
+    activity.client.workflow
+      .getHandle(workflowExecution?.workflowId ?? '', workflowExecution?.runId)
+      .describe()
+      .catch((thrown: unknown) => {
+        if (thrown instanceof WorkflowNotFoundError) return undefined;
+        throw thrown;
+      });
+  // Temporal gives no attempt up before its first heartbeat is overdue.
+  let known = { until: Date.now() + heartbeatTimeoutMs / 2, isPending: Promise.resolve(true) };
+  const isPending = (): Promise<boolean> => {
+    if (Date.now() > known.until) {
+      const answer = describe().then(
+        (run) =>
+          run?.status.name === 'RUNNING' &&
+          (run.raw.pendingActivities ?? []).some((pending) => pending.activityId === activityId),
+      );
+      known = { until: Date.now() + TRUSTED_MS, isPending: answer };
+    }
+    return known.isPending;
+  };
+  return {
+    ...context,
+    api: context.api.checkingWrites(async () => {
+      if (!(await isPending())) throw new NotForThisWorker('The workflow has gone on without this attempt.');
+    }),
+    async wasGivenUp() {
+      if (await isPending()) return false;
+      for (const deadline = Date.now() + OUTCOME_PATIENCE_MS; Date.now() < deadline; await sleep(500)) {
+        const status = (await describe())?.status.name;
+        if (status !== 'RUNNING') return status === 'FAILED';
+      }
+      return false;
+    },
+  };
+}
