@@ -30,8 +30,10 @@ export function fingerprintOf({ objects, updatePercents, chart }: Omit<Content, 
   return chart ? fingerprintOfRecord(chart.record) : digest([objects, updatePercents]);
 }
 
+/** Hooks often have random names, so they count by their templates, and not by what those render. */
 export function fingerprintOfRecord({ manifest, hooks, config, chart }: HelmRecord): string {
-  return digest([manifest, (hooks ?? []).map((hook) => hook.manifest), config ?? {}, chart?.metadata, chart?.values]);
+  const templates = chart?.templates?.filter(({ name }) => hooks?.some(({ path }) => path.endsWith(`/${name}`)));
+  return digest([manifest, templates ?? [], config ?? {}, chart?.metadata, chart?.values]);
 }
 
 export function saltedDigest(content: Content): string {

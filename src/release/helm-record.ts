@@ -5,7 +5,12 @@ import type { ReleaseName } from '../model/release.js';
 export interface HelmRecord extends ReleaseName {
   version: number;
   info: { status: string; description?: string; first_deployed?: string; last_deployed?: string };
-  chart?: { metadata?: { name?: string; version?: string }; values?: unknown; files?: { name: string }[] | null };
+  chart?: {
+    metadata?: { name?: string; version?: string };
+    values?: unknown;
+    templates?: { name: string }[] | null;
+    files?: { name: string }[] | null;
+  };
   config?: unknown;
   manifest?: string;
   hooks?: { path: string; manifest: string }[] | null;

@@ -9,7 +9,7 @@ import { bridgingSelector } from '../../src/planning/bridge.js';
 import { configReadAtStart, secretsMadeFrom } from '../../src/planning/dependencies.js';
 import { statusOf } from '../../src/planning/object-status.js';
 import { afterClosing } from '../../src/release/closing.js';
-import { renderedObjects, saltedDigest } from '../../src/release/content.js';
+import { fingerprintOfRecord, renderedObjects, saltedDigest } from '../../src/release/content.js';
 import { isHalfWay, judgePending, lastGood, type Ledger, nextNumber } from '../../src/release/history.js';
 import { reasonNotToPrune, withMarks } from '../../src/release/marks.js';
 import { settingsFor } from '../../src/release/settings.js';
@@ -398,4 +398,14 @@ describe("a first version's crash loop, last tried at second 20,", () => {
   ])('%s', ([, others, mayEnd]) => {
     expect(mayBeWaitingForOthers([crashing(20)], [crashing(20), ...others], 5000)).toBe(mayEnd);
   });
+});
+
+test("a revision differs by its hooks' templates, and not by their random names", () => {
+  const of = (manifest: string, data: string) =>
+    fingerprintOfRecord({
+      hooks: [{ path: 'shop/templates/test.yaml', manifest }],
+      chart: { templates: [{ name: 'templates/test.yaml', data }] },
+    } as any);
+  expect(of('name: test-abc', 'one')).toBe(of('name: test-xyz', 'one'));
+  expect(of('name: test-abc', 'one')).not.toBe(of('name: test-abc', 'two'));
 });
