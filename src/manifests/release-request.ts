@@ -15,7 +15,7 @@ import { type ReleaseObjects, readReleaseObjects } from './release-objects.js';
 export const RELEASE_NAME = /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
 /** The fields of a rollout but its target and change, and those that the release has for all its workloads. */
-const settingsSchema = inputSchema.omit({
+const { shape: settingsShape } = inputSchema.omit({
   target: true,
   namespace: true,
   image: true,
@@ -29,6 +29,7 @@ const settingsSchema = inputSchema.omit({
   reason: true,
   labels: true,
 });
+const settingsSchema = z.strictObject(settingsShape, "a map of a rollout's fields, such as {maxUnavailable: 0}");
 
 export const releaseSpecSchema = z.strictObject(
   {

@@ -6,7 +6,7 @@ import { RunReader } from './run-reader.js';
 
 /** However wide a pipeline is, watching it puts a bounded load on the workers. */
 const MOST_ASKED_AT_ONCE = 20;
-const FRESH_MS = 1000;
+const FRESH_MS = { least: 1000, forEach: 300, most: 4000 };
 
 interface Child {
   reader?: RunReader;
@@ -17,7 +17,7 @@ interface Child {
 /** Adds the status of each running child workflow to a pipeline's, which knows only that the child is running. */
 export class Children {
   readonly #client: Client;
-  #known = new Map<string, Child>();
+  #known: Map<string, Child> | undefined;
 
   constructor(client: Client) {
     this.#client = client;
@@ -26,9 +26,12 @@ export class Children {
   async addTo(status: Status): Promise<Status> {
     if (!status.stages || status.outcome) return status;
     const ids = status.stages.flatMap((stage) => runningChildOf(stage) ?? []);
-    this.#known = new Map(ids.map((id) => [id, this.#known.get(id) ?? { askedAt: 0 }]));
+    // A child that has started since the last look has nothing to tell yet, and its worker is at its busiest.
+    const firstAsked = this.#known ? Date.now() : 0;
+    this.#known = new Map(ids.map((id) => [id, this.#known?.get(id) ?? { askedAt: firstAsked }]));
+    const freshMs = Math.min(FRESH_MS.most, Math.max(FRESH_MS.least, ids.length * FRESH_MS.forEach));
     const due = [...this.#known]
-      .filter(([, { askedAt }]) => Date.now() - askedAt >= FRESH_MS)
+      .filter(([, { askedAt }]) => Date.now() - askedAt >= freshMs)
       .sort(([, a], [, b]) => a.askedAt - b.askedAt);
     await Promise.all(due.slice(0, MOST_ASKED_AT_ONCE).map(([id, child]) => this.#ask(id, child)));
     const stages = status.stages.map((stage) => withChild(stage, this.#statusOf(stage)));
@@ -41,7 +44,7 @@ export class Children {
   }
 
   #statusOf(stage: StageStatus): Status | undefined {
-    return this.#known.get(runningChildOf(stage) ?? '')?.status;
+    return this.#known?.get(runningChildOf(stage) ?? '')?.status;
   }
 
   #causesOf(stage: StageStatus): Finding[] {
