@@ -66,7 +66,7 @@ export interface Part {
   /** The objects that are taken from another release. */
   taken?: number[];
   /** Of a rollout: its manifest, and whether its pods are replaced although that has the template which they run. */
-  workload?: { object: number; restart: boolean };
+  workload?: { object: number; restart: boolean; isNew?: true };
   /** Of an `apply`. */
   steps?: PartStep[];
 }

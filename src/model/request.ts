@@ -21,6 +21,8 @@ export interface Request extends Omit<Input, 'target' | 'newController' | 'manif
   provided?: string[];
   /** The change is a chart's release, and goes into Helm's record. */
   isChart?: boolean;
+  /** Its parent has checked the cluster and the permissions, and it has no pods to put at risk. */
+  isVetted?: boolean;
   /** Equal for two inputs that ask for the same thing. */
   digest: string;
 }

@@ -78,7 +78,7 @@ export function configReadAtStart(object: KubeObject): Reference[] {
 }
 
 export function valuesOf(config: KubeObject | undefined): Record<string, unknown> {
-  return Object.assign({}, valueAt(config, ['data']), valueAt(config, ['binaryData'])) as Record<string, unknown>;
+  return Object.assign({}, valueAt(config, ['data']), valueAt(config, ['binaryData']));
 }
 
 /** The keys of a ConfigMap or a Secret that are added, changed or removed. */

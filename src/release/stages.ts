@@ -88,7 +88,10 @@ export function stagesOf(order: ObjectStage[], staging: Staging): { specs: Stage
       ...base,
       type: 'rollout',
       needs: [...new Set([...stage.needs, ...jobs, ...needs.flatMap((need) => names.get(need) ?? [])])],
-      part: { ...part, workload: { object: staging.placeOf(workload), restart: staging.restarts(workload) } },
+      part: {
+        ...part,
+        workload: { object: staging.placeOf(workload), restart: staging.restarts(workload), isNew: takesNoRoom },
+      },
     };
   });
   if (JSON.stringify([specs, inputs]).length + specs.length * STATE_BYTES_EACH > LARGEST_STATE_BYTES)

@@ -16,7 +16,14 @@ export function asStage(request: TimedRequest, fromParent: unknown): TimedReques
   // A run with the same input would keep no snapshot, so this one must not attach to it.
   const digest = `${request.digest}-${parent.key}${parent.undo ? '-undo' : ''}`;
   const restart = parent.undo ? undefined : (parent.part?.workload?.restart ?? request.restart);
-  return { ...request, restart, isChart: parent.part?.isChart, errand: parent, digest };
+  return {
+    ...request,
+    restart,
+    isChart: parent.part?.isChart,
+    isVetted: parent.part?.workload?.isNew,
+    errand: parent,
+    digest,
+  };
 }
 
 export const pipelineStage: Extension = {

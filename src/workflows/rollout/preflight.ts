@@ -25,10 +25,11 @@ export async function preflight({ journal, steering, gates, call }: Run, request
   gates.declare(request.steps ?? []);
   journal.doing('lock', 'Checking the cluster.');
   const scope = { namespace, target, newController, manifestKind: manifest?.kind };
-  await unless(
-    () => steering.aborted,
-    () => call('checkCluster', "check the cluster's version and permissions", scope),
-  );
+  if (!request.isVetted)
+    await unless(
+      () => steering.aborted,
+      () => call('checkCluster', "check the cluster's version and permissions", scope),
+    );
   if (checksOf(request).length === 0) return;
   const vetted = await steering.untilAborted(() => call('vetChecks', 'see that each check can run', { request }));
   journal.find(...vetted.findings);
