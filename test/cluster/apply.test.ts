@@ -45,7 +45,9 @@ const jobs = async ({ api, namespace }: World) =>
 async function staged(world: Site, key: string, manifests: object[], api = world.api) {
   const request = requestOf(world, manifests);
   let slot = 0;
-  for (const object of request.objects) slot += (await applyObjects(api, { request, key, slot }, [object])).slots;
+  for (const object of request.objects)
+    slot += (await applyObjects({ api, wasGivenUp: () => Promise.resolve(false) }, { request, key, slot }, [object]))
+      .slots;
   return () => undoApply(api, { request, key, allOrNothing: true });
 }
 

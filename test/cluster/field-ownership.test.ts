@@ -38,7 +38,11 @@ async function stage(world: World, manifests: object[]) {
   const { request } = readApplyRequest({ namespace: world.namespace, manifests });
   let slot = 0;
   for (const object of request.objects)
-    slot += (await applyObjects(world.api, { request, key: 'k', slot }, [object])).slots;
+    slot += (
+      await applyObjects({ api: world.api, wasGivenUp: () => Promise.resolve(false) }, { request, key: 'k', slot }, [
+        object,
+      ])
+    ).slots;
   return () => undoApply(world.api, { request, key: 'k', allOrNothing: true });
 }
 

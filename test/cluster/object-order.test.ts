@@ -1,12 +1,13 @@
 // The order that comes from the objects, which a release and a pipeline of plain manifests share.
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { configMap } from '../support/pipelines.js';
 import { viewOf } from '../support/referee.js';
 import { annotated, app, definitionOf, job, object, service } from '../support/objects.js';
 import { deploy, exits, fileOf, imageOf, messages, podUids, watch } from '../support/releases.js';
 import { MISNAMED, V1, V2 } from '../support/workloads.js';
-import { test, type World } from '../support/world.js';
+import type { World } from '../support/world.js';
+import { forKinds } from '../support/kinds.js';
 
 const WAYS = {
   deploy,
@@ -26,7 +27,9 @@ const WAYS = {
     ),
 };
 
-describe.for(Object.entries(WAYS))('%s', ([, ship]) => {
+forKinds(Object.keys(WAYS), '%s', (way, test) => {
+  const ship = WAYS[way];
+
   test('restarts what reads changed configuration as it starts, and nothing else', async ({ world }) => {
     const mounting = (name: string, mount: object) =>
       app(name, {

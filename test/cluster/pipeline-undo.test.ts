@@ -164,7 +164,10 @@ test('an undo leaves an object that owns a claim through another, and deletes on
     manifests: [configMap('database', {}), configMap('idle', {})],
   }).request;
   let slot = 0;
-  for (const object of request.objects) slot += (await applyObjects(api, { request, key: 'k', slot }, [object])).slots;
+  for (const object of request.objects)
+    slot += (
+      await applyObjects({ api, wasGivenUp: () => Promise.resolve(false) }, { request, key: 'k', slot }, [object])
+    ).slots;
   const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => ({
     ownerReferences: [{ apiVersion, kind, name, uid }],
   });

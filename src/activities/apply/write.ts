@@ -20,6 +20,8 @@ import { naming, preview } from './preview.js';
 import { createOrTakeBack } from '../../kubernetes/take-back.js';
 import type { Guarded } from '../shared/late-writes.js';
 
+type Writer = Pick<Guarded, 'api' | 'wasGivenUp'>;
+
 interface Definition extends KubeObject {
   status?: { conditions?: { type: string; status: string; message?: string }[] | null };
 }
@@ -66,7 +68,7 @@ async function forAll<T, Result>(items: T[], work: (item: T) => Promise<Result>)
  * took, which is 0 for no change, and the objects that have changed.
  */
 export async function applyObjects(
-  context: Guarded,
+  context: Writer,
   task: BatchTask,
   manifests: KubeObject[],
 ): Promise<{ slots: number; changed: KubeObject[] }> {
@@ -93,7 +95,7 @@ export async function applyObjects(
 
 /** Gives nothing after a conflict. */
 async function writeOnce(
-  { api, wasGivenUp }: Guarded,
+  { api, wasGivenUp }: Writer,
   task: BatchTask,
   targets: Target[],
   created: Set<KubeObject>,

@@ -33,6 +33,8 @@ export interface ReleasePlan {
   change: ChangeSummary;
   /** Every object that it sets out to change. */
   objects: Pick<ObjectChange, 'object' | 'namespace' | 'action'>[];
+  /** The task's, so that the history has it: a replay runs on a task queue of its own. */
+  cluster: string;
   scopes: Scope[];
   stages: StageSpec[];
   inputs: JsonObject[];
@@ -87,6 +89,7 @@ export async function planRelease(reviewer: Reviewer, task: ReleasePlanTask): Pr
     },
     change: summaryOf(changes, request.namespace),
     objects: changes.map(({ object, namespace, action }) => ({ object, namespace, action })),
+    cluster: task.cluster,
     scopes: scopesOf([...surveyed.keys(), ...strays.map(({ ref }) => stubOf(ref))]),
     stages: specs,
     inputs,

@@ -77,7 +77,11 @@ async function lockAndOpen(
       state.planned(instance, { message: '', namespace: own, target });
     }
     const found: Preflight['found'] = findings.map((finding) => [undefined, finding]);
-    return { found: [...found, ...checkChildIds(run)], scopes: new Map([[cluster, plan.scopes]]), homes: [namespace] };
+    return {
+      found: [...found, ...checkChildIds(run)],
+      scopes: new Map([[plan.cluster, plan.scopes]]),
+      homes: [namespace],
+    };
   }
 
   for (;;) {

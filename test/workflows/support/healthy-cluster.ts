@@ -55,6 +55,7 @@ export function releasePlan(settings = {}) {
     report: { revision: 2, previous: 1, pruned: [] },
     change: { images: [], fields: ['update configmap/settings'] },
     objects: [],
+    cluster: 'default',
     scopes: [],
     stages: [
       { ...stage, name: 'objects', index: 0, type: 'apply', needs: [], part: { source: SOURCE, ...parts[0] } },
