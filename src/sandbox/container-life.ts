@@ -47,9 +47,10 @@ export function unmade(container: Container, { waiting, ...rest }: Stuck): Momen
 }
 
 export function behaviourIn({ image, command = [], args = [] }: Container, role: Setting['role']): Behaviour {
-  if (role === 'task' || role === 'retried-task') return taskBehaviourOf(image, [...command, ...args]);
   const behaviour = behaviourOf(image);
-  if (role === 'service' || behaviour.exitAfterMs < Infinity) return behaviour;
+  if (role === 'task' || (role === 'retried-task' && behaviour.exitAfterMs === Infinity))
+    return taskBehaviourOf(image, [...command, ...args]);
+  if (role !== 'init' || behaviour.exitAfterMs < Infinity) return behaviour;
   return { ...behaviour, exitAfterMs: behaviour.initMs, exitCode: 0 };
 }
 
