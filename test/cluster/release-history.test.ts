@@ -48,8 +48,11 @@ test('a release is one row, an object leads to the runs that changed it, and an 
     return id && (await client.workflow.getHandle(id).query<any>('status')).gate;
   });
   // These lengthen its history until it continues as new, and are in no record.
-  await Promise.all(Array.from({ length: 450 }, () => gated.latest.signal('verifying', {})));
-  await eventually('it has continued', async () => (await gated.handle.describe()).status.name === 'CONTINUED_AS_NEW');
+  await eventually('it has continued', async () => {
+    await Promise.all(Array.from({ length: 150 }, () => gated.latest.signal('verifying', {})));
+    await gated.latest.query('status');
+    return (await gated.handle.describe()).status.name === 'CONTINUED_AS_NEW';
+  });
   await gated.latest.query('status');
   await gated.latest.signal('approve', { step: 'nope', actor: 'bob' });
   await gated.latest.signal('approve', { step: 'go', actor: 'ann', reason: 'Looks good' });

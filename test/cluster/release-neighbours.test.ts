@@ -3,7 +3,7 @@ import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { annotated, app, definitionOf, job, object, taskSpec } from '../support/objects.js';
 import { configMap } from '../support/pipelines.js';
-import { deploy, exits, fileOf, imageOf, messages, names, podUids, watch } from '../support/releases.js';
+import { deploy, exits, fileOf, imageOf, messages, names, podUids } from '../support/releases.js';
 import { MISNAMED, manifestOf, NEVER_READY, V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
@@ -131,24 +131,31 @@ describe('a release', () => {
   });
 
   test("is not changed by a frozen worker's writes that arrive after its rollback", async ({ world }) => {
-    const proxy = await world.startProxy();
-    const frozen = await world.startWorker('--kubeconfig', proxy.kubeconfig);
+    const proxies = [await world.startProxy(), await world.startProxy()];
+    const workers = await Promise.all(proxies.map(({ kubeconfig }) => world.startWorker('--kubeconfig', kubeconfig)));
     await exits(0, deploy(world, [configMap('settings', { mode: 'one' })]));
-    const held = ['PUT', 'POST'].map((method) =>
-      proxy.hold((seen) => seen.method === method && seen.url.includes('/configmaps') && !seen.url.includes('dryRun')),
+    // Only the worker that writes first is held back.
+    let first: number | undefined;
+    const held = ['PUT', 'POST'].map((wanted) =>
+      Promise.race(
+        proxies.map((proxy, index) =>
+          proxy.hold(
+            ({ method, url }) =>
+              method === wanted && /\/configmaps(?!.*dryRun)/.test(url) && (first ??= index) === index,
+          ),
+        ),
+      ),
     );
     const running = deploy(world, [configMap('settings', { mode: 'two' }), configMap('extra', {})]);
     const late = await Promise.all(held);
-    frozen.process.kill('SIGSTOP');
     await world.rollward('abort', 'release/shop', '--detach');
-    // With no worker, the attempt times out. The next worker may make the writes, or only see the abort.
-    await world.startWorker();
+    await eventually('the abort is passed on', () => running.stderr().includes('Undoing'));
+    workers[first!].process.kill('SIGSTOP');
     expect((await running).json.outcome).toBe('aborted');
 
-    const events = watch(world, 'ConfigMap');
     expect(await Promise.all(late.map((forward) => forward()))).toEqual([409, 201]);
-    frozen.process.kill('SIGCONT');
-    await eventually('the late creation is taken back', () => events().some(({ text }) => text === '-ConfigMap/extra'));
+    workers[first!].process.kill('SIGCONT');
+    await eventually('the late creation is taken back', async () => !(await world.get('ConfigMap', 'extra')));
     expect((await world.get('ConfigMap', 'settings')).data.mode).toBe('one');
   });
 });

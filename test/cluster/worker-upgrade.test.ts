@@ -28,11 +28,12 @@ async function installNextRelease(folder: string) {
 }
 
 test('a rollout that waits at a gate is finished by a worker with other workflow code', async ({ world }) => {
+  // Bundling blocks this process, and with it the proxy that the worker goes through.
+  const next = await installNextRelease(join(servers.folder, `${world.namespace}-next`));
   const target = await world.workload('Deployment');
   const old = await world.ownWorker();
   const steps = [{ replicas: 1 }, { approval: 'qa' }, { replicas: 2 }];
   const rollout = await world.start({ target, image: V2, ...ONE_BY_ONE, steps });
-  const next = await installNextRelease(join(servers.folder, `${world.namespace}-next`));
   await rollout.until('the gate waits', ({ waitingFor }) => waitingFor === 'approval');
   await world.expectPods({ [V1]: 2, [V2]: 1 });
 
