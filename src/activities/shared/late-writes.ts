@@ -17,7 +17,7 @@ export interface Guarded extends Context {
 /** A context whose writes stop once the activity is no longer pending. Another attempt makes the same writes. */
 export function whilePending(context: Context): Guarded {
   const activity = ActivityContext.current();
-  const { activityId, workflowExecution, heartbeatTimeoutMs = 0 } = activity.info;
+  const { activityId, workflowExecution } = activity.info;
   const describe = (): Promise<WorkflowExecutionDescription | undefined> =>
     activity.client.workflow
       .getHandle(workflowExecution?.workflowId ?? '', workflowExecution?.runId)
@@ -26,8 +26,8 @@ export function whilePending(context: Context): Guarded {
         if (thrown instanceof WorkflowNotFoundError) return undefined;
         throw thrown;
       });
-  // Temporal gives no attempt up before its first heartbeat is overdue.
-  let known = { until: Date.now() + heartbeatTimeoutMs / 2, isPending: Promise.resolve(true) };
+  // Even the first write asks: the task may have been handed to this worker while it was frozen.
+  let known = { until: 0, isPending: Promise.resolve(false) };
   const isPending = (): Promise<boolean> => {
     if (Date.now() > known.until) {
       const answer = describe().then(
