@@ -23,7 +23,7 @@ type Description = WorkflowExecutionDescription;
 
 const ONLY_THE_CLOSE_EVENT = 2;
 
-function ignoreNotFound(thrown: unknown): undefined {
+export function ignoreNotFound(thrown: unknown): undefined {
   if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
 }
 

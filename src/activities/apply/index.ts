@@ -15,15 +15,10 @@ import { preflightApply } from './preflight.js';
 import { applyStep, tidySteps } from './steps.js';
 import { type UndoTask, undoApply } from './undo.js';
 import { applyObjects } from './write.js';
-import { type Guarded, whilePending } from '../shared/late-writes.js';
+import { asWritingActivity, whilePending } from '../shared/late-writes.js';
 
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
 export function createApplyActivities(runtime: Runtime) {
-  const writing = <Task, Outcome extends object>(operation: (context: Guarded, task: Task) => Promise<Outcome>) =>
-    asActivity(runtime, (context, task: Task) => {
-      const guarded = whilePending(context);
-      return outwaitingDenial(context, () => operation(guarded, task));
-    });
   return {
     // The key is `stage`, not `request`, so that a namespace outside the worker's is refused rather than retried.
     checkApply: asActivity(runtime, async ({ api }, { stage, alone }: { stage: ApplyRequest; alone?: WorkflowRef }) => {
@@ -32,16 +27,16 @@ export function createApplyActivities(runtime: Runtime) {
       const fields = stage.objects.filter((_, index) => changing.includes(index)).map(labelOfObject);
       return { findings, changing, change: findings.some(isError) ? undefined : { images: [], fields } };
     }),
-    applyObject: writing(async (context, task: ObjectTask) => {
+    applyObject: asWritingActivity(runtime, async (context, task: ObjectTask) => {
       const { slots, changed } = await applyObjects(context, task, [task.object]);
       return { slots, written: changed.map(refTo) };
     }),
     awaitObjects: asActivity(runtime, (context, task: AwaitTask) =>
       outwaitingDenial(context, () => awaitObjects(context, task)),
     ),
-    applyStep: writing(applyStep),
+    applyStep: asWritingActivity(runtime, applyStep),
     tidySteps: asActivity(runtime, tidySteps),
-    runJob: writing(async (context, task: ObjectTask) => ({
+    runJob: asWritingActivity(runtime, async (context, task: ObjectTask) => ({
       ...(await runJob(context, task)),
       written: [refTo(task.object)],
     })),

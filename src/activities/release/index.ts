@@ -5,23 +5,17 @@ import { type Planner, vetRollout } from '../pipeline/planner.js';
 import { standingOf } from '../rollout/owners.js';
 import { asActivity, type Runtime } from '../shared/attempt.js';
 import type { Context } from '../shared/context.js';
-import { outwaitingDenial } from '../shared/denial.js';
 import { checkAccess } from './access.js';
 import { createNamespace, lacksNamespace } from './namespace.js';
 import { findRollbackHooks, planRelease, type ReleasePlanTask } from './plan.js';
 import { prune } from './prune.js';
 import { closeRevision, discardContent, openRevision } from './revision.js';
 import { newSalt, readLedger, storeContent } from './store.js';
-import { whilePending } from '../shared/late-writes.js';
+import { asWritingActivity } from '../shared/late-writes.js';
 import { checkAsNew } from './review.js';
 
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
 export function createReleaseActivities(runtime: Runtime, plannerFor: (context: Context) => Planner) {
-  const begun = <Task, Outcome extends object>(operation: (context: Context, task: Task) => Promise<Outcome>) =>
-    asActivity(runtime, (context, task: Task) => {
-      const guarded = whilePending(context);
-      return outwaitingDenial(context, () => operation(guarded, task));
-    });
   return {
     storeManifests: asActivity(runtime, async (context, { release }: { release: unknown }) => {
       const { api } = context;
@@ -54,10 +48,10 @@ export function createReleaseActivities(runtime: Runtime, plannerFor: (context: 
         task,
       );
     }),
-    openRevision: begun(openRevision),
-    findRollbackHooks: begun(findRollbackHooks),
-    prune: begun(prune),
-    closeRevision: begun(closeRevision),
+    openRevision: asWritingActivity(runtime, openRevision),
+    findRollbackHooks: asWritingActivity(runtime, findRollbackHooks),
+    prune: asWritingActivity(runtime, prune),
+    closeRevision: asWritingActivity(runtime, closeRevision),
     discardContent: asActivity(runtime, discardContent),
   };
 }

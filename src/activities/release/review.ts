@@ -22,7 +22,7 @@ import { checkReach, checkVerbs, placed, type Setting, settingFor } from '../app
 import { faultsOf } from '../apply/preview.js';
 import { checkTaskNeeds } from '../apply/task-needs.js';
 import { checkHelm } from './choose.js';
-import { findStrays, leftFinding, readInventory, type Stray } from './inventory.js';
+import { findStrays, leftFinding, membersOf, readInventory, type Stray } from './inventory.js';
 import { namespaceObject } from './namespace.js';
 import { asWritten, findSource } from './source.js';
 import { type Surveyed, surveyHook, surveyObject } from './survey.js';
@@ -70,7 +70,7 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
     content.objects.map((_, place) => asWritten(content, place, source)),
   );
   const crds = objects.slice(0, chart?.crds ?? 0);
-  const members = objects.slice(crds.length).filter((object) => !isHook(object));
+  const members = membersOf({ ...content, objects });
   const [pre = [], post = []] = (['pre', 'post'] as const).map((when) =>
     chart?.noHooks ? [] : hooksFor(`${when}-${operation}`, objects),
   );

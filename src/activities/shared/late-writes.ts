@@ -1,8 +1,11 @@
 // Objects that are not workloads have no lock's fence. So a worker that was frozen asks Temporal whether it is too late.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context as ActivityContext } from '@temporalio/activity';
-import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import type { WorkflowExecutionDescription } from '@temporalio/client';
+import { ignoreNotFound } from '../../temporal/runs.js';
+import { asActivity, type Runtime } from './attempt.js';
 import type { Context } from './context.js';
+import { outwaitingDenial } from './denial.js';
 import { NotForThisWorker } from './failures.js';
 
 /** An answer is shared by the writes that follow it this closely. */
@@ -22,10 +25,7 @@ export function whilePending(context: Context): Guarded {
     activity.client.workflow
       .getHandle(workflowExecution?.workflowId ?? '', workflowExecution?.runId)
       .describe()
-      .catch((thrown: unknown) => {
-        if (thrown instanceof WorkflowNotFoundError) return undefined;
-        throw thrown;
-      });
+      .catch(ignoreNotFound);
   // Even the first write asks: the task may have been handed to this worker while it was frozen.
   let known = { until: 0, isPending: Promise.resolve(false) };
   const isPending = (): Promise<boolean> => {
@@ -53,4 +53,15 @@ export function whilePending(context: Context): Guarded {
       return false;
     },
   };
+}
+
+/** An activity of a run that has begun to write: it waits out a denial, and writes only while it is pending. */
+export function asWritingActivity<Task, Outcome extends object>(
+  runtime: Runtime,
+  operation: (context: Guarded, task: Task) => Promise<Outcome>,
+): ReturnType<typeof asActivity<Task, Outcome>> {
+  return asActivity(runtime, (context, task: Task) => {
+    const guarded = whilePending(context);
+    return outwaitingDenial(context, () => operation(guarded, task));
+  });
 }
