@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
-import { NativeConnection, Runtime } from '@temporalio/worker';
+import { NativeConnection, Runtime, type WorkerOptions } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import type { KubeApi } from '../kubernetes/api.js';
@@ -19,6 +19,7 @@ import { Health } from './health.js';
 import { untilIdle } from './idle.js';
 import { WorkerRefusingLateQueries } from './late-queries.js';
 import { Metrics } from './metrics.js';
+import { withoutPromiseStacks } from './promise-stacks.js';
 import { namingSubject, sdkLogger } from './sdk-log.js';
 import { reportSinks } from './sinks.js';
 
@@ -61,7 +62,7 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
   const cache = new WatchCache(api);
   const identity = `${process.pid}@${hostname()}`;
   try {
-    const worker = await WorkerRefusingLateQueries.create({
+    const options: WorkerOptions = {
       connection,
       identity: markedIdentity(identity, temporal.keys),
       namespace: temporal.namespace,
@@ -79,10 +80,13 @@ export async function runWorker(settings: WorkerSettings, stop: Promise<unknown>
       // How long a workflow waits for the worker that has it cached, which may be dead.
       stickyQueueScheduleToStartTimeout: '1s',
       ...OUTLASTING_A_FREEZE,
-    }).catch((thrown: unknown) => {
-      // The SDK says "not found" also of a namespace that it may not see.
-      throw denial(temporal, thrown) ?? (/not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : thrown);
-    });
+    };
+    const worker = await withoutPromiseStacks(() => WorkerRefusingLateQueries.create(options)).catch(
+      (thrown: unknown) => {
+        // The SDK says "not found" also of a namespace that it may not see.
+        throw denial(temporal, thrown) ?? (/not ?found/i.test(messageOf(thrown)) ? unknownNamespace(temporal) : thrown);
+      },
+    );
     health.follow(worker);
     if (http) metrics.follow(worker, health, log);
     void stop.then(() => log.info({ event: 'stop' }, 'Worker stopping: its work goes to another.'));

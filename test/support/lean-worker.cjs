@@ -1,9 +1,6 @@
 // Preloaded into the workers of the cluster tests, to save processor time.
 const v8 = process.getBuiltinModule('node:v8');
 
-// The SDK's hook takes a stack trace of every promise in a workflow, only for the query __stack_trace.
-// The object is replaced and not changed, because AsyncLocalStorage depends on the original.
-v8.promiseHooks = { ...v8.promiseHooks, createHook: () => () => undefined };
 // Most of these workers are too short-lived for the optimising compiler to pay, except on their hottest code.
 v8.setFlagsFromString('--interrupt-budget=2000000');
 // The worker's one flag trades time for memory.

@@ -6,7 +6,7 @@ import { type Proxy, startProxy } from './proxy.js';
 
 const PRELOAD = fileURLToPath(new URL('lean-worker.cjs', import.meta.url));
 
-/** The same environment, for a worker that does without the SDK's costliest aid to debugging. */
+/** The same environment, for a worker that is tuned for a short life. */
 export function lean(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { ...env, NODE_OPTIONS: `${env.NODE_OPTIONS ?? ''} --require ${JSON.stringify(PRELOAD)}` };
 }
