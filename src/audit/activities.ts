@@ -10,6 +10,7 @@ import { formatTarget } from '../model/target.js';
 import { someOf } from '../model/wording.js';
 import { noteWritten, refsIn } from './objects.js';
 import { listOf, textAt } from './payloads.js';
+import { describeWeight, type WeightSince, withWeights } from '../model/traffic.js';
 
 export interface Call {
   name: string;
@@ -36,6 +37,7 @@ export function noteCompletion(record: AuditRecord, call: Call, result: JsonObje
   record.findings.push(...listOf<Finding>(result.findings));
   if (isObject(result.change)) record.change = result.change as unknown as ChangeSummary;
   noteReports(record, result);
+  noteWeights(record, result.trafficWeights);
   if (Array.isArray(result.written)) noteWritten(record, refsIn(result.written));
   if (call.name === 'applyStep') return noteStep(record, call, result, at);
   const type = eventTypeOf(call);
@@ -55,8 +57,8 @@ export function noteCompletion(record: AuditRecord, call: Call, result: JsonObje
     return;
   }
 
-  // A try for the lock that made no plan, or a move of traffic that was put off, has done nothing.
-  if (!type || type === 'planned' || result.moved === false) return;
+  // A try for the lock that made no plan, or a move of traffic that was put off, has done nothing. A weight has its event.
+  if (!type || type === 'planned' || result.moved === false || call.task.move === 'weight') return;
   const detail = textAt(result, 'failure', 'message') ?? textAt(result, 'message');
   const last = samples.at(-1);
   const side = (name: 'old' | 'new'): { replicas: number; ready: number } => ({
@@ -85,6 +87,14 @@ function noteStep(record: AuditRecord, { summary, task }: Call, result: JsonObje
 
 export function noteReports(record: AuditRecord, source: object): void {
   Object.assign(record, Object.fromEntries(Object.entries(reportsIn(source)).filter(([, report]) => isObject(report))));
+}
+
+function noteWeights(record: AuditRecord, given: unknown): void {
+  if (!Array.isArray(given)) return;
+  const { trafficWeights: known = [] } = record;
+  record.trafficWeights = withWeights(known, listOf<WeightSince>(given));
+  for (const { at, weight } of record.trafficWeights.slice(known.length))
+    record.events.push({ at, type: 'traffic', message: describeWeight(weight) });
 }
 
 function noteMeasurement(record: AuditRecord, given: unknown, at: string): void {

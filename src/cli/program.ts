@@ -37,6 +37,10 @@ export function createProgram(output: Output): Command {
         'kubeconfig',
       ]),
       new Option('--kubernetes <version>', "the sandbox's Kubernetes version, such as 1.23 (default: the newest)"),
+      new Option('--gateway', "put a real Traefik in front of the sandbox's pods, which then answer HTTP"),
+      new Option('--gateway-port <number>', "the gateway's port (default: 8000)")
+        .argParser(flags.port)
+        .implies({ gateway: true }),
       ...flags.kubernetes(),
       flags.cluster(),
       flags.namespaces(),

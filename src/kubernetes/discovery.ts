@@ -42,6 +42,23 @@ export async function discoverAnyVersion(api: KubeApi, object: KubeObject): Prom
   return undefined;
 }
 
+/** The namespaced kinds that match, each in its group's preferred version or else the first that has it. */
+export async function discoverKinds(api: KubeApi, groupNames: RegExp, kinds: RegExp): Promise<Resource[]> {
+  const { groups } = await api.call<{ groups: { name: string; versions: { groupVersion: string }[] }[] }>({
+    method: 'GET',
+    path: '/apis',
+  });
+  const found = new Map<string, Resource>();
+  for (const { name: group, versions } of groups.filter(({ name }) => groupNames.test(name)))
+    for (const { groupVersion: apiVersion } of versions) {
+      const list = await unless([404], api.call<ResourceList>({ method: 'GET', path: `/apis/${apiVersion}` }));
+      for (const { name: plural, kind, namespaced } of list?.resources ?? [])
+        if (namespaced && kinds.test(kind) && !plural.includes('/') && !found.has(`${kind}.${group}`))
+          found.set(`${kind}.${group}`, { apiVersion, kind, plural });
+    }
+  return [...found.values()];
+}
+
 /** The object without a namespace, if its kind has none. */
 export function scoped(object: KubeObject, { namespaced }: Served): KubeObject {
   return namespaced ? object : { ...object, metadata: { ...object.metadata, namespace: undefined } };

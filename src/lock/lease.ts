@@ -10,11 +10,13 @@ import { type Finding, invalidInput, problem } from '../model/findings.js';
 import type { HookPolicies } from '../model/hooks.js';
 import { annotate, type KubeObject } from '../model/kubernetes.js';
 import type { Bounds, ChangeSummary, Pace, Sizes, Timing } from '../model/plan.js';
-import type { RolloutStep, Routing } from '../model/steps.js';
+import type { Routing } from '../model/traffic.js';
+import type { RolloutStep } from '../model/steps.js';
 import { formatTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import type { Stand } from '../planning/scaling/stand.js';
 import { LockLost } from './interruptions.js';
+import type { Routed } from '../planning/traffic/weights.js';
 
 const LOCK_ANNOTATION = 'rollward/lock';
 const LOCK_LABELS = { 'app.kubernetes.io/managed-by': 'rollward' };
@@ -60,6 +62,8 @@ export interface LockRecord<State = unknown> extends LockExtras {
   made?: Made[];
   /** Set while the rollout waits, and `null` once it has gone on. */
   stand?: Stand | null;
+  /** Set once a rollout has begun to split a route. */
+  routed?: Routed;
   findings: Finding[];
   /** The record that was taken over, until its owner has been fenced off and the plan made again. */
   replaced?: LockRecord;

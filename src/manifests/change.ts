@@ -19,6 +19,7 @@ import { type Edit, undoEdits } from './edits.js';
 import { settleObject } from './exclusions.js';
 import { mergeThreeWays } from './merge.js';
 import { withoutDeparted } from './ownership/departed.js';
+import { HASH_LABEL } from '../model/kubernetes.js';
 
 /** A request, with the time that `restart` writes. It is fixed, so that a retry makes the same template. */
 export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 'restart' | 'replicas' | 'namespace'> {
@@ -37,8 +38,6 @@ export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 
   keepsSize?: boolean;
 }
 
-/** Added to the selector and pods of a bare controller that Rollward creates. */
-export const HASH_LABEL = 'rollout-template-hash';
 const RESTARTED_AT = ['metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'];
 const SERVER_METADATA = [
   'uid',

@@ -6,6 +6,7 @@ import type { ChangeSummary, Sample } from './plan.js';
 import type { ObjectRef } from './release.js';
 import type { Result } from './result.js';
 import type { Measurement } from './steps.js';
+import type { WeightSince } from './traffic.js';
 
 export interface AuditEvent extends RunEvent {
   at: string;
@@ -85,6 +86,8 @@ export interface AuditRecord
   bounds: BoundsSince[];
   /** The pods each time that their counts changed, as far as an activity saw and reported that. */
   samples: Sample[];
+  /** Of a rollout behind a route. */
+  trafficWeights?: WeightSince[];
   /** Why the record is not whole: a payload that cannot be decoded, or an earlier run that has expired. */
   incomplete?: string;
 }

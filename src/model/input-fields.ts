@@ -12,6 +12,7 @@ export const SCALAR_FIELDS = {
   minimumReplicas: ['<count>', 'ready pods that must exist throughout'],
   leaveOld: ['', 'keep the old bare controller'],
   rollDelay: ['<duration>', 'wait between steps'],
+  drain: ['<duration>', 'take each old pod out of its Services this long before it is stopped'],
   settle: ['<duration>', 'how long the first new pod must run before any counts as ready'],
   verifyFor: ['<duration>', 'how long the oldest new pod must run before success (default: 15s or more)'],
   progressDeadline: ['<duration>', 'longest time without progress'],

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { amount, duration, flag, hookSchema, integer, oneOf, podCount, reading, text } from './schema-parts.js';
-import { blueGreenSchema, checksSchema, stepsSchema } from './steps-schema.js';
+import { blueGreenSchema, checksSchema, stepsSchema, trafficSchema } from './steps-schema.js';
 import { DNS_LABEL } from './target.js';
 
 const IMAGE = 'an image name without spaces, such as web:v2';
@@ -43,6 +43,7 @@ export const inputSchema = z
       minimumReplicas: podCount,
       leaveOld: flag,
       rollDelay: duration(0),
+      drain: duration(0),
       settle: duration(0),
       verifyFor: duration(0),
       progressDeadline: duration(1),
@@ -51,6 +52,7 @@ export const inputSchema = z
       steps: stepsSchema,
       checks: checksSchema,
       blueGreen: blueGreenSchema,
+      traffic: trafficSchema,
       hooks: z
         .strictObject({ pre: hookSchema, mid: hookSchema, post: hookSchema }, 'a map with pre, mid or post')
         .partial(),

@@ -51,6 +51,8 @@ export interface Controller extends Workload {
 }
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+/** Tells the versions of a bare controller apart. */
+export const HASH_LABEL = 'rollout-template-hash';
 export const CHANGE_CAUSE = 'kubernetes.io/change-cause';
 
 export function controllerOf(object: KubeObject): { kind: string; name: string; uid: string } | undefined {

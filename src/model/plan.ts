@@ -16,6 +16,8 @@ export interface Size {
   replicas: number;
   /** Pods left on the old side. */
   keepOld: number;
+  /** The workload's own size, where a weight needs one pod more than that. */
+  whole?: number;
 }
 
 export interface Bounds extends Size {
@@ -85,6 +87,8 @@ export interface ChangeSummary {
 export interface StageReport extends Sizes {
   stage: string;
   percent: number;
+  /** Behind a route: the new version's share of the requests. */
+  weight?: number;
 }
 
 /** What `plan` and `dryRun` give, beside their findings. The numbers are `null` if no plan could be made. */
@@ -100,6 +104,8 @@ export interface PlanReport extends Reports {
   hooks: string[];
   /** How long the oldest new pod must run before the rollout succeeds. */
   verifyForMs?: number;
+  /** How long each pod is drained, and the most pods that this adds to `maxTotal`. */
+  drain?: { milliseconds: number; extraPods: number };
 }
 
 export const NO_PLAN: PlanReport = {

@@ -4,6 +4,7 @@ import { EXIT_CODES, type Outcome, type WaitingFor } from './outcomes.js';
 import type { StageStatus } from './pipeline.js';
 import type { PlanReport } from './plan.js';
 import type { WorkflowType } from './workflow-contract.js';
+import type { WeightSince } from './traffic.js';
 
 export const EXIT = { ok: 0, unreachable: 1, badInput: 2, needsPerson: 4, busy: 6, stillRunning: 7 } as const;
 
@@ -12,6 +13,8 @@ export interface Result extends Partial<PlanReport> {
   dryRun?: true;
   /** Of a pipeline. */
   stages?: StageStatus[];
+  /** Behind a route: the latest changes of weight, oldest first. */
+  trafficWeights?: WeightSince[];
   schemaVersion: 1;
   id: string | null;
   runId: string | null;

@@ -1,9 +1,10 @@
 import { invalidInput } from './findings.js';
 import type { Input } from './input-schema.js';
-import type { Check } from './steps-schema.js';
+import type { Check, InputStep } from './steps-schema.js';
+import type { Header } from './traffic.js';
 
-/** Where the pods stop for a while: a canary's size, or the new version at full size beside the old. */
-export type Halt = { replicas: number } | { percent: number } | { beside: true };
+/** Where the pods stop for a while: a canary's size, those that can carry a weight, or the new version at full size beside the old. */
+export type Halt = { replicas: number } | { percent: number } | { weight: number } | { beside: true };
 
 /** What a rollout does before the rest rolls: the input's steps, and a router's moves. Stored under the key `stages`. */
 export type RolloutStep =
@@ -12,38 +13,39 @@ export type RolloutStep =
   | { kind: 'check'; name: string }
   | { kind: 'approval'; name: string; deadlineMs?: number }
   /** `target` names what is moved, as in "Service web". Release 0.1.0 did not store it. */
-  | { kind: 'traffic'; move: TrafficMove; target?: string };
+  | ({ kind: 'traffic'; target?: string } & TrafficOrder);
 
-/** `pin` keeps all traffic on the old version. The others send the preview's or the users' traffic to the new one. */
-export type TrafficMove = 'pin' | 'preview' | 'active';
+/** `pin` keeps all traffic on the old version. The others send the preview's, all or some of the users' to the new one. */
+export type TrafficMove = 'pin' | 'preview' | 'active' | 'weight' | 'header';
 
-/** What each router keeps in the lock. */
-export interface Routing {
-  pins?: Pins;
-}
-
-/** A stored format: how blue-green's Services tell the versions apart. Their own selectors lack `label`. */
-export interface Pins {
-  active: string;
-  preview?: string;
-  label: string;
-  old: string;
+export interface TrafficOrder {
+  move: TrafficMove;
+  weight?: number;
+  header?: Header;
 }
 
 export interface Measurement {
   check: string;
   at: string;
-  verdict: 'passed' | 'failed' | 'inconclusive';
+  /** Only `compare` is ever `collecting`. */
+  verdict: 'passed' | 'failed' | 'inconclusive' | 'collecting';
   /** The query's value, the HTTP status or the exit code. */
   value: number | null;
   /** One sentence: what was seen, against what. */
   message: string;
   /** Of a job that failed, as on a finding. */
   log?: string[];
+  /** Of a `compare` check: what it has counted so far, and the odds that the new pods have the higher rate. */
+  comparison?: Record<'old' | 'new', Counted> & { evidence: number; threshold: number };
 }
 
-export const STEP_KINDS = ['replicas', 'percent', 'wait', 'check', 'approval'] as const;
-const CHECK_KINDS = ['prometheus', 'http', 'job'] as const;
+export interface Counted {
+  events: number;
+  total: number;
+}
+
+export const STEP_KINDS = ['replicas', 'percent', 'weight', 'header', 'wait', 'check', 'approval'] as const;
+const CHECK_KINDS = ['prometheus', 'compare', 'http', 'job'] as const;
 const NOT_FOR_BLUE_GREEN = [
   'maxSurge',
   'maxUnavailable',
@@ -51,6 +53,7 @@ const NOT_FOR_BLUE_GREEN = [
   'minimumReplicas',
   'rollDelay',
   'leaveOld',
+  'traffic',
 ] as const;
 
 export function checksOf({ steps = [], checks = [] }: Pick<Input, 'steps' | 'checks'>): Check[] {
@@ -62,17 +65,23 @@ export function checkSteps(input: Input): void {
   const { steps = [] } = input;
   for (const [index, step] of steps.entries()) {
     exactlyOne(`steps[${index}]`, step, STEP_KINDS);
-    const hasPods =
-      input.blueGreen ?? steps.slice(0, index).some(({ replicas = 0, percent = 0 }) => replicas + percent > 0);
-    if (!hasPods && /\{\{\s*pods/.test(step.check?.prometheus?.query ?? step.check?.http?.url ?? ''))
+    const earlier = steps.slice(0, index);
+    const { prometheus, compare, http } = step.check ?? {};
+    const asksAboutPods = /\{\{\s*pods/.test(prometheus?.query ?? compare?.total ?? http?.url ?? '');
+    if (asksAboutPods && !input.blueGreen && !earlier.some(bringsPods))
       throw invalidInput(
         `steps[${index}] asks about the new pods before there are any.`,
-        'Put a replicas or percent step first.',
+        `Put a ${input.traffic ? 'weight or header' : 'replicas or percent'} step first.`,
+      );
+    if (compare && earlier.some(({ percent, weight }) => (percent ?? weight) === 100))
+      throw invalidInput(
+        `steps[${index}] compares with the old pods when none is left.`,
+        'Put it before the step to 100.',
       );
     if (step.deadline !== undefined && step.approval === undefined)
       throw invalidInput(`steps[${index}]: only an approval has a deadline.`, 'Leave it out.');
-    for (const unit of ['replicas', 'percent'] as const) {
-      const most = Math.max(...steps.slice(0, index).map((earlier) => earlier[unit] ?? 0));
+    for (const unit of ['replicas', 'percent', 'weight'] as const) {
+      const most = Math.max(...earlier.map((other) => other[unit] ?? 0));
       if ((step[unit] ?? most) < most)
         throw invalidInput(
           `steps[${index}]: ${unit} goes back from ${most} to ${step[unit] ?? 0}.`,
@@ -87,6 +96,21 @@ export function checkSteps(input: Input): void {
   noRepeats('check', checkNames);
   checks.forEach(checkCheck);
   checkBlueGreen(input);
+  checkTraffic(input);
+}
+
+function bringsPods({ replicas = 0, percent = 0, weight, header }: InputStep): boolean {
+  return replicas + percent > 0 || (weight ?? header) !== undefined;
+}
+
+/** The objects that carry a rollout's traffic, as `Kind/name`. */
+export function carriersOf({ blueGreen, traffic }: Pick<Input, 'blueGreen' | 'traffic'>): string[] {
+  const named = {
+    Service: [blueGreen?.activeService, blueGreen?.previewService, traffic?.service],
+    HTTPRoute: [traffic?.httpRoute],
+    GRPCRoute: [traffic?.grpcRoute],
+  };
+  return Object.entries(named).flatMap(([kind, names]) => names.flatMap((name) => (name ? `${kind}/${name}` : [])));
 }
 
 function exactlyOne<Part>(subject: string, object: Part, fields: readonly (keyof Part & string)[]): void {
@@ -111,8 +135,43 @@ function checkCheck(check: Check): void {
   if (min === -Infinity && max === Infinity)
     throw invalidInput(`${subject} could never fail.`, 'Give prometheus a min or a max.');
   if (min > max) throw invalidInput(`${subject} could never pass: min is above max.`, 'Swap them.');
+  if (check.compare && check.failureLimit)
+    throw invalidInput(
+      `${subject}: compare weighs all its measurements together, so it has no failureLimit.`,
+      'Set its alpha.',
+    );
+  const unaimed = (['events', 'total'] as const).find(
+    (query) => !/\{\{\s*pods/.test(check.compare?.[query] ?? '{{pods'),
+  );
+  if (unaimed)
+    throw invalidInput(
+      `${subject} could never fail: compare.${unaimed} is the same for both versions.`,
+      'Select the pods with {{pods}}.',
+    );
   if ((check.failureLimit ?? 0) >= (check.count ?? Infinity))
     throw invalidInput(`${subject} could never fail: failureLimit is not below count.`, 'Lower it, or raise count.');
+}
+
+function checkTraffic({ traffic, steps = [], maxUnavailable = 0 }: Input): void {
+  const [routed, counted] = [
+    steps.findIndex(({ weight, header }) => (weight ?? header) !== undefined),
+    steps.findIndex(({ replicas, percent }) => (replicas ?? percent) !== undefined),
+  ];
+  if (!traffic) {
+    if (routed < 0) return;
+    throw invalidInput(
+      `steps[${routed}] needs a route.`,
+      'Give traffic with an httpRoute or a grpcRoute, or use percent.',
+    );
+  }
+  exactlyOne('traffic', traffic, ['httpRoute', 'grpcRoute']);
+  if (counted >= 0)
+    throw invalidInput(`steps[${counted}] counts pods, and with traffic the pods follow the weight.`, 'Use weight.');
+  if (Number.parseInt(String(maxUnavailable), 10) > 0)
+    throw invalidInput(
+      'maxUnavailable has no meaning with traffic, which stops a pod only when others can carry its share.',
+      'Leave it out.',
+    );
 }
 
 function checkBlueGreen(input: Input): void {

@@ -10,6 +10,8 @@ const KEPT_FIELDS = [
   'minimumReplicas',
   'progressDeadline',
   'verifyFor',
+  'traffic',
+  'drain',
   'actor',
   'labels',
 ];

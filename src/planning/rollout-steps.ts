@@ -33,6 +33,7 @@ export function planRolloutSteps(
   const findings = replacesPods ? checkHalts(settings.steps ?? [], plan) : remarkOnIdleHalts(settings);
   const planned: StepPlan = { stages, report: [], steps: [], findings };
   let sizes = plan.start;
+  let weight = stages.some((step) => step.kind === 'traffic' && step.weight !== undefined) ? 0 : undefined;
   for (const step of stages) {
     if (step.kind === 'pods') {
       const bounds = replacesPods ? boundsUpTo(plan.bounds, sizeAt(step.halt, plan.bounds, sizes.new)) : plan.bounds;
@@ -40,7 +41,13 @@ export function planRolloutSteps(
       planned.steps.push(...planSteps(sizes, bounds).steps);
       sizes = { old: bounds.keepOld, new: bounds.replicas };
     }
-    planned.report.push({ stage: describeStep(step), ...sizes, percent: shareOf(sizes) });
+    if (step.kind === 'traffic') weight = step.weight ?? weight;
+    planned.report.push({
+      stage: describeStep(step),
+      ...sizes,
+      percent: shareOf(sizes),
+      ...(weight !== undefined && { weight }),
+    });
   }
   planned.steps.push(...planSteps(sizes, plan.bounds).steps);
   return planned;
@@ -52,17 +59,31 @@ function haltOf({ replicas, percent }: InputStep): Halt | undefined {
 
 const scaling = (step: InputStep): RolloutStep[] => [haltOf(step) ?? []].flat().map((halt) => ({ kind: 'pods', halt }));
 
+/** The pods come first. A header needs no more of them than the weight so far. */
+function routing({ header }: InputStep, weight: number): RolloutStep[] {
+  return [
+    { kind: 'pods', halt: { weight } },
+    { kind: 'traffic', move: header ? 'header' : 'weight', weight, header },
+  ];
+}
+
 /** What each field of a step asks for. A step of 0 pods or 0 seconds asks for nothing. */
-const READERS: Record<(typeof STEP_KINDS)[number], (step: InputStep) => RolloutStep[]> = {
+const READERS: Record<(typeof STEP_KINDS)[number], (step: InputStep, weight: number) => RolloutStep[]> = {
   replicas: scaling,
   percent: scaling,
+  weight: routing,
+  header: routing,
   wait: ({ wait }) => (wait ? [{ kind: 'wait', milliseconds: wait, why: 'as a step' }] : []),
   check: ({ check }) => (check ? [{ kind: 'check', name: check.name }] : []),
   approval: ({ approval, deadline }) => (approval ? [{ kind: 'approval', name: approval, deadlineMs: deadline }] : []),
 };
 
 function readSteps({ steps = [] }: Settings): RolloutStep[] {
-  return steps.flatMap((step) => STEP_KINDS.flatMap((kind) => (step[kind] === undefined ? [] : READERS[kind](step))));
+  let weight = 0;
+  return steps.flatMap((step) => {
+    weight = step.weight ?? weight;
+    return STEP_KINDS.flatMap((kind) => (step[kind] === undefined ? [] : READERS[kind](step, weight)));
+  });
 }
 
 function shareOf(sizes: Sizes): number {
@@ -107,6 +128,10 @@ function checkHalts(steps: InputStep[], { bounds }: Plan): Finding[] {
 }
 
 function remarkOnIdleHalts({ steps = [] }: Settings): Finding[] {
+  if (steps.some(({ weight, header }) => (weight ?? header) !== undefined))
+    return [
+      warning('SettingOverridden', 'No pod is replaced, so the first weight or header step brings up every pod.'),
+    ];
   if (!steps.some(haltOf)) return [];
   return [
     warning('SettingOverridden', 'No pod is replaced, so the first replicas or percent step brings up every pod.'),
@@ -123,11 +148,13 @@ function describeStep(step: RolloutStep): string {
   switch (step.kind) {
     case 'pods':
       if ('beside' in step.halt) return 'bring up the new version';
+      if ('weight' in step.halt) return `pods for weight ${step.halt.weight}`;
       return 'replicas' in step.halt ? `replicas ${step.halt.replicas}` : `percent ${step.halt.percent}`;
     case 'wait':
       return `wait ${formatDuration(step.milliseconds)}`;
     case 'traffic':
-      return MOVES[step.move];
+      if (step.move === 'weight') return `weight ${step.weight ?? 0}`;
+      return step.move === 'header' ? `header ${step.header?.name ?? ''}` : MOVES[step.move];
     case 'check':
     case 'approval':
       return `${step.kind} ${step.name}`;

@@ -37,7 +37,7 @@ export function callingDirectly(context: Context, lock: LockRef): FencedCall {
   };
 }
 
-async function persistently<T>(context: Context, operation: () => Promise<T>): Promise<T> {
+export async function persistently<T>(context: Context, operation: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
       return await operation();

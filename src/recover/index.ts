@@ -11,15 +11,18 @@ import type { Workload } from '../model/kubernetes.js';
 import type { Outcome } from '../model/outcomes.js';
 import type { Direction } from '../model/plan.js';
 import { formatTarget, type Target } from '../model/target.js';
-import { mendRoutes } from '../traffic/index.js';
+import { mendRoutes, routerOf } from '../traffic/index.js';
 import { complete, goBack } from '../workflows/rollout/index.js';
 import { CONCLUSIONS } from '../workflows/rollout/outcomes.js';
 import type { Lock as HeldLock } from '../workflows/rollout/parts.js';
 import type { Conclusion } from '../workflows/shared/run.js';
 import { Stop } from '../workflows/shared/stops.js';
 import { driverFor } from '../workloads/index.js';
-import { assemble, callingDirectly } from './assemble.js';
+import { assemble, callingDirectly, persistently } from './assemble.js';
 import { skippedIn } from './skipped.js';
+import { takeRoutesBack } from '../activities/rollout/course.js';
+import { withSession } from '../activities/rollout/session.js';
+import { sweepAbandoned } from '../traffic/drain/sweep.js';
 
 export interface Recovery {
   namespace: string;
@@ -55,7 +58,7 @@ export async function recoverRollout(context: Context, recovery: Recovery): Prom
   const seized = await seize(context, recovery);
   if (!seized) return mendWithoutLock(context, recovery);
   const { before, lock } = seized;
-  const { record } = lock;
+  let { record } = lock;
   const fence = new Fence(context.api, refOf(lock), 0);
   const renewal = setInterval(() => {
     fence.amend((now) => ({ ...now, owner: ownerFor(recovery) })).catch(() => undefined);
@@ -84,6 +87,13 @@ export async function recoverRollout(context: Context, recovery: Recovery): Prom
   const journal = { find, doing: () => undefined, record: () => undefined };
   const run = async (): Promise<Conclusion> => {
     if (record.ending) return held.release(record.ending, CLOSED_EARLIER[record.ending]);
+    const router = routerOf(record);
+    if (router?.without) {
+      await persistently(context, () =>
+        withSession(context, { lock: refOf(lock), step: 0 }, (session) => takeRoutesBack(session, record)),
+      );
+      record = await fence.amend((now) => router.without?.(now) ?? now);
+    }
     if (direction === 'back') return goBack(assemble(context, journal, held, record), new Stop('Problem', []));
     return complete(assemble(context, journal, held, record, await call('setCourse', '', { direction })));
   };
@@ -136,10 +146,11 @@ async function seize({ api }: Context, recovery: Recovery): Promise<{ before: Lo
   }
 }
 
-/** The lock had all that a rollout knew. Without it, only a route that was left on one version can be put right. */
+/** The lock had all that a rollout knew. Without it, only routes and draining pods can be put right. */
 async function mendWithoutLock({ api }: Context, { namespace, target }: Recovery): Promise<Recovered> {
   const workload = await api.get<Workload>(target.kind, namespace, target.name);
   const findings = workload ? await mendRoutes(api, namespace, [workload.spec.template]) : [];
+  findings.push(...(await sweepAbandoned(api, namespace, target)));
   const noLock = `${formatTarget(target)} in namespace ${namespace} has no lock, so there is no rollout to recover.`;
   if (findings.length > 0)
     return { outcome: 'unchanged', message: `${noLock} Its pods were left as they are.`, findings };

@@ -18,6 +18,8 @@ export interface Behaviour {
   exitAfterMs: number;
   exitCode: number;
   stopsInMs: number;
+  /** The share of its HTTP requests that it answers with an error. */
+  failureRate: number;
 }
 
 /** With the value "false", this annotation makes a running pod unready, whatever its image says. */
@@ -45,6 +47,7 @@ export function behaviourOf(image = ''): Behaviour {
     exitAfterMs: duration('crash-after') ?? duration('oom-after') ?? (exits ? 0 : Infinity),
     exitCode: outOfMemory ? 137 : Number(/\bcode-(\d+)/.exec(tag)?.[1] ?? 1),
     stopsInMs: duration('stops-in') ?? 0,
+    failureRate: Number(/\berrors-(\d+(?:\.\d+)?)/.exec(tag)?.[1] ?? 0) / 100,
   };
 }
 

@@ -25,13 +25,19 @@ export interface Child {
 }
 
 /** The program inherits the descriptor `held`, and so keeps a lock on that file for as long as it lives. */
-export function startChild(program: string, args: string[], logFile: string, held?: number): Child {
+export function startChild(
+  program: string,
+  args: string[],
+  logFile: string,
+  { held, env }: { held?: number; env?: NodeJS.ProcessEnv } = {},
+): Child {
   const log = openSync(logFile, 'w');
   // In a group of its own, so that Ctrl-C reaches only us and things stop in order.
   const shell = spawn('/bin/sh', ['-c', SUPERVISOR, 'sh', program, ...args], {
     // The supervisor uses descriptor 3.
     stdio: ['pipe', log, log, 'ignore', held ?? 'ignore'],
     detached: true,
+    env,
   });
   closeSync(log);
   let stopping = false;

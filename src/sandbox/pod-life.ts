@@ -140,7 +140,17 @@ export function stoppedAt(pod: Pod, now: number): PodStatus {
   return { phase, conditions, containerStatuses };
 }
 
-/** An endpoint needs an address. This range is reserved for tests, and nothing listens on it. */
+/** When a kubelet stops a pod for its `activeDeadlineSeconds`. */
+export function deadlineOf({ spec }: Pod, born: number): number {
+  return born + (spec?.activeDeadlineSeconds ?? Infinity) * 1000;
+}
+
+export function expiredAt(pod: Pod, now: number): PodStatus {
+  const message = 'Pod was active on the node longer than the specified deadline';
+  return { ...stoppedAt(pod, now), phase: 'Failed', reason: 'DeadlineExceeded', message };
+}
+
+/** An endpoint needs an address. This range is reserved for tests, and nothing listens on it. `gateway/` maps it to loopback. */
 function addressOf({ metadata: { uid = '' } }: Pod): string {
   const [a = 0, b = 0, c = 0] = Buffer.from(uid.slice(0, 6), 'hex');
   return `198.${18 + (a % 2)}.${b}.${c}`;

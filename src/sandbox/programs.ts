@@ -30,6 +30,12 @@ export const TEMPORAL = {
   condaPackages: ['temporalio-cli'],
 } as const satisfies Toolset<string>;
 
+export const TRAEFIK = {
+  folder: 'traefik-3.7.1',
+  programs: ['traefik'],
+  condaPackages: ['traefik=3.7.1'],
+} as const satisfies Toolset<string>;
+
 /** This file is written last, and so marks an installation as complete. */
 const RECEIPT = 'installed';
 /** The installations under way in this process, by folder. */

@@ -3,7 +3,7 @@ import { hasStatus } from '../kubernetes/api-error.js';
 import { digest } from '../model/digest.js';
 import { containersOf, type Pod } from '../model/kubernetes.js';
 import { eventRecorder, type Notice, notice } from './notices.js';
-import { closedGates, podAt, type Supplies, shutdownMs, stoppedAt } from './pod-life.js';
+import { closedGates, deadlineOf, expiredAt, podAt, type Supplies, shutdownMs, stoppedAt } from './pod-life.js';
 import { RealContainer } from './real-container.js';
 import { type Host, isScheduler } from './scheduler-launch.js';
 import { missingForEnvironment, missingForVolumes, singleNodeVolumes } from './supplies.js';
@@ -78,6 +78,11 @@ export class SimulatedPod {
     if (this.#forgotten || this.#fleet.downNodes.has(this.pod.spec?.nodeName ?? '')) return Infinity;
     if (this.pod.metadata.deletionTimestamp) return this.#stop();
     this.#born ??= Date.now();
+    if (this.pod.status?.reason === 'DeadlineExceeded') return Infinity;
+    const deadline = ['Succeeded', 'Failed'].includes(this.pod.status?.phase ?? '')
+      ? Infinity
+      : deadlineOf(this.pod, this.#born);
+    if (Date.now() >= deadline) return this.#write(this.pod, expiredAt(this.pod, Date.now())).then(() => Infinity);
     const lacking = await this.#supply();
     const { pod } = this;
     const { status, notices, until } = podAt(pod, this.#born, Date.now(), this.#supplies);
@@ -85,7 +90,7 @@ export class SimulatedPod {
     // As on a real node, an Event is there before the status that it explains.
     await this.#recordEvents(pod, notices);
     await this.#write(pod, status);
-    return lacking ? Math.min(until, Date.now() + RETRY_MS) : until;
+    return Math.min(until, deadline, lacking ? Date.now() + RETRY_MS : Infinity);
   }
 
   async #stop(): Promise<number> {

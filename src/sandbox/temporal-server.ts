@@ -1,16 +1,14 @@
-import { once } from 'node:events';
 import { closeSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
-import { createServer } from 'node:net';
 import { dirname } from 'node:path';
 import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/time';
-import getPort from 'get-port';
-import { findingsOf, problem } from '../model/findings.js';
+import { findingsOf } from '../model/findings.js';
 import { SEARCH_ATTRIBUTES } from '../model/workflow-contract.js';
 import { type Child, startChild, untilUp } from './child.js';
 import { lockDatabase } from './database-lock.js';
 import { findPrograms, TEMPORAL } from './programs.js';
+import { freePort } from './free-port.js';
 
 export interface TemporalServerOptions {
   /** The SQLite file. */
@@ -82,7 +80,7 @@ async function startOnce(options: TemporalServerOptions, lock: number): Promise<
   args.push(...TUNING, ...(options.tuning ?? []));
   if (options.searchable)
     args.push(...Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => `--search-attribute=${name}=${type}`));
-  const child = startChild(program, args, `${database}.log`, lock);
+  const child = startChild(program, args, `${database}.log`, { held: lock });
   const address = `${HOST}:${port}`;
   try {
     await untilUp('Temporal', [child], () => setRetention(address, namespace));
@@ -91,16 +89,6 @@ async function startOnce(options: TemporalServerOptions, lock: number): Promise<
     throw thrown;
   }
   return { ...child, address, port, program };
-}
-
-async function freePort(wanted: number | undefined, flag: string): Promise<number> {
-  if (wanted === undefined) return getPort({ host: HOST });
-  const server = createServer();
-  await once(server.listen(wanted, HOST), 'listening').catch(() => {
-    throw problem('SetupFailed', `Port ${wanted} is in use.`, `Stop what uses it, or choose another with ${flag}.`);
-  });
-  await once(server.close(), 'close');
-  return wanted;
 }
 
 /** The dev server has no flag for this, and by itself forgets a closed workflow after a day. */

@@ -40,6 +40,8 @@ export interface Session<State = unknown> {
   record: LockRecord<State>;
   /** Waits for a controller of the cluster to react. Gives false if it has not after a few seconds. */
   briefly(condition: (source: Source) => Promise<boolean>): Promise<boolean>;
+  /** Writes a controller's size, having drained the pods that it loses. Gives nothing if it has changed since it was read. */
+  scale(controller: Controller, replicas: number): Promise<Controller | undefined>;
 }
 
 /** Where a workload's pods have to stay. */
@@ -89,6 +91,8 @@ interface ByHolding<State> {
   isParked(state: State): boolean;
   /** Takes up the pacing again after a wait. */
   unpark(session: Session<State>): Promise<void>;
+  /** Gives the workload its size ahead of the end. Its controller then stops the surplus. */
+  shrink(session: Session<State>, replicas: number): Promise<void>;
   /** Points the workload at its earlier version. */
   turnBack(session: Session<State>): Promise<void>;
 }

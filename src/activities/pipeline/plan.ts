@@ -23,6 +23,7 @@ import { objectFor } from './later-requests.js';
 import { keyOf, scopesOf } from './reservations.js';
 import { stubOf } from '../../model/release.js';
 import { type Planner, vetRollout } from './planner.js';
+import { carriersOf } from '../../model/steps.js';
 
 /** Every stage of the pipeline, in order. Those with an `input` run on this cluster. */
 export interface PlanTask {
@@ -163,11 +164,11 @@ async function preflightRollout(
 }
 
 /** The objects that a pre-flight rests on. If an earlier stage changes one, errors on today's cluster may be false. */
-function foundationsOf({ namespace, target, manifest, blueGreen }: TimedRequest): string[] {
+function foundationsOf(request: TimedRequest): string[] {
+  const { namespace, target, manifest } = request;
   const { serviceAccountName = '', priorityClassName = '' } = manifest?.spec.template?.spec ?? {};
-  const services = [blueGreen?.activeService, blueGreen?.previewService].map((name = '') => `Service/${name}`);
   const own = [`Namespace/${namespace}`, `${target.kind}/${target.name}`];
-  return [...own, `ServiceAccount/${serviceAccountName}`, `PriorityClass/${priorityClassName}`, ...services];
+  return [...own, `ServiceAccount/${serviceAccountName}`, `PriorityClass/${priorityClassName}`, ...carriersOf(request)];
 }
 
 function describe({ target }: TimedRequest, report: PlanReport | undefined): string {

@@ -26,6 +26,7 @@ import { faultsOf } from '../apply/preview.js';
 import { lookIfThere } from '../pipeline/workload-snapshot.js';
 import { reportPlan } from '../rollout/dry-run.js';
 import { judgeOwner, type Ownership, type Surveyed } from './survey.js';
+import { carriersOf } from '../../model/steps.js';
 
 export interface SurveyedWorkload extends Surveyed {
   report: PlanReport;
@@ -185,16 +186,15 @@ function likelyMaker(manifest: KubeObject, { message }: Finding, others: KubeObj
   return missed && others.find((other) => isNeighbour(other) && mayMakeSecret(other, missed.name));
 }
 
-function isNamedIn({ manifest, blueGreen }: TimedRequest, { kind, metadata: { name } }: KubeObject): boolean {
+function isNamedIn(request: TimedRequest, { kind, metadata: { name } }: KubeObject): boolean {
   const { serviceAccountName, serviceAccount, priorityClassName, runtimeClassName } =
-    manifest?.spec.template?.spec ?? {};
+    request.manifest?.spec.template?.spec ?? {};
   const names: Record<string, unknown[] | undefined> = {
     ServiceAccount: [serviceAccountName, serviceAccount],
     PriorityClass: [priorityClassName],
     RuntimeClass: [runtimeClassName],
-    Service: [blueGreen?.activeService, blueGreen?.previewService],
   };
-  return names[kind]?.includes(name) ?? false;
+  return names[kind]?.includes(name) ?? carriersOf(request).includes(`${kind}/${name}`);
 }
 
 /** The rollout's own pre-flight takes a ConfigMap that is about to be written on trust. */

@@ -5,18 +5,27 @@ import { changedImages } from '../../planning/diagnosis/image-ids.js';
 import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
 import { lingeringFinding, needsFreshRead, patience, replan } from '../../planning/scaling/advance.js';
 import { upTo } from '../../planning/scaling/halts.js';
-import { type Names, namesOf, type Observation } from '../../planning/scaling/observation.js';
+import { countsOf, type Names, namesOf, type Observation } from '../../planning/scaling/observation.js';
 import { describePush } from '../../planning/scaling/stand.js';
-import { deadlineFinding, type Goal, judge, type Verdict, waitingMessage } from '../../planning/scaling/verdict.js';
+import {
+  deadlineFinding,
+  type Goal,
+  judge,
+  type Resize,
+  type Verdict,
+  waitingMessage,
+} from '../../planning/scaling/verdict.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { observeLive, observeWatched } from './observe.js';
 import { putBack } from './put-back.js';
 import { Scaler } from './scaler.js';
-import { type FencingToken, fenced } from './session.js';
+import { type FencingToken, fenced, type OpenSession } from './session.js';
 import { StallClock } from './stall-clock.js';
 import { remarkOnSuccess } from './success-remarks.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { mayBeWaitingForOthers } from '../../planning/diagnosis/neighbours.js';
+import { detachSurplus } from '../../traffic/drain/detach.js';
+import { hinderedBy, mindTraffic } from './mind-traffic.js';
 
 export interface Advance extends FencingToken {
   direction: Direction;
@@ -37,6 +46,7 @@ const TICK_MS = 1000;
 const SHORT_TICK_MS = 250;
 /** How much older than a workload a pod may be, and count as started beside it. */
 const BESIDE_MS = 60_000;
+const AS_SEEN = { settleMs: 0, minReadySeconds: 0 };
 
 /** Waits until a move within the bounds is possible and makes it, as often as it takes to reach the goal. */
 export const advance = fenced(async (session, task: Advance, context): Promise<Advanced> => {
@@ -47,7 +57,6 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
     settleMs: task.direction === 'forward' ? settleMs : 0,
     canRollBack: session.record.canRollBack,
   };
-  const { pacing } = session.driver;
   const clock = new StallClock(context.earlier);
   const evidenceReader = new EvidenceReader(session.fence);
   const scaler = new Scaler(session);
@@ -60,7 +69,7 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
     return upTo(task.halt, blocked ? { ...seen, blocked } : seen, session.record.start);
   };
   /** A first version puts nothing at risk by waiting for the pods that were started beside it. */
-  const verdictOn = async (seen: Observation): Promise<Verdict> => {
+  const verdictOnPods = async (seen: Observation): Promise<Verdict> => {
     const verdict = judge(seen, terms, Date.now(), evidenceReader.gathered);
     if (
       verdict.kind !== 'failed' ||
@@ -75,6 +84,11 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
     const outwaitsCrashes = mayBeWaitingForOthers(seen.new.pods, items, Date.parse(creationTimestamp) - BESIDE_MS);
     return judge(seen, { ...terms, outwaitsCrashes }, Date.now(), evidenceReader.gathered);
   };
+  const verdictOn = async (seen: Observation): Promise<Verdict> => {
+    const verdict = await verdictOnPods(seen);
+    const hindrance = await mindTraffic(session, task, seen, verdict);
+    return hindrance ? hinderedBy(hindrance, countsOf(seen, AS_SEEN, Date.now())) : verdict;
+  };
 
   for (let conflicts = 0, tickMs: number; ; await session.view.changed(tickMs)) {
     let observation = await keepToHalt(await observeWatched(session, task.direction));
@@ -86,7 +100,8 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
       observation = await keepToHalt(await observeLive(session, task.direction));
       verdict = await verdictOn(observation);
     }
-    tickMs = verdict.kind === 'wait' && verdict.probationMs === 0 ? TICK_MS : SHORT_TICK_MS;
+    const isIdle = verdict.kind === 'wait' && verdict.probationMs === 0 && !session.record.resolution.drain;
+    tickMs = isIdle ? TICK_MS : SHORT_TICK_MS;
     const advanced = {
       names: namesOf(observation),
       findings:
@@ -109,8 +124,11 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
       case 'failed':
         throw new Problem(evidenceReader.qualify(verdict.finding));
       case 'limit':
-        if (pacing.style === 'holding')
-          await pacing.limitSurge(session, verdict.ceiling - (observation.ownSize ?? observation.size).replicas);
+        await limitSurge(
+          session,
+          verdict.ceiling - (observation.ownSize ?? observation.size).replicas,
+          verdict.resizes,
+        );
         break;
       case 'scale': {
         if (task.direction === 'forward' && scaler.shouldGiveWay(verdict.resizes)) break;
@@ -131,3 +149,11 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
     }
   }
 });
+
+async function limitSurge(session: OpenSession, surge: number, resizes: Resize[]): Promise<void> {
+  const { pacing } = session.driver;
+  if (pacing.style !== 'holding') return;
+  // Left with no surge, the workload's controller stops an old pod itself.
+  for (const { controller, replicas } of surge > 0 ? [] : resizes) await detachSurplus(session, controller, replicas);
+  await pacing.limitSurge(session, surge);
+}

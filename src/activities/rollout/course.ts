@@ -1,11 +1,11 @@
 import { ApiError } from '../../kubernetes/api-error.js';
 import type { Kind } from '../../kubernetes/resources.js';
 import { liveSource } from '../../kubernetes/source.js';
-import { deleteLock, type Ending, findLock } from '../../lock/lease.js';
+import { deleteLock, type Ending, findLock, type LockRecord } from '../../lock/lease.js';
 import { type Finding, Problem } from '../../model/findings.js';
 import type { Controller } from '../../model/kubernetes.js';
 import type { Direction, Plan } from '../../model/plan.js';
-import type { Halt, TrafficMove } from '../../model/steps.js';
+import type { Halt, TrafficOrder } from '../../model/steps.js';
 import { isBare } from '../../model/target.js';
 import { replan } from '../../planning/scaling/advance.js';
 import { upTo } from '../../planning/scaling/halts.js';
@@ -23,6 +23,8 @@ import { withResolution } from './resolve-request.js';
 import { type FencingToken, fenced, type OpenSession } from './session.js';
 import { keepStand, leaveStand, type Place, takeStand } from './stand.js';
 import { turnBack } from './way-back.js';
+import { routerOf } from '../../traffic/index.js';
+import { drainAhead, drainToFinalSize, finishDrains } from './drains.js';
 
 export interface Course {
   plan: Plan;
@@ -39,6 +41,12 @@ export async function fenceOff(session: OpenSession): Promise<void> {
     await fence.update(kind as Kind, metadata.name, (object) => object);
   }
   await router?.fenceOff(session);
+}
+
+/** Restores the routes of the lock's earlier owner, whose record is `earlier`, if its router gives them up. */
+export async function takeRoutesBack(session: OpenSession, earlier: LockRecord): Promise<void> {
+  const router = routerOf(earlier);
+  if (router?.without) await router.restore({ ...session, record: earlier }, 'leave');
 }
 
 /** Before a change of direction: a controller that is still deleting pods would be counted on for them. */
@@ -73,6 +81,8 @@ export const begin = fenced(
     await stopHookPods(session, { sparingOwn: true });
     await stopCheckPods(session, { sparingOwn: true });
     const request = await withResolution(context.api, task.request, session.record.resolution);
+    await session.router?.begin?.(session);
+    await drainAhead(session, session.record.bounds.replicas);
     await despiteLateCreations(() => session.driver.begin(session, { ...request, cause: task.cause }));
     for (const extension of EXTENSIONS) await extension.afterBegin?.(context.api, request);
     await announce(session, { reason: 'RolloutStarted', message: task.cause });
@@ -96,7 +106,7 @@ export const setCourse = fenced(
       // Again, now that no earlier attempt can move the traffic.
       await session.router?.turnBack(session);
       await turnBack(session);
-      await session.router?.afterTurnBack(session);
+      await session.router?.afterTurnBack?.(session);
     } else await resumePacing(session);
     await announce(session, task.notice);
     const observation = await observeLive(session, task.direction);
@@ -110,12 +120,10 @@ export const planLeg = fenced(async (session, task: FencingToken & { halt?: Halt
   return { plan: replan(session.record, observation, 'forward'), names: namesOf(observation) };
 });
 
-export const moveTraffic = fenced(
-  async (session, task: FencingToken & { move: TrafficMove }): Promise<{ moved: boolean }> => {
-    const moved = await session.router?.move(session, task.move, () => observeLive(session, 'forward'));
-    return { moved: moved ?? true };
-  },
-);
+export const moveTraffic = fenced(async (session, task: FencingToken & TrafficOrder): Promise<{ moved: boolean }> => {
+  const moved = await session.router?.move(session, task, () => observeLive(session, 'forward'));
+  return { moved: moved ?? true };
+});
 
 async function resumePacing(session: OpenSession): Promise<void> {
   const { pacing } = session.driver;
@@ -149,12 +157,16 @@ export const release = fenced(
     await stopHookPods(session);
     await stopCheckPods(session);
     await announce(session, task.notice);
-    await session.router?.restore(session);
     const ending = session.record.ending ?? task.ending;
+    await drainToFinalSize(session, ending);
+    // Pods that drain are still behind the Service that the route returns to. One that is left half way cannot wait.
+    if (ending !== 'leave') await finishDrains(session);
+    const routes = (await session.router?.restore(session, ending)) ?? [];
     await noteRejections(session, ending);
     const findings = await session.driver.restore(session, ending);
     await removeMade(session.fence, session.record.made ?? []);
-    return { findings };
+    if (ending === 'leave') await finishDrains(session);
+    return { findings: [...routes, ...findings] };
   },
 );
 

@@ -11,6 +11,7 @@ import { driverFor } from '../../workloads/index.js';
 import { reportsOf } from '../extensions.js';
 import { runPreflight } from './preflight.js';
 import { untested } from './success-remarks.js';
+import { mostDraining } from '../../planning/traffic/settings.js';
 
 /**
  * What a rollout would do. It needs no Temporal, and so cannot tell whether a lock's owner is still running. The
@@ -48,6 +49,10 @@ export async function reportPlan(
       course: stepPlan.report,
       hooks: Object.keys(admission.hooks),
       verifyForMs: admission.timing.verifyForMs,
+      drain: resolution.drain && {
+        milliseconds: resolution.drain.milliseconds,
+        extraPods: mostDraining(proposal.facts),
+      },
       ...reportsOf(resolution),
     };
     findings.push(...untested(change, bounds.replicas));

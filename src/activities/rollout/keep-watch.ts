@@ -15,6 +15,7 @@ import { EvidenceReader } from '../shared/evidence.js';
 import { confirmWatched, observeWatched } from './observe.js';
 import { type FencingToken, fenced, type OpenSession } from './session.js';
 import { keepStand, takeStand } from './stand.js';
+import { followDrains } from './drains.js';
 
 export interface Watch extends FencingToken {
   failOnCrash: boolean;
@@ -29,7 +30,7 @@ const UNSERVED_MS = 3000;
 const ROUTES_MS = 2000;
 
 export interface Watched {
-  /** Someone has pushed or resized the workload, and the wait goes on. Absent when the halt needs more new pods. */
+  /** Someone has pushed or resized the workload, or its weight has changed, and the wait goes on. Absent when the halt needs more new pods. */
   findings?: Finding[];
 }
 
@@ -43,10 +44,12 @@ export const keepWatch = fenced(async (session, task: Watch): Promise<Watched> =
   const { progressDeadlineMs } = session.record.timing;
   const { router, driver } = session;
   const { pacing } = driver;
+  const latestWeight = (): string | undefined => session.record.routed?.weights.at(-1)?.at;
+  const reported = latestWeight();
   for (
-    let unreadySince: number | undefined, settled = true;
+    let unreadySince: number | undefined, settled = true, isDraining = false;
     ;
-    await session.view.changed(unreadySince || !settled ? 1000 : router ? ROUTES_MS : 60_000)
+    await session.view.changed(unreadySince || !settled || isDraining ? 1000 : router ? ROUTES_MS : 60_000)
   ) {
     if (!begun) {
       await confirmWatched(session);
@@ -59,7 +62,8 @@ export const keepWatch = fenced(async (session, task: Watch): Promise<Watched> =
     if (isParked && session.record.stand === undefined)
       await takeStand(session, { halt: resting?.halt, arrived: true }, whole);
     const kept = await keepStand(session, whole);
-    if (kept.findings.length > 0) return { findings: kept.findings };
+    if (kept.findings.length > 0 || latestWeight() !== reported) return { findings: kept.findings };
+    isDraining = (await followDrains(session)) !== undefined;
     ({ settled } = kept);
 
     const observation = upTo(resting?.halt, whole, session.record.start);

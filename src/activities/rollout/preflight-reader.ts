@@ -72,7 +72,7 @@ export class PreflightReader {
   async list<T extends KubeObject>(subject: string, collection: Collection): Promise<T[] | undefined> {
     const permission = `list ${RESOURCES[collection.kind].plural}${collection.namespace || collection.kind === 'Node' ? '' : ' in all namespaces'}`;
     const keep = collection.kind === 'Pod' ? podDigester() : collection.kind === 'Node' ? digestNode : undefined;
-    return this.#permitted(permission, subject, async () => {
+    return this.permitted(permission, subject, async () => {
       const listing = this.#api.listShared<T>(collection, this.#askedAt, keep as ((object: T) => T) | undefined);
       return (await unless([404], listing)) ?? [];
     });
@@ -88,7 +88,7 @@ export class PreflightReader {
     // In the beta form an empty selector matches no pod, and not every pod.
     const selectsAny = ({ spec }: Budget): boolean =>
       Object.keys({ ...spec?.selector?.matchLabels }).length + (spec?.selector?.matchExpressions?.length ?? 0) > 0;
-    return this.#permitted(
+    return this.permitted(
       'list poddisruptionbudgets',
       'disruption budgets',
       async () => (await list('PodDisruptionBudget')) ?? (await list('BetaDisruptionBudget'))?.filter(selectsAny),
@@ -146,7 +146,7 @@ export class PreflightReader {
   }
 
   /** Discovery needs no permission. Without the right to list a kind, a list gives 403 even if it is not served. */
-  async #serves(api: string): Promise<boolean> {
+  async serves(api: string): Promise<boolean> {
     return (await unless([403, 404], this.#api.call({ method: 'GET', path: `/apis/${api}` }))) !== undefined;
   }
 
@@ -154,14 +154,14 @@ export class PreflightReader {
     const kind = 'AppliedClusterResourceQuota';
     const [own, shared = []] = await Promise.all([
       this.listHere<Quota>('quota', 'ResourceQuota'),
-      this.#serves(RESOURCES[kind].apiVersion).then((served) =>
+      this.serves(RESOURCES[kind].apiVersion).then((served) =>
         served ? this.listHere<ClusterQuota>('quota', kind) : [],
       ),
     ]);
     return shared.length > 0 ? [...(own ?? []), ...shared.map((quota) => asQuota(quota, this.#namespace))] : own;
   }
 
-  async #permitted<T>(permission: string, subject: string, read: () => Promise<T>): Promise<T | undefined> {
+  async permitted<T>(permission: string, subject: string, read: () => Promise<T>): Promise<T | undefined> {
     try {
       return await read();
     } catch (thrown) {
@@ -221,7 +221,7 @@ export class PreflightReader {
     const distinct = new Map(referencesOf(pod).map((reference) => [`${reference.kind}/${reference.name}`, reference]));
     await Promise.all(
       [...distinct].map(([id, { kind, name }]) =>
-        this.#permitted(`get ${RESOURCES[kind].plural}`, `${kind}s`, async () => {
+        this.permitted(`get ${RESOURCES[kind].plural}`, `${kind}s`, async () => {
           const object = await this.#api.get<ConfigMap>(kind, this.#namespace, name);
           configuration.set(id, object ? Object.keys({ ...object.data, ...object.binaryData }) : null);
         }),
@@ -233,7 +233,7 @@ export class PreflightReader {
   async #claims(pod: Pod): Promise<Surroundings['claims']> {
     const claims: Surroundings['claims'] = new Map();
     for (const name of claimsOf(pod)) {
-      await this.#permitted('get persistentvolumeclaims', 'volumes', async () =>
+      await this.permitted('get persistentvolumeclaims', 'volumes', async () =>
         claims.set(name, (await this.#api.get<Claim>('PersistentVolumeClaim', this.#namespace, name)) ?? null),
       );
     }
@@ -248,7 +248,7 @@ export class PreflightReader {
       const mark = Object.keys({ ...metadata.labels, ...metadata.annotations }).find((key) => SCALING_MARK.test(key));
       if (mark) return `node ${metadata.name} has ${mark}`;
     }
-    if (await this.#serves('karpenter.sh')) return 'Karpenter is installed';
+    if (await this.serves('karpenter.sh')) return 'Karpenter is installed';
     try {
       return (
         (await this.#api.get('ConfigMap', 'kube-system', 'cluster-autoscaler-status')) &&

@@ -3,7 +3,7 @@ import { asLabelSelector, liveSource, type Owner, type Source } from '../../kube
 import { budgetLock, findLock, type LockRecord, type Resolution } from '../../lock/lease.js';
 import { summariseChange } from '../../manifests/difference.js';
 import { hookPod, jobPod, settingFor } from '../../manifests/hook-pod.js';
-import { type Finding, type FindingCode, Problem } from '../../model/findings.js';
+import { type Finding, type FindingCode, findingsOf, isError, Problem, warning } from '../../model/findings.js';
 import { HOOK_PHASES } from '../../model/hooks.js';
 import type { Pod } from '../../model/kubernetes.js';
 import type { ChangeSummary } from '../../model/plan.js';
@@ -22,6 +22,7 @@ import { denialIn } from '../shared/denial.js';
 import { checkHooks } from './hooks.js';
 import { PreflightReader } from './preflight-reader.js';
 import { resolveRequest, withResolution } from './resolve-request.js';
+import { planDrain } from './plan-drain.js';
 
 /** All that is known about a rollout before it starts. `plan`, `dryRun` and every rollout begin with one. */
 export interface Preflight {
@@ -42,6 +43,22 @@ const FORCEABLE: FindingCode[] = ['FieldDropped', 'Paused', 'SelectorConflict'];
 
 /** Changes nothing. Throws a `Problem` only where not even a plan can be made. */
 export async function runPreflight(
+  api: KubeApi,
+  asked: TimedRequest,
+  lock?: LockRecord,
+  askedAt?: number,
+): Promise<Preflight> {
+  if (!asked.isUndo || !(asked.traffic ?? asked.drain)) return predictRollout(api, asked, lock, askedAt);
+  // An undo has these from its stage, and is better made without them than not at all.
+  const careful = await predictRollout(api, asked, lock, askedAt).catch(findingsOf);
+  if ('proposal' in careful && !careful.findings.some(isError)) return careful;
+  const plain = await predictRollout(api, { ...asked, traffic: undefined, drain: undefined }, lock, askedAt);
+  const reasons = ('proposal' in careful ? careful.findings : careful).filter(isError).map(({ message }) => message);
+  plain.findings.push(warning('SettingOverridden', 'The undo goes without traffic and drain.', '', reasons));
+  return plain;
+}
+
+async function predictRollout(
   api: KubeApi,
   asked: TimedRequest,
   lock?: LockRecord,
@@ -80,8 +97,13 @@ export async function runPreflight(
     hookPods,
     route,
   });
-  if (router && facts.replacesPods && !router.isPlannedIn(resolution))
-    Object.assign(resolution, await router.plan(api, request, proposal));
+  const routed =
+    router && facts.replacesPods && !router.isPlannedIn(resolution)
+      ? await router.plan(api, request, proposal)
+      : undefined;
+  const drained = await planDrain(api, reader, request, { proposal, surroundings, split: routed?.routing.split });
+  Object.assign(resolution, routed?.routing, { drain: drained.drain });
+  findings.push(...(routed?.findings ?? []), ...drained.findings);
   return {
     ...known,
     ...judged,

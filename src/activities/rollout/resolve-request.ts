@@ -26,8 +26,9 @@ export async function resolveRequest(
   const { target, namespace, toRevision, requestedAt } = request;
   const isResumed = lock?.requestDigest === request.digest;
   // Another change would take away the pods that have the traffic.
-  const router = lock && !isResumed ? routerOf(lock) : undefined;
-  if (router) throw halfWayThrough(request, `a ${router.name} rollout`, 'another change');
+  const router = lock && routerOf(lock);
+  if (router && !router.without && !isResumed)
+    throw halfWayThrough(request, `a ${router.name} rollout`, 'another change');
 
   const autoscalers = await reader.listHere<Autoscaler>('autoscalers', 'HorizontalPodAutoscaler');
   const autoscaler = autoscalers?.find(
@@ -35,7 +36,8 @@ export async function resolveRequest(
   )?.metadata.name;
   const findings = checkAutoscaledSize(autoscaler, request);
   const fullStop = lock?.resolution.fullStop;
-  const resolution: Resolution = { requestedAt, fullStop, ...(isResumed && lock.resolution), autoscaler };
+  const resumed = isResumed && (router?.without?.(lock) ?? lock).resolution;
+  const resolution: Resolution = { requestedAt, fullStop, ...resumed, autoscaler };
 
   if (toRevision !== undefined && resolution.revision === undefined) {
     const revisions = await driverFor(target).history?.revisions(api, namespace, target.name);

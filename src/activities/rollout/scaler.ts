@@ -1,4 +1,3 @@
-import { withSpec } from '../../model/kubernetes.js';
 import type { Bounds } from '../../model/plan.js';
 import { hasSeen, type Observation } from '../../planning/scaling/observation.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
@@ -31,7 +30,6 @@ export class Scaler {
 
   /** Gives false if a controller has changed since it was read. `bounds` end at the halt, if there is one. */
   async scale(resizes: Resize[], bounds: Bounds, { ownSize, ceiling }: Observation): Promise<boolean> {
-    const { fence } = this.#session;
     const { pacing } = this.#session.driver;
     if (pacing.style === 'replacing') return pacing.resize(this.#session, resizes, bounds);
     const own = { ...bounds, ...ownSize, maxTotal: ceiling ?? bounds.maxTotal };
@@ -39,10 +37,8 @@ export class Scaler {
       const { resourceVersion } = controller.metadata;
       if (this.#outdated.has(resourceVersion)) return false;
       this.#outdated.add(resourceVersion);
-      const resized = withSpec(pacing.style === 'holding' ? pacing.beforeScale(controller, own) : controller, {
-        replicas,
-      });
-      if (!(await fence.write(resized))) return false;
+      const noted = pacing.style === 'holding' ? pacing.beforeScale(controller, own) : controller;
+      if (!(await this.#session.scale(noted, replicas))) return false;
     }
     this.#waitingSince = undefined;
     return true;

@@ -1,14 +1,15 @@
-import type { View } from '../../kubernetes/watch-cache.js';
 import { Fence } from '../../lock/fence.js';
 import type { Ending, LockRef } from '../../lock/lease.js';
 import { routerOf } from '../../traffic/index.js';
-import type { Router } from '../../traffic/router.js';
+import type { Router, RouterSession } from '../../traffic/router.js';
 import { amendState } from '../../workloads/common.js';
-import type { Driver, Session } from '../../workloads/driver.js';
+import type { Session } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
 import type { Context } from '../shared/context.js';
 import { homeOf, keepingLogs } from '../shared/keep-log.js';
 import { wayOutOf } from './way-out.js';
+import type { WeightSince } from '../../model/traffic.js';
+import { scaleDraining } from '../../traffic/drain/detach.js';
 
 /** Names the lock, and a call's place in the sequence of those made under it. A higher `step` shuts out the lower. */
 export interface FencingToken {
@@ -16,10 +17,8 @@ export interface FencingToken {
   step: number;
 }
 
-export interface OpenSession extends Session {
-  driver: Driver;
+export interface OpenSession extends RouterSession {
   router: Router | undefined;
-  view: View;
   sample?: Context['sample'];
 }
 
@@ -46,6 +45,8 @@ export async function withSession<T>(
     record,
     view,
     briefly,
+    scale: (controller, replicas) => scaleDraining(session, controller, replicas),
+    report: context.report,
     sample: context.sample,
     driver,
     router: routerOf(record),
@@ -59,9 +60,13 @@ export async function withSession<T>(
   }
 }
 
-/** Makes an operation of `work`, which runs under the lock that its task names. */
+/** Makes an operation of `work`, which runs under the lock that its task names. It also reports a route's weights. */
 export function fenced<Task extends FencingToken, Outcome>(
   work: (session: OpenSession, task: Task, context: Context) => Promise<Outcome>,
-): (context: Context, task: Task) => Promise<Outcome> {
-  return (context, task) => withSession(context, task, (session) => work(session, task, context));
+): (context: Context, task: Task) => Promise<Outcome & { trafficWeights?: WeightSince[] }> {
+  return (context, task) =>
+    withSession(context, task, async (session) => {
+      const outcome = await work(session, task, context);
+      return { ...outcome, trafficWeights: session.record.routed?.weights };
+    });
 }

@@ -50,7 +50,7 @@ export async function keepStand(
   if (session.record.stand?.push?.step === step)
     return { settled: false, findings: [describePush(session.record.stand.push)] };
 
-  const slip = (await putBack(session, observation)) ?? (await session.router?.keep(session, observation));
+  const slip = (await session.router?.keep(session, observation)) ?? (await putBack(session, observation));
   const { stand } = session.record;
   if (!stand || stand.step > step) return { settled: true, findings: [] };
 

@@ -35,11 +35,12 @@ import type { TimedRequest } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
 import { EXTENSIONS, reportsOf } from '../extensions.js';
 import type { Context } from '../shared/context.js';
-import { fenceOff, release, unlock } from './course.js';
+import { fenceOff, release, takeRoutesBack, unlock } from './course.js';
 import { draftRecord } from './draft-record.js';
 import { type Rival, type Standing, standingOf } from './owners.js';
 import { type Preflight, runPreflight } from './preflight.js';
 import { withSession } from './session.js';
+import { sweepAbandoned } from '../../traffic/drain/sweep.js';
 
 export interface Ownership extends Reports {
   kind: 'taken';
@@ -113,7 +114,7 @@ class Bid {
         throw new LockLost('This rollout is ending.');
       if (lock.record.ending) return this.#completeRelease(lock);
       if (mine) return this.#extend(lock);
-      const stranded = await routerOf(lock.record)?.findStranded(this.#api, namespace, lock.record);
+      const stranded = await routerOf(lock.record)?.findStranded?.(this.#api, namespace, lock.record);
       if (stranded) {
         mended.push(stranded);
         return this.#completeRelease(lock);
@@ -151,6 +152,7 @@ class Bid {
     const { live, wanted } = preflight.proposal;
     const templates = [live ?? wanted, wanted].map(({ spec }) => spec.template);
     mended.push(...(await mendRoutes(this.#api, namespace, templates)));
+    if (live) mended.push(...(await sweepAbandoned(this.#api, namespace, target)));
     if (preflight.proposal.unchanged && !lock) {
       if (await this.#find(target)) return undefined;
       const { change, resolution, findings } = preflight;
@@ -169,6 +171,7 @@ class Bid {
         : this.#rivalry(rival, other);
     }
     const taken = lock ? await rewriteLock(this.#api, lock, record) : await this.#create(record);
+    if (taken && replaced && !record.replaced) await this.#displace(taken, replaced);
     return taken && this.#extend(taken, lock);
   }
 
@@ -193,13 +196,20 @@ class Bid {
   /** The earlier owner went on writing while the plan was made. Only once it is fenced off does the workload stand still. */
   async #planAgain(lock: Lock, replaced: LockRecord): Promise<undefined> {
     const { budgets, findings } = lock.record;
-    await withSession(this.#context, { lock: refOf(lock), step: 0 }, fenceOff);
+    await this.#displace(lock, replaced);
     const preflight = await runPreflight(this.#api, this.#request, replaced).catch((thrown: unknown) => {
       // It is too late to refuse, so the first plan stands.
       if (!(thrown instanceof Problem || thrown instanceof BusyWithPod)) throw thrown;
     });
     const draft = preflight ? draftRecord(preflight, this.#me, this.#request.digest, replaced) : lock.record;
     await rewriteLock(this.#api, lock, { ...draft, budgets, findings, replaced: undefined });
+  }
+
+  #displace(lock: Lock, earlier: LockRecord): Promise<void> {
+    return withSession(this.#context, { lock: refOf(lock), step: 0 }, async (session) => {
+      await takeRoutesBack(session, earlier);
+      await fenceOff(session);
+    });
   }
 
   /** An attempt that has outlived its own workflow must not keep a lock, or take one from anyone. */

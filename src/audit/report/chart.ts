@@ -20,7 +20,7 @@ function timeAxisOf(record: AuditRecord): TimeAxis {
   return timeAxis(timesOf([...record.samples, ...record.bounds, ...record.events]).filter((time) => time >= start));
 }
 
-function grid(time: TimeAxis, pods: PodAxis): Content {
+export function grid(time: TimeAxis, pods: PodAxis): Content {
   return [
     pods.ticks.map((tick) => {
       const y = percent(pods.y(tick));

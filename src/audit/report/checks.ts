@@ -4,7 +4,7 @@ import { type Content, html, type Markup } from './html.js';
 import { section, table } from './parts.js';
 import { stamp } from './time.js';
 
-const TONES = { passed: 'good', failed: 'bad', inconclusive: 'warn' } as const;
+const TONES = { passed: 'good', failed: 'bad', inconclusive: 'warn', collecting: 'warn' } as const;
 const VERDICTS = Object.keys(TONES) as Measurement['verdict'][];
 
 function card(name: string, all: Measurement[]): Markup {

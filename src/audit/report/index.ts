@@ -12,6 +12,7 @@ import { pruned, revision } from './release.js';
 import { stages } from './stages.js';
 import { STYLES } from './styles.js';
 import { timeline } from './timeline.js';
+import { traffic } from './traffic.js';
 
 /** The page, from top to bottom. A section that has nothing to say gives nothing. */
 const SECTIONS: ((record: AuditRecord) => Content)[] = [
@@ -23,6 +24,7 @@ const SECTIONS: ((record: AuditRecord) => Content)[] = [
   pruned,
   stages,
   pods,
+  traffic,
   timeline,
   checks,
   approvals,

@@ -16,10 +16,14 @@ import type { Output } from '../views/output.js';
 import { databaseFor } from './shared/database.js';
 import { monitoringOf } from './shared/monitoring.js';
 import type { WorkerOptions } from './worker.js';
+import { freePort } from '../../sandbox/free-port.js';
+import { GATEWAY, type Gateway, startGateway } from '../../sandbox/gateway/index.js';
 
 interface DevOptions extends WorkerOptions {
   sandbox?: boolean;
   kubernetes?: string;
+  gateway?: boolean;
+  gatewayPort?: number;
   port?: number;
   uiPort?: number;
   db?: string;
@@ -27,10 +31,11 @@ interface DevOptions extends WorkerOptions {
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const USUAL_PORT = 7233;
+const GATEWAY_PORT = 8000;
 
 export async function dev(options: DevOptions, output: Output): Promise<number> {
   const { cluster, namespaces } = options;
-  checkSandboxVersion(options);
+  checkSandboxOptions(options);
   const config = await readWorkerConfig(options);
   const monitoring = monitoringOf(options, output);
   const interrupted = interruption();
@@ -39,10 +44,13 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
   const port = options.port ?? (LOOPBACK.test(host) ? Number(addressPort) : USUAL_PORT);
 
   let sandbox: Sandbox | undefined;
+  let gateway: Gateway | undefined;
   let temporal: TemporalServer | undefined;
   try {
+    const gatewayPort = options.gateway && (await freePort(options.gatewayPort ?? GATEWAY_PORT, '--gateway-port'));
     if (options.sandbox) output.say('Starting the sandbox.');
     sandbox = options.sandbox ? await startSandbox({ version: options.kubernetes }) : undefined;
+    if (sandbox && gatewayPort) gateway = await startGateway({ ...sandbox, port: gatewayPort });
     const api = sandbox?.api ?? (await usersCluster(options));
     const database = resolve(options.db ?? (sandbox ? join(sandbox.folder, 'temporal.db') : databaseFor(cluster, api)));
     const { namespace } = settings;
@@ -56,7 +64,7 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
       ...(cluster === DEFAULT_CLUSTER ? [] : [`ROLLWARD_CLUSTER=${cluster}`]),
       `PATH=${shellWord([...new Set([program, ...(sandbox ? [sandbox.kubectl] : [])].map(dirname))].join(':'))}:"$PATH"`,
     ];
-    const stop = Promise.race([interrupted, temporal.died, ...(sandbox ? [sandbox.died] : [])]);
+    const stop = Promise.race([interrupted, temporal.died, ...[sandbox, gateway].flatMap((part) => part?.died ?? [])]);
     const worker = {
       api,
       temporal: { ...settings, connection: { address } },
@@ -70,6 +78,9 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
         `Kubernetes  ${api.server}${sandbox ? ' (sandbox: its kubelets are simulated)' : ''}`,
         `Temporal    ${address}, kept in ${database}`,
         `Web UI      http://127.0.0.1:${uiPort}`,
+        ...(gateway
+          ? [`Gateway     ${gateway.url} (Traefik, for routes that name Gateway ${GATEWAY} of namespace default)`]
+          : []),
         `Worker ready: cluster ${cluster}. Ctrl-C stops everything. In another terminal:`,
         `  export ${exports.join(' ')}`,
         sandbox
@@ -82,11 +93,13 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     return EXIT.ok;
   } finally {
     await temporal?.stop();
+    await gateway?.stop();
     await sandbox?.stop();
   }
 }
 
-function checkSandboxVersion({ sandbox, kubernetes }: DevOptions): void {
+function checkSandboxOptions({ sandbox, kubernetes, gateway }: DevOptions): void {
+  if (gateway && !sandbox) throw invalidInput("--gateway serves the sandbox's pods.", 'Add --sandbox.');
   if (kubernetes === undefined) return;
   if (!sandbox) throw invalidInput('--kubernetes chooses the version of the sandbox.', 'Add --sandbox.');
   checkVersion(`v${releaseOf(kubernetes)}`);

@@ -1,5 +1,6 @@
 import { formatDuration } from '../../model/duration.js';
 import type { ChangeSummary, PlanReport } from '../../model/plan.js';
+import { count } from '../../model/wording.js';
 
 const MOST_STEPS_SHOWN = 30;
 
@@ -15,12 +16,12 @@ export function changeLines({ images, fields }: ChangeSummary): string[] {
   return section('Change', changes.length > 0 ? changes : ['none to the workload itself']);
 }
 
-function stageLine({ stage, old, new: fresh, percent }: PlanReport['course'][number]): string {
-  return `${String(old).padStart(6)}${String(fresh).padStart(6)}${`${percent}%`.padStart(8)}  ${stage}`;
+function stageLine({ stage, old, new: fresh, percent, weight }: PlanReport['course'][number]): string {
+  return `${String(old).padStart(6)}${String(fresh).padStart(6)}${`${weight ?? percent}%`.padStart(8)}  ${stage}`;
 }
 
 export function planLines(plan: PlanReport): string[] {
-  const { unchanged, change, replicas, minAvailable, maxTotal, start, steps, course, hooks, verifyForMs } = plan;
+  const { unchanged, change, replicas, minAvailable, maxTotal, start, steps, course, hooks, verifyForMs, drain } = plan;
   if (replicas === null || start === null) return [];
   if (unchanged) return ['Change   none: it is already as requested, and every pod is ready'];
   const rows = [start, ...steps].map(
@@ -36,6 +37,12 @@ export function planLines(plan: PlanReport): string[] {
     ...section('Bounds', [
       `${replicas} at the end, at least ${minAvailable ?? 0} ready, at most ${maxTotal ?? 0} in all`,
     ]),
+    ...section(
+      'Drain',
+      drain
+        ? [`each pod for ${formatDuration(drain.milliseconds)}, which adds up to ${count(drain.extraPods, 'pod')}`]
+        : [],
+    ),
     ...section('Hooks', hooks.length > 0 ? [hooks.join(', ')] : []),
     ...section('Verify', verifyForMs ? [`until the oldest new pod has run for ${formatDuration(verifyForMs)}`] : []),
     ...section('Steps', ['       old   new', ...shown]),

@@ -9,6 +9,7 @@ import { stageTree } from './stages.js';
 
 const MOST_STAGES_SHOWN = 40;
 const MOST_COMMANDS = 10;
+const MOST_WEIGHTS = 8;
 
 const refTo = (id: string | null | undefined, flags: string[]): string => [shellWord(id ?? ''), ...flags].join(' ');
 
@@ -44,11 +45,26 @@ export function nextCommands(status: Status, flags: string[] = []): string[] {
   return [`Follow it with: rollward status ${ref} --watch`];
 }
 
+/** "Weight 25% since 12:00:41 UTC, after 0% (12:00:02), 5% (12:00:23)" */
+function weightLine({ trafficWeights = [] }: Status): string[] {
+  const [now, ...earlier] = trafficWeights
+    .slice(-MOST_WEIGHTS)
+    .map(({ at, weight }) => ({
+      time: at.slice(11, 19),
+      share: weight === null ? 'none, as the route is restored,' : `${weight}%`,
+    }))
+    .reverse();
+  if (!now) return [];
+  const before = earlier.reverse().map(({ time, share }) => `${share} (${time})`);
+  return [`Weight ${now.share} since ${now.time} UTC${before.length > 0 ? `, after ${before.join(', ')}` : ''}`];
+}
+
 export function printStatus(output: Output, status: Status): void {
   output.findings(status.findings);
   const state = status.outcome ?? (status.held ? 'held' : status.waitingFor === 'resume' ? 'paused' : 'running');
   output.print(omit(status, 'journal', 'decisions'), [
     ...stageTree(status.stages ?? [], MOST_STAGES_SHOWN),
+    ...weightLine(status),
     `${state}: ${status.message}`,
     ...nextCommands(status, output.serverFlags),
   ]);

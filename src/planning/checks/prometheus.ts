@@ -8,7 +8,7 @@ import { conclusive, inconclusive, type Reading } from './reading.js';
 export type Answer =
   | { kind: 'value'; value: number }
   /** The query ran, and gave something other than one number. */
-  | { kind: 'unusable'; why: string }
+  | { kind: 'unusable'; why: string; isEmpty?: true }
   | { kind: 'rejected'; why: string }
   | { kind: 'unavailable'; why: string };
 
@@ -55,7 +55,7 @@ export function readAnswer(status: number, body: string): Answer {
   if (data.resultType !== 'vector')
     return unusable(`${data.resultType === 'matrix' ? 'a range' : 'text'}, where one number is needed`);
   const [series, ...others] = data.result;
-  if (!series) return unusable('no data');
+  if (!series) return { kind: 'unusable', why: 'gave no data', isEmpty: true };
   if (others.length > 0) return unusable(`${data.result.length} series, where one is needed: aggregate them`);
   return series.value ? numberIn(series.value) : unusable('a histogram, where one number is needed');
 }

@@ -17,16 +17,24 @@ export interface CheckTally {
 export const NO_MEASUREMENTS: CheckTally = { passed: 0, failed: 0, inconclusive: 0 };
 
 export function withMeasurement(tally: CheckTally, { verdict }: Measurement): CheckTally {
-  return { ...tally, inconclusive: 0, [verdict]: tally[verdict] + 1 };
+  return { ...tally, inconclusive: 0, ...(verdict !== 'collecting' && { [verdict]: tally[verdict] + 1 }) };
 }
 
 /** The finding that stops the rollout, if the latest measurement has gone past a limit. */
-export function breachOf(check: Check, tally: CheckTally, latest: Measurement): Finding | undefined {
+export function breachOf(check: Check, tally: CheckTally, latest: Measurement, isOverdue = false): Finding | undefined {
   const { name, failureLimit = 0, inconclusiveLimit = DEFAULT_INCONCLUSIVE_LIMIT } = check;
   if (tally.failed > failureLimit) {
     const message = `Check ${name} failed ${count(tally.failed, 'time')}, and its limit is ${failureLimit}. ${latest.message}`;
     const { log } = latest;
     return { ...error('CheckFailed', message, 'See every measurement with rollward report.'), ...(log && { log }) };
+  }
+  if (isOverdue) {
+    const message = `Check ${name} has had too little traffic for a verdict. ${latest.message}`;
+    return error(
+      'CheckInconclusive',
+      message,
+      'Resume to go on collecting, or abort. If there is traffic, look at its total query.',
+    );
   }
   if (tally.inconclusive <= inconclusiveLimit) return undefined;
   return error(

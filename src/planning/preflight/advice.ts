@@ -6,7 +6,7 @@ import { serviceSelects } from './selectors.js';
 import type { ClusterNode, Situation } from './situation.js';
 
 /** Lost requests do not show in the API, so all that can be done is to say what invites them. */
-export function checkServices({ pod, services = [], oldPods }: Situation): Finding[] {
+export function checkServices({ pod, services = [], oldPods, drains, inPlace }: Situation): Finding[] {
   const service = services.find((each) => serviceSelects(each, pod.metadata.labels));
   if (!service || oldPods.length === 0) return [];
   const { name } = service.metadata;
@@ -14,15 +14,16 @@ export function checkServices({ pod, services = [], oldPods }: Situation): Findi
   const findings: Finding[] = [];
   if (!containers.some(({ readinessProbe }) => readinessProbe) && !pod.spec?.readinessGates?.length) {
     const message = `The pods have no readiness probe, so Service ${name} sends them requests as soon as they start.`;
-    findings.push(warning('NoReadinessProbe', message, 'Add a readinessProbe.'));
+    const replacement = ' That includes the replacement of a drained pod, which is stopped at once.';
+    findings.push(warning('NoReadinessProbe', message + (drains ? replacement : ''), 'Add a readinessProbe.'));
   }
-  if (!containers.some(({ lifecycle }) => lifecycle?.preStop)) {
+  if (!drains && !containers.some(({ lifecycle }) => lifecycle?.preStop)) {
     const message = `The pods have no preStop delay, so Service ${name} may send requests to one that has stopped.`;
     findings.push(
       warning(
         'NoPreStop',
         message,
-        'Add lifecycle.preStop with a sleep of a few seconds, unless the app delays its own shutdown.',
+        `${inPlace ? 'Add' : 'Pass --drain 10s, or add'} lifecycle.preStop with a sleep of a few seconds, unless the app delays its own shutdown.`,
       ),
     );
   }

@@ -16,6 +16,7 @@ import { predict } from './index.js';
 import { type Admission, raiseFloor } from './request.js';
 import { selects } from './selectors.js';
 import type { Situation, Surroundings } from './situation.js';
+import { drainTime } from '../traffic/settings.js';
 
 /** What a driver proposes, as far as the pre-flight's decisions go. */
 export interface Proposed {
@@ -68,14 +69,16 @@ export function judgeRollout(
   const budget = applyBudgets(floors, paced.pace, paced.plan.bounds, facts.inPlace);
   const admission = raiseFloor(paced, budget.floor);
   const stepPlan = planRolloutSteps(request, facts, admission.plan, route);
-  // Behind a router the versions run side by side, so no old pod makes room for a new one.
+  // Side by side, no old pod makes room for a new one.
+  const isSideBySide = stepPlan.stages.some((step) => step.kind === 'pods' && 'beside' in step.halt);
   const { bounds } = admission.plan;
   const sideBySide = { ...admission.plan, bounds: { ...bounds, keepOld: bounds.replicas }, steps: [] };
   const situation = surroundings && {
     ...without(request.provided ?? [], surroundings),
     ...admission,
     ...podsIn(observation),
-    plan: route && facts.replacesPods ? sideBySide : admission.plan,
+    plan: isSideBySide && facts.replacesPods ? sideBySide : admission.plan,
+    drains: drainTime(request) > 0,
     hookPods,
     createsController: facts.growsItself && !observation.new ? ('ReplicaSet' as const) : undefined,
     inPlace: facts.inPlace,

@@ -11,6 +11,7 @@ import { fencepostsOf, resolveBounds, surgeOf } from '../scaling/bounds.js';
 import { choosePace, given, isZero, type PaceSettings } from '../scaling/pace.js';
 import { planSteps } from '../scaling/steps.js';
 import { defaultVerifyFor } from '../scaling/verification.js';
+import { checkRoomToDrain, settleRouting } from '../traffic/settings.js';
 
 export interface Admission {
   pace: Pace;
@@ -33,14 +34,15 @@ const ALL_AT_ONCE: Pace = {
 };
 
 type Settings = PaceSettings &
-  Pick<Request, 'settle' | 'verifyFor' | 'progressDeadline' | 'hooks'> & { isUndo?: boolean };
+  Pick<Request, 'settle' | 'verifyFor' | 'progressDeadline' | 'hooks' | 'traffic' | 'drain'> & { isUndo?: boolean };
 
 /** Decides how a rollout will move, or throws the `Problem` that refuses it. */
 export function admit(settings: Settings, facts: WorkloadFacts): Admission {
   const timing = chooseTiming(settings, facts);
-  const inPlace = settleInPlace(settings, facts);
+  const inPlace = settleInPlace(settleRouting(settings, facts), facts);
   const paced = chooseSteps(inPlace.settings, facts, timing);
   paced.findings.push(...inPlace.findings);
+  checkRoomToDrain(settings, facts, paced.plan.bounds);
   const { hooks, findings } = chooseHooks(settings.hooks, facts, paced.plan.bounds);
   return { ...paced, timing, hooks, findings: [...paced.findings, ...findings, ...remarkOnTemplate(facts.template)] };
 }

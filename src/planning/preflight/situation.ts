@@ -56,5 +56,7 @@ export interface Situation extends Surroundings {
   /** The kind of controller that the rollout has to create, if any. */
   createsController?: string;
   inPlace?: InPlace;
+  /** Old pods leave their Services before they are stopped. */
+  drains?: boolean;
   hookPods: Partial<Record<HookPhase, Pod>>;
 }

@@ -7,6 +7,12 @@ import { isReady } from './readiness.js';
 export function sizeAt(halt: Halt, { replicas, keepOld }: Size, atLeast = 0): Size {
   if ('beside' in halt) return { replicas, keepOld: replicas };
   const total = replicas + keepOld;
+  if ('weight' in halt) {
+    // Each side rounds up to carry its share, which can take one pod more than the total.
+    const fresh = Math.min(replicas, Math.max(1, Math.ceil((total * halt.weight) / 100), atLeast));
+    const needed = Math.ceil((total * (100 - halt.weight)) / 100);
+    return { replicas: fresh, keepOld: Math.min(total + 1 - fresh, Math.max(total - fresh, needed)), whole: total };
+  }
   const wanted = 'replicas' in halt ? halt.replicas : Math.ceil((total * halt.percent) / 100);
   const fresh = Math.min(replicas, Math.max(wanted, atLeast));
   return { replicas: fresh, keepOld: total - fresh };

@@ -49,8 +49,8 @@ export type Verdict =
   | { kind: 'reached' }
   | { kind: 'resized' }
   | { kind: 'scale'; resizes: Resize[] }
-  /** Let the workload grow itself to this total, and no further. */
-  | { kind: 'limit'; ceiling: number }
+  /** Let the workload grow itself to this total, and no further. Its controller may then make `resizes` by itself. */
+  | { kind: 'limit'; ceiling: number; resizes: Resize[] }
   | { kind: 'failed'; finding: Finding }
   | Waiting;
 
@@ -94,8 +94,8 @@ export function judge(
   if ((goal.until === 'scaled' || goal.until === 'whole') && !observation.blocked) {
     const step = goal.until === 'scaled' ? goal.step : undefined;
     const ceiling = ceilingFor(bounds, nextMove(counts, bounds, step).old);
-    if ((observation.ceiling ?? ceiling) !== ceiling) return { kind: 'limit', ceiling };
     const resizes = chooseResizes(observation, counts, bounds, step, now);
+    if ((observation.ceiling ?? ceiling) !== ceiling) return { kind: 'limit', ceiling, resizes };
     if (resizes.length > 0) return { kind: 'scale', resizes };
     // A rollback has nowhere else to go, so it gives up early only when nothing is left that could still move.
     const filled = nextMove(counts, bounds).new === counts.new.spec;

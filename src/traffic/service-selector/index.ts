@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { checkPermissions } from '../../kubernetes/cluster-check.js';
 import { MARK_ANNOTATIONS } from '../../lock/fence.js';
 import { Superseded } from '../../lock/interruptions.js';
@@ -7,11 +6,20 @@ import type { Service } from '../../planning/preflight/situation.js';
 import { isReady } from '../../planning/scaling/readiness.js';
 import type { Router, RouterSession } from '../router.js';
 import { keepPins, widenForRestamp } from './keep.js';
-import { blueGreenSteps, PIN_ANNOTATION, pinned, planPins, servicesOf, versionLabel } from './pins.js';
+import {
+  blueGreenSteps,
+  checkLoadBalancer,
+  PIN_ANNOTATION,
+  pinned,
+  planPins,
+  servicesOf,
+  versionLabel,
+} from './pins.js';
 import { mendServices, strandedService, unpinned } from './stale.js';
-
-/** For endpoints and proxies to follow a switch, before the pods that it leaves are stopped. */
-const DRAIN_MS = 2000;
+import type { Pod } from '../../model/kubernetes.js';
+import { DEFAULT_PROPAGATION_MS } from '../../model/traffic.js';
+import { podsIn } from '../../planning/preflight/judge.js';
+import { settleEndpoints } from '../endpoints.js';
 
 /** Blue-green: it pins a Service to one version by adding that version's label to its selector. */
 export const serviceSelectors: Router = {
@@ -23,10 +31,11 @@ export const serviceSelectors: Router = {
   async plan(api, { namespace, dryRun, blueGreen }, { observation, podTemplate }) {
     await checkPermissions(api, namespace, { Service: ['list', ...(dryRun ? [] : ['get', 'update'])] });
     const { items } = await api.list<Service>({ kind: 'Service', namespace });
-    return { pins: blueGreen && planPins(blueGreen, items.map(unpinned), observation, podTemplate) };
+    const pins = blueGreen && planPins(blueGreen, items.map(unpinned), observation, podTemplate);
+    return { routing: { pins }, findings: pins ? checkLoadBalancer(pins, podsIn(observation).oldPods) : [] };
   },
 
-  async move(session, move, observe) {
+  async move(session, { move }, observe) {
     const { pins } = session.record.resolution;
     if (!pins) return true;
     if (move === 'pin') {
@@ -36,8 +45,10 @@ export const serviceSelectors: Router = {
     }
     const { new: fresh, size } = await observe();
     if (!fresh || fresh.pods.filter(isReady).length < size.replicas) return false;
-    await repoint(session, pins[move] ?? pins.active, pins.label, () => versionLabel(fresh, pins));
-    if (move === 'active') await sleep(DRAIN_MS, undefined, { signal: session.fence.api.signal });
+    await repoint(session, (move === 'preview' && pins.preview) || pins.active, pins.label, () =>
+      versionLabel(fresh, pins),
+    );
+    if (move === 'active') await awaitRouting(session, [pins.active], fresh.pods);
     return true;
   },
 
@@ -53,6 +64,7 @@ export const serviceSelectors: Router = {
     const { pins } = record.resolution;
     for (const name of servicesOf(pins))
       await fence.release<Service>('Service', name, (live) => pinned(live, pins?.label ?? '', undefined));
+    return [];
   },
 
   wayOut({ resolution: { pins } }, namespace) {
@@ -95,5 +107,12 @@ async function turnBack(session: RouterSession): Promise<void> {
   });
   if (astray.length === 0) return;
   for (const name of astray) await repoint(session, name, pins.label, () => value);
-  await sleep(DRAIN_MS);
+  await awaitRouting(session, astray, value === undefined ? undefined : earlier?.pods);
+}
+
+/** After a switch to these pods, and before those that it leaves are stopped. */
+function awaitRouting({ fence, record }: RouterSession, services: string[], pods: Pod[] | undefined): Promise<void> {
+  const { propagationMs = DEFAULT_PROPAGATION_MS } = record.resolution.pins ?? {};
+  const belongs = (name: string): boolean => pods?.some(({ metadata }) => metadata.name === name) ?? true;
+  return settleEndpoints(fence.api, fence.ref.namespace, services, propagationMs, belongs);
 }

@@ -1,18 +1,23 @@
-import { invalidInput, problem } from '../../model/findings.js';
+import { type Finding, invalidInput, problem, warning } from '../../model/findings.js';
 import { omit } from '../../model/json.js';
-import { annotate, type PodTemplate } from '../../model/kubernetes.js';
-import type { Pins, RolloutStep } from '../../model/steps.js';
+import { annotate, type Pod, type PodTemplate } from '../../model/kubernetes.js';
+import { DEFAULT_PROPAGATION_MS, type Pins } from '../../model/traffic.js';
+import type { RolloutStep } from '../../model/steps.js';
 import type { BlueGreen } from '../../model/steps-schema.js';
 import { nearMatch } from '../../model/wording.js';
 import { selects } from '../../planning/preflight/selectors.js';
 import type { Service } from '../../planning/preflight/situation.js';
 import type { Observation, Side } from '../../planning/scaling/observation.js';
+import { tellApart } from '../../planning/traffic/versions.js';
 
 /** A stored format: the label that a rollout has added to a Service's selector, for when its lock has been deleted. */
 export const PIN_ANNOTATION = 'rollward/pin-v1';
 
 /** Time for clients to leave the old pods after the switch. */
 const DEFAULT_KEEP_OLD_MS = 30_000;
+
+const LOAD_BALANCER_GATE =
+  /^target-health\.|^cloud\.google\.com\/load-balancer-neg-ready$|^service\.readiness\.alibabacloud\.com/;
 
 /** The input's own steps run when the new version is up, and before it gets the users' traffic. */
 export function blueGreenSteps(blueGreen: BlueGreen, own: RolloutStep[], replacesPods: boolean): RolloutStep[] {
@@ -53,12 +58,23 @@ export function planPins(blueGreen: BlueGreen, services: Service[], { old }: Obs
   checkService('activeService', active, services, { old: before, new: after });
   if (preview) checkService('previewService', preview, services, { old: before, new: after });
 
-  const [label, value] = Object.entries(before).find(([key, own]) => (after[key] ?? own) !== own) ?? [];
-  if (label !== undefined && value !== undefined) return { active, preview, label, old: value };
-  throw invalidInput(
-    `blue-green: the pods of ${stable.controller.metadata.name} have no label whose value differs in the new version, so no Service could select them alone.`,
-    'Roll it once with strategy rolling, which adds one.',
-  );
+  const propagationMs = blueGreen.propagation ?? DEFAULT_PROPAGATION_MS;
+  return { active, preview, ...tellApart('blue-green', stable.controller, fresh), propagationMs };
+}
+
+/** A cloud's load balancer takes a pod in only once its Service selects it, and that can take a minute. */
+export function checkLoadBalancer({ active }: Pins, pods: Pod[]): Finding[] {
+  const gates = pods.flatMap(({ spec }) => spec?.readinessGates ?? []).map(({ conditionType }) => conditionType);
+  const gate = gates.find((name) => LOAD_BALANCER_GATE.test(name));
+  if (!gate) return [];
+  return [
+    warning(
+      'UnsafeRouting',
+      `The pods have a load balancer's readiness gate. It drops the old pods when Service ${active} is switched, and only then registers the new ones, so requests may fail in between.`,
+      'Use strategy rolling, which waits for that gate.',
+      [gate],
+    ),
+  ];
 }
 
 export function versionLabel({ controller }: Side, { label }: Pins): string | undefined {

@@ -4,17 +4,15 @@ import { returnFields } from '../../kubernetes/field-ownership.js';
 import { formatSelector } from '../../kubernetes/source.js';
 import { hasToken, withoutToken } from '../../lock/fence.js';
 import { type LockRecord, listLocks } from '../../lock/lease.js';
-import { HASH_LABEL } from '../../manifests/change.js';
 import { type Finding, warning } from '../../model/findings.js';
 import type { Pod, PodTemplate } from '../../model/kubernetes.js';
 import { selects } from '../../planning/preflight/selectors.js';
 import type { Service } from '../../planning/preflight/situation.js';
 import { isActive } from '../../planning/scaling/readiness.js';
 import { PIN_ANNOTATION, pinned, servicesOf } from './pins.js';
+import { VERSION_LABELS } from '../../planning/traffic/versions.js';
 
 /** Release 0.1.0 left only its token on a Service that it narrowed, by one of the labels that controllers add. */
-const VERSION_LABELS = ['pod-template-hash', 'deployment', HASH_LABEL];
-
 function pinOf(service: Service): string | undefined {
   const noted = service.metadata.annotations?.[PIN_ANNOTATION];
   return noted ?? VERSION_LABELS.find((label) => hasToken(service) && service.spec?.selector?.[label] !== undefined);
@@ -27,9 +25,12 @@ export function unpinned(service: Service): Service {
 }
 
 /** Widens each Service of these pods that a rollout narrowed to one version, and whose lock has been deleted since. */
-export async function mendServices(api: KubeApi, namespace: string, templates: PodTemplate[]): Promise<Finding[]> {
-  // Before the locks, since a Service is narrowed only after its lock has been made.
-  const services = (await unless([403], api.list<Service>({ kind: 'Service', namespace })))?.items ?? [];
+export async function mendServices(
+  api: KubeApi,
+  namespace: string,
+  templates: PodTemplate[],
+  services: Service[],
+): Promise<Finding[]> {
   const narrowed = services.filter((service) => {
     const matchLabels = unpinned(service).spec?.selector;
     return pinOf(service) !== undefined && templates.some(({ metadata }) => selects({ matchLabels }, metadata?.labels));
@@ -41,7 +42,10 @@ export async function mendServices(api: KubeApi, namespace: string, templates: P
   const findings: Finding[] = [];
   for (const service of narrowed.filter((candidate) => !inUse.includes(candidate))) {
     const written = await unless([404, 409], api.replace(unpinned(service)));
-    if (!written) return [...findings, ...(await mendServices(api, namespace, templates))];
+    if (!written) {
+      const { items } = await api.list<Service>({ kind: 'Service', namespace });
+      return [...findings, ...(await mendServices(api, namespace, templates, items))];
+    }
     await returnFields(api, written, (live) => !hasToken(live));
     findings.push(widened(service));
   }

@@ -24,7 +24,7 @@ export function assemble(run: Run, request: TimedRequest, position: Position): R
   const lock = ownLock(run, position);
   const { call } = lock;
   const progress = (): Pick<Position, 'route' | 'stage'> => ({ route: pods.route, ...steps.save() });
-  const waits = ownWaits({ ...run, call, progress, continueAsNewIfLong }, position);
+  const waits = ownWaits({ ...run, call, progress, continueAsNewIfLong, isRouted: !!request.traffic }, position);
   const hooks = ownHooks({ ...run, call, waits, request }, position);
   const checks = ownChecks({ ...run, waits, request, hasBegun: (): boolean => !!pods.route }, position);
   const hold = ownHold({ ...run, waits, checks, onFailure: request.onFailure }, position);

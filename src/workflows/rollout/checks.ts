@@ -152,25 +152,42 @@ export function ownChecks(needs: Needs, { ownership, checks: tallies }: Position
       if (progress.nextAt > Date.now()) await sleep(progress.nextAt - Date.now());
       const { lock, plan } = ownership;
       const needsPods = hasBegun() && plan.bounds.replicas > 0;
-      const task = { lock, step: 0, check, number: progress.taken + 1, request: sent, needsPods };
+      const task = {
+        lock,
+        step: 0,
+        check,
+        number: progress.taken + 1,
+        request: sent,
+        needsPods,
+        comparison: progress.comparison,
+      };
       loop.measuring = true;
-      const { measurement } = await call('measure', `measure ${check.name}`, task);
+      const {
+        measurement,
+        comparison,
+        isOverdue,
+        findings = [],
+      } = await call('measure', `measure ${check.name}`, task);
       loop.measuring = false;
 
       journal.record('measurement', `Check ${check.name}: ${measurement.verdict}. ${measurement.message}`);
+      journal.find(...findings);
       progress.taken++;
+      progress.comparison = comparison ?? progress.comparison;
       progress.tally = withMeasurement(progress.tally, measurement);
       const interval = intervalOf(check, workflowInfo());
       journal.find(...interval.findings);
       progress.nextAt = Date.now() + interval.milliseconds;
       progress.doubt =
         measurement.verdict === 'inconclusive' ? `check ${check.name}. ${measurement.message}` : undefined;
-      const breach = breachOf(check, progress.tally, measurement);
+      const breach = breachOf(check, progress.tally, measurement, isOverdue);
       if (!breach) continue;
       const failed = breach.code === 'CheckFailed';
       Object.assign(progress, {
         breached: true,
         nextAt: 0,
+        // After a resume, a comparison that lacked traffic keeps its evidence, and has its time anew.
+        comparison: failed ? undefined : progress.comparison && { ...progress.comparison, startedAt: undefined },
         tally: failed ? NO_MEASUREMENTS : { ...progress.tally, inconclusive: 0 },
       });
       // At once: the main function may go on within this same workflow task.

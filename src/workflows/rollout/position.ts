@@ -4,6 +4,7 @@ import type { Direction } from '../../model/plan.js';
 import type { Halt } from '../../model/steps.js';
 import type { CheckTally } from '../../planning/checks/tally.js';
 import type { Handover } from '../shared/run.js';
+import type { Comparison } from '../../planning/checks/compare.js';
 
 /** A plan, and how far along it the pods are. */
 export interface Route extends Course {
@@ -24,6 +25,7 @@ export interface CheckProgress {
   breached: boolean;
   /** Set while the latest measurement is inconclusive. */
   doubt?: string;
+  comparison?: Comparison;
 }
 
 /** A stored format: where a rollout that holds its lock stands. Each field is owned by the part in brackets. */

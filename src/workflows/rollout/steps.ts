@@ -2,6 +2,7 @@ import type { RolloutStep } from '../../model/steps.js';
 import type { Checks, FencedCall, Output, Pauses, Steps } from './parts.js';
 import type { PodScaler } from './pods.js';
 import type { Owner } from './position.js';
+import { describeMove } from './summaries.js';
 
 type StepOf<Kind extends RolloutStep['kind']> = Extract<RolloutStep, { kind: Kind }>;
 type Runners<Kinds extends RolloutStep['kind']> = { [Kind in Kinds]: (step: StepOf<Kind>) => Promise<void> };
@@ -42,18 +43,21 @@ export function ownSteps(needs: Needs, steps: RolloutStep[], done: number): Step
     }
   }
 
-  async function moveTraffic({ move, target = `the ${move} Service` }: StepOf<'traffic'>): Promise<void> {
-    const summary = move === 'pin' ? 'keep the Services on the old version' : `switch ${target} to the new version`;
+  async function moveTraffic(step: StepOf<'traffic'>): Promise<void> {
+    const { move, weight, header } = step;
+    const { summary, outcome } = describeMove(step);
+    // Users' traffic never moves on a check that is in doubt. Before the first weight, a check has no requests to go by.
+    const followsChecks =
+      move === 'active' || steps.slice(0, done).some((earlier) => 'move' in earlier && earlier.weight);
     for (;;) {
-      // Users' traffic never moves on a check that is in doubt.
-      if (move === 'active') await checks.awaitConclusive();
+      if (followsChecks) await checks.awaitConclusive();
       await waits.checkpoint();
-      if (move === 'active' && checks.doubt()) continue;
+      if (followsChecks && checks.doubt()) continue;
       journal.doing('pods', `Waiting to ${summary}.`);
-      if ((await call('moveTraffic', summary, { move })).moved) break;
+      if ((await call('moveTraffic', summary, { move, weight, header })).moved) break;
       await pods.returnToHalt();
     }
-    if (move !== 'pin') journal.record('traffic', `${target.replace(/^the/, 'The')} now selects the new version.`);
+    if (outcome) journal.record('traffic', outcome);
   }
 
   return { runUpToFirstPods, runRest: () => runUpTo(steps.length), save: () => ({ stage: done }) };

@@ -21,6 +21,8 @@ const STANDSTILLS = {
 
 interface Needs extends Pick<Run, 'journal' | 'steering'> {
   call: FencedCall;
+  /** A route has to follow the pods, so even a short delay is watched. */
+  isRouted: boolean;
   /** Where the pods are, and how many steps are done. */
   progress: () => { route?: Readonly<Route>; stage: number };
   /** Does not return if the history has grown long: a new run then goes on from the same position. */
@@ -45,7 +47,7 @@ export interface Waits extends Pauses, Owner<'parked' | 'clocks'> {
 
 /** The times when a rollout stands still on purpose. It owns the delays' clocks, and whether the workload is parked. */
 export function ownWaits(needs: Needs, { parked, clocks }: Position): Waits {
-  const { journal, steering, call, progress, continueAsNewIfLong } = needs;
+  const { journal, steering, call, progress, continueAsNewIfLong, isRouted } = needs;
 
   async function checkpoint(): Promise<void> {
     for (;;) {
@@ -99,7 +101,7 @@ export function ownWaits(needs: Needs, { parked, clocks }: Position): Waits {
         journal.doing(waitingFor, message);
         const resting = onResize && route?.halt && { halt: route.halt, size: route.plan.bounds };
         const watch = (): Promise<Watched> =>
-          milliseconds < WATCHED_DELAY_MS
+          milliseconds < WATCHED_DELAY_MS && !isRouted
             ? (condition(() => false) as Promise<never>)
             : call('keepWatch', 'watch the new pods', { failOnCrash: true, begun: route !== undefined, resting });
         const watched = await unless(interrupted, watch);

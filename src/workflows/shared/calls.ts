@@ -12,6 +12,7 @@ import { taskQueueOf } from '../../model/workflow-contract.js';
 import type { Journal } from './journal.js';
 import type { Steering } from './steering.js';
 import { bugOrRethrow } from './stops.js';
+import type { WeightSince } from '../../model/traffic.js';
 
 type LocalName = { [N in ActivityName]: (typeof ACTIVITIES)[N]['policy'] extends 'local' ? N : never }[ActivityName];
 export type RemoteName = Exclude<ActivityName, LocalName>;
@@ -54,7 +55,9 @@ export function callsOf(journal: Journal, steering: Steering): Calls {
       for (;;) {
         if (steering.isHeldByBug) await condition(() => !steering.isHeldByBug);
         try {
-          const outcome = await scheduleActivity<Attempted & { names?: { new: string } }>(name, [task], {
+          const outcome = await scheduleActivity<
+            Attempted & { names?: { new: string }; trafficWeights?: WeightSince[] }
+          >(name, [task], {
             heartbeatTimeout,
             ...POLICIES[ACTIVITIES[name].policy],
             taskQueue: cluster && taskQueueOf(cluster),
@@ -62,6 +65,7 @@ export function callsOf(journal: Journal, steering: Steering): Calls {
           });
           heartbeatTimeout = outcome.heartbeatTimeoutMs ?? heartbeatTimeout;
           if (cluster === undefined) journal.sawAttempt(outcome.worker, outcome.attempt, outcome.names?.new);
+          if (outcome.trafficWeights) journal.sawWeights(outcome.trafficWeights);
           return outcome as never;
         } catch (thrown) {
           await steering.holdForBug(bugOrRethrow(thrown));

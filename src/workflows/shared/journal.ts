@@ -15,6 +15,7 @@ import type { StageStatus } from '../../model/pipeline.js';
 import type { ChangeSummary, PlanReport } from '../../model/plan.js';
 import type { JournalEntry, Result, Status } from '../../model/result.js';
 import { clusterOf, MEMO_KEY, type Memo, newMemo, type WorkflowType } from '../../model/workflow-contract.js';
+import { describeWeight, type WeightSince, withWeights } from '../../model/traffic.js';
 
 const KEPT_ENTRIES = 100;
 const KEPT_DECISIONS = 20;
@@ -34,6 +35,7 @@ export interface JournalState extends Reports {
   findings: Finding[];
   entries: JournalEntry[];
   workers: string[];
+  trafficWeights?: WeightSince[];
   /** When the first run of the chain started, in milliseconds. */
   startedAt?: number;
 }
@@ -153,6 +155,13 @@ export class Journal {
     this.find(info('Resumed', `Continuing ${what}, on worker ${worker}.`));
   }
 
+  sawWeights(latest: WeightSince[]): void {
+    const { trafficWeights: known = [] } = this.#state;
+    const weights = withWeights(known, latest);
+    for (const { weight } of weights.slice(known.length)) this.record('traffic', describeWeight(weight));
+    this.#state.trafficWeights = weights.slice(-KEPT_ENTRIES);
+  }
+
   status(): Omit<Status, 'steerable' | 'attachedTo'> {
     const { change } = this.#details;
     const { decisions, entries } = this.#state;
@@ -208,6 +217,7 @@ export class Journal {
       message: this.#wait.message,
       ...reportsIn(this.#state),
       stages: stages?.(),
+      trafficWeights: this.#state.trafficWeights,
       ...(dryRun && { dryRun }),
       ...plan,
       findings: this.#state.findings,

@@ -1,6 +1,5 @@
 import type { Source } from '../../kubernetes/source.js';
 import { sameValue } from '../../model/digest.js';
-import { withSpec } from '../../model/kubernetes.js';
 import { sizesOf } from '../../planning/scaling/observation.js';
 import { excessOver, wholeOf, withoutGrowth } from '../../planning/scaling/stand.js';
 import { writerOf } from '../common.js';
@@ -10,7 +9,7 @@ import { resizeBack } from '../size-back.js';
 import type { BareState } from './state.js';
 
 /** Nothing moves a bare controller but a write of its size. */
-export function findBareSlip(_: Source, { fence }: Session<BareState>, limit: Limit): Promise<Slip | undefined> {
+export function findBareSlip(_: Source, session: Session<BareState>, limit: Limit): Promise<Slip | undefined> {
   const { observation, bounds, still } = limit;
   const sizes = sizesOf(observation);
   const goal = withoutGrowth(limit.sizes, sizes.new, wholeOf(observation.size));
@@ -26,6 +25,6 @@ export function findBareSlip(_: Source, { fence }: Session<BareState>, limit: Li
   const pushed = sides.find(({ controller }) => writerOf(controller, ['spec', 'replicas']))?.controller;
   return Promise.resolve({
     push: pushed ? { ...resized(pushed), excess } : undefined,
-    mend: resize && (() => fence.write(withSpec(resize.controller, { replicas: resize.replicas }))),
+    mend: resize && (() => session.scale(resize.controller, resize.replicas)),
   });
 }

@@ -1,7 +1,8 @@
 import type { KubeApi } from '../../kubernetes/api.js';
 import { dryRun } from '../../kubernetes/dry-run.js';
 import { withoutToken } from '../../lock/fence.js';
-import { applyChange, HASH_LABEL, templateDigest, withoutServerFields } from '../../manifests/change.js';
+import { HASH_LABEL } from '../../model/kubernetes.js';
+import { applyChange, templateDigest, withoutServerFields } from '../../manifests/change.js';
 import { invalidInput } from '../../model/findings.js';
 import { omit, withValueAt } from '../../model/json.js';
 import { type Controller, controllerOf, type KubeObject, withSpec } from '../../model/kubernetes.js';

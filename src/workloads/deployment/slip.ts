@@ -1,7 +1,7 @@
 import type { Source } from '../../kubernetes/source.js';
 import { sameValue } from '../../model/digest.js';
 import { valueAt } from '../../model/json.js';
-import { annotate, type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
+import { annotate, type Controller, type Deployment } from '../../model/kubernetes.js';
 import type { Sizes } from '../../model/plan.js';
 import { allSides, hasSeen, type Observation, sizesOf } from '../../planning/scaling/observation.js';
 import { excessOver, type Push, withoutGrowth } from '../../planning/scaling/stand.js';
@@ -159,5 +159,5 @@ function favoursOld({ observation, live, goal }: Scene): boolean {
 function scale({ session, live }: Scene, { controller, replicas }: Resize): Promise<Controller | undefined> {
   const ceiling = String(live.spec.replicas + (liveSurge(live) ?? 0));
   const noted = annotate(noteSize(controller, live.spec.replicas), { [MAX_REPLICAS]: ceiling });
-  return session.fence.write(withSpec(noted, { replicas }));
+  return session.scale(noted, replicas);
 }

@@ -13,18 +13,21 @@ import { type OpenSession, withSession } from '../session.js';
 import { probe } from './http.js';
 import { runJob } from './job.js';
 import { askPrometheus } from './prometheus.js';
-import type { MeasureTask } from './task.js';
+import type { MeasureTask, Taken } from './task.js';
+import { compareVersions } from './compare.js';
 
 /** One measurement. It writes no workload, so it may run beside the rollout's other activities. */
 export function measure(
   context: Context,
   task: MeasureTask,
   config: WorkerConfig,
-): Promise<{ measurement: Measurement }> {
+): Promise<Omit<Taken, 'reading'> & { measurement: Measurement }> {
   // Without samples, which would reach the audit trail out of order.
   return withSession({ ...context, sample: undefined }, task, async (session) => {
-    const reading = await takeReading(context, session, task, config).catch(asInconclusive);
-    return { measurement: { check: task.check.name, at: new Date().toISOString(), ...reading } };
+    const { reading, ...rest } = await take(context, session, task, config).catch((thrown: unknown) => ({
+      reading: asInconclusive(thrown),
+    }));
+    return { ...rest, measurement: { check: task.check.name, at: new Date().toISOString(), ...reading } };
   });
 }
 
@@ -36,6 +39,14 @@ function asInconclusive(thrown: unknown): Reading {
   throw thrown;
 }
 
+async function take(context: Context, session: OpenSession, task: MeasureTask, config: WorkerConfig): Promise<Taken> {
+  const { compare } = task.check;
+  if (task.needsPods) await untilOneIsReady(context, session);
+  return compare
+    ? compareVersions(session, task, compare, config)
+    : { reading: await takeReading(context, session, task, config) };
+}
+
 async function takeReading(
   context: Context,
   session: OpenSession,
@@ -43,7 +54,6 @@ async function takeReading(
   config: WorkerConfig,
 ): Promise<Reading> {
   const { prometheus, http, job } = task.check;
-  if (task.needsPods) await untilOneIsReady(context, session);
   if (job) return runJob(context, session, task, job);
 
   const usesPods = refersToPods(prometheus?.query ?? http?.url ?? '');

@@ -2,13 +2,18 @@ import type { PrometheusServer } from '../../../model/worker-config.js';
 import { type Answer, readAnswer } from '../../../planning/checks/prometheus.js';
 import { exchange, NoAnswer, readSetting } from './exchange.js';
 
-/** An instant query. It is posted, since the names of many pods would not fit in a URL. */
-export async function askPrometheus(server: PrometheusServer, query: string, signal?: AbortSignal): Promise<Answer> {
+/** An instant query, of now or of the time `at`. It is posted, since the names of many pods would not fit in a URL. */
+export async function askPrometheus(
+  server: PrometheusServer,
+  query: string,
+  signal?: AbortSignal,
+  at?: number,
+): Promise<Answer> {
   try {
     const authorization = await authorizationFor(server);
     const { status, body } = await exchange({
       url: new URL(`${server.url.replace(/\/+$/, '')}/api/v1/query`),
-      form: new URLSearchParams({ query }),
+      form: new URLSearchParams({ query, ...(at !== undefined && { time: String(at / 1000) }) }),
       headers: {
         ...server.headers,
         ...(authorization && { authorization }),

@@ -35,7 +35,7 @@ export async function reviewChecks(
 }
 
 async function review(
-  { prometheus, http }: Check,
+  { prometheus, compare, http }: Check,
   subject: Subject,
   config: WorkerConfig | undefined,
   signal?: AbortSignal,
@@ -45,12 +45,19 @@ async function review(
     if (!config) return [unchecked('Its URL')];
     allowedUrl(url, config);
   }
-  if (!prometheus) return [];
-  const query = fillQuery(prometheus.query, subject);
+  const { server } = prometheus ?? compare ?? {};
+  if (server === undefined) return [];
+  const queries = [prometheus?.query, compare?.events, compare?.total].flatMap((query) =>
+    query ? fillQuery(query, subject) : [],
+  );
   if (!config) return [unchecked('Its server and query')];
-  const answer = await askPrometheus(serverNamed(prometheus.server, config), query, signal);
+  return (await Promise.all(queries.map((query) => tryQuery(server, query, config, signal)))).flat();
+}
+
+async function tryQuery(server: string, query: string, config: WorkerConfig, signal?: AbortSignal): Promise<Finding[]> {
+  const answer = await askPrometheus(serverNamed(server, config), query, signal);
   if (answer.kind !== 'rejected' && answer.kind !== 'unavailable') return [];
-  const said = `Prometheus server ${prometheus.server} ${answer.why}.`;
+  const said = `Prometheus server ${server} ${answer.why}.`;
   return [
     answer.kind === 'rejected'
       ? error('InvalidInput', said, "Correct it. Prometheus' own web page says what is wrong there.", [query])

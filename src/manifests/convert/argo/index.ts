@@ -5,8 +5,9 @@ import { type ApiObject, labelOf, nameOf, type SourceObject } from '../../object
 import { Draft } from '../draft.js';
 import { deriveSelector } from '../workload-versions.js';
 import { Analyses } from './analysis.js';
-import { changed, isArgo, isNamed, loseAllBut, namespaceOf, objectionTo, read } from './parts.js';
-import { CANARY, convertStrategy } from './strategy.js';
+import { CANARY, changed, isArgo, isNamed, loseAllBut, namespaceOf, objectionTo, read } from './parts.js';
+import { convertStrategy } from './strategy.js';
+import { alignRoute } from './routing.js';
 
 export interface RolloutInput {
   /** The name of the Deployment that the input rolls. */
@@ -31,12 +32,14 @@ export function fromArgo(sources: SourceObject[]): {
     const draft = new Draft(source);
     const analyses = new Analyses(draft, sources);
     const name = read(draft, [...REF, 'name'], z.string('a name').optional()) ?? nameOf(source.value);
-    inputs.push({ name, input: inputOf(draft, name, analyses) });
+    const input = inputOf(draft, name, analyses);
+    inputs.push({ name, input });
     replaced.set(source, undefined);
     const home = draft.get(REF) ? referredTo(draft, name, sources) : source;
     if (home) replaced.set(home, asDeployment(draft, home));
     for (const neighbour of sources) {
-      const aligned = align(replaced.get(neighbour) ?? neighbour, source.value, name);
+      const current = replaced.get(neighbour) ?? neighbour;
+      const aligned = align(current, source.value, name) ?? alignRoute(current, source.value, input);
       if (aligned) replaced.set(neighbour, aligned);
     }
     findings.push(...source.findings, ...draft.findings);

@@ -5,6 +5,8 @@ import { parseRequest } from '../../../model/request.js';
 import { type ApiObject, nameOf, type SourceObject } from '../../objects.js';
 import type { Draft } from '../draft.js';
 
+export const CANARY = ['spec', 'strategy', 'canary'];
+
 export function isArgo({ apiVersion, kind }: ApiObject, ...kinds: string[]): boolean {
   return apiVersion.startsWith('argoproj.io/') && kinds.includes(kind);
 }
@@ -48,7 +50,7 @@ const LABELS = 'Both versions have the labels of their templates. A query can na
 const ONE_SERVICE = 'Such a Service now selects both versions. A query can name the new pods with {{pods}}.';
 
 const ADVICE = new Map([
-  ['trafficRouting', `${BY_PODS} Point the route at one Service.`],
+  ['trafficRouting', `Only one Gateway API route is carried over. ${BY_PODS} Point the route at one Service.`],
   ['setCanaryScale', BY_PODS],
   ['setHeaderRoute', BY_PODS],
   ['setMirrorRoute', BY_PODS],

@@ -4,9 +4,9 @@ import { formatPath, type JsonObject, type Path } from '../../../model/json.js';
 import { duration, flag, integer, reading } from '../../../model/schema-parts.js';
 import type { Draft } from '../draft.js';
 import type { Analyses } from './analysis.js';
-import { lose, loseAllBut, read } from './parts.js';
+import { CANARY, lose, loseAllBut, read } from './parts.js';
+import { convertRouting, headerStep } from './routing.js';
 
-export const CANARY = ['spec', 'strategy', 'canary'];
 const BLUE_GREEN = ['spec', 'strategy', 'blueGreen'];
 const ARGO_KEEPS_OLD_MS = 30_000;
 
@@ -24,24 +24,31 @@ export function convertStrategy(draft: Draft, analyses: Analyses): JsonObject {
 }
 
 function convertCanary(draft: Draft, analyses: Analyses): JsonObject {
-  loseAllBut(draft, CANARY, ['steps', 'analysis', 'maxSurge', 'maxUnavailable']);
+  const traffic = convertRouting(draft);
+  const routing = traffic ? ['trafficRouting', 'stableService', 'canaryService'] : [];
+  loseAllBut(draft, CANARY, ['steps', 'analysis', 'maxSurge', 'maxUnavailable', ...routing]);
   const steps: JsonObject[] = [];
   for (const [index, at] of draft.items([...CANARY, 'steps']).entries()) {
     const gate = { approval: `step-${index + 1}` };
     if (draft.keys(at).length === 0) throw draft.fault(at, 'this step does nothing', 'Give it a setWeight or a pause.');
     for (const key of draft.keys(at)) {
       const path = [...at, key];
-      if (key === 'setWeight') steps.push(...weightStep(draft, path, steps));
+      if (key === 'setWeight') steps.push(...weightStep(draft, path, steps, traffic ? 'weight' : 'percent'));
+      else if (key === 'setHeaderRoute' && traffic) steps.push(...headerStep(draft, path));
       else if (key === 'pause') steps.push(pauseStep(draft, path, gate));
       else if (key === 'analysis') steps.push(...analysisSteps(draft, path, analyses, gate));
       else if (key === 'experiment' || key === 'plugin') steps.push(standIn(draft, path, gate));
       else lose(draft, path);
     }
   }
-  return { steps, checks: analyses.convert([...CANARY, 'analysis'], true).flatMap((metric) => metric?.check ?? []) };
+  return {
+    traffic,
+    steps,
+    checks: analyses.convert([...CANARY, 'analysis'], true).flatMap((metric) => metric?.check ?? []),
+  };
 }
 
-function weightStep(draft: Draft, path: Path, earlier: JsonObject[]): JsonObject[] {
+function weightStep(draft: Draft, path: Path, earlier: JsonObject[], unit: 'percent' | 'weight'): JsonObject[] {
   // A router may count in thousandths, say, where pods are counted in hundredths.
   const total = read(
     draft,
@@ -51,7 +58,7 @@ function weightStep(draft: Draft, path: Path, earlier: JsonObject[]): JsonObject
   const percent = total
     ? Math.ceil((read(draft, path, z.number('a number')) * 100) / total)
     : read(draft, path, weight);
-  if (earlier.every((step) => Number(step.percent ?? 0) <= percent)) return [{ percent }];
+  if (earlier.every((step) => Number(step[unit] ?? 0) <= percent)) return [{ [unit]: percent }];
   lose(draft, path, 'A canary only grows.');
   return [];
 }

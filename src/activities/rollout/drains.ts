@@ -1,0 +1,53 @@
+// Where a rollout's activities meet the pods that drain.
+import { verdictOf } from '../../lock/interruptions.js';
+import type { Ending } from '../../lock/lease.js';
+import type { Controller, Pod } from '../../model/kubernetes.js';
+import { isBare } from '../../model/target.js';
+import { count } from '../../model/wording.js';
+import { isActive } from '../../planning/scaling/readiness.js';
+import { detachSurplus } from '../../traffic/drain/detach.js';
+import { drainingPods, sweep, sweepAll } from '../../traffic/drain/sweep.js';
+import type { Hindrance } from '../../traffic/router.js';
+import type { OpenSession } from './session.js';
+
+function ownDraining({ fence, record }: OpenSession): Promise<Pod[]> {
+  // An earlier owner of the lock may have drained, although this one does not.
+  const mayHaveAny = record.resolution.drain !== undefined || record.epoch > 1;
+  return mayHaveAny ? drainingPods(fence.api, fence.ref.namespace, record.id) : Promise.resolve([]);
+}
+
+/** Stops the pods whose drain is over, unless told to `spare` them, and says what is left to wait for. */
+export async function followDrains(session: OpenSession, spare = false): Promise<Hindrance | undefined> {
+  const pods = await ownDraining(session);
+  if (!spare) await sweep(session.fence.api, session.fence.ref.namespace, pods);
+  const { length } = pods.filter(isActive);
+  const usualMs = session.record.resolution.drain?.milliseconds ?? 0;
+  return length > 0 ? { what: `${count(length, 'pod')} to drain`, usualMs } : undefined;
+}
+
+export function finishDrains(session: OpenSession): Promise<void> {
+  return sweepAll(session.fence.api, session.fence.ref.namespace, () => ownDraining(session));
+}
+
+/** A workload that grows itself also shrinks itself, so its surplus is drained before it is given a smaller size. */
+export async function drainAhead(session: OpenSession, replicas: number): Promise<boolean> {
+  const { driver, fence, record } = session;
+  if (!record.resolution.drain || driver.pacing.style !== 'holding') return false;
+  const [only, ...others] = (await driver.writable(fence.live, record.state)).filter(isBare) as Controller[];
+  return (
+    only !== undefined && others.length === 0 && only.spec.replicas > replicas && detachSurplus(session, only, replicas)
+  );
+}
+
+/** For a smaller size that is written last, as when a growth is rolled back. */
+export async function drainToFinalSize(session: OpenSession, ending: Ending): Promise<void> {
+  const { driver, fence, record } = session;
+  if (ending === 'leave' || !record.resolution.drain || driver.pacing.style !== 'holding') return;
+  const observation = await driver
+    .observe(fence.live, record.state, ending === 'finish' ? 'forward' : 'back')
+    .catch((thrown: unknown) => {
+      if (!verdictOf(thrown)) throw thrown;
+    });
+  const replicas = observation?.size.replicas ?? Infinity;
+  if (await drainAhead(session, replicas)) await driver.pacing.shrink(session, replicas);
+}

@@ -1,0 +1,145 @@
+// Brings a route into line with the lock and the pods. Every attempt works out the same, so any may write it.
+import type { Source } from '../../kubernetes/source.js';
+import { sameValue } from '../../model/digest.js';
+import { problem } from '../../model/findings.js';
+import { sum } from '../../model/json.js';
+import type { Controller } from '../../model/kubernetes.js';
+import type { Sizes } from '../../model/plan.js';
+import { isBare } from '../../model/target.js';
+import type { Split } from '../../model/traffic.js';
+import { isReady } from '../../planning/scaling/readiness.js';
+import { describePush } from '../../planning/scaling/stand.js';
+import type { Resize } from '../../planning/scaling/verdict.js';
+import { objectionTo } from '../../planning/traffic/acceptance.js';
+import { copiesOf, type Route, servicesIn, split as splitRoute, unsplit } from '../../planning/traffic/rules.js';
+import { nextRouted, type Routed } from '../../planning/traffic/weights.js';
+import { sideOf } from '../../workloads/common.js';
+import { changed } from '../../workloads/pushes.js';
+import { readyEndpoints } from '../endpoints.js';
+import type { Hindrance, RouterSession } from '../router.js';
+import { ensureCopy } from './copies.js';
+
+const UNROUTED: Routed = { version: 1, asked: 0, headers: [], servingSince: {}, weights: [] };
+
+export interface Wish {
+  /** The workload's own size. */
+  size: number;
+  /** The new version's controller, where the caller has seen it. */
+  fresh?: Controller;
+  ask?: (routed: Routed) => Partial<Routed>;
+  resizes?: Resize[];
+}
+
+export function versionOf({ spec }: Controller, { label }: Split): string | undefined {
+  return spec.template.metadata?.labels?.[label];
+}
+
+/** Returns nothing once the route is as it should be, and the gateway has had its time to follow. */
+export async function followPods(session: RouterSession, split: Split, wish: Wish): Promise<Hindrance | undefined> {
+  const { fence } = session;
+  // A watch may trail, so whatever leads to a write is read afresh.
+  for (let source: Source = session.view; ; source = fence.live) {
+    // First, so that its resourceVersion stands for all that is read after it.
+    const route = await fence.live.get<Route>(split.kind, split.route);
+    if (source === fence.live) session.record = (await fence.confirm()).record;
+    const before = session.record.routed;
+    if (before?.abandoned) return undefined;
+    const own = route && unsplit(route, split.service);
+    if (!route || !own || !servicesIn(own).includes(split.service)) {
+      if (before?.back) return undefined;
+      const deed = route ? `took Service ${split.service} out of` : 'deleted';
+      throw problem(
+        'OtherWriter',
+        `Someone ${deed} ${split.kind} ${split.route} during the rollout.`,
+        'Apply it again.',
+      );
+    }
+
+    const asked = await withCanary(
+      session,
+      split,
+      { ...UNROUTED, ...before, ...wish.ask?.(before ?? UNROUTED) },
+      wish.fresh,
+    );
+    const ready = await readyBehindCopies(session, source, split, asked);
+    const next = nextRouted(asked, { ready, size: wish.size, propagationMs: split.propagationMs, now: Date.now() });
+    const isAs = ({ shares }: Routed): boolean =>
+      !shares || sameValue(route.spec.rules, splitRoute(own, split.service, shares).spec.rules);
+    const isWritten = isAs(next.routed);
+    const objection = isWritten ? objectionTo(route)?.finding : undefined;
+    const routed: Routed = {
+      ...next.routed,
+      acceptedAt:
+        isWritten && next.routed.shares ? (before?.acceptedAt ?? (objection ? undefined : Date.now())) : undefined,
+      ...(before?.acceptedAt !== undefined && !isAs(before) && { overwritten: changed(route, 'rules') }),
+    };
+    if (isWritten && sameValue(routed, before)) return hindranceOf(split, routed, wish, next.isEarly, objection);
+    if (source !== fence.live) continue;
+
+    // Before the route, so that no attempt can take an earlier acceptance for this write's.
+    session.record = await fence.amend((lock) => (sameValue(lock.routed, before) ? { ...lock, routed } : lock));
+    if (!sameValue(session.record.routed, routed)) continue;
+    if (isWritten || !routed.shares || (await fence.write(splitRoute(own, split.service, routed.shares))))
+      return hindranceOf(split, routed, wish, next.isEarly, objection);
+  }
+}
+
+async function withCanary(session: RouterSession, split: Split, routed: Routed, fresh?: Controller): Promise<Routed> {
+  const canary = fresh && versionOf(fresh, split);
+  if (canary === undefined || canary === routed.canary || routed.back) return routed;
+  if (routed.canary !== undefined)
+    throw problem(
+      'UnsafeRouting',
+      `The new pods' label ${split.label} has changed, so the route cannot follow them. A webhook may stamp each write of the template.`,
+      'Roll without traffic, or make the webhook leave an unchanged template alone.',
+    );
+  await ensureCopy(session, split, 'new', canary);
+  return { ...routed, canary };
+}
+
+async function readyBehindCopies(
+  session: RouterSession,
+  source: Source,
+  split: Split,
+  { canary }: Routed,
+): Promise<Sizes> {
+  const { fence, driver, record } = session;
+  const copies = copiesOf(split.service);
+  const endpoints = await readyEndpoints(fence.api, fence.ref.namespace, Object.values(copies));
+  const controllers = (await driver.writable(source, record.state)).filter(isBare) as Controller[];
+  const count = async (side: keyof Sizes, version: string | undefined): Promise<number> => {
+    if (version === undefined) return 0;
+    if (!endpoints.has(copies[side])) await ensureCopy(session, split, side, version);
+    if (!endpoints.get(copies[side])?.length) return 0;
+    const own = controllers.filter((controller) => versionOf(controller, split) === version);
+    const sides = await Promise.all(own.map((controller) => sideOf(source, controller)));
+    return sum(sides.map(({ controller, pods }) => Math.min(controller.spec.replicas, pods.filter(isReady).length)));
+  };
+  return { old: await count('old', split.old), new: await count('new', canary) };
+}
+
+function hindranceOf(
+  split: Split,
+  { shares, acceptedAt, overwritten, canary, servingSince }: Routed,
+  { resizes = [], size }: Wish,
+  isEarly: boolean,
+  objection: Hindrance['cause'],
+): Hindrance | undefined {
+  const { kind, route, propagationMs } = split;
+  const usualMs = 2 * propagationMs;
+  const cause = objection ?? (overwritten && describePush(overwritten));
+  if (!shares || isEarly) return { what: 'the gateway to learn of the ready pods', usualMs };
+  const what = `the gateway to follow weight ${shares.weight} on ${kind} ${route}`;
+  if (acceptedAt === undefined || Date.now() - acceptedAt < propagationMs) return { what, cause, usualMs };
+
+  const carrying = [
+    ...(shares.weight < 100 && servingSince.old ? [split.old] : []),
+    ...(shares.weight > 0 || shares.headers.length > 0 ? [canary] : []),
+  ];
+  const emptied = resizes.find(
+    ({ controller, replicas }) => replicas === 0 && carrying.includes(versionOf(controller, split)),
+  );
+  return emptied && size > 0
+    ? { what: `the requests to leave ${emptied.controller.metadata.name}`, usualMs }
+    : undefined;
+}
