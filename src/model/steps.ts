@@ -152,7 +152,7 @@ function checkCheck(check: Check): void {
     throw invalidInput(`${subject} could never fail: failureLimit is not below count.`, 'Lower it, or raise count.');
 }
 
-function checkTraffic({ traffic, steps = [], maxUnavailable = 0 }: Input): void {
+function checkTraffic({ traffic, steps = [], maxUnavailable = 0, leaveOld }: Input): void {
   const [routed, counted] = [
     steps.findIndex(({ weight, header }) => (weight ?? header) !== undefined),
     steps.findIndex(({ replicas, percent }) => (replicas ?? percent) !== undefined),
@@ -167,6 +167,11 @@ function checkTraffic({ traffic, steps = [], maxUnavailable = 0 }: Input): void 
   exactlyOne('traffic', traffic, ['httpRoute', 'grpcRoute']);
   if (counted >= 0)
     throw invalidInput(`steps[${counted}] counts pods, and with traffic the pods follow the weight.`, 'Use weight.');
+  if (leaveOld)
+    throw invalidInput(
+      'leaveOld has no meaning with traffic, which ends with every request on the new version.',
+      'Leave it out.',
+    );
   if (Number.parseInt(String(maxUnavailable), 10) > 0)
     throw invalidInput(
       'maxUnavailable has no meaning with traffic, which stops a pod only when others can carry its share.',

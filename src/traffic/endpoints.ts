@@ -10,7 +10,7 @@ type Slice = KubeObject & Partial<Pick<Wire<V1EndpointSlice>, 'endpoints'>>;
 const SERVICE_LABEL = 'kubernetes.io/service-name';
 export const POLL_MS = 200;
 /** For the EndpointSlice controller, or a gateway's status. Where waiting longer would cure nothing, it ends after this. */
-const PATIENCE_MS = 30_000;
+export const PATIENCE_MS = 30_000;
 
 /** The ready pods of each of these Services. One that has no EndpointSlice at all is left out. */
 export async function readyEndpoints(

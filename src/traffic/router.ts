@@ -22,8 +22,9 @@ export interface RouterSession extends Session {
 /** Where the pods are heading. */
 export interface Heading {
   direction: Direction;
-  /** Set while they are being scaled: the halt at which that ends, or `null` for the rollout's end. */
-  to?: Halt | null;
+  halt?: Halt;
+  /** The checks are about to judge the new pods. */
+  isJudged: boolean;
   /** The sizes that are about to be written. */
   resizes: Resize[];
 }

@@ -7,7 +7,7 @@ import { V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 
 const SELECTOR = { app: 'web' };
-const blueGreen = { activeService: 'web', previewService: 'preview', keepOld: '1s' };
+const blueGreen = { activeService: 'web', previewService: 'preview', keepOld: '1s', propagation: '500ms' };
 
 /** Creates both Services, and records the images behind each one's ready endpoints at every change. */
 async function addServices(world: World) {

@@ -1,21 +1,14 @@
-import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { deployKind } from '../support/any-kind.js';
 import { eventually } from '../support/eventually.js';
-import { run } from '../support/programs.js';
 import { readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import { V2, V3 } from '../support/workloads.js';
-import { servers, test, type World } from '../support/world.js';
+import { test, type World } from '../support/world.js';
+import { shell } from '../support/shell.js';
 
 const SELECTOR = { app: 'web' };
-const blueGreen = { activeService: 'web' };
-
-function shell(world: World, script: string) {
-  const kubectl = `kubectl() { command kubectl --cache-dir=${join(servers.folder, 'kubectl-cache')} "$@"; }`;
-  const env = { KUBECONFIG: world.kubeconfig, PATH: `${dirname(servers.kubectl)}:${process.env.PATH}` };
-  return run('sh', ['-ec', `${kubectl}\n${script}`], env);
-}
+const blueGreen = { activeService: 'web', propagation: '200ms' };
 
 async function abandon(world: World, kind: string, input: object) {
   const target = await deployKind(world, kind, { replicas: 2 });

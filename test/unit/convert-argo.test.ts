@@ -185,3 +185,49 @@ test('inputs are shown, or written with one file for each, and never over a sour
     inputs.map(({ input }) => input),
   );
 });
+
+describe('a Rollout that routes by Gateway API', () => {
+  const routed = (plugin: object, ...steps: object[]) =>
+    rollout({
+      canary: {
+        stableService: 'stable',
+        canaryService: 'canary',
+        trafficRouting: { plugins: { 'argoproj-labs/gatewayAPI': plugin } },
+        steps,
+      },
+    });
+  const backendRefs = [
+    { name: 'stable', port: 80, weight: 80 },
+    { name: 'canary', port: 80, weight: 10 },
+    { name: 'legacy', port: 80, weight: 10 },
+  ];
+  const route = {
+    apiVersion: 'gateway.networking.k8s.io/v1',
+    kind: 'HTTPRoute',
+    metadata: { name: 'web' },
+    spec: { rules: [{ backendRefs }] },
+  };
+
+  test('keeps its weights and its header, and its route names one Service', () => {
+    const match = [{ headerName: 'x-canary', headerValue: { exact: 'yes' } }];
+    const given = routed(
+      { httpRoute: 'web', namespace: 'shop' },
+      { setHeaderRoute: { name: 'testers', match } },
+      { setWeight: 5 },
+      { pause: {} },
+    );
+    const { objects, input, lost } = convert(given, route);
+    expect([input.traffic, input.steps, lost]).toEqual([
+      { httpRoute: 'web', service: 'stable' },
+      [{ header: { name: 'x-canary', value: 'yes' } }, { weight: 5 }, { approval: 'step-3' }],
+      [],
+    ]);
+    expect(objects[1].spec.rules[0].backendRefs).toEqual([{ ...backendRefs[0], weight: 90 }, backendRefs[2]]);
+  });
+
+  test('counts pods, and says so, where it has several routes', () => {
+    const { input, lost } = convert(routed({ httpRoutes: [{ name: 'a' }, { name: 'b' }] }, { setWeight: 20 }));
+    expect([input.traffic, input.steps]).toEqual([undefined, [{ percent: 20 }]]);
+    expect(lost).toContain('spec.strategy.canary.trafficRouting');
+  });
+});

@@ -95,6 +95,7 @@ test('every field has a flag and is documented', () => {
     'namespace',
     'steps',
     'target',
+    'traffic',
   ]);
   const reference = readFileSync('docs/reference/rollout.md', 'utf8');
   expect(fields.filter((field) => !reference.includes(`\`${field}\``))).toEqual([]);

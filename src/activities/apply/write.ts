@@ -19,6 +19,7 @@ import { poll } from './poll.js';
 import { naming, preview } from './preview.js';
 import { createOrTakeBack } from '../../kubernetes/take-back.js';
 import type { Guarded } from '../shared/late-writes.js';
+import { withoutSplits } from '../../planning/traffic/rules.js';
 
 type Writer = Pick<Guarded, 'api' | 'wasGivenUp'>;
 
@@ -129,7 +130,11 @@ async function writeOnce(
   const isHome = ({ live, object }: Write): boolean =>
     !live && isA(object, 'Namespace') && object.metadata.name === task.request.namespace;
   const fresh = writes.filter((write) => entriesOf(write).length === 0 && !isHome(write));
-  if (!(await note(fresh.map((write) => entry(write, { before: write.live, after: [fingerprintOf(write.stored)] })))))
+  // The Services that a split route names will have gone by the time of an undo.
+  const before = ({ live }: Write): KubeObject | undefined => live && withoutSplits(live);
+  if (
+    !(await note(fresh.map((write) => entry(write, { before: before(write), after: [fingerprintOf(write.stored)] }))))
+  )
     return undefined;
 
   const surprises: Entry[] = [];

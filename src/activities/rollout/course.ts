@@ -24,7 +24,7 @@ import { type FencingToken, fenced, type OpenSession } from './session.js';
 import { keepStand, leaveStand, type Place, takeStand } from './stand.js';
 import { turnBack } from './way-back.js';
 import { routerOf } from '../../traffic/index.js';
-import { drainAhead, drainToFinalSize, finishDrains } from './drains.js';
+import { drainToFinalSize, drainToFirstSize, finishDrains } from './drains.js';
 
 export interface Course {
   plan: Plan;
@@ -82,7 +82,7 @@ export const begin = fenced(
     await stopCheckPods(session, { sparingOwn: true });
     const request = await withResolution(context.api, task.request, session.record.resolution);
     await session.router?.begin?.(session);
-    await drainAhead(session, session.record.bounds.replicas);
+    await drainToFirstSize(session, request);
     await despiteLateCreations(() => session.driver.begin(session, { ...request, cause: task.cause }));
     for (const extension of EXTENSIONS) await extension.afterBegin?.(context.api, request);
     await announce(session, { reason: 'RolloutStarted', message: task.cause });

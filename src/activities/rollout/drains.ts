@@ -1,7 +1,7 @@
 // Where a rollout's activities meet the pods that drain.
 import { verdictOf } from '../../lock/interruptions.js';
 import type { Ending } from '../../lock/lease.js';
-import type { Controller, Pod } from '../../model/kubernetes.js';
+import type { Controller, Pod, Workload } from '../../model/kubernetes.js';
 import { isBare } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import { isActive } from '../../planning/scaling/readiness.js';
@@ -9,6 +9,8 @@ import { detachSurplus } from '../../traffic/drain/detach.js';
 import { drainingPods, sweep, sweepAll } from '../../traffic/drain/sweep.js';
 import type { Hindrance } from '../../traffic/router.js';
 import type { OpenSession } from './session.js';
+import { applyChange } from '../../manifests/change.js';
+import type { TimedRequest } from '../../workloads/driver.js';
 
 function ownDraining({ fence, record }: OpenSession): Promise<Pod[]> {
   // An earlier owner of the lock may have drained, although this one does not.
@@ -30,13 +32,21 @@ export function finishDrains(session: OpenSession): Promise<void> {
 }
 
 /** A workload that grows itself also shrinks itself, so its surplus is drained before it is given a smaller size. */
-export async function drainAhead(session: OpenSession, replicas: number): Promise<boolean> {
+async function drainAhead(session: OpenSession, replicas: number): Promise<boolean> {
   const { driver, fence, record } = session;
   if (!record.resolution.drain || driver.pacing.style !== 'holding') return false;
   const [only, ...others] = (await driver.writable(fence.live, record.state)).filter(isBare) as Controller[];
   return (
     only !== undefined && others.length === 0 && only.spec.replicas > replicas && detachSurplus(session, only, replicas)
   );
+}
+
+/** For a request that lowers the size. An autoscaler may have raised it since the plan, and that stays. */
+export async function drainToFirstSize(session: OpenSession, request: TimedRequest): Promise<void> {
+  const { driver, fence, record } = session;
+  if (!record.resolution.drain || driver.pacing.style !== 'holding') return;
+  const live = await fence.live.get<Workload>(request.target.kind, request.target.name);
+  if (live) await drainAhead(session, applyChange(live, request).spec.replicas);
 }
 
 /** For a smaller size that is written last, as when a growth is rolled back. */

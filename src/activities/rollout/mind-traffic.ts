@@ -16,8 +16,12 @@ export async function mindTraffic(
   // A rollback begins with the traffic, and a new plan with another look.
   if (verdict.kind === 'failed' || verdict.kind === 'resized') return undefined;
   const resizes = 'resizes' in verdict ? verdict.resizes : [];
-  const to = goal.until === 'scaled' ? (halt ?? null) : undefined;
-  const routing = await session.router?.follow?.(session, observation, { direction, to, resizes });
+  const routing = await session.router?.follow?.(session, observation, {
+    direction,
+    halt,
+    resizes,
+    isJudged: goal.until === 'ready',
+  });
   // A route that someone has put back reaches the pods that drain, too.
   const draining = await followDrains(session, routing?.cause !== undefined);
 

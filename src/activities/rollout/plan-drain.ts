@@ -2,7 +2,7 @@ import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { checkPermissions } from '../../kubernetes/cluster-check.js';
 import { asLabelSelector } from '../../kubernetes/source.js';
-import { type Finding, problem, warning } from '../../model/findings.js';
+import { asWarning, type Finding, problem, warning } from '../../model/findings.js';
 import type { Drain, Split } from '../../model/traffic.js';
 import { podsIn } from '../../planning/preflight/judge.js';
 import type { Claim, Service, Surroundings } from '../../planning/preflight/situation.js';
@@ -60,6 +60,8 @@ export async function planDrain(
     const drain: Drain = { version: 1, milliseconds, ...copies, unsplit: objections.length === 0 ? own : undefined };
     return { drain, findings: objectionsToDrain(drain.labels, around) };
   }
+  // With only a size to change there is no split, and so no label that is safe by itself.
+  if (request.drain === undefined && objections.length > 0) return { findings: objections.map(asWarning) };
   if (own.services.length > 0) return { drain: { version: 1, milliseconds, ...own }, findings: objections };
   return { findings: [warning('SettingOverridden', 'No Service selects the pods, so drain will have no effect.')] };
 }

@@ -41,6 +41,7 @@ import { type Rival, type Standing, standingOf } from './owners.js';
 import { type Preflight, runPreflight } from './preflight.js';
 import { withSession } from './session.js';
 import { sweepAbandoned } from '../../traffic/drain/sweep.js';
+import type { Workload } from '../../model/kubernetes.js';
 
 export interface Ownership extends Reports {
   kind: 'taken';
@@ -143,6 +144,8 @@ class Bid {
       // What looked wrong may be another rollout's work in progress.
       const changed = thrown instanceof Problem && !sameValue((await this.#find(target))?.record, lock?.record);
       if (changed) return undefined;
+      if (thrown instanceof Problem && !lock)
+        throw new Problem(...thrown.findings, ...(await this.#mendIfHeld(thrown)));
       throw thrown;
     }
 
@@ -173,6 +176,14 @@ class Bid {
     const taken = lock ? await rewriteLock(this.#api, lock, record) : await this.#create(record);
     if (taken && replaced && !record.replaced) await this.#displace(taken, replaced);
     return taken && this.#extend(taken, lock);
+  }
+
+  /** A rollout whose Lease was deleted has left its hold. Lifting that with its routes still in place is an outage. */
+  async #mendIfHeld({ findings }: Problem): Promise<Finding[]> {
+    const { namespace, target } = this.#request;
+    if (!findings.some((finding) => isError(finding) && ['Paused', 'OtherWriter'].includes(finding.code))) return [];
+    const live = await this.#api.get<Workload>(target.kind, namespace, target.name);
+    return live ? mendRoutes(this.#api, namespace, [live.spec.template]) : [];
   }
 
   async #create(record: LockRecord): Promise<Lock | undefined> {

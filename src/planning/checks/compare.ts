@@ -7,13 +7,13 @@ import { NO_EVIDENCE, oddsOf, type Window, withWindow } from './sequential-test.
 
 const DEFAULT_ALPHA = 0.01;
 const DEFAULT_MIN_REQUESTS = 1000;
-const SIDES = ['old', 'new'] as const;
+/** The old pods must have had this share of `minRequests`, or there is nothing to go by. */
+const BASELINE_SHARE = 0.1;
+/** After this, one side's requests are dropped, and not set against those that the other gets at a later time. */
+const LONGEST_SCRAPE_MS = 90_000;
 
-/** The counters at one time. A pod is named with its restarts, since a restart resets its counters. */
-export interface Look {
-  at: number;
-  pods: Record<'old' | 'new', string[]>;
-}
+/** The counters of each pod that has a series. A pod is named with its restarts, since a restart resets its counters. */
+export type Look = Record<'old' | 'new', Record<string, Counted>>;
 
 /** A stored format: what a `compare` check carries from one measurement to the next. */
 export interface Comparison {
@@ -21,47 +21,51 @@ export interface Comparison {
   /** When its deadline began. */
   startedAt?: number;
   /** Where the next window begins. */
-  from?: Look;
-  /** The latest counters were below those at `from`. */
-  fell?: boolean;
+  from: Look;
+  /** Since when that window has lacked one side's requests. */
+  openSince?: number;
   /** The `events` query has had a series at some time. */
   hasEvents?: boolean;
   counted: Window;
   logRatios: number[];
 }
 
+const NONE: Counted = { events: 0, total: 0 };
+const add = (a: Counted, b: Counted): Counted => ({ events: a.events + b.events, total: a.total + b.total });
+
 export function freshComparison(): Comparison {
-  const none = { events: 0, total: 0 };
-  return { version: 1, counted: { old: none, new: none }, logRatios: NO_EVIDENCE };
+  return { version: 1, from: { old: {}, new: {} }, counted: { old: NONE, new: NONE }, logRatios: NO_EVIDENCE };
 }
 
-/** The pods whose counters can be followed from one look to the other. */
-export function podsThroughout(from: Look, to: Look): Look['pods'] {
-  const both = (side: 'old' | 'new'): string[] => from.pods[side].filter((pod) => to.pods[side].includes(pod));
-  return { old: both('old'), new: both('new') };
-}
-
-/** Counts the difference between two readings of the same pods' counters. */
-export function withCounters(comparison: Comparison, look: Look, before: Window, after: Window): Comparison {
-  const rise = (side: 'old' | 'new'): Counted => ({
-    events: after[side].events - before[side].events,
-    total: after[side].total - before[side].total,
-  });
-  const window = { old: rise('old'), new: rise('new') };
-  // After a failed scrape they come back, and a window from the fall would count all earlier requests again.
-  if (SIDES.some((side) => window[side].events < 0 || window[side].total < 0))
-    return comparison.fell ? { ...comparison, from: look, fell: false } : { ...comparison, fell: true };
-  const next = { ...comparison, from: look, fell: false };
-  // There is nothing to compare yet. A side's samples may only be late, so the window stays open for them.
-  if (window.old.total === 0 || window.new.total === 0) return { ...comparison, fell: false };
-  const add = (side: 'old' | 'new'): Counted => ({
-    events: comparison.counted[side].events + window[side].events,
-    total: comparison.counted[side].total + window[side].total,
-  });
+/**
+ * Counts what has been added since the look before. A pod counts only if it has counters in both, and they have not fallen.
+ * In a sum over pods, one that missed a scrape would come back with every request of its life.
+ */
+export function withLook(comparison: Comparison, look: Look, now: number): Comparison {
+  const riseOf = (side: 'old' | 'new'): Counted =>
+    Object.entries(look[side])
+      .map(([pod, latest]) => {
+        const { events, total } = comparison.from[side][pod] ?? latest;
+        return events > latest.events || total > latest.total
+          ? NONE
+          : { events: latest.events - events, total: latest.total - total };
+      })
+      .reduce(add, NONE);
+  const window = { old: riseOf('old'), new: riseOf('new') };
+  // Pods are scraped at different moments, so the window stays open for a side whose samples may only be late.
+  if (window.old.total === 0 || window.new.total === 0) {
+    const since = comparison.openSince ?? now;
+    const isLate = now - since < LONGEST_SCRAPE_MS;
+    const from = (side: 'old' | 'new'): Look['old'] => ({ ...look[side], ...(isLate && comparison.from[side]) });
+    return { ...comparison, from: { old: from('old'), new: from('new') }, openSince: isLate ? since : undefined };
+  }
+  const { counted, logRatios } = comparison;
   return {
-    ...next,
-    counted: { old: add('old'), new: add('new') },
-    logRatios: withWindow(comparison.logRatios, window),
+    ...comparison,
+    from: look,
+    openSince: undefined,
+    counted: { old: add(counted.old, window.old), new: add(counted.new, window.new) },
+    logRatios: withWindow(logRatios, window),
   };
 }
 
@@ -90,9 +94,9 @@ export function judgeComparison(
     comparison: { ...counted, evidence, threshold },
   });
   if (evidence >= threshold) return reading('failed');
-  if (counted.new.total >= minRequests)
+  if (counted.new.total >= minRequests && counted.old.total >= minRequests * BASELINE_SHARE)
     return hasEvents ? reading('passed') : reading('passed', 'The events query has had no series, which counts as 0.');
-  const lack = `It needs ${minRequests} requests on the new pods, while the old ones get some too`;
+  const lack = `It needs ${minRequests} requests on the new pods, and a tenth of that on the old`;
   if (now - (startedAt ?? now) < deadlineMs) return reading('collecting', `${lack}.`);
   return {
     ...reading('inconclusive', `${lack}, and has not had them in ${formatDuration(deadlineMs)}.`),

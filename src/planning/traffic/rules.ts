@@ -1,6 +1,6 @@
 // Edits of a Gateway API route's rules. HTTPRoute and GRPCRoute have the same shape, as far as these go.
 import { digest } from '../../model/digest.js';
-import { omit, sum } from '../../model/json.js';
+import { omit, parseJson, sum } from '../../model/json.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import type { Header } from '../../model/traffic.js';
 import type { Shares } from './weights.js';
@@ -42,8 +42,8 @@ export interface Route extends KubeObject {
 /** A stored format, on the route: what it takes to undo a split, with no lock. */
 interface Note {
   version: 1;
-  /** Every weight beside the Service's was multiplied by this, so that the shares are whole numbers. */
-  factor: number;
+  /** By rule: what its weights were multiplied by, so that the shares are whole numbers. */
+  factors: Record<string, number | undefined>;
   /** The digests of the matches of the rules that were added for headers. */
   added: string[];
 }
@@ -75,29 +75,66 @@ export function servicesIn(route: Route): string[] {
 const weightOf = ({ weight = 1 }: Backend): number => weight;
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
 
-/** Shares the requests for `service` between its copies. The route must not be split already. */
+/** A rule is known by its matches, which outlast most edits. Of several with the same, only the first gets requests. */
+function keysOf(rules: Rule[]): string[] {
+  const digests = rules.map(({ matches = [] }) => digest(matches));
+  return digests.map((own, at) => `${own}.${digests.slice(0, at).filter((earlier) => earlier === own).length}`);
+}
+
+/** By Service. */
+function notesOn({ metadata }: Route): Map<string, Partial<Note>> {
+  const prefix = noteName('');
+  const notes = Object.entries(metadata.annotations ?? {}).filter(([name]) => name.startsWith(prefix));
+  return new Map(notes.map(([name, text]) => [name.slice(prefix.length), parseJson(text) ?? {}]));
+}
+
+/** The owner may have a rule with the same matches as one that was added, and the owner's come first. */
+function withoutAdded(rules: Rule[], added: string[]): Rule[] {
+  const digests = rules.map(({ matches = [] }) => digest(matches));
+  const times = (list: string[], own?: string): number => list.filter((other) => other === own).length;
+  return rules.filter((_, at) => times(digests.slice(at), digests[at]) > times(added, digests[at]));
+}
+
+function namesCopy({ backendRefs = [] }: Rule, route: Route, service: string): boolean {
+  const copies = Object.values(copiesOf(service));
+  return backendRefs.some((backend) => isService(backend, route) && copies.includes(backend.name));
+}
+
+/** Whether someone has applied the route anew, which leaves the note and nothing that it describes. */
+export function hasLostSplit(route: Route, service: string): boolean {
+  return notesOn(route).has(service) && !route.spec.rules?.some((rule) => namesCopy(rule, route, service));
+}
+
+/** Shares the requests for `service` between its copies. The route must not be split for that Service already. */
 export function split(route: Route, service: string, { weight, headers, hasCanary }: Shares): Route {
   const copies = copiesOf(service);
   const { rules = [] } = route.spec;
+  const others = [...notesOn(route)].filter(([other]) => !hasLostSplit(route, other));
   const isOwn = (backend: Backend): boolean => isService(backend, route) && backend.name === service;
-  const hasOwn = ({ backendRefs = [] }: Rule): boolean => backendRefs.some(isOwn);
-  const own = rules.flatMap(({ backendRefs = [] }) => backendRefs.filter(isOwn));
-  const factor = 100 / own.map(weightOf).reduce(gcd, 100);
 
-  const share = (backend: Backend): Backend[] => {
-    const whole = weightOf(backend) * factor;
-    if (!isOwn(backend)) return [{ ...backend, weight: whole }];
-    const canary = (whole / 100) * weight;
-    const stable = { ...backend, name: copies.old, weight: whole - canary };
-    return hasCanary ? [stable, { ...backend, name: copies.new, weight: canary }] : [stable];
-  };
-  const shared = rules.map((rule) =>
-    hasOwn(rule) ? { ...rule, backendRefs: rule.backendRefs?.flatMap(share) } : rule,
-  );
+  const factors: Note['factors'] = {};
+  const shared = keysOf(rules).flatMap((key, at) => {
+    const { backendRefs = [], ...rule } = rules[at] ?? {};
+    if (!backendRefs.some(isOwn)) return rules[at] ?? [];
+    const factor = 100 / backendRefs.filter(isOwn).map(weightOf).reduce(gcd, 100);
+    // Whichever rollout leaves a rule last divides its weights again.
+    factors[key] = factor * Math.max(1, ...others.map(([, note]) => note.factors?.[key] ?? 1));
+    const share = (backend: Backend): Backend[] => {
+      const whole = weightOf(backend) * factor;
+      if (!isOwn(backend)) return [{ ...backend, weight: whole }];
+      const canary = (whole / 100) * weight;
+      const stable = { ...backend, name: copies.old, weight: whole - canary };
+      return hasCanary ? [stable, { ...backend, name: copies.new, weight: canary }] : [stable];
+    };
+    return { ...rule, backendRefs: backendRefs.flatMap(share) };
+  });
 
   // A header outranks a query parameter, so a rule that has one is copied too, or it would lose those requests.
-  const outranked = rules.filter(
-    (rule) => hasOwn(rule) || rule.matches?.some(({ queryParams }) => queryParams?.length),
+  const outranked = withoutAdded(
+    rules,
+    others.flatMap(([, { added = [] }]) => added),
+  ).filter(
+    ({ backendRefs, matches }) => backendRefs?.some(isOwn) || matches?.some(({ queryParams }) => queryParams?.length),
   );
   const toCanary = (backend: Backend): Backend => (isOwn(backend) ? { ...backend, name: copies.new } : backend);
   const added = headers.flatMap((header) =>
@@ -106,8 +143,14 @@ export function split(route: Route, service: string, { weight, headers, hasCanar
       return matches.length > 0 ? { ...omit(rule, 'name'), matches, backendRefs: rule.backendRefs?.map(toCanary) } : [];
     }),
   );
-  const note: Note = { version: 1, factor, added: added.map(({ matches }) => digest(matches)) };
+  const note: Note = { version: 1, factors, added: added.map(({ matches }) => digest(matches)) };
   return withRules(route, [...shared, ...added], service, JSON.stringify(note));
+}
+
+/** Whether a route is split like this. The rules that several rollouts have added may be in any order. */
+export function isSplit(route: Route, service: string, shares: Shares): boolean {
+  const digestsOf = ({ spec }: Route): string => (spec.rules ?? []).map(digest).sort().join();
+  return digestsOf(route) === digestsOf(split(unsplit(route, service), service, shares));
 }
 
 /** A match can ask for one value of a header, so one that already has this header is left out. */
@@ -117,39 +160,41 @@ function matchesWith({ matches = [] }: Rule, header: Header): Match[] {
     .map((match) => ({ ...match, headers: [...(match.headers ?? []), { type: 'Exact', ...header }] }));
 }
 
-/** The route as its owner wrote it, with whatever anyone has changed since it was split. */
+/** The route as its owner wrote it, with whatever anyone has changed since it was split for `service`. */
 export function unsplit(route: Route, service: string): Route {
-  const copies = Object.values(copiesOf(service));
-  const isCopy = (backend: Backend | undefined): backend is Backend =>
-    backend !== undefined && isService(backend, route) && copies.includes(backend.name);
-  const { rules = [] } = route.spec;
-  const hasCopy = ({ backendRefs = [] }: Rule): boolean => backendRefs.some(isCopy);
-  // A route that has been applied anew keeps the note, and nothing that it describes.
-  if (!rules.some(hasCopy)) return withRules(route, route.spec.rules, service, undefined);
+  const copies = copiesOf(service);
+  const { rules } = route.spec;
+  if (!rules?.some((rule) => namesCopy(rule, route, service))) return withRules(route, rules, service, undefined);
 
-  const { factor = 1, added = [] } = JSON.parse(
-    route.metadata.annotations?.[noteName(service)] ?? '{}',
-  ) as Partial<Note>;
-  const join = (backends: Backend[]): Backend[] => {
-    const isPair = (first?: Backend, second?: Backend): boolean =>
-      isCopy(first) && isCopy(second) && first.name === copies[0] && second.name === copies[1];
-    const joined = backends.flatMap((backend, at) => {
-      if (!isCopy(backend)) return backend;
-      if (isPair(backends[at - 1], backend)) return [];
-      const parts = isPair(backend, backends[at + 1]) ? backends.slice(at, at + 2) : [backend];
-      return { ...backend, name: service, weight: sum(parts.map(weightOf)) };
+  const notes = notesOn(route);
+  const { factors = {}, added = [] } = notes.get(service) ?? {};
+  const is = (name: string, backend?: Backend): boolean => backend?.name === name && isService(backend, route);
+  const join = (backends: Backend[]): Backend[] =>
+    backends.flatMap((backend, at) => {
+      if (is(copies.new, backend)) return is(copies.old, backends[at - 1]) ? [] : { ...backend, name: service };
+      if (!is(copies.old, backend)) return backend;
+      const pair = backends.slice(at, is(copies.new, backends[at + 1]) ? at + 2 : at + 1);
+      return { ...backend, name: service, weight: sum(pair.map(weightOf)) };
     });
-    const divides = joined.every((backend) => weightOf(backend) % factor === 0);
-    return divides ? joined.map((backend) => ({ ...backend, weight: weightOf(backend) / factor })) : joined;
+  const keys = keysOf(rules);
+  const restore = (rule: Rule): Rule => {
+    if (!namesCopy(rule, route, service)) return rule;
+    const joined = { ...rule, backendRefs: join(rule.backendRefs ?? []) };
+    const factor = factors[keys[rules.indexOf(rule)] ?? ''] ?? 1;
+    const isShared = [...notes.keys()].some((other) => namesCopy(joined, route, other));
+    if (isShared || joined.backendRefs.some((backend) => weightOf(backend) % factor !== 0)) return joined;
+    return {
+      ...rule,
+      backendRefs: joined.backendRefs.map((backend) => ({ ...backend, weight: weightOf(backend) / factor })),
+    };
   };
-  const isAdded = ({ matches = [] }: Rule, at: number): boolean =>
-    // The owner may have a rule with the same matches, and those come first.
-    rules.slice(at).filter((later) => digest(later.matches ?? []) === digest(matches)).length <=
-    added.filter((known) => known === digest(matches)).length;
-  const own = rules
-    .filter((rule, at) => !isAdded(rule, at))
-    .map((rule) => (hasCopy(rule) ? { ...rule, backendRefs: join(rule.backendRefs ?? []) } : rule));
-  return withRules(route, own, service, undefined);
+  return withRules(route, withoutAdded(rules, added).map(restore), service, undefined);
+}
+
+/** Any object, without the splits that rollouts have left in it. */
+export function withoutSplits<T extends KubeObject>(object: T): T {
+  const route = object as KubeObject as Route;
+  return [...notesOn(route).keys()].reduce(unsplit, route) as KubeObject as T;
 }
 
 function withRules(route: Route, rules: Rule[] | undefined, service: string, note: string | undefined): Route {

@@ -4,6 +4,8 @@ import type { Header, WeightSince } from '../../model/traffic.js';
 import type { Push } from '../scaling/stand.js';
 
 const KEPT_WEIGHTS = 30;
+const MOST_OVERWRITES = 4;
+const CONTEST_MS = 5 * 60_000;
 const SIDES = ['old', 'new'] as const;
 
 /** A stored format, in the lock: what is asked of a route, and how far it has followed. */
@@ -21,10 +23,9 @@ export interface Routed {
   shares?: Shares;
   /** When the gateway was seen to have accepted `shares`. */
   acceptedAt?: number;
-  /** Who has last undone the split. */
+  /** Who has last undone the split, and the latest times at which anyone has. */
   overwritten?: Push;
-  /** The route has been restored under the rollout, since a version's label has changed. */
-  abandoned?: boolean;
+  overwrittenAt?: number[];
   weights: WeightSince[];
 }
 
@@ -51,9 +52,24 @@ export function leastWeight(oldPods: number, size: number): number {
   return oldPods >= size ? 0 : Math.ceil((100 * (size - oldPods)) / size);
 }
 
+/** The weight that a rollout needs before its old side shrinks to this many pods. */
+export function weightToShrink(oldPods: number, size: number): number {
+  return oldPods >= size ? 0 : Math.floor((100 * (size - oldPods)) / size);
+}
+
+/** Someone puts the route back as often as it is split, as Argo CD's self-heal does. */
+export function isContested({ overwrittenAt = [] }: Routed): boolean {
+  return (overwrittenAt.at(-1) ?? 0) - (overwrittenAt.at(-MOST_OVERWRITES) ?? -Infinity) < CONTEST_MS;
+}
+
+export function withOverwrite(routed: Routed, overwritten: Push, now: number): Routed {
+  return { ...routed, overwritten, overwrittenAt: [...(routed.overwrittenAt ?? []), now].slice(-MOST_OVERWRITES) };
+}
+
 export interface Scene {
-  /** The ready pods of each side. A side whose Service has no ready endpoint has none. */
   ready: Sizes;
+  /** The same, but with none for a side whose Service has no ready endpoint yet. */
+  listed: Sizes;
   size: number;
   propagationMs: number;
   now: number;
@@ -61,14 +77,16 @@ export interface Scene {
 
 /** The next state of a route. `isEarly` says that it would differ if the gateway knew of every side's pods. */
 export function nextRouted(before: Routed, scene: Scene): { routed: Routed; isEarly: boolean } {
-  const { ready, size, propagationMs, now } = scene;
+  const { ready, listed, size, propagationMs, now } = scene;
   const servingSince = Object.fromEntries(
-    SIDES.flatMap((side) => (ready[side] > 0 ? [[side, before.servingSince[side] ?? now]] : [])),
+    SIDES.flatMap((side) => (listed[side] > 0 ? [[side, before.servingSince[side] ?? now]] : [])),
   ) as Routed['servingSince'];
   const hasWeight = { old: (before.shares?.weight ?? 100) < 100, new: (before.shares?.weight ?? 0) > 0 };
   // Traffic for a side whose endpoints the gateway has not seen yet would get errors, unless it is getting them anyway.
   const isKnown = (side: keyof Sizes, other: keyof Sizes): boolean =>
-    hasWeight[side] || (hasWeight[other] && ready[other] === 0) || now - (servingSince[side] ?? now) >= propagationMs;
+    hasWeight[side] ||
+    (hasWeight[other] && ready[other] === 0) ||
+    (listed[side] > 0 && now - (servingSince[side] ?? now) >= propagationMs);
   const known = { old: isKnown('old', 'new') ? ready.old : 0, new: isKnown('new', 'old') ? ready.new : 0 };
 
   const askedOf = (pods: Sizes): number =>

@@ -7,9 +7,11 @@ import { type Finding, info } from '../../model/findings.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { formatTarget, type Target } from '../../model/target.js';
 import { count } from '../../model/wording.js';
-import { hasEnded, isTerminating } from '../../planning/scaling/readiness.js';
+import { hasEnded, isActive, isTerminating } from '../../planning/scaling/readiness.js';
 import { POLL_MS, readyEndpoints } from '../endpoints.js';
 import { DRAINING_LABEL, noteOn, withNote } from './note.js';
+import { omit } from '../../model/json.js';
+import type { Drain } from '../../model/traffic.js';
 
 export async function drainingPods(api: KubeApi, namespace: string, lockId?: string): Promise<Pod[]> {
   const labelSelector = lockId ? `${DRAINING_LABEL}=${lockId}` : DRAINING_LABEL;
@@ -24,11 +26,35 @@ export async function sweep(api: KubeApi, namespace: string, pods: Pod[]): Promi
   await Promise.all(
     draining.map(async ({ pod, note }) => {
       if (!note || hasEnded(pod) || Date.now() - (note.leftAt ?? Infinity) >= note.milliseconds)
-        await api.deleteByUid(pod);
+        await unless([409], api.delete(pod));
       else if (note.leftAt === undefined && !listed.includes(pod.metadata.name))
         await unless([404, 409], api.replace(withNote(pod, { ...note, leftAt: Date.now() })));
     }),
   );
+}
+
+/** Takes pods that have left only a Service's copy out of the Service too, before a route returns to that. */
+export async function drainFurther(
+  api: KubeApi,
+  namespace: string,
+  lockId: string,
+  { labels, services }: NonNullable<Drain['unsplit']>,
+): Promise<void> {
+  for (;;) {
+    const due = (await drainingPods(api, namespace, lockId)).filter(
+      (pod) => isActive(pod) && labels.some((key) => pod.metadata.labels?.[key] !== undefined),
+    );
+    if (due.length === 0) return;
+    for (const pod of due) {
+      const [note, metadata] = [noteOn(pod), { ...pod.metadata, labels: omit(pod.metadata.labels, ...labels) }];
+      await unless(
+        [404, 409],
+        api.replace(
+          note ? withNote({ ...pod, metadata }, { ...note, services, leftAt: undefined }) : { ...pod, metadata },
+        ),
+      );
+    }
+  }
 }
 
 /** Returns when each of the pods that `find` gives has been deleted. */

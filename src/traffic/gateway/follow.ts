@@ -11,8 +11,16 @@ import { isReady } from '../../planning/scaling/readiness.js';
 import { describePush } from '../../planning/scaling/stand.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
 import { objectionTo } from '../../planning/traffic/acceptance.js';
-import { copiesOf, type Route, servicesIn, split as splitRoute, unsplit } from '../../planning/traffic/rules.js';
-import { nextRouted, type Routed } from '../../planning/traffic/weights.js';
+import {
+  copiesOf,
+  hasLostSplit,
+  isSplit,
+  type Route,
+  servicesIn,
+  split as splitRoute,
+  unsplit,
+} from '../../planning/traffic/rules.js';
+import { nextRouted, type Routed, type Scene, withOverwrite } from '../../planning/traffic/weights.js';
 import { sideOf } from '../../workloads/common.js';
 import { changed } from '../../workloads/pushes.js';
 import { readyEndpoints } from '../endpoints.js';
@@ -43,9 +51,8 @@ export async function followPods(session: RouterSession, split: Split, wish: Wis
     const route = await fence.live.get<Route>(split.kind, split.route);
     if (source === fence.live) session.record = (await fence.confirm()).record;
     const before = session.record.routed;
-    if (before?.abandoned) return undefined;
-    const own = route && unsplit(route, split.service);
-    if (!route || !own || !servicesIn(own).includes(split.service)) {
+    if (!session.record.resolution.split) return undefined;
+    if (!route || !servicesIn(unsplit(route, split.service)).includes(split.service)) {
       if (before?.back) return undefined;
       const deed = route ? `took Service ${split.service} out of` : 'deleted';
       throw problem(
@@ -54,32 +61,34 @@ export async function followPods(session: RouterSession, split: Split, wish: Wis
         'Apply it again.',
       );
     }
+    const isAs = ({ shares }: Routed): boolean => !shares || isSplit(route, split.service, shares);
 
-    const asked = await withCanary(
+    let asked = await withCanary(
       session,
       split,
       { ...UNROUTED, ...before, ...wish.ask?.(before ?? UNROUTED) },
       wish.fresh,
     );
-    const ready = await readyBehindCopies(session, source, split, asked);
-    const next = nextRouted(asked, { ready, size: wish.size, propagationMs: split.propagationMs, now: Date.now() });
-    const isAs = ({ shares }: Routed): boolean =>
-      !shares || sameValue(route.spec.rules, splitRoute(own, split.service, shares).spec.rules);
+    if (!isAs(asked) && (asked.acceptedAt !== undefined || hasLostSplit(route, split.service)))
+      asked = withOverwrite(asked, changed(route, 'rules'), Date.now());
+    const pods = await podsBehindCopies(session, source, split, asked);
+    const next = nextRouted(asked, { ...pods, size: wish.size, propagationMs: split.propagationMs, now: Date.now() });
     const isWritten = isAs(next.routed);
     const objection = isWritten ? objectionTo(route)?.finding : undefined;
-    const routed: Routed = {
-      ...next.routed,
-      acceptedAt:
-        isWritten && next.routed.shares ? (before?.acceptedAt ?? (objection ? undefined : Date.now())) : undefined,
-      ...(before?.acceptedAt !== undefined && !isAs(before) && { overwritten: changed(route, 'rules') }),
-    };
+    const stands = isWritten && next.routed.shares && sameValue(next.routed.shares, before?.shares);
+    const acceptedAt = stands ? (before?.acceptedAt ?? (objection ? undefined : Date.now())) : undefined;
+    const routed: Routed = { ...next.routed, acceptedAt };
     if (isWritten && sameValue(routed, before)) return hindranceOf(split, routed, wish, next.isEarly, objection);
     if (source !== fence.live) continue;
 
     // Before the route, so that no attempt can take an earlier acceptance for this write's.
     session.record = await fence.amend((lock) => (sameValue(lock.routed, before) ? { ...lock, routed } : lock));
     if (!sameValue(session.record.routed, routed)) continue;
-    if (isWritten || !routed.shares || (await fence.write(splitRoute(own, split.service, routed.shares))))
+    if (
+      isWritten ||
+      !routed.shares ||
+      (await fence.write(splitRoute(unsplit(route, split.service), split.service, routed.shares)))
+    )
       return hindranceOf(split, routed, wish, next.isEarly, objection);
   }
 }
@@ -97,12 +106,12 @@ async function withCanary(session: RouterSession, split: Split, routed: Routed, 
   return { ...routed, canary };
 }
 
-async function readyBehindCopies(
+async function podsBehindCopies(
   session: RouterSession,
   source: Source,
   split: Split,
   { canary }: Routed,
-): Promise<Sizes> {
+): Promise<Pick<Scene, 'ready' | 'listed'>> {
   const { fence, driver, record } = session;
   const copies = copiesOf(split.service);
   const endpoints = await readyEndpoints(fence.api, fence.ref.namespace, Object.values(copies));
@@ -110,24 +119,26 @@ async function readyBehindCopies(
   const count = async (side: keyof Sizes, version: string | undefined): Promise<number> => {
     if (version === undefined) return 0;
     if (!endpoints.has(copies[side])) await ensureCopy(session, split, side, version);
-    if (!endpoints.get(copies[side])?.length) return 0;
     const own = controllers.filter((controller) => versionOf(controller, split) === version);
     const sides = await Promise.all(own.map((controller) => sideOf(source, controller)));
     return sum(sides.map(({ controller, pods }) => Math.min(controller.spec.replicas, pods.filter(isReady).length)));
   };
-  return { old: await count('old', split.old), new: await count('new', canary) };
+  const ready = { old: await count('old', split.old), new: await count('new', canary) };
+  const ifListed = (side: keyof Sizes): number => (endpoints.get(copies[side])?.length ? ready[side] : 0);
+  return { ready, listed: { old: ifListed('old'), new: ifListed('new') } };
 }
 
 function hindranceOf(
   split: Split,
-  { shares, acceptedAt, overwritten, canary, servingSince }: Routed,
+  { shares, acceptedAt, overwritten, overwrittenAt, canary, servingSince }: Routed,
   { resizes = [], size }: Wish,
   isEarly: boolean,
   objection: Hindrance['cause'],
 ): Hindrance | undefined {
   const { kind, route, propagationMs } = split;
   const usualMs = 2 * propagationMs;
-  const cause = objection ?? (overwritten && describePush(overwritten));
+  const isDisturbed = overwritten && Date.now() - (overwrittenAt?.at(-1) ?? 0) < usualMs;
+  const cause = isDisturbed ? describePush(overwritten) : objection;
   if (!shares || isEarly) return { what: 'the gateway to learn of the ready pods', usualMs };
   const what = `the gateway to follow weight ${shares.weight} on ${kind} ${route}`;
   if (acceptedAt === undefined || Date.now() - acceptedAt < propagationMs) return { what, cause, usualMs };

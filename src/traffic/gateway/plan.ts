@@ -18,7 +18,14 @@ import { allSides, type Observation, type Side } from '../../planning/scaling/ob
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
 import { objectionTo } from '../../planning/traffic/acceptance.js';
 import { checkPolicies, POLICY_GROUPS, POLICY_KINDS, type Policy } from '../../planning/traffic/policies.js';
-import { copiesOf, type Route, servicesIn, split as splitRoute, unsplit } from '../../planning/traffic/rules.js';
+import {
+  copiesOf,
+  type Route,
+  servicesIn,
+  split as splitRoute,
+  unsplit,
+  withoutSplits,
+} from '../../planning/traffic/rules.js';
 import { tellApart } from '../../planning/traffic/versions.js';
 import type { Proposal, TimedRequest } from '../../workloads/driver.js';
 import { POLL_MS } from '../endpoints.js';
@@ -46,7 +53,7 @@ export async function planSplit(
   const { items: services } = await api.list<Service>({ kind: 'Service', namespace });
   const live = await findRoute(api, namespace, kind, name);
   // Rollouts that share the route, or that this one takes over from, may have split it.
-  const route = services.reduce((own, copy) => unsplit(own, splitOf(copy)?.service ?? ''), live);
+  const route = withoutSplits(live);
 
   const stable = stableSide(observation).controller;
   const service = chooseService(traffic, route, services, [stable.spec.template, podTemplate]);

@@ -18,6 +18,7 @@ import { sideOf } from '../../workloads/common.js';
 import { settle, settleEndpoints } from '../endpoints.js';
 import type { RouterSession } from '../router.js';
 import { findCopies, splitOf } from './copies.js';
+import { drainFurther } from '../drain/sweep.js';
 
 /** A rollout that is left half way has pods on the move, so its route goes back at once. */
 export async function restoreRoute(session: RouterSession, split: Split, ending: Ending): Promise<Finding[]> {
@@ -31,6 +32,8 @@ export async function restoreRoute(session: RouterSession, split: Split, ending:
     const staying = sides.flatMap(({ pods }) => pods.filter(isActive)).map(({ metadata }) => metadata.name);
     await settleEndpoints(api, ref.namespace, [split.service], split.propagationMs, (pod) => staying.includes(pod));
   }
+  const { unsplit: further } = record.resolution.drain ?? {};
+  if (ending === 'leave' && further) await drainFurther(api, ref.namespace, record.id, further);
   await fence.release<Route>(split.kind, split.route, (live) => unsplit(live, split.service));
   const { routed } = record;
   if (routed?.shares) {

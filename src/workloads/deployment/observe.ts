@@ -39,7 +39,10 @@ export async function observeDeployment(
   const behind = surge !== undefined && !hasSeen(deployment);
   return {
     ...sides,
-    old: sides.old.map((side) => ({ ...side, isEarlier: versionOf(side.controller) === state.earlier?.version })),
+    // The pods of an abandoned version go before those that a rollback would need.
+    old: sides.old
+      .map((side) => ({ ...side, isEarlier: versionOf(side.controller) === state.earlier?.version }))
+      .sort((a, b) => Number(a.isEarlier) - Number(b.isEarlier)),
     blocked:
       sides.blocked ??
       (behind ? error('NotReady', 'The Deployment controller has not seen the latest change yet.') : undefined),

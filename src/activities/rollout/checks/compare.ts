@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { type Finding, problem, warning } from '../../../model/findings.js';
 import type { Pod } from '../../../model/kubernetes.js';
 import type { Counted } from '../../../model/steps.js';
@@ -8,19 +9,20 @@ import {
   freshComparison,
   judgeComparison,
   type Look,
-  podsThroughout,
-  withCounters,
+  withLook,
 } from '../../../planning/checks/compare.js';
 import { fillQuery } from '../../../planning/checks/placeholders.js';
 import { serverNamed } from '../../../planning/checks/prometheus.js';
 import { conclusive, type Reading } from '../../../planning/checks/reading.js';
-import type { Window } from '../../../planning/checks/sequential-test.js';
 import { isActive, statusesOf } from '../../../planning/scaling/readiness.js';
 import { sum } from '../../../model/json.js';
 import { observeWatched } from '../observe.js';
 import type { OpenSession } from '../session.js';
 import { askPrometheus } from './prometheus.js';
 import type { MeasureTask, Taken } from './task.js';
+
+/** Of each version. Each costs two queries at every look, and its counters go into the history. */
+const MOST_PODS = 20;
 
 /** One look at both versions' counters. A query that gives no number is thrown, which makes it inconclusive. */
 export async function compareVersions(
@@ -36,49 +38,45 @@ export async function compareVersions(
     return { reading: conclusive(true, null, message), findings: [warning('Unchecked', message)] };
   }
   const { old, new: fresh } = await observeWatched(session, 'forward');
-  const look: Look = {
-    at: Date.now(),
-    pods: { old: livesOf(old.flatMap(({ pods }) => pods)), new: livesOf(fresh?.pods ?? []) },
-  };
-  let comparison: Comparison = { startedAt: look.at, ...(task.comparison ?? freshComparison()) };
-
+  const at = Date.now();
+  const earlier = { startedAt: at, ...(task.comparison ?? freshComparison()) };
   const server = serverNamed(compare.server, config);
-  const ask = async (query: 'events' | 'total', lives: string[], at: number): Promise<number> => {
-    const subject = {
+  const inTurn = pLimit(4);
+
+  const ask = async (query: 'events' | 'total', { metadata }: Pod): Promise<number | undefined> => {
+    const filled = fillQuery(compare[query], {
       namespace: lock.namespace,
       workload: request.target.name,
-      pods: lives.map((life) => life.replace(/\/.*/, '')),
-    };
-    const answer = await askPrometheus(server, fillQuery(compare[query], subject), session.fence.api.signal, at);
-    if (answer.kind === 'value' && query === 'events') comparison = { ...comparison, hasEvents: true };
+      pods: [metadata.name],
+    });
+    const answer = await inTurn(askPrometheus, server, filled, session.fence.api.signal, at);
     if (answer.kind === 'value') return answer.value;
-    // Many libraries make a counter only with its first event.
-    if (answer.kind === 'unusable' && answer.isEmpty) return 0;
+    if (answer.kind === 'unusable' && answer.isEmpty) return undefined;
+    inTurn.clearQueue();
     throw problem('CheckInconclusive', `For ${query}, Prometheus server ${compare.server} ${answer.why}.`, '');
   };
-  const { from } = comparison;
-  const pods = from && podsThroughout(from, look);
-  if (from && pods && pods.old.length > 0 && pods.new.length > 0) {
-    const read = async (at: number): Promise<Window> => {
-      const side = async (lives: string[]): Promise<Counted> => ({
-        events: await ask('events', lives, at),
-        total: await ask('total', lives, at),
-      });
-      const [stable, canary] = await Promise.all([side(pods.old), side(pods.new)]);
-      return { old: stable, new: canary };
-    };
-    const [before, after] = await Promise.all([read(from.at), read(look.at)]);
-    comparison = withCounters(comparison, look, before, after);
-  } else comparison = { ...comparison, from: look };
+  const read = async (pods: Pod[]): Promise<Look['old']> => {
+    const chosen = pods
+      .filter(isActive)
+      .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name))
+      .slice(0, MOST_PODS);
+    const entries = chosen.map(async (pod): Promise<[string, Counted][]> => {
+      const [events, total] = await Promise.all([ask('events', pod), ask('total', pod)]);
+      if (events !== undefined) earlier.hasEvents = true;
+      // Many libraries make a counter only with its first event. A total of 0 may be a query's stand-in for no series.
+      return total ? [[lifeOf(pod), { events: events ?? 0, total }]] : [];
+    });
+    return Object.fromEntries((await Promise.all(entries)).flat());
+  };
+  const [stable, canary] = await Promise.all([read(old.flatMap(({ pods }) => pods)), read(fresh?.pods ?? [])]);
 
-  const { isOverdue, ...reading } = judgeComparison(comparison, compare, look.at, timing.progressDeadlineMs);
+  const comparison = withLook(earlier, { old: stable, new: canary }, at);
+  const { isOverdue, ...reading } = judgeComparison(comparison, compare, at, timing.progressDeadlineMs);
   return { reading, comparison, isOverdue, findings: remarksOn(reading, comparison, check.name) };
 }
 
-function livesOf(pods: Pod[]): string[] {
-  return pods
-    .filter(isActive)
-    .map((pod) => `${pod.metadata.name}/${sum(statusesOf(pod).map(({ restartCount }) => restartCount))}`);
+function lifeOf(pod: Pod): string {
+  return `${pod.metadata.name}/${sum(statusesOf(pod).map(({ restartCount }) => restartCount))}`;
 }
 
 function remarksOn({ verdict }: Reading, { hasEvents }: Comparison, name: string): Finding[] {
