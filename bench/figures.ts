@@ -41,7 +41,7 @@ export function formatRow({ work, unit, ours, peer, theirs, limit }: Row) {
       : 'worst' in limit
         ? [`${limit.worst} ${unit} at worst`, Math.max(...ours) <= limit.worst]
         : [`${limit.median} ${unit}`, median(ours) <= limit.median];
-  return `| ${work} | ${spread(ours, unit)} | ${peer}: ${spread(theirs, unit)} | ${ratio.toFixed(2)}x | ${text} | ${met ? 'yes' : 'NO'} |`;
+  return `| ${work} | ${spread(ours, unit)} | ${peer}: ${spread(theirs, unit)} | ${Number.isFinite(ratio) ? `${ratio.toFixed(2)}x` : ''} | ${text} | ${met ? 'yes' : 'NO'} |`;
 }
 
 export function formatCosts(rows: Row[]) {

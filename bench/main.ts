@@ -17,6 +17,7 @@ import { preflightMemory } from './preflight-memory.js';
 import { crashingRelease, releaseGrowth, sameRelease, shipping } from './release.js';
 import { schedulerFiles } from './scheduler.js';
 import { controllerSides } from './sides.js';
+import { draining } from './traffic.js';
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '5' }, app: { type: 'string' } },
@@ -64,6 +65,7 @@ const ROWS: Record<string, () => Row | Promise<Row | Row[]>> = {
   'release-again': async () => sameRelease(await cluster(), runs, values.app),
   'release-crash': async () => crashingRelease(await cluster(), values.app),
   'release-growth': async () => releaseGrowth(await cluster()),
+  drain: async () => draining(await cluster(), runs),
   kill: async () => kill(await cluster()),
   image: async () => badVersion(await cluster(), runs, 'missing', 'ImagePull'),
   crash: async () => badVersion(await cluster(), runs, 'crash', 'CrashLoop'),

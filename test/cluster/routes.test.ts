@@ -156,6 +156,24 @@ test('a workload that is resized at a gate loses no pod to a drain, and one with
   await expectRestored();
 });
 
+test('a hotfix takes a split route over, and goes on after a short wait', async ({ world }) => {
+  const { target, expectRestored } = await behindGateway(world, { ...QUICK, replicas: 2 });
+  const first = await world.start({ target, image: V2, traffic, steps: [{ weight: 5 }, { approval: 'qa' }] });
+  await first.until('the gate waits', ({ gate }) => gate);
+  const steps = [{ weight: 50 }, { wait: '2s' }];
+  const hotfix = await world.roll({
+    target,
+    image: V3,
+    traffic,
+    steps,
+    onConflict: 'replace',
+    progressDeadline: '30s',
+  });
+  expect([(await first.result()).outcome, hotfix.outcome]).toEqual(['superseded', 'succeeded']);
+  await world.expectPods({ [V3]: 2 });
+  await expectRestored();
+});
+
 test('the plan finds a route that is not accepted, and a policy that would not follow', async ({ world }) => {
   const { target } = await behindGateway(world, QUICK);
   const roll = (more = {}) =>

@@ -16,9 +16,10 @@ import { Scene } from './scene.js';
 import { schedulers } from './schedulers.js';
 import { openStudio } from './studio.js';
 import { recordTour } from './tour.js';
+import { traffic } from './traffic.js';
 
 const AT_ONCE = 8;
-const scenarios = { ...schedulers, ...pipelines, ...rollouts, ...formats, ...releases };
+const scenarios = { ...schedulers, ...pipelines, ...rollouts, ...formats, ...releases, ...traffic };
 
 const [name, ...parts] = process.argv.slice(2);
 const folder = join('test/recorded', name ?? '');

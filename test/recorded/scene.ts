@@ -170,6 +170,7 @@ export class Scene {
       ...KEPT_KINDS.map((kind) => list(kind)),
       list('Secret', 'app.kubernetes.io/managed-by=rollward'),
       list('Secret', 'owner=helm'),
+      list('HTTPRoute').catch(() => []),
     ];
     // The sandbox's own, with the cluster's certificate.
     const objects = (await Promise.all(lists)).flat().filter(({ metadata }) => metadata.name !== 'kube-root-ca.crt');

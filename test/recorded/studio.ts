@@ -9,6 +9,7 @@ import { serveDeploymentConfigs } from '../support/openshift.js';
 import { answer, startProxy } from '../support/proxy.js';
 import { KEY_ID, keyringOf } from '../support/recordings.js';
 import { startWeb } from '../support/web.js';
+import { startPrometheus } from '../support/prometheus.js';
 
 // Histories hold the host's name and stack traces, which have no place in a repository.
 const ANONYMOUS =
@@ -37,8 +38,15 @@ export async function openStudio() {
     else response.writeHead(status).end();
   });
 
+  /** What Prometheus scrapes. */
+  const metrics: (() => string[])[] = [];
+  const prometheus = await startPrometheus(sandbox.folder, () => Promise.resolve(metrics.flatMap((read) => read())));
+
   const key = randomBytes(32).toString('base64');
-  const ROLLWARD_CONFIG = file('config.yaml', JSON.stringify({ version: 1, http: { allowedHosts: [web.host] } }));
+  const ROLLWARD_CONFIG = file(
+    'config.yaml',
+    JSON.stringify({ version: 1, prometheus: { main: { url: prometheus.url } }, http: { allowedHosts: [web.host] } }),
+  );
   const env = { ...environmentFor(sandbox.kubeconfig, temporal.address), NODE_OPTIONS, ROLLWARD_CONFIG };
   const workers = await Promise.all([
     startWorkerProcess(env),
@@ -51,8 +59,8 @@ export async function openStudio() {
 
   const close = async () => {
     await Promise.all(workers.map((worker) => worker.kill()));
-    await temporal.stop();
+    await Promise.all([temporal.stop(), prometheus.stop()]);
     await sandbox.stop();
   };
-  return { sandbox, env, file, plain, web, answers, key, clientWith, close };
+  return { sandbox, env, file, plain, web, answers, metrics, key, clientWith, close };
 }

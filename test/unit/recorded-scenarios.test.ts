@@ -19,6 +19,9 @@ import { readHistory } from '../../src/activities/release/helm-store.js';
 import { loadSource } from '../../src/activities/release/source.js';
 import { lastGood, revisionsOf } from '../../src/release/history.js';
 import { ownerOf } from '../../src/release/marks.js';
+import { isSplit, unsplit } from '../../src/planning/traffic/rules.js';
+import { isDraining, noteOn } from '../../src/traffic/drain/note.js';
+import { splitOf } from '../../src/traffic/gateway/copies.js';
 
 const folders = recordedFolders()
   .map((folder) => [folder, readRecordings(folder)] as const)
@@ -201,5 +204,25 @@ describe.for(having('release'))("a release's formats in %s", ([, recordings]) =>
     expect([history.helm.map(({ status }) => status), history.ownPending]).toEqual([['deployed'], [2]]);
     expect(await imageIn(api, lastGood(history)!.source)).toEqual([V1]);
     expect(await imageIn(api, history.ledger!.open!.source)).toEqual([V3]);
+  });
+});
+
+describe.for(having('weighted'))("a route's formats in %s", ([, recordings]) => {
+  const objectsAt = (moment: string): any[] => recordings.weighted!.moments[moment]!.objects;
+
+  test('have a split that can be kept from the lock, and undone from a copy of the Service alone', async () => {
+    const objects = objectsAt('at a weight');
+    const { record } = await throughLock(objects, 'Deployment');
+    const route = objects.find(({ kind }) => kind === 'HTTPRoute');
+    expect([record.routed!.shares!.weight, isSplit(route, 'web', record.routed!.shares!)]).toEqual([25, true]);
+
+    const split = splitOf(objects.find(({ metadata }) => metadata.name === 'web-rollward-canary'))!;
+    expect(split).toEqual(record.resolution.split);
+    expect(unsplit(route, split.service).spec.rules).toMatchObject([{ backendRefs: [{ name: 'web', weight: 1 }] }]);
+  });
+
+  test('have a pod that says how long it drains', () => {
+    const pod = objectsAt('with a draining pod').find(isDraining);
+    expect(noteOn(pod)).toMatchObject({ milliseconds: 10_000, targets: ['deployment/web'] });
   });
 });

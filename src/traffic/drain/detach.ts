@@ -8,6 +8,8 @@ import { isReady, readyCondition } from '../../planning/scaling/readiness.js';
 import type { Session } from '../../workloads/driver.js';
 import { detached } from './note.js';
 
+/** A pod with no readiness probe may be ready again before every scale-down. */
+const MOST_ROUNDS = 4;
 const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
 
 /** As a controller would choose: the cheapest first, and then those that have been ready for the shortest time. */
@@ -57,13 +59,16 @@ export async function scaleDraining(
   const { fence, record } = session;
   if (!record.resolution.drain || replicas >= controller.spec.replicas)
     return fence.write(withSpec(controller, { replicas }));
-  if (!(await detachSurplus(session, controller, replicas))) return undefined;
   const annotations = omit(controller.metadata.annotations, ...MARK_ANNOTATIONS);
-  // The controller writes its status meanwhile.
-  for (;;) {
+  for (let rounds = 0; ; ) {
+    // A replacement that turns ready after this look changes the controller's status, and so the write is refused.
     const live = await fence.live.get<Controller>(controller.kind as Kind, controller.metadata.name);
     if (live?.spec.replicas !== controller.spec.replicas) return undefined;
-    const written = await fence.write(withSpec(annotate(live, annotations), { replicas }));
-    if (written) return written;
+    const hasSurplus = (await fence.live.ownedBy<Pod>('Pod', live)).filter(isReady).length > replicas;
+    if (hasSurplus && rounds++ < MOST_ROUNDS) await detachSurplus(session, live, replicas);
+    else {
+      const written = await fence.write(withSpec(annotate(live, annotations), { replicas }));
+      if (written) return written;
+    }
   }
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeApi } from '../../kubernetes/api.js';
-import { ApiError, unless } from '../../kubernetes/api-error.js';
+import { ApiError, hasStatus, unless } from '../../kubernetes/api-error.js';
 import { checkPermissions } from '../../kubernetes/cluster-check.js';
 import { discoverKinds } from '../../kubernetes/discovery.js';
 import { pathOf } from '../../kubernetes/resources.js';
@@ -209,8 +209,9 @@ async function checkOtherRoutes(api: KubeApi, namespace: string, split: Split): 
 
 /** A conflict is with a gateway's status or an earlier copy, and a plan needs no right to write. */
 function asRefusal(thrown: unknown): Finding[] {
+  if (hasStatus(thrown, 409)) return [];
   if (!(thrown instanceof ApiError) || thrown.isTransient) throw thrown;
-  if (thrown.status === 409 || thrown.toFinding().code === 'Forbidden') return [];
+  if (thrown.toFinding().code === 'Forbidden') return [];
   const remedy = 'A route has limits on its rules, backends and weights, and a quota may limit Services.';
   return [
     error('AdmissionDenied', 'The API server refuses the split route or a copy of its Service.', remedy, [

@@ -89,8 +89,9 @@ export function ownWaits(needs: Needs, { parked, clocks }: Position): Waits {
   /** Waits, with one activity watching the pods all the while, so that a long wait costs the history nothing. */
   async function until({ waitingFor, message, done, milliseconds, onResize }: WaitOptions): Promise<void> {
     const interrupted = (): boolean => done() || steering.paused || steering.stopped || isHistoryLong();
+    const isWatched = isRouted || milliseconds >= WATCHED_DELAY_MS;
     // Unless it is parked, a Deployment at a canary step answers a resize with a step of its own.
-    const needsParking = milliseconds >= (onResize ? WATCHED_DELAY_MS : LONG_DELAY_MS);
+    const needsParking = onResize ? isWatched : milliseconds >= LONG_DELAY_MS;
     for (steering.throwIfStopped(); !done(); steering.throwIfStopped()) {
       await continueAsNewIfLong();
       const { route } = progress();
@@ -101,9 +102,9 @@ export function ownWaits(needs: Needs, { parked, clocks }: Position): Waits {
         journal.doing(waitingFor, message);
         const resting = onResize && route?.halt && { halt: route.halt, size: route.plan.bounds };
         const watch = (): Promise<Watched> =>
-          milliseconds < WATCHED_DELAY_MS && !isRouted
-            ? (condition(() => false) as Promise<never>)
-            : call('keepWatch', 'watch the new pods', { failOnCrash: true, begun: route !== undefined, resting });
+          isWatched
+            ? call('keepWatch', 'watch the new pods', { failOnCrash: true, begun: route !== undefined, resting })
+            : (condition(() => false) as Promise<never>);
         const watched = await unless(interrupted, watch);
         if (!hasNews(watched) && watched !== INTERRUPTED) await onResize?.();
       }
