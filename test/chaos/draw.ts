@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
-import { BARE_KINDS, IN_PLACE_KINDS, KINDS, MISNAMED, NEVER_READY, ONE_BY_ONE, V3 } from '../support/workloads.js';
+import { BARE_KINDS, IN_PLACE_KINDS, KINDS, MISNAMED, NEVER_READY, ONE_BY_ONE, V1, V3 } from '../support/workloads.js';
 
 /** How often each is drawn. Those that hit a process are rare, because they hit every run that is open. */
 const FAULT_WEIGHTS = {
@@ -20,8 +20,11 @@ const FAULT_WEIGHTS = {
   pause: 4,
   abort: 7,
 };
-export type FaultType = keyof typeof FAULT_WEIGHTS;
-export const FAULT_TYPES = Object.keys(FAULT_WEIGHTS) as FaultType[];
+type CommonFault = keyof typeof FAULT_WEIGHTS;
+export const FAULT_TYPES = Object.keys(FAULT_WEIGHTS) as CommonFault[];
+/** Only routed seeds draw these. */
+export const ROUTED_FAULT_TYPES = ['route-reapplied', 'recover'] as const;
+export type FaultType = CommonFault | (typeof ROUTED_FAULT_TYPES)[number];
 
 export interface Fault {
   type: FaultType;
@@ -40,6 +43,8 @@ export interface Fault {
   abort?: boolean;
   image?: string;
   onConflict?: string;
+  /** `recover` goes forward, and not back. */
+  finish?: boolean;
 }
 
 type Amount = number | string;
@@ -64,6 +69,18 @@ export interface Draw {
   features: Features;
   /** The kind, size, limits and image above are then those of its workload `web`, which is behind the Service. */
   release?: Release;
+  routing?: Routing;
+}
+
+/** The workload is behind a Service, and is drained or weighted. */
+export interface Routing {
+  /** Of the HTTPRoute. Without them there is no route, and only a drain. */
+  rules?: number;
+  propagationMs?: number;
+  /** Behind a route it defaults to the propagation. */
+  drainMs?: number;
+  /** Good pods take 2 s to turn ready, so the replacement of a drained one is stopped first, as a real one mostly is. */
+  slow?: boolean;
 }
 
 /** A workload of a release. `image` is that of the new revision. */
@@ -99,14 +116,19 @@ export interface Features {
 export const FAILS_LATE = 'web:bad-ready-in-100ms-crash-after-2s';
 export const isGood = (image: string) => !image.includes(':bad');
 
+export const slowed = (image: string) => (isGood(image) ? image.replace(/ready-in-\w+/, 'ready-in-2s') : image);
+export const oldImageOf = ({ routing }: Draw) => (routing?.slow ? slowed(V1) : V1);
+
 export const between = (min: number, max: number) => fc.integer({ min, max });
 export const oneOf = fc.constantFrom;
 export const weighted = <T>(...choices: [number, fc.Arbitrary<T>][]) =>
   fc.oneof(...choices.map(([weight, arbitrary]) => ({ weight, arbitrary })));
 export const record = <T>(model: { [K in keyof T]: fc.Arbitrary<T[K]> }) =>
   fc.record<T>(model, { noNullPrototype: true });
+export const atTimes = <T>(share: number, value: fc.Arbitrary<T>) =>
+  weighted<T | undefined>([share, value], [100 - share, oneOf(undefined)]);
 
-const IMAGES = weighted<string>(
+export const IMAGES = weighted<string>(
   [7, oneOf('web:v2-ready-in-100ms', 'web:v2-ready-in-600ms', 'web:v2-ready-in-300ms-stops-in-500ms')],
   [3, oneOf(MISNAMED, NEVER_READY, 'web:bad-never-ready-crash', FAILS_LATE)],
 );
@@ -144,7 +166,7 @@ function specFor(kind: string) {
 
 export function faultFor(kind: string, size: number, image: string) {
   const delayMs = between(0, 600);
-  const details: Record<FaultType, object> = {
+  const details: Record<CommonFault, object> = {
     'worker-kill': { delayMs: oneOf(0, 0, 50, 300), count: oneOf(1, 1, 2) },
     'worker-stop': { lastsMs: between(3000, 6000), abort: fc.boolean() },
     'temporal-restart': { delayMs },
@@ -189,8 +211,6 @@ const DRAWS = fc.tuple(oneOf(...KINDS, ...IN_PLACE_KINDS), between(2, 7), IMAGES
 );
 
 function featuresFor({ kind, steps, image }: Omit<Draw, 'seed' | 'features'>) {
-  const atTimes = <T>(share: number, value: fc.Arbitrary<T>) =>
-    weighted<T | undefined>([share, value], [100 - share, oneOf(undefined)]);
   const exit = oneOf(0, 0, 0, 1);
   const hasCanaryGate = steps.some((step) => 'approval' in step);
   const changes = kind === 'DaemonSet' ? oneOf([1], [1, 1]) : oneOf([3], [-1, 4], [5, -3], [-9, 5]);
@@ -205,7 +225,7 @@ function featuresFor({ kind, steps, image }: Omit<Draw, 'seed' | 'features'>) {
 }
 
 /** Takes out what a feature rules out. */
-function reconcile(drawn: Draw): Draw {
+export function reconcile(drawn: Draw): Draw {
   const { features, faults, steps } = drawn;
   const without = (...types: FaultType[]) => faults.filter(({ type }) => !types.includes(type));
   if (features.blueGreen) {

@@ -172,7 +172,7 @@ export class Faults {
     });
   }
 
-  async #meddle({ type, count = 1, pick = 0, lastsMs, image, onConflict }: Fault) {
+  async #meddle({ type, count = 1, pick = 0, lastsMs, image, onConflict, finish = false }: Fault) {
     const stage = this.#stage;
     if (type === 'abort' || type === 'pause') {
       const at = Date.now();
@@ -181,6 +181,12 @@ export class Faults {
     } else if (type === 'second-rollout') {
       this.#hit(type, `${image}, ${onConflict}`);
       await stage.start(image!, onConflict);
+    } else if (type === 'route-reapplied') {
+      this.#hit(type, '');
+      await stage.reapplyRoute();
+    } else if (type === 'recover') {
+      const at = Date.now();
+      if (await stage.recover(finish)) this.hits.push({ at, type, what: finish ? '--finish' : '--revert' });
     } else if (type === 'autoscaler') {
       const size = Math.max(1, stage.draw.size + count);
       this.#hit(type, `to ${size}`);

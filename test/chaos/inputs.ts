@@ -1,4 +1,5 @@
 import { inPool } from '../support/pool.js';
+import { routeOf } from '../support/traffic.js';
 import { BARE_KINDS, manifestOf } from '../support/workloads.js';
 import { type Draw, hasShortDeadline } from './draw.js';
 
@@ -10,27 +11,46 @@ export const settings = (mode: string) => ({
   data: { mode },
 });
 
-export function workloadOf({ kind, size, spec, features }: Draw, namespace: string, image: string) {
+export function workloadOf({ kind, size, spec, features, routing }: Draw, namespace: string, image: string) {
   const podSpec = kind === 'DaemonSet' ? inPool(namespace) : {};
   const container = features.pipelineExit === undefined ? {} : { envFrom: [{ configMapRef: { name: 'settings' } }] };
-  const manifest = manifestOf(kind, { image, replicas: size, spec, podSpec, container });
+  // A bare controller that has never been rolled has no label by which a Service could select it alone.
+  const labels = routing?.rules && BARE_KINDS.includes(kind) ? { version: image.replace(':', '-') } : undefined;
+  const manifest = manifestOf(kind, { image, replicas: size, labels, spec, podSpec, container });
   if (kind === 'DaemonSet') delete manifest.spec.replicas;
   return manifest;
 }
 
+/** As its owner wrote it, for the lab's Gateway. A second rule has a weight of its own, which a split has to scale. */
+export function ownRouteOf({ routing }: Draw) {
+  const rules = [
+    { backendRefs: [{ name: 'web', port: 80 }] },
+    { matches: [{ path: { value: '/api' } }], backendRefs: [{ name: 'web', port: 80, weight: 3 }] },
+  ];
+  const { spec, ...route } = routeOf(rules.slice(0, routing!.rules));
+  return {
+    ...route,
+    metadata: { name: 'web', annotations: { team: 'shop' } },
+    spec: { ...spec, parentRefs: spec.parentRefs.map((parent) => ({ ...parent, namespace: 'default' })) },
+  };
+}
+
 /** What exists before the workload does. */
-export function neighboursOf({ features }: Draw) {
+export function neighboursOf({ features, routing }: Draw) {
   const service = {
     apiVersion: 'v1',
     kind: 'Service',
     metadata: { name: 'web' },
     spec: { selector: { app: 'web' }, ports: [{ port: 80 }] },
   };
-  return [...(features.blueGreen ? [service] : []), ...(features.pipelineExit === undefined ? [] : [settings('old')])];
+  return [
+    ...(features.blueGreen || routing ? [service] : []),
+    ...(features.pipelineExit === undefined ? [] : [settings('old')]),
+  ];
 }
 
 export function rolloutOf(draw: Draw, namespace: string, image: string) {
-  const { kind, limits, steps, features } = draw;
+  const { kind, limits, steps, features, routing } = draw;
   const { verifySeconds = 0, hooksExit, checkExit, blueGreen } = features;
   return {
     // A bare controller's successor has another name, which only a manifest finds.
@@ -44,6 +64,8 @@ export function rolloutOf(draw: Draw, namespace: string, image: string) {
       checks: [{ name: 'smoke', interval: '5s', job: { command: exiting(checkExit) } }],
     }),
     ...(blueGreen && { blueGreen: { activeService: 'web', keepOld: '1s' } }),
+    ...(routing?.rules && { traffic: { httpRoute: 'web', propagation: `${routing.propagationMs}ms` } }),
+    ...(routing?.drainMs !== undefined && { drain: `${routing.drainMs}ms` }),
     verifyFor: verifySeconds,
     progressDeadline: hasShortDeadline(image) ? '8s' : '60s',
   };

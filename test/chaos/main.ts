@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { hireCrew } from './crew.js';
 import { draw } from './draw.js';
 import { drawRelease, isReleaseSeed } from './draw-release.js';
+import { drawRouted, isRoutedSeed } from './draw-routed.js';
 import { replayHistories } from './histories.js';
 import { openLab } from './lab.js';
 import { explain, headline, summarize } from './report.js';
@@ -14,9 +15,16 @@ const atLeast = (least: number) => (text: string) => {
   return Number(text);
 };
 
+const drawerOf = (seed: number) => (isRoutedSeed(seed) ? drawRouted : isReleaseSeed(seed) ? drawRelease : draw);
+
 const options = new Command('npm run chaos --')
   .description('Runs rollouts and releases under faults on a sandbox, and judges the promises.')
-  .option('--seed <n>', 'the first seed; each further run takes the next. 1000 to 1999 are releases', atLeast(0), 1)
+  .option(
+    '--seed <n>',
+    'the first seed; each further run takes the next. 1000 to 1999 are releases, and 100000 to 100999 are routed',
+    atLeast(0),
+    1,
+  )
   .option('--runs <n>', 'how many seeds', atLeast(1), 20)
   .option('--concurrency <n>', 'how many run at once', atLeast(1), 10)
   .option('--events', "add the API server's events to the timeline of a violation")
@@ -37,7 +45,7 @@ try {
     while (next < options.seed + options.runs) {
       const seed = next++;
       try {
-        const report = await runOnce(lab, crew, isReleaseSeed(seed) ? drawRelease(seed) : draw(seed));
+        const report = await runOnce(lab, crew, drawerOf(seed)(seed));
         console.log(headline(report));
         if (report.violations.length > 0) console.log(`  ${explain(report, { flags, events: options.events })}`);
         reports.push({ ...report, entries: [] });

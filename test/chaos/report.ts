@@ -1,8 +1,8 @@
 import { viewOf } from '../support/referee.js';
 import { IN_PLACE_KINDS, KINDS } from '../support/workloads.js';
-import { FAULT_TYPES } from './draw.js';
+import { FAULT_TYPES, ROUTED_FAULT_TYPES } from './draw.js';
 import type { Entry } from './referee/ledger.js';
-import { imageOf } from './referee/replay.js';
+import { imageOf, isDraining } from './referee/replay.js';
 import { overlaps, PROMISES, workflowsOf } from './referee/story.js';
 import type { Report } from './run.js';
 
@@ -13,8 +13,11 @@ const seconds = (ms: number) => (ms / 1000).toFixed(2).padStart(7);
 
 export function headline(report: Report) {
   const { story, violations, startedAt, endedAt } = report;
-  const { seed, kind, size, release } = story.draw;
-  const subject = release ? `${release.firstInstall ? 'install' : 'upgrade'} of a release` : `${kind} of ${size}`;
+  const { seed, kind, size, release, routing } = story.draw;
+  const manner = routing ? (routing.rules ? 'weighted ' : 'drained ') : '';
+  const subject = release
+    ? `${release.firstInstall ? 'install' : 'upgrade'} of a release`
+    : `${manner}${kind} of ${size}`;
   const verdict = violations.length > 0 ? 'VIOLATION' : 'ok';
   return `seed ${seed}: ${verdict}, ${subject}, ${outcomesOf(report).join(' and ')} in ${seconds(endedAt - startedAt).trim()} s`;
 }
@@ -23,6 +26,12 @@ function describeEntry({ object, deleted, version }: Entry) {
   const { kind, metadata, spec } = object;
   const subject = `#${version} ${kind} ${metadata.name}`;
   if (deleted) return `${subject} deleted`;
+  if (kind === 'HTTPRoute') {
+    const rules = spec.rules.map(({ backendRefs }) =>
+      backendRefs.map(({ name, weight }) => `${name}=${weight}`).join(' '),
+    );
+    return `${subject} ${rules.join(' | ')}`;
+  }
   if (kind === 'Lease') return `${subject} ${spec.holderIdentity}`;
   if (['Service', 'ConfigMap', 'Secret', 'PersistentVolumeClaim'].includes(kind))
     return `${subject} ${JSON.stringify(spec?.selector ?? object.data?.mode ?? '')}`;
@@ -31,7 +40,7 @@ function describeEntry({ object, deleted, version }: Entry) {
     return `${subject} ${imageOf(object)} ${settings} ${metadata.annotations?.['rollward/fence'] ?? ''}`;
   }
   const { image, ready, terminating } = viewOf(object);
-  return `${subject} ${image} ${terminating ? 'terminating' : ready ? 'ready' : 'not ready'}`;
+  return `${subject} ${image} ${terminating ? 'terminating' : ready ? 'ready' : 'not ready'}${isDraining(object) ? ', draining' : ''}`;
 }
 
 /** Only the events that change what is said of their object. */
@@ -85,7 +94,7 @@ export function summarize(reports: Report[]) {
     runs((report) => kindOf(report) === kind),
     runs((report) => kindOf(report) === kind && report.violations.length > 0),
   ]);
-  const faults = FAULT_TYPES.map((type) => {
+  const faults = [...FAULT_TYPES, ...ROUTED_FAULT_TYPES].map((type) => {
     const isOne = (candidate: { type: string }) => candidate.type === type;
     return [
       type,
@@ -107,10 +116,15 @@ export function summarize(reports: Report[]) {
     `release: ${name.replace('Exit', '')}`,
     runs(({ story }) => (story.draw.release?.[name] ?? false) !== false),
   ]);
+  const routed = [
+    ['route', runs(({ story }) => Boolean(story.draw.routing?.rules))],
+    ['route: header', runs(({ story }) => story.draw.steps.some((step) => 'header' in step))],
+    ['drain alone', runs(({ story: { draw } }) => draw.routing !== undefined && !draw.routing.rules)],
+  ];
   const ends = [...new Set(outcomes)].sort().map((name) => [name, outcomes.filter((other) => other === name).length]);
   return [
     table(['Kind', 'runs', 'violated'], kinds),
-    table(['Feature', 'runs'], [...features, ...parts]),
+    table(['Feature', 'runs'], [...features, ...parts, ...routed]),
     table(['Fault, in runs', 'drawn', 'hit', 'bystander'], faults),
     table(['Outcome', 'workflows'], ends),
   ].join('\n\n');

@@ -11,9 +11,10 @@ import { viewOf } from '../support/referee.js';
 import { Rollout } from '../support/rollout.js';
 import { V1 } from '../support/workloads.js';
 import type { Crew } from './crew.js';
-import type { Draw } from './draw.js';
-import { neighboursOf, pipelineOf, rolloutOf, workloadOf } from './inputs.js';
+import { type Draw, oldImageOf } from './draw.js';
+import { neighboursOf, ownRouteOf, pipelineOf, rolloutOf, workloadOf } from './inputs.js';
 import type { Lab } from './lab.js';
+import { recoverByCommand } from './recover.js';
 import { isPastGate } from './referee/gates.js';
 import { Ledger } from './referee/ledger.js';
 import { replay } from './referee/replay.js';
@@ -37,6 +38,7 @@ export class Stage {
   readonly #crew: Crew;
   readonly #nodes: string[] = [];
   readonly #resizesAtGate: number[];
+  #recovery: Promise<Attempt['result']> | undefined;
   #closed = false;
 
   constructor(lab: Lab, crew: Crew, draw: Draw) {
@@ -61,11 +63,12 @@ export class Stage {
   async setUp() {
     const { kind, size } = this.draw;
     await this.#create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: this.namespace } });
+    if (this.draw.routing?.rules) await this.#lab.gateway();
     await this.#persist(() => this.ledger.open());
     if (kind === 'DaemonSet') for (let node = 0; node < size; node++) await this.#addNode();
     if (this.draw.release) return this.#install();
     for (const object of neighboursOf(this.draw)) await this.#create(object);
-    const workload = await this.#create(workloadOf(this.draw, this.namespace, V1));
+    const workload = await this.#create(workloadOf(this.draw, this.namespace, oldImageOf(this.draw)));
     if (kind === 'DeploymentConfig') await this.#create(versionOf(workload, 1, 'Complete', size));
     const isUp = () => {
       const { status } = this.ledger.objects(kind === 'DeploymentConfig' ? 'ReplicationController' : kind)[0] ?? {};
@@ -73,6 +76,12 @@ export class Stage {
       return ready.length === size && (status?.availableReplicas ?? status?.numberAvailable) === size;
     };
     await eventually('the first pods are available', isUp, PATIENCE_MS);
+    if (this.draw.routing?.rules) await this.#addRoute();
+  }
+
+  async #addRoute() {
+    await this.#create(ownRouteOf(this.draw));
+    await eventually('the gateway reports', () => this.ledger.objects('HTTPRoute')[0]?.status, PATIENCE_MS);
   }
 
   /** Installs the old revision. Only another run's restart of the API server is a reason to try again. */
@@ -154,6 +163,25 @@ export class Stage {
     await this.#persist(() => unless([409], this.#lab.sandbox.api.deleteByUid(pod)));
   }
 
+  /** As a sync from Git does: the rules are the owner's again, and Rollward's annotations stay. */
+  async reapplyRoute() {
+    const path = pathOf('HTTPRoute', this.namespace, 'web');
+    const body = { spec: ownRouteOf(this.draw).spec };
+    const route = await this.#persist(() => this.#lab.sandbox.api.call<any>({ method: 'PATCH', path, body }));
+    (this.story.reapplied ??= []).push(route.metadata.generation);
+  }
+
+  /** Takes the rollout from its workflow, which still runs. If that works, the command's result stands for the rollout's. */
+  async recover(finish: boolean) {
+    const attempt = this.story.attempts[0]!;
+    const name = this.ledger.objects(this.draw.kind)[0].metadata.name;
+    // Whoever finishes a rollout by hand passes its gates.
+    if (finish) await this.#noteApproval(attempt);
+    if (attempt.result) return undefined;
+    this.#recovery = recoverByCommand(this.#lab, this.namespace, `${this.draw.kind}/${name}`, finish);
+    return this.#recovery;
+  }
+
   async resize(size: number) {
     const { kind } = this.draw;
     const note = ({ metadata }, size: number) =>
@@ -183,6 +211,7 @@ export class Stage {
     }
     // Deleting the namespace would cost far more.
     const kinds = new Set([this.draw.kind, ...(this.draw.release ? ['Deployment', 'StatefulSet'] : [])]);
+    if (this.draw.routing?.rules) kinds.add('HTTPRoute');
     const workloads = [...kinds].map((kind) => pathOf(kind as Kind, this.namespace));
     for (const path of [...workloads, ...this.#nodes.map((node) => pathOf('Node', undefined, node))]) {
       const body = { propagationPolicy: 'Background' };
@@ -204,7 +233,9 @@ export class Stage {
       const result = await rollout.result().catch(() => undefined);
       if (result) await this.#adopt(result);
       else await sleep(300);
-      attempt.result = result;
+      const recovered = result && (await this.#recovery);
+      if (recovered) attempt.recovered = true;
+      attempt.result = recovered ?? result;
     }
   }
 
@@ -213,7 +244,7 @@ export class Stage {
     const { id, undoId } = stages?.find(({ name }) => name === 'web') ?? {};
     for (const [child, image] of [
       [id, this.draw.image],
-      [undoId, V1],
+      [undoId, oldImageOf(this.draw)],
     ] as const) {
       const isKnown = () => this.story.attempts.some((attempt) => attempt.id === child);
       if (!child || isKnown() || !(await this.#exists(child)) || isKnown()) continue;
@@ -267,11 +298,15 @@ export class Stage {
     const hasOpened = this.story.approvals.some(({ image }) => image === attempt.image);
     for (const end = Date.now() + GATE_PATIENCE_MS; !hasOpened && isOpen() && Date.now() < end && (await isPast()); )
       await sleep(1000);
+    await this.#noteApproval(attempt);
+    await this.signal('approve', attempt);
+  }
+
+  async #noteApproval(attempt: Attempt) {
     const { resourceVersion } = await this.#persist(() =>
       this.#lab.sandbox.api.list({ kind: 'Lease', namespace: this.namespace }),
     );
     this.story.approvals.push({ image: attempt.image, version: Number(resourceVersion) });
-    await this.signal('approve', attempt);
   }
 
   #addNode() {

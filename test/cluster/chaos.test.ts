@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type Crew, hireCrew } from '../chaos/crew.js';
 import { type Draw, draw } from '../chaos/draw.js';
 import { drawRelease, OLD_IMAGE } from '../chaos/draw-release.js';
+import { drawRouted } from '../chaos/draw-routed.js';
 import { replayHistories } from '../chaos/histories.js';
 import { type Lab, openLab } from '../chaos/lab.js';
 import { explain } from '../chaos/report.js';
@@ -45,6 +46,9 @@ const EVICTED: Draw = {
   },
 };
 
+/** A weighted Deployment of two pods, whose route is applied again as its first pod begins to drain. */
+const ROUTED_SEED = 100_343;
+
 // Servers of its own, since they are restarted.
 let lab: Lab;
 let crew: Crew;
@@ -82,6 +86,13 @@ test('a few seeds keep the promises, and so does the run that exposes a broken f
   const { replayed, faults } = await replayHistories(lab);
   expect(faults).toEqual([]);
   expect(replayed).toBeGreaterThan(SEEDS.length);
+});
+
+// Not among the seeds above: Traefik backs off for long after a restart of the API server.
+test('a routed seed keeps the promises', async () => {
+  const report = await runOnce(lab, crew, drawRouted(ROUTED_SEED));
+  expect(report.violations, explain(report, { events: true })).toEqual([]);
+  expect(report.hits.map(({ type }) => type)).toContain('route-reapplied');
 });
 
 test('the referee catches a worker whose fence is broken', () =>

@@ -3,7 +3,7 @@ import { IN_PLACE_KINDS } from '../../support/workloads.js';
 import { horizon, sizesAt } from './lag.js';
 import { controllerKindOf } from './ledger.js';
 import { limitsAt } from './limits.js';
-import { type Frame, removalIn } from './replay.js';
+import { type Frame, isDraining, removalIn } from './replay.js';
 import { overlaps, type Story, type Violation } from './story.js';
 
 /**
@@ -14,7 +14,7 @@ export function judgeFloor(story: Story, frames: Frame[]): Violation[] {
   const losses: number[] = [];
   for (const frame of frames) {
     const { object, before, at } = frame;
-    if (before?.kind !== 'Pod' || !viewOf(before).ready) continue;
+    if (before?.kind !== 'Pod' || !viewOf(before).ready || isDraining(before)) continue;
     if (!removalIn(frame) || story.deleted.has(object.metadata.uid)) {
       if (frame.deleted || !viewOf(object).ready) losses.push(at);
       continue;

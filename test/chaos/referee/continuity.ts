@@ -1,4 +1,5 @@
-import { IN_PLACE_KINDS, V1 } from '../../support/workloads.js';
+import { IN_PLACE_KINDS } from '../../support/workloads.js';
+import { oldImageOf } from '../draw.js';
 import { controllerKindOf } from './ledger.js';
 import { type Frame, imageOf, removalIn, tenuresIn } from './replay.js';
 import type { Story, Violation } from './story.js';
@@ -20,7 +21,7 @@ export function judgeContinuity(story: Story, frames: Frame[]): Violation[] {
     const names = born.filter((object) => imageOf(object) === image).map(({ metadata }) => metadata.name);
     // A rollback deletes a bare controller, so a later rollout of the same version makes its own.
     const owners = new Set(tenures.filter((tenure) => tenure.image === image).map(({ id }) => id));
-    if (names.length > Math.max(1, owners.size + Number(image === V1)))
+    if (names.length > Math.max(1, owners.size + Number(image === oldImageOf(draw))))
       messages.push(`${image} has had several controllers: ${names.join(', ')}.`);
   }
 

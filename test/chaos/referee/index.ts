@@ -1,5 +1,6 @@
 import { judgeCeiling, judgeFloor } from './bounds.js';
 import { judgeContinuity } from './continuity.js';
+import { judgeDrains } from './drains.js';
 import { judgeClaims, judgePipeline, judgeQueries, judgeTasks } from './features.js';
 import { judgeGates } from './gates.js';
 import type { Entry } from './ledger.js';
@@ -8,6 +9,7 @@ import { judgeEndState, judgeVerdicts } from './outcome.js';
 import { judgeReleaseCourse } from './release-course.js';
 import { judgeReleaseEnd } from './release-end.js';
 import { replay } from './replay.js';
+import { judgeBackends, judgeRoutingEnd } from './routes.js';
 import type { Story } from './story.js';
 
 /** What no later event can put right. */
@@ -20,6 +22,8 @@ export function judgeCourse(story: Story, entries: Entry[]) {
     judgeContinuity,
     judgeVerdicts,
     judgeGates,
+    judgeBackends,
+    judgeDrains,
     judgeClaims,
     judgeQueries,
     judgePipeline,
@@ -30,5 +34,10 @@ export function judgeCourse(story: Story, entries: Entry[]) {
 export function judgeEnd(story: Story, entries: Entry[]) {
   if (story.revisions) return judgeReleaseEnd(story, entries);
   const frames = replay(entries);
-  return [...judgeEndState(story, frames), ...judgeLeftovers(story, frames), ...judgeTasks(story, entries)];
+  return [
+    ...judgeEndState(story, frames),
+    ...judgeLeftovers(story, frames),
+    ...judgeRoutingEnd(story, frames),
+    ...judgeTasks(story, entries),
+  ];
 }

@@ -5,6 +5,8 @@ import type { Story } from './story.js';
 const LAG_MS = 2000;
 /** After a restart of the API server, the controllers' own watches back off. */
 export const RECONNECT_MS = 15_000;
+/** "Within seconds", on a busy machine, with pods that take time to stop. */
+export const PUT_BACK_MS = 20_000;
 
 /** What happened since this time may be news to whoever acts at `at`. The clock stands still while requests are held up. */
 export function horizon({ delays, outages }: Story, at: number) {
@@ -28,4 +30,22 @@ export function sizesAt(story: Story, frames: Frame[], frame: Frame) {
   const since = horizon(story, frame.at);
   const known = resizes.filter((resize) => frames.find(({ version }) => version >= resize.version)!.at < since);
   return { all, recent: all.slice(known.length), latest: all.at(-1)! };
+}
+
+/** Kubernetes carries out an autoscaler's shrink with no regard for routes and drains. */
+export function isShrinking(story: Story, frames: Frame[], frame: Frame) {
+  const { recent } = sizesAt(story, frames, frame);
+  return recent.some((size, index) => size < (recent[index - 1] ?? 0));
+}
+
+/** How much of this time Rollward and Kubernetes could work. */
+export function workingTime({ outages, delays }: Story, from: number, to: number) {
+  const stalls = [...outages, ...delays].map((span) => ({
+    from: span.from,
+    to: span.to + (span.type === 'api-restart' ? RECONNECT_MS : 0),
+  }));
+  let working = 0;
+  for (let at = from; at < to; at += 100)
+    if (!stalls.some((stall) => stall.from <= at && at <= stall.to)) working += 100;
+  return working;
 }

@@ -31,11 +31,12 @@ export class Ledger {
   readonly #kinds: Kind[];
   #gap: Error | undefined;
 
-  constructor(api: KubeApi, namespace: string, { kind, features, release }: Draw) {
+  constructor(api: KubeApi, namespace: string, { kind, features, release, routing }: Draw) {
     this.#api = api.until(this.#stop.signal);
     this.#namespace = namespace;
     const others = [
-      features.blueGreen ? 'Service' : [],
+      features.blueGreen || routing ? 'Service' : [],
+      routing?.rules ? 'HTTPRoute' : [],
       features.pipelineExit === undefined ? [] : ['ConfigMap', 'PersistentVolumeClaim', 'Secret'],
       release
         ? ['Service', 'ConfigMap', 'Secret', 'Deployment', 'ReplicaSet', 'StatefulSet', 'ControllerRevision']

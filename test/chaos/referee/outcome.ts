@@ -1,5 +1,5 @@
-import { BARE_KINDS, V1 } from '../../support/workloads.js';
-import { FAILS_LATE, hasShortDeadline, isGood } from '../draw.js';
+import { BARE_KINDS } from '../../support/workloads.js';
+import { FAILS_LATE, hasShortDeadline, isGood, oldImageOf } from '../draw.js';
 import { horizon, sizesAt } from './lag.js';
 import { type Frame, imageOf, tenuresIn } from './replay.js';
 import { type Attempt, overlaps, type Story, type Violation } from './story.js';
@@ -8,8 +8,8 @@ const RESTORED = ['rolled-back', 'aborted'];
 const broken = (message: string): Violation => ({ promise: 3, message });
 
 /** Each tenure, with the version that its outcome says is serving. */
-function claimsIn({ attempts }: Story, frames: Frame[]) {
-  let stable = V1;
+function claimsIn({ attempts, draw }: Story, frames: Frame[]) {
+  let stable = oldImageOf(draw);
   return tenuresIn(frames)
     .filter(({ wrote }) => wrote)
     .map((tenure) => {
@@ -48,8 +48,9 @@ function isFounded(story: Story, frames: Frame[], attempt: Attempt): boolean {
   const { image, result } = attempt;
   const { hooksExit, checkExit, verifySeconds } = draw.features;
   // A pipeline's undo runs no hook and no check.
-  const [hookFails, checkFails] = [hooksExit, checkExit].map((exit) => image !== V1 && Boolean(exit));
-  const aborted = (attempt.aborted ?? story.pipeline?.aborted ?? false) && image !== V1;
+  const isUndo = image === oldImageOf(draw);
+  const [hookFails, checkFails] = [hooksExit, checkExit].map((exit) => !isUndo && Boolean(exit));
+  const aborted = (attempt.aborted ?? story.pipeline?.aborted ?? false) && !isUndo;
   const tenures = tenuresIn(frames);
   const held = tenures.some(({ id, wrote }) => id === attempt.id && wrote);
   const other = attempts.find((candidate) => candidate !== attempt);
@@ -69,6 +70,7 @@ function isFounded(story: Story, frames: Frame[], attempt: Attempt): boolean {
     case 'detached':
       return aborted && other?.image === image;
     case 'rolled-back':
+      if (attempt.recovered) return true;
       if ((hookFails && said('HookFailed')) || (checkFails && said('CheckFailed'))) return true;
       // After a switch, a Service with no ready pod is a failure, whoever has taken them.
       return !isGood(image) || (draw.features.blueGreen === true && deleted.size > 0 && said('NotReady'));
@@ -79,6 +81,7 @@ function isFounded(story: Story, frames: Frame[], attempt: Attempt): boolean {
     case 'refused':
       if (held) return false;
       if (said('Busy')) return attempt.onConflict === 'refuse' && tenures.length > 0;
+      if (said('RouteNotAccepted')) return restarted;
       if (said('ClusterUnreachable') || said('Forbidden')) return restarted || delays.length > 0;
       // The plan is made for the pods that there are.
       return (
@@ -93,7 +96,7 @@ function isFounded(story: Story, frames: Frame[], attempt: Attempt): boolean {
 export function judgeEndState(story: Story, frames: Frame[]): Violation[] {
   const { kind } = story.draw;
   const claim = claimsIn(story, frames).at(-1);
-  const serving = claim ? claim.serving : V1;
+  const serving = claim ? claim.serving : oldImageOf(story.draw);
   if (claim?.outcome === 'rollback-failed') return [];
   if (!serving) return [broken(`The last rollout to hold the lock ended as ${claim!.outcome}.`)];
 

@@ -5,7 +5,7 @@ import type { Entry } from './ledger.js';
 export interface Frame extends Entry {
   before?: any;
   objects: any[];
-  /** Those that are not terminating. */
+  /** Those that are neither terminating nor draining. */
   pods: (PodView & { place: string })[];
 }
 
@@ -25,6 +25,8 @@ const placeOf = ({ metadata, spec }: any): string => JSON.stringify(spec.affinit
 /** The pod of a hook, a check, a Job or a trial. */
 export const isTask = ({ kind, spec }: any) => kind === 'Pod' && spec.restartPolicy === 'Never';
 
+export const isDraining = ({ metadata }: any) => metadata.labels?.['rollward/draining'] !== undefined;
+
 /** It leaves out the pods that are not the workload's. */
 export function replay(entries: Entry[]): Frame[] {
   const objects = new Map<string, any>();
@@ -36,15 +38,18 @@ export function replay(entries: Entry[]): Frame[] {
       if (entry.deleted) objects.delete(uid);
       else objects.set(uid, entry.object);
       const all = [...objects.values()];
-      const pods = all.filter(({ kind }) => kind === 'Pod').map((pod) => ({ ...viewOf(pod), place: placeOf(pod) }));
+      const pods = all
+        .filter((pod) => pod.kind === 'Pod' && !isDraining(pod))
+        .map((pod) => ({ ...viewOf(pod), place: placeOf(pod) }));
       return { ...entry, before, objects: all, pods: pods.filter(({ terminating }) => !terminating) };
     });
 }
 
-/** The pod as it was, if this event is the one that told it to go. */
+/** The pod as it was, if this event is the one that told it to go, or began its drain. */
 export function removalIn({ object, before, deleted }: Frame) {
-  if (before?.kind !== 'Pod' || before.metadata.deletionTimestamp) return undefined;
-  return deleted || object.metadata.deletionTimestamp ? { ...viewOf(before), place: placeOf(before) } : undefined;
+  if (before?.kind !== 'Pod' || before.metadata.deletionTimestamp || isDraining(before)) return undefined;
+  const goes = deleted || object.metadata.deletionTimestamp || isDraining(object);
+  return goes ? { ...viewOf(before), place: placeOf(before) } : undefined;
 }
 
 export function tenuresIn(frames: Frame[]): Tenure[] {
@@ -58,7 +63,9 @@ export function tenuresIn(frames: Frame[]): Tenure[] {
     const before = holder;
     holder = lock && `${lock.id}/${lock.epoch}/`;
     if (!holder) continue;
-    if (holder !== before) tenures.push({ id: lock.owner.workflowId, wrote: false, frames: [] });
+    // `recover` ends the rollout that it finds, so the tenure goes on.
+    if (holder !== before && lock.owner.type !== 'recover')
+      tenures.push({ id: lock.owner.workflowId, wrote: false, frames: [] });
     const tenure = tenures.at(-1)!;
     tenure.frames.push(frame);
     if (frame.object.metadata.annotations?.['rollward/fence']?.startsWith(holder)) tenure.wrote = true;

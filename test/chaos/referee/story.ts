@@ -8,6 +8,7 @@ export const PROMISES = {
   5: 'parked above the floor',
   6: 'a closed gate holds',
   7: 'no claim is deleted',
+  8: 'no request is lost',
 };
 
 export interface Violation {
@@ -27,6 +28,8 @@ export interface Attempt {
   image: string;
   onConflict: string;
   aborted?: boolean;
+  /** `rollward recover` took it over, and the result is that command's. */
+  recovered?: boolean;
   /** The codes of its errors, if it came to a hold. The chaos then aborts it. */
   held?: string[];
   result?: { outcome: string | null; message: string; findings: { code: string; severity: string; message: string }[] };
@@ -48,6 +51,8 @@ export interface Story {
   deleted: Set<string>;
   /** Each with the resourceVersion of its write. */
   resizes: { version: number; size: number }[];
+  /** The generations of the route that it wrote. */
+  reapplied?: number[];
   /** When this run's requests were kept waiting. */
   delays: Span[];
   /** When a process was down or frozen, whichever run caused it. */
