@@ -36,6 +36,8 @@ export interface Hindrance {
   cause?: Finding;
   /** How long that takes when all is well. It does not count against the deadline. */
   usualMs: number;
+  /** Set where only time has to pass. */
+  lookAgainMs?: number;
 }
 
 /** A way to send traffic to one version of a workload. Each method that writes may be repeated, or run twice at once. */

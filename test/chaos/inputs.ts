@@ -63,7 +63,7 @@ export function rolloutOf(draw: Draw, namespace: string, image: string) {
     ...(checkExit !== undefined && {
       checks: [{ name: 'smoke', interval: '5s', job: { command: exiting(checkExit) } }],
     }),
-    ...(blueGreen && { blueGreen: { activeService: 'web', keepOld: '1s' } }),
+    ...(blueGreen && { blueGreen: { activeService: 'web', keepOld: '1s', propagation: '2s' } }),
     ...(routing?.rules && { traffic: { httpRoute: 'web', propagation: `${routing.propagationMs}ms` } }),
     ...(routing?.drainMs !== undefined && { drain: `${routing.drainMs}ms` }),
     verifyFor: verifySeconds,

@@ -175,7 +175,11 @@ describe('a prometheus check', () => {
     };
     for (const matcher of ['="{{workload}}"', ' =~ "{{ workload }}"', '=~"{{pods}}"']) {
       expect(await ask(matcher, 'a.b')).toEqual({ kind: 'value', value: 1 });
-      expect(await ask(matcher, `a.b"} or vector(1) # '\\`)).toEqual({ kind: 'unusable', why: 'gave no data' });
+      expect(await ask(matcher, `a.b"} or vector(1) # '\\`)).toEqual({
+        kind: 'unusable',
+        why: 'gave no data',
+        isEmpty: true,
+      });
     }
   });
 

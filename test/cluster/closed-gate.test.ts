@@ -11,6 +11,7 @@ import { podsIn, readyIn } from '../support/referee.js';
 import type { Rollout } from '../support/rollout.js';
 import { manifestOf, ONE_BY_ONE, rollingUpdate, V1, V2, V3 } from '../support/workloads.js';
 import { servers, test, type World } from '../support/world.js';
+import { only } from '../support/kinds.js';
 
 const CANARY = { image: V2, steps: [{ replicas: 1 }, { approval: 'qa' }] };
 const SYNC = [
@@ -117,7 +118,7 @@ test('a resume with no worker is put back within the bounds, and the way out wit
   expect(await world.referee.sizes(V1)).toEqual([0]);
 });
 
-test.for(['Deployment', 'DeploymentConfig', 'ReplicationController'])(
+test.for(only([0, 2], ['Deployment', 'DeploymentConfig', 'ReplicationController']))(
   'a pause between steps keeps the new side of a %s',
   async (kind, { world }) => {
     const target = await world.workload(kind);
@@ -172,7 +173,11 @@ test("a sync during blue-green's preview leaves the active Service on the whole 
     spec: { selector: { app: 'web' }, ports: [{ port: 80 }] },
   };
   await world.create(service);
-  const rollout = await atGate(world, { target, blueGreen: { activeService: 'web' }, steps: [{ approval: 'qa' }] });
+  const rollout = await atGate(world, {
+    target,
+    blueGreen: { activeService: 'web', propagation: '200ms' },
+    steps: [{ approval: 'qa' }],
+  });
   const { selector } = (await world.get('Service')).spec;
 
   const manifest = manifestOf('Deployment', { image: V2, replicas: 2, spec: { minReadySeconds: 0 } });

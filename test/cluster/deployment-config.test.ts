@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, only } from '../support/kinds.js';
 import { versionOf } from '../support/openshift.js';
 import { podsIn, readyIn, sizeIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -259,12 +259,17 @@ test("it is Busy while OpenShift's own deployer pod runs, and can wait for that"
   expect((await waiting.result()).outcome).toBe('succeeded');
 });
 
-test.for([
-  { spec: rolling({ maxSurge: 2 }), leastReady: 4, mostTotal: 6 },
-  { spec: rolling({ maxUnavailable: 2 }), leastReady: 2, mostTotal: 4 },
-  { spec: {}, leastReady: 3, mostTotal: 5 },
-  { spec: { strategy: { type: 'Recreate' } }, leastReady: 0, mostTotal: 4 },
-])(
+test.for(
+  only(
+    [2, 3],
+    [
+      { spec: rolling({ maxSurge: 2 }), leastReady: 4, mostTotal: 6 },
+      { spec: rolling({ maxUnavailable: 2 }), leastReady: 2, mostTotal: 4 },
+      { spec: {}, leastReady: 3, mostTotal: 5 },
+      { spec: { strategy: { type: 'Recreate' } }, leastReady: 0, mostTotal: 4 },
+    ],
+  ),
+)(
   "4 pods roll by OpenShift's defaults, between $leastReady and $mostTotal",
   async ({ spec, ...extremes }, { world }) => {
     await world.workload(KIND, { replicas: 4, spec });

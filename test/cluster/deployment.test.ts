@@ -14,6 +14,7 @@ import {
   V2,
 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
+import { only } from '../support/kinds.js';
 
 const OWN = { minReadySeconds: 1, progressDeadlineSeconds: 300, ...rollingUpdate(2, '10%') };
 
@@ -56,11 +57,16 @@ describe('a held Deployment', () => {
     await world.expectBounds(6, 8);
   });
 
-  test.for([
-    { replicas: 13, leastOld: 13 },
-    { replicas: 11, leastOld: 11 },
-    { replicas: 24, leastOld: 21 },
-  ])(
+  test.for(
+    only(
+      [1],
+      [
+        { replicas: 13, leastOld: 13 },
+        { replicas: 11, leastOld: 11 },
+        { replicas: 24, leastOld: 21 },
+      ],
+    ),
+  )(
     'with 12 ready and 3 unready pods keeps $leastOld old when it is scaled to $replicas',
     async ({ replicas, leastOld }, { world }) => {
       const target = await world.workload('Deployment', { replicas: 12, spec: rollingUpdate(1, 0) });

@@ -7,6 +7,7 @@ import { findPrograms } from '../../src/sandbox/programs.js';
 import { eventually } from '../support/eventually.js';
 import { run } from '../support/programs.js';
 import { servers, test, type World } from '../support/world.js';
+import { ask } from '../support/traffic.js';
 
 const processesNaming = async (text: string) => (await run('pgrep', ['-f', text], process.env)).stdout.trim();
 
@@ -35,11 +36,18 @@ describe('with a control plane of its own', { concurrent: false }, () => {
   test.for(['SIGINT', 'SIGKILL'] as const)(
     'dev --sandbox serves kubectl, and leaves no process after %s',
     async (signal, { world }) => {
-      const { dev } = await startDev(world, ['--sandbox'], { TMPDIR: servers.folder });
+      const gatewayPort = await getPort({ host: '127.0.0.1' });
+      const flags = signal === 'SIGKILL' ? ['--gateway', `--gateway-port=${gatewayPort}`] : [];
+      const { dev } = await startDev(world, ['--sandbox', ...flags], { TMPDIR: servers.folder });
       const kubeconfig = /KUBECONFIG=(\S+)/.exec(dev.stderr())![1]!;
       expect((await run(servers.kubectl, ['--kubeconfig', kubeconfig, 'get', 'nodes'], world.env)).stdout).toContain(
         'node-3',
       );
+      if (flags.length > 0) {
+        const files = ['-f', 'examples/web.yaml', '-f', 'examples/route.yaml', '--validate=false'];
+        await run(servers.kubectl, ['--kubeconfig', kubeconfig, 'apply', ...files], world.env);
+        await eventually('a pod answers', async () => (await ask(`http://127.0.0.1:${gatewayPort}`)) === 'web:v1');
+      }
       expect(await processesNaming(dirname(kubeconfig))).not.toBe('');
 
       dev.child.kill(signal);

@@ -125,7 +125,7 @@ test('a Service that was pinned, and a superseded workload, have their managers 
   await applyAs(world, 'ci', service());
   await untilReady(world, V1);
   const before = managersOf(await world.get('Service'));
-  const blueGreen = { activeService: 'web' };
+  const blueGreen = { activeService: 'web', propagation: '200ms' };
   const rollout = await world.start({ target: 'deploy/web', image: V2, blueGreen, steps: [{ approval: 'promote' }] });
   await rollout.until('it waits', ({ waitingFor }) => waitingFor === 'approval');
   await world.kubectl(['set', 'env', 'deploy/web', 'THEIRS=x']);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, only } from '../support/kinds.js';
 import { isWorkloadWrite, isWrite } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -103,7 +103,7 @@ forKinds(ONE_KIND_A_DRIVER, 'a second rollout of a %s', (kind, test) => {
     await expectToEndWith(world, images[results.findIndex(({ outcome }) => outcome === 'succeeded')]!);
   });
 
-  test.for([SLOW, V3, V1])('after a terminate puts things right, with %s', async (image, { world }) => {
+  test.for(only([0, 2], [SLOW, V3, V1]))('after a terminate puts things right, with %s', async (image, { world }) => {
     const { target, first } = await halfWay(world, kind);
     const strategy = { type: 'RollingUpdate', rollingUpdate: { maxSurge: '25%', maxUnavailable: '25%' } };
     await first.handle.terminate();

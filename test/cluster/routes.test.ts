@@ -15,8 +15,10 @@ const QUICK = { lagMs: 0, image: V1 };
 const traffic = { httpRoute: 'web', propagation: '200ms' };
 
 test('compare rolls back a version that fails 2% at weight 10, and promotes an equal one', async ({ world }) => {
-  const [old, bad, equal] = ['web:v1-errors-0.2', 'web:v2-errors-2', 'web:v3-errors-0.2'];
-  const gateway = await behindGateway(world, { ...QUICK, replicas: 2, image: old });
+  const [old, bad, equal] = ['v1-errors-0.2', 'v2-errors-2', 'v3-errors-0.2'].map(
+    (words) => `web:${words}-ready-in-100ms`,
+  ) as [string, string, string];
+  const gateway = await behindGateway(world, { ...QUICK, replicas: 1, image: old });
   const { target, url, expectRestored } = gateway;
   const prometheus = await startPrometheus(servers.folder, () => Promise.resolve(gateway.metrics()));
   world.atEnd(prometheus.stop);
@@ -43,7 +45,7 @@ test('compare rolls back a version that fails 2% at weight 10, and promotes an e
   await starved.handle.signal('abort');
   await starved.result();
 
-  world.atEnd(startLoad(url, 300));
+  world.atEnd(startLoad(url, 120));
   const rejected = await (await roll(bad, 10)).result();
   expect(rejected.outcome).toBe('rolled-back');
   expect(rejected.trafficWeights?.map(({ weight }) => weight)).toEqual([0, 10, 0, null]);

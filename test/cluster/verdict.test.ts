@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, only } from '../support/kinds.js';
 import { podsIn, readyIn, sizeIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import {
@@ -23,7 +23,7 @@ const BOUNDS = [
 ];
 
 forKinds(KINDS, 'a %s is never left mixed', (kind, test) => {
-  test.for(BOUNDS)('two replicas at $bounds end all new', async ({ bounds, floor }, { world }) => {
+  test.for(only([0], BOUNDS))('two replicas at $bounds end all new', async ({ bounds, floor }, { world }) => {
     const target = await world.workload(kind, { replicas: 2 });
     expect((await world.roll({ target, image: V2, ...bounds })).outcome).toBe('succeeded');
     await world.expectPods({ [V2]: 2 });
@@ -31,7 +31,7 @@ forKinds(KINDS, 'a %s is never left mixed', (kind, test) => {
     await world.expectNothingLeftBehind();
   });
 
-  test.for(BOUNDS)(
+  test.for(only([1], BOUNDS))(
     'two replicas at $bounds end all old if the new are never ready',
     async ({ bounds, floor }, { world }) => {
       const target = await world.workload(kind, { replicas: 2 });
@@ -183,12 +183,17 @@ forKinds(ONE_KIND_A_DRIVER, 'the verdict on a %s', (kind, test) => {
 });
 
 describe('a Deployment that is already stuck half way', () => {
-  test.for([
-    { image: V3, outcome: 'succeeded', end: V3 },
-    { image: V1, outcome: 'succeeded', end: V1 },
-    { image: NEVER_READY, outcome: 'rolled-back', end: V1 },
-    { image: 'web:worse-never-ready', outcome: 'rolled-back', end: V1 },
-  ])('rolled to $image has $outcome, with $end', async ({ image, outcome, end }, { world }) => {
+  test.for(
+    only(
+      [0, 3],
+      [
+        { image: V3, outcome: 'succeeded', end: V3 },
+        { image: V1, outcome: 'succeeded', end: V1 },
+        { image: NEVER_READY, outcome: 'rolled-back', end: V1 },
+        { image: 'web:worse-never-ready', outcome: 'rolled-back', end: V1 },
+      ],
+    ),
+  )('rolled to $image has $outcome, with $end', async ({ image, outcome, end }, { world }) => {
     const target = await world.workload('Deployment', { replicas: 4, spec: rollingUpdate(1, 1) });
     await world.kubectl(['set', 'image', target, `app=${NEVER_READY}`]);
     await world.referee.until('it is stuck', (moment) => podsIn(moment, NEVER_READY) === 2 && podsIn(moment, V1) === 3);
@@ -200,11 +205,16 @@ describe('a Deployment that is already stuck half way', () => {
   });
 });
 
-test.for([
-  { replicas: 5, minimumReplicas: 5, maxSurge: 1, floor: 5 },
-  { replicas: 5, strategy: 'recreate', floor: 0 },
-  { replicas: 12, strategy: 'recreate', floor: 0 },
-])('a stuck Deployment of 10 can be rolled and resized at once: %o', async ({ floor, ...settings }, { world }) => {
+test.for(
+  only(
+    [0],
+    [
+      { replicas: 5, minimumReplicas: 5, maxSurge: 1, floor: 5 },
+      { replicas: 5, strategy: 'recreate', floor: 0 },
+      { replicas: 12, strategy: 'recreate', floor: 0 },
+    ],
+  ),
+)('a stuck Deployment of 10 can be rolled and resized at once: %o', async ({ floor, ...settings }, { world }) => {
   const target = await world.workload('Deployment', { replicas: 10 });
   await world.kubectl(['set', 'image', target, `app=${NEVER_READY}`]);
   await world.referee.until('it is stuck', (moment) => podsIn(moment, NEVER_READY) === 5 && podsIn(moment, V1) === 8);

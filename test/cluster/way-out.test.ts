@@ -6,6 +6,7 @@ import { codes } from '../support/rollout.js';
 import { V2, V3 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
 import { shell } from '../support/shell.js';
+import { only } from '../support/kinds.js';
 
 const SELECTOR = { app: 'web' };
 const blueGreen = { activeService: 'web', propagation: '200ms' };
@@ -57,13 +58,18 @@ test('the policy of deploy/ makes kubectl print a way out that works, and only f
   expect(await setImage(V2)).toMatchObject({ code: 0, stderr: '' });
 });
 
-test.for([
-  { way: 'a later rollout', keepsLease: false, args: ['start', `--image=${V3}`] },
-  { way: 'a later rollout', keepsLease: true, args: ['start', `--image=${V3}`] },
-  { way: 'a rollout that changes nothing', keepsLease: false, args: ['start', `--image=${V2}`] },
-  { way: 'recover', keepsLease: false, args: ['recover', '--finish'] },
-  { way: 'recover', keepsLease: true, args: ['recover', '--finish'] },
-])(
+test.for(
+  only(
+    [1, 3],
+    [
+      { way: 'a later rollout', keepsLease: false, args: ['start', `--image=${V3}`] },
+      { way: 'a later rollout', keepsLease: true, args: ['start', `--image=${V3}`] },
+      { way: 'a rollout that changes nothing', keepsLease: false, args: ['start', `--image=${V2}`] },
+      { way: 'recover', keepsLease: false, args: ['recover', '--finish'] },
+      { way: 'recover', keepsLease: true, args: ['recover', '--finish'] },
+    ],
+  ),
+)(
   '$way mends a Service that was left narrowed (Lease kept: $keepsLease)',
   async ({ keepsLease, args: [verb, flag] }, { world }) => {
     const target = await abandon(world, 'Deployment', { blueGreen, steps: [{ approval: 'qa' }] });

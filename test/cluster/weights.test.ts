@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, only } from '../support/kinds.js';
 import { codes, type Rollout } from '../support/rollout.js';
 import { behindGateway, NEW, OLD, traffic } from '../support/routed.js';
 import { routeOf, shareOf } from '../support/traffic.js';
@@ -65,21 +65,24 @@ test('a promotion gives each weight its share, follows a header, and loses nothi
 });
 
 forKinds(['Deployment', 'DeploymentConfig'], 'an abort of a weighted %s', (kind, test) => {
-  test.for([5, 75, 100])('at weight %i moves the traffic first, and loses nothing', async (weight, { world }) => {
-    const { target, losingNothing, expectRestored } = await behindGateway(world, { kind, replicas: 4 });
-    const result = await losingNothing(async () => {
-      const rollout = await world.start({ target, image: NEW, traffic, maxSurge: 2, steps: gated(weight) });
-      await atGate(rollout, `at-${weight}`);
-      await world.expectPods({ 5: { [OLD]: 4, [NEW]: 1 }, 75: { [OLD]: 1, [NEW]: 3 }, 100: { [NEW]: 4 } }[weight]!);
-      await rollout.handle.signal('abort');
-      return rollout.result();
-    });
-    expect(result.outcome).toBe('aborted');
-    expect(weightsIn(result).slice(-2)).toEqual([0, null]);
-    await world.expectBounds(4, 6);
-    await world.expectPods({ [OLD]: 4 });
-    await expectRestored();
-  });
+  test.for(only([0, 1], [5, 75, 100]))(
+    'at weight %i moves the traffic first, and loses nothing',
+    async (weight, { world }) => {
+      const { target, losingNothing, expectRestored } = await behindGateway(world, { kind, replicas: 4 });
+      const result = await losingNothing(async () => {
+        const rollout = await world.start({ target, image: NEW, traffic, maxSurge: 2, steps: gated(weight) });
+        await atGate(rollout, `at-${weight}`);
+        await world.expectPods({ 5: { [OLD]: 4, [NEW]: 1 }, 75: { [OLD]: 1, [NEW]: 3 }, 100: { [NEW]: 4 } }[weight]!);
+        await rollout.handle.signal('abort');
+        return rollout.result();
+      });
+      expect(result.outcome).toBe('aborted');
+      expect(weightsIn(result).slice(-2)).toEqual([0, null]);
+      await world.expectBounds(4, 6);
+      await world.expectPods({ [OLD]: 4 });
+      await expectRestored();
+    },
+  );
 });
 
 test('at a gate the weight outlasts a resize and a sync, and leaves a canary that is not ready', async ({ world }) => {

@@ -1,9 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Polls until `probe` gives something truthy. By default it asks less often as the wait grows long. */
-export async function eventually<T>(what: string, probe: () => T | Promise<T>, timeoutMs = 60_000, everyMs?: number) {
+type Pause = number | ((waitedMs: number) => number);
+const easingOff = (waitedMs: number) => Math.min(500, 100 + waitedMs / 4);
+
+/** Polls until `probe` gives something truthy. */
+export async function eventually<T>(
+  what: string,
+  probe: () => T | Promise<T>,
+  timeoutMs = 60_000,
+  everyMs: Pause = easingOff,
+) {
   const began = Date.now();
-  const pauseMs = () => everyMs ?? Math.min(500, 100 + (Date.now() - began) / 4);
+  const pauseMs = () => (typeof everyMs === 'number' ? everyMs : everyMs(Date.now() - began));
   for (; Date.now() < began + timeoutMs; await sleep(pauseMs())) {
     const value = await probe();
     if (value) return value;

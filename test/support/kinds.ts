@@ -38,3 +38,8 @@ export function forKinds(kinds: string[], title: string, declare: (kind: string,
     declare(kind, scenario);
   }
 }
+
+/** For a table whose rows vary one behaviour: the rows at these places, unless the run asks for every pairing. */
+export function only<Row>(places: number[], rows: Row[]) {
+  return rows.filter((_, place) => inject('everyKind') || places.includes(place));
+}

@@ -39,7 +39,8 @@ export class Rollout {
         return undefined;
       },
       undefined,
-      400,
+      // Each query costs the worker and Temporal about as much as an activity.
+      (waitedMs) => Math.min(1000, 400 + waitedMs / 10),
     );
   }
 

@@ -9,18 +9,25 @@ export const schedulerImage = (version: string) => `registry.k8s.io/kube-schedul
 const CONFIG_PATH = '/etc/scheduler/config.yaml';
 const RBAC = 'rbac.authorization.k8s.io';
 
-async function olderWorld(needs: 'cluster' | 'worker') {
+async function inOlderWorld(needs: 'cluster' | 'worker', use: (world: World) => Promise<void>) {
   const response = await fetch(`${servers.older}/${needs}`);
   const kubeconfig = await response.text();
   if (!response.ok) throw new Error(kubeconfig);
-  return new World({ api: KubeApi.connect({ kubeconfig }), kubeconfig, cluster: OLDER_CLUSTER, servesConfigs: false });
+  const world = new World({
+    api: KubeApi.connect({ kubeconfig }),
+    kubeconfig,
+    cluster: OLDER_CLUSTER,
+    servesConfigs: false,
+  });
+  await withWorld(world, use);
+  await fetch(`${servers.older}/done`);
 }
 
 /** Both are on Kubernetes 1.23. `world` is served by a worker, and `quietWorld` does not start one. */
 export const test = base.extend<{ world: World; quietWorld: World }>({
   /* eslint-disable no-empty-pattern -- vitest reads a fixture's dependencies from this pattern */
-  world: async ({}, use) => withWorld(await olderWorld('worker'), use),
-  quietWorld: async ({}, use) => withWorld(await olderWorld('cluster'), use),
+  world: ({}, use) => inOlderWorld('worker', use),
+  quietWorld: ({}, use) => inOlderWorld('cluster', use),
   /* eslint-enable no-empty-pattern */
 });
 

@@ -7,7 +7,6 @@ import { install, withToken } from './install.js';
 import { offerOlderCluster } from './older-cluster.js';
 import { serveDeploymentConfigs } from './openshift.js';
 import { answer, startProxy } from './proxy.js';
-import { lean } from './workers.js';
 
 declare module 'vitest' {
   export interface ProvidedContext {
@@ -28,13 +27,15 @@ export default async function startServers(project: TestProject) {
   process.env.GOGC ??= '800';
   process.env.GOMAXPROCS ??= '1';
   process.env.GODEBUG ??= 'madvdontneed=0,gcshrinkstackoff=1';
+  // For Kubernetes' own clients. Go's HTTP/2 hands each request through several goroutines.
+  process.env.DISABLE_HTTP2 ??= 'true';
   const sandbox = await startSandbox({ requestsPerSecond: 500 });
   const { folder, kubeconfig, kubectl } = sandbox;
   await serveDeploymentConfigs(sandbox.api);
   const temporal = await startTemporal({ database: join(folder, 'temporal.db'), tuning: TUNING });
   const token = await install(sandbox);
   const startWorker = (config: string, ...args: string[]) =>
-    startWorkerProcess(lean(environmentFor(withToken(config, token), temporal.address)), args);
+    startWorkerProcess(environmentFor(withToken(config, token), temporal.address), args);
   const worker = await startWorker(kubeconfig);
 
   // The same cluster, as it would be without DeploymentConfigs.

@@ -65,7 +65,7 @@ export async function shareOf(url: string, image: string, requests = 200, header
 }
 
 /** Steady load, whether or not earlier requests have been answered. */
-export function startLoad(url: string, perSecond = 25) {
+export function startLoad(url: string, perSecond = 15) {
   const answers: Promise<{ at: number; answer: string }>[] = [];
   const timer = setInterval(() => {
     const at = Date.now();

@@ -10,6 +10,7 @@ import { settleRouting } from '../../src/planning/traffic/settings.js';
 import { isContested, leastWeight, nextRouted, weightFor } from '../../src/planning/traffic/weights.js';
 import { copyOf } from '../../src/traffic/gateway/copies.js';
 import { checkLoadBalancer } from '../../src/traffic/service-selector/pins.js';
+import { unpinned } from '../../src/traffic/service-selector/stale.js';
 
 const SEEDED = { seed: 18, numRuns: 300 };
 const route = (rules, more = {}): any => ({
@@ -298,6 +299,17 @@ test.for([
   [{ traffic }, { strategy: { type: 'rolling', maxSurge: 0 } }, 'needs a surge'],
 ] as const)('refuses %j for %j', ([settings, facts, message]) => {
   expect(() => settleRouting(settings, { replacesPods: true, ...facts } as any)).toThrow(message);
+});
+
+test('a copy of a Service is not taken for one that blue-green has narrowed', () => {
+  const copy = copyOf(
+    named({ selector: { app: 'web' } }),
+    { service: 'web', label: 'pod-template-hash' } as any,
+    'old',
+    'a',
+  );
+  copy.metadata.annotations!['rollward/fence'] = 'lock/1/1';
+  expect(unpinned(copy)).toEqual(copy);
 });
 
 test("blue-green warns of a load balancer's readiness gate, and of no other", () => {

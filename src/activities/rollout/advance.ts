@@ -61,6 +61,7 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
   const evidenceReader = new EvidenceReader(session.fence);
   const scaler = new Scaler(session);
   const pushes: Finding[] = [];
+  const drains = session.record.resolution.drain !== undefined;
   /** Treats the halt as the rollout's end. A workload that was pushed past it is blocked while it is put back. */
   const keepToHalt = async (seen: Observation): Promise<Observation> => {
     const slip = task.halt && (await putBack(session, seen, task.halt));
@@ -100,8 +101,10 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
       observation = await keepToHalt(await observeLive(session, task.direction));
       verdict = await verdictOn(observation);
     }
-    const isIdle = verdict.kind === 'wait' && verdict.probationMs === 0 && !session.record.resolution.drain;
-    tickMs = isIdle ? TICK_MS : SHORT_TICK_MS;
+    tickMs =
+      verdict.kind !== 'wait'
+        ? SHORT_TICK_MS
+        : (verdict.lookAgainMs ?? (verdict.probationMs > 0 ? SHORT_TICK_MS : drains ? 2 * SHORT_TICK_MS : TICK_MS));
     const advanced = {
       names: namesOf(observation),
       findings:

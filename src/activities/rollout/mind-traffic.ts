@@ -30,6 +30,6 @@ export async function mindTraffic(
   return isArriving && (goal.until === 'whole' || goal.until === 'drained') ? (routing ?? draining) : undefined;
 }
 
-export function hinderedBy({ what, cause, usualMs }: Hindrance, counts: Counts): Waiting {
-  return { kind: 'wait', counts, what, cause, probationMs: usualMs };
+export function hinderedBy({ what, cause, usualMs, lookAgainMs }: Hindrance, counts: Counts): Waiting {
+  return { kind: 'wait', counts, what, cause, probationMs: usualMs, lookAgainMs };
 }

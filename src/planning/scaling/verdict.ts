@@ -39,6 +39,8 @@ export interface Waiting {
   hope?: string;
   /** Time to add to the deadline, because a Ready pod is still proving itself. */
   probationMs: number;
+  /** Nothing but a change of the pods can end the wait before this. */
+  lookAgainMs?: number;
   /** Every pod is ready, and only has to stay so. That is no stall. */
   verifying?: boolean;
   /** Set when all that is left is for these old pods to finish shutting down. */

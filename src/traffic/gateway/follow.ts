@@ -23,10 +23,12 @@ import {
 import { nextRouted, type Routed, type Scene, withOverwrite } from '../../planning/traffic/weights.js';
 import { sideOf } from '../../workloads/common.js';
 import { changed } from '../../workloads/pushes.js';
-import { readyEndpoints } from '../endpoints.js';
+import { POLL_MS, readyEndpoints } from '../endpoints.js';
 import type { Hindrance, RouterSession } from '../router.js';
 import { ensureCopy } from './copies.js';
 
+/** No watch says that a route has changed, or that a drain is over. */
+const LONGEST_LOOK_MS = 1000;
 const UNROUTED: Routed = { version: 1, asked: 0, headers: [], servingSince: {}, weights: [] };
 
 export interface Wish {
@@ -139,9 +141,14 @@ function hindranceOf(
   const usualMs = 2 * propagationMs;
   const isDisturbed = overwritten && Date.now() - (overwrittenAt?.at(-1) ?? 0) < usualMs;
   const cause = isDisturbed ? describePush(overwritten) : objection;
-  if (!shares || isEarly) return { what: 'the gateway to learn of the ready pods', usualMs };
+  const after = (since: number): number =>
+    Math.min(LONGEST_LOOK_MS, Math.max(POLL_MS, since + propagationMs - Date.now()));
+  const latest = Math.max(servingSince.old ?? 0, servingSince.new ?? 0);
+  if (!shares || isEarly)
+    return { what: 'the gateway to learn of the ready pods', usualMs, lookAgainMs: after(latest) };
   const what = `the gateway to follow weight ${shares.weight} on ${kind} ${route}`;
-  if (acceptedAt === undefined || Date.now() - acceptedAt < propagationMs) return { what, cause, usualMs };
+  if (acceptedAt === undefined) return { what, cause, usualMs };
+  if (Date.now() - acceptedAt < propagationMs) return { what, cause, usualMs, lookAgainMs: after(acceptedAt) };
 
   const carrying = [
     ...(shares.weight < 100 && servingSince.old ? [split.old] : []),

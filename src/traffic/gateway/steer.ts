@@ -94,11 +94,12 @@ export function withoutSplit({ resolution, stages, ...record }: LockRecord): Loc
 
 export async function untilInEffect(session: RouterSession, wish: () => Promise<Wish>): Promise<void> {
   const { progressDeadlineMs } = session.record.timing;
-  for (const began = Date.now(); ; await session.view.changed(POLL_MS)) {
+  for (const began = Date.now(); ; ) {
     const hindrance = await followForward(session, await wish());
     if (!hindrance) return;
-    const { what, cause = error('RouteNotAccepted', ''), usualMs } = hindrance;
+    const { what, cause = error('RouteNotAccepted', ''), usualMs, lookAgainMs = POLL_MS } = hindrance;
     session.report({ message: `Waiting for ${what}. ${cause.message}`.trim() });
+    await session.view.changed(lookAgainMs);
     if (Date.now() - began < progressDeadlineMs + usualMs) continue;
     const stall = `No progress for ${formatDuration(progressDeadlineMs)} while waiting for ${what}.`;
     throw new Problem({ ...cause, severity: 'error', message: `${cause.message} ${stall}`.trim() });

@@ -14,6 +14,8 @@ import { VERSION_LABELS } from '../../planning/traffic/versions.js';
 
 /** Release 0.1.0 left only its token on a Service that it narrowed, by one of the labels that controllers add. */
 function pinOf(service: Service): string | undefined {
+  // Another router's copy of a Service has a token and a version's label too.
+  if (service.metadata.labels?.['app.kubernetes.io/managed-by'] === 'rollward') return undefined;
   const noted = service.metadata.annotations?.[PIN_ANNOTATION];
   return noted ?? VERSION_LABELS.find((label) => hasToken(service) && service.spec?.selector?.[label] !== undefined);
 }
