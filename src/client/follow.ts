@@ -3,8 +3,10 @@ import { Problem } from '../model/findings.js';
 import type { JournalEntry, Status } from '../model/result.js';
 import { Children } from './shared/children.js';
 import { RunReader } from './shared/run-reader.js';
+import { runningChildOf } from '../model/pipeline.js';
 
 const POLL_MS = 200;
+const LONGEST_POLL_MS = 1000;
 /** Long enough for Temporal to restart. */
 const LONGEST_OUTAGE_MS = 30_000;
 
@@ -39,13 +41,18 @@ export async function* follow(own: RunReader): AsyncGenerator<Update | 'outage'>
     return { status, workingId: reader.ref.workflowId, entries: journal.filter(({ number }) => number > seen) };
   }
 
-  for (let lastContact = Date.now(); ; await sleep(POLL_MS)) {
+  for (let lastContact = Date.now(), pauseMs = POLL_MS; ; await sleep(pauseMs)) {
     const update = await poll().catch((thrown: unknown) => {
       if (thrown instanceof Problem) throw thrown;
       return 'outage' as const;
     });
     yield update;
-    if (update !== 'outage') lastContact = Date.now();
+    if (update !== 'outage') {
+      lastContact = Date.now();
+      // Each query takes the worker from the stages, and a run with many under way is not about to end.
+      const running = update.status.stages?.filter(runningChildOf).length ?? 0;
+      pauseMs = Math.min(LONGEST_POLL_MS, POLL_MS * Math.max(1, running));
+    }
     if (update === 'outage' ? Date.now() - lastContact > LONGEST_OUTAGE_MS : update.status.outcome) return;
   }
 }

@@ -37,7 +37,8 @@ export function startChild(
     // The supervisor uses descriptor 3.
     stdio: ['pipe', log, log, 'ignore', held ?? 'ignore'],
     detached: true,
-    env,
+    // These servers are written in Go, and have small heaps. By default they collect them many times a second.
+    env: { GOGC: '400', ...(env ?? process.env) },
   });
   closeSync(log);
   let stopping = false;

@@ -81,6 +81,7 @@ export const begin = fenced(
     await stopHookPods(session, { sparingOwn: true });
     await stopCheckPods(session, { sparingOwn: true });
     const request = await withResolution(context.api, task.request, session.record.resolution);
+    for (const extension of EXTENSIONS) await extension.beforeBegin?.(session, request);
     await session.router?.begin?.(session);
     await drainToFirstSize(session, request);
     await despiteLateCreations(() => session.driver.begin(session, { ...request, cause: task.cause }));

@@ -5,6 +5,7 @@ import type { Finding } from '../../model/findings.js';
 import type { Target } from '../../model/target.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
 import type { TimedRequest } from '../../workloads/driver.js';
+import type { OpenSession } from './session.js';
 
 export interface Resolving {
   api: KubeApi;
@@ -25,6 +26,7 @@ export interface Extension {
   report?(resolution: Resolution): Reports;
   /** The pre-flight has passed, and the lock is about to be taken. */
   afterPreflight?(api: KubeApi, workflow: WorkflowRef, request: TimedRequest, targets: Target[]): Promise<void>;
+  beforeBegin?(session: OpenSession, request: TimedRequest): Promise<void>;
   afterBegin?(api: KubeApi, request: TimedRequest): Promise<void>;
   /** `recover` has no request, and so cannot run the workflow's half. These two go by the lock instead. */
   beforeRevert?(api: KubeApi, record: LockRecord): Promise<Finding[]>;

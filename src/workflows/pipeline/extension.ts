@@ -39,7 +39,9 @@ export const pipelineStage: Extension = {
     if (!parent) return {};
     return {
       async prepare() {
-        if (!parent.undo) await call('rememberWorkload', 'remember what is replaced, for an undo', { request });
+        // An install starts many new workloads at once, so each is spared an activity: `begin` remembers for it.
+        if (!parent.undo && !request.isVetted)
+          await call('rememberWorkload', 'remember what is replaced, for an undo', { request });
       },
 
       /** A stage that moves no more pods frees its place under `concurrency`. A parent that has ended needs no word. */
