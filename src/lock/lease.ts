@@ -16,7 +16,7 @@ import { formatTarget, type Target } from '../model/target.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import type { Stand } from '../planning/scaling/stand.js';
 import { LockLost } from './interruptions.js';
-import type { Routed } from '../planning/traffic/weights.js';
+import type { Routed } from '../planning/routing/weights.js';
 
 const LOCK_ANNOTATION = 'rollward/lock';
 const LOCK_LABELS = { 'app.kubernetes.io/managed-by': 'rollward' };

@@ -42,6 +42,8 @@ export function planRolloutSteps(
       sizes = { old: bounds.keepOld, new: bounds.replicas };
     }
     if (step.kind === 'traffic') weight = step.weight ?? weight;
+    // A weight's pods are shown in the weight's own line.
+    if (step.kind === 'pods' && 'weight' in step.halt && weight !== undefined) continue;
     planned.report.push({
       stage: describeStep(step),
       ...sizes,

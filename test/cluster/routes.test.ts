@@ -176,6 +176,26 @@ test('a hotfix takes a split route over, and goes on after a short wait', async 
   await expectRestored();
 });
 
+test("a pipeline's undo moves the traffic as its stage did", async ({ world }) => {
+  const { target, expectRestored } = await behindGateway(world, { ...QUICK, replicas: 1 });
+  const stages = [
+    { name: 'web', rollout: { target, image: V2, traffic, steps: [{ weight: 30 }] } },
+    { name: 'last', needs: ['web'], approval: 'go', rollout: { target, replicas: 2 } },
+  ];
+  const pipeline = await world.start({ name: 'shop', stages }, undefined, 'pipeline');
+  await pipeline.until('the gate waits', ({ gate }) => gate);
+  await pipeline.handle.signal('abort');
+  const [{ id, undoId }] = (await pipeline.result()).stages as any;
+  const weightsOf = async (child: string) =>
+    (await world.rollward('status', child, '-o', 'json')).json.trafficWeights.map(({ weight }) => weight);
+  expect([await weightsOf(id), await weightsOf(undoId)]).toEqual([
+    [0, 30, 100, null],
+    [0, 100, null],
+  ]);
+  await world.expectPods({ [V1]: 1 });
+  await expectRestored();
+});
+
 test('the plan finds a route that is not accepted, and a policy that would not follow', async ({ world }) => {
   const { target } = await behindGateway(world, QUICK);
   const roll = (more = {}) =>

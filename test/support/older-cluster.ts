@@ -26,7 +26,7 @@ export async function offerOlderCluster(temporalAddress: string) {
   const stopCluster = () => {
     const stopping = [worker?.then((started) => started.kill()), sandbox?.then((started) => started.stop())];
     sandbox = worker = undefined;
-    return Promise.allSettled(stopping);
+    return Promise.allSettled(stopping.filter((each) => each !== undefined));
   };
   const start = async (path?: string) => {
     clearTimeout(idle);

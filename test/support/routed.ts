@@ -15,7 +15,7 @@ export const [OLD, NEW] = ['web:v1-ready-in-2s', 'web:v2-ready-in-2s'];
 interface Options extends WorkloadOptions {
   kind?: string;
   lagMs?: number;
-  route?: object;
+  route?: ReturnType<typeof routeOf>;
   service?: object;
 }
 
@@ -29,7 +29,7 @@ const essence = ({ spec, metadata }) => ({
 
 /** A workload behind a real Traefik whose routing lags. Its app exits at once when it is told to stop. */
 export async function behindGateway(world: World, options: Options = {}) {
-  const { kind = 'Deployment', lagMs = LAG_MS, route = routeOf() as any, service = serviceOf(), ...workload } = options;
+  const { kind = 'Deployment', lagMs = LAG_MS, route = routeOf(), service = serviceOf(), ...workload } = options;
   const [gateway, target] = await Promise.all([
     gatewayFor({ ...servers, api: world.api }, world.namespace, lagMs),
     world.workload(kind, { image: OLD, ...workload }),

@@ -19,7 +19,7 @@ import { readHistory } from '../../src/activities/release/helm-store.js';
 import { loadSource } from '../../src/activities/release/source.js';
 import { lastGood, revisionsOf } from '../../src/release/history.js';
 import { ownerOf } from '../../src/release/marks.js';
-import { isSplit, unsplit } from '../../src/planning/traffic/rules.js';
+import { isSplit, unsplit } from '../../src/planning/routing/rules.js';
 import { isDraining, noteOn } from '../../src/traffic/drain/note.js';
 import { splitOf } from '../../src/traffic/gateway/copies.js';
 

@@ -2,12 +2,12 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseRequest } from '../../src/model/request.js';
 import { sizeAt } from '../../src/planning/scaling/halts.js';
-import { objectionTo } from '../../src/planning/traffic/acceptance.js';
-import { chooseLabels, objectionsToDrain } from '../../src/planning/traffic/drain.js';
-import { checkPolicies } from '../../src/planning/traffic/policies.js';
-import { copiesOf, isSplit, split, unsplit, withoutSplits } from '../../src/planning/traffic/rules.js';
-import { settleRouting } from '../../src/planning/traffic/settings.js';
-import { isContested, leastWeight, nextRouted, weightFor } from '../../src/planning/traffic/weights.js';
+import { objectionTo } from '../../src/planning/routing/acceptance.js';
+import { chooseLabels, objectionsToDrain } from '../../src/planning/routing/drain.js';
+import { checkPolicies } from '../../src/planning/routing/policies.js';
+import { copiesOf, isSplit, split, unsplit, withoutSplits } from '../../src/planning/routing/rules.js';
+import { settleRouting } from '../../src/planning/routing/settings.js';
+import { isContested, leastWeight, nextRouted, weightFor } from '../../src/planning/routing/weights.js';
 import { copyOf } from '../../src/traffic/gateway/copies.js';
 import { checkLoadBalancer } from '../../src/traffic/service-selector/pins.js';
 import { unpinned } from '../../src/traffic/service-selector/stale.js';
@@ -108,7 +108,8 @@ test("a split gives the canary its part of the Service's share in every rule, an
   const splits = fc.property(rules, shares, (own, asked) => {
     fc.pre(own.some(({ backendRefs }) => backendRefs.some(isWeb)));
     const written = split(route(own), 'web', asked);
-    const total = (list, test = (_: any) => true) => list.filter(test).reduce((sum, { weight }) => sum + weight, 0);
+    const total = (list, test: (backend: any) => boolean = () => true) =>
+      list.filter(test).reduce((sum, { weight }) => sum + weight, 0);
     for (const [at, { backendRefs: before }] of own.entries()) {
       const after = written.spec.rules![at]!.backendRefs!;
       expect(after.every(({ weight }) => Number.isInteger(weight))).toBe(true);

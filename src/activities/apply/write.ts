@@ -19,7 +19,7 @@ import { poll } from './poll.js';
 import { naming, preview } from './preview.js';
 import { createOrTakeBack } from '../../kubernetes/take-back.js';
 import type { Guarded } from '../shared/late-writes.js';
-import { withoutSplits } from '../../planning/traffic/rules.js';
+import { withoutSplits } from '../../planning/routing/rules.js';
 
 type Writer = Pick<Guarded, 'api' | 'wasGivenUp'>;
 

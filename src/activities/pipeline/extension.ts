@@ -9,7 +9,7 @@ import type { Extension } from '../rollout/extension.js';
 import { changedConfigOf } from './config-restart.js';
 import { noteRollout } from './later-requests.js';
 import { checkStillOurs, restoreConfigFor, reversalOf, saveStampedVersion } from './workload-snapshot.js';
-import { remember } from './remember-workload.js';
+import { takeSnapshot } from './take-snapshot.js';
 
 /** A stage's rollout keeps a snapshot, and its undo takes its change from there. Other rollouts tell the pipelines. */
 export const pipelineStage: Extension = {
@@ -33,7 +33,7 @@ export const pipelineStage: Extension = {
   },
   afterPreflight: noteRollout,
   async beforeBegin(session, request) {
-    if (request.isVetted) await remember(session, request);
+    if (request.isVetted) await takeSnapshot(session, request);
   },
   async afterBegin(api, { errand: parent, namespace }) {
     if (parent && !parent.undo) await saveStampedVersion(api, { namespace, key: parent.key });

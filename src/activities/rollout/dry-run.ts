@@ -11,7 +11,7 @@ import { driverFor } from '../../workloads/index.js';
 import { reportsOf } from '../extensions.js';
 import { runPreflight } from './preflight.js';
 import { untested } from './success-remarks.js';
-import { mostDraining } from '../../planning/traffic/settings.js';
+import { mostDraining } from '../../planning/routing/settings.js';
 
 /**
  * What a rollout would do. It needs no Temporal, and so cannot tell whether a lock's owner is still running. The

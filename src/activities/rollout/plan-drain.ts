@@ -13,9 +13,9 @@ import {
   type Neighbourhood,
   type NetworkPolicy,
   objectionsToDrain,
-} from '../../planning/traffic/drain.js';
-import { copiesOf } from '../../planning/traffic/rules.js';
-import { drainTime } from '../../planning/traffic/settings.js';
+} from '../../planning/routing/drain.js';
+import { copiesOf } from '../../planning/routing/rules.js';
+import { drainTime } from '../../planning/routing/settings.js';
 import { splitOf } from '../../traffic/gateway/copies.js';
 import { unpinned } from '../../traffic/service-selector/stale.js';
 import type { Proposal, TimedRequest } from '../../workloads/driver.js';

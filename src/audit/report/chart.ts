@@ -14,7 +14,7 @@ function podAxisOf({ samples, bounds }: AuditRecord): PodAxis {
 }
 
 /** The axis starts at the first count or mark, since an empty stretch before that would look like an outage. */
-function timeAxisOf(record: AuditRecord): TimeAxis {
+export function timeAxisOf(record: AuditRecord): TimeAxis {
   const timesOf = (items: { at: string }[]): number[] => items.map(({ at }) => Date.parse(at));
   const start = Math.min(...timesOf([...record.samples.slice(0, 1), ...marksOf(record).keys()]));
   return timeAxis(timesOf([...record.samples, ...record.bounds, ...record.events]).filter((time) => time >= start));

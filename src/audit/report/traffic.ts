@@ -3,15 +3,13 @@ import { stepArea, stepLine } from './geometry.js';
 import { type Content, html } from './html.js';
 import { section, table } from './parts.js';
 import { stamp } from './time.js';
-import { timeAxis } from './time-axis.js';
-import { grid } from './chart.js';
+import { grid, timeAxisOf } from './chart.js';
 
-/** The new version's share of a route's requests, from the split until the route was restored. */
-export function traffic({ trafficWeights: weights = [], events }: AuditRecord): Content {
-  const [first, last] = [weights.at(0), weights.at(-1)];
-  if (!first || !last) return null;
-  const end = last.weight === null ? last : (events.at(-1) ?? last);
-  const time = timeAxis([...weights, end].map(({ at }) => Date.parse(at)));
+/** The new version's share of a route's requests, on the time axis of the pods' chart. */
+export function traffic(record: AuditRecord): Content {
+  const { trafficWeights: weights = [], samples } = record;
+  if (weights.length === 0 || samples.length === 0) return null;
+  const time = timeAxisOf(record);
   const points = weights.flatMap(({ at, weight }) =>
     weight === null ? [] : { x: time.x(Date.parse(at)), y: 100 - weight },
   );

@@ -16,7 +16,7 @@ import { predict } from './index.js';
 import { type Admission, raiseFloor } from './request.js';
 import { selects } from './selectors.js';
 import type { Situation, Surroundings } from './situation.js';
-import { drainTime } from '../traffic/settings.js';
+import { drainTime } from '../routing/settings.js';
 
 /** What a driver proposes, as far as the pre-flight's decisions go. */
 export interface Proposed {

@@ -11,7 +11,7 @@ import { fencepostsOf, resolveBounds, surgeOf } from '../scaling/bounds.js';
 import { choosePace, given, isZero, type PaceSettings } from '../scaling/pace.js';
 import { planSteps } from '../scaling/steps.js';
 import { defaultVerifyFor } from '../scaling/verification.js';
-import { checkRoomToDrain, settleRouting } from '../traffic/settings.js';
+import { checkRoomToDrain, settleRouting } from '../routing/settings.js';
 
 export interface Admission {
   pace: Pace;

@@ -4,7 +4,7 @@ import { problem } from '../../model/findings.js';
 import { omit, parseJson } from '../../model/json.js';
 import type { Split } from '../../model/traffic.js';
 import type { Service } from '../../planning/preflight/situation.js';
-import { copiesOf } from '../../planning/traffic/rules.js';
+import { copiesOf } from '../../planning/routing/rules.js';
 import type { RouterSession } from '../router.js';
 
 /** A stored format: the `Split` that a copy belongs to. It leads to the route when the lock has been deleted. */

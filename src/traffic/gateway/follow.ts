@@ -10,7 +10,7 @@ import type { Split } from '../../model/traffic.js';
 import { isReady } from '../../planning/scaling/readiness.js';
 import { describePush } from '../../planning/scaling/stand.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
-import { objectionTo } from '../../planning/traffic/acceptance.js';
+import { objectionTo } from '../../planning/routing/acceptance.js';
 import {
   copiesOf,
   hasLostSplit,
@@ -19,8 +19,8 @@ import {
   servicesIn,
   split as splitRoute,
   unsplit,
-} from '../../planning/traffic/rules.js';
-import { nextRouted, type Routed, type Scene, withOverwrite } from '../../planning/traffic/weights.js';
+} from '../../planning/routing/rules.js';
+import { nextRouted, type Routed, type Scene, withOverwrite } from '../../planning/routing/weights.js';
 import { sideOf } from '../../workloads/common.js';
 import { changed } from '../../workloads/pushes.js';
 import { POLL_MS, readyEndpoints } from '../endpoints.js';

@@ -16,8 +16,8 @@ import type { Service } from '../../planning/preflight/situation.js';
 import { stableIndex } from '../../planning/scaling/halts.js';
 import { allSides, type Observation, type Side } from '../../planning/scaling/observation.js';
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
-import { objectionTo } from '../../planning/traffic/acceptance.js';
-import { checkPolicies, POLICY_GROUPS, POLICY_KINDS, type Policy } from '../../planning/traffic/policies.js';
+import { objectionTo } from '../../planning/routing/acceptance.js';
+import { checkPolicies, POLICY_GROUPS, POLICY_KINDS, type Policy } from '../../planning/routing/policies.js';
 import {
   copiesOf,
   type Route,
@@ -25,8 +25,8 @@ import {
   split as splitRoute,
   unsplit,
   withoutSplits,
-} from '../../planning/traffic/rules.js';
-import { tellApart } from '../../planning/traffic/versions.js';
+} from '../../planning/routing/rules.js';
+import { tellApart } from '../../planning/routing/versions.js';
 import type { Proposal, TimedRequest } from '../../workloads/driver.js';
 import { POLL_MS } from '../endpoints.js';
 import { copyOf, splitOf } from './copies.js';
@@ -74,13 +74,12 @@ export async function planSplit(
     () => api.create(copyOf(service, split, 'old', split.old), { dryRun: true }),
   ];
   const findings = await Promise.all([
-    [objectionTo(live)?.finding ?? []].flat(),
     checkStrangers(api, service, observation),
     checkAttachments(api, route, split, headers.length > 0),
     checkOtherRoutes(api, namespace, split),
     ...trials.map((trial) => trial().then(() => [], asRefusal)),
   ]);
-  return { split, findings: findings.flat() };
+  return { split, findings: [objectionTo(live)?.finding ?? [], ...findings].flat() };
 }
 
 async function findRoute(api: KubeApi, namespace: string, kind: RouteKind, name: string): Promise<Route> {

@@ -6,7 +6,7 @@ import type { Split } from '../../model/traffic.js';
 import { type Observation, sizesOf } from '../../planning/scaling/observation.js';
 import { wholeOf } from '../../planning/scaling/stand.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
-import { isContested, type Routed, weightToShrink } from '../../planning/traffic/weights.js';
+import { isContested, type Routed, weightToShrink } from '../../planning/routing/weights.js';
 import { PATIENCE_MS, POLL_MS } from '../endpoints.js';
 import type { Heading, Hindrance, RouterSession } from '../router.js';
 import { followPods, versionOf, type Wish } from './follow.js';

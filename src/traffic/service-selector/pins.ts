@@ -8,7 +8,7 @@ import { nearMatch } from '../../model/wording.js';
 import { selects } from '../../planning/preflight/selectors.js';
 import type { Service } from '../../planning/preflight/situation.js';
 import type { Observation, Side } from '../../planning/scaling/observation.js';
-import { tellApart } from '../../planning/traffic/versions.js';
+import { tellApart } from '../../planning/routing/versions.js';
 
 /** A stored format: the label that a rollout has added to a Service's selector, for when its lock has been deleted. */
 export const PIN_ANNOTATION = 'rollward/pin-v1';

@@ -10,7 +10,7 @@ import { selects } from '../../planning/preflight/selectors.js';
 import type { Service } from '../../planning/preflight/situation.js';
 import { isActive } from '../../planning/scaling/readiness.js';
 import { PIN_ANNOTATION, pinned, servicesOf } from './pins.js';
-import { VERSION_LABELS } from '../../planning/traffic/versions.js';
+import { VERSION_LABELS } from '../../planning/routing/versions.js';
 
 /** Release 0.1.0 left only its token on a Service that it narrowed, by one of the labels that controllers add. */
 function pinOf(service: Service): string | undefined {
