@@ -45,7 +45,7 @@ forKinds(ONE_KIND_A_DRIVER, 'a drained %s', (kind, test) => {
 });
 
 test('a detached pod whose rollout is lost stops at its deadline, and the next run deletes it', async ({ world }) => {
-  const target = await world.workload('Deployment', { replicas: 1 });
+  const target = await world.workload('Deployment', { replicas: 1, image: 'web:v1-ready-in-5s' });
   await world.create(serviceOf());
   const rollout = await world.start({ target, image: V2, drain: '1h' });
   const [pod] = await eventually('a pod drains', async () =>

@@ -17,12 +17,12 @@ test('a weighted rollout loses nothing, though its worker is killed at each sort
   const proxy = await world.startProxy();
   let worker = await world.ownWorker(proxy);
   const killedAt: string[] = [];
-  let [isKilling, isSpared] = [false, false];
-  // Each write arrives, and its sender never learns of it. With every kind, that holds for every other write.
+  let isKilling = false;
+  const killsOfEach = inject('everyKind') ? 6 : 1;
+  // Each write arrives, and its sender never learns of it.
   proxy.rule((seen, _, forward) => {
     if (!isWrite(seen) || isKilling) return false;
-    isSpared = !isSpared;
-    if (inject('everyKind') ? isSpared : killedAt.includes(sortOf(seen))) return false;
+    if (killedAt.filter((sort) => sort === sortOf(seen)).length >= killsOfEach) return false;
     killedAt.push(sortOf(seen));
     void worker.kill().then(async () => {
       await forward();

@@ -11,6 +11,7 @@ import type { Hindrance } from '../../traffic/router.js';
 import type { OpenSession } from './session.js';
 import { applyChange } from '../../manifests/change.js';
 import type { TimedRequest } from '../../workloads/driver.js';
+import { noteOn } from '../../traffic/drain/note.js';
 
 function ownDraining({ fence, record }: OpenSession): Promise<Pod[]> {
   // An earlier owner of the lock may have drained, although this one does not.
@@ -23,7 +24,7 @@ export async function followDrains(session: OpenSession, spare = false): Promise
   const pods = await ownDraining(session);
   if (!spare) await sweep(session.fence.api, session.fence.ref.namespace, pods);
   const { length } = pods.filter(isActive);
-  const usualMs = session.record.resolution.drain?.milliseconds ?? 0;
+  const usualMs = Math.max(0, ...pods.map((pod) => noteOn(pod)?.milliseconds ?? 0));
   return length > 0 ? { what: `${count(length, 'pod')} to drain`, usualMs } : undefined;
 }
 
