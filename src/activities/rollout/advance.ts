@@ -101,10 +101,7 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
       observation = await keepToHalt(await observeLive(session, task.direction));
       verdict = await verdictOn(observation);
     }
-    tickMs =
-      verdict.kind !== 'wait'
-        ? SHORT_TICK_MS
-        : (verdict.lookAgainMs ?? (verdict.probationMs > 0 ? SHORT_TICK_MS : drains ? 2 * SHORT_TICK_MS : TICK_MS));
+    tickMs = tickAfter(verdict, drains);
     const advanced = {
       names: namesOf(observation),
       findings:
@@ -152,6 +149,13 @@ export const advance = fenced(async (session, task: Advance, context): Promise<A
     }
   }
 });
+
+function tickAfter(verdict: Verdict, drains: boolean): number {
+  if (verdict.kind !== 'wait') return SHORT_TICK_MS;
+  if (verdict.lookAgainMs !== undefined) return verdict.lookAgainMs;
+  if (verdict.probationMs > 0) return SHORT_TICK_MS;
+  return drains ? 2 * SHORT_TICK_MS : TICK_MS;
+}
 
 async function limitSurge(session: OpenSession, surge: number, resizes: Resize[]): Promise<void> {
   const { pacing } = session.driver;

@@ -35,7 +35,6 @@ export function finishDrains(session: OpenSession): Promise<void> {
 /** A workload that grows itself also shrinks itself, so its surplus is drained before it is given a smaller size. */
 async function drainAhead(session: OpenSession, replicas: number): Promise<boolean> {
   const { driver, fence, record } = session;
-  if (!record.resolution.drain || driver.pacing.style !== 'holding') return false;
   const [only, ...others] = (await driver.writable(fence.live, record.state)).filter(isBare) as Controller[];
   return (
     only !== undefined && others.length === 0 && only.spec.replicas > replicas && detachSurplus(session, only, replicas)
