@@ -55,7 +55,9 @@ export interface Wait {
   held: boolean;
 }
 
+export type News = RunEvent | RunEnded | Wait;
+
 export type Subject = Pick<Memo, 'type' | 'namespace' | 'target'>;
 
 // An interface would not fit the SDK's index signature.
-export type ReportSinks = { rollward: { report(subject: Subject, news: RunEvent | RunEnded | Wait): void } };
+export type ReportSinks = { rollward: { report(subject: Subject, news: News): void } };

@@ -7,10 +7,11 @@ const FILE = "a file's path";
 const file = z.string(FILE).min(1, FILE);
 const headerValue = matching(/^[ -~]+$/, 'one line of ASCII text; put a number in quotes');
 
-const BASE_URL = 'an http or https URL with no user, password or query, such as http://prometheus:9090';
-const baseUrl = z
-  .string(BASE_URL)
-  .refine((text) => /^https?:\/\/[^@?#\s]+$/i.test(text) && URL.canParse(text), BASE_URL);
+function baseUrl(example: string): z.ZodString {
+  const wanted = `an http or https URL with no user, password or query, such as ${example}`;
+  return z.string(wanted).refine((text) => /^https?:\/\/[^@?#\s]+$/i.test(text) && URL.canParse(text), wanted);
+}
+const consoleUrl = baseUrl('https://rollward.example.com');
 
 const password = z.string('text; put a number in quotes');
 const basicAuthSchema = z.strictObject(
@@ -20,7 +21,7 @@ const basicAuthSchema = z.strictObject(
 
 const serverSchema = z.strictObject(
   {
-    url: baseUrl,
+    url: baseUrl('http://prometheus:9090'),
     bearerToken: headerValue.optional(),
     bearerTokenFile: file.optional(),
     basicAuth: basicAuthSchema.optional(),
@@ -58,6 +59,7 @@ const configSchema = z.strictObject(
     version: z.literal(1, 'version: 1'),
     prometheus: z.record(z.string(), serverSchema, 'a map of servers by name').optional(),
     http: httpSchema.optional(),
+    consoleUrl: consoleUrl.optional(),
   },
   'a map with version: 1',
 );

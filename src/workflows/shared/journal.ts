@@ -7,7 +7,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Decision } from '../../model/approvals.js';
-import type { EventType, ReportSinks, Wait } from '../../model/events.js';
+import type { EventType, News, ReportSinks, Wait } from '../../model/events.js';
 import { type Reports, reportsIn } from '../../model/extensions.js';
 import { type Finding, info, isError } from '../../model/findings.js';
 import type { Outcome, WaitingFor } from '../../model/outcomes.js';
@@ -58,6 +58,7 @@ export class Journal {
   readonly #details: Details = {};
   #wait: Wait = { waitingFor: null, message: 'Reading the input.', held: false };
   #hold: Wait | undefined;
+  readonly #listeners: ((news: News) => void)[] = [];
 
   constructor(type: WorkflowType, carried?: JournalState) {
     const { taskQueue, startTime } = workflowInfo();
@@ -76,6 +77,11 @@ export class Journal {
     this.remember({ namespace, target, targets: target ? [target] : [], digest });
     this.find(...findings);
     this.#report({ type: 'started', message: 'Started.' });
+  }
+
+  /** The listener hears all that the worker's log does, and in a replay too. */
+  listen(listener: (news: News) => void): void {
+    this.#listeners.push(listener);
   }
 
   /** Writes the memo, by which commands find the run. */
@@ -196,9 +202,10 @@ export class Journal {
     throw failure;
   }
 
-  #report(news: Parameters<typeof sink.report>[1]): void {
+  #report(news: News): void {
     const { type, namespace, target } = this.#state.memo;
     sink.report({ type, namespace, target }, news);
+    for (const listener of this.#listeners) listener(news);
   }
 
   #result(): Result {
