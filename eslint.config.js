@@ -27,7 +27,7 @@ const LAYERS = {
   recover: [...CLUSTER, 'lock', 'workloads', 'traffic', 'activities', 'workflows'],
   worker: ['model', 'kubernetes', 'temporal', 'activities'],
   sandbox: ['model', 'kubernetes'],
-  client: ['model', 'manifests', 'pipeline', 'release', 'audit', 'temporal'],
+  client: ['model', 'planning', 'manifests', 'pipeline', 'release', 'audit', 'temporal'],
 };
 
 /** `cli` stands on all of them, and none may import it. */

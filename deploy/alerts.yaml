@@ -7,6 +7,15 @@ groups:
         for: 5m
         annotations:
           summary: "A {{ $labels.type }} on {{ $labels.rollward_cluster }} is held, and waits for a person."
+      - alert: RollwardGateWaiting
+        expr: max by (rollward_cluster, type) (rollward_workflows_waiting{waiting_for="approval"}) > 0
+        for: 30m
+        annotations:
+          summary: "A {{ $labels.type }} on {{ $labels.rollward_cluster }} waits for approval. Run: rollward list --waiting approval"
+      - alert: RollwardRolledBack
+        expr: sum by (rollward_cluster, type) (increase(rollward_workflows_total{outcome="rolled-back"}[15m])) > 0
+        annotations:
+          summary: "A {{ $labels.type }} on {{ $labels.rollward_cluster }} was rolled back. Run: rollward history --outcome rolled-back --since 1h"
       - alert: RollwardNotRestored
         expr: sum by (rollward_cluster) (increase(rollward_workflows_total{outcome=~"failed|rollback-failed"}[15m])) > 0
         annotations:

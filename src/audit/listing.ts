@@ -15,6 +15,10 @@ export interface ListedRun {
   start: number;
   /** Absent if no worker took the run, or if it cannot be decoded. */
   memo?: unknown;
+  /** Its memo is encrypted with a key that the caller lacks. */
+  isSealed?: boolean;
+  /** Of an open run. */
+  standing?: unknown;
 }
 
 /** How far the list's start time may be from that of the first event. */

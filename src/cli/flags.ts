@@ -114,6 +114,15 @@ export const temporalOnly = (): Option[] => [
   ),
 ];
 
+/** For lists. There the cluster is a filter, so it has no default. */
+export const listScope = (): Option[] =>
+  temporalOnly()
+    .filter((option) => option.name() !== 'output')
+    .map((option) => (option.name() === 'cluster' ? option.default(undefined) : option));
+
+export const listFormat = (): Option =>
+  new Option('-o, --output <format>', 'output format').choices(['table', 'json', 'jsonl', 'csv']).default('table');
+
 /** For commands that send a run a signal. */
 export const signalling = (): Option[] => [...sender(), ...temporalOnly()];
 

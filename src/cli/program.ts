@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
+import { WAITING_NAMES } from '../audit/open-runs.js';
 import { type AddCommand, commandAdder } from './add-command.js';
 import { addHistoryCommands } from './commands/history/index.js';
 import { addPipelineCommands } from './commands/pipeline/index.js';
@@ -95,6 +96,18 @@ export function createProgram(output: Output): Command {
     async () => (await import('./commands/start.js')).undo,
   );
 
+  add(
+    'list',
+    'show what is open on every cluster, with what needs a person first',
+    [
+      new Option('--waiting <what>', 'only what waits for this').choices(WAITING_NAMES),
+      new Option('--children', 'also list the stages that need nobody'),
+      new Option('-w, --watch', 'keep the list current'),
+      flags.listFormat(),
+      ...flags.listScope(),
+    ],
+    async () => (await import('./commands/list.js')).list,
+  );
   add(
     'status <REF>',
     'show where a rollout stands, and what it waits for',

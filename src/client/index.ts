@@ -8,11 +8,13 @@
  */
 import type { Client } from '@temporalio/client';
 import type { Filter, Selection } from '../audit/filter.js';
+import { type OpenFilter, WAITING_NAMES } from '../audit/open-runs.js';
 import { readRequest } from '../manifests/read-request.js';
 import { readReleaseStage } from '../manifests/release-request.js';
 import type { AuditRecord } from '../model/audit.js';
-import type { Finding } from '../model/findings.js';
+import { type Finding, invalidInput } from '../model/findings.js';
 import { isObject, omit } from '../model/json.js';
+import type { OpenRun } from '../model/open-run.js';
 import type { Result, Status } from '../model/result.js';
 import { parseSchedulerRequest } from '../model/scheduler-request.js';
 import { DEFAULT_CLUSTER, type Sender } from '../model/workflow-contract.js';
@@ -23,6 +25,7 @@ import { awaitResult } from '../temporal/runs.js';
 import { findRun } from './find.js';
 import type { PipelineInput, ReleaseInput, RolloutInput, SchedulerUpgradeInput } from './inputs.js';
 import { checkRetention, listRecords } from './list.js';
+import { type OpenListing, surveyOpen } from './open.js';
 import { checkListing, resolveFilter } from './shared/filter.js';
 import { RunReader } from './shared/run-reader.js';
 import { pipelineWork, releaseWork, rolloutWork, schedulerUpgradeWork, type Work } from './shared/work.js';
@@ -30,7 +33,17 @@ import { launch } from './start.js';
 import { signalRun } from './steer.js';
 
 export { type Finding, Problem } from '../model/findings.js';
-export type { AuditRecord, PipelineInput, ReleaseInput, Result, RolloutInput, SchedulerUpgradeInput, Status };
+export type {
+  AuditRecord,
+  OpenListing,
+  OpenRun,
+  PipelineInput,
+  ReleaseInput,
+  Result,
+  RolloutInput,
+  SchedulerUpgradeInput,
+  Status,
+};
 
 /** Left out, each is taken from the environment, as by the `rollward` command. */
 export interface ConnectOptions {
@@ -65,6 +78,11 @@ export interface ListFilter extends Omit<Filter, 'object' | 'labels' | 'since' |
 export interface Listing extends Selection {
   /** A warning if the period reaches back further than Temporal's retention. */
   findings: Finding[];
+}
+
+export interface OpenRunsFilter extends OpenFilter {
+  /** Also the stages that need nobody. */
+  children?: boolean;
 }
 
 export interface Signals {
@@ -135,6 +153,13 @@ export class Rollward {
     const earliest = since ?? until;
     const findings = earliest === undefined ? [] : await checkRetention(this.#client, earliest);
     return { ...(await listRecords(this.#client, filter, limit)), findings };
+  }
+
+  /** What `rollward list` shows: the open runs, with those that need a person first. It needs no worker. */
+  async open(filter: OpenRunsFilter = {}): Promise<OpenListing> {
+    if (filter.waiting !== undefined && !WAITING_NAMES.includes(filter.waiting))
+      throw invalidInput(`waiting: "${filter.waiting}" is not valid.`, `Use ${WAITING_NAMES.join(', ')}.`);
+    return surveyOpen(this.#client, { ...filter, cluster: filter.cluster ?? this.#namedCluster });
   }
 
   close(): Promise<void> {

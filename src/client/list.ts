@@ -1,5 +1,4 @@
-import type { Client, RawWorkflowExecutionInfo } from '@temporalio/client';
-import type { Payload } from '@temporalio/common';
+import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { type Filter, matches, type Selection, startOf } from '../audit/filter.js';
 import { candidates, isMemo, type ListedRun, queryFor, START_SLACK_MS } from '../audit/listing.js';
@@ -7,14 +6,9 @@ import { foldedReleases, foldsChildren, select } from '../audit/rows.js';
 import type { AuditRecord } from '../model/audit.js';
 import { formatDuration } from '../model/duration.js';
 import { type Finding, warning } from '../model/findings.js';
-import { MEMO_KEY } from '../model/workflow-contract.js';
-import type { Keyring } from '../temporal/codec/keyring.js';
-import { hasGrpcCode, keysOf, PAGE_TIMEOUT_MS, retentionOf, withDeadline } from '../temporal/connection.js';
+import { hasGrpcCode, retentionOf } from '../temporal/connection.js';
 import { FETCHED_AT_ONCE, fetchRecord } from './history.js';
-
-const PAGE_SIZE = 1000;
-/** By `WorkflowExecutionStatus`: running, continued as new, paused. */
-const STATES: Record<number, ListedRun['state']> = { 1: 'open', 6: 'continued', 8: 'open' };
+import { listAll } from './shared/visibility.js';
 
 /** The records that match. Histories are fetched newest first, until no other can be among the first `limit`. */
 export async function listRecords(client: Client, filter: Filter, limit = Infinity): Promise<Selection> {
@@ -68,7 +62,7 @@ async function listChanges(
 
 /** A child's history does not say what type its parent has, and the parent may have started before the period. */
 async function listFolded(client: Client, filter: Filter): Promise<Set<string>> {
-  const listed = foldsChildren(filter) ? await listAll(client, "WorkflowType = 'release'", PAGE_SIZE) : [];
+  const listed = foldsChildren(filter) ? await listAll(client, "WorkflowType = 'release'") : [];
   const releases = listed.map(({ workflowId: id, memo }) => ({
     id,
     type: 'release' as const,
@@ -89,49 +83,11 @@ export async function checkRetention(client: Client, earliest: number): Promise<
 }
 
 /** The last run of each rollout that may match, newest first. It fetches no history. */
-export async function listCandidates(client: Client, filter: Filter, pageSize = PAGE_SIZE): Promise<ListedRun[]> {
+export async function listCandidates(client: Client, filter: Filter, pageSize?: number): Promise<ListedRun[]> {
   // Only an operator may ask which search attributes are registered, so the query is simply tried with them first.
   const listed = await listAll(client, queryFor(filter, true), pageSize).catch((thrown: unknown) => {
     if (!hasGrpcCode(thrown, 'INVALID_ARGUMENT')) throw thrown;
     return listAll(client, queryFor(filter, false), pageSize);
   });
   return candidates(listed, filter);
-}
-
-/** The SDK's own list decodes every memo, and fails as a whole on one that it cannot. */
-async function listAll(client: Client, query: string, pageSize: number): Promise<ListedRun[]> {
-  const runs = new Map<string, ListedRun>();
-  let nextPageToken: Uint8Array | undefined;
-  do {
-    const request = { namespace: client.options.namespace, query, pageSize, nextPageToken };
-    const fetchPage = () => client.workflowService.listWorkflowExecutions(request);
-    const page = await withDeadline(client, fetchPage, PAGE_TIMEOUT_MS);
-    for (const run of page.executions.map((raw) => listedRun(raw, keysOf(client)))) runs.set(run.runId, run);
-    nextPageToken = page.nextPageToken;
-  } while (nextPageToken.length > 0);
-  return [...runs.values()];
-}
-
-function listedRun(raw: RawWorkflowExecutionInfo, keys: Keyring): ListedRun {
-  const { execution, parentExecution, type, taskQueue, status, startTime, memo } = raw;
-  return {
-    workflowId: execution?.workflowId ?? '',
-    runId: execution?.runId ?? '',
-    taskQueue: taskQueue ?? '',
-    type: type?.name ?? undefined,
-    parentId: parentExecution?.workflowId ?? undefined,
-    state: STATES[status ?? 0] ?? 'closed',
-    start: Number(startTime?.seconds ?? 0) * 1000 + (startTime?.nanos ?? 0) / 1e6,
-    memo: jsonIn(memo?.fields?.[MEMO_KEY], keys),
-  };
-}
-
-/** A run whose key is missing stays a candidate. If the filter wants it, fetching its history names the key. */
-function jsonIn(payload: Payload | undefined, keys: Keyring): unknown {
-  try {
-    const bytes = payload && keys.decrypt(payload).data;
-    return bytes ? JSON.parse(Buffer.from(bytes).toString()) : undefined;
-  } catch {
-    return undefined;
-  }
 }

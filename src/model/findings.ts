@@ -65,6 +65,7 @@ export type FindingCode =
   | 'SlowTermination'
   | 'SlowWorker'
   | 'SpreadExceeded'
+  | 'StandingUnknown'
   | 'StaleRender'
   | 'StaleWeights'
   | 'StageFailed'

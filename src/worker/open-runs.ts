@@ -38,9 +38,14 @@ export function openRunsReader(client: Client, taskQueue: string): () => Promise
     const known = answers.get(runId);
     if (known?.events === events) return known.run;
 
-    const { outcome, waitingFor, held } = await queryStatus(workflow.getHandle(workflowId, runId));
+    const { outcome, waitingFor, held, gate } = await queryStatus(workflow.getHandle(workflowId, runId));
     if (outcome) return undefined;
-    const run: OpenRun = { type, waitingFor: waitingFor ?? 'nothing', held };
+    // A pipeline's gate counts while its other stages move.
+    const run: OpenRun = {
+      type,
+      waitingFor: gate && waitingFor !== 'resume' ? 'approval' : (waitingFor ?? 'nothing'),
+      held,
+    };
     answers.set(runId, { run, events });
     return run;
   }

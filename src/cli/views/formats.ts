@@ -13,6 +13,17 @@ export interface View {
   sheet: Cell[][];
 }
 
+export type Columns<Row> = Record<string, (row: Row) => Cell>;
+
+export function rowsOf<Row>(columns: Columns<Row>, rows: Row[]): Cell[][] {
+  return [Object.keys(columns), ...rows.map((row) => Object.values(columns).map((cellOf) => cellOf(row)))];
+}
+
+export function shortened(text: string | null, widest = 60): string {
+  const characters = Array.from(text ?? '');
+  return characters.length > widest ? `${characters.slice(0, widest - 3).join('')}...` : (text ?? '');
+}
+
 export function render({ document, table, sheet }: View, format: Format): string {
   switch (format) {
     case 'json':

@@ -17,7 +17,7 @@ import { type Apply, finish, listed, mayGoOn, tidy, UNCHANGED, withGrace } from 
 /** Applies objects that are not workloads, in order, and puts them back if one fails. */
 export function apply(input: unknown, _continued?: unknown, fromParent?: unknown): Promise<Result> {
   const parent = parentContextIn(fromParent);
-  return asWorkflow('apply', undefined, async (run) => {
+  return asWorkflow('apply', input, undefined, async (run) => {
     const read = await run.callLocal('readApplyInput', input, parent?.undo ?? parent?.part !== undefined);
     const opening = parent?.undo && read.valid ? { ...read, findings: [] } : read;
     run.journal.open(opening, read.valid ? read.request.digest : null);

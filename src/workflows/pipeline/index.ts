@@ -17,7 +17,7 @@ import { tidyUp } from './tidy-up.js';
 import { undoing } from './undo.js';
 
 export function pipeline(input: unknown, continued?: Carried): Promise<Result> {
-  return asWorkflow('pipeline', continued, async (run, carried) => {
+  return asWorkflow('pipeline', input, continued, async (run, carried) => {
     if (carried) return carryOut(open(run, carried.board, input as JsonObject));
     const { journal, steering, callLocal } = run;
 

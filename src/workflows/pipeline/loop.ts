@@ -1,9 +1,11 @@
 // What the pipeline's main loop needs: its signals, what wakes it, and continuing as new.
 import { makeContinueAsNewFunc } from '@temporalio/workflow';
 import type { JsonObject } from '../../model/json.js';
+import type { StageStatus } from '../../model/pipeline.js';
 import { PipelineState } from '../../pipeline/state.js';
 import { stageStatuses } from '../../pipeline/status.js';
 import type { StoredPipeline } from '../../pipeline/stored.js';
+import { progressOfStages } from '../../planning/standing.js';
 import { type Handover, handover, isHistoryLong, type Run, thisWorkflow } from '../shared/run.js';
 import { readSender } from '../shared/sender.js';
 import { answerVerifying, signalChild } from './children.js';
@@ -25,7 +27,8 @@ export function open(base: Run, stored: StoredPipeline, input: JsonObject): Pipe
   const state = new PipelineState(stored, input, thisWorkflow());
   const run = { ...base, state, tasks: new Tasks() };
   gates.declare(stored.stages.map(({ spec }) => spec));
-  journal.show({ dryRun: stored.dryRun, stages: () => stageStatuses(state, steering.steerable) });
+  const stages = (): StageStatus[] => stageStatuses(state, steering.steerable);
+  journal.show({ dryRun: stored.dryRun, stages, progress: () => progressOfStages(stages(), state.phase === 'undo') });
   if (state.isStopping) steering.close(state.phase === 'undo' ? BEING_UNDONE : BEING_SUPERSEDED);
   answerDecisions(run);
   answerSuccessors(run);

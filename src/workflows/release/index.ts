@@ -14,7 +14,7 @@ import { briefOf } from './brief.js';
 import { closeRevision, prune, rollbackHooks } from './end.js';
 
 export function release(input: unknown, continued?: Carried, fromParent?: unknown): Promise<Result> {
-  return asWorkflow('release', continued, async (run, carried) => {
+  return asWorkflow('release', input, continued, async (run, carried) => {
     if (carried) return carryOut(open(run, carried.board, input as JsonObject));
     const read = await run.callLocal('readReleaseInput', input);
     run.journal.open(read, read.valid ? read.request.digest : null);

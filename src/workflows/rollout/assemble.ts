@@ -1,6 +1,7 @@
 import { condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
 import type { TimedRequest } from '../../activities/index.js';
 import type { ChangeSummary } from '../../model/plan.js';
+import { progressOfPods } from '../../planning/standing.js';
 import { EXTENSIONS } from '../extensions.js';
 import { handover, isHistoryLong, type Run } from '../shared/run.js';
 import { ownChecks } from './checks.js';
@@ -19,7 +20,7 @@ import { ownWaits } from './waits.js';
 export function assemble(run: Run, request: TimedRequest, position: Position): Rollout {
   const { journal, steering, gates } = run;
   const { ownership } = position;
-  journal.show({ change: ownership.change });
+  journal.show({ change: ownership.change, progress: () => (pods.route ? progressOfPods(pods.route) : null) });
 
   const lock = ownLock(run, position);
   const { call } = lock;

@@ -14,7 +14,7 @@ import { type Carried, startingPosition } from './position.js';
 import { planOnly, preflight, validate } from './preflight.js';
 
 export function rollout(input: unknown, continued?: Carried, fromParent?: unknown): Promise<Result> {
-  return asWorkflow('rollout', continued, async (run, carried) => {
+  return asWorkflow('rollout', input, continued, async (run, carried) => {
     if (carried) return complete(assemble(run, carried.request, carried.position));
     const request = await validate(run, input, fromParent);
     return request ? roll(run, request) : REFUSED;

@@ -14,7 +14,7 @@ import { stopOrRethrow } from '../shared/stops.js';
 
 /** A rollout of the scheduler's Deployment. `extension.ts` has the two moves that it adds. */
 export function schedulerUpgrade(input: unknown, continued?: Carried, fromParent?: unknown): Promise<Result> {
-  return asWorkflow('schedulerUpgrade', continued, async (run, carried) => {
+  return asWorkflow('schedulerUpgrade', input, continued, async (run, carried) => {
     if (carried) return complete(assemble(run, carried.request, carried.position));
     const read = await run.callLocal('readSchedulerInput', input);
     run.journal.open(read, read.valid ? read.request.digest : null);

@@ -10,6 +10,7 @@ import type { Decision } from '../../model/approvals.js';
 import type { EventType, News, ReportSinks, Wait } from '../../model/events.js';
 import { type Reports, reportsIn } from '../../model/extensions.js';
 import { type Finding, info, isError } from '../../model/findings.js';
+import type { RunProgress } from '../../model/open-run.js';
 import type { Outcome, WaitingFor } from '../../model/outcomes.js';
 import type { StageStatus } from '../../model/pipeline.js';
 import type { ChangeSummary, PlanReport } from '../../model/plan.js';
@@ -50,6 +51,7 @@ interface Details {
   /** The answer to a dry run. */
   plan?: PlanReport;
   stages?: () => StageStatus[];
+  progress?: () => RunProgress | null;
 }
 
 /** All that a run tells the outside world: its memo, its status, the worker's log and its result. No decision reads it. */
@@ -166,6 +168,10 @@ export class Journal {
     const weights = withWeights(known, latest);
     for (const { weight } of weights.slice(known.length)) this.record('traffic', describeWeight(weight));
     this.#state.trafficWeights = weights.slice(-KEPT_ENTRIES);
+  }
+
+  progress(): RunProgress | null {
+    return this.#details.progress?.() ?? null;
   }
 
   status(): Omit<Status, 'steerable' | 'attachedTo'> {

@@ -13,3 +13,7 @@ export function measuresBeforeSuccess(): boolean {
 export function asksWhenApprovalCame(): boolean {
   return patched('approval-time');
 }
+
+export function postsStanding(): boolean {
+  return patched('standing');
+}

@@ -1,11 +1,13 @@
 import { CancellationScope, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { GateState } from '../../model/approvals.js';
+import type { Standing } from '../../model/open-run.js';
 import type { Outcome } from '../../model/outcomes.js';
 import type { Result, Status } from '../../model/result.js';
 import type { WorkflowRef, WorkflowType } from '../../model/workflow-contract.js';
 import { type Calls, callsOf } from './calls.js';
 import { Gates } from './gates.js';
 import { Journal, type JournalState } from './journal.js';
+import { StandingPoster } from './standing.js';
 import { Steering } from './steering.js';
 import { stopOrRethrow } from './stops.js';
 
@@ -14,6 +16,7 @@ export interface Run extends Calls {
   readonly journal: Journal;
   readonly steering: Steering;
   readonly gates: Gates;
+  readonly standing: StandingPoster;
 }
 
 export interface Conclusion {
@@ -39,10 +42,17 @@ export interface Handover {
   journal: JournalState;
   paused: boolean;
   gates: GateState;
+  standing?: Standing;
 }
 
-export function handover({ journal, steering, gates }: Run): Handover {
-  return { version: 1, journal: journal.save(), paused: steering.paused, gates: gates.save() };
+export function handover({ journal, steering, gates, standing }: Run): Handover {
+  return {
+    version: 1,
+    journal: journal.save(),
+    paused: steering.paused,
+    gates: gates.save(),
+    standing: standing.save(),
+  };
 }
 
 /** A worker that takes over has to replay it all within the task's 2 s, also when it is busy. This takes about 0.4 s. */
@@ -60,6 +70,7 @@ export function isHistoryLong(needed = 0): boolean {
  */
 export function asWorkflow<Carried extends Handover>(
   type: WorkflowType,
+  input: unknown,
   secondArgument: Carried | undefined,
   work: (run: Run, carried: Carried | undefined) => Promise<Conclusion>,
 ): Promise<Result> {
@@ -71,7 +82,6 @@ export function asWorkflow<Carried extends Handover>(
   const gates = new Gates({ journal, steering, call }, carried?.gates);
   // A release has no gates of its own, and an approval must wait until it can be passed on.
   if (type !== 'release') gates.answerApprovals();
-  const run = { journal, steering, gates, call, callLocal };
   setHandler(defineQuery<Status>('status'), () => ({
     ...journal.status(),
     ...gates.status(),
@@ -80,6 +90,8 @@ export function asWorkflow<Carried extends Handover>(
   }));
   // A cancel is an abort, and an abort has work to do. So `Steering` hears of it, and nothing else does.
   return CancellationScope.nonCancellable(async () => {
+    const standing = new StandingPoster(input, journal, gates, carried?.standing);
+    const run = { journal, steering, gates, standing, call, callLocal };
     let conclusion: Conclusion;
     try {
       conclusion = await work(run, carried);
@@ -87,6 +99,8 @@ export function asWorkflow<Carried extends Handover>(
       const { kind, findings } = stopOrRethrow(thrown);
       if (kind !== 'Aborted') journal.find(...findings);
       conclusion = kind === 'Aborted' ? abortedEarly(run) : REFUSED;
+    } finally {
+      standing.stop();
     }
     return journal.conclude(conclusion.outcome, conclusion.message);
   });

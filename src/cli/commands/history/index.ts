@@ -3,7 +3,7 @@ import { parseTime } from '../../../audit/time.js';
 import { OUTCOME_NAMES } from '../../../client/shared/filter.js';
 import { invalidInput } from '../../../model/findings.js';
 import type { AddCommand } from '../../add-command.js';
-import { checked, format, fromArchive, temporalOnly } from '../../flags.js';
+import { checked, format, fromArchive, listFormat, listScope } from '../../flags.js';
 
 function time(value: string): number {
   const parsed = parseTime(value, Date.now());
@@ -35,12 +35,6 @@ function digest(value: string): string {
 /** Refuses the empty value of `--to "$DIR"` with the variable unset, which would otherwise mean the current folder. */
 const folder = checked((value) => value !== '', 'Give a folder.', String);
 
-/** Here the cluster is a filter, so it has no default. */
-const scope = (): Option[] =>
-  temporalOnly()
-    .filter((option) => option.name() !== 'output')
-    .map((option) => (option.name() === 'cluster' ? option.default(undefined) : option));
-
 const listing = (): Option[] => [
   new Option('--outcome <names>', 'only these outcomes, or running; separated by commas').argParser(outcomes),
   new Option('--parent <id>', 'only the stages of the pipeline or release with this workflow id'),
@@ -58,14 +52,14 @@ const listing = (): Option[] => [
     .conflicts(['outcome', 'parent', 'actor', 'approver', 'label', 'since', 'until', 'limit', 'stats']),
   new Option('--stats', 'give frequency, failure rate, duration and time to restore').conflicts(['outcome', 'limit']),
   fromArchive().argParser(folder),
-  new Option('-o, --output <format>', 'output format').choices(['table', 'json', 'jsonl', 'csv']).default('table'),
+  listFormat(),
 ];
 
 export function addHistoryCommands(add: AddCommand, adderFor: (parent: Command) => AddCommand): void {
   const history = add(
     'history [TARGET]',
     'list runs, newest first: of a workload, a release or a pipeline, or those that changed an object such as cm/settings; without TARGET, of every cluster and namespace',
-    [...listing(), ...scope()],
+    [...listing(), ...listScope()],
     async () => (await import('./list.js')).history,
   );
   history.hook('preSubcommand', refuseEarlyFlags);
@@ -74,7 +68,7 @@ export function addHistoryCommands(add: AddCommand, adderFor: (parent: Command) 
   addBelow(
     'export',
     'add the rollouts that have ended to an archive',
-    [new Option('--to <dir>', 'the archive').argParser(folder).makeOptionMandatory(), format(), ...scope()],
+    [new Option('--to <dir>', 'the archive').argParser(folder).makeOptionMandatory(), format(), ...listScope()],
     async () => (await import('./export.js')).historyExport,
   );
   addBelow(
