@@ -5,11 +5,7 @@ import { startChild, untilUp } from '../../src/sandbox/child.js';
 import { findPrograms } from '../../src/sandbox/programs.js';
 import { startWeb } from './web.js';
 
-export const PROMETHEUS = {
-  folder: 'prometheus',
-  programs: ['prometheus', 'promtool'],
-  condaPackages: ['prometheus'],
-} as const;
+const PROMETHEUS = { folder: 'prometheus', programs: ['prometheus'], condaPackages: ['prometheus'] } as const;
 
 /** A real Prometheus, which scrapes the lines that `metrics` gives. Resolves after its first scrape. */
 export async function startPrometheus(parent: string, metrics: () => Promise<string[]>, ruleFiles: string[] = []) {
