@@ -1,8 +1,57 @@
+/** Who may open a gate: `count` different people, each of whom is among `users` or in one of `groups`. */
+export interface Approvers {
+  /** Verified email addresses, or subjects. */
+  users: string[];
+  groups: string[];
+  count: number;
+}
+
+/** Someone whom an OIDC provider has vouched for. `issuer` and `subject` together say who it is. */
+export interface Person {
+  issuer: string;
+  subject: string;
+  /** Only for showing. People can often choose it, so it grants nothing. */
+  name: string;
+  /** Only if the provider says that it is verified. */
+  email?: string;
+  groups: string[];
+}
+
+/** What a record keeps of a person. */
+export type Verified = Pick<Person, 'issuer' | 'subject' | 'name'>;
+
+export function mayApprove({ subject, email, groups }: Person, approvers: Approvers): boolean {
+  const isNamed = (user: string): boolean => user === subject || user.toLowerCase() === email?.toLowerCase();
+  return approvers.users.some(isNamed) || approvers.groups.some((group) => groups.includes(group));
+}
+
+export function isSamePerson(one: Verified, other: Verified): boolean {
+  return one.issuer === other.issuer && one.subject === other.subject;
+}
+
+/** "2 of group sre, user ops@example.com" */
+export function describeApprovers({ users, groups, count }: Approvers): string {
+  return `${count} of ${[...groups.map((group) => `group ${group}`), ...users.map((user) => `user ${user}`)].join(', ')}`;
+}
+
+export interface WaitingGate {
+  name: string;
+  deadline: string | null;
+  /** With these, only approvals that a console has signed count. */
+  approvers?: Approvers;
+  /** Those of them who have approved so far. */
+  approvedBy?: Verified[];
+  /** The console's page of the run. */
+  link?: string;
+  /** An opaque digest of the change that the gate is for. An approval names it. */
+  change?: string;
+}
+
 export interface GateState {
   /** Every gate of the rollout, in order. */
   names: string[];
   /** In a pipeline, several may wait at once. */
-  waiting: { name: string; deadline: string | null }[];
+  waiting: WaitingGate[];
   opened: string[];
   /** Who approved with `all`. */
   blanket?: Pick<Decision, 'actor' | 'reason'>;
@@ -19,6 +68,10 @@ export interface Decision {
   signal?: number;
   /** Chosen by the sender, to find its own decision. */
   id?: string;
+  /** Who signed it, if the worker has verified that. Otherwise `actor` is only a claim. */
+  verified?: Verified;
+  /** The approval has been counted, and the gate waits for this many more. */
+  missing?: number;
 }
 
 export const APPROVAL_KEY = 'rollwardApproval';

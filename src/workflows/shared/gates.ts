@@ -39,8 +39,8 @@ export class Gates {
     return this.#state;
   }
 
-  status(): Pick<Status, 'gates' | 'gate'> {
-    return { gates: this.#state.names, gate: this.#state.waiting[0] };
+  status(): Pick<Status, 'gates' | 'gate' | 'waitingGates'> {
+    return { gates: this.#state.names, gate: this.#state.waiting[0], waitingGates: this.#state.waiting };
   }
 
   /** Names every gate of the run, in order. */
