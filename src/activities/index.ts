@@ -1,13 +1,18 @@
 import { Context as ActivityContext } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import type { ActivityName } from '../model/activities.js';
+import type { GateNotice, GateState } from '../model/approvals.js';
+import type { Signed } from '../model/permit.js';
 import type { SnapshotRef, StageType, Window } from '../model/pipeline.js';
+import { foretell, type Place } from '../model/policy.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import { nextOpening } from '../pipeline/window.js';
 import { awaitResult } from '../temporal/runs.js';
 import type { Scope, TimedRequest } from '../workloads/driver.js';
 import { driverFor } from '../workloads/index.js';
 import { createApplyActivities } from './apply/index.js';
+import { announceGate } from './approvals/announce-gate.js';
+import { verifySignal } from './approvals/verify.js';
 import { type PlanTask, planStages } from './pipeline/plan.js';
 import type { Planner } from './pipeline/planner.js';
 import { rememberWorkload } from './pipeline/remember-workload.js';
@@ -71,25 +76,34 @@ export function createActivities(unguarded: Runtime) {
   const temporal = (): Client => ActivityContext.current().client;
   const hasSearchAttributes = searchAttributeCheck();
   /** Completes the result of a workflow's first activity. */
-  const opening = async <Read>(read: Read): Promise<Read & { searchable: boolean }> => ({
+  const opening = async <Read>(read: Read): Promise<Read & { searchable: boolean } & Pick<GateState, 'console'>> => ({
     ...read,
+    console: { url: config.consoleUrl },
     searchable: await hasSearchAttributes(temporal()),
   });
   return {
-    readInput: asLocalActivity((input: unknown) => opening(readInput(input))),
+    readInput: asLocalActivity((input: unknown) => opening(readInput(input, config))),
     checkCluster: asActivity(runtime, (context, request: Scope) =>
       checker.check(context, {
         namespace: request.namespace,
         permissions: driverFor(request.target).permissions(request),
       }),
     ),
-    plan: asActivity(runtime, async ({ api }, { request }: { request: TimedRequest }) => {
+    plan: asActivity(runtime, async ({ api, policies }, { request }: { request: TimedRequest }) => {
       const { report, findings } = await reportPlan(api, request);
-      return { report, findings };
+      const gates = foretell(policies?.applyingTo(report.unchanged ? [] : [request.namespace]) ?? []);
+      return { report, findings: [...findings, ...gates] };
     }),
     takeLock: asActivity(runtime, (context, task: LockTask) => takeLock(context, temporal(), task)),
     awaitOwner: asActivity(runtime, (context, task: OwnerWait) => awaitOwner(context, temporal(), task)),
     findSignalTime: asActivity(unguarded, (_, signal: SignalRef) => findSignalTime(signal)),
+    verifySignal: asActivity(unguarded, (_, signal: SignalRef & { signed: Signed }) =>
+      verifySignal(signal, config.approvals?.publicKeys),
+    ),
+    announceGate: asActivity(runtime, async ({ api }, { places, notice }: { places: Place[]; notice: GateNotice }) => {
+      await announceGate(api, places, notice);
+      return {};
+    }),
     begin: asActivity(runtime, begin),
     advance: asActivity(runtime, advance),
     planLeg: asActivity(runtime, planLeg),
@@ -122,7 +136,7 @@ export function createActivities(unguarded: Runtime) {
     awaitWeights: asActivity(runtime, awaitWeights),
 
     readPipelineInput: asLocalActivity((input: unknown, cluster: string) =>
-      opening(readPipelineInput(input, cluster, runtime.keys)),
+      opening(readPipelineInput(input, cluster, runtime.keys, config)),
     ),
     findOpening: asLocalActivity((window: Window) => nextOpening(window, Date.now())),
     vetRetry: asLocalActivity((type: StageType, input: unknown) => vetRetry(type, input, runtime.keys)),

@@ -11,7 +11,7 @@ export const NAMES = words(`
   restoredTo runId scheduler selector server severity startedAt state step strategy systemUid target targets timeZone to
   type undoId undoing until user verdict volumes waitingFor weights worker workers workflowId
   action again changed deferred heir homes needsIfExists only operation passedTo pruned service stageKey stale stamp status
-  undoes grpcRoute httpRoute since unit`);
+  undoes email groups issuer link signedAt subject users grpcRoute httpRoute since unit`);
 
 /** What people say of themselves and their reasons, which is what an audit is for. */
 export const STATEMENTS = words('actor identity reason');
@@ -34,6 +34,7 @@ export const STRUCTURE = words(`
   alone bridges brief content defaults fallback helmRevision inputs pace part parts previous release restores revision rivals
   scopes source staged started stored successor undoneBy waitFor workload written
   alpha compare comparison counted drain extraPods fell header logRatios minRequests propagation threshold traffic
+  approvalNeeded approvedBy approvers console demand missing permit person places policies statement verified waitingGates
   trafficWeights weight whole goingBack more progress standing total`);
 
 /** Maps under any names, and the field that each value is like. */

@@ -1,9 +1,10 @@
-import { APPROVAL_KEY, DECISION_KEY, type Decision } from '../model/approvals.js';
+import { APPROVAL_KEY, DECISION_KEY, type Decision, SIGNER_KEY } from '../model/approvals.js';
 import type { AuditEvent, AuditRecord } from '../model/audit.js';
 import { sameValue } from '../model/digest.js';
 import { error, type Finding } from '../model/findings.js';
 import { isObject, type JsonObject, valueAt } from '../model/json.js';
 import { isOutcome, type Outcome } from '../model/outcomes.js';
+import { type Demand, describePolicy } from '../model/policy.js';
 import type { Result } from '../model/result.js';
 import { hasStages, MEMO_KEY, type Memo } from '../model/workflow-contract.js';
 import { type Call, noteCompletion, noteFailure, noteReports, sentence } from './activities.js';
@@ -34,6 +35,10 @@ class Reader {
   readonly #stages: StageLog;
   readonly #release: ReleaseLog;
   #approveSignals: ApproveSignal[] = [];
+  /** The events of this run's signals, by name. */
+  readonly #signals = new Map<string, AuditEvent[]>();
+  /** The record's change is only one that waits at a policy's gate. */
+  #isProposed = false;
   #taskTimedOut = false;
 
   constructor(runs: RunHistory[]) {
@@ -100,6 +105,7 @@ class Reader {
     workflowPropertiesModified: ({ upsertedMemo }, at) => {
       this.#noteMemo(upsertedMemo);
       this.#noteDecision(this.#payloads.one(valueAt(upsertedMemo, ['fields', APPROVAL_KEY])), at);
+      this.#noteSigner(this.#payloads.one(valueAt(upsertedMemo, ['fields', SIGNER_KEY])));
       this.#stages.decided(this.#payloads.one(valueAt(upsertedMemo, ['fields', DECISION_KEY])), at);
     },
     workflowExecutionSignaled: (attributes, at) => {
@@ -109,8 +115,11 @@ class Reader {
       const [sender] = this.#payloads.all(attributes.input);
       if (attributes.signalName === 'approve') this.#approveSignals.push({ at, identity, payload: sender });
       const reason = typeof sender === 'string' ? sender : textAt(sender, 'reason');
-      const message = `The signal ${textAt(attributes, 'signalName') ?? ''} arrived.`;
+      const name = textAt(attributes, 'signalName') ?? '';
+      const message = `The signal ${name} arrived.`;
       this.#add({ at, type: 'signal', message, actor: textAt(sender, 'actor'), identity, reason });
+      if (!this.#signals.has(name)) this.#signals.set(name, []);
+      this.#signals.get(name)?.push(...this.#record.events.slice(-1));
     },
     signalExternalWorkflowExecutionInitiated: (attributes, at) => {
       if (this.#record.type !== 'release' || attributes.signalName !== 'approve') return;
@@ -150,7 +159,9 @@ class Reader {
     activityTaskCompleted: ({ scheduledEventId, result }, at) => {
       const call = this.#calls.get(String(scheduledEventId));
       const answer = this.#payloads.object(result);
-      if (call?.name === 'awaitChild') this.#stages.ended(textAt(call.task, 'workflowId'), answer.result, at);
+      const demand = answer.approvalNeeded ?? answer.demand;
+      if (isObject(demand)) this.#noteDemand(demand as unknown as Demand, at);
+      else if (call?.name === 'awaitChild') this.#stages.ended(textAt(call.task, 'workflowId'), answer.result, at);
       else if (call && this.#record.type === 'release') this.#release.completed(call, answer, at);
       // A pipeline's other activities bring the findings and plans of its stages, which are not its own.
       else if (call && this.#record.type !== 'pipeline') noteCompletion(this.#record, call, answer, at);
@@ -205,6 +216,7 @@ class Reader {
     const record = this.#record;
     this.#calls.clear();
     this.#approveSignals = [];
+    this.#signals.clear();
     if (record.events.length > 0) return;
     if (textAt(attributes, 'continuedExecutionRunId'))
       record.incomplete = 'It continues an earlier run, which Temporal no longer has.';
@@ -228,9 +240,27 @@ class Reader {
     Object.assign(this.#record, { cluster, namespace, target, targets });
   }
 
+  #noteDemand({ policies, change }: Demand, at: string): void {
+    const record = this.#record;
+    this.#add({ at, type: 'delay', message: policies.map(describePolicy).join(' ') });
+    // A pipeline's change is in the records of its stages.
+    if (record.type === 'pipeline' || (record.change !== null && !this.#isProposed)) return;
+    record.change = change;
+    this.#isProposed = true;
+  }
+
+  /** What was signed stands in place of what the signal claimed. */
+  #noteSigner(decision: unknown, name = textAt(decision, 'step')): void {
+    const { signal = -1, verified, actor, reason } = (isObject(decision) ? decision : {}) as Partial<Decision>;
+    const event = verified && this.#signals.get(name ?? '')?.[signal];
+    if (!event) return;
+    delete event.reason;
+    Object.assign(event, { actor, verified }, reason !== undefined && { reason });
+  }
+
   #noteDecision(decision: unknown, decidedAt: string): void {
     if (!isObject(decision)) return;
-    const { accepted, step, message, actor, reason, signal } = decision as unknown as Decision;
+    const { accepted, step, message, actor, reason, signal, verified, missing } = decision as unknown as Decision;
     const { approvals } = this.#record;
     // A release's refusal does not number its signal.
     const answered =
@@ -239,11 +269,16 @@ class Reader {
         : this.#approveSignals[signal ?? -1];
     // A gate that an earlier approval of all gates opened has that one's sender.
     const { at = decidedAt, identity = approvals.at(-1)?.identity ?? undefined } = answered ?? {};
-    this.#add({ at: decidedAt, type: accepted ? 'approved' : 'approval-refused', message, actor, identity, reason });
+    const type = !accepted ? 'approval-refused' : missing ? 'approval-counted' : 'approved';
+    this.#add({ at: decidedAt, type, message, actor, verified, identity, reason });
+    this.#noteSigner(decision, 'approve');
+    if (type === 'approved') this.#isProposed = false;
     if (accepted)
       approvals.push({
         step: step ?? '',
         actor: actor ?? null,
+        ...(verified && { verified }),
+        ...(missing && { missing }),
         identity: identity ?? null,
         reason: reason ?? null,
         at,
@@ -265,7 +300,7 @@ class Reader {
   #endFromOutside(outcome: Outcome, at: string, sender: Pick<AuditEvent, 'identity' | 'reason'> = {}): void {
     const record = this.#record;
     const began =
-      (record.type === 'apply' && record.change !== null) ||
+      (record.type === 'apply' && record.change !== null && !this.#isProposed) ||
       record.events.some(({ type }) => type === 'planned' || type === 'stage-started');
     const message = began
       ? `The ${hasStages(record.type) ? record.type : 'workload'} may be left half way.`

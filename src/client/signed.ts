@@ -4,9 +4,10 @@ import { type CryptoKey, FlattenedSign } from 'jose';
 import pLimit from 'p-limit';
 import type { Decision, Person, WaitingGate } from '../model/approvals.js';
 import { error, Problem } from '../model/findings.js';
+import type { Signed } from '../model/permit.js';
 import { runningChildOf } from '../model/pipeline.js';
 import type { Status } from '../model/result.js';
-import { type Signed, STATEMENT_TYPE, type Statement } from '../model/statement.js';
+import { STATEMENT_TYPE, type Statement } from '../model/statement.js';
 import { DEFAULT_CLUSTER } from '../model/workflow-contract.js';
 import { describe } from '../temporal/runs.js';
 import { RunReader } from './shared/run-reader.js';
@@ -31,10 +32,16 @@ export interface Answer extends Signer {
  */
 export async function approveAs(reader: RunReader, answer: Answer): Promise<{ decision?: Decision; status: Status }> {
   const { gate, change, person, reason } = answer;
-  const decisions = await pLimit(20).map(await waitingFor(reader, answer), async (run) => {
-    const signed = await signFor(run, { signal: 'approve', gate, change }, answer);
-    return (await decide(run, 'approve', { actor: person.name, reason }, { step: gate, signed })).decision;
-  });
+  const decisions = await pLimit(20).map(
+    await waitingFor(reader, answer),
+    async ({ reader: run, gate: { since, approvers } }) => {
+      // A history has no need of a person's other groups.
+      const groups = person.groups.filter((group) => approvers?.groups.includes(group));
+      const signer = { ...answer, person: { ...person, groups } };
+      const signed = await signFor(run, { signal: 'approve', gate, change, since }, signer);
+      return (await decide(run, 'approve', { actor: person.name, reason }, { step: gate, signed })).decision;
+    },
+  );
   // One refusal is the answer for all.
   const decision = decisions.includes(undefined)
     ? undefined
@@ -55,7 +62,9 @@ export async function signedSignal(
   signal: Exclude<Statement['signal'], 'approve'>,
   signer: Signer,
 ): Promise<[sender: { actor: string; reason?: string }, fields: { signed: Signed }]> {
-  return [{ actor: signer.person.name, reason: signer.reason }, { signed: await signFor(reader, { signal }, signer) }];
+  const { person, reason } = signer;
+  const signed = await signFor(reader, { signal }, { ...signer, person: { ...person, groups: [] } });
+  return [{ actor: person.name, reason }, { signed }];
 }
 
 export function sign(statement: Statement, key: Signer['key']): Promise<Signed> {
@@ -66,7 +75,7 @@ export function sign(statement: Statement, key: Signer['key']): Promise<Signed> 
 
 async function signFor(
   { client, ref: { workflowId, runId } }: RunReader,
-  subject: Pick<Statement, 'signal' | 'gate' | 'change'>,
+  subject: Pick<Statement, 'signal' | 'gate' | 'change' | 'since'>,
   { person, reason, key }: Signer,
 ): Promise<Signed> {
   const firstRunId = (await describe(client, workflowId, runId))?.raw.workflowExecutionInfo?.firstRunId || runId;
@@ -74,10 +83,10 @@ async function signFor(
   return sign({ version: 1, ...subject, workflow, person, reason, signedAt: new Date().toISOString() }, key);
 }
 
-async function waitingFor(reader: RunReader, { gate, change }: Answer): Promise<RunReader[]> {
+async function waitingFor(reader: RunReader, { gate, change }: Answer): ReturnType<typeof gatesBelow> {
   const waiting = await gatesBelow(reader, await readFromWorker(reader, DEFAULT_CLUSTER));
   const named = waiting.filter((each) => each.gate.name === gate);
-  const runs = named.filter((each) => each.gate.change === change).map((each) => each.reader);
+  const runs = named.filter((each) => each.gate.change === change);
   if (runs.length > 0) return runs;
   const message = `Gate ${gate} is ${named.length > 0 ? 'waiting for another change than the one that was shown' : 'not waiting'}.`;
   throw new Problem(error('ApprovalRefused', message, 'Look at the run again.'));

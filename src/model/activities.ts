@@ -19,6 +19,8 @@ export interface ActivitySpec {
 /** Every activity. One that is not listed here cannot be called, so none can go missing from the record unnoticed. */
 export const ACTIVITIES = {
   findSignalTime: { policy: 'writing', event: null },
+  verifySignal: { policy: 'writing', event: null },
+  announceGate: { policy: 'tidying', event: null },
 
   readInput: { policy: 'local', event: null },
   checkCluster: { policy: 'preparing', event: null },

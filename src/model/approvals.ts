@@ -1,3 +1,5 @@
+import type { Permit } from './permit.js';
+
 /** Who may open a gate: `count` different people, each of whom is among `users` or in one of `groups`. */
 export interface Approvers {
   /** Verified email addresses, or subjects. */
@@ -18,15 +20,21 @@ export interface Person {
 }
 
 /** What a record keeps of a person. */
-export type Verified = Pick<Person, 'issuer' | 'subject' | 'name'>;
+export type Verified = Omit<Person, 'groups'>;
+
+export function verifiedOf({ issuer, subject, name, email }: Person): Verified {
+  return { issuer, subject, name: name.slice(0, 200), email };
+}
 
 export function mayApprove({ subject, email, groups }: Person, approvers: Approvers): boolean {
   const isNamed = (user: string): boolean => user === subject || user.toLowerCase() === email?.toLowerCase();
   return approvers.users.some(isNamed) || approvers.groups.some((group) => groups.includes(group));
 }
 
+/** Two accounts with one verified email address are one person. */
 export function isSamePerson(one: Verified, other: Verified): boolean {
-  return one.issuer === other.issuer && one.subject === other.subject;
+  const shareEmail = one.email !== undefined && one.email.toLowerCase() === other.email?.toLowerCase();
+  return shareEmail || (one.issuer === other.issuer && one.subject === other.subject);
 }
 
 /** "2 of group sre, user ops@example.com" */
@@ -45,6 +53,23 @@ export interface WaitingGate {
   link?: string;
   /** An opaque digest of the change that the gate is for. An approval names it. */
   change?: string;
+  /** With `approvers`: when the wait began. An approval names it, and so is of no use at a later wait. */
+  since?: string;
+  /** The cluster whose worker verifies the approvals, if it is not the run's own. */
+  cluster?: string;
+}
+
+/** A sentence for whoever meets a gate that has `approvers`. */
+export function whereToApprove({ link }: Pick<WaitingGate, 'link'>): string {
+  return link
+    ? `Approve it in the console: ${link}`
+    : "Approve it in the console. With consoleUrl in the worker's configuration, this would be a link.";
+}
+
+/** A waiting gate's Kubernetes Event. Notices with the same key make one. */
+export interface GateNotice {
+  key: string;
+  message: string;
 }
 
 export interface GateState {
@@ -55,6 +80,9 @@ export interface GateState {
   opened: string[];
   /** Who approved with `all`. */
   blanket?: Pick<Decision, 'actor' | 'reason'>;
+  /** The worker's `consoleUrl`. A run that release 0.1.0 began has not even the field. */
+  console?: { url?: string };
+  permit?: Permit;
 }
 
 /** What became of one approval. It is stored in the history, as the memo field `rollwardApproval`. */
@@ -77,6 +105,8 @@ export interface Decision {
 export const APPROVAL_KEY = 'rollwardApproval';
 /** The same, for a pipeline's `retry` and `skip`. */
 export const DECISION_KEY = 'rollwardDecision';
+/** The same, for the verified sender of any other signal. `step` is then the signal's name. */
+export const SIGNER_KEY = 'rollwardSigner';
 
 /** Why an approval opens no gate, if so. A refused approval is dropped, so that it cannot open a later gate unseen. */
 export function refusalOf(step: string | undefined, { names, waiting, opened }: GateState): string | undefined {

@@ -1,3 +1,4 @@
+import type { Verified } from './approvals.js';
 import type { RunEvent } from './events.js';
 import type { Reports } from './extensions.js';
 import type { Outcome } from './outcomes.js';
@@ -10,8 +11,10 @@ import type { WeightSince } from './traffic.js';
 
 export interface AuditEvent extends RunEvent {
   at: string;
-  /** Who the sender claimed to be. */
+  /** Who the sender claimed to be, unless `verified` is there. */
   actor?: string;
+  /** The person whom a console signed for, as the worker has verified. */
+  verified?: Verified;
   /** The sender, or the worker, as Temporal recorded it. */
   identity?: string;
   reason?: string;
@@ -21,7 +24,11 @@ export interface AuditEvent extends RunEvent {
 
 export interface Approval {
   step: string;
+  /** Only a claim, unless `verified` is there. */
   actor: string | null;
+  verified?: Verified;
+  /** It did not open the gate, which still needed this many more. */
+  missing?: number;
   identity: string | null;
   reason: string | null;
   at: string;

@@ -1,6 +1,9 @@
+import type { Approvers, WaitingGate } from './approvals.js';
 import { isObject, type JsonObject } from './json.js';
 import type { Outcome, WaitingFor } from './outcomes.js';
+import type { Permit } from './permit.js';
 import type { Part } from './release.js';
+import type { WorkflowRef } from './workflow-contract.js';
 
 /** Temporal refuses a payload of 2 MB. A pipeline hands its input and its state on in one. */
 export const LARGEST_STATE_BYTES = 1_800_000;
@@ -28,6 +31,7 @@ export interface StageSpec {
   placements: { cluster: string; wave: number }[];
   soakMs: number;
   approval?: string;
+  approvers?: Approvers;
   window?: Window;
   irreversible: boolean;
   restartOnConfig?: true;
@@ -75,7 +79,7 @@ export interface StageStatus {
   /** Its own approval, while it waits for that, and in a plan. */
   gate?: string;
   /** The command adds this for a stage whose child is at work, from that child's own status. */
-  child?: { waitingFor: WaitingFor | null; gate?: string; held: boolean };
+  child?: { waitingFor: WaitingFor | null; gate?: string; held: boolean } & Pick<WaitingGate, 'approvers' | 'link'>;
 }
 
 /** Where a stage keeps what it replaced. See `activities/shared/undo-snapshot.ts`. */
@@ -103,6 +107,12 @@ export interface ParentContext {
   /** A rollout replaces its pods if `configs` have changed what those read as they start. */
   restartOnConfig?: true;
   part?: Part;
+  permit?: Permit;
+}
+
+/** Tells a run's children and snapshots from those of an earlier one under the same id. Their keys begin with it. */
+export function runToken({ firstRunId }: Pick<WorkflowRef, 'firstRunId'>): string {
+  return firstRunId.slice(-12);
 }
 
 /** The objects that a run writes in one namespace, or with none, on the whole cluster. Each is a digest of its name. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { approversSchema } from './approvals-schema.js';
 import { duration, hookSchema, integer, matching, podCount, reading, text, wholeNumber } from './schema-parts.js';
 import { DNS_LABEL } from './target.js';
 
@@ -65,6 +66,7 @@ const stepSchema = z
       check: checkSchema,
       approval: nameSchema,
       deadline: duration(1),
+      approvers: approversSchema,
     },
     'a map with one of replicas, percent, weight, header, wait, check and approval',
   )

@@ -1,3 +1,5 @@
+import { checkApprovers } from './approvals-schema.js';
+import type { Approvers } from './approvals.js';
 import { invalidInput } from './findings.js';
 import type { Input } from './input-schema.js';
 import type { Check, InputStep } from './steps-schema.js';
@@ -11,7 +13,7 @@ export type RolloutStep =
   | { kind: 'pods'; halt: Halt }
   | { kind: 'wait'; milliseconds: number; why: string }
   | { kind: 'check'; name: string }
-  | { kind: 'approval'; name: string; deadlineMs?: number }
+  | { kind: 'approval'; name: string; deadlineMs?: number; approvers?: Approvers }
   /** `target` names what is moved, as in "Service web". Release 0.1.0 did not store it. */
   | ({ kind: 'traffic'; target?: string } & TrafficOrder);
 
@@ -80,6 +82,9 @@ export function checkSteps(input: Input): void {
       );
     if (step.deadline !== undefined && step.approval === undefined)
       throw invalidInput(`steps[${index}]: only an approval has a deadline.`, 'Leave it out.');
+    if (step.approvers && step.approval === undefined)
+      throw invalidInput(`steps[${index}]: only an approval has approvers.`, 'Put them beside an approval.');
+    if (step.approvers) checkApprovers(`steps[${index}].approvers`, step.approvers);
     for (const unit of ['replicas', 'percent', 'weight'] as const) {
       const most = Math.max(...earlier.map((other) => other[unit] ?? 0));
       if ((step[unit] ?? most) < most)

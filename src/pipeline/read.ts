@@ -1,6 +1,7 @@
 import { readApplyRequest } from '../manifests/apply-request.js';
 import { readRequest } from '../manifests/read-request.js';
 import { readReleaseStage } from '../manifests/release-request.js';
+import { checkApprovers, readApprovers } from '../model/approvals-schema.js';
 import { digest } from '../model/digest.js';
 import { invalidInput } from '../model/findings.js';
 import { isObject, type JsonObject, omit, type Path, sum } from '../model/json.js';
@@ -129,6 +130,10 @@ function readStage(stage: StageInput, index: number, home: string, faults: Fault
   if (types.length !== 1) fault([], work, `Give one of ${STAGE_TYPES.join(', ')}.`);
   if (stage.rollout === undefined && (needsIfExists.length > 0 || restartOnConfig))
     fault([], 'has needsIfExists or restartOnConfig, which are for a rollout', 'Leave that out.');
+  const { approvers } = stage;
+  if (approvers && approval === undefined)
+    fault(['approvers'], 'has approvers, but no approval', 'Name its gate with approval.');
+  if (approvers) faults.within(['stages', index], `Stage ${name}: `, () => checkApprovers('approvers', approvers));
   const placements = (stage.clusters ?? [{ name: home }]).map(({ name: cluster, wave = 1 }) => ({ cluster, wave }));
   if (soak !== undefined && new Set(placements.map(({ wave }) => wave)).size < 2) {
     const remedy = 'A soak lies between waves: give a cluster wave: 2, or leave it out.';
@@ -150,6 +155,7 @@ function readStage(stage: StageInput, index: number, home: string, faults: Fault
     placements: placements.toSorted((a, b) => a.wave - b.wave),
     soakMs: soak ?? 0,
     ...(approval !== undefined && { approval }),
+    ...(approvers && { approvers: readApprovers(approvers) }),
     ...(window && { window: { ...window, timeZone: window.timeZone ?? 'UTC' } }),
     irreversible,
   };

@@ -1,5 +1,6 @@
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
+import { approversSchema } from '../model/approvals-schema.js';
 import { inputSchema } from '../model/input-schema.js';
 import { duration, flag, matching, oneOf, reading, wholeNumber } from '../model/schema-parts.js';
 import { nameSchema } from '../model/steps-schema.js';
@@ -48,6 +49,7 @@ const stageSchema = z.strictObject(
     clusters: z.array(placementSchema, 'a list of clusters').min(1, 'at least one cluster').optional(),
     soak: duration(0).optional(),
     approval: nameSchema.optional(),
+    approvers: approversSchema.optional(),
     window: windowSchema.optional(),
     irreversible: flag.optional(),
     rollout: fields.optional(),

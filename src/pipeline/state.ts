@@ -208,7 +208,8 @@ export class PipelineState extends PipelineView {
     const last = stages.at(-1)?.spec.name;
     for (const { spec, inherited } of this.stored.stages)
       if (last && !inherited && spec.needs.every((need) => need.includes(INHERITED))) spec.needs.push(last);
-    set(this.stored, { stages: [...stages, ...this.stored.stages] });
+    // They come in a signal, which anyone can send, and must not pass for stages that were approved.
+    set(this.stored, { stages: [...stages.map((stage) => ({ ...stage, inherited: true })), ...this.stored.stages] });
     this.indexStages();
     for (const [cluster, namespaces] of Object.entries(reserved))
       this.reserving(cluster, [...new Set([...(this.stored.reserved?.[cluster] ?? []), ...namespaces])]);

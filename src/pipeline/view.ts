@@ -1,5 +1,5 @@
 import type { JsonObject } from '../model/json.js';
-import { childInput, mergeOver, type SnapshotRef } from '../model/pipeline.js';
+import { childInput, mergeOver, runToken, type SnapshotRef } from '../model/pipeline.js';
 import type { WorkflowRef } from '../model/workflow-contract.js';
 import { beyondUndo, isFinished } from './ordering.js';
 import type { Instance, Stage, StoredPipeline } from './stored.js';
@@ -66,9 +66,8 @@ export class PipelineView {
     return this.stored.onConflict === undefined;
   }
 
-  /** Tells this pipeline's children and snapshots from those of an earlier one under the same id. */
   get token(): string {
-    return this.workflow.firstRunId.slice(-12);
+    return runToken(this.workflow);
   }
 
   /** With no state given, all of them. */

@@ -1,3 +1,5 @@
+import { readApprovers } from '../model/approvals-schema.js';
+import { describeApprovers } from '../model/approvals.js';
 import { formatDuration } from '../model/duration.js';
 import { type Finding, invalidInput, warning } from '../model/findings.js';
 import type { Plan, Sizes, StageReport } from '../model/plan.js';
@@ -77,7 +79,8 @@ const READERS: Record<(typeof STEP_KINDS)[number], (step: InputStep, weight: num
   header: routing,
   wait: ({ wait }) => (wait ? [{ kind: 'wait', milliseconds: wait, why: 'as a step' }] : []),
   check: ({ check }) => (check ? [{ kind: 'check', name: check.name }] : []),
-  approval: ({ approval, deadline }) => (approval ? [{ kind: 'approval', name: approval, deadlineMs: deadline }] : []),
+  approval: ({ approval: name, deadline: deadlineMs, approvers }) =>
+    name ? [{ kind: 'approval', name, deadlineMs, ...(approvers && { approvers: readApprovers(approvers) }) }] : [],
 };
 
 function readSteps({ steps = [] }: Settings): RolloutStep[] {
@@ -158,7 +161,8 @@ function describeStep(step: RolloutStep): string {
       if (step.move === 'weight') return `weight ${step.weight ?? 0}`;
       return step.move === 'header' ? `header ${step.header?.name ?? ''}` : MOVES[step.move];
     case 'check':
+      return `check ${step.name}`;
     case 'approval':
-      return `${step.kind} ${step.name}`;
+      return `approval ${step.name}${step.approvers ? ` by ${describeApprovers(step.approvers)}` : ''}`;
   }
 }

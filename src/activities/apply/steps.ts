@@ -4,6 +4,7 @@ import { asWarning, type Finding, findingsOf } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
 import { type ObjectRef, type Part, type PartStep, refTo } from '../../model/release.js';
+import { intentToApply } from '../approvals/intents.js';
 import { objectsOf } from '../release/source.js';
 import type { Context } from '../shared/context.js';
 import { awaitObjects } from './await.js';
@@ -32,8 +33,12 @@ export async function applyStep(
     return { slots: 0, changed: [] };
   }
   const objectAt = await objectsOf(api, part);
+  const objects = (step.action === 'write' ? step.objects : [step.object]).map(objectAt);
+  // A release runs its rollback hooks itself.
+  const rollsBack = step.action === 'hook' ? part.source : undefined;
+  await context.policies?.require({ ...(await intentToApply(api, objects, base.request.namespace)), rollsBack });
   if (step.action === 'write') {
-    const batch = step.objects.map(objectAt).filter((object) => only?.includes(identityOf(object)) ?? true);
+    const batch = objects.filter((object) => only?.includes(identityOf(object)) ?? true);
     const { slots, changed } = await applyObjects(
       context,
       { ...base, bridges: step.bridges, force: part.force },
@@ -57,11 +62,15 @@ export interface TidyTask extends Omit<StepTask, 'step' | 'slot' | 'only'> {
 
 /** Now that their outcomes are recorded, Jobs may expire, and hooks are deleted as their policies say. */
 export async function tidySteps(
-  { api }: Context,
+  { api, policies }: Context,
   { part, started, failed, ...base }: TidyTask,
 ): Promise<{ findings: Finding[] }> {
   const objectAt = await objectsOf(api, part);
   const objects = started.map(({ object }) => objectAt(object));
+  await policies?.requireNow(
+    { ...(await intentToApply(api, objects, base.request.namespace)), rollsBack: part.source },
+    'Delete its Jobs and hooks yourself, if they may go.',
+  );
   for (const object of objects)
     if (isA(object, 'Job') && valueAt(object, ['spec', 'ttlSecondsAfterFinished']) !== undefined)
       await settleJob(api, { ...base, slot: 0, object });

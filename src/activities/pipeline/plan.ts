@@ -6,15 +6,19 @@ import { omit, valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 import type { Scope, StageType } from '../../model/pipeline.js';
-import type { PlanReport } from '../../model/plan.js';
+import type { ChangeSummary, PlanReport } from '../../model/plan.js';
+import type { Demand } from '../../model/policy.js';
 import { onlyVerifies, parseSchedulerRequest } from '../../model/scheduler-request.js';
 import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
+import { imagesIn } from '../../planning/dependencies.js';
 import { rolloutFor } from '../../scheduler/rollout-request.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import { placed } from '../apply/object-preflight.js';
 import { preflightApply } from '../apply/preflight.js';
 import { checkTaskNeeds } from '../apply/task-needs.js';
+import { intentOfStages, intentToWrite, withCommands } from '../approvals/intents.js';
+import type { Intent } from '../approvals/policy-guard.js';
 import { preflightReleaseStage } from '../release/stage.js';
 import { reportPlan } from '../rollout/dry-run.js';
 import { locateScheduler } from '../scheduler/locate.js';
@@ -40,6 +44,8 @@ interface StagePreflight {
   /** These will be there too, but the stage does not lock them: it only waits for them, or its child locks them itself. */
   others?: KubeObject[];
   creates?: boolean;
+  /** Absent if it would change nothing. */
+  intent?: Intent;
 }
 
 /** Limits for each stage and for the whole pipeline, because the result has to fit in one payload. */
@@ -49,10 +55,15 @@ const MOST_FINDINGS = { each: 10, all: 100 };
 export async function planStages(
   planner: Planner,
   { stages }: PlanTask,
-): Promise<{ plans: ({ name: string } & Omit<StagePreflight, 'objects' | 'others'>)[]; scopes?: Scope[] }> {
+): Promise<{
+  plans: ({ name: string } & Omit<StagePreflight, 'objects' | 'others' | 'intent'>)[];
+  scopes?: Scope[];
+  demand?: Demand;
+}> {
   const writers = new Map<string, { stage: string; object: KubeObject }>();
   const thereAfter = new Map<string, KubeObject[]>();
   const plans = [];
+  const intents: [string, Intent][] = [];
   const all = stages.flatMap(({ type, input }) =>
     type === 'apply' && input ? readApplyRequest(input, true).request.objects : [],
   );
@@ -64,6 +75,7 @@ export async function planStages(
       input === undefined ? undefined : await preflightStage(planner, type, input, earlier, all).catch(asRefusal);
     thereAfter.set(name, [...earlier, ...(preflight?.objects ?? []), ...(preflight?.others ?? [])]);
     if (!preflight) continue;
+    if (preflight.intent) intents.push([name, preflight.intent]);
     const clashes: Finding[] = [];
     for (const object of type === 'apply' ? await placed(planner.api, preflight.objects, earlier) : preflight.objects) {
       const other = writers.get(keyOf(object))?.stage ?? name;
@@ -72,12 +84,13 @@ export async function planStages(
     }
     const findings = [...clashes, ...preflight.findings].toSorted((a, b) => Number(isError(b)) - Number(isError(a)));
     plans.push({
-      ...omit(preflight, 'objects', 'others'),
+      ...omit(preflight, 'objects', 'others', 'intent'),
       name,
       findings: findings.slice(0, MOST_FINDINGS.each).filter(fits),
     });
   }
-  return { plans, scopes: scopesOf([...writers.values()].map(({ object }) => object)) };
+  const scopes = scopesOf([...writers.values()].map(({ object }) => object));
+  return { plans, scopes, demand: await planner.policies?.demandFor(intentOfStages(intents)) };
 }
 
 /** All that a stage needs, however indirectly. */
@@ -115,7 +128,9 @@ async function preflightStage(
     await planner.checker.check(planner, { namespace: request.namespace, permissions: {} });
     const preflight = await preflightApply(planner.api, request, earlier, planner.namespaces);
     const needs = await checkTaskNeeds(planner.api, request.objects, earlier, all);
+    const changing = request.objects.filter((_, index) => preflight.changing.includes(index));
     return {
+      intent: planner.policies && intentToWrite(await placed(planner.api, changing, earlier), request.namespace),
       namespace: request.namespace,
       message: preflight.message,
       findings: [...preflight.findings, ...findings, ...(valueAt(input, ['force']) ? overrule(needs) : needs)],
@@ -146,7 +161,6 @@ async function preflightRollout(
   const { namespace, target, manifest } = request;
   const objects = [objectFor(namespace, target)];
   const creates = manifest !== undefined && !(await api.get(target.kind, namespace, target.name));
-  const subject = { namespace, target: formatTarget(target), creates };
   const here = earlier.filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace);
   const provided = here.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
   const vetted = await vetRollout(planner, request, !creates);
@@ -155,12 +169,29 @@ async function preflightRollout(
     report: undefined,
     ...asRefusal(thrown),
   }));
+  const place = { namespace, target: formatTarget(target) };
+  // A stage that cannot be planned yet is shown by what its input asks for.
+  const asked = report && report.replicas !== null ? report.change : changeAskedBy(request);
+  const intent = { written: [namespace], change: withCommands(asked, request), places: [place] };
+  const subject = { ...place, creates, intent: report?.unchanged ? undefined : intent };
   const pending = foundationsOf(request).find((name) => provided.includes(name));
   if (pending === undefined || !findings.some(isError))
     return { ...subject, message: describe(request, report), findings: [...findings, ...vetted], objects };
   const message = `An earlier stage makes or changes ${pending}, so this one is checked when its turn comes.`;
   const evidence = findings.filter(isError).map((finding) => finding.message);
   return { ...subject, message, findings: [info('Unchecked', message, '', evidence), ...vetted], objects };
+}
+
+function changeAskedBy({ target, image, images = {}, manifest }: TimedRequest): ChangeSummary {
+  const named = [
+    ...Object.entries(images),
+    ...imagesIn(manifest as KubeObject | undefined),
+    ...(image ? [[target.name, image] as const] : []),
+  ];
+  return {
+    images: named.map(([container, to]) => ({ container, from: null, to })),
+    fields: [`roll ${formatTarget(target)}`],
+  };
 }
 
 /** The objects that a pre-flight rests on. If an earlier stage changes one, errors on today's cluster may be false. */

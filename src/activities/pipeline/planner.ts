@@ -1,3 +1,4 @@
+import { checkVerifiable } from '../../model/approvals-schema.js';
 import type { Finding } from '../../model/findings.js';
 import { checksOf } from '../../model/steps.js';
 import type { TimedRequest } from '../../workloads/driver.js';
@@ -14,6 +15,7 @@ export type Planner = Context & Pick<Runtime, 'config' | 'namespaces' | 'keys'> 
 export async function vetRollout(planner: Planner, request: TimedRequest, exists: boolean): Promise<Finding[]> {
   const { checker, config, signal } = planner;
   const { namespace, target, manifest } = request;
+  checkVerifiable(request.steps ?? [], config.approvals);
   const permissions = driverFor(target).permissions({ ...request, manifestKind: manifest?.kind });
   await checker.check(planner, { namespace, permissions: { ...permissions, ...SNAPSHOT_PERMISSIONS } });
   // The undo of a stage that creates its workload deletes it.

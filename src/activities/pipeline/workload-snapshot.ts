@@ -10,6 +10,7 @@ import { versionOf } from '../../workloads/common.js';
 import type { Proposal, TimedRequest } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
 import { removeFinalized, restoreConfig } from '../apply/undo-early.js';
+import { intentToWrite } from '../approvals/intents.js';
 import type { Context } from '../shared/context.js';
 import { readSnapshot, saveSnapshot } from '../shared/undo-snapshot.js';
 import { askedForSince, objectFor, requestsSince } from './later-requests.js';
@@ -147,6 +148,10 @@ export async function prepareUndo(
   if (!way && !(await findWorkload(api, task.ref, target))) return { findings: [] };
   const { live, snapshot } = await checkStillOurs(api, task.ref);
   const { sizeKept } = await weighUndo(api, task.ref.namespace, snapshot);
+  await context.policies?.require({
+    ...intentToWrite([objectFor(task.ref.namespace, target)], task.ref.namespace),
+    restores: task.ref,
+  });
   if (way) {
     const { findings } = await restoreConfigFor(context, task);
     return { target: formatTarget(target), findings: [...findings, ...(sizeKept ? [sizeKept] : [])] };

@@ -1,18 +1,25 @@
 import { Context as ActivityContext } from '@temporalio/activity';
 import { readReleaseRequest } from '../../manifests/release-request.js';
 import type { ReleaseObjects } from '../../manifests/release-objects.js';
+import { isError } from '../../model/findings.js';
+import { NO_PLAN } from '../../model/plan.js';
+import { summaryOf } from '../../release/change.js';
+import { intentToRelease } from '../approvals/intents.js';
 import { type Planner, vetRollout } from '../pipeline/planner.js';
 import { standingOf } from '../rollout/owners.js';
 import { asActivity, type Runtime } from '../shared/attempt.js';
 import type { Context } from '../shared/context.js';
 import { checkAccess } from './access.js';
 import { createNamespace, lacksNamespace } from './namespace.js';
-import { findRollbackHooks, planRelease, type ReleasePlanTask } from './plan.js';
+import { changesIn, findRollbackHooks, planRelease, type ReleasePlanTask } from './plan.js';
 import { prune } from './prune.js';
 import { closeRevision, discardContent, openRevision } from './revision.js';
 import { newSalt, readLedger, storeContent } from './store.js';
 import { asWritingActivity } from '../shared/late-writes.js';
 import { checkAsNew } from './review.js';
+
+/** A first revision is all of the run's input. So one approval does for it, before and after its namespace is created. */
+const FIRST_REVISION = 'first revision';
 
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
 export function createReleaseActivities(runtime: Runtime, plannerFor: (context: Context) => Planner) {
@@ -25,7 +32,9 @@ export function createReleaseActivities(runtime: Runtime, plannerFor: (context: 
       const salt = (await readLedger(api, request))?.salt ?? newSalt();
       const content = { version: 1, salt, objects, updatePercents } as const;
       if (await lacksNamespace(api, request.namespace, objects, request.createNamespace)) {
-        await checkAsNew(api, request, content);
+        const changes = changesIn(await checkAsNew(api, request, content), false);
+        const intent = intentToRelease(request, changes, summaryOf(changes, request.namespace));
+        await context.policies?.require({ ...intent, basis: FIRST_REVISION });
         await createNamespace(api, request);
       }
       return { stored: await storeContent(api, request, content) };
@@ -36,7 +45,7 @@ export function createReleaseActivities(runtime: Runtime, plannerFor: (context: 
       const { client } = ActivityContext.current();
       // The children of an earlier run of the release are dealt with by its lock.
       const earlier = (await readLedger(context.api, task.release))?.open?.workflow.workflowId;
-      return planRelease(
+      const plan = await planRelease(
         {
           api: context.api,
           namespaces: runtime.namespaces,
@@ -47,8 +56,18 @@ export function createReleaseActivities(runtime: Runtime, plannerFor: (context: 
         },
         task,
       );
+      const { revision, report, objects, change, findings } = plan;
+      if (revision && !findings.some(isError))
+        await context.policies?.require({
+          ...intentToRelease(task.release, objects, change),
+          basis: report.previous === null ? FIRST_REVISION : [report.previous, revision.source, change],
+        });
+      return plan;
     }),
-    openRevision: asWritingActivity(runtime, openRevision),
+    openRevision: asWritingActivity(runtime, async (context, task: Parameters<typeof openRevision>[1]) => {
+      await context.policies?.require(intentToRelease(task.revision.source, [], NO_PLAN.change));
+      return openRevision(context, task);
+    }),
     findRollbackHooks: asWritingActivity(runtime, findRollbackHooks),
     prune: asWritingActivity(runtime, prune),
     closeRevision: asWritingActivity(runtime, closeRevision),

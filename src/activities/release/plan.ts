@@ -123,7 +123,7 @@ async function propose(
   throw problem(
     'WrongCluster',
     `The worker does not find the release's objects in namespace ${namespace} at ${api.server}. It seems to be on another cluster than the one where they were stored.`,
-    'Choose the worker with --cluster, or the cluster with --context.',
+    'Choose the worker with --cluster, or the cluster with --context. If this run has waited long, a later deploy may have deleted them: deploy again.',
   );
 }
 

@@ -8,6 +8,7 @@ import type { Finding } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import type { KubeObject, Pod } from '../../model/kubernetes.js';
 import { isA, isCustom, labelOfObject } from '../../model/object-kinds.js';
+import { writtenBy } from '../../model/policy.js';
 import { type ObjectRef, type Source, stubOf } from '../../model/release.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
 import { selects } from '../../planning/preflight/selectors.js';
@@ -55,6 +56,7 @@ export async function prune(context: Context, { request, source, workflow }: Pru
   const podsGone = (leaving: KubeObject[]): Promise<Pod[]> =>
     awaitOldPods(context, request.progressDeadline, livesOf(due(() => true)), members.filter(isWorkload), leaving);
 
+  await context.policies?.requireNow({ written: livesOf(due(() => true)).map(writtenBy) }, 'The next deploy prunes.');
   const [custom, workloads] = [due(isCustom), due(hasPods)];
   const rest = due((live) => !isCustom(live) && !hasPods(live));
   let pods = await podsGone([]);

@@ -166,12 +166,13 @@ export async function checkAsNew(
   request: ReleaseRequest,
   content: Content,
   ignored: FindingCode[] = [],
-): Promise<void> {
+): Promise<Review> {
   const history = { name: request.name, namespace: request.namespace, helm: [], ownPending: [] };
   const proposed = { request, source: request, content, history, isHomeless: true, operation: 'install' } as const;
-  const { findings } = await reviewRelease({ api }, proposed);
-  const errors = findings.filter((finding) => isError(finding) && !ignored.includes(finding.code));
+  const review = await reviewRelease({ api }, proposed);
+  const errors = review.findings.filter((finding) => isError(finding) && !ignored.includes(finding.code));
   if (errors.length > 0) throw new Problem(...errors.slice(0, 40));
+  return review;
 }
 
 async function hooksOf(api: KubeApi, history: History): Promise<KubeObject[]> {

@@ -2,9 +2,12 @@ import { readReleaseStage } from '../../manifests/release-request.js';
 import { type Finding, info, isError } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { count } from '../../model/wording.js';
+import { summaryOf } from '../../release/change.js';
+import { intentToRelease } from '../approvals/intents.js';
+import type { Intent } from '../approvals/policy-guard.js';
 import type { Planner } from '../pipeline/planner.js';
 import { checkAccess } from './access.js';
-import { operationFor } from './choose.js';
+import { isNews, operationFor } from './choose.js';
 import { readHistory } from './helm-store.js';
 import { lacksNamespace } from './namespace.js';
 import { changesIn } from './plan.js';
@@ -15,12 +18,26 @@ export async function preflightReleaseStage(
   planner: Planner,
   input: unknown,
   earlier: KubeObject[],
-): Promise<{ namespace: string; target: string; message: string; findings: Finding[]; others?: KubeObject[] }> {
+): Promise<{
+  namespace: string;
+  target: string;
+  message: string;
+  findings: Finding[];
+  others?: KubeObject[];
+  intent?: Intent;
+}> {
   const { api, namespaces } = planner;
   const { request, inline } = readReleaseStage(input, planner.keys?.encrypts ?? false);
   const subject = { namespace: request.namespace, target: `release/${request.name}` };
   await checkAccess(planner, request.namespace);
-  if (!inline) return { ...subject, message: 'It goes back to an earlier revision.', findings: [] };
+  if (!inline) {
+    const change = {
+      images: [],
+      fields: [`go back to ${request.toRevision ? `revision ${request.toRevision}` : 'the revision before'}`],
+    };
+    const intent = { ...intentToRelease(request, [], change), change };
+    return { ...subject, message: 'It goes back to an earlier revision.', findings: [], intent };
+  }
 
   const content = { version: 1, salt: '', ...inline } as const;
   const history = await readHistory(api, request);
@@ -40,11 +57,14 @@ export async function preflightReleaseStage(
   };
   const review = await reviewRelease({ api, namespaces }, proposed);
   const errors = review.findings.filter(isError);
-  const planned = { ...subject, others: review.objects };
+  const changes = changesIn(review, request.prune);
+  const isDue = planner.policies && (changes.length > 0 || (await isNews(api, history, content)));
+  const intent = isDue ? intentToRelease(request, changes, summaryOf(changes, request.namespace)) : undefined;
+  const planned = { ...subject, others: review.objects, intent };
   if (errors.length === 0 || earlier.length === 0)
     return {
       ...planned,
-      message: `Would change ${count(changesIn(review, request.prune).length, 'object')}.`,
+      message: `Would change ${count(changes.length, 'object')}.`,
       findings: review.findings,
     };
   const message = 'It may rest on what an earlier stage makes, so it is checked when its turn comes.';

@@ -1,7 +1,9 @@
+import type { GateNotice } from '../../model/approvals.js';
 import { formatDuration } from '../../model/duration.js';
 import { error, type Finding, Problem } from '../../model/findings.js';
 import type { Size } from '../../model/plan.js';
 import type { Halt } from '../../model/steps.js';
+import { formatTarget } from '../../model/target.js';
 import { NO_EVIDENCE } from '../../planning/diagnosis/evidence.js';
 import { diagnose } from '../../planning/diagnosis/index.js';
 import { unhealthyIn } from '../../planning/diagnosis/unhealthy.js';
@@ -11,6 +13,7 @@ import { type Observation, sizesOf } from '../../planning/scaling/observation.js
 import { isActive, isReady, readyCondition } from '../../planning/scaling/readiness.js';
 import { diagnoseRelapse } from '../../planning/scaling/verification.js';
 import { hasMoved } from '../../traffic/router.js';
+import { announceGate } from '../approvals/announce-gate.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { confirmWatched, observeWatched } from './observe.js';
 import { type FencingToken, fenced, type OpenSession } from './session.js';
@@ -22,6 +25,8 @@ export interface Watch extends FencingToken {
   begun: boolean;
   /** The halt that has been reached, with every new pod ready. */
   resting?: { halt: Halt; size: Size };
+  /** Of the gate at which the rollout waits. */
+  notice?: GateNotice;
 }
 
 /** How long the new version may have the traffic and no ready pod, while the old version stands by. */
@@ -38,8 +43,9 @@ export interface Watched {
  * Keeps the pods where they stand, and makes no new one. It throws when the rollout cannot go on waiting, and returns
  * only when there is something to report, or a halt has grown.
  */
-export const keepWatch = fenced(async (session, task: Watch): Promise<Watched> => {
-  const { failOnCrash, begun, resting } = task;
+export const keepWatch = fenced(async (session, task: Watch, { api }): Promise<Watched> => {
+  const { failOnCrash, begun, resting, notice, lock } = task;
+  if (notice) await announceGate(api, [{ namespace: lock.namespace, target: formatTarget(lock.target) }], notice);
   const evidenceReader = new EvidenceReader(session.fence);
   const { progressDeadlineMs } = session.record.timing;
   const { router, driver } = session;

@@ -33,6 +33,7 @@ import { planSteps } from '../../planning/scaling/steps.js';
 import { mendRoutes, routerOf } from '../../traffic/index.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
+import { intentToRoll } from '../approvals/intents.js';
 import { EXTENSIONS, reportsOf } from '../extensions.js';
 import type { Context } from '../shared/context.js';
 import { fenceOff, release, takeRoutesBack, unlock } from './course.js';
@@ -149,6 +150,8 @@ class Bid {
       throw thrown;
     }
 
+    const isMet = preflight.proposal.unchanged && !lock;
+    if (!isMet) await this.#context.policies?.require(intentToRoll(this.#request, preflight));
     for (const extension of EXTENSIONS)
       await extension.afterPreflight?.(this.#api, this.#me, this.#request, preflight.proposal.targets);
     this.#context.sample?.(sampleOf(preflight.proposal.observation, 'forward', Date.now()));
@@ -156,7 +159,7 @@ class Bid {
     const templates = [live ?? wanted, wanted].map(({ spec }) => spec.template);
     mended.push(...(await mendRoutes(this.#api, namespace, templates)));
     if (live) mended.push(...(await sweepAbandoned(this.#api, namespace, target)));
-    if (preflight.proposal.unchanged && !lock) {
+    if (isMet) {
       if (await this.#find(target)) return undefined;
       const { change, resolution, findings } = preflight;
       return { kind: 'unchanged', change, ...reportsOf(resolution), findings };

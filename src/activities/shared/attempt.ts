@@ -4,9 +4,11 @@ import type { WatchCache } from '../../kubernetes/watch-cache.js';
 import type { ClusterIdentity } from '../../model/cluster-identity.js';
 import { heartbeatInterval, heartbeatTimeoutAmong, isResting } from '../../model/heartbeat.js';
 import type { Sample } from '../../model/plan.js';
+import type { Demand } from '../../model/policy.js';
 import type { Progress } from '../../model/result.js';
 import type { WorkerConfig } from '../../model/worker-config.js';
 import { withSample } from '../../planning/scaling/samples.js';
+import { ApprovalNeeded, PolicyGuard } from '../approvals/policy-guard.js';
 import type { ClusterGuard } from './cluster-guard.js';
 import type { Context } from './context.js';
 import { outwaitingDenial } from './denial.js';
@@ -37,6 +39,8 @@ export interface Attempted {
   samples?: Sample[];
   /** The heartbeat timeout that the worker's load calls for, in the next activity. */
   heartbeatTimeoutMs?: number;
+  /** A policy has stopped the activity, which then has no other result. `workflows/shared/calls.ts` deals with it. */
+  approvalNeeded?: Demand;
 }
 
 /** The activities of this process that heartbeat often. */
@@ -44,7 +48,7 @@ const underWay = new Set<ActivityContext>();
 
 /** Runs an operation as an activity: it heartbeats, stops when cancelled, and says which failures to retry. */
 export function asActivity<Task, Outcome extends object>(
-  { api, cache, identity, namespaces, guard, keys }: Runtime,
+  { api, cache, identity, namespaces, guard, keys, config }: Runtime,
   operation: (context: Context, task: Task) => Promise<Outcome>,
 ): (task: Task, began?: ClusterIdentity) => Promise<Outcome & Attempted> {
   return async (task, began) => {
@@ -68,13 +72,28 @@ export function asActivity<Task, Outcome extends object>(
       samples = withSample(samples ?? [], latest);
     };
     try {
-      const context = { api: api.until(signal), cache, signal, report, sample, earlier, showsLogs: keys?.encrypts };
+      const context: Context = {
+        api: api.until(signal),
+        cache,
+        signal,
+        report,
+        sample,
+        earlier,
+        showsLogs: keys?.encrypts,
+      };
+      const { approvals, consoleUrl } = config;
+      const keyed = (plain: string): string[] => keys?.keyed(plain) ?? [];
+      if (approvals?.policies.length)
+        context.policies = new PolicyGuard({ api: context.api, approvals, consoleUrl, keyed }, task as object);
       const { lock, request } = task as Partial<Record<'lock' | 'request', { namespace: string }>>;
       const { namespace } = lock ?? request ?? {};
       if (namespace && namespaces && !namespaces.includes(namespace))
         throw new NotForThisWorker(`This worker may not act in namespace ${namespace}.`);
-      const work = (): Promise<Outcome> =>
-        lock ? outwaitingDenial(context, () => operation(context, task)) : operation(context, task);
+      const checked = async (): Promise<Outcome> => {
+        await context.policies?.checkCaller();
+        return operation(context, task);
+      };
+      const work = (): Promise<Outcome> => (lock ? outwaitingDenial(context, checked) : checked());
       const outcome = await (guard?.run(context.api, task, began, work) ?? work());
       return {
         ...outcome,
@@ -84,6 +103,8 @@ export function asActivity<Task, Outcome extends object>(
         heartbeatTimeoutMs: heartbeatTimeoutAmong(underWay.size),
       };
     } catch (thrown) {
+      if (thrown instanceof ApprovalNeeded)
+        return { approvalNeeded: thrown.demand, worker: identity, attempt: info.attempt } as Outcome & Attempted;
       if (activity.cancellationDetails?.workerShutdown) throw handingOver();
       throw signal.aborted ? (signal.reason as Error) : toFailure(thrown, samples);
     } finally {

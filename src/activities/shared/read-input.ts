@@ -1,6 +1,7 @@
 import { type ApplyRequest, readApplyRequest } from '../../manifests/apply-request.js';
 import { readRequest } from '../../manifests/read-request.js';
 import { RELEASE_NAME, type ReleaseRequest, readReleaseRequest } from '../../manifests/release-request.js';
+import { checkVerifiable } from '../../model/approvals-schema.js';
 import { sameValue } from '../../model/digest.js';
 import { type Finding, findingsOf } from '../../model/findings.js';
 import { isObject, omit, valueAt } from '../../model/json.js';
@@ -8,6 +9,7 @@ import type { Pipeline, StageType } from '../../model/pipeline.js';
 import type { Request } from '../../model/request.js';
 import { onlyVerifies, parseSchedulerRequest, type SchedulerRequest } from '../../model/scheduler-request.js';
 import { DNS_LABEL, formatTarget, parseTarget } from '../../model/target.js';
+import type { WorkerConfig } from '../../model/worker-config.js';
 import { checkStageInput, readPipeline } from '../../pipeline/read.js';
 import type { Keys } from './attempt.js';
 
@@ -20,9 +22,10 @@ export type ReadInput<Valid = { request: Request }> = { namespace: string | null
  * Checks a rollout's input. This is an activity so that its answer is recorded: a later version that accepts more
  * must still replay the runs that this one refused.
  */
-export function readInput(input: unknown): ReadInput {
+export function readInput(input: unknown, config?: WorkerConfig): ReadInput {
   try {
     const { request, findings } = readRequest(input);
+    checkVerifiable(request.steps ?? [], config?.approvals);
     // The workflow has the manifest already, so history holds it again only if converting changed it.
     const unchanged = sameValue(request.manifest, valueAt(input, ['manifest']));
     return {
@@ -88,7 +91,12 @@ function subjectOf(input: unknown): Pick<ReadInput, 'namespace' | 'target'> {
   return { namespace: null, target: null };
 }
 
-export function readPipelineInput(input: unknown, cluster: string, keys?: Keys): ReadInput<{ pipeline: Pipeline }> {
+export function readPipelineInput(
+  input: unknown,
+  cluster: string,
+  keys?: Keys,
+  config?: WorkerConfig,
+): ReadInput<{ pipeline: Pipeline }> {
   const text = (field: string): string | null => {
     const value = valueAt(input, [field]);
     return typeof value === 'string' ? value.slice(0, 100) : null;
@@ -96,6 +104,7 @@ export function readPipelineInput(input: unknown, cluster: string, keys?: Keys):
   const subject = { namespace: text('namespace') ?? 'default', target: `pipeline/${text('name') ?? ''}` };
   try {
     const pipeline = readPipeline(input, cluster, undefined, keys?.encrypts);
+    checkVerifiable(pipeline.stages, config?.approvals);
     return { valid: true, ...subject, pipeline: withKeyedDigest(pipeline, keys) };
   } catch (thrown) {
     return { valid: false, ...subject, findings: findingsOf(thrown) };

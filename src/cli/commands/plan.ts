@@ -5,6 +5,7 @@ import { checkVersion, reachCluster } from '../../kubernetes/cluster-check.js';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig.js';
 import { isError } from '../../model/findings.js';
 import { NO_PLAN } from '../../model/plan.js';
+import { foretell, narrowedTo, policiesFor } from '../../model/policy.js';
 import { EXIT } from '../../model/result.js';
 import { formatTarget } from '../../model/target.js';
 import { type RequestOptions, requestFrom } from '../files/request.js';
@@ -31,6 +32,9 @@ export async function plan(
   const requestedAt = new Date().toISOString();
   const { report, findings } = await reportPlan(api, { ...request, requestedAt }).catch(throwAsProblem);
   findings.push(...(await reviewChecks(request, config)));
+  const written = report.unchanged ? [] : [request.namespace];
+  const policies = policiesFor(config?.approvals?.policies ?? [], written);
+  findings.push(...foretell(policies.map((policy) => narrowedTo(policy, written))));
   const document = { schemaVersion: 1, ...subject, ...report, findings };
   output.print(document, planLines(report));
   output.findings(findings);

@@ -1,4 +1,5 @@
 import type { RunReader } from '../../client/shared/run-reader.js';
+import { gatesBelow } from '../../client/signed.js';
 import {
   approveRelease,
   decide,
@@ -8,6 +9,7 @@ import {
   signalRun,
   waitingAtGate,
 } from '../../client/steer.js';
+import { type Decision, whereToApprove } from '../../model/approvals.js';
 import { error, type Finding, Problem } from '../../model/findings.js';
 import { EXIT, type Status } from '../../model/result.js';
 import { durationFlag, type FollowOptions, type SteerOptions } from '../options.js';
@@ -39,14 +41,29 @@ export async function approve(
   const status = await readFromWorker(reader, options.cluster);
   const { change, gates, stages = [] } = status;
   if (change) output.say(...changeLines(change));
-  if (status.type === 'release' && !status.outcome) return approveWorkloads(options, output, reader, status);
-  const step = options.step ?? (gates?.length === 1 ? gates[0] : undefined);
+  if (status.type === 'release' && !status.outcome && !status.gate)
+    return approveWorkloads(options, output, reader, status);
+  const step = options.step ?? (status.gate?.approvers ? status.gate.name : gates?.length === 1 ? gates[0] : undefined);
   for (const { name, cluster, gate, message } of stages)
     if (gate !== undefined && gate === step) output.say(`Stage ${name} on ${cluster}: ${message}`);
   const answer = await decide(reader, 'approve', options, { step, all: options.all });
   const { gate } = answer.status;
-  const remedy = gate ? `To open that one, pass --step ${gate.name}.` : 'Approve a gate when it is waiting.';
+  const remedy =
+    (answer.decision?.accepted ? undefined : await consoleRemedy(reader, answer, step)) ??
+    (gate ? `To open that one, pass --step ${gate.name}.` : 'Approve a gate when it is waiting.');
   return printDecision(output, 'approval', answer, (message) => error('ApprovalRefused', message, remedy));
+}
+
+/** For a gate with `approvers`, of the run or of a stage: the console's link, unless the refusal has it already. */
+async function consoleRemedy(
+  reader: RunReader,
+  { status, decision }: { status: Status; decision?: Decision },
+  step: string | undefined,
+): Promise<string | undefined> {
+  const waiting = (await gatesBelow(reader, status)).map(({ gate }) => gate);
+  const gate = waiting.find(({ name }) => name === step) ?? waiting[0];
+  if (!gate?.approvers) return undefined;
+  return decision?.message.includes(whereToApprove(gate)) ? '' : whereToApprove(gate);
 }
 
 async function approveWorkloads(
@@ -55,8 +72,10 @@ async function approveWorkloads(
   reader: RunReader,
   status: Status,
 ): Promise<number> {
-  const refusal = (message: string): Finding =>
-    error('ApprovalRefused', message, 'See which gates wait with rollward status, and name one with --step.');
+  const refusal = (
+    message: string,
+    remedy = 'See which gates wait with rollward status, and name one with --step.',
+  ): Finding => error('ApprovalRefused', message, remedy);
   const waiting = await waitingAtGate(reader, status, options.step);
   if (waiting.length === 0)
     throw new Problem(
@@ -68,7 +87,8 @@ async function approveWorkloads(
     options,
     { step: options.step, all: options.all },
   );
-  return printDecision(output, 'approval', answer, refusal);
+  const remedy = answer.decision?.accepted ? undefined : await consoleRemedy(reader, answer, options.step);
+  return printDecision(output, 'approval', answer, (message) => refusal(message, remedy));
 }
 
 export async function abort(options: SteerOptions & FollowOptions, output: Output, ref: string): Promise<number> {

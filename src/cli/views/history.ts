@@ -52,6 +52,10 @@ const SHEET: Columns = {
   revision: ({ release }) => release?.revision,
   restores: ({ release }) => release?.restores,
   pruned: ({ pruned }) => pruned?.map(formatTarget).join('; '),
+  verifiedApprovers: ({ approvals }) =>
+    approvals.flatMap(({ verified }) => verified?.email ?? verified?.subject ?? []).join('; '),
+  claimedApprovers: ({ approvals }) =>
+    approvals.flatMap(({ actor, verified }) => (verified ? [] : (actor ?? []))).join('; '),
 };
 
 export function scopeLine({ cluster, namespace, since, until }: Filter): string {

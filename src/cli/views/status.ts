@@ -1,5 +1,5 @@
 import { shellWord } from '../../client/shared/wording.js';
-import type { Decision } from '../../model/approvals.js';
+import { type Decision, describeApprovers, type WaitingGate, whereToApprove } from '../../model/approvals.js';
 import type { Finding } from '../../model/findings.js';
 import { omit } from '../../model/json.js';
 import type { StageStatus } from '../../model/pipeline.js';
@@ -13,9 +13,25 @@ const MOST_WEIGHTS = 8;
 
 const refTo = (id: string | null | undefined, flags: string[]): string => [shellWord(id ?? ''), ...flags].join(' ');
 
+/** How a gate of the run `ref` is opened. */
+function toOpen(gate: Omit<WaitingGate, 'deadline'>, ref: string): string {
+  const { name, approvers, approvedBy = [] } = gate;
+  if (!approvers) return `Go on with: rollward approve ${ref} --step ${name}`;
+  const soFar = approvedBy.length > 0 ? `, and has ${approvedBy.map((person) => person.name).join(', ')}` : '';
+  return `Gate ${name} needs ${describeApprovers(approvers)}${soFar}. ${whereToApprove(gate)}`;
+}
+
 /** What a person can do for each stage of a pipeline that waits for one. */
-export function stageCommands({ id, stages = [] }: Status, flags: string[] = []): string[] {
-  const lines = [...new Set(stages.flatMap((stage) => commandsFor(stage, refTo(id, flags), flags)))];
+export function stageCommands({ id, stages = [], waitingGates = [] }: Status, flags: string[] = []): string[] {
+  const ref = refTo(id, flags);
+  const guarded = stages.length > 0 ? waitingGates.filter(({ approvers }) => approvers) : [];
+  const others = stages.filter(({ gate }) => !guarded.some(({ name }) => name === gate));
+  const lines = [
+    ...new Set([
+      ...guarded.map((gate) => toOpen(gate, ref)),
+      ...others.flatMap((stage) => commandsFor(stage, ref, flags)),
+    ]),
+  ];
   if (lines.length <= MOST_COMMANDS) return lines;
   return [...lines.slice(0, MOST_COMMANDS), 'More stages wait for a person. See them all with -o json.'];
 }
@@ -24,8 +40,8 @@ function commandsFor(stage: StageStatus, pipeline: string, flags: string[]): str
   const { name, outcome, waitingFor, gate, child } = stage;
   const childId = refTo(stage.undoId ?? stage.id, flags);
   if (child?.held) return [`Go on with: rollward resume ${childId}`];
-  if (child?.gate) return [`Go on with: rollward approve ${childId} --step ${child.gate}`];
-  if (gate && waitingFor === 'approval') return [`Go on with: rollward approve ${pipeline} --step ${gate}`];
+  if (child?.gate) return [toOpen({ ...child, name: child.gate }, childId)];
+  if (gate && waitingFor === 'approval') return [toOpen({ name: gate }, pipeline)];
   if (outcome === null || waitingFor !== 'resume') return [];
   return [
     `Try again with: rollward pipeline retry ${pipeline} ${name}`,
@@ -35,13 +51,14 @@ function commandsFor(stage: StageStatus, pipeline: string, flags: string[]): str
 
 /** The commands that a person may want to run next. */
 export function nextCommands(status: Status, flags: string[] = []): string[] {
-  const { id, outcome, waitingFor, gate } = status;
+  const { id, outcome, waitingFor, gate, waitingGates } = status;
   const ref = refTo(id, flags);
   if (outcome) return [];
   const forStages = stageCommands(status, flags);
   if (forStages.length > 0) return [...forStages, `Go back with: rollward abort ${ref}`];
   if (waitingFor === 'resume') return [`Go on with: rollward resume ${ref}`, `Go back with: rollward abort ${ref}`];
-  if (gate) return [`Go on with: rollward approve ${ref} --step ${gate.name}`, `Go back with: rollward abort ${ref}`];
+  if (gate)
+    return [...(waitingGates ?? [gate]).map((each) => toOpen(each, ref)), `Go back with: rollward abort ${ref}`];
   return [`Follow it with: rollward status ${ref} --watch`];
 }
 

@@ -62,5 +62,9 @@ export class Children {
 function withChild(stage: StageStatus, child: Status | undefined): StageStatus {
   if (!child || child.outcome) return stage;
   const { message, waitingFor, gate, held } = child;
-  return { ...stage, message, child: { waitingFor, gate: gate?.name, held } };
+  return {
+    ...stage,
+    message,
+    child: { waitingFor, gate: gate?.name, held, approvers: gate?.approvers, link: gate?.link },
+  };
 }

@@ -21,6 +21,7 @@ export function apply(input: unknown, _continued?: unknown, fromParent?: unknown
     const read = await run.callLocal('readApplyInput', input, parent?.undo ?? parent?.part !== undefined);
     const opening = parent?.undo && read.valid ? { ...read, findings: [] } : read;
     run.journal.open(opening, read.valid ? read.request.digest : null);
+    run.gates.setUp(read, parent?.permit);
     if (!read.valid) return REFUSED;
     const { namespace, progressDeadline } = read.request;
     const stage = { ...run, base: { request: { namespace, progressDeadline }, key: parent?.key ?? uuid4() } };

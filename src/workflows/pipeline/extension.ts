@@ -1,7 +1,7 @@
 // What a rollout does in addition when it is a pipeline's stage.
 import { getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
 import type { TimedRequest } from '../../activities/index.js';
-import { valueAt } from '../../model/json.js';
+import { omit, valueAt } from '../../model/json.js';
 import type { ParentContext, SnapshotRef } from '../../model/pipeline.js';
 import type { Extension } from '../rollout/extension.js';
 
@@ -21,7 +21,7 @@ export function asStage(request: TimedRequest, fromParent: unknown): TimedReques
     restart,
     isChart: parent.part?.isChart,
     isVetted: parent.part?.workload?.isNew,
-    errand: parent,
+    errand: omit(parent, 'permit'),
     digest,
   };
 }

@@ -13,6 +13,8 @@ import { beginUndo } from './undo.js';
 /** A person has stepped in, and the pipeline must not undo around them. */
 const BY_A_PERSON: ChildResult['outcome'][] = ['aborted', 'superseded', 'terminated', 'timed-out'];
 
+const MOST_EVENTS = 20;
+
 /** Starts each stage when its needs, its approval, its window and its soak allow, and notes how it ends. */
 export function goingForward(run: PipelineRun): { startWhatIsDue(): void } {
   const { state, tasks, journal, steering, gates, call, callLocal } = run;
@@ -45,10 +47,10 @@ export function goingForward(run: PipelineRun): { startWhatIsDue(): void } {
 
   /** Returns true if the stage may start. Otherwise it begins the wait for the stage's approval, soak or window. */
   function clear(stage: Stage): boolean {
-    const { name, approval, window, soakMs } = stage.spec;
+    const { name, window, soakMs } = stage.spec;
     const [first] = currentWave(stage);
     let waitingFor: Stage['waitingFor'];
-    if (approval && !gates.arriveAt(approval, undefined)) waitingFor = 'approval';
+    if (!isApproved(stage)) waitingFor = 'approval';
     else if (first && first.wave > stage.soaked && soakMs > 0) {
       waitingFor = 'delay';
       beside(stage, () => soak(stage, first.wave));
@@ -63,6 +65,17 @@ export function goingForward(run: PipelineRun): { startWhatIsDue(): void } {
     }
     state.waits(stage, { waitingFor });
     return waitingFor === undefined;
+  }
+
+  function isApproved({ spec: { approval, approvers }, slots }: Stage): boolean {
+    if (!approval) return true;
+    const wasWaiting = gates.waiting(approval) !== undefined;
+    if (gates.arriveAt(approval, { approvers })) return true;
+    // Later waves have their Events when their own rollouts begin.
+    const firstWave = wasWaiting ? [] : slots.filter(({ wave }) => wave === slots[0]?.wave).slice(0, MOST_EVENTS);
+    for (const { cluster, namespace, target } of firstWave)
+      gates.announce(approval, namespace ? [{ namespace, target }] : [], cluster);
+    return false;
   }
 
   function beside(stage: Stage, work: () => Promise<void>): void {
@@ -122,6 +135,8 @@ export function goingForward(run: PipelineRun): { startWhatIsDue(): void } {
         only: instance.again,
         restartOnConfig,
         part,
+        // What a retry has corrected is not what was approved, so that child waits at a gate of its own.
+        permit: instance.corrections || state.isInherited(instance) ? undefined : gates.permits.current,
       } as const,
       // The child has missed any signal that was sent while it was starting.
       onStart() {

@@ -23,6 +23,7 @@ export function pipeline(input: unknown, continued?: Carried): Promise<Result> {
 
     const read = await callLocal('readPipelineInput', input, clusterOf(workflowInfo().taskQueue));
     journal.open(read, read.valid ? read.pipeline.digest : null);
+    run.gates.setUp(read);
     if (!read.valid) return REFUSED;
     const { stages, concurrency } = read.pipeline;
     const pipeline = open(run, startingState(read.pipeline), input as JsonObject);

@@ -3,6 +3,7 @@ import type { Rival } from '../../activities/pipeline/reserve.js';
 import { isError, warning } from '../../model/findings.js';
 import { clusterOf, usualId, type WorkflowRef } from '../../model/workflow-contract.js';
 import { unless } from '../shared/interrupt.js';
+import { awaitPolicies } from '../shared/policy-gates.js';
 import { abortedEarly, type Conclusion, DRY_RUN, REFUSED } from '../shared/run.js';
 import { stopOrRethrow } from '../shared/stops.js';
 import type { PipelineRun } from './context.js';
@@ -25,6 +26,10 @@ export async function planAndLock(
     if ('outcome' in plan) return plan;
     const isSound = !plan.found.some(([, finding]) => isError(finding));
     if (state.stored.dryRun) return reportPlan(run, plan) ? DRY_RUN : REFUSED;
+    if (isSound && plan.demands?.length) {
+      await awaitPolicies(run, plan.demands);
+      continue;
+    }
     if (state.isFromFirstRelease) return reportPlan(run, plan) ? undefined : REFUSED;
     if (steering.aborted) return abortedEarly(run);
 

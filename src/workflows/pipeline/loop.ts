@@ -54,7 +54,11 @@ export function obeySignals(run: PipelineRun): void {
 export function snapshotOfNews(run: PipelineRun): string {
   const { tasks, steering, gates } = run;
   const { paused, aborted, isHeldByBug } = steering;
-  return [tasks.ended, paused, aborted, isHeldByBug, gates.opened.length, needsNewRun(run)].join();
+  return [tasks.ended, paused, aborted, isHeldByBug, gates.opened.length, needsNewRun(run), isVerifying(run)].join();
+}
+
+function isVerifying({ gates, steering }: PipelineRun): boolean {
+  return !gates.isSettled || steering.unverified.length > 0;
 }
 
 export function needsNewRun({ state }: PipelineRun): boolean {
@@ -65,9 +69,9 @@ export function needsNewRun({ state }: PipelineRun): boolean {
   return isHistoryLong(EVENTS_TO_WATCH * (soaking.length + uncounted.length));
 }
 
-/** A child that is being started would be lost to the new run, so this may have to wait. A running one is joined again. */
+/** A child that is being started, or a signal that is being verified, would be lost to the new run, so this may have to wait. A running one is joined again. */
 export async function continueAsNew(run: PipelineRun): Promise<void> {
-  if (!run.tasks.canContinueAsNew) return;
+  if (!run.tasks.canContinueAsNew || isVerifying(run)) return;
   const carried: Carried = { ...handover(run), board: run.state.stored };
   await makeContinueAsNewFunc({})(run.state.input, carried);
 }

@@ -1,6 +1,7 @@
 import { ActivityFailure, TimeoutFailure } from '@temporalio/workflow';
 import { error, type Finding, isError } from '../../model/findings.js';
 import type { Scope } from '../../model/pipeline.js';
+import { type Demand, foretell, labelled } from '../../model/policy.js';
 import { taskQueueOf } from '../../model/workflow-contract.js';
 import type { Instance } from '../../pipeline/stored.js';
 import { isTooLongAnId, LONGEST_CHILD_ID } from '../../pipeline/view.js';
@@ -14,6 +15,8 @@ export interface Preflight {
   homes?: string[];
   /** What the stages write, on each cluster whose worker has answered. */
   scopes: Map<string, Scope[]>;
+  /** Of each cluster whose worker has a policy that is not met. */
+  demands?: (Demand & { cluster: string })[];
 }
 
 /** Has each cluster's own worker plan its stages. */
@@ -24,11 +27,25 @@ export async function preflight(run: PipelineRun): Promise<Preflight> {
   if (tooLong.length > 0) return { found: tooLong, scopes };
   journal.doing('lock', 'Planning each stage on its own cluster.');
   const clusters = [...new Set(state.instances().map(({ cluster }) => cluster))];
-  const found = (await Promise.all(clusters.map((cluster) => planOn(run, cluster, scopes)))).flat();
+  const demanded = new Map<string, Demand>();
+  const found: Preflight['found'] = (
+    await Promise.all(clusters.map((cluster) => planOn(run, cluster, scopes, demanded)))
+  ).flat();
+  const demands = clusters.flatMap((cluster) => {
+    const demand = demanded.get(cluster);
+    if (!demand) return [];
+    return {
+      ...demand,
+      cluster,
+      change: clusters.length > 1 ? labelled(`cluster ${cluster}`, demand.change) : demand.change,
+    };
+  });
+  if (state.stored.dryRun)
+    for (const finding of foretell(demands.flatMap(({ policies }) => policies))) found.push([undefined, finding]);
   if (state.stored.dryRun)
     for (const stage of state.stored.stages)
       state.waits(stage, { opening: stage.spec.window && (await run.callLocal('findOpening', stage.spec.window)) });
-  return { found, scopes };
+  return { found, scopes, demands };
 }
 
 export function checkChildIds({ state }: PipelineRun): Preflight['found'] {
@@ -49,7 +66,12 @@ export function reportPlan(run: PipelineRun, { found }: Preflight): boolean {
   return errors.length === 0;
 }
 
-async function planOn(run: PipelineRun, cluster: string, written: Preflight['scopes']): Promise<[Instance, Finding][]> {
+async function planOn(
+  run: PipelineRun,
+  cluster: string,
+  written: Preflight['scopes'],
+  demands: Map<string, Demand>,
+): Promise<[Instance, Finding][]> {
   const { state } = run;
   const here = state.instances().filter((instance) => instance.cluster === cluster);
   const instances = new Map(here.map((instance) => [state.specOf(instance).name, instance]));
@@ -58,8 +80,13 @@ async function planOn(run: PipelineRun, cluster: string, written: Preflight['sco
     return { name, needs, type, input: instance && state.inputOf(instance) };
   });
   try {
-    const { plans, scopes = [] } = await run.call('planStages', `plan the stages on ${cluster}`, { stages }, cluster);
+    const {
+      plans,
+      scopes = [],
+      demand,
+    } = await run.call('planStages', `plan the stages on ${cluster}`, { stages }, cluster);
     written.set(cluster, scopes);
+    if (demand) demands.set(cluster, demand);
     return plans.flatMap(({ name, message, namespace, target, creates, findings }) => {
       const instance = instances.get(name) as Instance;
       state.planned(instance, { message, namespace, target, creates });

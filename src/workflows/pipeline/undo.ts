@@ -66,9 +66,18 @@ export function undoing(run: PipelineRun): Undo {
     const { from: scheduler, fullStop } = instance.scheduler ?? {};
     const { source, isChart } = state.specOf(instance).part ?? {};
     const part = source && { source, isChart };
+    const permit = run.gates.permits.current;
     const child = {
       workflowId: `${stem}/undo${effects.length > 1 ? `-${effects.length}` : ''}`,
-      context: { version: 1, key: ref.key, undo: true, scheduler, fullStop: fullStop || undefined, part } as const,
+      context: {
+        version: 1,
+        key: ref.key,
+        undo: true,
+        scheduler,
+        fullStop: fullStop || undefined,
+        part,
+        permit,
+      } as const,
     };
     if (state.specOf(instance).type === 'apply') {
       const back = { manifests: [], ...input, namespace: ref.namespace, reason };
@@ -77,8 +86,10 @@ export function undoing(run: PipelineRun): Undo {
 
     if (state.specOf(instance).type === 'release') {
       const { actor, labels, verifyFor } = input;
+      const name = instance.target?.split('/')[1] ?? '';
+      const undoes = { ...ref, name };
       const back = {
-        name: instance.target?.split('/')[1],
+        name,
         actor,
         labels,
         verifyFor,
@@ -87,6 +98,7 @@ export function undoing(run: PipelineRun): Undo {
       };
       return runChild(run, instance, {
         ...child,
+        context: { ...child.context, permit: { version: 1, approvals: permit?.approvals ?? [], undoes } },
         type: 'release',
         input: { ...back, namespace: ref.namespace, reason },
       });

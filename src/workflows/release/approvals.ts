@@ -1,4 +1,3 @@
-import { defineSignal, setHandler } from '@temporalio/workflow';
 import { APPROVAL_KEY } from '../../model/approvals.js';
 import { valueAt } from '../../model/json.js';
 import type { Instance } from '../../pipeline/stored.js';
@@ -9,8 +8,8 @@ import { describeSender, readSender } from '../shared/sender.js';
 
 /** A release's gates are in its workloads' steps. Each running rollout that has the gate answers the approval itself. */
 export function passOnApprovals(run: PipelineRun): void {
-  const { state, journal } = run;
-  setHandler(defineSignal<[unknown]>('approve'), (payload) => {
+  const { state, journal, gates } = run;
+  gates.answerApprovals((payload) => {
     const step = valueAt(payload, ['step']) ?? undefined;
     const gatesOf = (instance: Instance): unknown[] =>
       [state.inputOf(instance).steps ?? []].flat().flatMap((each) => valueAt(each, ['approval']) ?? []);

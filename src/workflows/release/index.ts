@@ -18,6 +18,7 @@ export function release(input: unknown, continued?: Carried, fromParent?: unknow
     if (carried) return carryOut(open(run, carried.board, input as JsonObject));
     const read = await run.callLocal('readReleaseInput', input);
     run.journal.open(read, read.valid ? read.request.digest : null);
+    run.gates.setUp(read, parentContextIn(fromParent)?.permit);
     if (!read.valid) return REFUSED;
 
     const { request } = read;

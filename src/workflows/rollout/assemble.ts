@@ -34,12 +34,13 @@ export function assemble(run: Run, request: TimedRequest, position: Position): R
   );
   const begin = { request, cause: describeCause(request, ownership.change), plan: ownership.plan };
   const pods: PodScaler = new PodScaler({ journal, call, waits, hooks, checks, extensions, begin }, position);
-  const others = workflowSteps({ ...run, waits, checks, pods });
+  const others = workflowSteps({ ...run, waits, checks, pods, parent: request.errand });
   const steps = ownSteps({ journal, call, waits, checks, pods, others }, ownership.stages, position.stage);
 
   /** Temporal refuses this if a signal has arrived meanwhile, and runs the task again, so no signal is lost. */
   async function continueAsNewIfLong(): Promise<void> {
-    if (isHistoryLong() && !gates.isSettled) await condition(() => gates.isSettled || steering.stopped);
+    const isSettled = (): boolean => gates.isSettled && steering.unverified.length === 0;
+    if (isHistoryLong() && !isSettled()) await condition(() => isSettled() || steering.stopped);
     if (!isHistoryLong() || steering.stopped) return;
     const saved = { ...lock.save(), ...pods.save(), ...steps.save(), ...hooks.save(), ...checks.save() };
     const now: Position = { ownership, ...saved, ...waits.save(), ...hold.save() };

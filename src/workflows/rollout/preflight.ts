@@ -4,6 +4,7 @@ import { isError } from '../../model/findings.js';
 import { checksOf } from '../../model/steps.js';
 import { formatTarget } from '../../model/target.js';
 import { EXTENSIONS } from '../extensions.js';
+import { parentContextIn } from '../pipeline/extension.js';
 import { unless } from '../shared/interrupt.js';
 import { type Conclusion, DRY_RUN, type Run } from '../shared/run.js';
 
@@ -12,6 +13,7 @@ export async function validate(run: Run, given: unknown, fromParent: unknown): P
   const input = EXTENSIONS.reduce((amended, each) => each.amendInput?.(amended, fromParent) ?? amended, given);
   const read = await run.callLocal('readInput', input);
   run.journal.open(read, read.valid ? read.request.digest : null);
+  run.gates.setUp(read, parentContextIn(fromParent)?.permit);
   if (!read.valid) return undefined;
   // The activity returns the manifest only if it has converted it, so that the history holds it once.
   const manifest = read.request.manifest ?? (input as Pick<TimedRequest, 'manifest'>).manifest;

@@ -1,5 +1,6 @@
 import { condition } from '@temporalio/workflow';
 import type { Watched } from '../../activities/rollout/keep-watch.js';
+import type { GateNotice } from '../../model/approvals.js';
 import { formatDuration } from '../../model/duration.js';
 import type { WaitingFor } from '../../model/outcomes.js';
 import { INTERRUPTED, startTimer, unless } from '../shared/interrupt.js';
@@ -37,6 +38,8 @@ export interface WaitOptions {
   milliseconds: number;
   /** At a canary step: brings in the new pods that the canary lacks after a resize. */
   onResize?: () => Promise<void>;
+  /** At a gate: the Event that the watch records. */
+  notice?: GateNotice;
 }
 
 export interface Waits extends Pauses, Owner<'parked' | 'clocks'> {
@@ -87,7 +90,7 @@ export function ownWaits(needs: Needs, { parked, clocks }: Position): Waits {
   }
 
   /** Waits, with one activity watching the pods all the while, so that a long wait costs the history nothing. */
-  async function until({ waitingFor, message, done, milliseconds, onResize }: WaitOptions): Promise<void> {
+  async function until({ waitingFor, message, done, milliseconds, onResize, notice }: WaitOptions): Promise<void> {
     const interrupted = (): boolean => done() || steering.paused || steering.stopped || isHistoryLong();
     const isWatched = isRouted || milliseconds >= WATCHED_DELAY_MS;
     // Unless it is parked, a Deployment at a canary step answers a resize with a step of its own.
@@ -103,7 +106,12 @@ export function ownWaits(needs: Needs, { parked, clocks }: Position): Waits {
         const resting = onResize && route?.halt && { halt: route.halt, size: route.plan.bounds };
         const watch = (): Promise<Watched> =>
           isWatched
-            ? call('keepWatch', 'watch the new pods', { failOnCrash: true, begun: route !== undefined, resting })
+            ? call('keepWatch', 'watch the new pods', {
+                failOnCrash: true,
+                begun: route !== undefined,
+                resting,
+                notice,
+              })
             : (condition(() => false) as Promise<never>);
         const watched = await unless(interrupted, watch);
         if (!hasNews(watched) && watched !== INTERRUPTED) await onResize?.();

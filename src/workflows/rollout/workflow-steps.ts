@@ -1,6 +1,8 @@
 import { ContinueAsNew } from '@temporalio/workflow';
 import { formatDuration } from '../../model/duration.js';
 import { error } from '../../model/findings.js';
+import type { ParentContext } from '../../model/pipeline.js';
+import type { RolloutStep } from '../../model/steps.js';
 import { startTimer } from '../shared/interrupt.js';
 import type { Run } from '../shared/run.js';
 import { Stop } from '../shared/stops.js';
@@ -13,6 +15,7 @@ interface Needs extends Pick<Run, 'journal' | 'steering' | 'gates'> {
   waits: Waits;
   checks: CheckRunner;
   pods: PodScaler;
+  parent?: ParentContext;
 }
 
 export function workflowSteps(needs: Needs): WorkflowSteps {
@@ -25,13 +28,16 @@ export function workflowSteps(needs: Needs): WorkflowSteps {
       const message = `Waiting for check ${name}.`;
       return waits.until({ waitingFor: 'check', message, done, milliseconds: Infinity, onResize });
     },
-    approval: ({ name, deadlineMs }) => awaitApproval(needs, name, deadlineMs),
+    approval: (step) => awaitApproval(needs, step),
   };
 }
 
-async function awaitApproval(needs: Needs, name: string, deadlineMs: number | undefined): Promise<void> {
-  const { journal, steering, gates, waits, pods } = needs;
-  if (gates.arriveAt(name, deadlineMs)) return;
+async function awaitApproval(needs: Needs, step: RolloutStep & { kind: 'approval' }): Promise<void> {
+  const { journal, steering, gates, waits, pods, parent } = needs;
+  const { name, deadlineMs, approvers } = step;
+  // The workloads of a release are one change, which the release's token stands for.
+  const change = parent?.part && parent.key.split('-')[0];
+  if (gates.arriveAt(name, { deadlineMs, approvers, change })) return;
   const done = (): boolean => gates.opened.includes(name);
   const expire = (): void => {
     if (done()) return;
@@ -39,13 +45,14 @@ async function awaitApproval(needs: Needs, name: string, deadlineMs: number | un
     const message = `Gate ${name} was not approved within ${formatDuration(deadlineMs ?? 0)}.`;
     steering.raise(new Stop('Problem', [error('NotApproved', message, 'Start again, or give it a longer deadline.')]));
   };
-  const deadline = gates.deadlineOf(name);
+  const deadline = gates.waiting(name)?.deadline;
   const cancel = deadline
     ? startTimer(Date.parse(deadline), `wait for gate ${name}, until its deadline`, () => gates.inTurn(expire))
     : undefined;
   const message = `Waiting for the approval of gate ${name}${deadline ? `, until ${deadline}` : ''}.`;
   try {
-    await waits.until({ waitingFor: 'approval', message, done, milliseconds: Infinity, onResize: pods.returnToHalt });
+    const wait = { message, done, milliseconds: Infinity, onResize: pods.returnToHalt, notice: gates.noticeOf(name) };
+    await waits.until({ waitingFor: 'approval', ...wait });
   } catch (thrown) {
     if (!(thrown instanceof ContinueAsNew)) gates.leave();
     throw thrown;

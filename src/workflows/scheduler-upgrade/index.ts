@@ -4,7 +4,7 @@ import type { Result } from '../../model/result.js';
 import type { SchedulerRequest } from '../../model/scheduler-request.js';
 import { formatTarget, type Target } from '../../model/target.js';
 import { rolloutFor } from '../../scheduler/rollout-request.js';
-import { asStage } from '../pipeline/extension.js';
+import { asStage, parentContextIn } from '../pipeline/extension.js';
 import { assemble } from '../rollout/assemble.js';
 import { complete, roll } from '../rollout/index.js';
 import type { Carried } from '../rollout/position.js';
@@ -18,6 +18,7 @@ export function schedulerUpgrade(input: unknown, continued?: Carried, fromParent
     if (carried) return complete(assemble(run, carried.request, carried.position));
     const read = await run.callLocal('readSchedulerInput', input);
     run.journal.open(read, read.valid ? read.request.digest : null);
+    run.gates.setUp(read, parentContextIn(fromParent)?.permit);
     if (!read.valid) return REFUSED;
     if (read.onlyVerifies) return awaitOthersUpgrade(run, read.request);
     const target = read.request.target ?? (await locate(run, read.request));

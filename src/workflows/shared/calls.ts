@@ -9,7 +9,9 @@ import type { Activities, Attempted } from '../../activities/index.js';
 import { ACTIVITIES, type ActivityName, type ActivitySpec } from '../../model/activities.js';
 import { heartbeatTimeoutAmong } from '../../model/heartbeat.js';
 import { taskQueueOf } from '../../model/workflow-contract.js';
+import type { Gates } from './gates.js';
 import type { Journal } from './journal.js';
+import { awaitPolicies } from './policy-gates.js';
 import type { Steering } from './steering.js';
 import { bugOrRethrow } from './stops.js';
 import type { WeightSince } from '../../model/traffic.js';
@@ -46,18 +48,23 @@ export interface Calls {
   callLocal: <N extends LocalName>(name: N, ...args: Parameters<Activities[N]>) => Promise<OutcomeOf<N>>;
 }
 
-/** Every activity is called through here. One that fails on a bug holds the run, and is called again at a resume. */
-export function callsOf(journal: Journal, steering: Steering): Calls {
+/**
+ * Every activity is called through here. One that fails on a bug holds the run, and is called again at a resume. One that
+ * a policy stops makes the run wait at a gate, and is called again with the approvals.
+ */
+export function callsOf(journal: Journal, steering: Steering, gates: () => Gates): Calls {
   /** How soon a dead worker is noticed. Each activity says what its worker can afford for the next. */
   let heartbeatTimeout = heartbeatTimeoutAmong(0);
   return {
     async call(name, summary, task, cluster) {
       for (;;) {
         if (steering.isHeldByBug) await condition(() => !steering.isHeldByBug);
+        // A lock is taken with the permit, and then stands in for it.
+        const permit = 'lock' in task ? undefined : gates().permits.current;
         try {
           const outcome = await scheduleActivity<
             Attempted & { names?: { new: string }; trafficWeights?: WeightSince[] }
-          >(name, [task], {
+          >(name, [permit ? { ...task, permit } : task], {
             heartbeatTimeout,
             ...POLICIES[ACTIVITIES[name].policy],
             taskQueue: cluster && taskQueueOf(cluster),
@@ -66,7 +73,8 @@ export function callsOf(journal: Journal, steering: Steering): Calls {
           heartbeatTimeout = outcome.heartbeatTimeoutMs ?? heartbeatTimeout;
           if (cluster === undefined) journal.sawAttempt(outcome.worker, outcome.attempt, outcome.names?.new);
           if (outcome.trafficWeights) journal.sawWeights(outcome.trafficWeights);
-          return outcome as never;
+          if (!outcome.approvalNeeded) return outcome as never;
+          await awaitPolicies({ journal, steering, gates: gates() }, [{ ...outcome.approvalNeeded, cluster }]);
         } catch (thrown) {
           await steering.holdForBug(bugOrRethrow(thrown));
         }

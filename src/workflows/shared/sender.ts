@@ -1,4 +1,5 @@
 import { isObject } from '../../model/json.js';
+import type { Statement } from '../../model/statement.js';
 import type { Sender } from '../../model/workflow-contract.js';
 
 /** A signal cannot be refused, so whatever it carries is read leniently. */
@@ -7,6 +8,10 @@ export function readSender(payload: unknown): Sender {
   const text = (value: unknown, most: number): string | undefined =>
     typeof value === 'string' && value ? value.slice(0, most) : undefined;
   return { actor: text(actor, 200), reason: text(reason, 1000) };
+}
+
+export function senderOf({ person, reason }: Statement): Sender {
+  return readSender({ actor: person.name, reason });
 }
 
 /** " by on-call (wrong build)" */

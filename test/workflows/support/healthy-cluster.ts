@@ -73,6 +73,7 @@ const watch = () => new Promise<never>(() => undefined);
 /** What each activity answers when nothing is wrong. `workloads` is by workflow id. */
 export function healthyCluster(workloads: Map<string, Workload>): Record<string, Answer> {
   return {
+    announceGate: done,
     checkCluster: done,
     vetChecks: noFindings,
     plan: () => ({ report: { steps: new Workload().plan().steps }, findings: [] }),

@@ -26,6 +26,7 @@ const REAL = [
   'vetRetry',
   'findOpening',
   'findSignalTime',
+  'verifySignal',
   'awaitChild',
 ];
 

@@ -30,7 +30,8 @@ export async function runEmbedded(
 ): Promise<number> {
   const options = { ...given, config: given.config ?? process.env.ROLLWARD_CONFIG };
   const { cluster } = options;
-  const config = await readWorkerConfig(options);
+  // This worker acts with the user's own rights, and no console reaches it.
+  const config = await readWorkerConfig(options).then((read) => read && { ...read, approvals: undefined });
   const keys = readKeyring(options);
   const connection = loadKubeconfig(options);
   const { context } = connection;
