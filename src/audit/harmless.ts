@@ -11,7 +11,7 @@ export const NAMES = words(`
   restoredTo runId scheduler selector server severity startedAt state step strategy systemUid target targets timeZone to
   type undoId undoing until user verdict volumes waitingFor weights worker workers workflowId
   action again changed deferred heir homes needsIfExists only operation passedTo pruned service stageKey stale stamp status
-  undoes email groups issuer link signedAt subject users grpcRoute httpRoute since unit`);
+  undoes change consoleUrl email groups issuer link signal signedAt subject users grpcRoute httpRoute since unit`);
 
 /** What people say of themselves and their reasons, which is what an audit is for. */
 export const STATEMENTS = words('actor identity reason');

@@ -9,6 +9,7 @@ import { runningChildOf } from '../model/pipeline.js';
 import type { Status } from '../model/result.js';
 import { STATEMENT_TYPE, type Statement } from '../model/statement.js';
 import { DEFAULT_CLUSTER } from '../model/workflow-contract.js';
+import { workflowOf } from '../temporal/first-run.js';
 import { describe } from '../temporal/runs.js';
 import { RunReader } from './shared/run-reader.js';
 import { decide, readFromWorker, signalRun } from './steer.js';
@@ -78,8 +79,8 @@ async function signFor(
   subject: Pick<Statement, 'signal' | 'gate' | 'change' | 'since'>,
   { person, reason, key }: Signer,
 ): Promise<Signed> {
-  const firstRunId = (await describe(client, workflowId, runId))?.raw.workflowExecutionInfo?.firstRunId || runId;
-  const workflow = { workflowId, firstRunId };
+  const run = await describe(client, workflowId, runId);
+  const workflow = run ? await workflowOf(client, run) : { workflowId, firstRunId: runId };
   return sign({ version: 1, ...subject, workflow, person, reason, signedAt: new Date().toISOString() }, key);
 }
 

@@ -85,6 +85,6 @@ export function checkVerifiable(gates: { approval?: string; approvers?: unknown 
   if (!guarded || config?.publicKeys.length) return;
   throw invalidInput(
     `Gate ${guarded.approval ?? ''} has approvers, and the worker has no key to verify an approval with.`,
-    "Give the console's public key in approvals.publicKeyFiles of the worker's configuration, or leave approvers out.",
+    "Give the console's public key in approvals.publicKeyFiles of the worker's configuration, or leave approvers out. No console reaches --embedded.",
   );
 }

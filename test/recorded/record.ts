@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { decryptEvents } from '../../src/temporal/codec/decrypt-events.js';
 import { keyringOf, type Recording, recordingFile, writeRecording } from '../support/recordings.js';
+import { approvals } from './approvals.js';
 import { formats } from './formats.js';
 import { pipelines } from './pipelines.js';
 import { releases } from './releases.js';
@@ -19,7 +20,7 @@ import { recordTour } from './tour.js';
 import { traffic } from './traffic.js';
 
 const AT_ONCE = 8;
-const scenarios = { ...schedulers, ...pipelines, ...rollouts, ...formats, ...releases, ...traffic };
+const scenarios = { ...schedulers, ...pipelines, ...rollouts, ...formats, ...releases, ...traffic, ...approvals };
 
 const [name, ...parts] = process.argv.slice(2);
 const folder = join('test/recorded', name ?? '');

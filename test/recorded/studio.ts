@@ -5,11 +5,13 @@ import { Client, Connection } from '@temporalio/client';
 import { environmentFor, startWorkerProcess } from '../../src/sandbox/command.js';
 import { startSandbox } from '../../src/sandbox/sandbox.js';
 import { startTemporal } from '../../src/sandbox/temporal-server.js';
+import { CONSOLE_URL, PUBLIC_KEY } from '../support/approvers.js';
 import { serveDeploymentConfigs } from '../support/openshift.js';
 import { answer, startProxy } from '../support/proxy.js';
 import { KEY_ID, keyringOf } from '../support/recordings.js';
 import { startWeb } from '../support/web.js';
 import { startPrometheus } from '../support/prometheus.js';
+import { POLICIES } from './approvals.js';
 
 // Histories hold the host's name and stack traces, which have no place in a repository.
 const ANONYMOUS =
@@ -45,7 +47,13 @@ export async function openStudio() {
   const key = randomBytes(32).toString('base64');
   const ROLLWARD_CONFIG = file(
     'config.yaml',
-    JSON.stringify({ version: 1, prometheus: { main: { url: prometheus.url } }, http: { allowedHosts: [web.host] } }),
+    JSON.stringify({
+      version: 1,
+      prometheus: { main: { url: prometheus.url } },
+      http: { allowedHosts: [web.host] },
+      consoleUrl: CONSOLE_URL,
+      approvals: { publicKeyFiles: [file('console.pub', PUBLIC_KEY)], policies: POLICIES },
+    }),
   );
   const env = { ...environmentFor(sandbox.kubeconfig, temporal.address), NODE_OPTIONS, ROLLWARD_CONFIG };
   const workers = await Promise.all([

@@ -3,7 +3,7 @@ import { isError } from '../../model/findings.js';
 import { labelOfObject } from '../../model/object-kinds.js';
 import { refTo } from '../../model/release.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
-import { intentToApply, intentToWrite } from '../approvals/intents.js';
+import { intentToApply, intentToGoOn, intentToWrite } from '../approvals/intents.js';
 import { noteRequest } from '../pipeline/later-requests.js';
 import { asActivity, type Runtime } from '../shared/attempt.js';
 import type { Context } from '../shared/context.js';
@@ -20,7 +20,7 @@ import { applyObjects } from './write.js';
 import { asWritingActivity, whilePending } from '../shared/late-writes.js';
 
 async function requireApproval({ api, policies }: Context, { object, request }: ObjectTask): Promise<void> {
-  await policies?.require(await intentToApply(api, [object], request.namespace));
+  await policies?.require(await intentToGoOn(api, [object], request.namespace));
 }
 
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this

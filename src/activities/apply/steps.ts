@@ -4,7 +4,7 @@ import { asWarning, type Finding, findingsOf } from '../../model/findings.js';
 import { valueAt } from '../../model/json.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
 import { type ObjectRef, type Part, type PartStep, refTo } from '../../model/release.js';
-import { intentToApply } from '../approvals/intents.js';
+import { intentToApply, intentToGoOn } from '../approvals/intents.js';
 import { objectsOf } from '../release/source.js';
 import type { Context } from '../shared/context.js';
 import { awaitObjects } from './await.js';
@@ -36,7 +36,7 @@ export async function applyStep(
   const objects = (step.action === 'write' ? step.objects : [step.object]).map(objectAt);
   // A release runs its rollback hooks itself.
   const rollsBack = step.action === 'hook' ? part.source : undefined;
-  await context.policies?.require({ ...(await intentToApply(api, objects, base.request.namespace)), rollsBack });
+  await context.policies?.require({ ...(await intentToGoOn(api, objects, base.request.namespace)), rollsBack });
   if (step.action === 'write') {
     const batch = objects.filter((object) => only?.includes(identityOf(object)) ?? true);
     const { slots, changed } = await applyObjects(

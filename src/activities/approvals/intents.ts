@@ -54,6 +54,12 @@ export async function intentToApply(api: KubeApi, objects: KubeObject[], home: s
   return intentToWrite(await placed(api, objects), home);
 }
 
+/** For a run that is under way. Its one approval also covers what comes after these objects. */
+export async function intentToGoOn(api: KubeApi, objects: KubeObject[], home: string): Promise<Intent> {
+  const { change, ...intent } = await intentToApply(api, objects, home);
+  return { ...intent, change: { ...change, fields: [...change.fields, 'and what else this run has yet to write'] } };
+}
+
 const NAMESPACE = 'namespace/';
 
 /** A release's records are in its own namespace, so any revision writes there. */

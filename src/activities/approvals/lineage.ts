@@ -3,6 +3,7 @@ import { Context as ActivityContext } from '@temporalio/activity';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { runToken } from '../../model/pipeline.js';
 import { hasStages, isOurQueue, isOurs, type WorkflowRef } from '../../model/workflow-contract.js';
+import { workflowOf } from '../../temporal/first-run.js';
 import { describe } from '../../temporal/runs.js';
 
 export interface Lineage {
@@ -34,9 +35,10 @@ async function lineageOf(client: Client, workflowId: string, runId: string): Pro
   const runs: WorkflowRef[] = [];
   for (let run: Run | undefined = own; run; run = await parentOf(client, run)) {
     if (!isOurQueue(run.taskQueue) || !(run === own ? isOurs(run.type) : hasStages(run.type))) break;
-    runs.push(refOf(run));
+    runs.push(await workflowOf(client, run));
   }
-  return { caller: refOf(own), runs, isLoneApply: runs.length > 0 && own.type === 'apply' && !own.parentExecution };
+  const caller = runs[0] ?? (await workflowOf(client, own));
+  return { caller, runs, isLoneApply: runs.length > 0 && own.type === 'apply' && !own.parentExecution };
 }
 
 async function parentOf(client: Client, child: Run): Promise<Run | undefined> {
@@ -46,9 +48,5 @@ async function parentOf(client: Client, child: Run): Promise<Run | undefined> {
   if (starter) return starter;
   // The parent has continued as new, and retention has deleted the run that started the child.
   const latest = await describe(client, workflowId);
-  return latest && child.workflowId.includes(runToken(refOf(latest))) ? latest : undefined;
-}
-
-function refOf({ workflowId, runId, raw }: Run): WorkflowRef {
-  return { workflowId, firstRunId: raw.workflowExecutionInfo?.firstRunId || runId };
+  return latest && child.workflowId.includes(runToken(await workflowOf(client, latest))) ? latest : undefined;
 }

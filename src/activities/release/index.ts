@@ -65,8 +65,9 @@ export function createReleaseActivities(runtime: Runtime, plannerFor: (context: 
       return plan;
     }),
     openRevision: asWritingActivity(runtime, async (context, task: Parameters<typeof openRevision>[1]) => {
-      await context.policies?.require(intentToRelease(task.revision.source, [], NO_PLAN.change));
-      return openRevision(context, task);
+      // A policy has appeared since the plan. The run gives up its lock and plans again, which shows the whole change.
+      const demand = await context.policies?.demandFor(intentToRelease(task.revision.source, [], NO_PLAN.change));
+      return demand ? { opened: false } : openRevision(context, task);
     }),
     findRollbackHooks: asWritingActivity(runtime, findRollbackHooks),
     prune: asWritingActivity(runtime, prune),

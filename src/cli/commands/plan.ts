@@ -3,6 +3,7 @@ import { reportPlan } from '../../activities/rollout/dry-run.js';
 import { KubeApi } from '../../kubernetes/api.js';
 import { checkVersion, reachCluster } from '../../kubernetes/cluster-check.js';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig.js';
+import { checkVerifiable } from '../../model/approvals-schema.js';
 import { isError } from '../../model/findings.js';
 import { NO_PLAN } from '../../model/plan.js';
 import { foretell, narrowedTo, policiesFor } from '../../model/policy.js';
@@ -24,6 +25,7 @@ export async function plan(
   const subject = { namespace: request.namespace, target: formatTarget(request.target) };
   output.subject = { ...NO_PLAN, ...subject };
   const config = await readWorkerConfig(options);
+  if (config) checkVerifiable(request.steps ?? [], config.approvals);
   const api = KubeApi.connect(options);
   output.say(`Cluster at ${api.server}, namespace ${subject.namespace}, ${subject.target}`);
   output.keep(fromFiles);

@@ -6,9 +6,9 @@ import { Client, Connection } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
 import { createActivities } from '../../../src/activities/index.js';
 import { asActivity } from '../../../src/activities/shared/attempt.js';
-import { NO_CONFIG } from '../../../src/model/worker-config.js';
 import { taskQueueOf } from '../../../src/model/workflow-contract.js';
 import { WorkerRefusingLateQueries } from '../../../src/worker/late-queries.js';
+import { CONSOLE_URL, PUBLIC_KEY } from '../../support/approvers.js';
 import '../../support/sdk-runtime.js';
 import { labelOf, type Script } from './script.js';
 import { startServer } from './server.js';
@@ -35,7 +35,8 @@ const HEARTBEAT_MS = 250;
 /** No workflow waits for these to stop, so the wrapper's own slow heartbeat is enough. */
 const WATCHES = ['keepWatch', 'awaitOwner', 'awaitRival', 'measure'];
 
-const runtime: any = { api: { until: () => undefined }, identity: 'scripted', config: NO_CONFIG };
+const config = { version: 1, consoleUrl: CONSOLE_URL, approvals: { publicKeys: [PUBLIC_KEY], policies: [] } };
+const runtime: any = { api: { until: () => undefined }, identity: 'scripted', config };
 
 /** Each activity that the worker has. A scripted one runs in the worker's own wrapper, which classifies its errors. */
 function activitiesOf(scriptOf: (workflowId: string) => Script) {
