@@ -3,8 +3,10 @@ import { reportPlan } from '../../activities/rollout/dry-run.js';
 import { KubeApi } from '../../kubernetes/api.js';
 import { checkVersion, reachCluster } from '../../kubernetes/cluster-check.js';
 import type { KubeconfigOptions } from '../../kubernetes/kubeconfig.js';
+import { checkVerifiable } from '../../model/approvals-schema.js';
 import { isError } from '../../model/findings.js';
 import { NO_PLAN } from '../../model/plan.js';
+import { foretell, narrowedTo, policiesFor } from '../../model/policy.js';
 import { EXIT } from '../../model/result.js';
 import { formatTarget } from '../../model/target.js';
 import { type RequestOptions, requestFrom } from '../files/request.js';
@@ -23,6 +25,7 @@ export async function plan(
   const subject = { namespace: request.namespace, target: formatTarget(request.target) };
   output.subject = { ...NO_PLAN, ...subject };
   const config = await readWorkerConfig(options);
+  if (config) checkVerifiable(request.steps ?? [], config.approvals);
   const api = KubeApi.connect(options);
   output.say(`Cluster at ${api.server}, namespace ${subject.namespace}, ${subject.target}`);
   output.keep(fromFiles);
@@ -31,6 +34,9 @@ export async function plan(
   const requestedAt = new Date().toISOString();
   const { report, findings } = await reportPlan(api, { ...request, requestedAt }).catch(throwAsProblem);
   findings.push(...(await reviewChecks(request, config)));
+  const written = report.unchanged ? [] : [request.namespace];
+  const policies = policiesFor(config?.approvals?.policies ?? [], written);
+  findings.push(...foretell(policies.map((policy) => narrowedTo(policy, written))));
   const document = { schemaVersion: 1, ...subject, ...report, findings };
   output.print(document, planLines(report));
   output.findings(findings);
