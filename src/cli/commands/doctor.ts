@@ -11,12 +11,14 @@ import { EXIT } from '../../model/result.js';
 import { formatTarget, WORKLOAD_KINDS, type WorkloadKind } from '../../model/target.js';
 import { count, messageOf } from '../../model/wording.js';
 import { connect, retentionOf } from '../../temporal/connection.js';
+import { listOutboxes } from '../../temporal/outboxes.js';
 import { lastPoll, noWorker } from '../../temporal/pollers.js';
 import { temporalSettings } from '../../temporal/settings.js';
 import { checkKeys } from '../../worker/encryption.js';
 import { driverFor } from '../../workloads/index.js';
 import { type ConfigOptions, readWorkerConfig } from '../files/worker-config.js';
 import type { ClientOptions } from '../options.js';
+import { deliveryFindings } from '../views/deliveries.js';
 import { findingLines, type Output } from '../views/output.js';
 
 interface Check {
@@ -32,6 +34,8 @@ type DoctorOptions = ClientOptions & KubeconfigOptions & ConfigOptions;
 /** An idle worker asks for work once a minute. */
 const SILENT_WORKER_MS = 75_000;
 const SHORT_RETENTION_MS = 7 * 86_400_000;
+/** How long a notification that was given up is still shown. */
+const LOSS_SHOWN_MS = 7 * 86_400_000;
 const PREFLIGHT_HERE: Permissions = {
   Pod: ['create'],
   ResourceQuota: ['list'],
@@ -77,6 +81,7 @@ export async function doctor(options: DoctorOptions, output: Output): Promise<nu
   if (client) await check('Worker', () => checkWorker(client, cluster));
   if (client) await check('Encryption', () => checkEncryption(client, options));
   if (client) await check('Retention', () => checkRetention(client));
+  if (client) await check('Deliveries', () => checkDeliveries(client, cluster));
   if (api) await check('Permissions', () => checkRights(api, namespace));
   if (api && client) await check('Locks', () => checkLocks(api, client, namespace));
   if (options.config) await check('Config', () => checkConfig(options));
@@ -100,17 +105,23 @@ export async function doctor(options: DoctorOptions, output: Output): Promise<nu
 }
 
 async function checkConfig(options: ConfigOptions): Promise<CheckResult> {
-  const { prometheus = {}, http } = (await readWorkerConfig(options)) ?? {};
+  const { prometheus = {}, http, notifications } = (await readWorkerConfig(options)) ?? {};
   const trials = Object.entries(prometheus).map(async ([name, server]) => {
     const answer = await askPrometheus(server, 'vector(1)');
     if (answer.kind === 'value') return [];
     const remedy = 'If it is the same for the worker, checks that use it will hold their rollouts.';
     return warning('CheckInconclusive', `Prometheus server ${name} ${answer.why}.`, remedy);
   });
-  return [
-    `${count(trials.length, 'Prometheus server')}, ${count(http?.allowedHosts.length ?? 0, 'allowed host')}`,
-    ...(await Promise.all(trials)).flat(),
-  ];
+  const seen = [count(trials.length, 'Prometheus server'), count(http?.allowedHosts.length ?? 0, 'allowed host')];
+  if (notifications) seen.push(count(notifications.length, 'receiver'));
+  return [seen.join(', '), ...(await Promise.all(trials)).flat()];
+}
+
+async function checkDeliveries(client: Client, cluster: string): Promise<CheckResult> {
+  const outboxes = await listOutboxes(client, cluster, new Date(Date.now() - LOSS_SHOWN_MS));
+  const failing = outboxes.filter(({ deliveries }) => deliveries?.failing.length).length;
+  const seen = failing > 0 ? `the notifications of ${count(failing, 'run')} are failing` : 'no notification is failing';
+  return [seen, ...deliveryFindings(outboxes)];
 }
 
 async function checkWorker(client: Client, cluster: string): Promise<CheckResult> {

@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { parseWorkerConfig, type WorkerConfig } from '../../model/worker-config.js';
 import { displayName, readBytes, readOneDocument, reportingAt } from './read.js';
+import { checkReceivers } from './receivers.js';
 
 export interface ConfigOptions {
   config?: string;
@@ -13,6 +14,7 @@ export async function readWorkerConfig({ config: file }: ConfigOptions): Promise
   return reportingAt(displayName(file), async () => {
     const config = parseWorkerConfig(raw);
     await locateFiles(config, dirname(file));
+    await checkReceivers(config, dirname(file));
     return config;
   });
 }

@@ -9,6 +9,7 @@ import { problem } from '../../../model/findings.js';
 import { EXIT } from '../../../model/result.js';
 import { startTemporal } from '../../../sandbox/temporal-server.js';
 import { readKeyring } from '../../../temporal/codec/key-file.js';
+import { connect } from '../../../temporal/connection.js';
 import { localSettings } from '../../../temporal/settings.js';
 import { createLog } from '../../../worker/log.js';
 import { runWorker, type WorkerSettings } from '../../../worker/worker.js';
@@ -18,6 +19,7 @@ import { partingLines, serverFlags } from '../../views/local-server.js';
 import type { Output } from '../../views/output.js';
 import { throwAsProblem } from './api-problem.js';
 import { databaseFor } from './database.js';
+import { awaitDeliveries } from './last-deliveries.js';
 
 /** Time for an `abort` or a `status --watch` in another terminal to read the result. */
 const LINGER_MS = 600;
@@ -51,7 +53,13 @@ export async function runEmbedded(
       `While this runs, other commands reach it with ${output.serverFlags.join(' ')}`,
     );
     const worker = { api, temporal: localSettings(localPort, keys), cluster, config, log: logTo(logFile, cluster) };
-    return await besideWorker(worker, temporal.died, () => work(localPort));
+    const began = new Date();
+    const finish = async (): Promise<void> => {
+      await sleep(LINGER_MS);
+      if (config?.notifications)
+        await awaitDeliveries(await connect({ ...options, localPort }), cluster, began, output);
+    };
+    return await besideWorker(worker, temporal.died, () => work(localPort), finish);
   } catch (thrown) {
     if (output.subject.id) output.say(...(output.parting ?? []));
     throw thrown;
@@ -64,6 +72,7 @@ async function besideWorker(
   settings: WorkerSettings,
   temporalDied: Promise<Error>,
   work: () => Promise<number>,
+  finish: () => Promise<void>,
 ): Promise<number> {
   let [onReady, stop] = [(): void => undefined, (): void => undefined];
   const ready = new Promise<void>((resolve) => (onReady = resolve));
@@ -76,7 +85,7 @@ async function besideWorker(
   if (death instanceof Error) throw death;
 
   // From this code up the run is still open, and the user has been told that it stops.
-  if ((await working.catch(() => EXIT.stillRunning)) < EXIT.stillRunning) await sleep(LINGER_MS);
+  if ((await working.catch(() => EXIT.stillRunning)) < EXIT.stillRunning) await Promise.allSettled([finish()]);
   stop();
   // The result has been printed, and a rough stop does not change it.
   await Promise.allSettled([running]);

@@ -1,0 +1,102 @@
+// Which of the seven events a run has to tell, from how it stands and what it has told already.
+import type { GateState } from '../../model/approvals.js';
+import { type Finding, isError } from '../../model/findings.js';
+import type { Notification, NotificationEvent } from '../../model/notifications.js';
+import type { Outcome } from '../../model/outcomes.js';
+import type { ChangeSummary } from '../../model/plan.js';
+import type { Status } from '../../model/result.js';
+
+const MOST = { changes: 5, stages: 20, causes: 3, characters: 1000 };
+
+export type Happening = Omit<Notification, 'version' | 'id' | 'at' | 'story' | 'stage'>;
+
+/** A stored format: what a run has told, so that neither a later look nor a later run tells it again. */
+export interface Told {
+  started: boolean;
+  /** The gates that wait. */
+  names: string[];
+  /** While the run is held: the stages that have failed. */
+  failedStages?: string[];
+}
+
+export interface Seen extends Pick<Status, 'held' | 'message' | 'findings' | 'change' | 'stages' | 'decisions'> {
+  /** It has its plan and its lock. */
+  isPlanned: boolean;
+  gates: GateState;
+}
+
+export function happeningsIn(seen: Seen, told: Told): { happenings: Happening[]; told: Told } {
+  const { gates, held, decisions = [] } = seen;
+  const happenings: Happening[] = [];
+  const add = (event: NotificationEvent, details: Partial<Happening>): void => {
+    happenings.push({ event, message: '', causes: [], ...changeIn(seen), ...details });
+  };
+
+  const started = told.started || seen.isPlanned || seen.change !== undefined;
+  if (started && !told.started) add('started', {});
+
+  const names = gates.waiting.map(({ name }) => name);
+  for (const name of told.names.filter((each) => !names.includes(each) && gates.opened.includes(each))) {
+    const { actor, reason, verified } = decisions.findLast(({ accepted, step }) => accepted && step === name) ?? {};
+    add('approved', { gate: { name, deadline: null }, approval: { actor, reason, verified } });
+  }
+  for (const { name, deadline, approvers } of gates.waiting)
+    if (!told.names.includes(name)) add('gate-waiting', { gate: { name, deadline, approvers } });
+
+  const failedStages = held ? failedStagesIn(seen) : undefined;
+  if (failedStages && (!told.failedStages || failedStages.some((name) => !told.failedStages?.includes(name))))
+    add('held', { message: seen.message, causes: causesIn(seen.findings), failedStages });
+
+  return { happenings, told: { started, names, failedStages } };
+}
+
+/** `null` for a run that only followed another, which tells the story itself. */
+const ENDINGS: Record<Outcome, NotificationEvent | null> = {
+  succeeded: 'succeeded',
+  unchanged: 'succeeded',
+  'rolled-back': 'rolled-back',
+  aborted: 'rolled-back',
+  refused: 'failed',
+  'rollback-failed': 'failed',
+  failed: 'failed',
+  superseded: 'failed',
+  terminated: 'failed',
+  'timed-out': 'failed',
+  detached: null,
+};
+
+/** A run that found nothing to do has nothing to tell, unless it has said that it started. */
+export function endingOf(seen: Seen, told: Told, outcome: Outcome, message: string): Happening[] {
+  const event = ENDINGS[outcome];
+  if (!event || (outcome === 'unchanged' && !told.started)) return [];
+  return [{ event, outcome, message, causes: causesIn(seen.findings), ...changeIn(seen) }];
+}
+
+function changeIn({ change, stages = [] }: Seen): Pick<Happening, 'change' | 'stageNames'> {
+  if (change) return { change: abridged(change) };
+  const stageNames = [...new Set(stages.map(({ name }) => name))].slice(0, MOST.stages);
+  return { change: null, ...(stageNames.length > 0 && { stageNames }) };
+}
+
+function abridged({ images, fields }: ChangeSummary): Happening['change'] {
+  const kept = { images: images.slice(0, MOST.changes), fields: fields.slice(0, MOST.changes).map(cut) };
+  return { ...kept, more: images.length + fields.length - kept.images.length - kept.fields.length };
+}
+
+function failedStagesIn({ stages = [] }: Seen): string[] {
+  return [...new Set(stages.flatMap(({ name, waitingFor }) => (waitingFor === 'resume' ? name : [])))];
+}
+
+/** Never the evidence or the log, which may quote a container. `StageFailed` says only where, so it comes last. */
+function causesIn(findings: Finding[]): Happening['causes'] {
+  const rank = ({ code }: Finding): number => Number(code === 'StageFailed');
+  return findings
+    .filter(isError)
+    .sort((a, b) => rank(a) - rank(b))
+    .slice(0, MOST.causes)
+    .map(({ code, message, remedy }) => ({ code, message, remedy }));
+}
+
+function cut(text: string): string {
+  return text.slice(0, MOST.characters);
+}
