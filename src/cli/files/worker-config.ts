@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { parseWorkerConfig, type WorkerConfig } from '../../model/worker-config.js';
 import { displayName, readBytes, readOneDocument, reportingAt } from './read.js';
-import { checkReceivers } from './receivers.js';
+import { checkReceivers, withFieldOn } from './receivers.js';
 
 export interface ConfigOptions {
   config?: string;
@@ -12,7 +12,7 @@ export async function readWorkerConfig({ config: file }: ConfigOptions): Promise
   if (!file) return undefined;
   const raw = await readOneDocument(file);
   return reportingAt(displayName(file), async () => {
-    const config = parseWorkerConfig(raw);
+    const config = parseWorkerConfig(withFieldOn(raw));
     await locateFiles(config, dirname(file));
     await checkReceivers(config, dirname(file));
     return config;

@@ -5,6 +5,7 @@ import type { Notification, NotificationEvent } from '../../model/notifications.
 import type { Outcome } from '../../model/outcomes.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import type { Status } from '../../model/result.js';
+import { someOf } from '../../model/wording.js';
 
 const MOST = { changes: 5, stages: 20, causes: 3, characters: 1000 };
 
@@ -15,7 +16,7 @@ export interface Told {
   started: boolean;
   /** The gates that wait. */
   names: string[];
-  /** While the run is held: the stages that have failed. */
+  /** Absent unless it has told of a hold that still lasts. Empty if that is no stage's failure. */
   failedStages?: string[];
 }
 
@@ -43,11 +44,16 @@ export function happeningsIn(seen: Seen, told: Told): { happenings: Happening[];
   for (const { name, deadline, approvers } of gates.waiting)
     if (!told.names.includes(name)) add('gate-waiting', { gate: { name, deadline, approvers } });
 
-  const failedStages = held ? failedStagesIn(seen) : undefined;
-  if (failedStages && (!told.failedStages || failedStages.some((name) => !told.failedStages?.includes(name))))
-    add('held', { message: seen.message, causes: causesIn(seen.findings), failedStages });
+  // A failed stage needs a person at once, although its pipeline counts as held only when nothing else runs.
+  const failed = failedStagesIn(seen);
+  const fresh = failed.filter((name) => !told.failedStages?.includes(name));
+  if (fresh.length > 0) {
+    const isTheirs = ({ message }: Finding): boolean => fresh.some((name) => message.startsWith(`Stage ${name} on `));
+    const message = `Stage ${someOf(fresh, MOST.stages)} failed, and waits for retry, skip or abort.`;
+    add('held', { message, causes: causesIn(seen.findings.filter(isTheirs)), failedStages: fresh });
+  } else if (held && !told.failedStages) add('held', { message: seen.message, causes: causesIn(seen.findings) });
 
-  return { happenings, told: { started, names, failedStages } };
+  return { happenings, told: { started, names, failedStages: held || failed.length > 0 ? failed : undefined } };
 }
 
 /** `null` for a run that only followed another, which tells the story itself. */

@@ -66,7 +66,7 @@ export function retryAfterIn(header: string | undefined, now: number): number | 
   if (header === undefined) return undefined;
   // An HTTP date is in GMT, also in the old form that does not say so.
   const date = header.endsWith('GMT') ? header : `${header} GMT`;
-  const milliseconds = /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(date) - now;
+  const milliseconds = /^[-\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(date) - now;
   return milliseconds > 0 ? Math.min(Math.ceil(milliseconds), GIVE_UP_AFTER_MS) : undefined;
 }
 

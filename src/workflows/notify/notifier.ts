@@ -63,7 +63,8 @@ export class Notifier {
       // A run that continues another shows no hold until it has taken up that one's wait.
       this.#heard.news = this.#heard.wait ||= 'waitingFor' in news;
       // A hold may end and begin again between two looks.
-      if ('held' in news && !news.held) this.#state.told.failedStages = undefined;
+      const { told } = this.#state;
+      if ('held' in news && !news.held && told.failedStages?.length === 0) told.failedStages = undefined;
     });
     void CancellationScope.nonCancellable(() => this.#noticeEach());
     this.#posting = CancellationScope.nonCancellable(() => this.#postEach());
