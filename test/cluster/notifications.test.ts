@@ -50,7 +50,7 @@ test('deliveries outlast a killed worker and a lost cluster, and show in doctor 
   expect(chat.requests).toHaveLength(1);
   await eventually('doctor is content', async () => !(await world.rollward('doctor')).stdout.includes('NotDelivered'));
 
-  const { records } = (await world.rollward('history', '-o', 'json')).json;
+  const records = (await world.rollward('history', '-o', 'json')).json;
   expect(records).toMatchObject([{ id: result.id, outcome: 'succeeded' }]);
   expect(JSON.stringify(records)).not.toMatch(/outbox|"incomplete"/);
 
@@ -80,6 +80,6 @@ test('--embedded, with encrypted payloads, delivers the cause of a rollback befo
   const { code, stderr } = await world.spawnRollward(...args);
   expect([code, receiver.events()], stderr).toEqual([3, ['started', 'rolled-back']]);
   expect((await receiver.hears('rolled-back')).causes).toMatchObject([
-    { code: 'ImagePull', message: expect.stringContaining(MISNAMED) },
+    { code: 'ImagePull', message: expect.stringContaining('InvalidImageName') },
   ]);
 });
