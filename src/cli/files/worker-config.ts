@@ -10,9 +10,9 @@ export interface ConfigOptions {
 /** The configuration that `--config` names, if it does. */
 export async function readWorkerConfig({ config: file }: ConfigOptions): Promise<WorkerConfig | undefined> {
   if (!file) return undefined;
-  const raw = await readOneDocument(file);
+  const raw = withFieldOn(await readOneDocument(file));
   return reportingAt(displayName(file), async () => {
-    const config = parseWorkerConfig(withFieldOn(raw));
+    const config = parseWorkerConfig(raw);
     await locateFiles(config, dirname(file));
     await checkReceivers(config, dirname(file));
     return config;
