@@ -146,6 +146,25 @@ describe("a rollout's notifications", () => {
     expect(outcomes).toEqual(['unchanged', 'refused', 'unchanged', 'succeeded']);
   });
 
+  test("name who may open a policy's gate, which comes before the start", async ({
+    script,
+    rollout,
+    namespace,
+    listen,
+  }) => {
+    const receiver = await listen();
+    const approvers = { users: [], groups: ['sre'], count: 2 };
+    const policies = [{ namespaces: [namespace], approvers }];
+    script.on('takeLock', () => ({
+      approvalNeeded: { version: 1, policies, change: CHANGE, digest: 'd', places: [] },
+    }));
+    const run = await rollout({ namespace });
+    expect(await receiver.hears('gate-waiting')).toMatchObject({ gate: { approvers }, change: CHANGE });
+    await run.signal('abort');
+    await receiver.hears('rolled-back');
+    expect(receiver.events()).toEqual(['gate-waiting', 'rolled-back']);
+  });
+
   test('of an apply say that it started and succeeded', async ({ start, namespace, listen }) => {
     const receiver = await listen();
     await start('apply', { namespace, manifests: [SETTINGS] });

@@ -20,7 +20,8 @@ export interface Told {
   failedStages?: string[];
 }
 
-export interface Seen extends Pick<Status, 'held' | 'message' | 'findings' | 'change' | 'stages' | 'decisions'> {
+export interface Seen
+  extends Pick<Status, 'type' | 'held' | 'message' | 'findings' | 'change' | 'stages' | 'decisions'> {
   /** It has its plan and its lock. */
   isPlanned: boolean;
   gates: GateState;
@@ -33,14 +34,17 @@ export function happeningsIn(seen: Seen, told: Told): { happenings: Happening[];
     happenings.push({ event, message: '', causes: [], ...changeIn(seen), ...details });
   };
 
-  const started = told.started || seen.isPlanned || seen.change !== undefined;
-  if (started && !told.started) add('started', {});
-
   const names = gates.waiting.map(({ name }) => name);
   for (const name of told.names.filter((each) => !names.includes(each) && gates.opened.includes(each))) {
     const { actor, reason, verified } = decisions.findLast(({ accepted, step }) => accepted && step === name) ?? {};
     add('approved', { gate: { name, deadline: null }, approval: { actor, reason, verified } });
   }
+
+  // An apply takes no lock. It shows its change when its pre-flight is over, or to a policy's approvers.
+  const isApplying = seen.type === 'apply' && seen.change !== undefined && names.length === 0;
+  const started = told.started || seen.isPlanned || isApplying;
+  if (started && !told.started) add('started', {});
+
   for (const { name, deadline, approvers } of gates.waiting)
     if (!told.names.includes(name)) add('gate-waiting', { gate: { name, deadline, approvers } });
 
