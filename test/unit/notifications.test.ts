@@ -1,12 +1,15 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { once } from 'node:events';
+import { createServer as createPlainServer } from 'node:http';
 import { createServer } from 'node:https';
+import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import fc from 'fast-check';
 import { generate } from 'selfsigned';
 import { Webhook } from 'standardwebhooks';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { send } from '../../src/activities/notify/deliver.js';
 import { masked } from '../../src/activities/notify/post.js';
 import { readWorkerConfig } from '../../src/cli/files/worker-config.js';
@@ -209,6 +212,25 @@ describe('an attempt', () => {
     expect(await attempt({ url: receiver.url, secretFile: join(folder, 'gone') })).toEqual({
       why: 'was not asked, because its secretFile cannot be read (ENOENT)',
     });
+  });
+
+  test("goes through the environment's proxy, with the address's password", async ({ onTestFinished }) => {
+    const receiver = await startReceiver();
+    const asked: unknown[] = [];
+    const proxy = createPlainServer().listen(0, '127.0.0.1');
+    proxy.on('connect', ({ url }, socket) => {
+      asked.push(url);
+      socket.write('HTTP/1.1 200 OK\r\n\r\n');
+      pipeline(socket, connect(Number(new URL(receiver.url).port), '127.0.0.1'), socket, () => undefined);
+    });
+    await once(proxy, 'listening');
+    vi.stubEnv('HTTP_PROXY', `http://127.0.0.1:${(proxy.address() as any).port}`);
+    vi.stubEnv('NO_PROXY', 'other.test');
+    onTestFinished(() => void [vi.unstubAllEnvs(), proxy.close(), receiver.close()]);
+
+    expect(await attempt({ url: 'http://ops:s3cr3t@receiver.test:8080/' })).toBeUndefined();
+    expect(asked).toEqual(['receiver.test:8080']);
+    expect(receiver.requests[0]!.headers.authorization).toBe(`Basic ${btoa('ops:s3cr3t')}`);
   });
 
   test('trusts a certificate only with its caFile', async ({ onTestFinished }) => {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Client } from '@temporalio/client';
-import { describe, expect } from 'vitest';
+import { ApplicationFailure, type Client, WorkflowClient } from '@temporalio/client';
+import { describe, expect, vi } from 'vitest';
 import { deliveryFindings } from '../../src/cli/views/deliveries.js';
 import { error, Problem } from '../../src/model/findings.js';
 import { OUTBOX_SIGNAL, OUTBOX_TYPE, outboxId } from '../../src/model/notifications.js';
@@ -9,7 +9,7 @@ import { listOutboxes } from '../../src/temporal/outboxes.js';
 import { eventually } from '../support/eventually.js';
 import { notificationOf } from '../support/notifications.js';
 import { startReceiver } from '../support/receiver.js';
-import { test as base, problem, type Run, Superseded, WEB } from './support/harness.js';
+import { test as base, codesOf, problem, type Run, Superseded, WEB } from './support/harness.js';
 import { releasePlan } from './support/healthy-cluster.js';
 import { config } from './support/temporal.js';
 
@@ -325,12 +325,22 @@ describe('delivery', () => {
   });
 });
 
-describe('a worker with no receivers', { concurrent: false }, () => {
-  test('adds nothing to a history, and a waiting run joins in once it has one', async ({
+describe('a run', { concurrent: false }, () => {
+  test('succeeds, with a warning, if Temporal will not start its outbox', async ({
     rollout,
     namespace,
     listen,
+    onTestFinished,
   }) => {
+    await listen();
+    const refusal = ApplicationFailure.nonRetryable('Not allowed.');
+    const starting = vi.spyOn(WorkflowClient.prototype, 'signalWithStart').mockRejectedValue(refusal);
+    onTestFinished(() => starting.mockRestore());
+    const result = await (await rollout({ namespace })).result;
+    expect([result.outcome, codesOf(result, 'warning')]).toEqual(['succeeded', ['NotDelivered']]);
+  });
+
+  test('adds nothing to its history until its worker has a receiver', async ({ rollout, namespace, listen }) => {
     const run = await rollout({ namespace, ...GATE });
     await run.atGate('qa');
     const posts = async () =>
