@@ -22,7 +22,7 @@ const LAYERS = {
   workloads: [...CLUSTER, 'lock'],
   traffic: [...CLUSTER, 'lock', 'workloads'],
   temporal: ['model', 'manifests', 'pipeline'],
-  activities: [...CLUSTER, 'lock', 'workloads', 'traffic', 'scheduler', 'pipeline', 'release', 'temporal'],
+  activities: [...CLUSTER, 'lock', 'workloads', 'traffic', 'scheduler', 'pipeline', 'release', 'audit', 'temporal'],
   workflows: ['model', 'planning', 'pipeline', 'scheduler'],
   recover: [...CLUSTER, 'lock', 'workloads', 'traffic', 'activities', 'workflows'],
   worker: ['model', 'kubernetes', 'temporal', 'activities'],

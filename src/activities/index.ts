@@ -13,6 +13,7 @@ import { driverFor } from '../workloads/index.js';
 import { createApplyActivities } from './apply/index.js';
 import { announceGate } from './approvals/announce-gate.js';
 import { verifySignal } from './approvals/verify.js';
+import { createNotifyActivities, notifying } from './notify/index.js';
 import { type PlanTask, planStages } from './pipeline/plan.js';
 import type { Planner } from './pipeline/planner.js';
 import { rememberWorkload } from './pipeline/remember-workload.js';
@@ -79,6 +80,7 @@ export function createActivities(unguarded: Runtime) {
   const opening = async <Read>(read: Read): Promise<Read & { searchable: boolean } & Pick<GateState, 'console'>> => ({
     ...read,
     console: { url: config.consoleUrl },
+    ...notifying(config),
     searchable: await hasSearchAttributes(temporal()),
   });
   return {
@@ -165,6 +167,8 @@ export function createActivities(unguarded: Runtime) {
 
     readReleaseInput: asLocalActivity((input: unknown) => opening(readReleaseInput(input, keys))),
     ...createReleaseActivities(runtime, plannerFor),
+
+    ...createNotifyActivities(config),
   } satisfies Record<ActivityName, unknown>;
 }
 

@@ -4,6 +4,7 @@ const words = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
 
 /** Names, ids, times and words from a fixed list. */
 export const NAMES = words(`
+  event failedStages stageNames
   activeService activity_id activity_type added afterDigest aliveUntil apiVersion approval at check cluster clusters code
   configMap container controller days deadline digest direction effect endedAt ending fields firstRunId flowUid from gate
   held id image images key kind label manifestKind move name names namespace namespaces namespaceUid needs new
@@ -21,6 +22,7 @@ export const SENTENCES = words('cause doubt evidence incomplete message remedy s
 
 /** Numbers, durations, and what holds further fields. */
 export const STRUCTURE = words(`
+  causes notifications notifier origin story told
   activation_index apply approvals attempt backoff baseline blanket blueGreen board bounds change changing checks child closesAt
   clusterIdentity complete_time concurrency configs corrections count counts course decisions done effects entries epoch
   errand events failed failure failureLimit finding findings finishedAt flags gates goal halt hooks http inconclusive

@@ -4,7 +4,7 @@ import { formatPath, isObject, type Path } from './json.js';
 import { nearMatch } from './wording.js';
 
 /** The fields whose values are never quoted: a manifest, an env, and all about a server in the worker's configuration. */
-const MAY_BE_SECRET = /^(The input|manifest$|manifests\b|prometheus\b)|\.env/;
+const MAY_BE_SECRET = /^(The input|manifest$|manifests\b|notifications\b|prometheus\b)|\.env/;
 
 /** Checks a workflow's input. Throws a `Problem` that names each faulty field. */
 export function parseInput<Schema extends z.ZodType>(schema: Schema, raw: unknown): z.output<Schema> {

@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { approvalsSchema } from './approvals-schema.js';
 import { invalidInput } from './findings.js';
 import { parseInput } from './parse.js';
+import { receiversSchema } from './receivers.js';
 import { duration, matching, reading } from './schema-parts.js';
 
 const FILE = "a file's path";
@@ -58,6 +60,8 @@ const configSchema = z.strictObject(
   {
     version: z.literal(1, 'version: 1'),
     prometheus: z.record(z.string(), serverSchema, 'a map of servers by name').optional(),
+    approvals: approvalsSchema.optional(),
+    notifications: receiversSchema.optional(),
     http: httpSchema.optional(),
     consoleUrl: consoleUrl.optional(),
   },

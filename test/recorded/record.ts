@@ -10,6 +10,7 @@ import { decryptEvents } from '../../src/temporal/codec/decrypt-events.js';
 import { keyringOf, type Recording, recordingFile, writeRecording } from '../support/recordings.js';
 import { approvals } from './approvals.js';
 import { formats } from './formats.js';
+import { notifications } from './notifications.js';
 import { pipelines } from './pipelines.js';
 import { releases } from './releases.js';
 import { rollouts } from './rollouts.js';
@@ -20,7 +21,16 @@ import { recordTour } from './tour.js';
 import { traffic } from './traffic.js';
 
 const AT_ONCE = 8;
-const scenarios = { ...schedulers, ...pipelines, ...rollouts, ...formats, ...releases, ...traffic, ...approvals };
+const scenarios = {
+  ...schedulers,
+  ...pipelines,
+  ...rollouts,
+  ...formats,
+  ...releases,
+  ...traffic,
+  ...approvals,
+  ...notifications,
+};
 
 const [name, ...parts] = process.argv.slice(2);
 const folder = join('test/recorded', name ?? '');

@@ -86,7 +86,7 @@ export class Take {
 export class Scene {
   readonly studio: Studio;
   readonly namespace: string;
-  cluster: 'default' | 'plain' | 'encrypted' = 'default';
+  cluster: 'default' | 'plain' | 'encrypted' | 'notifying' = 'default';
   readonly #started: { workflowId: string; runId: string }[] = [];
   readonly #moments: Recording['moments'] = {};
 

@@ -62,6 +62,7 @@ export async function replayFaults(runs: RecordedRun[], key?: string): Promise<s
         // These too come from the task queue's name.
         delete task.usualId;
         if (activityType.name === 'planRelease') delete task.cluster;
+        for (const { story, stage } of task.notifications ?? []) delete (stage ?? story).cluster;
         turn = sent[index]!.findIndex((value, at) => at >= turn && keeps(value, task)) + 1;
         if (turn === 0) return `${workflowId}: ${activityType.name} no longer gets ${JSON.stringify(task)}`;
       }

@@ -46,6 +46,7 @@ describe.for(folders)('the scenarios in %s', ([, recordings]) => {
   test('give whole audit records, with the outcomes that they had', () => {
     for (const { closed, key } of Object.values(recordings))
       for (const id of new Set(closed.map(({ workflowId }) => workflowId))) {
+        if (id.startsWith('outbox/')) continue;
         const runs = structuredClone(closed.filter(({ workflowId }) => workflowId === id));
         decryptEvents(runs, keyringOf(key));
         const memos = runs

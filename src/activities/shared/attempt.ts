@@ -9,6 +9,7 @@ import type { Progress } from '../../model/result.js';
 import type { WorkerConfig } from '../../model/worker-config.js';
 import { withSample } from '../../planning/scaling/samples.js';
 import { ApprovalNeeded, PolicyGuard } from '../approvals/policy-guard.js';
+import { notifying } from '../notify/index.js';
 import type { ClusterGuard } from './cluster-guard.js';
 import type { Context } from './context.js';
 import { outwaitingDenial } from './denial.js';
@@ -97,6 +98,7 @@ export function asActivity<Task, Outcome extends object>(
       const outcome = await (guard?.run(context.api, task, began, work) ?? work());
       return {
         ...outcome,
+        ...notifying(config),
         worker: identity,
         attempt: info.attempt,
         samples,

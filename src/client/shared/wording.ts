@@ -1,7 +1,4 @@
-/** Quotes a word for a command that the user may paste into a shell. */
-export function shellWord(word: string): string {
-  return /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
+export { shellWord } from '../../model/shell-word.js';
 
 export function placeOf(cluster: string, namespace: string | null | undefined): string {
   return namespace ? `${cluster}, namespace ${namespace}` : cluster;

@@ -32,7 +32,8 @@ interface Child {
 }
 
 /** A child outlives this run, so that continuing as new does not end it. */
-export async function runChild({ state, tasks }: PipelineRun, instance: Instance, child: Child): Promise<ChildResult> {
+export async function runChild(run: PipelineRun, instance: Instance, child: Child): Promise<ChildResult> {
+  const { state, tasks, notifier } = run;
   const { type, workflowId, input, context, onStart } = child;
   try {
     const handle = await tasks.inThisRun(async () => {
@@ -40,6 +41,7 @@ export async function runChild({ state, tasks }: PipelineRun, instance: Instance
         workflowId,
         taskQueue: taskQueueOf(instance.cluster),
         args: [input, null, context],
+        memo: notifier.memoForStage(),
         parentClosePolicy: ParentClosePolicy.ABANDON,
         workflowTaskTimeout: '2s',
         staticSummary: `${context.undo ? 'undo: ' : ''}${state.nameOf(instance)}`,

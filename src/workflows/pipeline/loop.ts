@@ -30,6 +30,7 @@ export function open(base: Run, stored: StoredPipeline, input: JsonObject): Pipe
   const stages = (): StageStatus[] => stageStatuses(state, steering.steerable);
   journal.show({ dryRun: stored.dryRun, stages, progress: () => progressOfStages(stages(), state.phase === 'undo') });
   if (state.isStopping) steering.close(state.phase === 'undo' ? BEING_UNDONE : BEING_SUPERSEDED);
+  base.notifier.actsIn(() => state.instances().map(({ namespace }) => namespace));
   answerDecisions(run);
   answerSuccessors(run);
   answerVerifying(run);

@@ -52,7 +52,12 @@ export interface Calls {
  * Every activity is called through here. One that fails on a bug holds the run, and is called again at a resume. One that
  * a policy stops makes the run wait at a gate, and is called again with the approvals.
  */
-export function callsOf(journal: Journal, steering: Steering, gates: () => Gates): Calls {
+export function callsOf(
+  journal: Journal,
+  steering: Steering,
+  gates: () => Gates,
+  onResult: (result: unknown) => void,
+): Calls {
   /** How soon a dead worker is noticed. Each activity says what its worker can afford for the next. */
   let heartbeatTimeout = heartbeatTimeoutAmong(0);
   return {
@@ -73,6 +78,7 @@ export function callsOf(journal: Journal, steering: Steering, gates: () => Gates
           heartbeatTimeout = outcome.heartbeatTimeoutMs ?? heartbeatTimeout;
           if (cluster === undefined) journal.sawAttempt(outcome.worker, outcome.attempt, outcome.names?.new);
           if (outcome.trafficWeights) journal.sawWeights(outcome.trafficWeights);
+          onResult(outcome);
           if (!outcome.approvalNeeded) return outcome as never;
           await awaitPolicies({ journal, steering, gates: gates() }, [{ ...outcome.approvalNeeded, cluster }]);
         } catch (thrown) {
@@ -83,7 +89,9 @@ export function callsOf(journal: Journal, steering: Steering, gates: () => Gates
     async callLocal(name, ...args) {
       for (;;) {
         try {
-          return await scheduleLocalActivity<never>(name, args, LOCAL);
+          const outcome = await scheduleLocalActivity<unknown>(name, args, LOCAL);
+          onResult(outcome);
+          return outcome as never;
         } catch (thrown) {
           await steering.holdForBug(bugOrRethrow(thrown));
         }

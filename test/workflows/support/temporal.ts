@@ -6,6 +6,7 @@ import { Client, Connection } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
 import { createActivities } from '../../../src/activities/index.js';
 import { asActivity } from '../../../src/activities/shared/attempt.js';
+import type { WorkerConfig } from '../../../src/model/worker-config.js';
 import { taskQueueOf } from '../../../src/model/workflow-contract.js';
 import { WorkerRefusingLateQueries } from '../../../src/worker/late-queries.js';
 import { CONSOLE_URL, PUBLIC_KEY } from '../../support/approvers.js';
@@ -28,6 +29,9 @@ const REAL = [
   'findSignalTime',
   'verifySignal',
   'awaitChild',
+  'postNotifications',
+  'chooseReceivers',
+  'deliver',
 ];
 
 /** A cancellation reaches an activity in the answer to a heartbeat. */
@@ -35,7 +39,12 @@ const HEARTBEAT_MS = 250;
 /** No workflow waits for these to stop, so the wrapper's own slow heartbeat is enough. */
 const WATCHES = ['keepWatch', 'awaitOwner', 'awaitRival', 'measure'];
 
-const config = { version: 1, consoleUrl: CONSOLE_URL, approvals: { publicKeys: [PUBLIC_KEY], policies: [] } };
+/** The workers' configuration. A test file that changes it puts it back. */
+export const config: WorkerConfig = {
+  version: 1,
+  consoleUrl: CONSOLE_URL,
+  approvals: { publicKeys: [PUBLIC_KEY], policies: [] },
+};
 const runtime: any = { api: { until: () => undefined }, identity: 'scripted', config };
 
 /** Each activity that the worker has. A scripted one runs in the worker's own wrapper, which classifies its errors. */
