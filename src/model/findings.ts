@@ -44,6 +44,7 @@ export type FindingCode =
   | 'NotApplied'
   | 'NotApproved'
   | 'NotConverted'
+  | 'NotDelivered'
   | 'NotPruned'
   | 'NotReady'
   | 'NotUndone'

@@ -2,6 +2,7 @@ import { dirname, resolve } from 'node:path';
 import { parseWorkerConfig, type WorkerConfig } from '../../model/worker-config.js';
 import { loadApprovals } from './approval-keys.js';
 import { displayName, readBytes, readOneDocument, reportingAt } from './read.js';
+import { checkReceivers, withFieldOn } from './receivers.js';
 
 export interface ConfigOptions {
   config?: string;
@@ -10,11 +11,12 @@ export interface ConfigOptions {
 /** The configuration that `--config` names, if it does. */
 export async function readWorkerConfig({ config: file }: ConfigOptions): Promise<WorkerConfig | undefined> {
   if (!file) return undefined;
-  const raw = await readOneDocument(file);
+  const raw = withFieldOn(await readOneDocument(file));
   return reportingAt(displayName(file), async () => {
     const config = parseWorkerConfig(raw);
     await loadApprovals(config.approvals, dirname(file));
     await locateFiles(config, dirname(file));
+    await checkReceivers(config, dirname(file));
     return config;
   });
 }

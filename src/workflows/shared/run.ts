@@ -4,6 +4,7 @@ import type { Standing } from '../../model/open-run.js';
 import type { Outcome } from '../../model/outcomes.js';
 import type { Result, Status } from '../../model/result.js';
 import type { WorkflowType } from '../../model/workflow-contract.js';
+import { Notifier, type NotifierState } from '../notify/notifier.js';
 import { type Calls, callsOf } from './calls.js';
 import { Gates } from './gates.js';
 import { Journal, type JournalState } from './journal.js';
@@ -19,6 +20,7 @@ export interface Run extends Calls {
   readonly steering: Steering;
   readonly gates: Gates;
   readonly standing: StandingPoster;
+  readonly notifier: Notifier;
 }
 
 export interface Conclusion {
@@ -44,9 +46,10 @@ export interface Handover {
   paused: boolean;
   gates: GateState;
   standing?: Standing;
+  notifier?: NotifierState;
 }
 
-export function handover({ journal, steering, gates, standing }: Run): Handover {
+export function handover({ journal, steering, gates, standing, notifier }: Run): Handover {
   return {
     version: 1,
     runId: workflowInfo().runId,
@@ -54,6 +57,7 @@ export function handover({ journal, steering, gates, standing }: Run): Handover 
     paused: steering.paused,
     gates: gates.save(),
     standing: standing.save(),
+    notifier: notifier.save(),
   };
 }
 
@@ -79,9 +83,15 @@ export function asWorkflow<Carried extends Handover>(
   const carried = isHandedOver(secondArgument) ? secondArgument : undefined;
   const journal = new Journal(type, carried?.journal);
   const steering = new Steering(journal, carried?.paused);
-  const { call, callLocal } = callsOf(journal, steering, () => gates);
+  const { call, callLocal } = callsOf(
+    journal,
+    steering,
+    () => gates,
+    (result) => notifier.sawResult(result),
+  );
   const gates: Gates = new Gates({ journal, steering, call }, carried?.gates);
   void CancellationScope.nonCancellable(() => recordSigners(journal, steering, call));
+  const notifier: Notifier = new Notifier({ journal, steering, gates }, input, carried);
   // A release has no gates of its own, and an approval must wait until it can be passed on.
   if (type !== 'release') gates.answerApprovals();
   setHandler(defineQuery<Status>('status'), () => ({
@@ -93,7 +103,7 @@ export function asWorkflow<Carried extends Handover>(
   // A cancel is an abort, and an abort has work to do. So `Steering` hears of it, and nothing else does.
   return CancellationScope.nonCancellable(async () => {
     const standing = new StandingPoster(input, journal, gates, carried?.standing);
-    const run = { journal, steering, gates, standing, call, callLocal };
+    const run = { journal, steering, gates, standing, notifier, call, callLocal };
     let conclusion: Conclusion;
     try {
       conclusion = await work(run, carried);
@@ -104,6 +114,7 @@ export function asWorkflow<Carried extends Handover>(
     } finally {
       standing.stop();
     }
+    if (notifier.isOn) await notifier.end(conclusion.outcome, conclusion.message);
     if (steering.unverified.length > 0) await condition(() => steering.unverified.length === 0);
     return journal.conclude(conclusion.outcome, conclusion.message);
   });
