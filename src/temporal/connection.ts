@@ -15,18 +15,21 @@ const LARGE_PAGES = { 'grpc.max_receive_message_length': 128 * 2 ** 20 };
 /** gRPC would send even a connection to loopback through the proxy that the environment names. */
 const NO_PROXY = { 'grpc.enable_http_proxy': 0 };
 
+/** It connects at its first call. */
+export function clientOf({ connection: options, namespace, keys }: TemporalSettings, isLocal: boolean): Client {
+  const channelArgs = { ...LARGE_PAGES, ...(isLocal && NO_PROXY) };
+  const connection = Connection.lazy({ ...options, connectTimeout: CALL_TIMEOUT_MS, channelArgs });
+  return new Client({ connection, namespace, dataConverter: { payloadCodecs: [keys] } });
+}
+
 export async function connect(options: TemporalOptions): Promise<Client> {
   const settings = temporalSettings(options);
-  const { namespace, keys } = settings;
+  const { namespace } = settings;
   const settled = new AbortController();
-  let connection: Connection | undefined;
+  let connection: Client['connection'] | undefined;
   try {
-    connection = Connection.lazy({
-      ...settings.connection,
-      connectTimeout: CALL_TIMEOUT_MS,
-      channelArgs: { ...LARGE_PAGES, ...(options.localPort !== undefined && NO_PROXY) },
-    });
-    const client = new Client({ connection, namespace, dataConverter: { payloadCodecs: [keys] } });
+    const client = clientOf(settings, options.localPort !== undefined);
+    ({ connection } = client);
     const reached = connection
       .ensureConnected()
       .then(() => withDeadline(client, () => client.workflowService.describeNamespace({ namespace })));

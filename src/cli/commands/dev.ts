@@ -1,13 +1,17 @@
 import { dirname, join, resolve } from 'node:path';
 import { shellWord } from '../../client/shared/wording.js';
+import { PAGES } from '../../console/built.js';
+import { type RunningConsole, startConsole } from '../../console/server/index.js';
 import { KubeApi } from '../../kubernetes/api.js';
 import { checkVersion, reachCluster } from '../../kubernetes/cluster-check.js';
 import { invalidInput } from '../../model/findings.js';
 import { EXIT } from '../../model/result.js';
+import { NO_CONFIG } from '../../model/worker-config.js';
 import { DEFAULT_CLUSTER } from '../../model/workflow-contract.js';
 import { releaseOf } from '../../sandbox/releases.js';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox.js';
 import { startTemporal, type TemporalServer } from '../../sandbox/temporal-server.js';
+import { clientOf } from '../../temporal/connection.js';
 import { temporalSettings } from '../../temporal/settings.js';
 import { runWorker } from '../../worker/worker.js';
 import { readWorkerConfig } from '../files/worker-config.js';
@@ -26,6 +30,7 @@ interface DevOptions extends WorkerOptions {
   gatewayPort?: number;
   port?: number;
   uiPort?: number;
+  consolePort?: number;
   db?: string;
 }
 
@@ -46,7 +51,9 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
   let sandbox: Sandbox | undefined;
   let gateway: Gateway | undefined;
   let temporal: TemporalServer | undefined;
+  let web: RunningConsole | undefined;
   try {
+    if (options.consolePort !== undefined) await freePort(options.consolePort, '--console-port');
     const gatewayPort = options.gateway && (await freePort(options.gatewayPort ?? GATEWAY_PORT, '--gateway-port'));
     if (options.sandbox) output.say('Starting the sandbox.');
     sandbox = options.sandbox ? await startSandbox({ version: options.kubernetes }) : undefined;
@@ -58,6 +65,14 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     temporal = await startTemporal({ database, namespace, port, uiPort, searchable: true });
 
     const { address, program } = temporal;
+    const local = { ...settings, connection: { address } };
+    const { url: consoleUrl, link } = (web = await startConsole({
+      client: clientOf(local, true),
+      host: '127.0.0.1',
+      port: options.consolePort,
+      pages: PAGES,
+      log: (line) => output.say(line),
+    }));
     const exports = [
       ...(sandbox ? [`KUBECONFIG=${shellWord(sandbox.kubeconfig)}`] : []),
       ...(port === USUAL_PORT && LOOPBACK.test(host) ? [] : [`TEMPORAL_ADDRESS=${address}`]),
@@ -67,16 +82,17 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     const stop = Promise.race([interrupted, temporal.died, ...[sandbox, gateway].flatMap((part) => part?.died ?? [])]);
     const worker = {
       api,
-      temporal: { ...settings, connection: { address } },
+      temporal: local,
       cluster,
       namespaces,
-      config,
+      config: { consoleUrl, ...(config ?? NO_CONFIG) },
       ...monitoring,
     };
     await runWorker(worker, stop, () => {
       output.say(
         `Kubernetes  ${api.server}${sandbox ? ' (sandbox: its kubelets are simulated)' : ''}`,
         `Temporal    ${address}, kept in ${database}`,
+        `Console     ${link()}`,
         `Web UI      http://127.0.0.1:${uiPort}`,
         ...(gateway
           ? [`Gateway     ${gateway.url} (Traefik, for routes that name Gateway ${GATEWAY} of namespace default)`]
@@ -92,6 +108,7 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     if (cause instanceof Error) throw cause;
     return EXIT.ok;
   } finally {
+    await web?.stop();
     await temporal?.stop();
     await gateway?.stop();
     await sandbox?.stop();
