@@ -60,7 +60,14 @@ export async function oidcConsole(client: Client, options: OidcOptions = {}) {
   const file = parseConfigFile({ version: 1, url, oidc: { issuer, clientId }, access, sessionLifetime });
   const config = configOf(file, { clientSecret, signingKey: signingKey ?? undefined });
   const log: string[] = [];
-  const running = await startConsole({ client, host: '127.0.0.1', port, config, pages: PAGES, log: (line) => log.push(line) });
+  const running = await startConsole({
+    client,
+    host: '127.0.0.1',
+    port,
+    config,
+    pages: PAGES,
+    log: (line) => log.push(line),
+  });
   return {
     url,
     log,
@@ -120,7 +127,8 @@ export class Visitor {
   /** The events of a stream. Leaving the loop closes it. */
   async *events(path: string): AsyncGenerator<{ event: string; data: any }> {
     const response = await this.fetch(path);
-    if (!response.ok) return yield { event: 'refusal', data: { ...(await answerOf(response)).body, status: response.status } };
+    if (!response.ok)
+      return yield { event: 'refusal', data: { ...(await answerOf(response)).body, status: response.status } };
     let rest = '';
     for await (const chunk of response.body!.pipeThrough(new TextDecoderStream())) {
       const messages = (rest + chunk).split('\n\n');
