@@ -1,4 +1,4 @@
-# Temporal on PostgreSQL, its web UI, and one worker. See docs/guides/production.md.
+# Temporal on PostgreSQL, its web UI, one worker and the console. See docs/guides/production.md.
 name: rollward
 
 x-database: &database
@@ -71,6 +71,19 @@ services:
       ROLLWARD_CLUSTER: ${ROLLWARD_CLUSTER:-default}
       KUBECONFIG: /run/secrets/kubeconfig
     secrets: [kubeconfig]
+    read_only: true
+
+  # For its link, run: docker compose logs console
+  console:
+    build: .
+    restart: unless-stopped
+    depends_on:
+      namespace: { condition: service_completed_successfully }
+    command: [console, --port=8400]
+    # Without OIDC it listens only on loopback, and a published port does not reach a container's own.
+    network_mode: host
+    environment:
+      TEMPORAL_ADDRESS: 127.0.0.1:7233
     read_only: true
 
 secrets:

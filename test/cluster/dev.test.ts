@@ -106,6 +106,7 @@ test('docker-compose.yml is valid, has a named volume and binds to loopback only
     '127.0.0.1',
     '127.0.0.1',
   ]);
+  expect(json.services.console).toMatchObject({ network_mode: 'host', command: ['console', '--port=8400'] });
   expect(json.services.postgres.volumes[0]).toMatchObject({ type: 'volume', source: 'temporal-data' });
   expect(json.services.namespace.environment.RETENTION).toBe('30d');
 });

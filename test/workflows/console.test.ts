@@ -13,7 +13,10 @@ const GATED = { steps: [{ replicas: 1 }, { approval: 'qa' }] };
 const idOf = (run: Run) => run.handle.workflowId;
 const kindsOf = ({ actions }: RunView) => actions.map(({ kind }) => kind);
 const allowedIn = ({ actions }: RunView) => actions.filter(({ denied }) => denied === null).map(({ kind }) => kind);
-const lists = (...runs: Run[]) => (now: Now) => runs.every((run) => now.runs.some(({ id, needs }) => id === idOf(run) && needs));
+const lists =
+  (...runs: Run[]) =>
+  (now: Now) =>
+    runs.every((run) => now.runs.some(({ id, needs }) => id === idOf(run) && needs));
 const stage = (name: string, namespace: string, more: object = {}) => ({
   name,
   rollout: { target: `deployment/${name}`, image: `${name}:v2`, replicas: 1, namespace },
@@ -33,7 +36,11 @@ const historyOf = (visitor: Visitor, query: Record<string, string>, rows: number
   });
 
 describe('the console on loopback', () => {
-  test('shows a gate, and takes a pause, a resume and an approval as claims', async ({ client, rollout, onTestFinished }) => {
+  test('shows a gate, and takes a pause, a resume and an approval as claims', async ({
+    client,
+    rollout,
+    onTestFinished,
+  }) => {
     const web = await loopbackConsole(client);
     onTestFinished(web.stop);
     const [run, user] = [await rollout({ ...GATED, namespace: 'steered' }), await web.visit()];
@@ -42,16 +49,27 @@ describe('the console on loopback', () => {
     expect(atGate.gates).toMatchObject([{ name: 'qa', id: idOf(run), target: 'deployment/web' }]);
     await user.now(lists(run));
 
-    expect(await user.act(atGate, 'approve', ' \n')).toMatchObject({ status: 400, body: { message: expect.stringMatching(/^reason/) } });
-    expect(await user.act(atGate, 'pause')).toEqual({ status: 200, body: { message: 'It is paused.', pending: false } });
+    expect(await user.act(atGate, 'approve', ' \n')).toMatchObject({
+      status: 400,
+      body: { message: expect.stringMatching(/^reason/) },
+    });
+    expect(await user.act(atGate, 'pause')).toEqual({
+      status: 200,
+      body: { message: 'It is paused.', pending: false },
+    });
     expect((await user.act(await user.offered(idOf(run), 'resume'), 'resume')).body.pending).toBe(false);
     expect((await user.act(atGate, 'approve', '<b>fine</b>')).status).toBe(200);
 
     const { record } = await user.run(idOf(run), (view) => view.record.outcome);
     const { name } = (await user.get(PATHS.session)).body;
-    expect(record).toMatchObject({ outcome: 'succeeded', approvals: [{ step: 'qa', actor: name, reason: '<b>fine</b>' }] });
+    expect(record).toMatchObject({
+      outcome: 'succeeded',
+      approvals: [{ step: 'qa', actor: name, reason: '<b>fine</b>' }],
+    });
     const history = await run.handle.fetchHistory();
-    const signals = history.events!.flatMap((event) => event.workflowExecutionSignaledEventAttributes?.input?.payloads ?? []);
+    const signals = history.events!.flatMap(
+      (event) => event.workflowExecutionSignaledEventAttributes?.input?.payloads ?? [],
+    );
     const fields = signals.flatMap(({ data }) => Object.keys(JSON.parse(Buffer.from(data!).toString())));
     expect(new Set(fields)).toEqual(new Set(['actor', 'reason', 'step', 'id']));
   });
@@ -62,7 +80,10 @@ describe('the console on loopback', () => {
     const steps = [{ approval: 'qa' }, { approval: 'ops' }];
     const [one, other, user] = await Promise.all([rollout({ steps }), rollout({ steps }), web.visit()]);
     const [first, others] = await Promise.all([one, other].map((run) => user.offered(idOf(run), 'approve')));
-    const stale = { status: 409, body: { message: expect.stringContaining('has changed since your screen showed it') } };
+    const stale = {
+      status: 409,
+      body: { message: expect.stringContaining('has changed since your screen showed it') },
+    };
     expect(await user.act({ ...others!, actions: first!.actions }, 'approve')).toMatchObject(stale);
 
     await one.decide('approve', { step: 'qa' });
@@ -74,10 +95,18 @@ describe('the console on loopback', () => {
     expect((await user.act(others!, 'reject', 'wrong build')).status).toBe(200);
     expect(await other.result).toMatchObject({ outcome: 'aborted' });
     expect(JSON.stringify(await other.result)).toContain('rejected at gate qa: wrong build');
-    expect(await user.act(others!, 'abort')).toMatchObject({ status: 409, body: { message: expect.stringMatching(/ended as aborted/) } });
+    expect(await user.act(others!, 'abort')).toMatchObject({
+      status: 409,
+      body: { message: expect.stringMatching(/ended as aborted/) },
+    });
   });
 
-  test('retries and skips a stage, each for the failure that was shown', async ({ client, script, start, onTestFinished }) => {
+  test('retries and skips a stage, each for the failure that was shown', async ({
+    client,
+    script,
+    start,
+    onTestFinished,
+  }) => {
     const web = await loopbackConsole(client);
     onTestFinished(web.stop);
     script.fail('web: advance forward', problem(), 2);
@@ -87,13 +116,21 @@ describe('the console on loopback', () => {
     expect(kindsOf(first)).toEqual(['retry', 'skip', 'abort']);
 
     expect((await user.act(first, 'retry')).body.message).toMatch(/^The retry of stage web .* was accepted/);
-    const second = await user.run(idOf(run), (view) => kindsOf(view)[0] === 'retry' && view.actions[0]!.seen !== first.actions[0]!.seen);
+    const second = await user.run(
+      idOf(run),
+      (view) => kindsOf(view)[0] === 'retry' && view.actions[0]!.seen !== first.actions[0]!.seen,
+    );
     expect((await user.act(first, 'skip')).status).toBe(409);
     expect((await user.act(second, 'skip')).status).toBe(200);
     expect((await run.result).message).toContain('1 skipped');
   });
 
-  test("approves the gate of a release's workload on the release's page", async ({ client, script, start, onTestFinished }) => {
+  test("approves the gate of a release's workload on the release's page", async ({
+    client,
+    script,
+    start,
+    onTestFinished,
+  }) => {
     const web = await loopbackConsole(client);
     onTestFinished(web.stop);
     script.answer('planRelease', releasePlan(GATED));
@@ -110,7 +147,9 @@ describe('the console on loopback', () => {
     await run.atGate('qa');
     const calls: string[] = [];
     const counting = new Proxy(client.workflowService, {
-      get: (service, name: string) => (...args: unknown[]) => (calls.push(name), service[name](...args)),
+      get:
+        (service, name: string) =>
+        (...args: unknown[]) => (calls.push(name), service[name](...args)),
     });
     const web = await loopbackConsole(Object.create(client, { workflowService: { value: counting } }));
     onTestFinished(web.stop);
@@ -133,7 +172,12 @@ describe('the console on loopback', () => {
     expect(countOf('listWorkflowExecutions')).toBeLessThan(5);
   });
 
-  test('filters the history, and says when it has not read all of it', async ({ client, script, rollout, onTestFinished }) => {
+  test('filters the history, and says when it has not read all of it', async ({
+    client,
+    script,
+    rollout,
+    onTestFinished,
+  }) => {
     const web = await loopbackConsole(client);
     onTestFinished(web.stop);
     const namespace = 'filtered';
@@ -164,7 +208,9 @@ describe('the console on loopback', () => {
     const rights = { ...ALL_RIGHTS, view: [namespace] };
     const bounded = await new Histories(client, new Search(client, 1)).statistics({ namespace }, rights);
     expect(bounded.stats.rollouts).toBeLessThan(2);
-    expect(bounded.findings).toMatchObject([{ severity: 'warning', message: expect.stringMatching(/^Only the newest 1 /) }]);
+    expect(bounded.findings).toMatchObject([
+      { severity: 'warning', message: expect.stringMatching(/^Only the newest 1 /) },
+    ]);
   });
 });
 
@@ -194,26 +240,40 @@ describe('the console with OIDC', () => {
     expect(record.approvals).toMatchObject([{ actor: 'shop-1@example.com' }]);
   });
 
-  test('shows nothing of a run that writes to another namespace too', async ({ client, script, start, rollout, onTestFinished }) => {
+  test('shows nothing of a run that writes to another namespace too', async ({
+    client,
+    script,
+    start,
+    rollout,
+    onTestFinished,
+  }) => {
     const web = await oidcConsole(client, { access: teamOf('ours', ['steer', 'approve']) });
     onTestFinished(web.stop);
     script.on('planStages', planned);
     // Only the worker's plan knows where the objects of a release are.
-    const scopes = [{ namespace: 'ours', objects: [] }, { namespace: 'theirs', objects: [] }];
+    const scopes = [
+      { namespace: 'ours', objects: [] },
+      { namespace: 'theirs', objects: [] },
+    ];
     script.answer('planRelease', { ...releasePlan(GATED), scopes });
     const gated = { approval: 'qa' };
     const [own, ownPipeline, ...hidden] = await Promise.all([
       rollout({ steps: [gated], namespace: 'ours' }),
       start('pipeline', { name: 'own', stages: [stage('web', 'ours', gated)] }),
       rollout({ steps: [gated], namespace: 'theirs' }),
-      start('pipeline', { name: 'both', namespace: 'ours', stages: [stage('web', 'ours', gated), stage('api', 'theirs', { needs: ['web'] })] }),
+      start('pipeline', {
+        name: 'both',
+        namespace: 'ours',
+        stages: [stage('web', 'ours', gated), stage('api', 'theirs', { needs: ['web'] })],
+      }),
       start('release', { name: 'both', namespace: 'ours', toRevision: 1 }),
     ]);
     const [team, sre] = await Promise.all([web.visit('shop-1'), web.visit('sre-1')]);
     const screens = await Promise.all(hidden.map((run) => sre.offered(idOf(run), 'approve')));
     await sre.now(lists(hidden[0], hidden[1]));
 
-    const roots = (rows: { id: string; parentId: string | null }[]) => rows.flatMap(({ id, parentId }) => (parentId ? [] : [id])).sort();
+    const roots = (rows: { id: string; parentId: string | null }[]) =>
+      rows.flatMap(({ id, parentId }) => (parentId ? [] : [id])).sort();
     const visible = [idOf(own), idOf(ownPipeline)].sort();
     const now = await team.now(lists(own, ownPipeline));
     expect(roots(now.runs)).toEqual(visible);

@@ -2,6 +2,7 @@
 import type { KeyObject } from 'node:crypto';
 import { z } from 'zod';
 import { invalidInput } from '../../model/findings.js';
+import { valueAt } from '../../model/json.js';
 import { parseInput } from '../../model/parse.js';
 import { duration, oneOf } from '../../model/schema-parts.js';
 import { DNS_LABEL } from '../../model/target.js';
@@ -88,6 +89,12 @@ export interface ConsoleConfig {
 }
 
 export function parseConfigFile(raw: unknown): ConfigFile {
+  // The schema's error would quote the password.
+  for (const field of ['url', 'oidc.issuer']) {
+    const address = valueAt(raw, field.split('.'));
+    if (typeof address === 'string' && address.includes('@'))
+      throw invalidInput(`${field} has a user or a password.`, 'Leave that out.');
+  }
   return parseInput(configSchema, raw);
 }
 

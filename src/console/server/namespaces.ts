@@ -13,9 +13,14 @@ export function maySpanNamespaces(type: WorkflowType): boolean {
   return type === 'pipeline' || type === 'release' || type === 'apply';
 }
 
+/** A namespace that the run surely writes. That of a pipeline is only a default, which no stage may use. */
+export function homeOf({ type, namespace }: { type?: string; namespace: string | null }): string | null {
+  return type === 'pipeline' ? null : namespace;
+}
+
 /** What a run's own history says. A release that is one of its stages plans for itself, and may add more. */
 export function namespacesIn({ record, runs }: Documented): string[] {
-  const own = [record.namespace ?? []].flat();
+  const own = [homeOf(record) ?? []].flat();
   if (!maySpanNamespaces(record.type)) return own;
   if (record.incomplete !== undefined) return [EVERYWHERE];
   const objects = [...(record.written ?? []), ...(record.pruned ?? [])];
@@ -49,12 +54,15 @@ function namespacesInEvent(event: HistoryEvent): string[] {
 /** Of any workflow's input, which may not have been checked. */
 function namespacesInInput(input: unknown): string[] {
   if (!isObject(input)) return [];
-  const stageInputs = listOf(input.stages).flatMap((stage) => [
-    ...STAGE_TYPES.map((type) => valueAt(stage, [type])),
-    ...listOf(valueAt(stage, ['clusters'])).map((cluster) => valueAt(cluster, ['with'])),
-  ]);
-  const objects = [input.manifest, input.manifests].flat();
-  return [...namespaceOf(input), ...objects.flatMap(namespacesInObject), ...stageInputs.flatMap(namespacesInInput)];
+  if (Array.isArray(input.stages)) return listOf(input.stages).flatMap((stage) => namespacesInStage(stage, input));
+  return [...namespaceOf(input), ...[input.manifest, input.manifests].flat().flatMap(namespacesInObject)];
+}
+
+function namespacesInStage(stage: unknown, pipeline: unknown): string[] {
+  const own = STAGE_TYPES.flatMap((type) => namespacesInInput(valueAt(stage, [type])));
+  const places = listOf(valueAt(stage, ['clusters'])).flatMap((place) => namespacesInInput(valueAt(place, ['with'])));
+  const placed = [...own, ...places];
+  return placed.length > 0 ? placed : [textAt(pipeline, 'namespace') ?? 'default'];
 }
 
 function namespacesInObject(object: unknown): string[] {

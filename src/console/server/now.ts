@@ -8,7 +8,7 @@ import { noWorker } from '../../temporal/pollers.js';
 import { EVERYWHERE, type Now } from '../api.js';
 import { may, type Rights, seesAll } from './access.js';
 import { Cache } from './cache.js';
-import { maySpanNamespaces } from './namespaces.js';
+import { homeOf, maySpanNamespaces } from './namespaces.js';
 import { fetchGuarded } from './records.js';
 
 export interface OpenRuns {
@@ -33,7 +33,7 @@ export function nowReader(client: Client, isLimited: boolean): () => Promise<Ope
 
   async function namespacesOf(run: OpenRun): Promise<string[]> {
     if (!isLimited) return [];
-    const named = [run.namespace ?? [], run.namespaces].flat();
+    const named = [homeOf(run) ?? [], run.namespaces].flat();
     if (!maySpanNamespaces(run.type)) return named;
     // A plan, and a stage that starts, each show in one of these.
     const stamp = JSON.stringify([run.change, run.progress, run.gates.length, run.message]);

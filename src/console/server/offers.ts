@@ -202,7 +202,9 @@ export function isUndoable({ type, outcome, dryRun, target, change, release, par
   const kind = findKind(target?.split('/')[0] ?? '');
   if (type !== 'rollout' || parentId !== null || !kind || isBare({ kind }) || !change) return false;
   // A first version has no earlier one. Nor does a change of size make a revision, so its undo would go too far back.
-  return change.images.some(({ from }) => from !== null) || change.fields.some((field) => field.startsWith('spec.template'));
+  return (
+    change.images.some(({ from }) => from !== null) || change.fields.some((field) => field.startsWith('spec.template'))
+  );
 }
 
 function undoing({ record, mayUndo }: RunFacts): Steering {

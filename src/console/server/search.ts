@@ -8,6 +8,7 @@ import type { AuditRecord } from '../../model/audit.js';
 import { type Finding, findingsOf, warning } from '../../model/findings.js';
 import { may, type Rights, seesAll } from './access.js';
 import { Cache, every } from './cache.js';
+import { homeOf } from './namespaces.js';
 import { fetchGuarded, type Guarded } from './records.js';
 import { RunIndex } from './run-index.js';
 
@@ -101,9 +102,10 @@ export class Search {
 }
 
 /** By the memo alone. A run that passes may still write to another namespace. */
-function mayBeSeen({ memo, isSealed }: ListedRun, rights: Rights): boolean {
+function mayBeSeen({ type, memo, isSealed }: ListedRun, rights: Rights): boolean {
   if (seesAll(rights)) return true;
-  return !isSealed && (!isMemo(memo) || memo.namespace === null || rights.view.includes(memo.namespace));
+  const home = isMemo(memo) ? homeOf({ type, namespace: memo.namespace }) : null;
+  return !isSealed && (home === null || rights.view.includes(home));
 }
 
 /** The runs whose records may match, newest first. No memo names the objects of a run. */
