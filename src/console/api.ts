@@ -112,7 +112,7 @@ export interface RunView {
   actions: Action[];
 }
 
-export interface GateView extends WaitingGate {
+export interface GateView extends Omit<WaitingGate, 'cluster'> {
   /** The run that has the gate: this one, or a stage. */
   id: string;
   target: string | null;

@@ -4,10 +4,13 @@ import getPort from 'get-port';
 import { describe, expect } from 'vitest';
 import { ROLLWARD } from '../../src/sandbox/command.js';
 import { findPrograms } from '../../src/sandbox/programs.js';
+import { connect } from '../../src/temporal/connection.js';
+import { redeem } from '../support/console.js';
 import { eventually } from '../support/eventually.js';
 import { run } from '../support/programs.js';
 import { servers, test, type World } from '../support/world.js';
 import { ask } from '../support/traffic.js';
+import { V2 } from '../support/workloads.js';
 
 const processesNaming = async (text: string) => (await run('pgrep', ['-f', text], process.env)).stdout.trim();
 
@@ -58,7 +61,9 @@ describe('with a control plane of its own', { concurrent: false }, () => {
   );
 });
 
-test("dev on a user's cluster changes nothing, serves the UI, and keeps its runs for 30 days", async ({ world }) => {
+test("dev on a user's cluster changes nothing, serves the UI and the console, and keeps its runs for 30 days", async ({
+  world,
+}) => {
   const target = await world.workload('Deployment', { replicas: 2 });
   const proxy = await world.startProxy();
   const args = ['--kubeconfig', proxy.kubeconfig, '--context', 'sandbox'];
@@ -74,7 +79,14 @@ test("dev on a user's cluster changes nothing, serves the UI, and keeps its runs
     world.env,
   );
   expect(namespace.json.config.workflowExecutionRetentionTtl).toBe(`${30 * 86_400}s`);
-  expect((await world.rollward('start', target, '--replicas', '1')).code).toBe(0);
+  world.client = await connect({ address: world.address });
+  world.atEnd(() => world.client.connection.close());
+  const gated = await world.start({ target, image: V2, steps: [{ approval: 'qa' }] }, 'gated');
+  const user = await redeem(/^Console +(\S+)/m.exec(dev.stderr())![1]!);
+  const view = await user.offered('gated', 'approve');
+  expect(view.gates[0]!.link).toContain(`${user.url}/run?id=gated`);
+  expect((await user.act(view, 'approve')).status).toBe(200);
+  expect((await gated.result()).outcome).toBe('succeeded');
 
   dev.child.kill('SIGTERM');
   expect((await dev).code).toBe(0);

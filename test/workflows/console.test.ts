@@ -139,7 +139,7 @@ describe('the console on loopback', () => {
     expect(view.status.stages![1]).toMatchObject({ id: view.gates[0]!.id, child: { gate: 'qa' } });
     expect((await user.act(view, 'approve')).status).toBe(200);
     const ended = await user.offered(idOf(run), 'undo');
-    expect(ended.actions).toMatchObject([{ effect: 'A new release takes release/gated back to revision 1.' }]);
+    expect(ended.actions).toMatchObject([{ effect: expect.stringContaining('release/gated back to revision 1.') }]);
   });
 
   test('reads Temporal once for all who watch', async ({ client, rollout, onTestFinished }) => {

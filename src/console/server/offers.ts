@@ -98,7 +98,12 @@ function gateAnswers(facts: RunFacts, actor: Actor): Draft[] {
     const isApprover = named.some(
       ({ gate }) => !gate.approvers || (actor.person && mayApprove(actor.person, gate.approvers)),
     );
-    const bound = named.map(({ ref, gate, change }) => [ref.workflowId, gate.change ?? null, change]);
+    const bound = named.map(({ ref, gate, change }) => [
+      ref.workflowId,
+      gate.change ?? null,
+      gate.since ?? null,
+      change,
+    ]);
     return [
       {
         kind: 'approve',
@@ -214,5 +219,8 @@ function undoing({ record, mayUndo }: RunFacts): Steering {
     record.type === 'release'
       ? `revision ${record.release?.previous ?? ''}`
       : `its previous revision${images && `. That is ${images}, unless another tool has changed it since`}`;
-  return [{ kind: 'undo', label: 'Undo', effect: `A new ${record.type} takes ${subjectOf(record)} back to ${goal}.` }];
+  const how = 'It has the default settings, and waits for any approval that a policy asks for.';
+  return [
+    { kind: 'undo', label: 'Undo', effect: `A new ${record.type} takes ${subjectOf(record)} back to ${goal}. ${how}` },
+  ];
 }
