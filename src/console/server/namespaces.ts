@@ -39,16 +39,19 @@ const namespaceOf = (holder: unknown): string[] => [textAt(holder, 'namespace') 
 
 function namespacesInEvent(event: HistoryEvent): string[] {
   const read = (...path: string[]): unknown => new PayloadReader().object(valueAt(event, path));
+  const signal = read('workflowExecutionSignaledEventAttributes', 'input');
   const inputs = [
     read('workflowExecutionStartedEventAttributes', 'input'),
     read('startChildWorkflowExecutionInitiatedEventAttributes', 'input'),
     // The correction of a retry.
-    valueAt(read('workflowExecutionSignaledEventAttributes', 'input'), ['with']),
+    valueAt(signal, ['with']),
   ];
   // A worker's plan also knows the objects that are stored in the cluster, and those that will be pruned.
   const plan = read('activityTaskCompletedEventAttributes', 'result');
   const planned = ['scopes', 'plans'].flatMap((field) => listOf(valueAt(plan, [field])));
-  return [...inputs.flatMap(namespacesInInput), ...planned.flatMap(namespaceOf)];
+  // An abort also undoes the stages of a pipeline that this one has superseded.
+  const inherited = listOf(valueAt(signal, ['estate', 'stages'])).flatMap((stage) => listOf(valueAt(stage, ['slots'])));
+  return [...inputs.flatMap(namespacesInInput), ...[...planned, ...inherited].flatMap(namespaceOf)];
 }
 
 /** Of any workflow's input, which may not have been checked. */

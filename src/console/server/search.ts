@@ -25,11 +25,13 @@ export interface Found extends Selection {
   horizon?: number;
 }
 
+type Summary = Guarded | { unreadable: Finding[] } | undefined;
+
 export class Search {
   readonly #client: Client;
   readonly #mostRead: number;
   readonly #index: RunIndex;
-  readonly #summaries = new Cache<Guarded | { unreadable: Finding[] } | undefined>(KEPT_CHARACTERS);
+  readonly #summaries = new Cache<Summary>(KEPT_CHARACTERS);
   readonly #pool = pLimit(READ_AT_ONCE);
 
   constructor(client: Client, mostRead = MOST_READ) {
@@ -40,57 +42,20 @@ export class Search {
 
   async find(filter: Filter, limit: number, rights: Rights): Promise<Found> {
     const listed = (await this.#index.runs()).filter((run) => mayBeSeen(run, rights));
-    const unreadable = new Map<string, Finding>();
-    const read = async (run: ListedRun): Promise<AuditRecord | undefined> => {
-      const found = await this.#summaryOf(run);
-      if (found && 'record' in found) return may(rights, 'view', found.namespaces) ? found.record : undefined;
-      for (const cause of found?.unreadable ?? [])
-        unreadable.set(cause.message, warning(cause.code, `Some runs are left out. ${cause.message}`, cause.remedy));
-      return undefined;
-    };
-
-    // A release stands for its stages only if this person may see it.
-    const releases = foldingReleases(listed, filter);
-    const folded = new Set<string>();
-    const isFolded = async (parentId: string | null = null): Promise<boolean> => {
-      const release = releases.get(parentId ?? '');
-      if (release && (seesAll(rights) || (await read(release)))) folded.add(release.workflowId);
-      return folded.has(parentId ?? '');
-    };
-
+    const reading = new Reading(filter, rights, foldingReleases(listed, filter), (run) => this.#summaryOf(run));
     const due = dueFor(listed, filter);
-    // By the last run's id, since a workflow that has just continued as new is reached twice.
-    const records = new Map<string, AuditRecord>();
-    for (let position = 0, reads = 0; ; ) {
-      const rows = select([...records.values()], filter, Infinity, folded).records;
-      const next = due[position];
-      const findings = seesAll(rights) ? [...unreadable.values()] : [];
-      const found = { records: rows.slice(0, limit), cut: rows.length > limit, findings };
-      if (!next || (found.cut && rows.filter((row) => startOf(row) > next.start + START_SLACK_MS).length >= limit))
-        return found;
-      if (reads >= this.#mostRead)
-        return { ...found, cut: true, findings: [boundReached(reads, next), ...findings], horizon: next.start };
-
-      const batch: ListedRun[] = [];
-      for (
-        const size = Math.min(READ_AT_ONCE, this.#mostRead - reads);
-        position < due.length && batch.length < size;
-      ) {
-        const run = due[position++] as ListedRun;
-        // A release has changed an object if one of its stages has.
-        if (!(await isFolded(run.parentId)) || filter.object !== undefined) batch.push(run);
+    for (let next = due[0]; next && !reading.hasEnough(limit, next); next = due[0]) {
+      const room = Math.min(READ_AT_ONCE, this.#mostRead - reading.count);
+      if (room === 0) {
+        const { records, findings } = reading.found(limit);
+        return { records, cut: true, findings: [boundReached(reading.count, next), ...findings], horizon: next.start };
       }
-      reads += batch.length;
-      for (const record of await Promise.all(batch.map(read))) {
-        if (!record) continue;
-        records.set(record.runId, record);
-        // An older server's list does not name the parent.
-        await isFolded(record.parentId);
-      }
+      await Promise.all(due.splice(0, room).map((run) => reading.add(run)));
     }
+    return reading.found(limit);
   }
 
-  #summaryOf(run: ListedRun): Promise<Guarded | { unreadable: Finding[] } | undefined> {
+  #summaryOf(run: ListedRun): Promise<Summary> {
     const stamp = run.state === 'open' ? JSON.stringify([run.memo, run.standing ?? every(OPEN_KEPT_MS)]) : '';
     return this.#summaries.get(run.runId, stamp, () =>
       this.#pool(() => fetchGuarded(this.#client, run)).then(
@@ -98,6 +63,73 @@ export class Search {
         (thrown: unknown) => ({ unreadable: findingsOf(thrown) }),
       ),
     );
+  }
+}
+
+/** What one search has read so far. */
+class Reading {
+  /** Of the histories that it has read for rows. */
+  count = 0;
+  readonly #filter: Filter;
+  readonly #rights: Rights;
+  readonly #releases: Map<string, ListedRun>;
+  readonly #summaryOf: (run: ListedRun) => Promise<Summary>;
+  /** By the last run's id, since a workflow that has just continued as new is reached twice. */
+  readonly #records = new Map<string, AuditRecord>();
+  readonly #folded = new Set<string>();
+  readonly #unreadable = new Map<string, Finding>();
+
+  constructor(
+    filter: Filter,
+    rights: Rights,
+    releases: Map<string, ListedRun>,
+    summaryOf: (run: ListedRun) => Promise<Summary>,
+  ) {
+    this.#filter = filter;
+    this.#rights = rights;
+    this.#releases = releases;
+    this.#summaryOf = summaryOf;
+  }
+
+  async add(run: ListedRun): Promise<void> {
+    // A search for an object needs the stages, since a release has changed what they have.
+    if ((await this.#fold(run.parentId)) && this.#filter.object === undefined) return;
+    this.count++;
+    const record = await this.#read(run);
+    if (!record) return;
+    this.#records.set(record.runId, record);
+    // An older server's list does not name the parent.
+    await this.#fold(record.parentId);
+  }
+
+  /** Neither this run nor an older one can be among the first rows. A record starts no later than its listed run. */
+  hasEnough(limit: number, { start }: ListedRun): boolean {
+    if (this.#records.size <= limit) return false;
+    const { records, cut } = this.found(limit);
+    return cut && records.every((record) => startOf(record) > start + START_SLACK_MS);
+  }
+
+  found(limit: number): Found {
+    // Nobody knows the namespaces of a run that cannot be read.
+    const findings = seesAll(this.#rights) ? [...this.#unreadable.values()] : [];
+    return { ...select([...this.#records.values()], this.#filter, limit, this.#folded), findings };
+  }
+
+  /** A release stands for its stages only if this person may see it. */
+  async #fold(parentId: string | null | undefined): Promise<boolean> {
+    const release = this.#releases.get(parentId ?? '');
+    if (!release || !(seesAll(this.#rights) || (await this.#read(release)))) return false;
+    this.#folded.add(release.workflowId);
+    return true;
+  }
+
+  async #read(run: ListedRun): Promise<AuditRecord | undefined> {
+    const summary = await this.#summaryOf(run);
+    if (summary && 'record' in summary)
+      return may(this.#rights, 'view', summary.namespaces) ? summary.record : undefined;
+    for (const { code, message, remedy } of summary?.unreadable ?? [])
+      this.#unreadable.set(message, warning(code, `Some runs are left out. ${message}`, remedy));
+    return undefined;
   }
 }
 
