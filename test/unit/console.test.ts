@@ -170,13 +170,13 @@ test('a feed keeps its last value through a fault, and stops with its last watch
     await feeds.watch('key', open, () => feed.next(60_000));
     const { readAt } = feed.pulse;
     await feed.next(60_000);
-    expect([opened, feed.value, feed.pulse]).toMatchObject([
+    expect([opened, feed.viewFor('all', Number).toString(), feed.pulse]).toMatchObject([
       1,
-      1,
+      '1',
       { readAt, fault: { message: expect.stringContaining('down') } },
     ]);
     await feed.next(60_000);
-    expect([feed.value, feed.pulse.fault]).toEqual([3, null]);
+    expect([feed.viewFor('all', Number).toString(), feed.pulse.fault]).toEqual(['3', null]);
   });
   await eventually(
     'it has stopped',

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { PAGES } from '../../console/built.js';
 import { checkHost } from '../../console/server/config.js';
 import { startConsole, USUAL_PORT } from '../../console/server/index.js';
@@ -18,6 +19,8 @@ export async function serveConsole(options: ConsoleOptions, output: Output): Pro
   const { host, port } = options;
   const config = await readConsoleConfig(options.config);
   checkHost(host, config);
+  // The console makes much garbage and keeps little. By default V8 lets the heap grow to four times what is kept.
+  setFlagsFromString('--heap-growing-percent=30');
   const client = await connect(options);
   const interrupted = interruption();
   const log = (line: string): void => output.say(`${new Date().toISOString()} ${line}`);

@@ -9,19 +9,28 @@ const PERIOD_MS = 750;
 const REST_MS = 200;
 const OVERDUE_MS = 8000;
 const OVERDUE = { message: 'Temporal is slow to answer.', remedy: 'Check it with: rollward doctor' };
+const NOTHING = Buffer.from('null');
 
 export class Feed<Value> {
-  /** The same object for as long as the reads give the same. */
-  value: Value | undefined;
+  #value: Value | undefined;
   watchers = 0;
   #json: string | undefined;
   #pulse: Pulse = { readAt: null, fault: null };
   #readingSince: number | undefined;
+  readonly #views = new Map<string, Buffer>();
   readonly #reads = new EventEmitter().setMaxListeners(0);
 
   get pulse(): Pulse {
     const isOverdue = Date.now() - (this.#readingSince ?? Infinity) > OVERDUE_MS;
     return { ...this.#pulse, fault: this.#pulse.fault ?? (isOverdue ? OVERDUE : null) };
+  }
+
+  /** The value as one audience sees it, in JSON. It is made once for them all, since a list can be 300 kB. */
+  viewFor(audience: string, viewOf: (value: Value) => unknown): Buffer {
+    if (this.#value === undefined) return NOTHING;
+    const view = this.#views.get(audience) ?? Buffer.from(JSON.stringify(viewOf(this.#value)));
+    this.#views.set(audience, view);
+    return view;
   }
 
   /** Resolves after the next read, or when the time is over. */
@@ -36,7 +45,8 @@ export class Feed<Value> {
       try {
         const value = await read();
         const json = JSON.stringify(value);
-        if (json !== this.#json) [this.value, this.#json] = [value, json];
+        if (json !== this.#json) this.#views.clear();
+        [this.#value, this.#json] = [value, json];
         this.#pulse = { readAt: new Date().toISOString(), fault: null };
       } catch (thrown) {
         this.#pulse = { ...this.#pulse, fault: faultOf(thrown) };

@@ -7,9 +7,8 @@ import { checkRetention } from '../../client/list.js';
 import type { AuditRecord } from '../../model/audit.js';
 import type { Finding } from '../../model/findings.js';
 import type { History, HistoryRow, Statistics, Versions } from '../api.js';
-import type { Rights } from './access.js';
 import { Cache, every } from './cache.js';
-import { Search } from './search.js';
+import { Search, type Searcher } from './search.js';
 
 const MINUTE_MS = 60_000;
 
@@ -23,22 +22,22 @@ export class Histories {
     this.#search = search;
   }
 
-  async list({ filter, limit }: { filter: Filter; limit: number }, rights: Rights): Promise<History> {
-    const { records, cut, findings } = await this.#search.find(filter, limit, rights);
+  async list({ filter, limit }: { filter: Filter; limit: number }, searcher: Searcher): Promise<History> {
+    const { records, cut, findings } = await this.#search.find(filter, limit, searcher);
     const forgotten = await this.#checkRetention(filter.since ?? filter.until);
     return { rows: records.map(rowOf), cut, findings: [...findings, ...forgotten] };
   }
 
-  async statistics(filter: Filter, rights: Rights): Promise<Statistics> {
-    const { records, findings, horizon } = await this.#search.find(filter, Infinity, rights);
+  async statistics(filter: Filter, searcher: Searcher): Promise<Statistics> {
+    const { records, findings, horizon } = await this.#search.find(filter, Infinity, searcher);
     // The rate is for the period that was read.
     const period = { since: horizon ?? filter.since, until: Math.min(filter.until ?? Infinity, Date.now()) };
     const forgotten = await this.#checkRetention(filter.since ?? filter.until);
     return { stats: statsOf(records, period), findings: [...findings, ...forgotten] };
   }
 
-  async versions({ filter, at }: { filter: Filter; at: number | undefined }, rights: Rights): Promise<Versions> {
-    const { records, findings } = await this.#search.find(filter, Infinity, rights);
+  async versions({ filter, at }: { filter: Filter; at: number | undefined }, searcher: Searcher): Promise<Versions> {
+    const { records, findings } = await this.#search.find(filter, Infinity, searcher);
     return {
       timeline: timelineOf(records),
       serving: servingAt(records, at ?? Date.now()),

@@ -78,7 +78,7 @@ async function appOf(services: Services, pages: string): Promise<Hono> {
     if (thrown instanceof Refused) return context.json(thrown.refusal, thrown.status);
     if (thrown instanceof Problem) return context.json(faultOf(thrown), 409);
     // Without the query, which may hold a token.
-    log(`${context.req.method} ${context.req.path} failed: ${messageOf(thrown)}`);
+    if (!context.req.raw.signal.aborted) log(`${context.req.method} ${context.req.path} failed: ${messageOf(thrown)}`);
     const doubt = context.req.method === 'POST' && { remedy: 'It may have been sent. Look at the run again.' };
     return context.json({ ...faultOf(thrown), ...doubt }, 503);
   });

@@ -13,6 +13,7 @@ import { type Actor, type RunFacts, viewFor } from './offers.js';
 import { historyQuery, runQuery, statisticsQuery, versionsQuery } from './queries.js';
 import { faultOf, Refused } from './refusals.js';
 import { RunWatch } from './run.js';
+import type { Searcher } from './search.js';
 import type { OpenSession, Sessions } from './sessions.js';
 import { noSession, type SignIn } from './sign-in.js';
 import { streamOf } from './stream.js';
@@ -25,8 +26,12 @@ export interface Services {
   log: (line: string) => void;
 }
 
-export function apiRoutes({ client, config, sessions, signIn, log }: Services): Hono<{ Variables: { actor: Actor } }> {
-  const api = new Hono<{ Variables: { actor: Actor } }>();
+interface SignedIn {
+  Variables: { actor: Actor };
+}
+
+export function apiRoutes({ client, config, sessions, signIn, log }: Services): Hono<SignedIn> {
+  const api = new Hono<SignedIn>();
   const sessionIn = (context: Context): OpenSession => {
     const session = sessions.find(signIn.keyIn(context));
     if (!session) throw noSession(signIn.mode);
@@ -65,6 +70,7 @@ export function apiRoutes({ client, config, sessions, signIn, log }: Services): 
       feeds: nowFeeds,
       key: 'now',
       open: () => readNow,
+      audience: context.var.actor.rights,
       viewOf: (open) => nowFor(open, context.var.actor.rights),
     }),
   );
@@ -79,6 +85,7 @@ export function apiRoutes({ client, config, sessions, signIn, log }: Services): 
         const watch = new RunWatch(client, id, run);
         return () => watch.read();
       },
+      audience: context.var.actor,
       viewOf: (facts) => viewFor(facts, context.var.actor),
     });
   });
@@ -93,17 +100,21 @@ export function apiRoutes({ client, config, sessions, signIn, log }: Services): 
   });
 
   const histories = new Histories(client);
+  const searcherOf = (context: Context<SignedIn>): Searcher => ({
+    rights: context.var.actor.rights,
+    signal: context.req.raw.signal,
+  });
   api.get(PATHS.history, async (context) => {
     const query = valid(() => historyQuery(context.req.queries()));
-    return context.json(await histories.list(query, context.var.actor.rights));
+    return context.json(await histories.list(query, searcherOf(context)));
   });
   api.get(PATHS.statistics, async (context) => {
     const filter = valid(() => statisticsQuery(context.req.queries()));
-    return context.json(await histories.statistics(filter, context.var.actor.rights));
+    return context.json(await histories.statistics(filter, searcherOf(context)));
   });
   api.get(PATHS.versions, async (context) => {
     const query = valid(() => versionsQuery(context.req.queries()));
-    return context.json(await histories.versions(query, context.var.actor.rights));
+    return context.json(await histories.versions(query, searcherOf(context)));
   });
 
   api.all('/api/*', () => {

@@ -18,7 +18,7 @@ import { fetchGuarded, type Guarded } from './records.js';
 
 const LEFT_AS_IT_WAS: (Outcome | null)[] = ['refused', 'unchanged', 'rolled-back', 'aborted', 'detached'];
 /** A page may offer an undo for this long after a later change. The undo itself looks again. */
-const UNDO_CHECK_MS = 10_000;
+const UNDO_CHECK_MS = 30_000;
 
 /** Reads one run again and again, and fetches its history only when that has grown. */
 export class RunWatch {

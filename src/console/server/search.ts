@@ -19,6 +19,12 @@ const KEPT_CHARACTERS = 12 * 2 ** 20;
 /** For an open run whose memo does not show when it moves. */
 const OPEN_KEPT_MS = 5000;
 
+export interface Searcher {
+  rights: Rights;
+  /** Stops the search when its page has been left. */
+  signal?: AbortSignal;
+}
+
 export interface Found extends Selection {
   findings: Finding[];
   /** If the bound was reached: no run that started before this was read. */
@@ -40,11 +46,12 @@ export class Search {
     this.#index = new RunIndex(client);
   }
 
-  async find(filter: Filter, limit: number, rights: Rights): Promise<Found> {
+  async find(filter: Filter, limit: number, { rights, signal }: Searcher): Promise<Found> {
     const listed = (await this.#index.runs()).filter((run) => mayBeSeen(run, rights));
     const reading = new Reading(filter, rights, foldingReleases(listed, filter), (run) => this.#summaryOf(run));
     const due = dueFor(listed, filter);
     for (let next = due[0]; next && !reading.hasEnough(limit, next); next = due[0]) {
+      signal?.throwIfAborted();
       const room = Math.min(READ_AT_ONCE, this.#mostRead - reading.count);
       if (room === 0) {
         const { records, findings } = reading.found(limit);

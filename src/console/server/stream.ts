@@ -1,8 +1,8 @@
 // A feed, as one person may see it, in server-sent events.
 import type { Context } from 'hono';
 import { streamSSE } from 'hono/streaming';
-import { PULSE_MS, type StreamEvent } from '../api.js';
-import type { Feed, Feeds } from './feed.js';
+import { PULSE_MS, type Pulse, type StreamEvent } from '../api.js';
+import type { Feeds } from './feed.js';
 import { Refused } from './refusals.js';
 import type { OpenSession } from './sessions.js';
 
@@ -13,6 +13,8 @@ export interface Subject<Value, View> {
   feeds: Feeds<Value>;
   key: string;
   open: () => () => Promise<Value>;
+  /** All that `viewOf` goes by, beside the value. */
+  audience: unknown;
   /** It may throw `Refused`, which ends the stream. */
   viewOf: (value: Value) => View;
 }
@@ -21,7 +23,7 @@ export interface Subject<Value, View> {
 export function streamOf<Value, View>(
   context: Context,
   checkSession: () => OpenSession,
-  { feeds, key, open, viewOf }: Subject<Value, View>,
+  { feeds, key, open, audience, viewOf }: Subject<Value, View>,
 ): Response {
   const session = checkSession();
   // Nobody would read this stream, or ever close it.
@@ -33,13 +35,24 @@ export function streamOf<Value, View>(
   return streamSSE(context, async (stream) => {
     const send = ({ event, data }: StreamEvent<View>): Promise<void> =>
       stream.writeSSE({ event, data: JSON.stringify(data) });
+    /** The value's bytes are shared among the viewers, and not copied. */
+    const sendData = async (value: Buffer, pulse: Pulse): Promise<void> => {
+      const opening = `event: data\ndata: ${JSON.stringify(pulse).slice(0, -1)},"value":`;
+      for (const part of [opening, value, '}\n\n']) await stream.write(part);
+    };
     try {
       await feeds.watch(key, open, async (feed) => {
-        const nextEvent = eventsOf(feed, viewOf);
-        if (feed.value === undefined) await feed.next(PULSE_MS);
-        for (; !stream.aborted && !context.req.raw.signal.aborted; await feed.next(PULSE_MS)) {
+        if (feed.pulse.readAt === null) await feed.next(PULSE_MS);
+        for (
+          let sent: Buffer | undefined;
+          !stream.aborted && !context.req.raw.signal.aborted;
+          await feed.next(PULSE_MS)
+        ) {
           checkSession();
-          await send(nextEvent());
+          const view = feed.viewFor(JSON.stringify(audience), viewOf);
+          // A change that this person may not see is no news to them.
+          await (sent?.equals(view) ? send({ event: 'pulse', data: feed.pulse }) : sendData(view, feed.pulse));
+          sent = view;
         }
       });
     } catch (thrown) {
@@ -49,18 +62,4 @@ export function streamOf<Value, View>(
       session.streams--;
     }
   });
-}
-
-/** A change that this person may not see is no news to them. */
-function eventsOf<Value, View>(feed: Feed<Value>, viewOf: (value: Value) => View): () => StreamEvent<View> {
-  let sent: { value: Value | undefined; json: string } | undefined;
-  return () => {
-    const { value, pulse } = feed;
-    if (sent && sent.value === value) return { event: 'pulse', data: pulse };
-    const view = value === undefined ? null : viewOf(value);
-    const json = JSON.stringify(view);
-    const isNews = json !== sent?.json;
-    sent = { value, json };
-    return isNews ? { event: 'data', data: { ...pulse, value: view } } : { event: 'pulse', data: pulse };
-  };
 }
