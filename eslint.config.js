@@ -28,6 +28,7 @@ const LAYERS = {
   worker: ['model', 'kubernetes', 'temporal', 'activities'],
   sandbox: ['model', 'kubernetes'],
   client: ['model', 'planning', 'manifests', 'pipeline', 'release', 'audit', 'temporal'],
+  console: ['model', 'manifests', 'audit', 'temporal', 'client'],
 };
 
 /** `cli` stands on all of them, and none may import it. */

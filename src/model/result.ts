@@ -47,6 +47,8 @@ export interface Status extends Result {
   /** The names of its gates, the one that is waiting, and what became of the latest approvals. */
   gates?: string[];
   gate?: GateState['waiting'][number];
+  /** Every gate that is waiting, of which `gate` is the first. */
+  waitingGates?: GateState['waiting'];
   decisions?: Decision[];
   /** The latest things that happened. */
   journal: JournalEntry[];
