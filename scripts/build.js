@@ -1,8 +1,9 @@
-// Bundles the commands and the workflows. Types are checked by `npm run typecheck`.
+// Bundles the commands, the workflows and the console. Types are checked by `npm run typecheck`.
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
+import { build as buildWeb } from 'vite';
 
 rmSync('dist', { recursive: true, force: true });
 
@@ -55,6 +56,7 @@ async function bundleWorkflows(name, failureConverterPath) {
   writeFileSync(`dist/${name}.cjs`, code);
 }
 await Promise.all([
+  buildWeb({ root: 'src/console/web' }),
   bundleWorkflows('workflow-bundle'),
   bundleWorkflows('workflow-bundle-encrypting', FAILURE_CONVERTER),
 ]);

@@ -24,7 +24,7 @@ function imageChanges({ images }: ChangeSummary): Content {
   return rows.length > 0 && table(['Container', 'Image before', 'Image after'], rows);
 }
 
-function workloadChange(summary: ChangeSummary): Content {
+export function workloadChange(summary: ChangeSummary): Content {
   const { images, fields } = summary;
   if (images.length + fields.length === 0) return note('None to the workload itself.');
   return [imageChanges(summary), list(images.length > 0 ? 'Other fields' : 'Fields', fields)];
@@ -55,8 +55,7 @@ function weights({ name, before, after }: WeightChange): Markup {
 
 function schedulerChange({ from, to, configMap, fullStop, flags, profiles }: SchedulerReport): Content {
   return [
-    html`<h3>Scheduler</h3><p>From ${from} to ${to}${configMap && html`, with its file in the ConfigMap ${code(configMap)}`}.
-    ${fullStop && 'Every old pod stops before a new one starts, since the two would not share a leader lock.'}</p>`,
+    html`<h3>Scheduler</h3><p>From ${from} to ${to}${configMap && html`, with its file in the ConfigMap ${code(configMap)}`}.${fullStop && ' Every old pod stops before a new one starts, since the two would not share a leader lock.'}</p>`,
     list('Flags removed', flags.removed),
     list('Flags added', flags.added),
     profiles.map(weights),

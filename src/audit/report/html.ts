@@ -1,9 +1,20 @@
-/** Markup that is safe to insert as it is. */
+/**
+ * A template and its values, kept apart. The report prints it as HTML, and the console makes elements of it. Either
+ * way only the template is markup, and the values are text.
+ */
 export class Markup {
-  readonly source: string;
+  readonly literals: readonly string[];
+  readonly values: Content[];
 
-  constructor(source: string) {
-    this.source = source;
+  constructor(literals: readonly string[], values: Content[] = []) {
+    this.literals = literals;
+    this.values = values;
+  }
+
+  get source(): string {
+    return this.literals
+      .map((literal, index) => literal.replace(/\n\s*/g, '\n') + sourceOf(this.values[index]))
+      .join('');
   }
 }
 
@@ -11,25 +22,26 @@ export class Markup {
 export type Content = Markup | string | number | false | null | undefined | Content[];
 
 /** Control characters and direction marks are spelt out, since they could hide or reorder what is around them. */
-function escapeText(text: string): string {
+export function visible(text: string): string {
   return text
     .replace(/\r\n/g, '\n')
     .replace(
       /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu,
       (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-    )
-    .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+    );
 }
 
 function sourceOf(content: Content): string {
   if (content instanceof Markup) return content.source;
   if (Array.isArray(content)) return content.map(sourceOf).join('');
-  return content === false || content === null || content === undefined ? '' : escapeText(String(content));
+  if (content === false || content === null || content === undefined) return '';
+  return visible(String(content)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** Every value is escaped, unless it is itself markup. Attribute values must be in quotes. */
+/**
+ * Every value is escaped, unless it is itself markup. Attribute values must be in quotes. For the console, every
+ * element must be closed, and a line break beside a tag or a value does not count as a space.
+ */
 export function html(literals: TemplateStringsArray, ...values: Content[]): Markup {
-  return new Markup(
-    literals.map((literal, index) => literal.replace(/\n\s*/g, '\n') + sourceOf(values[index])).join(''),
-  );
+  return new Markup(literals, values);
 }

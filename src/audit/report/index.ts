@@ -32,10 +32,12 @@ const SECTIONS: ((record: AuditRecord) => Content)[] = [
   otherFindings,
 ];
 
+const STYLE_SHEET = new Markup([STYLES]);
+
 /** The browser runs no script, loads nothing, and applies no styles but these. */
 const POLICY = [
   "default-src 'none'",
-  `style-src 'sha256-${createHash('sha256').update(STYLES).digest('base64')}'`,
+  `style-src 'sha256-${createHash('sha256').update(STYLE_SHEET.source).digest('base64')}'`,
   "base-uri 'none'",
   "form-action 'none'",
 ].join('; ');
@@ -63,10 +65,10 @@ export function renderReport(record: AuditRecord): string {
     <html lang="en">
     <head>
       <meta charset="utf-8">
-      <meta http-equiv="Content-Security-Policy" content="${new Markup(POLICY)}">
+      <meta http-equiv="Content-Security-Policy" content="${new Markup([POLICY])}">
       <meta name="viewport" content="width=device-width, initial-scale=1">
       <title>${titleOf(record)}</title>
-      <style>${new Markup(STYLES)}</style>
+      <style>${STYLE_SHEET}</style>
     </head>
     <body><main>${SECTIONS.map((section) => section(record))}</main>${footer(record)}</body>
     </html>

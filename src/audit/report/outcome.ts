@@ -4,7 +4,9 @@ import type { Outcome } from '../../model/outcomes.js';
 import { type Content, html, type Markup } from './html.js';
 import { code, section } from './parts.js';
 
-type Tone = 'good' | 'warn' | 'bad' | 'plain';
+export type Tone = 'good' | 'warn' | 'bad' | 'plain';
+
+type Findings = Pick<AuditRecord, 'findings'>;
 
 const VERDICTS: Record<Outcome | 'open' | 'unknown' | 'dry-run', [string, Tone]> = {
   succeeded: ['Succeeded', 'good'],
@@ -27,7 +29,7 @@ const SEVERITIES: Record<Finding['severity'], [string, Tone]> = {
   warning: ['Warning', 'warn'],
   info: ['Note', 'plain'],
 };
-const TYPE_NAMES: Record<AuditRecord['type'], string> = {
+export const TYPE_NAMES: Record<AuditRecord['type'], string> = {
   rollout: 'Rollout',
   schedulerUpgrade: 'Scheduler upgrade',
   apply: 'Apply',
@@ -39,7 +41,7 @@ const ENDINGS: FindingCode[] = ['Aborted', 'Superseded', 'Terminated'];
 
 const isCause = (finding: Finding): boolean => isError(finding) || ENDINGS.includes(finding.code);
 
-function verdictOf({ outcome, endedAt, dryRun }: AuditRecord): [string, Tone] {
+export function verdictOf({ outcome, endedAt, dryRun }: Pick<AuditRecord, 'outcome' | 'endedAt' | 'dryRun'>): [string, Tone] {
   if (outcome === null) return VERDICTS[endedAt === null ? 'open' : 'unknown'];
   return VERDICTS[dryRun && outcome !== 'refused' ? 'dry-run' : outcome];
 }
@@ -64,7 +66,7 @@ export function heading(record: AuditRecord): Markup {
   ${incomplete !== undefined && html`<p class="card warn"><strong>This record is incomplete.</strong> ${incomplete}</p>`}`;
 }
 
-function findingCard({ severity, code: name, message, evidence, remedy }: Finding): Markup {
+export function findingCard({ severity, code: name, message, evidence, remedy }: Finding): Markup {
   const [label, tone] = SEVERITIES[severity];
   return html`<article class="card ${tone}">
     <h3>${label} ${code(name)}</h3>
@@ -74,11 +76,11 @@ function findingCard({ severity, code: name, message, evidence, remedy }: Findin
   </article>`;
 }
 
-function findingSection(title: string, { findings }: AuditRecord, wanted: (finding: Finding) => boolean): Content {
+function findingSection(title: string, { findings }: Findings, wanted: (finding: Finding) => boolean): Content {
   const cards = findings.filter(wanted).map(findingCard);
   return cards.length > 0 && section(title, cards);
 }
 
-export const cause = (record: AuditRecord): Content => findingSection('Cause', record, isCause);
-export const otherFindings = (record: AuditRecord): Content =>
+export const cause = (record: Findings): Content => findingSection('Cause', record, isCause);
+export const otherFindings = (record: Findings): Content =>
   findingSection('Warnings and notes', record, (finding) => !isCause(finding));

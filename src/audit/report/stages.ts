@@ -1,6 +1,7 @@
 import type { AuditRecord, AuditStage, ChildRun } from '../../model/audit.js';
 import { percent } from './geometry.js';
 import { type Content, html, type Markup } from './html.js';
+import type { Tone } from './outcome.js';
 import { code, note, quiet, section, table } from './parts.js';
 import { between, roughly, stamp } from './time.js';
 import { type TimeAxis, timeAxis } from './time-axis.js';
@@ -8,7 +9,7 @@ import { type TimeAxis, timeAxis } from './time-axis.js';
 /** In percent of the width, so that a stage of a moment still shows. */
 const NARROWEST_BAR = 0.5;
 
-function toneOf(outcome: AuditStage['outcome']): string {
+export function toneOf(outcome: AuditStage['outcome']): Tone {
   if (outcome === 'succeeded' || outcome === 'unchanged') return 'good';
   if (outcome === null || outcome === 'skipped' || outcome === 'undone') return 'plain';
   return outcome === 'rolled-back' || outcome === 'aborted' || outcome === 'refused' ? 'warn' : 'bad';
