@@ -24,21 +24,10 @@ function imageChanges({ images }: ChangeSummary): Content {
   return rows.length > 0 && table(['Container', 'Image before', 'Image after'], rows);
 }
 
-export function workloadChange(summary: ChangeSummary): Content {
+function workloadChange(summary: ChangeSummary): Content {
   const { images, fields } = summary;
   if (images.length + fields.length === 0) return note('None to the workload itself.');
   return [imageChanges(summary), list(images.length > 0 ? 'Other fields' : 'Fields', fields)];
-}
-
-/** It comes early on the page, since a release's timeline is long and says little of what changed. */
-export function releaseChange({ type, change: summary }: AuditRecord): Content {
-  if (type !== 'release') return null;
-  return section(
-    'Requested change',
-    summary
-      ? [objectChanges(summary), summary.images.length > 0 && html`<h3>Images</h3>${imageChanges(summary)}`]
-      : note(NO_PLAN),
-  );
 }
 
 function weights({ name, before, after }: WeightChange): Markup {
@@ -62,11 +51,19 @@ function schedulerChange({ from, to, configMap, fullStop, flags, profiles }: Sch
   ];
 }
 
-export function change({ type, change: summary, scheduler }: AuditRecord): Content {
-  if (hasStages(type) || (type === 'apply' && !summary?.fields.length)) return null;
-  return section(
-    'Requested change',
-    summary ? workloadChange(summary) : note(NO_PLAN),
-    scheduler && schedulerChange(scheduler),
-  );
+/** What a run changes. A pipeline has no change of its own. */
+export function changeOf({ type, change: summary, scheduler }: AuditRecord): Content {
+  if (summary && type === 'release')
+    return [objectChanges(summary), summary.images.length > 0 && html`<h3>Images</h3>${imageChanges(summary)}`];
+  return [summary ? workloadChange(summary) : note(NO_PLAN), scheduler && schedulerChange(scheduler)];
+}
+
+/** It comes early on the page, since a release's timeline is long and says little of what changed. */
+export function releaseChange(record: AuditRecord): Content {
+  return record.type === 'release' && section('Requested change', changeOf(record));
+}
+
+export function change(record: AuditRecord): Content {
+  if (hasStages(record.type) || (record.type === 'apply' && !record.change?.fields.length)) return null;
+  return section('Requested change', changeOf(record));
 }

@@ -4,8 +4,7 @@ import { hasStages } from '../../model/workflow-contract.js';
 import { change, releaseChange } from './change.js';
 import { checks } from './checks.js';
 import { type Content, html, Markup } from './html.js';
-import { cause, heading, otherFindings, titleOf } from './outcome.js';
-import { code, terms } from './parts.js';
+import { cause, heading, identifiers, otherFindings, titleOf } from './outcome.js';
 import { approvals, request } from './people.js';
 import { pods } from './pods.js';
 import { pruned, revision } from './release.js';
@@ -46,15 +45,10 @@ const PODS_NOTE =
   'Pod counts are those that a worker saw and reported. The chart holds each until the next, also while no worker was watching.';
 const PIPELINE_NOTE = "Each stage has a report of its own, under its child workflow's id.";
 
-function footer({ id, runId, firstRunId, parentId, targets, type }: AuditRecord): Markup {
+function footer(record: AuditRecord): Markup {
+  const { type } = record;
   return html`<footer>
-    ${terms('inline', [
-      ['Workflow', code(id)],
-      ['Run', code(runId)],
-      ['First run', firstRunId !== runId && code(firstRunId)],
-      ['Parent', parentId && code(parentId)],
-      ['Controllers', targets.length > 1 && code(targets.join(', '))],
-    ])}
+    ${identifiers(record)}
     <p>Made by Rollward from the run's Temporal history. ${hasStages(type) ? PIPELINE_NOTE : type !== 'apply' && PODS_NOTE}</p>
   </footer>`;
 }

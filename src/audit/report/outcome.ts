@@ -2,7 +2,7 @@ import type { AuditRecord } from '../../model/audit.js';
 import { type Finding, type FindingCode, isError } from '../../model/findings.js';
 import type { Outcome } from '../../model/outcomes.js';
 import { type Content, html, type Markup } from './html.js';
-import { code, section } from './parts.js';
+import { code, section, terms } from './parts.js';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'plain';
 
@@ -29,7 +29,7 @@ const SEVERITIES: Record<Finding['severity'], [string, Tone]> = {
   warning: ['Warning', 'warn'],
   info: ['Note', 'plain'],
 };
-export const TYPE_NAMES: Record<AuditRecord['type'], string> = {
+const TYPE_NAMES: Record<AuditRecord['type'], string> = {
   rollout: 'Rollout',
   schedulerUpgrade: 'Scheduler upgrade',
   apply: 'Apply',
@@ -41,7 +41,11 @@ const ENDINGS: FindingCode[] = ['Aborted', 'Superseded', 'Terminated'];
 
 const isCause = (finding: Finding): boolean => isError(finding) || ENDINGS.includes(finding.code);
 
-export function verdictOf({ outcome, endedAt, dryRun }: Pick<AuditRecord, 'outcome' | 'endedAt' | 'dryRun'>): [string, Tone] {
+export function verdictOf({
+  outcome,
+  endedAt,
+  dryRun,
+}: Pick<AuditRecord, 'outcome' | 'endedAt' | 'dryRun'>): [string, Tone] {
   if (outcome === null) return VERDICTS[endedAt === null ? 'open' : 'unknown'];
   return VERDICTS[dryRun && outcome !== 'refused' ? 'dry-run' : outcome];
 }
@@ -50,20 +54,39 @@ export function titleOf(record: AuditRecord): string {
   return `${verdictOf(record)[0]}: ${record.target ?? record.id}`;
 }
 
-export function heading(record: AuditRecord): Markup {
-  const { type, cluster, namespace, target, id, message, incomplete, dryRun } = record;
-  const [verdict, tone] = verdictOf(record);
+export function contextOf({ type, cluster, namespace, dryRun }: AuditRecord): string {
   const context = [
     `${TYPE_NAMES[type]}${dryRun ? ' (dry run)' : ''}`,
     cluster && `cluster ${cluster}`,
     namespace && `namespace ${namespace}`,
   ];
+  return context.filter(Boolean).join(' · ');
+}
+
+export function incompleteness({ incomplete }: AuditRecord): Content {
+  return (
+    incomplete !== undefined && html`<p class="card warn"><strong>This record is incomplete.</strong> ${incomplete}</p>`
+  );
+}
+
+export function heading(record: AuditRecord): Markup {
+  const [verdict, tone] = verdictOf(record);
   return html`<header class="${tone}">
-    <p class="context">${context.filter(Boolean).join(' · ')}</p>
-    <h1><span class="verdict">${verdict}</span> <span>${target ?? id}</span></h1>
-    <p class="lead">${message}</p>
+    <p class="context">${contextOf(record)}</p>
+    <h1><span class="verdict">${verdict}</span> <span>${record.target ?? record.id}</span></h1>
+    <p class="lead">${record.message}</p>
   </header>
-  ${incomplete !== undefined && html`<p class="card warn"><strong>This record is incomplete.</strong> ${incomplete}</p>`}`;
+  ${incompleteness(record)}`;
+}
+
+export function identifiers({ id, runId, firstRunId, parentId, targets }: AuditRecord): Markup {
+  return terms('inline', [
+    ['Workflow', code(id)],
+    ['Run', code(runId)],
+    ['First run', firstRunId !== runId && code(firstRunId)],
+    ['Parent', parentId && code(parentId)],
+    ['Controllers', targets.length > 1 && code(targets.join(', '))],
+  ]);
 }
 
 export function findingCard({ severity, code: name, message, evidence, remedy }: Finding): Markup {

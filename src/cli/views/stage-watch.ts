@@ -1,6 +1,7 @@
 import type { StageStatus } from '../../model/pipeline.js';
+import { newsOf, stateOf } from '../../model/stage-state.js';
 import type { Output } from './output.js';
-import { newsOf, stageTree, stateOf, titlesFor } from './stages.js';
+import { stageTree, titlesFor } from './stages.js';
 
 const FIRST_TREE_ROWS = 40;
 const GATES: StageStatus['waitingFor'][] = ['approval', 'window', 'delay'];

@@ -1,0 +1,96 @@
+import { useMutation } from '@tanstack/react-query';
+import { type ReactNode, type SubmitEvent, useEffect, useId, useRef, useState } from 'react';
+import { visible } from '../../../audit/report/html.js';
+import { type Action, type ActionAnswer, type ActionRequest, LONGEST_REASON, PATHS, type RunView } from '../../api.js';
+import { post } from '../data/http.js';
+import { changeAtStake } from '../run/change.js';
+import { ReportPart } from '../shared/report-part.js';
+import { Failure } from '../shared/states.js';
+import { BUTTON_LOOKS } from './action-buttons.js';
+
+/** An action, and the run as it was on the screen when that was chosen. Later news changes neither. */
+export interface Choice {
+  action: Action;
+  view: RunView;
+}
+
+interface Props {
+  choice: Choice;
+  /** Those that the run has now. */
+  offered: Action[];
+  onClose: (answer?: ActionAnswer) => void;
+}
+
+const OVERTAKEN = {
+  message: 'The run has moved on since you opened this.',
+  remedy: 'Nothing was sent. Close this, and look at the run again.',
+};
+const MAYBE_SENT = 'It may have been carried out all the same. Look at the run before you try again.';
+
+export function Confirmation({ choice: { action, view }, offered, onClose }: Props): ReactNode {
+  const { id, runId, target, namespace, cluster } = view.record;
+  const { kind, seen, label, effect } = action;
+  const dialog = useRef<HTMLDialogElement>(null);
+  const ids = useId();
+  const [reason, setReason] = useState('');
+  const act = useMutation({
+    mutationFn: (request: ActionRequest) => post<ActionAnswer>(PATHS.act, request),
+    onSuccess: (answer) => {
+      dialog.current?.close();
+      onClose(answer);
+    },
+  });
+  useEffect(() => dialog.current?.showModal(), []);
+
+  const isOffered = offered.some((other) => other.kind === kind && other.seen === seen);
+  const maySend = isOffered && !act.isPending;
+  const submit = (event: SubmitEvent): void => {
+    event.preventDefault();
+    if (maySend) act.mutate({ id, runId, kind, seen, reason: reason.trim() });
+  };
+
+  return (
+    <dialog
+      ref={dialog}
+      aria-labelledby={`${ids}title`}
+      aria-describedby={`${ids}effect`}
+      onClose={() => onClose()}
+      onCancel={(event) => act.isPending && event.preventDefault()}
+    >
+      <form onSubmit={submit}>
+        <h2 id={`${ids}title`}>{label}?</h2>
+        <p className="context">
+          <strong>{target ?? visible(id)}</strong> {namespace && `in ${namespace}`} {cluster && `on ${cluster}`}
+        </p>
+        <p id={`${ids}effect`}>{effect}</p>
+        {action.gate !== undefined && <ReportPart of={changeAtStake(view, action.gate)} />}
+        <label>
+          Reason, for the record
+          <input
+            required
+            pattern=".*\S.*"
+            title="Say why, in a few words."
+            maxLength={LONGEST_REASON}
+            autoComplete="off"
+            value={reason}
+            onChange={(event) => setReason(event.target.value)}
+          />
+        </label>
+        {act.error && (
+          <Failure
+            of={{ message: act.error.message, remedy: act.error.status === 0 ? MAYBE_SENT : act.error.remedy }}
+          />
+        )}
+        {act.isIdle && !isOffered && <Failure of={OVERTAKEN} />}
+        <div className="buttons">
+          <button type="submit" className={`solid ${BUTTON_LOOKS[kind]}`} aria-disabled={!maySend}>
+            {act.isPending ? 'Sending…' : label}
+          </button>
+          <button type="button" disabled={act.isPending} onClick={() => dialog.current?.close()}>
+            Cancel
+          </button>
+        </div>
+      </form>
+    </dialog>
+  );
+}

@@ -1,0 +1,88 @@
+import { memo, type ReactNode } from 'react';
+import type { OpenRun } from '../../../model/open-run.js';
+import { openState } from '../shared/open-state.js';
+import { Badge, type State } from '../shared/parts.js';
+import { ChangeCell, Headings, RunName } from '../shared/run-cells.js';
+import { Age, Deadline } from '../shared/time.js';
+
+const HEADINGS = {
+  state: 'State',
+  name: 'Run',
+  change: 'Change',
+  progress: 'Progress',
+  news: 'Waits for',
+  since: 'Since',
+};
+
+function Progress({ progress, weight }: Pick<OpenRun, 'progress' | 'weight'>): ReactNode {
+  if (!progress) return null;
+  const { done, total, unit, goingBack } = progress;
+  return (
+    <>
+      {done}/{total} {goingBack && unit === 'pods' ? 'old pods' : unit}
+      <progress aria-hidden="true" value={done} max={total} />
+      {weight !== null && <small>{weight}% of requests</small>}
+    </>
+  );
+}
+
+function Wait({ run: { needs, gates, code, message, actor } }: { run: OpenRun }): ReactNode {
+  const gateNames = gates.map(({ name, approvers, approvedBy = [] }) =>
+    approvers ? `${name} (${approvedBy.length} of ${approvers.count} approved)` : name,
+  );
+  return (
+    <>
+      <span className="clipped" title={message}>
+        {needs === 'held' && code && <strong>{code}. </strong>}
+        {needs === 'approval' ? <strong>Gate {gateNames.join(', ')}</strong> : message}
+      </span>
+      {actor && (
+        <small>
+          asked by <bdi>{actor}</bdi>
+        </small>
+      )}
+    </>
+  );
+}
+
+const Row = memo(function Row({ run }: { run: OpenRun }): ReactNode {
+  const { known, needs, waitingFor, progress, gates, since, change } = run;
+  const state: State = known ? openState(needs, waitingFor, progress?.goingBack ?? false) : ['Unknown', 'plain'];
+  const [deadline] = gates.flatMap((gate) => gate.deadline ?? []).sort();
+  return (
+    <tr className={`${state[1]}${needs ? ' needy' : ''}`}>
+      <td className="state">
+        <Badge state={state} loud={needs !== null} />
+      </td>
+      <RunName run={run} />
+      <ChangeCell change={change} />
+      <td className="progress">
+        <Progress {...run} />
+      </td>
+      <td className="news">
+        <Wait run={run} />
+      </td>
+      <td className="since">
+        <Age since={since} />
+        {deadline && (
+          <small>
+            <Deadline at={deadline} />
+          </small>
+        )}
+      </td>
+    </tr>
+  );
+});
+
+export function OpenTable({ runs }: { runs: OpenRun[] }): ReactNode {
+  return (
+    <table className="runs">
+      <Headings of={HEADINGS} />
+      <tbody>
+        {runs.map((run) => (
+          <Row key={run.id} run={run} />
+        ))}
+      </tbody>
+    </table>
+  );
+}
