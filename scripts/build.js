@@ -3,7 +3,6 @@ import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
-import { build as buildWeb } from 'vite';
 
 rmSync('dist', { recursive: true, force: true });
 
@@ -45,6 +44,8 @@ await build({
   packages: 'external',
 });
 
+await import('./build-console.js');
+
 // Made here, so that a worker starts without running webpack.
 async function bundleWorkflows(name, failureConverterPath) {
   const { code } = await bundleWorkflowCode({
@@ -56,7 +57,6 @@ async function bundleWorkflows(name, failureConverterPath) {
   writeFileSync(`dist/${name}.cjs`, code);
 }
 await Promise.all([
-  buildWeb({ root: 'src/console/web' }),
   bundleWorkflows('workflow-bundle'),
   bundleWorkflows('workflow-bundle-encrypting', FAILURE_CONVERTER),
 ]);

@@ -15,7 +15,7 @@ const together = (nodes: ReactNode[]): ReactNode => createElement(Fragment, null
 function toNode(content: Content): ReactNode {
   if (content instanceof Markup) {
     const roots = fromTemplate(content.literals as TemplateStringsArray, ...content.values.map(toNode));
-    return Array.isArray(roots) ? together(roots as ReactNode[]) : roots;
+    return Array.isArray(roots) ? together(roots) : roots;
   }
   if (Array.isArray(content)) return together(content.map(toNode));
   return content === false || content === null || content === undefined ? '' : visible(String(content));
