@@ -52,7 +52,11 @@ function schedulerChange({ from, to, configMap, fullStop, flags, profiles }: Sch
 }
 
 /** What a run changes. A pipeline has no change of its own. */
-export function changeOf({ type, change: summary, scheduler }: AuditRecord): Content {
+export function changeOf({
+  type,
+  change: summary,
+  scheduler,
+}: Pick<AuditRecord, 'type' | 'change' | 'scheduler'>): Content {
   if (summary && type === 'release')
     return [objectChanges(summary), summary.images.length > 0 && html`<h3>Images</h3>${imageChanges(summary)}`];
   return [summary ? workloadChange(summary) : note(NO_PLAN), scheduler && schedulerChange(scheduler)];

@@ -1,5 +1,5 @@
 import type { AuditRecord } from '../../model/audit.js';
-import { marksOf, readyIn, requestedIn } from './figures.js';
+import { eventsUntil, marksOf, readyIn, requestedIn } from './figures.js';
 import { grouped, type PodAxis, type Point, percent, podAxis, stepArea, stepLine } from './geometry.js';
 import { type Content, html, type Markup } from './html.js';
 import { roughly } from './time.js';
@@ -13,11 +13,16 @@ function podAxisOf({ samples, bounds }: AuditRecord): PodAxis {
   return podAxis(counts.reduce((most, pods) => Math.max(most, pods), 0));
 }
 
-/** The axis starts at the first count or mark, since an empty stretch before that would look like an outage. */
-export function timeAxisOf(record: AuditRecord): TimeAxis {
+/**
+ * The axis starts at the first count or mark, since an empty stretch before that would look like an outage.
+ * It ends at the last, or for a page that is live, at `now`.
+ */
+export function timeAxisOf(record: AuditRecord, now?: string): TimeAxis {
   const timesOf = (items: { at: string }[]): number[] => items.map(({ at }) => Date.parse(at));
   const start = Math.min(...timesOf([...record.samples.slice(0, 1), ...marksOf(record).keys()]));
-  return timeAxis(timesOf([...record.samples, ...record.bounds, ...record.events]).filter((time) => time >= start));
+  return timeAxis(
+    timesOf([...record.samples, ...record.bounds, ...eventsUntil(record, now)]).filter((time) => time >= start),
+  );
 }
 
 export function grid(time: TimeAxis, pods: PodAxis): Content {
@@ -71,8 +76,8 @@ function boundLabels({ bounds }: AuditRecord, pods: PodAxis): Content {
  * Only the inner drawing is stretched to the page's width. Text and hatching are placed by percentages outside it, and
  * so keep their size on a phone.
  */
-export function chart(record: AuditRecord, description: string): Markup {
-  const time = timeAxisOf(record);
+export function chart(record: AuditRecord, description: string, now?: string): Markup {
+  const time = timeAxisOf(record, now);
   const pods = podAxisOf(record);
   const series = <T extends { at: string }>(items: T[], count: (item: T) => number): Point[] =>
     items.map((item) => ({ x: time.x(Date.parse(item.at)), y: pods.y(count(item)) }));

@@ -39,6 +39,11 @@ export function summaryOf(record: AuditRecord): string {
   ].join(' ');
 }
 
+/** The times of the events. Those of a run that is still open go on to `now`. */
+export function eventsUntil({ events, endedAt }: AuditRecord, now: string | undefined): { at: string }[] {
+  return now !== undefined && endedAt === null ? [...events, { at: now }] : events;
+}
+
 const MARKED: AuditEvent['type'][] = ['rollback', 'signal', 'cancel', 'worker-took-over'];
 
 /** The events that changed a run's course. They have the same number in the chart and in the timeline. */

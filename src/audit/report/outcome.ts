@@ -89,12 +89,19 @@ export function identifiers({ id, runId, firstRunId, parentId, targets }: AuditR
   ]);
 }
 
-export function findingCard({ severity, code: name, message, evidence, remedy }: Finding): Markup {
+function quoted(title: string, lines: string[]): Content {
+  return (
+    lines.length > 0 &&
+    html`<ul class="evidence" aria-label="${title}">${lines.map((line) => html`<li>${line}</li>`)}</ul>`
+  );
+}
+
+export function findingCard({ severity, code: name, message, evidence, log = [], remedy }: Finding): Markup {
   const [label, tone] = SEVERITIES[severity];
   return html`<article class="card ${tone}">
     <h3>${label} ${code(name)}</h3>
     <p class="said">${message}</p>
-    ${evidence.length > 0 && html`<ul class="evidence" aria-label="Evidence">${evidence.map((line) => html`<li>${line}</li>`)}</ul>`}
+    ${quoted('Evidence', evidence)}${quoted('Last output', log)}
     ${remedy && html`<p><strong>Remedy.</strong> ${remedy}</p>`}
   </article>`;
 }

@@ -4,6 +4,7 @@ import { chart } from './chart.js';
 import { boundsAt, marksOf, requestedIn, summaryOf, timeBelowFloor } from './figures.js';
 import { type Content, html, type Markup } from './html.js';
 import { code, note, quiet, said, section, table } from './parts.js';
+import { person } from './people.js';
 import { clock, dateOf, stamp } from './time.js';
 
 /** The rest are in the timeline. */
@@ -31,8 +32,8 @@ function markList(record: AuditRecord): Content {
   const items = marks
     .slice(0, MOST_MARKS_LISTED)
     .map(
-      ([{ at, message, actor }, number]) =>
-        html`<li><span class="number">${number}</span>${dateOf(at) === record.startedAt.slice(0, 10) ? clock(at) : stamp(at)}<span>${message} ${actor && quiet(['Claimed actor: ', said(actor)])}</span></li>`,
+      ([{ at, message, actor, verified }, number]) =>
+        html`<li><span class="number">${number}</span>${dateOf(at) === record.startedAt.slice(0, 10) ? clock(at) : stamp(at)}<span>${message} ${verified ? quiet(['Verified person: ', person(verified)]) : actor && quiet(['Claimed actor: ', said(actor)])}</span></li>`,
     );
   return html`<ol class="marks">${items}</ol>${marks.length > items.length && note('The other marks are in the timeline.')}`;
 }
@@ -54,11 +55,11 @@ function whyNoChart({ dryRun, outcome, incomplete }: AuditRecord): string {
   return outcome === null ? 'No pod counts have been recorded yet.' : 'No pod counts were recorded.';
 }
 
-export function pods(record: AuditRecord): Content {
+export function pods(record: AuditRecord, now?: string): Content {
   if (hasStages(record.type) || record.type === 'apply') return null;
   if (record.samples.length === 0) return section('Pods', note(whyNoChart(record)));
   const summary = summaryOf(record);
-  const drawing = chart(record, `Old and new ready pods over time, stacked. ${summary}`);
+  const drawing = chart(record, `Old and new ready pods over time, stacked. ${summary}`, now);
   return section(
     'Pods',
     html`<figure><figcaption>${summary}</figcaption>${legend(record)}${drawing}</figure>`,

@@ -1,4 +1,5 @@
 import type { AuditRecord, AuditStage, ChildRun } from '../../model/audit.js';
+import { eventsUntil } from './figures.js';
 import { type Content, html, type Markup } from './html.js';
 import { type Bar, lanes } from './lanes.js';
 import type { Tone } from './outcome.js';
@@ -17,7 +18,7 @@ const titleOf = ({ name, cluster }: AuditStage, home: string | null): Content =>
   cluster !== home && quiet(` on ${cluster}`),
 ];
 
-function tries(record: AuditRecord, all: AuditStage[]): Markup {
+function tries(record: AuditRecord, all: AuditStage[], now?: string): Markup {
   const barOf = ({ undo, startedAt, endedAt, outcome }: ChildRun): Bar => ({
     from: startedAt,
     to: endedAt,
@@ -29,7 +30,7 @@ function tries(record: AuditRecord, all: AuditStage[]): Markup {
     bars: stage.runs.map(barOf),
     state: html`<b class="${toneOf(stage.outcome)}">${stateOf(stage)}</b>`,
   }));
-  return lanes(rows, record.events, 'A solid bar is a try, and a dashed one an undo.');
+  return lanes(rows, eventsUntil(record, now), 'A solid bar is a try, and a dashed one an undo.');
 }
 
 function runLine({ id, undo, startedAt, endedAt, outcome }: ChildRun): Markup {
@@ -37,7 +38,7 @@ function runLine({ id, undo, startedAt, endedAt, outcome }: ChildRun): Markup {
   return html`<p class="quiet">${undo ? 'Undo' : 'Try'} at ${stamp(startedAt)}, ${ending}: ${code(id)}</p>`;
 }
 
-export function stages(record: AuditRecord): Content {
+export function stages(record: AuditRecord, now?: string): Content {
   const all = record.stages;
   // A release may have nothing to do, or only something to prune.
   if (!all || (all.length === 0 && record.type === 'release' && record.endedAt !== null)) return null;
@@ -49,7 +50,7 @@ export function stages(record: AuditRecord): Content {
   ]);
   return section(
     'Stages',
-    all.some(({ runs }) => runs.length > 0) && tries(record, all),
+    all.some(({ runs }) => runs.length > 0) && tries(record, all, now),
     html`<div class="details">${table(['Stage', 'Outcome', 'What happened'], rows)}</div>`,
   );
 }

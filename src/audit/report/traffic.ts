@@ -6,10 +6,10 @@ import { stamp } from './time.js';
 import { grid, timeAxisOf } from './chart.js';
 
 /** The new version's share of a route's requests, on the time axis of the pods' chart. */
-export function traffic(record: AuditRecord): Content {
+export function traffic(record: AuditRecord, now?: string): Content {
   const { trafficWeights: weights = [], samples } = record;
   if (weights.length === 0 || samples.length === 0) return null;
-  const time = timeAxisOf(record);
+  const time = timeAxisOf(record, now);
   const points = weights.flatMap(({ at, weight }) =>
     weight === null ? [] : { x: time.x(Date.parse(at)), y: 100 - weight },
   );

@@ -23,13 +23,15 @@ function Tab({ href, children }: { href: string; children: ReactNode }): ReactNo
   );
 }
 
-function Account({ session: { mode, name, email, groups } }: { session: Session }): ReactNode {
+function Account({ session: { name, email, groups, verified } }: { session: Session }): ReactNode {
   // Loading the page again leaves nothing of this person's in memory.
   const leave = useMutation({ mutationFn: logOut, onSuccess: () => location.reload() });
   return (
     <div className="account">
-      <bdi title={[email, ...groups].filter(Boolean).join(', ')}>{name}</bdi>
-      {mode === 'link' && <span className="quiet wide-only">not verified</span>}
+      <bdi className="wide-only" title={[email, ...groups].filter(Boolean).join(', ')}>
+        {name}
+      </bdi>
+      {!verified && <span className="quiet wide-only">not verified</span>}
       {leave.error && <span role="alert">You are still logged in. {leave.error.message}</span>}
       <button type="button" onClick={() => leave.mutate()}>
         Log out
@@ -105,7 +107,7 @@ export function Shell({ session }: { session: Session }): ReactNode {
             {now.refusal ? <Failure of={now.refusal} /> : <NowPage now={now} runs={runs} justEnded={justEnded} />}
           </Route>
           <Route path="/run">
-            <RunPage id={query.get('id') ?? ''} runId={query.get('run')} />
+            <RunPage id={query.get('id') ?? ''} runId={query.get('run')} session={session} />
           </Route>
           <Route path="/history">
             <HistoryPage />

@@ -1,7 +1,16 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, type SubmitEvent, useEffect, useId, useRef, useState } from 'react';
 import { visible } from '../../../audit/report/html.js';
-import { type Action, type ActionAnswer, type ActionRequest, LONGEST_REASON, PATHS, type RunView } from '../../api.js';
+import { contextOf } from '../../../audit/report/outcome.js';
+import {
+  type Action,
+  type ActionAnswer,
+  type ActionRequest,
+  LONGEST_REASON,
+  PATHS,
+  type RunView,
+  type Session,
+} from '../../api.js';
 import { post } from '../data/http.js';
 import { changeAtStake } from '../run/change.js';
 import { ReportPart } from '../shared/report-part.js';
@@ -18,6 +27,7 @@ interface Props {
   choice: Choice;
   /** Those that the run has now. */
   offered: Action[];
+  session: Session;
   onClose: (answer?: ActionAnswer) => void;
 }
 
@@ -27,8 +37,8 @@ const OVERTAKEN = {
 };
 const MAYBE_SENT = 'It may have been carried out all the same. Look at the run before you try again.';
 
-export function Confirmation({ choice: { action, view }, offered, onClose }: Props): ReactNode {
-  const { id, runId, target, namespace, cluster } = view.record;
+export function Confirmation({ choice: { action, view }, offered, session, onClose }: Props): ReactNode {
+  const { id, runId, target } = view.record;
   const { kind, seen, label, effect } = action;
   const dialog = useRef<HTMLDialogElement>(null);
   const ids = useId();
@@ -60,12 +70,12 @@ export function Confirmation({ choice: { action, view }, offered, onClose }: Pro
       <form onSubmit={submit}>
         <h2 id={`${ids}title`}>{label}?</h2>
         <p className="context">
-          <strong>{target ?? visible(id)}</strong> {namespace && `in ${namespace}`} {cluster && `on ${cluster}`}
+          <strong>{target ?? visible(id)}</strong> · {contextOf(view.record)}
         </p>
         <p id={`${ids}effect`}>{effect}</p>
         {action.gate !== undefined && <ReportPart of={changeAtStake(view, action.gate)} />}
         <label>
-          Reason, for the record
+          Reason
           <input
             required
             pattern=".*\S.*"
@@ -76,6 +86,10 @@ export function Confirmation({ choice: { action, view }, offered, onClose }: Pro
             onChange={(event) => setReason(event.target.value)}
           />
         </label>
+        <p className="note">
+          The run's record keeps this, with your name: <bdi>{session.name}</bdi>
+          {!session.verified && ', as a claim'}.
+        </p>
         {act.error && (
           <Failure
             of={{ message: act.error.message, remedy: act.error.status === 0 ? MAYBE_SENT : act.error.remedy }}

@@ -31,7 +31,12 @@ export const queries = new QueryClient({
   },
 });
 
+/** While more rows are read, those of the same filters stay on the screen. */
 export function useAnswer<Answer>(path: string, query: URLSearchParams): UseQueryResult<Answer> {
-  const address = `${path}?${query.toString()}`;
-  return useQuery({ queryKey: [path, address], queryFn: ({ signal }) => get<Answer>(address, signal) });
+  const filters = JSON.stringify([...query].filter(([name]) => name !== 'limit'));
+  return useQuery<Answer>({
+    queryKey: [path, filters, query.get('limit')],
+    queryFn: ({ signal }) => get<Answer>(`${path}?${query.toString()}`, signal),
+    placeholderData: (before, asked) => (asked?.queryKey[1] === filters ? before : undefined),
+  });
 }

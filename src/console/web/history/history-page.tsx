@@ -81,9 +81,11 @@ export function HistoryPage(): ReactNode {
         <h1>History</h1>
         {history.isSuccess && (
           <p className="note buttons">
-            <span>
-              Read <Age since={new Date(history.dataUpdatedAt).toISOString()} /> ago
-            </span>
+            {!history.isPlaceholderData && (
+              <span>
+                Read <Age since={new Date(history.dataUpdatedAt).toISOString()} /> ago
+              </span>
+            )}
             <button type="button" aria-disabled={history.isFetching} onClick={refreshHistory}>
               {history.isFetching ? 'Reading…' : 'Refresh'}
             </button>

@@ -6,7 +6,13 @@ import { Badge } from '../shared/parts.js';
 import { ChangeCell, Headings, RunName } from '../shared/run-cells.js';
 import { inUtc } from '../shared/time.js';
 
-const HEADINGS = { state: 'Outcome', name: 'Run', change: 'Change', news: 'What happened', started: 'Started, UTC' };
+const HEADINGS = {
+  state: 'Outcome',
+  name: 'Run and namespace',
+  change: 'Change',
+  news: 'What happened',
+  started: 'Started, UTC',
+};
 
 function Row({ row }: { row: HistoryRow }): ReactNode {
   const { change, message, actor, reason, startedAt, endedAt, incomplete } = row;

@@ -33,7 +33,7 @@ export function StatisticsOf({ stats }: { stats: Stats }): ReactNode {
       <p className="note after-table">
         {since && `From ${inUtc(since)} to ${inUtc(until)} UTC, for every outcome. `}
         {leftOut > 0 &&
-          `Left out: ${count(leftOut, 'run')} that are open, changed nothing, or are a pipeline, a release or an apply.`}
+          `${count(leftOut, 'run')} left out: open, with no change, or a pipeline, a release or an apply.`}
       </p>
     </>
   );

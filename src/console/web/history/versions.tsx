@@ -46,9 +46,9 @@ function Timeline({ versions }: { versions: Versions }): ReactNode {
   const key = 'A dashed bar is a rollout, or a time that the records are not sure of.';
   return (
     <>
-      <p>
+      <p className="serving">
         Serving, as Rollward last saw it: <strong>{inWords(serving)}</strong>.{' '}
-        {serving.state !== 'settled' && serving.message}
+        {serving.state === 'rolling' ? 'A rollout is under way.' : serving.state !== 'settled' && serving.message}
       </p>
       <ReportPart of={lanes(lanesOf(versions), [...timeline, serving], key)} />
       <details>

@@ -7,10 +7,11 @@ import { Age, Deadline } from '../shared/time.js';
 
 const HEADINGS = {
   state: 'State',
-  name: 'Run',
+  name: 'Run and namespace',
   change: 'Change',
   progress: 'Progress',
   news: 'Waits for',
+  actor: 'Asked by',
   since: 'Since',
 };
 
@@ -20,33 +21,26 @@ function Progress({ progress, weight }: Pick<OpenRun, 'progress' | 'weight'>): R
   return (
     <>
       {done}/{total} {goingBack && unit === 'pods' ? 'old pods' : unit}
+      {weight !== null && <span className="quiet">, weight {weight}</span>}
       <progress aria-hidden="true" value={done} max={total} />
-      {weight !== null && <small>{weight}% of requests</small>}
     </>
   );
 }
 
-function Wait({ run: { needs, gates, code, message, actor } }: { run: OpenRun }): ReactNode {
+function Wait({ run: { needs, gates, code, message } }: { run: OpenRun }): ReactNode {
   const gateNames = gates.map(({ name, approvers, approvedBy = [] }) =>
     approvers ? `${name} (${approvedBy.length} of ${approvers.count} approved)` : name,
   );
   return (
-    <>
-      <span className="clipped" title={message}>
-        {needs === 'held' && code && <strong>{code}. </strong>}
-        {needs === 'approval' ? <strong>Gate {gateNames.join(', ')}</strong> : message}
-      </span>
-      {actor && (
-        <small>
-          asked by <bdi>{actor}</bdi>
-        </small>
-      )}
-    </>
+    <span className="clipped" title={message}>
+      {needs === 'held' && code && <strong>{code}. </strong>}
+      {needs === 'approval' ? <strong>Gate {gateNames.join(', ')}</strong> : message}
+    </span>
   );
 }
 
 const Row = memo(function Row({ run }: { run: OpenRun }): ReactNode {
-  const { known, needs, waitingFor, progress, gates, since, change } = run;
+  const { known, needs, waitingFor, progress, gates, since, change, actor } = run;
   const state: State = known ? openState(needs, waitingFor, progress?.goingBack ?? false) : ['Unknown', 'plain'];
   const [deadline] = gates.flatMap((gate) => gate.deadline ?? []).sort();
   return (
@@ -62,6 +56,7 @@ const Row = memo(function Row({ run }: { run: OpenRun }): ReactNode {
       <td className="news">
         <Wait run={run} />
       </td>
+      <td className="actor">{actor && <bdi className="clipped">{actor}</bdi>}</td>
       <td className="since">
         <Age since={since} />
         {deadline && (

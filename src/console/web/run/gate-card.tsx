@@ -18,15 +18,11 @@ interface Props {
 }
 
 function GateFacts({ gate, view }: { gate: GateView; view: RunView }): ReactNode {
-  const { id, target, cluster, deadline, approvers, approvedBy = [] } = gate;
+  const { id, target, deadline, approvers, approvedBy = [] } = gate;
   return (
     <Facts
       of={{
-        'In stage': id !== view.record.id && (
-          <Link href={runPath(id)}>
-            {target} on {cluster}
-          </Link>
-        ),
+        'In stage': id !== view.record.id && <Link href={runPath(id)}>{target}</Link>,
         Deadline: deadline ? (
           <>
             <Deadline at={deadline} /> <span className="quiet">({inUtc(deadline)} UTC)</span>
@@ -45,9 +41,11 @@ export function GateCard({ view, name, gates, onChoose }: Props): ReactNode {
   return (
     <section className="gate warn" aria-label={`Gate ${name}`}>
       <h2>Gate {name} is waiting</h2>
-      {gates.map((gate) => (
-        <GateFacts key={gate.id} gate={gate} view={view} />
-      ))}
+      <div>
+        {gates.map((gate) => (
+          <GateFacts key={gate.id} gate={gate} view={view} />
+        ))}
+      </div>
       <ReportPart of={changeAtStake(view, name)} />
       <ActionButtons actions={view.actions.filter(({ gate }) => gate === name)} onChoose={onChoose} />
     </section>

@@ -2,7 +2,6 @@ import { memo, type ReactNode } from 'react';
 import { change, releaseChange } from '../../../audit/report/change.js';
 import { checks } from '../../../audit/report/checks.js';
 import { boundsAt } from '../../../audit/report/figures.js';
-import type { Content } from '../../../audit/report/html.js';
 import { identifiers } from '../../../audit/report/outcome.js';
 import { section } from '../../../audit/report/parts.js';
 import { approvals, request } from '../../../audit/report/people.js';
@@ -12,8 +11,10 @@ import { stages } from '../../../audit/report/stages.js';
 import { timeline } from '../../../audit/report/timeline.js';
 import { traffic } from '../../../audit/report/traffic.js';
 import type { AuditRecord } from '../../../model/audit.js';
-import { ReportPart } from '../shared/report-part.js';
+import type { RunView } from '../../api.js';
 import { type Figure, Figures } from '../shared/figures.js';
+import { ReportPart } from '../shared/report-part.js';
+import { Steps } from './steps.js';
 
 /** The pods as last seen, against the bounds. */
 function PodCounts({ record }: { record: AuditRecord }): ReactNode {
@@ -34,21 +35,43 @@ function PodCounts({ record }: { record: AuditRecord }): ReactNode {
   return <Figures of={figures} />;
 }
 
+/** The charts of an open run reach up to the last read, in steps of this. */
+const CHART_STEP_MS = 5000;
+const MOST_MEASUREMENTS = 10;
+
+const Charts = memo(function Charts({ record, now }: { record: AuditRecord; now?: string }): ReactNode {
+  return <ReportPart of={[pods(record, now), traffic(record, now), stages(record, now)]} />;
+});
+
+const Events = memo(function Events({ record }: { record: AuditRecord }): ReactNode {
+  return <ReportPart of={[checks(record, MOST_MEASUREMENTS), timeline(record)]} />;
+});
+
+const Request = memo(function Request({ view: { record, gates } }: { view: RunView }): ReactNode {
+  // The card of the run's own gate shows the change already.
+  const changes = gates.some(({ id }) => id === record.id) ? [] : [change, releaseChange];
+  const sections = [...changes, pruned, request, revision, approvals].map((part) => part(record));
+  return <ReportPart of={[sections, section('In Temporal', identifiers(record))]} />;
+});
+
 /** The sections of the report, in two columns: what has happened, and what was asked for. */
-export const RunDetails = memo(function RunDetails({ record }: { record: AuditRecord }): ReactNode {
-  const parts = (...sections: ((record: AuditRecord) => Content)[]): ReactNode => (
-    <ReportPart of={sections.map((part) => part(record))} />
-  );
+export function RunDetails({ view, readAt }: { view: RunView; readAt: string | null }): ReactNode {
+  const { record, status } = view;
+  const isLive = readAt !== null && record.endedAt === null;
+  const now = isLive
+    ? new Date(Math.floor(Date.parse(readAt) / CHART_STEP_MS) * CHART_STEP_MS).toISOString()
+    : undefined;
   return (
     <div className="columns">
       <div>
+        <Steps status={status} />
         <PodCounts record={record} />
-        {parts(pods, traffic, stages, checks, timeline)}
+        <Charts record={record} now={now} />
+        <Events record={record} />
       </div>
       <div>
-        {parts(change, releaseChange, pruned, request, revision, approvals)}
-        <ReportPart of={section('In Temporal', identifiers(record))} />
+        <Request view={view} />
       </div>
     </div>
   );
-});
+}

@@ -3,7 +3,7 @@ import { Link } from 'wouter';
 import { cause, incompleteness, otherFindings } from '../../../audit/report/outcome.js';
 import { runPath } from '../../../model/console-link.js';
 import { groupBy } from '../../../model/json.js';
-import type { Action, ActionAnswer, RunView } from '../../api.js';
+import type { Action, ActionAnswer, RunView, Session } from '../../api.js';
 import { ActionButtons } from '../actions/action-buttons.js';
 import { type Choice, Confirmation } from '../actions/confirmation.js';
 import { runStream } from '../data/address.js';
@@ -30,7 +30,7 @@ function Answer({ answer: { message, pending, started } }: { answer: ActionAnswe
   );
 }
 
-function Run({ view }: { view: RunView }): ReactNode {
+function Run({ view, readAt, session }: { view: RunView; readAt: string | null; session: Session }): ReactNode {
   const { status, record, gates, actions } = view;
   const [choice, setChoice] = useState<Choice>();
   const [answer, setAnswer] = useState<ActionAnswer>();
@@ -62,8 +62,8 @@ function Run({ view }: { view: RunView }): ReactNode {
         </Section>
       )}
       <ReportPart of={otherFindings(status)} />
-      <RunDetails record={record} />
-      {choice && <Confirmation choice={choice} offered={actions} onClose={close} />}
+      <RunDetails view={view} readAt={readAt} />
+      {choice && <Confirmation choice={choice} offered={actions} session={session} onClose={close} />}
     </>
   );
 }
@@ -85,13 +85,13 @@ function NoRun({ refusal, fault }: Followed<RunView>): ReactNode {
   );
 }
 
-export function RunPage({ id, runId }: { id: string; runId: string | null }): ReactNode {
+export function RunPage({ id, runId, session }: { id: string; runId: string | null; session: Session }): ReactNode {
   const run = useLive<RunView>(runStream(id, runId));
   if (!run.value || run.refusal) return <NoRun {...run} />;
   return (
     <>
       <StaleNotice {...run} />
-      <Run view={run.value} />
+      <Run view={run.value} readAt={run.readAt} session={session} />
     </>
   );
 }

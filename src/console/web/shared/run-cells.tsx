@@ -5,20 +5,31 @@ import { visible } from '../../../audit/report/html.js';
 import type { AuditRecord } from '../../../model/audit.js';
 import { runPath } from '../../../model/console-link.js';
 import type { ChangeSummary } from '../../../model/plan.js';
+import { someOf } from '../../../model/wording.js';
+import { DEFAULT_CLUSTER } from '../../../model/workflow-contract.js';
 
-type Named = Pick<AuditRecord, 'id' | 'runId' | 'parentId' | 'target' | 'namespace' | 'cluster'>;
+type Named = Pick<AuditRecord, 'id' | 'runId' | 'parentId' | 'target' | 'namespace' | 'cluster'> & {
+  /** Those of a pipeline's stages. */
+  namespaces?: string[];
+};
 
-const MOST_CHANGES = 2;
+const MOST_NAMED = 2;
+
+function placeOf({ parentId, namespace, namespaces = [], cluster }: Named): string {
+  return [
+    someOf(namespaces.length > 0 ? namespaces : [namespace ?? ''], MOST_NAMED),
+    cluster !== null && cluster !== DEFAULT_CLUSTER && `cluster ${cluster}`,
+    parentId && `stage of ${visible(parentId.split('/').at(-1) ?? '')}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}
 
 export function RunName({ run }: { run: Named }): ReactNode {
-  const { id, runId, parentId, target, namespace, cluster } = run;
   return (
     <th scope="row" className="name">
-      <Link href={runPath(id, runId)}>{target ?? visible(id)}</Link>
-      <small>
-        {[namespace, cluster && `on ${cluster}`].filter(Boolean).join(' ')}
-        {parentId && `, stage of ${visible(parentId.split('/').at(-1) ?? '')}`}
-      </small>
+      <Link href={runPath(run.id, run.runId)}>{run.target ?? visible(run.id)}</Link>
+      <small>{placeOf(run)}</small>
     </th>
   );
 }
@@ -28,7 +39,7 @@ const shortImage = (image: string): string => (image.split('/').at(-1) ?? image)
 
 export function ChangeCell({ change }: { change: (ChangeSummary & { more?: number }) | null }): ReactNode {
   const { images = [], fields = [], more = 0 } = change ?? {};
-  const shownImages = images.slice(0, MOST_CHANGES);
+  const shownImages = images.slice(0, MOST_NAMED);
   const shownFields = images.length > 0 ? [] : fields.slice(0, 1);
   const rest = images.length + fields.length + more - shownImages.length - shownFields.length;
   return (

@@ -1,6 +1,6 @@
 // Where each stage of a pipeline or a release is drawn.
 import { Graph, layout } from '@dagrejs/dagre';
-import { groupBy } from '../../../model/json.js';
+import { groupBy, sum } from '../../../model/json.js';
 import type { StageStatus } from '../../../model/pipeline.js';
 
 type Placed = Pick<StageStatus, 'name' | 'needs' | 'wave'>;
@@ -27,14 +27,14 @@ export interface Drawing<Stage> {
   height: number;
 }
 
-export const BOX = { width: 216, head: 36, row: 46 };
+export const BOX = { width: 224, head: 38 };
 /** Wider than this, a graph is drawn downwards if that makes it narrower. */
 const ROOM = 1280;
 
 type Unplaced<Stage> = Omit<Box<Stage>, 'x' | 'y'>;
 
 /** Each stage must come after those that it needs. */
-function boxesOf<Stage extends Placed>(all: Stage[]): Unplaced<Stage>[] {
+function boxesOf<Stage extends Placed>(all: Stage[], rowHeight: (stage: Stage) => number): Unplaced<Stage>[] {
   const lastWaves = new Map<string, string>();
   const ancestors = new Map<string, Set<string>>();
   return [...groupBy(all, ({ name }) => name)].flatMap(([name, placements]) => {
@@ -46,7 +46,7 @@ function boxesOf<Stage extends Placed>(all: Stage[]): Unplaced<Stage>[] {
       ancestors.set(key, new Set([...implied, ...needs]));
       lastWaves.set(name, key);
       const after = needs.filter((need) => !implied.has(need));
-      const height = BOX.head + stages.length * BOX.row;
+      const height = BOX.head + sum(stages.map(rowHeight));
       return { key, name, wave: waves.length > 1 ? wave : undefined, after, stages, height };
     });
   });
@@ -98,8 +98,8 @@ function draw<Stage>(boxes: Unplaced<Stage>[], isSideways: boolean): Drawing<Sta
   };
 }
 
-export function layOut<Stage extends Placed>(stages: Stage[]): Drawing<Stage> {
-  const boxes = boxesOf(stages);
+export function layOut<Stage extends Placed>(stages: Stage[], rowHeight: (stage: Stage) => number): Drawing<Stage> {
+  const boxes = boxesOf(stages, rowHeight);
   const sideways = draw(boxes, true);
   if (sideways.width <= ROOM) return sideways;
   const downwards = draw(boxes, false);

@@ -9,40 +9,45 @@ import { BOX, type Box, layOut } from './layout.js';
 
 const URGENCY: Look[] = ['bad', 'warn', 'busy', 'plain', 'good'];
 
+/** In pixels. A row has one line, or two if its words are long. */
+const rowHeight = (stage: StageStatus): number => (stage.cluster.length + stateOf(stage).length > 20 ? 46 : 26);
+
 function lookOf({ outcome, waitingFor, gate, child }: StageStatus): Look {
   if (child?.held === true || (outcome !== null && waitingFor === 'resume')) return 'bad';
   if (gate ?? child?.gate) return 'warn';
   return waitingFor === 'pods' || waitingFor === 'delay' ? 'busy' : toneOf(outcome);
 }
 
-function Placement({ stage }: { stage: StageStatus }): ReactNode {
+function Placement({ stage, namesCluster }: { stage: StageStatus; namesCluster: boolean }): ReactNode {
   const { name, cluster, id, undoId } = stage;
   const childId = undoId ?? id;
   const state = stateOf(stage);
   const words = (
     <>
       <span className="unseen">{name} </span>
-      <b>{state}</b> <small>on {cluster}</small>
+      {namesCluster && `${cluster}: `}
+      <b>{state}</b>
     </>
   );
   return (
-    <li className={lookOf(stage)} style={{ minHeight: BOX.row }} title={[state, newsOf(stage)].join('\n').trim()}>
+    <li className={lookOf(stage)} style={{ height: rowHeight(stage) }} title={[state, newsOf(stage)].join('\n').trim()}>
       {childId ? <Link href={runPath(childId)}>{words}</Link> : <span>{words}</span>}
     </li>
   );
 }
 
-function StageBox({ box: { name, wave, after, stages, x, y, height } }: { box: Box<StageStatus> }): ReactNode {
+function StageBox({ box, namesClusters }: { box: Box<StageStatus>; namesClusters: boolean }): ReactNode {
+  const { name, wave, after, stages, x, y, height } = box;
   const look = URGENCY.find((each) => stages.some((stage) => lookOf(stage) === each));
   return (
     <li className={`box ${look ?? 'plain'}`} style={{ left: x, top: y, width: BOX.width, height }}>
       <h3 title={name}>
-        <span>{name}</span> <small>{wave === undefined ? stages[0]?.type : `wave ${wave}`}</small>
+        <span>{name}</span> {wave !== undefined && <small>wave {wave}</small>}
       </h3>
       {after.length > 0 && <p className="after">after {after.join('; ')}</p>}
       <ul>
         {stages.map((stage) => (
-          <Placement key={stage.cluster} stage={stage} />
+          <Placement key={stage.cluster} stage={stage} namesCluster={namesClusters} />
         ))}
       </ul>
     </li>
@@ -51,7 +56,8 @@ function StageBox({ box: { name, wave, after, stages, x, y, height } }: { box: B
 
 /** On a phone, and for a screen reader, it is a list in which each stage names those before it. */
 export function StageGraph({ stages }: { stages: StageStatus[] }): ReactNode {
-  const { boxes, arrows, width, height } = useMemo(() => layOut(stages), [stages]);
+  const { boxes, arrows, width, height } = useMemo(() => layOut(stages, rowHeight), [stages]);
+  const namesClusters = new Set(stages.map(({ cluster }) => cluster)).size > 1;
   return (
     <div className="graph" role="group" aria-label="Graph of the stages" tabIndex={0}>
       <div style={{ width, height }}>
@@ -65,7 +71,7 @@ export function StageGraph({ stages }: { stages: StageStatus[] }): ReactNode {
         </svg>
         <ol>
           {boxes.map((box) => (
-            <StageBox key={box.key} box={box} />
+            <StageBox key={box.key} box={box} namesClusters={namesClusters} />
           ))}
         </ol>
       </div>
