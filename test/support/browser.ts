@@ -8,7 +8,7 @@ function findChromium() {
   const found = names.map((name) => which.sync(name, { nothrow: true })).find(Boolean);
   if (found) return found;
   throw new Error(
-    `The report's test needs Chromium, and found none of: ${names.join(', ')}. ` +
+    `This test needs Chromium, and found none of: ${names.join(', ')}. ` +
       'Install it, on Debian with "sudo apt-get install chromium", or set ROLLWARD_CHROMIUM to its path.',
   );
 }
