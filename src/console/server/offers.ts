@@ -98,7 +98,12 @@ function gateAnswers(facts: RunFacts, actor: Actor): Draft[] {
     const isApprover = named.some(
       ({ gate }) => !gate.approvers || (actor.person && mayApprove(actor.person, gate.approvers)),
     );
-    const bound = named.map(({ ref, gate, change }) => [ref.workflowId, gate.change ?? null, change]);
+    const bound = named.map(({ ref, gate, change }) => [
+      ref.workflowId,
+      gate.change ?? null,
+      gate.since ?? null,
+      change,
+    ]);
     return [
       {
         kind: 'approve',
@@ -202,7 +207,9 @@ export function isUndoable({ type, outcome, dryRun, target, change, release, par
   const kind = findKind(target?.split('/')[0] ?? '');
   if (type !== 'rollout' || parentId !== null || !kind || isBare({ kind }) || !change) return false;
   // A first version has no earlier one. Nor does a change of size make a revision, so its undo would go too far back.
-  return change.images.some(({ from }) => from !== null) || change.fields.some((field) => field.startsWith('spec.template'));
+  return (
+    change.images.some(({ from }) => from !== null) || change.fields.some((field) => field.startsWith('spec.template'))
+  );
 }
 
 function undoing({ record, mayUndo }: RunFacts): Steering {
@@ -212,5 +219,8 @@ function undoing({ record, mayUndo }: RunFacts): Steering {
     record.type === 'release'
       ? `revision ${record.release?.previous ?? ''}`
       : `its previous revision${images && `. That is ${images}, unless another tool has changed it since`}`;
-  return [{ kind: 'undo', label: 'Undo', effect: `A new ${record.type} takes ${subjectOf(record)} back to ${goal}.` }];
+  const how = 'It has the default settings, and waits for any approval that a policy asks for.';
+  return [
+    { kind: 'undo', label: 'Undo', effect: `A new ${record.type} takes ${subjectOf(record)} back to ${goal}. ${how}` },
+  ];
 }
