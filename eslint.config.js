@@ -2,6 +2,7 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import typescript from 'typescript-eslint';
 import { createNodeResolver, importX } from 'eslint-plugin-import-x';
+import reactHooks from 'eslint-plugin-react-hooks';
 
 const PURE = ['model', 'planning', 'manifests', 'pipeline', 'release', 'scheduler', 'audit'];
 /** The parts of pure folders that do I/O. */
@@ -28,6 +29,7 @@ const LAYERS = {
   worker: ['model', 'kubernetes', 'temporal', 'activities'],
   sandbox: ['model', 'kubernetes'],
   client: ['model', 'planning', 'manifests', 'pipeline', 'release', 'audit', 'temporal'],
+  console: ['model', 'manifests', 'audit', 'temporal', 'client'],
 };
 
 /** `cli` stands on all of them, and none may import it. */
@@ -60,7 +62,7 @@ export default defineConfig(
   js.configs.recommended,
   { files: ['**/*.{js,cjs}'], languageOptions: { globals: { console: 'readonly', process: 'readonly' } } },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { project: 'tsconfig.lint.json' } },
     rules: {
@@ -80,14 +82,40 @@ export default defineConfig(
     files: ['src/**'],
     plugins: { 'import-x': importX },
     settings: {
-      'import-x/extensions': ['.ts'],
-      'import-x/parsers': { '@typescript-eslint/parser': ['.ts'] },
-      'import-x/resolver-next': [createNodeResolver({ extensionAlias: { '.js': ['.ts', '.js'] } })],
+      'import-x/extensions': ['.ts', '.tsx'],
+      'import-x/parsers': { '@typescript-eslint/parser': ['.ts', '.tsx'] },
+      'import-x/resolver-next': [createNodeResolver({ extensionAlias: { '.js': ['.ts', '.tsx', '.js'] } })],
     },
     rules: { 'import-x/no-cycle': ['error', { ignoreExternal: true }] },
   },
   ...Object.keys(LAYERS).map((layer) => importRule(layer)),
   ...IMPURE.map((files) => ({ ...importRule(files.split('/')[1], false), files: [files] })),
+  {
+    files: ['src/console/web/**/*.{ts,tsx}'],
+    extends: [reactHooks.configs.flat.recommended],
+    languageOptions: { parserOptions: { project: 'src/console/web/tsconfig.json' } },
+    rules: {
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            {
+              regex: '^(node:|@temporalio/|@kubernetes/|(\\.\\./)+(cli|client|server|temporal)/)',
+              message: 'The web application runs in a browser, and may import only api.ts, model and audit.',
+            },
+          ],
+        },
+      ],
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            ':matches(Identifier, JSXIdentifier)[name=/^(dangerouslySetInnerHTML|innerHTML|insertAdjacentHTML)$/]',
+          message: "Users' text stays text. Show a part of the report with ReportPart.",
+        },
+      ],
+    },
+  },
   {
     // A mistake that the referee shared with the product would pass unseen. The ledger alone may use the API client.
     files: ['test/chaos/referee/**', 'test/chaos/draw.ts', 'test/support/{referee,workloads,eventually}.ts'],

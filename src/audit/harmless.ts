@@ -23,7 +23,7 @@ export const SENTENCES = words('cause doubt evidence incomplete message remedy s
 export const STRUCTURE = words(`
   activation_index apply approvals attempt backoff baseline blanket blueGreen board bounds change changing checks child closesAt
   clusterIdentity complete_time concurrency configs corrections count counts course decisions done effects entries epoch
-  errand events failed failure failureLimit finding findings finishedAt flags gates goal halt hooks http inconclusive
+  errand estate events failed failure failureLimit finding findings finishedAt flags gates goal halt hooks http inconclusive
   inconclusiveLimit index input interval job journal keepOld lock max maxSurge maxTotal maxUnavailable measurement
   measurements memo memories mid milliseconds min minAvailable minimumReplicas nanos needsReady nextAt notice number
   opening original_schedule_time owner ownership passed pendingHooks percent pipeline placements plan plans pods position post

@@ -31,7 +31,7 @@ export function createProgram(output: Output): Command {
 
   add(
     'dev',
-    'run Temporal and a worker on this machine',
+    'run Temporal, a worker and the console on this machine',
     [
       new Option('--sandbox', 'also run a throwaway cluster, with simulated kubelets').conflicts([
         'context',
@@ -56,6 +56,7 @@ export function createProgram(output: Output): Command {
         '--ui-port <number>',
         "the web UI's port (default: Temporal's plus 1000, or minus if that is too high)",
       ).argParser(flags.port),
+      new Option('--console-port <number>', "the console's port (default: 8400, or a free one)").argParser(flags.port),
       new Option('--db <file>', "Temporal's SQLite file (default: one for each cluster, in your data folder)"),
       ...flags.monitoring('text'),
     ],
@@ -107,6 +108,17 @@ export function createProgram(output: Output): Command {
       ...flags.listScope(),
     ],
     async () => (await import('./commands/list.js')).list,
+  );
+  add(
+    'console',
+    'serve the web console',
+    [
+      new Option('--port <number>', 'the port (default: 8400)').argParser(flags.port),
+      new Option('--host <address>', 'listen here; any but loopback needs OIDC').default('127.0.0.1'),
+      new Option('--config <file>', 'the OIDC provider, and who may do what').env('ROLLWARD_CONSOLE_CONFIG'),
+      ...flags.temporal().filter((option) => option.name() !== 'cluster'),
+    ],
+    async () => (await import('./commands/console.js')).serveConsole,
   );
   add(
     'status <REF>',

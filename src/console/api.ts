@@ -117,6 +117,8 @@ export interface GateView extends Omit<WaitingGate, 'cluster'> {
   id: string;
   target: string | null;
   cluster: string | null;
+  /** That run's change. */
+  summary: AuditRecord['change'];
 }
 
 export const ACTION_KINDS = ['approve', 'reject', 'pause', 'resume', 'abort', 'retry', 'skip', 'undo'] as const;

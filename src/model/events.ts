@@ -17,6 +17,7 @@ export const EVENT_TYPES = [
   'verified',
   'traffic',
   'approved',
+  'approval-counted',
   'approval-refused',
   'signal',
   'cancel',

@@ -5,6 +5,7 @@ export type FindingCode =
   | 'AdmissionDenied'
   | 'AntiAffinityDeadlock'
   | 'ArchiveDamaged'
+  | 'ApprovalNeeded'
   | 'ApprovalRefused'
   | 'Attached'
   | 'BindsNothing'

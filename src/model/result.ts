@@ -35,6 +35,12 @@ export interface JournalEntry {
   message: string;
 }
 
+/** A rollout's steps in words, and how many of them are done. */
+export interface Outline {
+  steps: string[];
+  done: number;
+}
+
 /** The answer to the `status` query. */
 export interface Status extends Result {
   waitingFor: WaitingFor | null;
@@ -47,7 +53,11 @@ export interface Status extends Result {
   /** The names of its gates, the one that is waiting, and what became of the latest approvals. */
   gates?: string[];
   gate?: GateState['waiting'][number];
+  /** Every gate that is waiting, of which `gate` is the first. */
+  waitingGates?: GateState['waiting'];
   decisions?: Decision[];
+  /** Of a rollout, once it has a plan. */
+  outline?: Outline;
   /** The latest things that happened. */
   journal: JournalEntry[];
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { approvalsSchema } from './approvals-schema.js';
 import { invalidInput } from './findings.js';
 import { parseInput } from './parse.js';
 import { duration, matching, reading } from './schema-parts.js';
@@ -58,6 +59,7 @@ const configSchema = z.strictObject(
   {
     version: z.literal(1, 'version: 1'),
     prometheus: z.record(z.string(), serverSchema, 'a map of servers by name').optional(),
+    approvals: approvalsSchema.optional(),
     http: httpSchema.optional(),
     consoleUrl: consoleUrl.optional(),
   },

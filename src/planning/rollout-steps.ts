@@ -149,7 +149,7 @@ const MOVES = {
   active: 'switch the active Service',
 };
 
-function describeStep(step: RolloutStep): string {
+export function describeStep(step: RolloutStep): string {
   switch (step.kind) {
     case 'pods':
       if ('beside' in step.halt) return 'bring up the new version';

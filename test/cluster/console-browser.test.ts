@@ -3,7 +3,7 @@ import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll } from 'vitest';
 import { runPath } from '../../src/model/console-link.js';
 import { startBrowser } from '../support/browser.js';
-import { loopbackConsole, oidcConsole } from '../support/console.js';
+import { ACCESS, loopbackConsole, oidcConsole } from '../support/console.js';
 import {
   act,
   button,
@@ -117,7 +117,9 @@ test('on loopback, a gate is seen, approved, undone and found in the history, by
 });
 
 test('two people log in and open a gate that has approvers, and a viewer cannot', async ({ world, expect }) => {
-  const server = await oidcConsole(world.client);
+  const server = await oidcConsole(world.client, {
+    access: ACCESS.map((grant) => ({ ...grant, namespaces: [world.namespace] })),
+  });
   world.atEnd(server.stop);
   const config = { version: 1, approvals: { publicKeyFiles: [world.file('console.pub', server.publicKey)] } };
   const [target] = await Promise.all([
@@ -147,12 +149,20 @@ test('two people log in and open a gate that has approvers, and a viewer cannot'
   expect(await viewer.page.getByRole('dialog').count()).toBe(0);
   expect(await region(viewer.page, 'Gate prod').innerText()).toMatch(/2 of group sre[^]*Your groups may not approve/);
 
+  // The viewer goes to Now, and then to another tab. Headless Chromium has no hidden tabs, so this one is told that it is.
+  await viewer.page.getByRole('link', { name: 'Now 1' }).click();
+  await viewer.page.evaluate("Object.defineProperty(document, 'hidden', { value: true })");
+  await expect.poll(() => viewer.page.title(), SOON).toBe('(1) Now · Rollward');
+
   expect(await act(first.page, 'Approve gate prod', 'looks right')).toContain('waits for 1 more approval');
   await first.page.getByText('You have approved this already.').waitFor();
   await region(second.page, 'Gate prod').getByText('sre-1').waitFor();
   await world.expectPods({ [V1]: 1 });
   expect(await act(second.page, 'Approve gate prod', 'agreed')).toContain('Gate prod opens');
 
+  await viewer.page.getByText('Nothing is open').waitFor();
+  await expect.poll(() => viewer.page.title(), SOON).toBe('Now · Rollward');
+  await region(viewer.page, 'Just ended').getByRole('row', { name: 'Succeeded' }).getByRole('link').click();
   await heading(viewer.page, `Succeeded ${target}`).waitFor();
   await world.expectPods({ [V2]: 1 });
   expect(await region(viewer.page, 'Approvals').innerText()).toMatch(

@@ -2,12 +2,13 @@ import type { AuditEvent, AuditRecord } from '../../model/audit.js';
 import { marksOf } from './figures.js';
 import { type Content, html, type Markup } from './html.js';
 import { code, said, section, terms } from './parts.js';
+import { person } from './people.js';
 import { between, clock, dateOf } from './time.js';
 
-function details({ actor, identity, reason }: AuditEvent): Content {
+function details({ actor, verified, identity, reason }: AuditEvent): Content {
   if (!actor && !identity && !reason) return null;
   return terms('inline', [
-    ['Claimed actor', actor && said(actor)],
+    verified ? ['Verified person', person(verified)] : ['Claimed actor', actor && said(actor)],
     ['Identity', identity && code(identity)],
     ['Reason', reason && said(reason)],
   ]);

@@ -1,5 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { parseWorkerConfig, type WorkerConfig } from '../../model/worker-config.js';
+import { loadApprovals } from './approval-keys.js';
 import { displayName, readBytes, readOneDocument, reportingAt } from './read.js';
 
 export interface ConfigOptions {
@@ -12,6 +13,7 @@ export async function readWorkerConfig({ config: file }: ConfigOptions): Promise
   const raw = await readOneDocument(file);
   return reportingAt(displayName(file), async () => {
     const config = parseWorkerConfig(raw);
+    await loadApprovals(config.approvals, dirname(file));
     await locateFiles(config, dirname(file));
     return config;
   });

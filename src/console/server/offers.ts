@@ -59,7 +59,12 @@ export function viewFor(facts: RunFacts | null, actor: Actor): RunView {
   return {
     status: facts.status,
     record: facts.record,
-    gates: facts.gates.map(({ gate, ref, target, cluster }) => ({ ...gate, id: ref.workflowId, target, cluster })),
+    gates: facts.gates.map(({ gate, ref, change, ...place }) => ({
+      ...gate,
+      ...place,
+      id: ref.workflowId,
+      summary: change,
+    })),
     actions: offersFor(facts, actor).map(({ action }) => action),
   };
 }

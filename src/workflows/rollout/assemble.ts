@@ -1,6 +1,7 @@
 import { condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
 import type { TimedRequest } from '../../activities/index.js';
 import type { ChangeSummary } from '../../model/plan.js';
+import { outlineOf } from '../../planning/outline.js';
 import { progressOfPods } from '../../planning/standing.js';
 import { EXTENSIONS } from '../extensions.js';
 import { handover, isHistoryLong, type Run } from '../shared/run.js';
@@ -36,6 +37,7 @@ export function assemble(run: Run, request: TimedRequest, position: Position): R
   const pods: PodScaler = new PodScaler({ journal, call, waits, hooks, checks, extensions, begin }, position);
   const others = workflowSteps({ ...run, waits, checks, pods, parent: request.errand });
   const steps = ownSteps({ journal, call, waits, checks, pods, others }, ownership.stages, position.stage);
+  journal.show({ outline: () => outlineOf(ownership.stages, steps.save().stage) });
 
   /** Temporal refuses this if a signal has arrived meanwhile, and runs the task again, so no signal is lost. */
   async function continueAsNewIfLong(): Promise<void> {

@@ -14,7 +14,7 @@ import type { RunProgress } from '../../model/open-run.js';
 import type { Outcome, WaitingFor } from '../../model/outcomes.js';
 import type { StageStatus } from '../../model/pipeline.js';
 import type { ChangeSummary, PlanReport } from '../../model/plan.js';
-import type { JournalEntry, Result, Status } from '../../model/result.js';
+import type { JournalEntry, Outline, Result, Status } from '../../model/result.js';
 import { clusterOf, MEMO_KEY, type Memo, newMemo, type WorkflowType } from '../../model/workflow-contract.js';
 import { describeWeight, type WeightSince, withWeights } from '../../model/traffic.js';
 
@@ -51,6 +51,7 @@ interface Details {
   /** The answer to a dry run. */
   plan?: PlanReport;
   stages?: () => StageStatus[];
+  outline?: () => Outline;
   progress?: () => RunProgress | null;
 }
 
@@ -177,7 +178,8 @@ export class Journal {
   status(): Omit<Status, 'steerable' | 'attachedTo'> {
     const { change } = this.#details;
     const { decisions, entries } = this.#state;
-    return { ...this.#result(), ...(this.#hold ?? this.#wait), ...(change && { change }), decisions, journal: entries };
+    const plan = { ...(change && { change }), outline: this.#details.outline?.() };
+    return { ...this.#result(), ...(this.#hold ?? this.#wait), ...plan, decisions, journal: entries };
   }
 
   /** Only a good outcome completes the workflow. Any other fails it, so that Temporal's CLI and UI show it. */

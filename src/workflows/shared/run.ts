@@ -1,12 +1,14 @@
-import { CancellationScope, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, condition, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { GateState } from '../../model/approvals.js';
 import type { Standing } from '../../model/open-run.js';
 import type { Outcome } from '../../model/outcomes.js';
 import type { Result, Status } from '../../model/result.js';
-import type { WorkflowRef, WorkflowType } from '../../model/workflow-contract.js';
+import type { WorkflowType } from '../../model/workflow-contract.js';
 import { type Calls, callsOf } from './calls.js';
 import { Gates } from './gates.js';
 import { Journal, type JournalState } from './journal.js';
+import { recordSigners } from './signers.js';
+import { isHandedOver } from './this-workflow.js';
 import { StandingPoster } from './standing.js';
 import { Steering } from './steering.js';
 import { stopOrRethrow } from './stops.js';
@@ -31,14 +33,13 @@ export function abortedEarly({ steering }: Run): Conclusion {
   return { outcome: 'aborted', message: `${steering.describeAbort()} before anything was changed.` };
 }
 
-export function thisWorkflow(): WorkflowRef {
-  const { workflowId, firstExecutionRunId: firstRunId } = workflowInfo();
-  return { workflowId, firstRunId };
-}
+export { thisWorkflow } from './this-workflow.js';
 
 /** A stored format: the second argument of a run that continues another. */
 export interface Handover {
   version: 1;
+  /** The run that wrote it. */
+  runId?: string;
   journal: JournalState;
   paused: boolean;
   gates: GateState;
@@ -48,6 +49,7 @@ export interface Handover {
 export function handover({ journal, steering, gates, standing }: Run): Handover {
   return {
     version: 1,
+    runId: workflowInfo().runId,
     journal: journal.save(),
     paused: steering.paused,
     gates: gates.save(),
@@ -74,12 +76,12 @@ export function asWorkflow<Carried extends Handover>(
   secondArgument: Carried | undefined,
   work: (run: Run, carried: Carried | undefined) => Promise<Conclusion>,
 ): Promise<Result> {
-  // Anyone can pass a second argument. It counts only where Temporal says that this run continues another.
-  const carried = workflowInfo().continuedFromExecutionRunId ? secondArgument : undefined;
+  const carried = isHandedOver(secondArgument) ? secondArgument : undefined;
   const journal = new Journal(type, carried?.journal);
   const steering = new Steering(journal, carried?.paused);
-  const { call, callLocal } = callsOf(journal, steering);
-  const gates = new Gates({ journal, steering, call }, carried?.gates);
+  const { call, callLocal } = callsOf(journal, steering, () => gates);
+  const gates: Gates = new Gates({ journal, steering, call }, carried?.gates);
+  void CancellationScope.nonCancellable(() => recordSigners(journal, steering, call));
   // A release has no gates of its own, and an approval must wait until it can be passed on.
   if (type !== 'release') gates.answerApprovals();
   setHandler(defineQuery<Status>('status'), () => ({
@@ -102,6 +104,7 @@ export function asWorkflow<Carried extends Handover>(
     } finally {
       standing.stop();
     }
+    if (steering.unverified.length > 0) await condition(() => steering.unverified.length === 0);
     return journal.conclude(conclusion.outcome, conclusion.message);
   });
 }

@@ -65,6 +65,8 @@ export function Confirmation({ choice: { action, view }, offered, session, onClo
       aria-labelledby={`${ids}title`}
       aria-describedby={`${ids}effect`}
       onClose={() => onClose()}
+      // It stays until the answer is there, or a refusal would go unseen.
+      closedby={act.isPending ? 'none' : 'closerequest'}
       onCancel={(event) => act.isPending && event.preventDefault()}
     >
       <form onSubmit={submit}>

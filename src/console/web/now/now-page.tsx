@@ -72,7 +72,9 @@ function OpenRuns({ runs }: { runs: OpenRun[] }): ReactNode {
   }
   const needy = wanted.filter(({ needs }) => needs);
   const others = wanted.filter(({ needs }) => !needs);
-  const hiddenNeedy = runs.filter(({ needs }) => needs).length - needy.length;
+  const allNeedy = runs.filter(({ needs }) => needs);
+  const needyParents = new Set(allNeedy.map(({ parentId }) => parentId));
+  const hiddenNeedy = allNeedy.length - needy.length;
   return (
     <>
       {wanted.length < runs.length && (
@@ -86,14 +88,14 @@ function OpenRuns({ runs }: { runs: OpenRun[] }): ReactNode {
       )}
       <Section title={`Needs a person (${needy.length})`}>
         {needy.length > 0 ? (
-          <OpenTable runs={needy.slice(0, most)} />
+          <OpenTable runs={needy.slice(0, most)} needyParents={needyParents} />
         ) : (
           <p className="note">No run here is held, paused or waiting for an approval.</p>
         )}
       </Section>
       {others.length > 0 && (
         <Section title={`Under way (${others.length})`}>
-          <OpenTable runs={others.slice(0, most)} />
+          <OpenTable runs={others.slice(0, most)} needyParents={needyParents} />
         </Section>
       )}
     </>

@@ -3,7 +3,7 @@ import type { OpenRun } from '../../../model/open-run.js';
 import { openState } from '../shared/open-state.js';
 import { Badge, type State } from '../shared/parts.js';
 import { ChangeCell, Headings, RunName } from '../shared/run-cells.js';
-import { Age, Deadline } from '../shared/time.js';
+import { Age, Deadline, withShortTimes } from '../shared/time.js';
 
 const HEADINGS = {
   state: 'State',
@@ -34,14 +34,20 @@ function Wait({ run: { needs, gates, code, message } }: { run: OpenRun }): React
   return (
     <span className="clipped" title={message}>
       {needs === 'held' && code && <strong>{code}. </strong>}
-      {needs === 'approval' ? <strong>Gate {gateNames.join(', ')}</strong> : message}
+      {needs === 'approval' ? <strong>Gate {gateNames.join(', ')}</strong> : withShortTimes(message)}
     </span>
   );
 }
 
-const Row = memo(function Row({ run }: { run: OpenRun }): ReactNode {
-  const { known, needs, waitingFor, progress, gates, since, change, actor } = run;
-  const state: State = known ? openState(needs, waitingFor, progress?.goingBack ?? false) : ['Unknown', 'plain'];
+function stateOfRow({ known, needs, waitingFor, progress }: OpenRun, hasNeedyStage: boolean): State {
+  if (!known) return ['Unknown', 'plain'];
+  if (hasNeedyStage && !needs) return ['A stage waits', 'warn'];
+  return openState(needs, waitingFor, progress?.goingBack ?? false);
+}
+
+const Row = memo(function Row({ run, hasNeedyStage }: { run: OpenRun; hasNeedyStage: boolean }): ReactNode {
+  const { needs, gates, since, change, actor } = run;
+  const state = stateOfRow(run, hasNeedyStage);
   const [deadline] = gates.flatMap((gate) => gate.deadline ?? []).sort();
   return (
     <tr className={`${state[1]}${needs ? ' needy' : ''}`}>
@@ -69,13 +75,14 @@ const Row = memo(function Row({ run }: { run: OpenRun }): ReactNode {
   );
 });
 
-export function OpenTable({ runs }: { runs: OpenRun[] }): ReactNode {
+/** `needyParents` has the ids of the runs in which a stage needs a person. */
+export function OpenTable({ runs, needyParents }: { runs: OpenRun[]; needyParents: Set<string | null> }): ReactNode {
   return (
     <table className="runs">
       <Headings of={HEADINGS} />
       <tbody>
         {runs.map((run) => (
-          <Row key={run.id} run={run} />
+          <Row key={run.id} run={run} hasNeedyStage={needyParents.has(run.id)} />
         ))}
       </tbody>
     </table>

@@ -14,6 +14,7 @@ import type { AuditRecord } from '../../../model/audit.js';
 import type { RunView } from '../../api.js';
 import { type Figure, Figures } from '../shared/figures.js';
 import { ReportPart } from '../shared/report-part.js';
+import { Age } from '../shared/time.js';
 import { Steps } from './steps.js';
 
 /** The pods as last seen, against the bounds. */
@@ -32,7 +33,14 @@ function PodCounts({ record }: { record: AuditRecord }): ReactNode {
     }),
     ...(weight !== null && { Weight: [`${weight}%`, 'to the new version'] }),
   };
-  return <Figures of={figures} />;
+  return (
+    <>
+      <Figures of={figures} />
+      <p className="note after-table">
+        As a worker last reported them, <Age since={sample.at} /> ago.
+      </p>
+    </>
+  );
 }
 
 /** The charts of an open run reach up to the last read, in steps of this. */

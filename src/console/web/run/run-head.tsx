@@ -8,6 +8,7 @@ import type { RunView } from '../../api.js';
 import { historyPath } from '../data/address.js';
 import { openState } from '../shared/open-state.js';
 import { Badge, type State } from '../shared/parts.js';
+import { withShortTimes } from '../shared/time.js';
 import { useTitle } from '../shared/title.js';
 
 function needOf({ status: { held, waitingFor, stages = [] }, gates }: RunView): Need | null {
@@ -43,7 +44,7 @@ export function RunHead({ view, children }: { view: RunView; children: ReactNode
           </span>{' '}
           <span>{name}</span>
         </h1>
-        <p className="lead">{status.message}</p>
+        <p className="lead">{withShortTimes(status.message)}</p>
       </div>
       {children}
     </header>

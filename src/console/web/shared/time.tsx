@@ -27,6 +27,11 @@ function span(milliseconds: number): string {
 
 export const inUtc = (at: string): string => `${dateOf(at)} ${clockOf(at)}`;
 
+/** Rollward's messages give times to the millisecond. */
+export function withShortTimes(message: string): string {
+  return message.replace(/(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)\.\d{3}Z/g, '$1 $2 UTC');
+}
+
 export function Age({ since }: { since: string }): ReactNode {
   return (
     <time dateTime={since} title={`${inUtc(since)} UTC`}>
