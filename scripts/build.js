@@ -1,4 +1,4 @@
-// Bundles the commands and the workflows. Types are checked by `npm run typecheck`.
+// Bundles the commands, the workflows and the console. Types are checked by `npm run typecheck`.
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
@@ -43,6 +43,8 @@ await build({
   platform: 'node',
   packages: 'external',
 });
+
+await import('./build-console.js');
 
 // Made here, so that a worker starts without running webpack.
 async function bundleWorkflows(name, failureConverterPath) {

@@ -35,6 +35,12 @@ export interface JournalEntry {
   message: string;
 }
 
+/** A rollout's steps in words, and how many of them are done. */
+export interface Outline {
+  steps: string[];
+  done: number;
+}
+
 /** The answer to the `status` query. */
 export interface Status extends Result {
   waitingFor: WaitingFor | null;
@@ -50,6 +56,8 @@ export interface Status extends Result {
   /** Every gate that is waiting, of which `gate` is the first. */
   waitingGates?: GateState['waiting'];
   decisions?: Decision[];
+  /** Of a rollout, once it has a plan. */
+  outline?: Outline;
   /** The latest things that happened. */
   journal: JournalEntry[];
 }

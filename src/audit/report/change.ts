@@ -30,17 +30,6 @@ function workloadChange(summary: ChangeSummary): Content {
   return [imageChanges(summary), list(images.length > 0 ? 'Other fields' : 'Fields', fields)];
 }
 
-/** It comes early on the page, since a release's timeline is long and says little of what changed. */
-export function releaseChange({ type, change: summary }: AuditRecord): Content {
-  if (type !== 'release') return null;
-  return section(
-    'Requested change',
-    summary
-      ? [objectChanges(summary), summary.images.length > 0 && html`<h3>Images</h3>${imageChanges(summary)}`]
-      : note(NO_PLAN),
-  );
-}
-
 function weights({ name, before, after }: WeightChange): Markup {
   const rows = Object.keys({ ...before, ...after })
     .sort()
@@ -55,19 +44,30 @@ function weights({ name, before, after }: WeightChange): Markup {
 
 function schedulerChange({ from, to, configMap, fullStop, flags, profiles }: SchedulerReport): Content {
   return [
-    html`<h3>Scheduler</h3><p>From ${from} to ${to}${configMap && html`, with its file in the ConfigMap ${code(configMap)}`}.
-    ${fullStop && 'Every old pod stops before a new one starts, since the two would not share a leader lock.'}</p>`,
+    html`<h3>Scheduler</h3><p>From ${from} to ${to}${configMap && html`, with its file in the ConfigMap ${code(configMap)}`}.${fullStop && ' Every old pod stops before a new one starts, since the two would not share a leader lock.'}</p>`,
     list('Flags removed', flags.removed),
     list('Flags added', flags.added),
     profiles.map(weights),
   ];
 }
 
-export function change({ type, change: summary, scheduler }: AuditRecord): Content {
-  if (hasStages(type) || (type === 'apply' && !summary?.fields.length)) return null;
-  return section(
-    'Requested change',
-    summary ? workloadChange(summary) : note(NO_PLAN),
-    scheduler && schedulerChange(scheduler),
-  );
+/** What a run changes. A pipeline has no change of its own. */
+export function changeOf({
+  type,
+  change: summary,
+  scheduler,
+}: Pick<AuditRecord, 'type' | 'change' | 'scheduler'>): Content {
+  if (summary && type === 'release')
+    return [objectChanges(summary), summary.images.length > 0 && html`<h3>Images</h3>${imageChanges(summary)}`];
+  return [summary ? workloadChange(summary) : note(NO_PLAN), scheduler && schedulerChange(scheduler)];
+}
+
+/** It comes early on the page, since a release's timeline is long and says little of what changed. */
+export function releaseChange(record: AuditRecord): Content {
+  return record.type === 'release' && section('Requested change', changeOf(record));
+}
+
+export function change(record: AuditRecord): Content {
+  if (hasStages(record.type) || (record.type === 'apply' && !record.change?.fields.length)) return null;
+  return section('Requested change', changeOf(record));
 }
