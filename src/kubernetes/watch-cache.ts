@@ -75,9 +75,9 @@ class Watched extends EventEmitter {
 function slim(object: KubeObject): KubeObject {
   const metadata = omit(object.metadata, 'managedFields');
   if (object.kind !== 'Pod') return { ...object, metadata };
-  const { nodeName, affinity } = (object as Pod).spec ?? {};
-  // Until a DaemonSet's pod is scheduled, only its affinity names its node.
-  const spec = { nodeName, containers: [], ...(!nodeName && affinity && { affinity }) };
+  const { nodeName, affinity, nodeSelector } = (object as Pod).spec ?? {};
+  // Until a DaemonSet's pod is scheduled, only its affinity names its node. A node selector tells a stand-in.
+  const spec = { nodeName, containers: [], ...(!nodeName && { affinity, nodeSelector }) };
   const pod: Pod = { ...object, spec, metadata: omit(metadata, 'annotations') };
   return pod;
 }

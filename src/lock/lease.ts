@@ -64,11 +64,18 @@ export interface LockRecord<State = unknown> extends LockExtras {
   stand?: Stand | null;
   /** Set once a rollout has begun to split a route. */
   routed?: Routed;
+  /** Pods that started in the place of drained ones, and that a scale-down then had to stop. */
+  undrained?: string[];
   findings: Finding[];
   /** The record that was taken over, until its owner has been fenced off and the plan made again. */
   replaced?: LockRecord;
   /** The driver's own: the earlier version, the controllers and the borrowed fields. */
   state: State;
+}
+
+/** An earlier owner of the lock may have drained, although this one does not. */
+export function mayHaveDrained({ resolution, epoch }: LockRecord): boolean {
+  return resolution.drain !== undefined || epoch > 1;
 }
 
 /** What the request meant when it was planned. */

@@ -20,6 +20,7 @@ import { settleObject } from './exclusions.js';
 import { mergeThreeWays } from './merge.js';
 import { withoutDeparted } from './ownership/departed.js';
 import { HASH_LABEL } from '../model/kubernetes.js';
+import { ownTemplate } from './stand-ins.js';
 
 /** A request, with the time that `restart` writes. It is fixed, so that a retry makes the same template. */
 export interface Change extends Pick<Request, 'image' | 'images' | 'manifest' | 'restart' | 'replicas' | 'namespace'> {
@@ -51,7 +52,8 @@ const SERVER_METADATA = [
 ];
 
 /** Identifies a version. It ignores the hash labels that tell one controller's pods from another's. */
-export function templateDigest({ metadata, spec }: PodTemplate): string {
+export function templateDigest(template: PodTemplate): string {
+  const { metadata, spec } = ownTemplate(template);
   return digest({
     labels: omit(metadata?.labels, 'pod-template-hash', HASH_LABEL),
     annotations: metadata?.annotations ?? {},

@@ -4,6 +4,7 @@ import { omit } from '../model/json.js';
 import { annotate, CHANGE_CAUSE, type Controller, type KubeObject, type PodTemplate } from '../model/kubernetes.js';
 import { formatTarget, type Target } from '../model/target.js';
 import { decodeSnapshot, numberOf, phaseOf } from './numbered-controller.js';
+import { ownTemplate } from './stand-ins.js';
 
 /** An earlier version of a workload, and the controller that still has its template. */
 export interface Revision {
@@ -37,7 +38,7 @@ export function heldBy({ kind, metadata: { name, annotations } }: KubeObject): O
 }
 
 export function deploymentRevision(replicaSet: Controller): Revision {
-  const { template } = replicaSet.spec;
+  const template = ownTemplate(replicaSet.spec.template);
   return {
     ...heldBy(replicaSet),
     number: Number(replicaSet.metadata.annotations?.['deployment.kubernetes.io/revision'] ?? 0),

@@ -11,8 +11,10 @@ import { valueAt } from '../model/json.js';
 import type { Controller, KubeObject, Pod, Workload } from '../model/kubernetes.js';
 import { formatTarget, type Target } from '../model/target.js';
 import { nearMatch } from '../model/wording.js';
-import type { Side } from '../planning/scaling/observation.js';
+import { hasSeen, type Side } from '../planning/scaling/observation.js';
 import type { Session } from './driver.js';
+import { isStandIn, withoutStandIns } from '../manifests/stand-ins.js';
+import type { Kind } from '../kubernetes/resources.js';
 
 export const READ = ['get', 'list', 'watch'];
 
@@ -34,8 +36,19 @@ export function hasVersion(workload: Workload, versions: (string | undefined)[])
   return versions.includes(versionOf(workload)) || versions.includes(notedVersion(workload) ?? versionOf(workload));
 }
 
+/** A drain's stand-ins are left out: they are not meant to start. */
 export async function sideOf(source: Source, controller: Controller): Promise<Side> {
-  return { controller, pods: await source.ownedBy<Pod>('Pod', controller) };
+  const pods = await source.ownedBy<Pod>('Pod', controller);
+  return { controller: withoutStandIns(controller), pods: pods.filter((pod) => !isStandIn(pod)) };
+}
+
+/** Waits briefly for an object's controller to have seen it as it was written. */
+export async function untilSeen(session: Session, written: Workload | undefined): Promise<void> {
+  if (!written) return;
+  await session.briefly(async (source) => {
+    const seen = await source.get<Workload>(written.kind as Kind, written.metadata.name);
+    return !seen || hasSeen({ ...seen, metadata: written.metadata });
+  });
 }
 
 export function oldestFirst(a: KubeObject, b: KubeObject): number {

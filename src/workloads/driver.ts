@@ -93,6 +93,12 @@ interface ByHolding<State> {
   unpark(session: Session<State>): Promise<void>;
   /** Gives the workload its size ahead of the end. Its controller then stops the surplus. */
   shrink(session: Session<State>, replicas: number): Promise<void>;
+  /** Keeps the workload from acting on a change to a controller's template. That may take a pause, which `work` is told. */
+  whileTemplateDiffers<T>(
+    session: Session<State>,
+    controller: Controller,
+    work: (isPaused: boolean) => Promise<T>,
+  ): Promise<T>;
   /** Points the workload at its earlier version. */
   turnBack(session: Session<State>): Promise<void>;
 }

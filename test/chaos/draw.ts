@@ -79,7 +79,7 @@ export interface Routing {
   propagationMs?: number;
   /** Behind a route it defaults to the propagation. */
   drainMs?: number;
-  /** Good pods take 2 s to turn ready, so the replacement of a drained one is stopped first, as a real one mostly is. */
+  /** Good pods take 2 s to turn ready, as real ones may. */
   slow?: boolean;
 }
 

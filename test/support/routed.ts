@@ -9,7 +9,6 @@ export const LAG_MS = 1000;
 export const PROPAGATION = '3s';
 export const traffic = { httpRoute: 'web', propagation: PROPAGATION };
 
-/** Slow enough that the replacement of a drained pod is stopped before it is ready, as a real one is. */
 export const [OLD, NEW] = ['web:v1-ready-in-2s', 'web:v2-ready-in-2s'];
 
 interface Options extends WorkloadOptions {

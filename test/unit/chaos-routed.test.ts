@@ -146,7 +146,7 @@ describe('the chaos referee, behind a route,', () => {
   });
 });
 
-test('with no route, the referee finds a pod that is stopped undrained, unless it has just turned ready', () => {
+test('with no route, the referee finds a pod that is stopped undrained, even if it has just turned ready', () => {
   const judgeStop = (...lines: string[]) => {
     const [story, entries] = historyOf(['web made', ...lines, 'old-a gone'], {
       draw: { ...DRAW, routing: { drainMs: 1000 } },
@@ -155,5 +155,6 @@ test('with no route, the referee finds a pod that is stopped undrained, unless i
   };
   expect(judgeStop('old-a ready', 'lock open')).toEqual([expect.stringContaining('with no drain')]);
   expect(judgeStop('lock open', 'old-a ready', 'later')).toEqual([expect.stringContaining('with no drain')]);
-  expect(judgeStop('lock open', 'old-a ready')).toEqual([]);
+  expect(judgeStop('lock open', 'old-a ready')).toEqual([expect.stringContaining('with no drain')]);
+  expect(judgeStop('lock open')).toEqual([]);
 });

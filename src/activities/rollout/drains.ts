@@ -1,6 +1,6 @@
 // Where a rollout's activities meet the pods that drain.
 import { verdictOf } from '../../lock/interruptions.js';
-import type { Ending } from '../../lock/lease.js';
+import { type Ending, mayHaveDrained } from '../../lock/lease.js';
 import type { Controller, Pod, Workload } from '../../model/kubernetes.js';
 import { isBare } from '../../model/target.js';
 import { count } from '../../model/wording.js';
@@ -12,15 +12,27 @@ import type { OpenSession } from './session.js';
 import { applyChange } from '../../manifests/change.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import { noteOn } from '../../traffic/drain/note.js';
+import { clearStandIns, describeUndrained, mindStandIns } from '../../traffic/drain/stand-ins.js';
+import type { Finding } from '../../model/findings.js';
+import { hasCaughtUp } from '../../planning/scaling/observation.js';
+import type { Resize } from '../../planning/scaling/verdict.js';
 
 function ownDraining({ fence, record }: OpenSession): Promise<Pod[]> {
-  // An earlier owner of the lock may have drained, although this one does not.
-  const mayHaveAny = record.resolution.drain !== undefined || record.epoch > 1;
-  return mayHaveAny ? drainingPods(fence.api, fence.ref.namespace, record.id) : Promise.resolve([]);
+  return mayHaveDrained(record) ? drainingPods(fence.api, fence.ref.namespace, record.id) : Promise.resolve([]);
 }
 
 /** Stops the pods whose drain is over, unless told to `spare` them, and says what is left to wait for. */
-export async function followDrains(session: OpenSession, spare = false): Promise<Hindrance | undefined> {
+export async function followDrains(
+  session: OpenSession,
+  spare = false,
+  resizes: Resize[] = [],
+): Promise<Hindrance | undefined> {
+  const shrinking = resizes.filter(({ controller, replicas }) => replicas < controller.spec.replicas);
+  if (mayHaveDrained(session.record))
+    await mindStandIns(
+      session,
+      shrinking.map(({ controller }) => controller.metadata.name),
+    );
   const pods = await ownDraining(session);
   if (!spare) await sweep(session.fence.api, session.fence.ref.namespace, pods);
   const { length } = pods.filter(isActive);
@@ -49,8 +61,15 @@ export async function drainToFirstSize(session: OpenSession, request: TimedReque
   if (live) await drainAhead(session, applyChange(live, request).spec.replicas);
 }
 
+/** Makes the last scale-down, and reports the pods that could not be drained. */
+export async function endScaling(session: OpenSession, ending: Ending): Promise<Finding[]> {
+  await drainToFinalSize(session, ending);
+  if (mayHaveDrained(session.record)) await clearStandIns(session);
+  return describeUndrained(session.record);
+}
+
 /** For a smaller size that is written last, as when a growth is rolled back. */
-export async function drainToFinalSize(session: OpenSession, ending: Ending): Promise<void> {
+async function drainToFinalSize(session: OpenSession, ending: Ending): Promise<void> {
   const { driver, fence, record } = session;
   if (ending === 'leave' || !record.resolution.drain || driver.pacing.style !== 'holding') return;
   const observation = await driver
@@ -59,5 +78,11 @@ export async function drainToFinalSize(session: OpenSession, ending: Ending): Pr
       if (!verdictOf(thrown)) throw thrown;
     });
   const replicas = observation?.size.replicas ?? Infinity;
-  if (await drainAhead(session, replicas)) await driver.pacing.shrink(session, replicas);
+  if (!(await drainAhead(session, replicas))) return;
+  await driver.pacing.shrink(session, replicas);
+  // The stand-ins have to stay until then.
+  await session.briefly(async (source) => {
+    const controllers = (await driver.writable(source, record.state)).filter(isBare) as Controller[];
+    return controllers.every((controller) => controller.spec.replicas <= replicas && hasCaughtUp(controller));
+  });
 }

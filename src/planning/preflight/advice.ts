@@ -14,8 +14,7 @@ export function checkServices({ pod, services = [], oldPods, drains, inPlace }: 
   const findings: Finding[] = [];
   if (!containers.some(({ readinessProbe }) => readinessProbe) && !pod.spec?.readinessGates?.length) {
     const message = `The pods have no readiness probe, so Service ${name} sends them requests as soon as they start.`;
-    const replacement = ' That includes the replacement of a drained pod, which is stopped at once.';
-    findings.push(warning('NoReadinessProbe', message + (drains ? replacement : ''), 'Add a readinessProbe.'));
+    findings.push(warning('NoReadinessProbe', message, 'Add a readinessProbe.'));
   }
   if (!drains && !containers.some(({ lifecycle }) => lifecycle?.preStop)) {
     const message = `The pods have no preStop delay, so Service ${name} may send requests to one that has stopped.`;

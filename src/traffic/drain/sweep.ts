@@ -12,6 +12,7 @@ import { POLL_MS, readyEndpoints } from '../endpoints.js';
 import { DRAINING_LABEL, noteOn, withNote } from './note.js';
 import { omit } from '../../model/json.js';
 import type { Drain } from '../../model/traffic.js';
+import { clearAbandonedStandIns } from './stand-ins.js';
 
 export async function drainingPods(api: KubeApi, namespace: string, lockId?: string): Promise<Pod[]> {
   const labelSelector = lockId ? `${DRAINING_LABEL}=${lockId}` : DRAINING_LABEL;
@@ -65,8 +66,13 @@ export async function sweepAll(api: KubeApi, namespace: string, find: () => Prom
   }
 }
 
-/** Deletes the pods that a rollout of this workload had detached, where its lock has been deleted since. */
+/** Finishes the drains of a rollout whose lock has been deleted. */
 export async function sweepAbandoned(api: KubeApi, namespace: string, target: Target): Promise<Finding[]> {
+  const findings = [clearAbandonedStandIns(api, namespace, target), sweepAbandonedPods(api, namespace, target)];
+  return (await Promise.all(findings)).flat();
+}
+
+async function sweepAbandonedPods(api: KubeApi, namespace: string, target: Target): Promise<Finding[]> {
   const isOurs = (pod: Pod): boolean =>
     !isTerminating(pod) && (noteOn(pod)?.targets.includes(formatTarget(target)) ?? false);
   const found = (await drainingPods(api, namespace)).filter(isOurs);

@@ -10,6 +10,7 @@ import { manifestTarget } from '../../model/request.js';
 import { formatTarget, sameTarget, type Target, type WorkloadKind } from '../../model/target.js';
 import { checkNotDeleted, missingWorkload, oldestFirst, versionOf } from '../common.js';
 import type { TimedRequest } from '../driver.js';
+import { withoutStandIns } from '../../manifests/stand-ins.js';
 
 const HASH_LENGTH = 8;
 
@@ -35,7 +36,7 @@ async function getBare(api: KubeApi, namespace: string, { kind, name }: Target):
       `Roll ${formatTarget(owner)} instead.`,
     );
   }
-  return withoutToken(controller);
+  return withoutStandIns(withoutToken(controller));
 }
 
 /** The name that a controller had before a rollout added a hash to it. */

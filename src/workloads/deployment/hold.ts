@@ -30,6 +30,8 @@ export interface DeploymentState extends Locked, Versions {
   lent: Borrowed[];
   /** Rollward, and not a person, has paused the Deployment. */
   parked: boolean;
+  /** `revisionHistoryLimit`, while it is raised for a drain. */
+  historyLimit?: { own: number; lent: number };
   /** A shrink that is written last: the controller would share it among ReplicaSets, ready or not. */
   lateShrink?: { from: number; to: number };
   edits: Edit[];
@@ -104,7 +106,13 @@ export function giveBack(deployment: Deployment, state: DeploymentState, set: 'f
   if ((restored.progressDeadlineSeconds ?? Infinity) <= (restored.minReadySeconds ?? 0)) {
     restored.progressDeadlineSeconds = live.progressDeadlineSeconds;
   }
-  return withSpec(withBorrowed(deployment, restored), state.parked ? { paused: undefined } : {});
+  const given = withOwnHistoryLimit(withBorrowed(deployment, restored), state);
+  return withSpec(given, state.parked ? { paused: undefined } : {});
+}
+
+export function withOwnHistoryLimit(deployment: Deployment, { historyLimit }: DeploymentState): Deployment {
+  const isOurs = historyLimit && deployment.spec.revisionHistoryLimit === historyLimit.lent;
+  return isOurs ? withSpec(deployment, { revisionHistoryLimit: historyLimit.own }) : deployment;
 }
 
 export function isLent({ lent }: DeploymentState, strategy: Borrowed['strategy']): boolean {

@@ -10,7 +10,8 @@ import type { Driver, Session, TimedRequest } from '../driver.js';
 import { restampVersions } from '../twins.js';
 import { type DeploymentState, giveBack, holdFor, releaseCommand, unhold, withBorrowed, withSurge } from './hold.js';
 import { earlierOfDeployment, expectVersion, observeDeployment, replicaSetsOf } from './observe.js';
-import { lend, parkDeployment, unparkDeployment } from './park.js';
+import { lend, parkDeployment, restoreTemplates, unparkDeployment } from './park.js';
+import { whileTemplateDiffers } from './pause.js';
 import { proposeDeployment } from './propose.js';
 import { restoreDeployment } from './restore.js';
 import { noteCeiling, noteSize } from './size.js';
@@ -27,6 +28,7 @@ export const deploymentDriver: Driver<DeploymentState> = {
     isParked: ({ parked }) => parked,
     unpark: unparkDeployment,
     shrink,
+    whileTemplateDiffers,
     turnBack,
   },
   history: { revisions, triedVersion },
@@ -66,6 +68,7 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
   if (record.state.uid === undefined)
     return fence.create(withCause(applyChange<Deployment>(undefined, request), request), record.state.wanted);
 
+  await restoreTemplates(session);
   await unparkDeployment(session);
   const { state } = session.record;
   const written = await fence.bringIn<Deployment>('Deployment', state.name, state.wanted, (live) => {

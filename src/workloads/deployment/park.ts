@@ -3,7 +3,7 @@ import type { Source } from '../../kubernetes/source.js';
 import { type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
 import { surgeOf } from '../../planning/scaling/bounds.js';
 import { hasCaughtUp, sizesOf } from '../../planning/scaling/observation.js';
-import { amendState, expectLocked, versionOf } from '../common.js';
+import { amendState, expectLocked, untilSeen, versionOf } from '../common.js';
 import type { Session } from '../driver.js';
 import {
   type Borrowed,
@@ -17,6 +17,8 @@ import {
   withSurge,
 } from './hold.js';
 import { expectVersion, observeDeployment, replicaSetsOf } from './observe.js';
+import { mayHaveDrained } from '../../lock/lease.js';
+import { withoutStandIns } from '../../manifests/stand-ins.js';
 
 /**
  * Under the hold, new pods never count as available, which alerts would notice in a long wait. So a Deployment that
@@ -57,12 +59,24 @@ export async function parkDeployment(session: Session<DeploymentState>): Promise
   });
 }
 
+/** A drain that was cut short may have left a ReplicaSet making stand-ins, which the controller would not know for its own. */
+export async function restoreTemplates(session: Session<DeploymentState>): Promise<void> {
+  const { fence, record } = session;
+  const live = mayHaveDrained(record) && (await fence.live.get<Deployment>('Deployment', record.state.name));
+  if (!live) return;
+  for (const replicaSet of await replicaSetsOf(fence.live, live)) {
+    if (withoutStandIns(replicaSet) === replicaSet) continue;
+    await untilSeen(session, await fence.update('ReplicaSet', replicaSet.metadata.name, withoutStandIns));
+  }
+}
+
 /** Puts borrowed values in the place of whatever is live, and pauses or unpauses. */
 export async function lend(
   session: Session<DeploymentState>,
   choose: (live: Deployment) => Borrowed,
   paused: boolean,
 ): Promise<void> {
+  if (!paused && session.record.state.parked) await restoreTemplates(session);
   await session.fence.update<Deployment>('Deployment', session.record.state.name, async (found) => {
     const { state } = session.record;
     const live = expectVersion(found, state, [state.wanted, state.found]);

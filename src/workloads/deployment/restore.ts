@@ -4,8 +4,7 @@ import { isResize, undoEdits } from '../../manifests/edits.js';
 import { type Finding, warning } from '../../model/findings.js';
 import { annotate, type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
 import { type Fenceposts, fenceposts } from '../../planning/scaling/bounds.js';
-import { hasSeen } from '../../planning/scaling/observation.js';
-import { isTheOneLocked, versionOf } from '../common.js';
+import { isTheOneLocked, untilSeen, versionOf } from '../common.js';
 import type { Session } from '../driver.js';
 import {
   type Borrowed,
@@ -82,10 +81,7 @@ async function restoreReplicaSets(session: Session<DeploymentState>, deployment:
   const { fence, record } = session;
   const { state } = record;
   // The controller copies annotations to the ReplicaSet, and would copy the token again until it has seen it go.
-  await session.briefly(async (source) => {
-    const seen = await source.get<Deployment>('Deployment', state.name);
-    return !seen || hasSeen({ ...seen, metadata: deployment.metadata });
-  });
+  await untilSeen(session, deployment);
   const replicaSets = await replicaSetsOf(fence.live, deployment);
   const active = replicaSets.filter(({ spec }) => spec.replicas > 0);
   const { replicas } = deployment.spec;

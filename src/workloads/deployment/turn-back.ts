@@ -23,13 +23,14 @@ import {
   withBorrowed,
 } from './hold.js';
 import { expectVersion, replicaSetsOf } from './observe.js';
-import { unparkDeployment } from './park.js';
+import { restoreTemplates, unparkDeployment } from './park.js';
 
 /** The first of a rollback's two writes. The workload's own strategy comes back only when its pods have. */
 export async function turnBack(session: Session<DeploymentState>): Promise<void> {
   const { split, drain } = session.record.resolution;
   // Left to itself, the controller would stop the rejected pods with no regard for their traffic.
   const staysHeld = (split ?? drain) !== undefined && session.record.state.hold?.strategy?.rollingUpdate !== undefined;
+  await restoreTemplates(session);
   if (staysHeld) await holdEarlier(session);
   const { fence, record } = session;
   const { state } = record;

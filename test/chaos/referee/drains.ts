@@ -1,6 +1,6 @@
 import { viewOf } from '../../support/referee.js';
 import { backendsIn, routeIn, selects, serviceIn } from './backends.js';
-import { horizon, isShrinking } from './lag.js';
+import { isShrinking } from './lag.js';
 import { type Frame, isDraining } from './replay.js';
 import { overlaps, type Story, type Violation } from './story.js';
 
@@ -40,9 +40,6 @@ function judgeDrained({ outages, reapplied }: Story, frames: Frame[], frame: Fra
 }
 
 function judgeUndrained(story: Story, frames: Frame[], frame: Frame) {
-  const ready = firstOf(frames, frame.object, (pod) => viewOf(pod).ready);
-  // The replacement of a drained pod may turn ready just as its controller is scaled down.
-  const isNews = ready.at >= horizon(story, frame.at) && ready.objects.some(({ kind }) => kind === 'Lease');
-  const backend = isNews || isShrinking(story, frames, frame) ? undefined : backendOf(frame);
+  const backend = isShrinking(story, frames, frame) ? undefined : backendOf(frame);
   return backend && `with no drain, while Service ${backend} sent it requests`;
 }

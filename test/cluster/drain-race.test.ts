@@ -1,0 +1,182 @@
+// Pods that are ready at once, and a worker whose writes of a size are slow: any replacement would serve before it is stopped.
+import { expect } from 'vitest';
+import { inform } from '../../src/kubernetes/informer.js';
+import { eventually } from '../support/eventually.js';
+import { forKinds, only } from '../support/kinds.js';
+import { answer, isWorkloadWrite, isWrite } from '../support/proxy.js';
+import { readyIn, viewOf } from '../support/referee.js';
+import { codes } from '../support/rollout.js';
+import { shell } from '../support/shell.js';
+import { serviceOf } from '../support/traffic.js';
+import { ONE_KIND_A_DRIVER, type WorkloadOptions } from '../support/workloads.js';
+import { test, type World } from '../support/world.js';
+
+const [OLD, NEW] = ['web:v1-ready-in-0ms', 'web:v2-ready-in-0ms'];
+const drain = '300ms';
+const STAND_IN = 'rollward/stand-in-v1';
+
+async function racing(world: World, kind = 'Deployment', options: WorkloadOptions = {}, delayMs = 400) {
+  const [target, proxy] = await Promise.all([
+    world.workload(kind, { image: OLD, replicas: 2, ...options }),
+    world.startProxy(),
+    world.create(serviceOf()),
+  ]);
+  const sizes = new Map<string, number>();
+  proxy.rule((seen, _, forward) => {
+    const size = isWrite(seen) && seen.method === 'PUT' ? JSON.parse(seen.body).spec?.replicas : undefined;
+    if (size === undefined || delayMs === 0) return false;
+    if (size >= (sizes.get(seen.url) ?? options.replicas ?? 2)) return sizes.set(seen.url, size) && false;
+    setTimeout(() => void forward().then((status) => status === 200 && sizes.set(seen.url, size)), delayMs);
+    return true;
+  });
+
+  const served = new Set<string>();
+  const stoppedUndrained = new Set<string>();
+  const onChange = (pod, deleted = false) => {
+    const { name, labels, deletionTimestamp } = pod.metadata;
+    if (viewOf(pod).ready) served.add(name);
+    if ((deleted || deletionTimestamp) && served.has(name) && !labels['rollward/draining']) stoppedUndrained.add(name);
+  };
+  const stop = new AbortController();
+  world.atEnd(() => stop.abort());
+  const onList = (pods) => pods.forEach((pod) => onChange(pod));
+  void inform(world.api, { kind: 'Pod', namespace: world.namespace }, { onList, onChange }, stop.signal);
+  await eventually('the pods are watched', () => served.size > 0);
+
+  async function expectDrained(pods: Record<string, number>) {
+    await world.expectPods(pods);
+    expect([...stoppedUndrained]).toEqual([]);
+    await world.expectNothingLeftBehind();
+  }
+  return { target, proxy, expectDrained };
+}
+
+forKinds(ONE_KIND_A_DRIVER, 'a %s whose pods are ready at once', (kind, test) => {
+  test('has every pod drained, on its way to a step and back', async ({ world }) => {
+    const { target, proxy, expectDrained } = await racing(world, kind);
+    await world.ownWorker(proxy);
+    const rollout = await world.start({ target, image: NEW, drain, steps: [{ replicas: 1 }, { approval: 'qa' }] });
+    await rollout.until('the gate waits', ({ gate }) => gate);
+    await rollout.handle.signal('abort');
+    const result = await rollout.result();
+    expect([result.outcome, codes(result).includes('UnsafeDrain')]).toEqual(['aborted', false]);
+    await expectDrained({ [OLD]: 2 });
+  });
+});
+
+test("a Deployment's current ReplicaSet is drained too, and no revision is made or lost", async ({ world }) => {
+  const { target, proxy, expectDrained } = await racing(world, 'Deployment', { spec: { revisionHistoryLimit: 1 } });
+  await world.ownWorker(proxy);
+  const replicaSets = async () => (await world.list('ReplicaSet')).map(({ metadata }) => metadata.uid).sort();
+
+  // Someone pushes the canary past its step, so it is put back.
+  const rollout = await world.start({ target, image: NEW, drain, steps: [{ replicas: 1 }, { approval: 'qa' }] });
+  await rollout.until('the gate waits', ({ gate }) => gate);
+  const before = await replicaSets();
+  const canary = (await world.list('ReplicaSet')).find(({ spec }) => spec.template.spec.containers[0].image === NEW);
+  await world.patch('Deployment', 'web', { spec: { strategy: { rollingUpdate: { maxSurge: 2 } } } });
+  await world.patch('ReplicaSet', canary.metadata.name, { spec: { replicas: 2 } });
+  await world.referee.until('it has two pods', (moment) => readyIn(moment, NEW) === 2);
+  await eventually(
+    'it is put back',
+    async () => (await world.get('ReplicaSet', canary.metadata.name)).spec.replicas === 1,
+  );
+  await rollout.handle.signal('approve');
+  expect((await rollout.result()).outcome).toBe('succeeded');
+
+  expect((await world.roll({ target, replicas: 1, drain })).outcome).toBe('succeeded');
+  await expectDrained({ [NEW]: 1 });
+  expect(await replicaSets()).toEqual(before);
+  expect((await world.get('Deployment')).spec.revisionHistoryLimit).toBe(1);
+});
+
+test('a growth that is rolled back is drained', async ({ world }) => {
+  const { target, proxy, expectDrained } = await racing(world, 'Deployment', { replicas: 1 });
+  await world.ownWorker(proxy);
+  const rollout = await world.start({
+    target,
+    image: NEW,
+    replicas: 2,
+    drain,
+    steps: [{ replicas: 1 }, { approval: 'qa' }],
+  });
+  await rollout.until('the gate waits', ({ gate }) => gate);
+  await rollout.handle.signal('abort');
+  expect((await rollout.result()).outcome).toBe('aborted');
+  await expectDrained({ [OLD]: 1 });
+});
+
+test('where a policy refuses stand-ins, the rollout ends, and names the replacement', async ({ world }) => {
+  const { target, proxy } = await racing(world, 'Deployment', { replicas: 1 });
+  proxy.rule(
+    ({ body }, response) =>
+      body.includes(`"nodeSelector":{"${STAND_IN}"`) && answer(response, 403, { message: 'Denied by a policy.' }),
+  );
+  await world.ownWorker(proxy);
+  const [original] = await world.list('Pod');
+  const { outcome, findings } = await world.roll({ target, image: NEW, drain });
+  const others = (await world.referee.moments())
+    .flatMap(({ pods }) => pods)
+    .filter(({ name, image }) => image === OLD && name !== original.metadata.name);
+  expect(outcome).toBe('succeeded');
+  expect(findings.find(({ code }) => code === 'UnsafeDrain')?.message).toContain(`(${others[0]?.name})`);
+});
+
+test.for(only([0, 2], ['the next rollout', 'recover', 'the commands on the workload']))(
+  'the stand-ins of a rollout that was lost before its scale-down are cleared by %s',
+  async (way, { world }) => {
+    const { target, proxy } = await racing(world, 'Deployment', { replicas: 2 }, 0);
+    const [old] = await world.list('ReplicaSet');
+    const scaleDown = proxy.hold(
+      ({ url, body }) => url.includes(`/replicasets/${old.metadata.name}`) && body.includes('"spec":{"replicas":1,'),
+    );
+    const worker = await world.ownWorker(proxy);
+    const rollout = await world.start({ target, image: NEW, drain });
+    await scaleDown;
+    await worker.kill();
+    await rollout.handle.terminate();
+    const marked = async () =>
+      [...(await world.list('ReplicaSet')), ...(await world.list('Pod'))]
+        .filter(({ metadata, spec }) => JSON.stringify([metadata.labels, spec]).includes(STAND_IN))
+        .map(({ kind }) => kind);
+    expect(await marked()).toEqual(['ReplicaSet', 'Pod']);
+
+    if (way === 'recover') expect((await world.rollward('recover', target, '--revert')).code).toBe(3);
+    else if (way === 'the next rollout') {
+      await world.kubectl(['delete', 'lease', 'rollward-deployment-web']);
+      await world.patch('Deployment', 'web', { spec: { minReadySeconds: null, progressDeadlineSeconds: null } });
+      await world.ownWorker();
+      expect(codes(await world.roll({ target, image: OLD }))).toContain('Restored');
+    } else {
+      const { annotations } = (await world.get('Deployment')).metadata;
+      expect(await shell(world, annotations['rollward/way-out'])).toMatchObject({ code: 0 });
+    }
+    await world.expectPods({ [way === 'the commands on the workload' ? NEW : OLD]: 2 });
+    expect(await marked()).toEqual([]);
+  },
+);
+
+test.for(only([], [{ image: NEW }, { replicas: 1 }]))(
+  'a worker that is killed at every other write still drains each pod, and ends: %j',
+  { timeout: 900_000 },
+  async (change, { world }) => {
+    const { target, proxy, expectDrained } = await racing(world, 'Deployment', {}, 0);
+    let worker = await world.ownWorker(proxy);
+    let writes = 0;
+    let restart: Promise<void> | undefined;
+    // The write arrives, and its sender never learns of it.
+    proxy.rule((seen, _, forward) => {
+      if (!isWorkloadWrite(seen) || restart || ++writes % 2 === 1) return false;
+      restart = worker.kill().then(async () => {
+        await forward();
+        worker = await world.ownWorker(proxy);
+        restart = undefined;
+      });
+      return true;
+    });
+    const { outcome } = await world.roll({ target, drain, ...change });
+    await restart;
+    expect(outcome).toBe('succeeded');
+    await expectDrained(change.image ? { [NEW]: 2 } : { [OLD]: 1 });
+  },
+);
