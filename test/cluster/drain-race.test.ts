@@ -157,16 +157,22 @@ test.for(only([0, 2], ['the next rollout', 'recover', 'the commands on the workl
 );
 
 test.for(only([], [{ image: NEW }, { replicas: 1 }]))(
-  'a worker that is killed at every other write still drains each pod, and ends: %j',
+  'a worker that is killed at every write that changes something still drains each pod, and ends: %j',
   { timeout: 900_000 },
   async (change, { world }) => {
     const { target, proxy, expectDrained } = await racing(world, 'Deployment', {}, 0);
     let worker = await world.ownWorker(proxy);
-    let writes = 0;
+    const latest = new Map<string, string>();
     let restart: Promise<void> | undefined;
     // The write arrives, and its sender never learns of it.
     proxy.rule((seen, _, forward) => {
-      if (!isWorkloadWrite(seen) || restart || ++writes % 2 === 1) return false;
+      if (!isWorkloadWrite(seen) || restart) return false;
+      const { metadata, spec } = JSON.parse(seen.body);
+      const written = JSON.stringify([metadata?.labels, metadata?.annotations, spec]);
+      // The last writes of a rollout have no token. Each attempt makes them anew, to move the resourceVersion.
+      const isLast = !seen.url.includes('/pods/') && !metadata.annotations?.['rollward/fence'];
+      if (isLast || latest.get(seen.url) === written) return false;
+      latest.set(seen.url, written);
       restart = worker.kill().then(async () => {
         await forward();
         worker = await world.ownWorker(proxy);

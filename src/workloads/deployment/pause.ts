@@ -1,4 +1,5 @@
 // The pause under which the template of a Deployment's current ReplicaSet may differ from the Deployment's.
+import { sameValue } from '../../model/digest.js';
 import { sum } from '../../model/json.js';
 import { type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
 import { amendState, untilSeen, versionOf } from '../common.js';
@@ -20,8 +21,11 @@ export async function whileTemplateDiffers<T>(
   const { name } = record.state;
   const found = await fence.live.get<Deployment>('Deployment', name);
   if (!found || versionOf(found) !== versionOf(replicaSet)) return work(false);
-  const update = async (change: (live: Deployment) => Deployment): Promise<void> =>
-    untilSeen(session, await fence.update<Deployment>('Deployment', name, change));
+  const update = async (change: (live: Deployment) => Deployment): Promise<void> => {
+    const live = await fence.live.get<Deployment>('Deployment', name);
+    const isDone = !live || sameValue(change(live).spec, live.spec);
+    await untilSeen(session, isDone ? live : await fence.update<Deployment>('Deployment', name, change));
+  };
 
   const pauses = !found.spec.paused;
   const sizes = (await replicaSetsOf(fence.live, found)).map(({ spec }) => spec.replicas);
