@@ -22,10 +22,14 @@ async function racing(world: World, kind = 'Deployment', options: WorkloadOption
     world.create(serviceOf()),
   ]);
   const sizes = new Map<string, number>();
+  // Only a write that lowers a size is held up.
   proxy.rule((seen, _, forward) => {
     const size = isWrite(seen) && seen.method === 'PUT' ? JSON.parse(seen.body).spec?.replicas : undefined;
     if (size === undefined || delayMs === 0) return false;
-    if (size >= (sizes.get(seen.url) ?? options.replicas ?? 2)) return sizes.set(seen.url, size) && false;
+    if (size >= (sizes.get(seen.url) ?? options.replicas ?? 2)) {
+      sizes.set(seen.url, size);
+      return false;
+    }
     setTimeout(() => void forward().then((status) => status === 200 && sizes.set(seen.url, size)), delayMs);
     return true;
   });

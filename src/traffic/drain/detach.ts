@@ -1,6 +1,6 @@
 // A controller replaces a pod that is taken from it, and stops one when it is scaled down, and no write does both at
 // once. So in between it is made to replace pods with stand-ins, which never start, and which it stops before any other.
-import { hasStatus } from '../../kubernetes/api-error.js';
+import { ApiError, hasStatus } from '../../kubernetes/api-error.js';
 import type { Kind } from '../../kubernetes/resources.js';
 import type { Source } from '../../kubernetes/source.js';
 import { MOST_DOOMED } from '../../lock/doomed-pods.js';
@@ -147,6 +147,9 @@ class Shrink {
     for (;;) {
       const look = await this.#look(session.fence.live);
       if (!look) return undefined;
+      // With its own template and its present size, it would fill the gap with a pod that serves.
+      if (!resize && !look.isFull && makesStandIns(look.live))
+        throw new ApiError(503, `The controller of ${look.live.metadata.name} has not replaced its drained pods yet.`);
       const names = look.surplus.map(({ metadata }) => metadata.name);
       if (names.length > 0)
         session.record = await session.fence.amend((lock) => ({
