@@ -3,10 +3,12 @@ import { eventually } from '../support/eventually.js';
 import { gatewayFor, routeOf, serviceOf, startLoad } from '../support/traffic.js';
 import { V2 } from '../support/workloads.js';
 import type { Scenarios } from './scene.js';
+import { standIns } from './stand-ins.js';
 
 const count = (more = '') => `sum(http_requests_total{pod=~"{{pods}}"${more}})`;
 
 export const traffic: Scenarios = {
+  ...standIns,
   async weighted(scene) {
     const { sandbox, metrics } = scene.studio;
     const [gateway, target] = await Promise.all([gatewayFor(sandbox, scene.namespace, 0), scene.workload()]);

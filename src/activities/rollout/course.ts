@@ -24,7 +24,7 @@ import { type FencingToken, fenced, type OpenSession } from './session.js';
 import { keepStand, leaveStand, type Place, takeStand } from './stand.js';
 import { turnBack } from './way-back.js';
 import { routerOf } from '../../traffic/index.js';
-import { drainToFinalSize, drainToFirstSize, finishDrains } from './drains.js';
+import { drainToFirstSize, endScaling, finishDrains } from './drains.js';
 
 export interface Course {
   plan: Plan;
@@ -159,7 +159,7 @@ export const release = fenced(
     await stopCheckPods(session);
     await announce(session, task.notice);
     const ending = session.record.ending ?? task.ending;
-    await drainToFinalSize(session, ending);
+    const undrained = await endScaling(session, ending);
     // Pods that drain are still behind the Service that the route returns to. One that is left half way cannot wait.
     if (ending !== 'leave') await finishDrains(session);
     const routes = (await session.router?.restore(session, ending)) ?? [];
@@ -167,7 +167,7 @@ export const release = fenced(
     const findings = await session.driver.restore(session, ending);
     await removeMade(session.fence, session.record.made ?? []);
     if (ending === 'leave') await finishDrains(session);
-    return { findings: [...routes, ...findings] };
+    return { findings: [...undrained, ...routes, ...findings] };
   },
 );
 

@@ -26,6 +26,7 @@ export function draftRecord(
     owner,
     targets: targets as [Target, ...Target[]],
     requestDigest,
+    undrained: before?.undrained,
     resolution,
     change,
     pace,

@@ -23,7 +23,7 @@ export async function mindTraffic(
     isJudged: goal.until === 'ready',
   });
   // A route that someone has put back reaches the pods that drain, too.
-  const draining = await followDrains(session, routing?.cause !== undefined);
+  const draining = await followDrains(session, routing?.cause !== undefined, resizes);
 
   if (resizes.some(({ controller, replicas }) => replicas < controller.spec.replicas)) return routing;
   const isArriving = verdict.kind === 'reached' || (verdict.kind === 'wait' && verdict.lingering !== undefined);

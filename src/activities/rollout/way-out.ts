@@ -4,6 +4,7 @@ import { formatTarget } from '../../model/target.js';
 import { routerOf } from '../../traffic/index.js';
 import { driverFor } from '../../workloads/index.js';
 import { DRAINING_LABEL } from '../../traffic/drain/note.js';
+import { wayOutOfStandIns } from '../../traffic/drain/stand-ins.js';
 
 /** `kubectl describe` cuts an annotation's lines at 138 characters. */
 const WIDTH = 120;
@@ -20,6 +21,7 @@ export function wayOutOf(record: LockRecord, namespace: string): string {
     ...[
       `kubectl delete lease ${leasesOf(record).join(' ')} ${here}`,
       ...(routerOf(record)?.wayOut(record, namespace) ?? []),
+      ...(record.resolution.drain ? wayOutOfStandIns(record, namespace) : []),
       ...driverFor(target).wayOut(record.state, namespace),
       ...(record.resolution.drain ? [`kubectl delete pod -l ${DRAINING_LABEL}=${record.id} ${here}`] : []),
       ...record.targets.map((locked) => `kubectl annotate ${formatTarget(locked)} ${here} ${unmark}`),
