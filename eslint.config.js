@@ -26,7 +26,7 @@ const LAYERS = {
   activities: [...CLUSTER, 'lock', 'workloads', 'traffic', 'scheduler', 'pipeline', 'release', 'audit', 'temporal'],
   workflows: ['model', 'planning', 'pipeline', 'scheduler'],
   recover: [...CLUSTER, 'lock', 'workloads', 'traffic', 'activities', 'workflows'],
-  worker: ['model', 'kubernetes', 'temporal', 'activities'],
+  worker: ['model', 'kubernetes', 'temporal', 'activities', 'client'],
   sandbox: ['model', 'kubernetes'],
   client: ['model', 'planning', 'manifests', 'pipeline', 'release', 'audit', 'temporal'],
   console: ['model', 'manifests', 'audit', 'temporal', 'client'],

@@ -11,9 +11,9 @@ export type Lab = Awaited<ReturnType<typeof openLab>>;
 const isReady = ({ status }) => status.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
 
 /** A sandbox, by default with the controller manager's own rate limits, and a Temporal server. */
-export async function openLab(requestsPerSecond?: number) {
+export async function openLab(requestsPerSecond?: number, tuning?: string[]) {
   const sandbox = await startSandbox({ requestsPerSecond });
-  const temporal = await startTemporal({ database: join(sandbox.folder, 'temporal.db') });
+  const temporal = await startTemporal({ database: join(sandbox.folder, 'temporal.db'), tuning });
   const client = new Client({ connection: await Connection.connect({ address: temporal.address }) });
   const stopping = new AbortController();
   const listeners = new Set<(object: any) => void>();

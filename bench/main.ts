@@ -11,6 +11,7 @@ import { history } from './history.js';
 import { kill } from './kill.js';
 import { type Lab, openLab } from './lab.js';
 import { pace, type Work } from './pace.js';
+import { people } from './people.js';
 import { pipeline } from './pipeline.js';
 import { plan } from './plan.js';
 import { preflightMemory } from './preflight-memory.js';
@@ -58,6 +59,7 @@ const ROWS: Record<string, () => Row | Promise<Row | Row[]>> = {
   'convert-growth': () => convertGrowth(runs),
   'scheduler-files': () => schedulerFiles(runs),
   history: () => history(runs),
+  people: () => people(runs),
   idle: async () => idleWorker(await cluster()),
   gate: async () => gate(await cluster(), runs),
   pipeline: async () => pipeline(await cluster()),

@@ -45,7 +45,9 @@ export const namespaces = (): Option =>
     .env('ROLLWARD_NAMESPACES')
     .argParser((value) => value.split(',').map((name) => dnsLabel(name.trim())));
 export const config = (): Option =>
-  new Option('--config <file>', "the worker's configuration: what checks may reach").env('ROLLWARD_CONFIG');
+  new Option('--config <file>', "the worker's configuration: checks, notifications and approvals").env(
+    'ROLLWARD_CONFIG',
+  );
 export const monitoring = (logFormat: 'json' | 'text'): Option[] => [
   new Option('--http-port <number>', 'serve /healthz, /readyz and /metrics on this port')
     .env('ROLLWARD_HTTP_PORT')

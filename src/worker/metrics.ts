@@ -2,11 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { listOpen } from '../client/open.js';
+import type { OpenRun } from '../model/open-run.js';
 import { OUTCOMES, type Outcome, WAITS } from '../model/outcomes.js';
 import { messageOf } from '../model/wording.js';
-import { WORKFLOW_TYPES, type WorkflowType } from '../model/workflow-contract.js';
+import { clusterOf, WORKFLOW_TYPES, type WorkflowType } from '../model/workflow-contract.js';
 import { type Health, OK } from './health.js';
-import { type OpenRun, openRunsReader } from './open-runs.js';
 import { shared } from './sharing.js';
 
 /** From a rollout of one pod to a week at a gate. */
@@ -71,7 +72,8 @@ export class Metrics {
     // These gauges have the suffix of a counter, which promtool objects to.
     for (const kind of ['handles', 'requests', 'resources'])
       this.#registry.removeSingleMetric(`nodejs_active_${kind}_total`);
-    const readOpenRuns = client && openRunsReader(client, options.taskQueue);
+    // No worker's memory could say: a run at a gate may be cached by another worker, or by none.
+    const readOpenRuns = client && (() => listOpen(client, { cluster: clusterOf(options.taskQueue) }));
     const count = shared(1000, async () => {
       const runs = await readOpenRuns?.().catch((thrown: unknown) => {
         log.warn({ event: 'census', error: messageOf(thrown) }, 'Cannot list the open workflows.');
@@ -96,12 +98,18 @@ export class Metrics {
   }
 
   #showWaiting(runs: OpenRun[]): void {
-    const add = ({ type, waitingFor, held }: OpenRun, number: number): void =>
+    const add = (type: WorkflowType, waitingFor: string, held: boolean, number: number): void =>
       this.#waiting.inc({ type, waiting_for: waitingFor, held: String(held) }, number);
     for (const type of WORKFLOW_TYPES) {
-      for (const waitingFor of [...WAITS, 'nothing', 'unknown'] as const) add({ type, waitingFor, held: false }, 0);
-      add({ type, waitingFor: 'resume', held: true }, 0);
+      for (const waitingFor of [...WAITS, 'nothing', 'unknown']) add(type, waitingFor, false, 0);
+      add(type, 'resume', true, 0);
     }
-    for (const run of runs) add(run, 1);
+    for (const run of runs) add(run.type, waitOf(run), run.held, 1);
   }
+}
+
+/** A pipeline's gate counts while its other stages move. */
+function waitOf({ known, gates, waitingFor }: OpenRun): string {
+  if (!known) return 'unknown';
+  return gates.length > 0 && waitingFor !== 'resume' ? 'approval' : (waitingFor ?? 'nothing');
 }

@@ -7,13 +7,9 @@ import { formatDuration } from '../../model/duration.js';
 import { groupBy, omit } from '../../model/json.js';
 import { formatTarget } from '../../model/target.js';
 import { count } from '../../model/wording.js';
-import type { Cell, View } from './formats.js';
+import { type Cell, type Columns, rowsOf, shortened, type View } from './formats.js';
 
-type Columns = Record<string, (record: AuditRecord) => Cell>;
-
-const WIDEST_TEXT = 60;
-
-const TABLE: Columns = {
+const TABLE: Columns<AuditRecord> = {
   STARTED: (record) => record.startedAt.replace(/\.\d+Z$/, 'Z'),
   TOOK: (record) => roughly(secondsOf(record)),
   CLUSTER: ({ cluster }) => cluster,
@@ -30,10 +26,10 @@ const TABLE: Columns = {
   PARENT: ({ parentId }) => parentId,
 };
 
-const fields = (...names: (keyof AuditRecord)[]): Columns =>
+const fields = (...names: (keyof AuditRecord)[]): Columns<AuditRecord> =>
   Object.fromEntries(names.map((name) => [name, (record: AuditRecord) => record[name] as Cell]));
 
-const SHEET: Columns = {
+const SHEET: Columns<AuditRecord> = {
   ...fields('startedAt', 'endedAt'),
   seconds: secondsOf,
   ...fields('type', 'cluster', 'namespace', 'target'),
@@ -68,15 +64,11 @@ export function scopeLine({ cluster, namespace, since, until }: Filter): string 
 }
 
 export function recordsView(records: AuditRecord[], filter: Filter = {}): View {
-  const rows = (columns: Columns): Cell[][] => [
-    Object.keys(columns),
-    ...records.map((record) => Object.values(columns).map((cellOf) => cellOf(record))),
-  ];
-  const table: Columns = { ...TABLE };
+  const table: Columns<AuditRecord> = { ...TABLE };
   if (filter.object) table.CHANGE = (record) => shortened(changeToObject(record, filter));
   if (!records.some(({ release }) => release)) delete table.REVISION;
   if (!records.some(({ parentId }) => parentId)) delete table.PARENT;
-  return { document: records, table: records.length > 0 ? rows(table) : [], sheet: rows(SHEET) };
+  return { document: records, table: records.length > 0 ? rowsOf(table, records) : [], sheet: rowsOf(SHEET, records) };
 }
 
 export function servingView(serving: Serving): View {
@@ -167,9 +159,4 @@ function changeToObject(record: AuditRecord, { object, namespace }: Filter): str
     return line !== undefined && line.object === object && (line.namespace ?? record.namespace) === namespace;
   };
   return record.change?.fields.find(isItsLine) ?? object ?? '';
-}
-
-function shortened(text: string | null): string {
-  const characters = Array.from(text ?? '');
-  return characters.length > WIDEST_TEXT ? `${characters.slice(0, WIDEST_TEXT - 3).join('')}...` : (text ?? '');
 }
