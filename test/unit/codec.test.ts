@@ -81,7 +81,7 @@ test('an empty name does not turn encryption off, and a key in place of the name
 
 test("an activity that cannot read another run's result is left to be retried", async () => {
   const foreign = keysIn(`b: ${B}`).encrypt(fromJson(plain));
-  const activity = asActivity({ api: { until: () => undefined } } as any, () => keys.decode([foreign]));
+  const activity = asActivity({ api: { until: () => undefined }, config: {} } as any, () => keys.decode([foreign]));
   const environment = new MockActivityEnvironment(undefined, { logger: new DefaultLogger('ERROR') });
   const thrown: any = await environment.run(activity, {}).catch((failure: unknown) => failure);
   expect([thrown.message, Boolean(thrown.nonRetryable)]).toEqual([expect.stringContaining('the key "b"'), false]);
