@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Status } from '../src/model/result.js';
+import { queryStatus } from '../src/temporal/status-query.js';
 import { eventually } from '../test/support/eventually.js';
 import type { Row } from './figures.js';
 import { createDeployment, nextImage } from './fleet.js';
@@ -36,7 +36,7 @@ export async function gate(lab: Lab, runs: number): Promise<Row[]> {
       const args = [{ target, image, steps: [{ percent: 20 }, { approval: 'qa' }] }];
       const before = await worker.read();
       const handle = await lab.client.workflow.start('rollout', { workflowId: image, taskQueue: 'rollward', args });
-      await eventually('the gate waits', async () => (await handle.query<Status>('status')).waitingFor === 'approval');
+      await eventually('the gate waits', async () => (await queryStatus(handle)).waitingFor === 'approval');
       await sleep(WAITS_MS[length]);
       events[length].push((await handle.describe()).historyLength);
       reads[length].push((await worker.read()).reads - before.reads);

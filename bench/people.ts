@@ -9,6 +9,7 @@ import type { Browser } from 'playwright-core';
 import { listOpen } from '../src/client/open.js';
 import { PATHS } from '../src/console/api.js';
 import { ROLLWARD, startWorkerProcess } from '../src/sandbox/command.js';
+import { queryStatus } from '../src/temporal/status-query.js';
 import { startBrowser } from '../test/support/browser.js';
 import { redeem, type Visitor } from '../test/support/console.js';
 import { eventually } from '../test/support/eventually.js';
@@ -37,7 +38,7 @@ async function fill(lab: Lab) {
   const open = await pLimit(10).map(deployments, async ({ target }) => {
     const args = [{ ...input, target, steps: [{ replicas: 1 }, { approval: 'qa', deadline: '48h' }] }];
     const handle = await workflow.start('rollout', { workflowId: `open/${target}`, taskQueue: 'rollward', args });
-    await eventually('the gate waits', async () => (await handle.query<any>('status')).gate, 120_000, 1000);
+    await eventually('the gate waits', async () => (await queryStatus(handle)).gate, 120_000, 1000);
     return handle;
   });
   const { memo } = await open[0]!.describe();
