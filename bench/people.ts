@@ -68,7 +68,8 @@ async function logIn(browser: Browser, link: string) {
   const storageState = await first.context().storageState();
   await first.close();
   return async () => {
-    const page = await browser.newPage({ storageState });
+    // The console's policy would refuse the conditions that are evaluated here at each frame.
+    const page = await browser.newPage({ storageState, bypassCSP: true });
     // The console stops reading when nobody watches, so each first screen has to ask Temporal.
     await sleep(4000);
     const seconds = await secondsFor(async () => {
