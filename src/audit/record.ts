@@ -1,3 +1,4 @@
+import { ACTIVITIES, type ActivityName } from '../model/activities.js';
 import { APPROVAL_KEY, DECISION_KEY, type Decision, SIGNER_KEY } from '../model/approvals.js';
 import type { AuditEvent, AuditRecord } from '../model/audit.js';
 import { sameValue } from '../model/digest.js';
@@ -160,7 +161,7 @@ class Reader {
       const call = this.#calls.get(String(scheduledEventId));
       const answer = this.#payloads.object(result);
       const demand = answer.approvalNeeded ?? answer.demand;
-      if (isObject(demand)) this.#noteDemand(demand as unknown as Demand, at);
+      if (isObject(demand)) this.#noteDemand(demand as unknown as Demand, call, at);
       else if (call?.name === 'awaitChild') this.#stages.ended(textAt(call.task, 'workflowId'), answer.result, at);
       else if (call && this.#record.type === 'release') this.#release.completed(call, answer, at);
       // A pipeline's other activities bring the findings and plans of its stages, which are not its own.
@@ -240,11 +241,12 @@ class Reader {
     Object.assign(this.#record, { cluster, namespace, target, targets });
   }
 
-  #noteDemand({ policies, change }: Demand, at: string): void {
+  #noteDemand({ policies, change }: Demand, call: Call | undefined, at: string): void {
     const record = this.#record;
     this.#add({ at, type: 'delay', message: policies.map(describePolicy).join(' ') });
-    // A pipeline's change is in the records of its stages.
-    if (record.type === 'pipeline' || (record.change !== null && !this.#isProposed)) return;
+    // A pipeline's change is in the records of its stages. A new plan replaces the last, but not what has been done.
+    const isPlan = call && ACTIVITIES[call.name as ActivityName].policy === 'preparing';
+    if (record.type === 'pipeline' || (record.change !== null && !isPlan)) return;
     record.change = change;
     this.#isProposed = true;
   }
