@@ -1,5 +1,6 @@
-import { createPublicKey, type KeyObject } from 'node:crypto';
+import { createPublicKey } from 'node:crypto';
 import { resolve } from 'node:path';
+import { textOf } from '../../manifests/documents.js';
 import { type ApprovalsConfig, checkApprovers } from '../../model/approvals-schema.js';
 import { invalidInput } from '../../model/findings.js';
 import { readBytes, reportingAt } from './read.js';
@@ -14,30 +15,22 @@ export async function loadApprovals(approvals: ApprovalsConfig | undefined, fold
     checkApprovers(`approvals.policies[${index}].approvers`, approvers);
   for (const [index, file] of approvals.publicKeyFiles.entries()) {
     const path = resolve(folder, file);
-    const read = async (): Promise<string[]> => publicKeysIn(await readBytes(path), path);
-    approvals.publicKeys.push(...(await reportingAt(`approvals.publicKeyFiles[${index}]`, read)));
+    const read = async (): Promise<string> => publicKeyIn(textOf(await readBytes(path), path), path);
+    approvals.publicKeys.push(await reportingAt(`approvals.publicKeyFiles[${index}]`, read));
   }
 }
 
-function publicKeysIn(bytes: Buffer, path: string): string[] {
-  // PEM is ASCII, so this also reads the UTF-16 that PowerShell writes.
-  const text = bytes.toString('latin1').replaceAll('\0', '');
-  if (text.includes('PRIVATE KEY-----'))
+function publicKeyIn(pem: string, path: string): string {
+  // Node would derive a public key from a private one, and would read only the first of several.
+  if (pem.includes('PRIVATE KEY-----'))
     throw invalidInput(`${path} holds a private key, which only the console may have.`, REMEDY);
-  const blocks = [...text.matchAll(/-----BEGIN PUBLIC KEY-----([^-]*)-----END PUBLIC KEY-----/g)];
-  if (blocks.length === 0) throw invalidInput(`${path} holds no public key in PEM.`, REMEDY);
-  return blocks.map(([, base64 = '']) => {
-    const key = parseKey(base64);
-    if (key?.asymmetricKeyType === 'ed25519') return key.export({ type: 'spki', format: 'pem' }).toString();
-    const what = key ? `a key of type ${key.asymmetricKeyType ?? ''}, not Ed25519` : 'a damaged key';
-    throw invalidInput(`${path} holds ${what}.`, REMEDY);
-  });
-}
-
-function parseKey(base64: string): KeyObject | undefined {
+  if (pem.split('-----BEGIN').length > 2)
+    throw invalidInput(`${path} holds several keys.`, 'Give each in a file of its own.');
   try {
-    return createPublicKey({ key: Buffer.from(base64, 'base64'), format: 'der', type: 'spki' });
+    const key = createPublicKey(pem);
+    if (key.asymmetricKeyType === 'ed25519') return key.export({ type: 'spki', format: 'pem' }).toString();
   } catch {
-    return undefined;
+    // Reported below, with the fix.
   }
+  throw invalidInput(`${path} holds no Ed25519 public key in PEM.`, REMEDY);
 }
