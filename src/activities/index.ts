@@ -27,7 +27,7 @@ import {
 } from './pipeline/reserve.js';
 import { reviewConfig } from './pipeline/review.js';
 import { type Soak, watchSoak } from './pipeline/soak.js';
-import { prepareUndo, restoreConfigFor } from './pipeline/workload-snapshot.js';
+import { prepareUndo, type Restoration, restoreConfigFor } from './pipeline/workload-snapshot.js';
 import { createReleaseActivities } from './release/index.js';
 import { advance } from './rollout/advance.js';
 import { measure } from './rollout/checks/measure.js';
@@ -38,6 +38,7 @@ import { reportPlan } from './rollout/dry-run.js';
 import { runHook } from './rollout/hooks.js';
 import { keepWatch } from './rollout/keep-watch.js';
 import { awaitOwner, type OwnerWait } from './rollout/owners.js';
+import { type FencingToken, fenced } from './rollout/session.js';
 import { type LockTask, takeLock } from './rollout/take-lock.js';
 import { locateScheduler } from './scheduler/locate.js';
 import { awaitWeights, noteSchedulers } from './scheduler/outside.js';
@@ -155,7 +156,10 @@ export function createActivities(unguarded: Runtime) {
     awaitRival: asActivity(runtime, (context, rival: Rival) => awaitRival(context, temporal(), rival)),
     reviewConfig: asActivity(runtime, reviewConfig),
     rememberWorkload: asActivity(runtime, rememberWorkload),
-    restoreConfigFor: asActivity(runtime, restoreConfigFor),
+    restoreConfigFor: asActivity(
+      runtime,
+      fenced((_, task: FencingToken & Restoration, context) => restoreConfigFor(context, task)),
+    ),
     prepareUndo: asActivity(runtime, prepareUndo),
     watchSoak: asActivity(runtime, (context, soak: Soak) =>
       keepingLogs(context, { workload: soak.target }, watchSoak(context, soak)),

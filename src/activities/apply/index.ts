@@ -1,6 +1,7 @@
 import type { ApplyRequest } from '../../manifests/apply-request.js';
 import { isError } from '../../model/findings.js';
 import { labelOfObject } from '../../model/object-kinds.js';
+import { writtenBy } from '../../model/policy.js';
 import { refTo } from '../../model/release.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
 import { intentToApply, intentToGoOn, intentToWrite } from '../approvals/intents.js';
@@ -56,7 +57,10 @@ export function createApplyActivities(runtime: Runtime) {
       return { ...(await runJob(context, task)), written: [refTo(task.object)] };
     }),
     settleJob: asActivity(runtime, (context, task: ObjectTask) =>
-      outwaitingDenial(context, () => settleJob(context.api, task)),
+      outwaitingDenial(context, async () => {
+        await context.policies?.requireNow({ written: [writtenBy(task.object)] }, 'Delete the Job, if it may go.');
+        return settleJob(context.api, task);
+      }),
     ),
     undoApply: asActivity(runtime, (context, task: UndoTask) => {
       const { api } = whilePending(context);

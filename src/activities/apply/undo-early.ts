@@ -8,6 +8,8 @@ import type { SnapshotRef } from '../../model/pipeline.js';
 import { isOfRelease } from '../../model/release.js';
 import { secretsMadeFrom } from '../../planning/dependencies.js';
 import { statusOf } from '../../planning/object-status.js';
+import { intentToWrite } from '../approvals/intents.js';
+import type { Context } from '../shared/context.js';
 import { REACTION_MS } from './await.js';
 import { type Entry, markRestored, readLedger } from './ledger.js';
 import { poll } from './poll.js';
@@ -66,10 +68,12 @@ async function awaitController(api: KubeApi, { resource, object }: Entry): Promi
 }
 
 /** A workload that a release created may be the operator of resources that it created, and has to outlive them. */
-export async function removeFinalized(api: KubeApi, configs: SnapshotRef[]): Promise<void> {
+export async function removeFinalized({ api, policies }: Context, configs: SnapshotRef[]): Promise<void> {
   for (const ref of configs) {
-    for (const entry of await readLedger(api, ref)) {
-      if (entry.before || !isCustom(entry.object)) continue;
+    const created = (await readLedger(api, ref)).filter(({ before, object }) => !before && isCustom(object));
+    const objects = created.map(({ object }) => object);
+    await policies?.require({ ...intentToWrite(objects, ref.namespace), restores: ref });
+    for (const entry of created) {
       const removing = readLive(api, entry.resource, entry.object).then((live) =>
         live?.metadata.finalizers?.length && isOfRelease(live) ? putBack(api, entry) : [],
       );

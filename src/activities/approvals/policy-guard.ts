@@ -64,6 +64,8 @@ interface Claims {
   permit?: Permit;
   workflow?: WorkflowRef;
   lock?: LockRef;
+  request?: { namespace?: string };
+  ref?: SnapshotRef;
 }
 
 const MOST_PLACES = 20;
@@ -80,14 +82,17 @@ export class PolicyGuard {
 
   /**
    * A lock is taken only with the approvals, so its owner may do all that follows, in either direction. That holds only
-   * if no other workflow can pass for the owner.
+   * if no other workflow can pass for the owner, and only in the lock's namespace.
    */
   async checkCaller(): Promise<void> {
-    const { workflow, lock } = this.#claims;
-    const owner = lock ? await this.#ownerOf(lock) : workflow;
-    if (!owner) return;
+    const { workflow, lock, request, ref } = this.#claims;
+    const named = [request, ref].flatMap((each) => each?.namespace ?? []);
+    if (lock && named.some((namespace) => namespace !== lock.namespace))
+      throw problem('ApprovalNeeded', `A lock in namespace ${lock.namespace} holds in no other.`, 'Start a rollout.');
+    const owner = lock && (await this.#ownerOf(lock));
+    if (!owner && !workflow) return;
     const { caller } = await callersLineage();
-    if (sameValue(owner, lock ? { type: 'workflow', ...caller } : caller)) return;
+    if (sameValue(workflow ?? caller, caller) && (!owner || sameValue(owner, { type: 'workflow', ...caller }))) return;
     throw problem('ApprovalNeeded', `Workflow ${caller.workflowId} acts in the name of another.`, 'Start a rollout.');
   }
 

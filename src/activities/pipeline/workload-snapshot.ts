@@ -162,6 +162,6 @@ export async function prepareUndo(
       `${formatTarget(target)} was created by this stage, and is only its controllers here.`,
       'Delete them.',
     );
-  await removeFinalized(api, task.configs);
+  await removeFinalized(context, task.configs);
   return { findings: await removeWorkload(api, live) };
 }
