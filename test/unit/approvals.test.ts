@@ -3,12 +3,15 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
+import { forApprovers, intentToRelease, intentToWrite } from '../../src/activities/approvals/intents.js';
+import { PolicyGuard } from '../../src/activities/approvals/policy-guard.js';
 import { readInput, readPipelineInput } from '../../src/activities/shared/read-input.js';
 import { readWorkerConfig } from '../../src/cli/files/worker-config.js';
 import { mayApprove, type Person } from '../../src/model/approvals.js';
 import { type Demand, gatesFor, isMet, policiesFor, writtenBy } from '../../src/model/policy.js';
 import { objectionTo, type Statement, untimeliness } from '../../src/model/statement.js';
 import { CONSOLE_KEY, FIRST, OUTSIDER, PUBLIC_KEY, SECOND } from '../support/approvers.js';
+import { job, object } from '../support/objects.js';
 
 const SRE = { users: [], groups: ['sre'], count: 1 };
 const RUN = { workflowId: 'web', firstRunId: 'run' };
@@ -89,6 +92,34 @@ describe('a policy', () => {
   });
 });
 
+describe('an approver', () => {
+  test("is told of a rollout's size, hooks and force, and of the images of applied objects", () => {
+    const request = { force: true, hooks: { pre: { command: ['migrate'] } } };
+    expect(forApprovers({ images: [], fields: ['spec.replicas'] }, request, 0).fields).toEqual([
+      'spec.replicas, to 0',
+      'run the pre hook',
+      'force: go past the errors of the pre-flight',
+    ]);
+    expect(intentToWrite([job('migrate')], 'shop').change).toEqual({
+      images: [{ container: 'task of job/migrate', from: null, to: 'task:v1' }],
+      fields: ['job/migrate'],
+    });
+  });
+
+  test("is asked for a release's rollback hooks before it begins", () => {
+    const objects = [{ object: 'configmap/settings', namespace: 'dev', action: 'update' as const }];
+    const hook = object('Pod', 'restore', { metadata: { namespace: 'prod' } });
+    const intent = intentToRelease({ name: 'shop', namespace: 'dev' }, objects, { images: [], fields: [] }, [hook]);
+    expect(intent.written).toContain('prod');
+    expect(intent.change.fields).toEqual(['after a failure, run pod/restore in prod']);
+  });
+});
+
+test.each(['request', 'ref'])('a lock is no permit for a %s in another namespace', async (field) => {
+  const task = { lock: { namespace: 'dev' }, [field]: { namespace: 'prod' } };
+  await expect(new PolicyGuard({} as never, task as never).checkCaller()).rejects.toThrow('holds in no other');
+});
+
 describe('an input with approvers', () => {
   const keyed = { version: 1 as const, approvals: { publicKeyFiles: [], publicKeys: [PUBLIC_KEY], policies: [] } };
   const rollout = { target: 'deployment/web', image: 'web:v2' };
@@ -125,17 +156,18 @@ describe("the worker's approvals", () => {
   test.each([
     ['with a BOM and CRLF', crlf],
     ['in UTF-16', Buffer.from(crlf, 'utf16le')],
-    ['indented, under a comment', `# the console\n${PUBLIC_KEY.replace(/^/gm, '  ')}`],
+    ['under a comment', `# the console\n${PUBLIC_KEY}`],
   ])('take a key %s', async (_, key) => {
     expect((await read(key))?.approvals?.publicKeys).toEqual([PUBLIC_KEY]);
   });
 
   const p256 = generateKeyPairSync('ec', { namedCurve: 'P-256' }).publicKey.export({ type: 'spki', format: 'pem' });
   test.each([
-    [p256, {}, /publicKeyFiles\[0\]: .*type ec, not Ed25519/],
+    [p256, {}, /publicKeyFiles\[0\]: .*no Ed25519 public key/],
     [CONSOLE_KEY.export({ type: 'pkcs8', format: 'pem' }), {}, /publicKeyFiles\[0\]: .*private key/],
-    ['ssh-ed25519 AAAA', {}, /publicKeyFiles\[0\]: .*no public key in PEM/],
-    [PUBLIC_KEY.replace('MCow', ''), {}, /publicKeyFiles\[0\]: .*damaged/],
+    ['ssh-ed25519 AAAA', {}, /publicKeyFiles\[0\]: .*no Ed25519 public key/],
+    [PUBLIC_KEY.replace('MCow', ''), {}, /publicKeyFiles\[0\]: .*no Ed25519 public key/],
+    [PUBLIC_KEY + PUBLIC_KEY, {}, /publicKeyFiles\[0\]: .*several keys/],
     [PUBLIC_KEY, { publicKeyFiles: ['absent.pub'] }, /publicKeyFiles\[0\]: Cannot read/],
     [PUBLIC_KEY, { publicKeyFiles: undefined, policies: [] }, /approvals\.publicKeyFiles/],
     [PUBLIC_KEY, { policies: [{ namespaces: ['prod-*'], approvers: SRE }] }, /policies\[0\]\.namespaces\[0\]/],

@@ -17,7 +17,7 @@ import type { TimedRequest } from '../../workloads/driver.js';
 import { placed } from '../apply/object-preflight.js';
 import { preflightApply } from '../apply/preflight.js';
 import { checkTaskNeeds } from '../apply/task-needs.js';
-import { intentOfStages, intentToWrite, withCommands } from '../approvals/intents.js';
+import { forApprovers, intentOfStages, intentToWrite } from '../approvals/intents.js';
 import type { Intent } from '../approvals/policy-guard.js';
 import { preflightReleaseStage } from '../release/stage.js';
 import { reportPlan } from '../rollout/dry-run.js';
@@ -172,7 +172,7 @@ async function preflightRollout(
   const place = { namespace, target: formatTarget(target) };
   // A stage that cannot be planned yet is shown by what its input asks for.
   const asked = report && report.replicas !== null ? report.change : changeAskedBy(request);
-  const intent = { written: [namespace], change: withCommands(asked, request), places: [place] };
+  const intent = { written: [namespace], change: forApprovers(asked, request, report?.replicas), places: [place] };
   const subject = { ...place, creates, intent: report?.unchanged ? undefined : intent };
   const pending = foundationsOf(request).find((name) => provided.includes(name));
   if (pending === undefined || !findings.some(isError))

@@ -2,7 +2,7 @@ import { Context as ActivityContext } from '@temporalio/activity';
 import { readReleaseRequest } from '../../manifests/release-request.js';
 import type { ReleaseObjects } from '../../manifests/release-objects.js';
 import { isError } from '../../model/findings.js';
-import { NO_PLAN } from '../../model/plan.js';
+import { type ChangeSummary, NO_PLAN } from '../../model/plan.js';
 import { summaryOf } from '../../release/change.js';
 import { intentToRelease } from '../approvals/intents.js';
 import { type Planner, vetRollout } from '../pipeline/planner.js';
@@ -11,15 +11,18 @@ import { asActivity, type Runtime } from '../shared/attempt.js';
 import type { Context } from '../shared/context.js';
 import { checkAccess } from './access.js';
 import { createNamespace, lacksNamespace } from './namespace.js';
-import { changesIn, findRollbackHooks, planRelease, type ReleasePlanTask } from './plan.js';
+import { changesIn, findRollbackHooks, planRelease, type ReleasePlanTask, rollbackHooksOf } from './plan.js';
 import { prune } from './prune.js';
 import { closeRevision, discardContent, openRevision } from './revision.js';
 import { newSalt, readLedger, storeContent } from './store.js';
 import { asWritingActivity } from '../shared/late-writes.js';
 import { checkAsNew } from './review.js';
 
-/** A first revision is all of the run's input. So one approval does for it, before and after its namespace is created. */
-const FIRST_REVISION = 'first revision';
+/**
+ * A first revision is all of the run's input, over the images of any workloads that it adopts. So one approval does for
+ * it, before and after its namespace is created.
+ */
+const firstRevision = ({ images }: ChangeSummary): unknown => images.filter(({ from }) => from !== null);
 
 // eslint-disable-next-line @typescript-eslint/explicit-module-boundary-types -- the workflow's types derive from this
 export function createReleaseActivities(runtime: Runtime, plannerFor: (context: Context) => Planner) {
@@ -34,7 +37,7 @@ export function createReleaseActivities(runtime: Runtime, plannerFor: (context: 
       if (await lacksNamespace(api, request.namespace, objects, request.createNamespace)) {
         const changes = changesIn(await checkAsNew(api, request, content), false);
         const intent = intentToRelease(request, changes, summaryOf(changes, request.namespace));
-        await context.policies?.require({ ...intent, basis: FIRST_REVISION });
+        await context.policies?.require({ ...intent, basis: firstRevision(intent.change) });
         await createNamespace(api, request);
       }
       return { stored: await storeContent(api, request, content) };
@@ -56,12 +59,15 @@ export function createReleaseActivities(runtime: Runtime, plannerFor: (context: 
         },
         task,
       );
-      const { revision, report, objects, change, findings } = plan;
-      if (revision && !findings.some(isError))
-        await context.policies?.require({
-          ...intentToRelease(task.release, objects, change),
-          basis: report.previous === null ? FIRST_REVISION : [report.previous, revision.source, change],
+      const { revision, report, objects, change, findings, fallback } = plan;
+      if (context.policies && revision && !findings.some(isError)) {
+        // A pipeline's undo is itself a way back, and waits for nothing that it may not need.
+        const hooks = await rollbackHooksOf(context.api, task.undoes ? undefined : fallback);
+        await context.policies.require({
+          ...intentToRelease(task.release, objects, change, hooks),
+          basis: report.previous === null ? firstRevision(change) : [report.previous, revision.source, change],
         });
+      }
       return plan;
     }),
     openRevision: asWritingActivity(runtime, async (context, task: Parameters<typeof openRevision>[1]) => {

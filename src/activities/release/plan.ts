@@ -12,6 +12,7 @@ import { changedImages, changedPaths, changeTo, type ObjectChange, summaryOf } f
 import { lastGood, nextNumber, stampOf } from '../../release/history.js';
 import { paceIn, type Settings } from '../../release/settings.js';
 import { hookSteps, stagesOf } from '../../release/stages.js';
+import { placed } from '../apply/object-preflight.js';
 import { scopesOf } from '../pipeline/reservations.js';
 import { isNews, operationFor, revisionToRestore, sourceBeforeStage } from './choose.js';
 import { readHistory } from './helm-store.js';
@@ -141,6 +142,12 @@ export function changesIn(
     prunes && found && !reason ? { ...changeTo(found.live, 'prune'), live: found.live } : [],
   );
   return [...written, ...pruned];
+}
+
+/** The hooks that a rollback to this revision would write. */
+export async function rollbackHooksOf(api: KubeApi, source: Source | undefined): Promise<KubeObject[]> {
+  const { objects = [] } = (source && (await findSource(api, source))) ?? {};
+  return placed(api, [...new Set([...hooksFor('pre-rollback', objects), ...hooksFor('post-rollback', objects)])]);
 }
 
 /** Like Helm, a rollback runs the hooks of the revision that it goes back to. */

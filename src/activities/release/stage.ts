@@ -3,6 +3,7 @@ import { type Finding, info, isError } from '../../model/findings.js';
 import type { KubeObject } from '../../model/kubernetes.js';
 import { count } from '../../model/wording.js';
 import { summaryOf } from '../../release/change.js';
+import { lastGood } from '../../release/history.js';
 import { intentToRelease } from '../approvals/intents.js';
 import type { Intent } from '../approvals/policy-guard.js';
 import type { Planner } from '../pipeline/planner.js';
@@ -10,7 +11,7 @@ import { checkAccess } from './access.js';
 import { isNews, operationFor } from './choose.js';
 import { readHistory } from './helm-store.js';
 import { lacksNamespace } from './namespace.js';
-import { changesIn } from './plan.js';
+import { changesIn, rollbackHooksOf } from './plan.js';
 import { reviewRelease } from './review.js';
 
 /** The pre-flight of a pipeline's stage that is a release. */
@@ -59,7 +60,8 @@ export async function preflightReleaseStage(
   const errors = review.findings.filter(isError);
   const changes = changesIn(review, request.prune);
   const isDue = planner.policies && (changes.length > 0 || (await isNews(api, history, content)));
-  const intent = isDue ? intentToRelease(request, changes, summaryOf(changes, request.namespace)) : undefined;
+  const hooks = await rollbackHooksOf(api, isDue ? lastGood(history)?.source : undefined);
+  const intent = isDue ? intentToRelease(request, changes, summaryOf(changes, request.namespace), hooks) : undefined;
   const planned = { ...subject, others: review.objects, intent };
   if (errors.length === 0 || earlier.length === 0)
     return {
