@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import pLimit from 'p-limit';
-import type { Decision } from '../model/approvals.js';
+import type { Decision, WaitingGate } from '../model/approvals.js';
 import { invalidInput, Problem } from '../model/findings.js';
 import { runningChildOf } from '../model/pipeline.js';
 import type { Status } from '../model/result.js';
@@ -76,21 +76,19 @@ async function awaitDecision(reader: RunReader, id: string): Promise<{ decision?
   return { decision, status };
 }
 
-/** The rollouts of a release that wait at this gate, or at any. */
-export async function waitingAtGate(
-  { client }: RunReader,
-  { stages = [] }: Status,
-  step: string | undefined,
-): Promise<{ reader: RunReader; gate: string }[]> {
-  const children = await pLimit(20).map(
-    stages.flatMap((stage) => runningChildOf(stage) ?? []),
-    async (id) => {
-      const reader = await RunReader.open(client, id);
-      const gate = (await reader?.read())?.gate?.name;
-      return reader && gate !== undefined && gate === (step ?? gate) ? { reader, gate } : [];
-    },
-  );
-  return children.flat();
+/** The gates that wait in this run and in its running stages, each with the run that has it. */
+export async function gatesBelow(
+  reader: RunReader,
+  status: Status,
+): Promise<{ reader: RunReader; gate: WaitingGate }[]> {
+  const ids = (status.stages ?? []).flatMap((stage) => runningChildOf(stage) ?? []);
+  const below = await pLimit(20).map(ids, async (id) => {
+    const child = await RunReader.open(reader.client, id);
+    return child ? gatesBelow(child, await child.read()) : [];
+  });
+  // A worker of release 0.1.0 tells only of the first.
+  const own = status.waitingGates ?? (status.gate ? [status.gate] : []);
+  return [...own.map((gate) => ({ reader, gate })), ...below.flat()];
 }
 
 /** A release passes an approval on, so the decision is that of its rollouts. One refusal is the answer for all. */

@@ -1,7 +1,5 @@
 // A policy's gate in each kind of run, a gate with approvers, and a signed rejection.
-import { RunReader } from '../../src/client/shared/run-reader.js';
-import { rejectAs } from '../../src/client/signed.js';
-import { approve, CONSOLE_KEY, FIRST, SECOND } from '../support/approvers.js';
+import { abortAs, approve, FIRST, SECOND } from '../support/approvers.js';
 import { chain, configMap } from '../support/pipelines.js';
 import { V2, V3 } from '../support/workloads.js';
 import type { Scenarios, Take } from './scene.js';
@@ -42,11 +40,10 @@ export const approvals: Scenarios = {
     );
     const pipeline = await scene.start({ name: 'shop', stages }, 'pipeline');
     await open(pipeline, 'policy');
-    const { change } = await gateOf(pipeline, 'go');
+    await gateOf(pipeline, 'go');
     await pipeline.continueAsNew();
     await scene.keep('with a permit');
-    const reader = (await RunReader.open(pipeline.client, pipeline.handle.workflowId))!;
-    await rejectAs(reader, { gate: 'go', change, person: FIRST, key: CONSOLE_KEY });
+    await abortAs(pipeline.client, pipeline.handle.workflowId, 'rejected at gate go');
     await pipeline.ends('aborted');
   },
 };

@@ -1,7 +1,8 @@
 import { generateKeyPairSync } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import { RunReader } from '../../src/client/shared/run-reader.js';
-import { approveAs } from '../../src/client/signed.js';
+import { approveAs, signedSignal } from '../../src/client/signed.js';
+import { gatesBelow, signalRun } from '../../src/client/steer.js';
 import type { Person, WaitingGate } from '../../src/model/approvals.js';
 
 export const CONSOLE_URL = 'https://rollward.example.com';
@@ -19,9 +20,17 @@ export const person = (subject: string, ...groups: string[]): Person => ({
 
 export const [FIRST, SECOND, OUTSIDER] = [person('first', 'sre', 'staff'), person('second', 'sre'), person('third')];
 
-/** Approves as the console does, and gives the worker's decision. */
+/** Approves as the console does, at the run or the stage that has the gate, and gives the worker's decision. */
 export async function approve(client: Client, workflowId: string, { name, change }: WaitingGate, who = FIRST) {
-  const reader = (await RunReader.open(client, workflowId))!;
+  const top = (await RunReader.open(client, workflowId))!;
+  const { reader = top } = (await gatesBelow(top, await top.read())).find(({ gate }) => gate.name === name) ?? {};
   return (await approveAs(reader, { gate: name, change, person: who, reason: 'looks right', key: CONSOLE_KEY }))
     .decision;
+}
+
+/** Aborts as the console does. */
+export async function abortAs(client: Client, workflowId: string, reason: string) {
+  const reader = (await RunReader.open(client, workflowId))!;
+  const [sender, fields] = await signedSignal(reader, 'abort', { person: FIRST, reason, key: CONSOLE_KEY });
+  await signalRun(reader, 'abort', sender, fields);
 }

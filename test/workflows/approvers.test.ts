@@ -1,10 +1,10 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { describe, expect } from 'vitest';
 import { RunReader } from '../../src/client/shared/run-reader.js';
-import { rejectAs, sign } from '../../src/client/signed.js';
+import { sign } from '../../src/client/signed.js';
 import type { WaitingGate } from '../../src/model/approvals.js';
 import type { Statement } from '../../src/model/statement.js';
-import { approve, CONSOLE_KEY, CONSOLE_URL, FIRST, OUTSIDER, SECOND } from '../support/approvers.js';
+import { abortAs, approve, CONSOLE_KEY, CONSOLE_URL, FIRST, OUTSIDER, SECOND } from '../support/approvers.js';
 import { problem, type Run, test, WEB } from './support/harness.js';
 import { releasePlan } from './support/healthy-cluster.js';
 
@@ -78,26 +78,28 @@ describe('a gate with approvers', () => {
     const run = await rollout({ steps: [{ approval: 'first' }, ...gated().steps] });
     await run.atGate('first');
     await run.signal('approve', { step: 'first', all: true });
-    const { change } = (await run.atGate('qa')).gate!;
-
-    const reader = (await RunReader.open(client, run.handle.workflowId))!;
-    await rejectAs(reader, { gate: 'qa', change, person: FIRST, reason: 'wrong build', key: CONSOLE_KEY });
+    await run.atGate('qa');
+    await abortAs(client, run.handle.workflowId, 'wrong build');
 
     expect((await run.result).outcome).toBe('aborted');
     expect(script.order('advance forward')).toEqual([]);
     expect((await run.status()).decisions!.at(-1)).toMatchObject({
       step: 'abort',
-      reason: 'rejected at gate qa: wrong build',
+      reason: 'wrong build',
       verified: { subject: 'first' },
     });
   });
 
-  test('is opened through the release that its rollout belongs to', async ({ client, start, script }) => {
+  test('is opened in its own rollout, and its release passes no claim on to it', async ({ client, start, script }) => {
     script.answer('planRelease', releasePlan(gated()));
     const run = await start('release', { name: 'shop', toRevision: 0 });
     const child = await script.reached('web: keepWatch');
     const { gate } = await (await RunReader.open(client, child.workflowId))!.read();
 
+    expect(await run.decide('approve', { step: 'qa', actor: 'anyone' })).toMatchObject({
+      accepted: false,
+      message: 'An approval by anyone was refused. Gate qa takes only signed approvals.',
+    });
     expect(await approve(client, run.handle.workflowId, gate!)).toMatchObject({ accepted: true, step: 'qa' });
     expect((await run.result).outcome).toBe('succeeded');
   });
@@ -150,4 +152,21 @@ test("a pipeline has one gate for clusters with the same policy, before its lock
   expect((await run.result).outcome).toBe('succeeded');
   expect(script.find(/takeLock/).map(({ task }) => task.permit.approvals.length)).toEqual([1, 1]);
   expect(script.find('announceGate')).toHaveLength(2);
+});
+
+test("a retry's correction cannot go past a gate with approvers", async ({ start }) => {
+  const stages = [
+    { name: 'first', approval: 'go', approvers: SRE, rollout: WEB },
+    { name: 'second', needs: ['first'], rollout: { ...WEB, ...gated() } },
+  ];
+  const run = await start('pipeline', { name: 'shop', stages });
+  await run.atGate('go');
+
+  for (const [stage, correction, why] of [
+    ['first', { image: 'web:v3' }, 'past a gate that has approvers'],
+    ['second', { steps: null }, 'past a gate that has approvers'],
+    // Its rollout would wait at its gate again.
+    ['second', { image: 'web:v3' }, 'It has not failed'],
+  ] as const)
+    expect((await run.decide('retry', { stage, with: correction })).message).toContain(why);
 });

@@ -1,13 +1,12 @@
 import type { RunReader } from '../../client/shared/run-reader.js';
-import { gatesBelow } from '../../client/signed.js';
 import {
   approveRelease,
   decide,
+  gatesBelow,
   hasNoWorker,
   readFromWorker,
   setPaused,
   signalRun,
-  waitingAtGate,
 } from '../../client/steer.js';
 import { type Decision, whereToApprove } from '../../model/approvals.js';
 import { error, type Finding, Problem } from '../../model/findings.js';
@@ -76,14 +75,14 @@ async function approveWorkloads(
     message: string,
     remedy = 'See which gates wait with rollward status, and name one with --step.',
   ): Finding => error('ApprovalRefused', message, remedy);
-  const waiting = await waitingAtGate(reader, status, options.step);
+  const waiting = (await gatesBelow(reader, status)).filter(({ gate }) => gate.name === (options.step ?? gate.name));
   if (waiting.length === 0)
     throw new Problem(
       refusal(options.step === undefined ? 'No gate is waiting.' : `Gate ${options.step} is not waiting.`),
     );
   const answer = await approveRelease(
     reader,
-    waiting.map((child) => child.reader),
+    waiting.flatMap((child) => (child.gate.approvers ? [] : child.reader)),
     options,
     { step: options.step, all: options.all },
   );

@@ -26,6 +26,13 @@ export function answerDecisions(run: PipelineRun): void {
   }
 }
 
+/** Anyone can send a correction, so it may not touch the steps of a rollout or a release that have such a gate. */
+function altersApprovers(input: JsonObject, correction: JsonObject): boolean {
+  return ['steps', 'defaults', 'workloads'].some(
+    (field) => field in correction && JSON.stringify(input[field] ?? null).includes('"approvers":'),
+  );
+}
+
 /** Returns the reason for a refusal. */
 async function decide(
   { state, journal, callLocal }: PipelineRun,
@@ -41,6 +48,8 @@ async function decide(
   if (correction !== undefined) {
     if (verb === 'skip' || !isObject(correction)) return 'Only a retry takes with, and as a map.';
     if (stage.spec.part) return 'A stage of a release takes no correction. Deploy the corrected release.';
+    if (stage.spec.approvers || stage.slots.some((slot) => altersApprovers(state.inputOf(slot), correction)))
+      return 'That correction would go past a gate that has approvers. Start the corrected pipeline.';
     const bytes =
       JSON.stringify([state.input, state.stored]).length + JSON.stringify(correction).length * stage.slots.length;
     if (bytes > LARGEST_STATE_BYTES)

@@ -17,6 +17,7 @@ import type { Permit, Signed } from '../../model/permit.js';
 import { runToken } from '../../model/pipeline.js';
 import { isPolicyGate, type Place } from '../../model/policy.js';
 import type { Status } from '../../model/result.js';
+import { shellWord } from '../../model/shell-word.js';
 import { objectionTo, signedIn } from '../../model/statement.js';
 import type { Calls } from './calls.js';
 import type { Journal } from './journal.js';
@@ -143,7 +144,8 @@ export class Gates {
     const gate = this.waiting(name);
     if (!gate) return undefined;
     const { workflowId, firstRunId } = thisWorkflow();
-    const how = gate.approvers ? whereToApprove(gate) : `Open it with: rollward approve ${workflowId} --step ${name}`;
+    const command = `rollward approve ${shellWord(workflowId)} --step ${name}`;
+    const how = gate.approvers ? whereToApprove(gate) : `Open it with: ${command}`;
     const until = gate.deadline ? `, until ${gate.deadline}` : '';
     const message = `Workflow ${workflowId} waits at gate ${name}${until}. ${how}`;
     return { key: `${firstRunId}/${name}/${gate.change ?? ''}`, message };
