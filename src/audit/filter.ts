@@ -43,7 +43,8 @@ export function matches(record: AuditRecord, filter: Filter): boolean {
     ) &&
     (target === undefined || record.target === target || record.targets.includes(target)) &&
     (outcomes?.includes(record.outcome ?? RUNNING) ?? true) &&
-    (approver === undefined || record.approvals.some(({ actor }) => actor === approver)) &&
+    (approver === undefined ||
+      record.approvals.some(({ actor, verified }) => [actor, verified?.email, verified?.subject].includes(approver))) &&
     labels.every(([key, value]) => record.labels[key] === value) &&
     startOf(record) >= since &&
     startOf(record) <= until

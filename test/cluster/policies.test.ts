@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { defaultPayloadConverter } from '@temporalio/client';
 import { describe, expect } from 'vitest';
 import { RunReader } from '../../src/client/shared/run-reader.js';
-import { gatesBelow } from '../../src/client/signed.js';
+import { gatesBelow } from '../../src/client/steer.js';
 import { approve, CONSOLE_URL, FIRST, PUBLIC_KEY, SECOND } from '../support/approvers.js';
 import { eventually } from '../support/eventually.js';
 import { app } from '../support/objects.js';
@@ -89,6 +89,7 @@ describe('a policy', () => {
     const run = new Rollout(world.client, workflowId, started.firstExecutionRunId);
     const gate = await world.expectNoChange(() => gateOf(world, run));
     expect(gate.status.change!.images).toMatchObject([{ from: V1, to: V2 }]);
+    expect((await world.rollward('status', workflowId)).stderr).toContain(`${V1} -> ${V2}`);
     const bare = await world.rollward('approve', workflowId, '--all');
     expect(bare.code).toBe(2);
     expect(bare.stderr).toContain(`${CONSOLE_URL}/run?id=${workflowId}`);
@@ -103,6 +104,9 @@ describe('a policy', () => {
     await approve(world.client, workflowId, gate, SECOND);
     const again = await gateOf(world, run, gate.change);
     expect(again).toMatchObject({ name: gate.name, approvedBy: [], status: { change: { images: [{ from: V3 }] } } });
+    // The console shows the record's change.
+    const [waiting] = (await world.rollward('history', '--approver=first', '-o', 'json')).json;
+    expect(waiting.change).toEqual(again.status.change);
     for (const who of [FIRST, SECOND]) await approve(world.client, workflowId, again, who);
 
     await run.until('it is at its own gate', (status) => status.gate?.name === 'qa');

@@ -73,7 +73,7 @@ test("a release's row has its revision, and the line of the object that was aske
   const records = [run('r', 'release', { release, change: { images: [], fields }, stages: [] })];
   expect(render(recordsView(records), 'table')).toMatch(/7 \(restores 5\) +succeeded +update 2, create 1/);
   expect(render(recordsView(records, { object: 'configmap/a', namespace: 'shop' }), 'table')).toContain('data.y');
-  expect(render(recordsView(records), 'csv')).toMatch(/,revision,restores,pruned\s.*,7,5,/s);
+  expect(render(recordsView(records), 'csv')).toMatch(/,revision,restores,pruned,\S+\s.*,7,5,/s);
 });
 
 describe('the record', () => {
