@@ -185,7 +185,7 @@ async function preflightRollout(
 function changeAskedBy({ target, image, images = {}, manifest }: TimedRequest): ChangeSummary {
   const named = [
     ...Object.entries(images),
-    ...imagesIn(manifest as KubeObject | undefined),
+    ...imagesIn(manifest),
     ...(image ? [[target.name, image] as const] : []),
   ];
   return {
