@@ -3,6 +3,7 @@ import type { Verified, WaitingGate } from './approvals.js';
 import type { Finding } from './findings.js';
 import type { Outcome } from './outcomes.js';
 import type { ChangeSummary } from './plan.js';
+import { isPolicyGate } from './policy.js';
 import type { WorkflowRef, WorkflowType } from './workflow-contract.js';
 
 export const NOTIFICATION_EVENTS = [
@@ -38,6 +39,8 @@ export interface Story extends NamedRun, WorkflowRef {
   reason: string | null;
   /** Its worker has receivers. A stage's worker, on another cluster, may have none. */
   notifies: boolean;
+  /** In the words of a release's stage: that release, which may itself be a stage of the story. */
+  release?: NamedRun & Pick<Notification, 'change'>;
 }
 
 export type Cause = Pick<Finding, 'code' | 'message' | 'remedy'>;
@@ -54,7 +57,7 @@ export interface Notification {
   message: string;
   /** The first few images and fields. `more` counts those that were left out. */
   change: (ChangeSummary & { more: number }) | null;
-  /** The first few stages of a pipeline, which has no change of its own. */
+  /** The first few stages of a pipeline. */
   stageNames?: string[];
   /** Those that a held pipeline or release can retry. */
   failedStages?: string[];
@@ -64,9 +67,16 @@ export interface Notification {
   outcome?: Outcome;
 }
 
+/** The release that takes the approvals for this gate of one of its workloads. It passes on none for a policy's. */
+export function releaseAtGate({ story, gate }: Notification): Story['release'] {
+  return gate && !isPolicyGate(gate.name) ? story.release : undefined;
+}
+
 /** The workflow that delivers one story's notifications. It is not among `WORKFLOW_TYPES`, so no list has it. */
 export const OUTBOX_TYPE = 'outbox';
 export const OUTBOX_SIGNAL = 'deliver';
+/** Whether it has anything to send. An outbox that has not may still be open, and wait for more. */
+export const OUTBOX_QUERY = 'hasUnsent';
 
 export function outboxId({ firstRunId }: WorkflowRef): string {
   return `${OUTBOX_TYPE}/${firstRunId}`;

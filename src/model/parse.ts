@@ -26,7 +26,9 @@ function explain(schema: z.ZodType, issue: z.core.$ZodIssue): Finding[] {
 function explainUnknownField(known: string[], parent: Path, field: string): Finding {
   const meant = nearMatch(field, known);
   const remedy = meant ? `Did you mean ${meant}?` : `The fields are ${known.join(', ')}.`;
-  return error('InvalidInput', `Unknown field "${formatPath([...parent, field.slice(0, 80)])}".`, remedy);
+  // A missing space or an unquoted comma makes a field of a value, as in `{url:https://…}`.
+  const shown = MAY_BE_SECRET.test(formatPath(parent)) ? field.replace(/[^\w-].*/s, '…') : field;
+  return error('InvalidInput', `Unknown field "${formatPath([...parent, shown.slice(0, 80)])}".`, remedy);
 }
 
 function fieldsAt(schema: unknown, path: Path): string[] {

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { DELIVERIES_KEY, type Deliveries, OUTBOX_TYPE } from '../model/notifications.js';
+import { DELIVERIES_KEY, type Deliveries, OUTBOX_QUERY, OUTBOX_TYPE } from '../model/notifications.js';
 import { taskQueueOf } from '../model/workflow-contract.js';
 import { PAGE_TIMEOUT_MS, withDeadline } from './connection.js';
 
@@ -24,4 +24,10 @@ export function listOutboxes(client: Client, cluster: string, lostSince = new Da
     return outboxes;
   };
   return withDeadline(client, list, PAGE_TIMEOUT_MS);
+}
+
+/** It needs a worker. An outbox that does not answer counts as having something. */
+export async function hasUnsent(client: Client, { id, isOpen }: Outbox): Promise<boolean> {
+  const ask = (): Promise<boolean> => client.workflow.getHandle(id).query<boolean>(OUTBOX_QUERY);
+  return isOpen && (await withDeadline(client, ask).catch(() => true));
 }

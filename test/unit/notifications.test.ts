@@ -18,6 +18,7 @@ import type { Notification } from '../../src/model/notifications.js';
 import type { Receiver } from '../../src/model/receivers.js';
 import { requestFor } from '../../src/planning/notifications/formats.js';
 import { emptyQueue, retryAfterIn, withAdded, withRefusal } from '../../src/planning/notifications/queue.js';
+import { type SharedGate, settled, withNews } from '../../src/planning/notifications/shared-gates.js';
 import { notificationOf } from '../support/notifications.js';
 import { newSecret, startReceiver } from '../support/receiver.js';
 
@@ -61,10 +62,12 @@ describe('the formats', () => {
       'Image of web: web:v1 → web:v2',
       'Asked by: ci (a fix)',
       'Approvers: 2 of group sre. They approve in the console.',
-      'rollward approve rollout/default/shop/deployment/web --step qa',
+      `Time: ${waiting.at}`,
+      'rollward status run-1',
       `${CONSOLE}/run?id=rollout%2Fdefault%2Fshop%2Fdeployment%2Fweb`,
     ])
       expect(body).toContain(part);
+    expect(body).not.toContain('rollward approve');
   });
 
   test('a CloudEvent is the one that the docs show', () => {
@@ -100,8 +103,14 @@ describe('the formats', () => {
   });
 
   test("users' text stays one word of a command", () => {
-    const { commands } = bodyOf(notificationOf({ event: 'held' }, { workflowId: "a'; rm x" }), 'cloudevents').data;
-    expect(commands[0]).toBe(`rollward resume 'a'\\''; rm x'`);
+    const { commands } = bodyOf(notificationOf({ event: 'held', failedStages: ["a'; rm x"] }), 'cloudevents').data;
+    expect(commands[0]).toBe(`rollward pipeline retry run-1 'a'\\''; rm x'`);
+  });
+
+  test('a long name and long causes leave room in Slack for the event, who asked and the change', () => {
+    const causes = Array(3).fill({ code: 'CrashLoop', message: 'm'.repeat(600), remedy: 'r'.repeat(600) });
+    const { blocks } = bodyOf(notificationOf({ event: 'held', causes }, { target: 'w'.repeat(200) }), 'slack');
+    expect(JSON.stringify(blocks)).toMatch(/is held.*Asked by: ci.*web:v2/);
   });
 
   test('no text takes a message past the limits of Slack or Teams', () => {
@@ -128,6 +137,40 @@ describe('the formats', () => {
       'admission webhook "policy.test" denied the request: (masked)',
       'see https://(masked)@ci.test/7',
     ]);
+  });
+});
+
+describe("a gate of a release's workloads", () => {
+  const run = (name: string) => ({ ...notificationOf().story, workflowId: name, runId: name });
+  const release = { ...run('shop'), change: null };
+  /** Each word is `EVENT:WORKLOAD`, with a gate's name and a group of approvers if need be, or `later`. */
+  const heard = (words: string) => {
+    let [gates, now]: [SharedGate[], number] = [[], 0];
+    const passed = words.split(' ').flatMap((word, id) => {
+      const [event, workload = '', name = 'qa', group] = word.split(':');
+      const approvers = group ? { users: [], groups: [group], count: 1 } : undefined;
+      const gate = event === 'held' ? undefined : { name: name.replace('=', ':'), deadline: null, approvers };
+      const news = { id: `${id}`, event: event!.replace('waits', 'gate-waiting') as any, stage: run(workload), gate };
+      const next =
+        event === 'later' ? settled(gates, (now += MINUTE)) : withNews(gates, notificationOf(news, { release }), now);
+      gates = next.gates;
+      return next.passed;
+    });
+    expect(new Set(passed.map(({ id }) => id)).size).toBe(passed.length);
+    return passed.map(({ event, stage }) => `${event.replace('gate-waiting', 'waits')}:${stage!.runId}`).join(' ');
+  };
+
+  test.for([
+    ['waits:a later waits:b approved:b approved:a later', 'waits:a approved:b'],
+    ['waits:a approved:a later waits:b approved:b', 'waits:a approved:a waits:b approved:b'],
+    ['waits:a waits:b waits:c approved:a later later approved:b approved:c', 'waits:a approved:a waits:b approved:b'],
+    ['waits:a waits:b approved:a waits:c approved:b later', 'waits:a approved:a waits:c'],
+    ['waits:a held:a waits:a2', 'waits:a held:a waits:a2'],
+    ['waits:a waits:b:other', 'waits:a waits:b'],
+    ['waits:a:qa:sre waits:b:qa:dba waits:c:qa:dba', 'waits:a waits:b'],
+    ['waits:a:policy=shop waits:b:policy=shop', 'waits:a waits:b'],
+  ] as const)('is told once for each approval that it needs: %s', ([words, expected]) => {
+    expect(heard(words)).toBe(expected);
   });
 });
 
@@ -228,9 +271,9 @@ describe('an attempt', () => {
     vi.stubEnv('NO_PROXY', 'other.test');
     onTestFinished(() => void [vi.unstubAllEnvs(), proxy.close(), receiver.close()]);
 
-    expect(await attempt({ url: 'http://ops:s3cr3t@receiver.test:8080/' })).toBeUndefined();
+    expect(await attempt({ url: 'http://ops:s3%40cr%t@receiver.test:8080/' })).toBeUndefined();
     expect(asked).toEqual(['receiver.test:8080']);
-    expect(receiver.requests[0]!.headers.authorization).toBe(`Basic ${btoa('ops:s3cr3t')}`);
+    expect(receiver.requests[0]!.headers.authorization).toBe(`Basic ${btoa('ops:s3@cr%t')}`);
   });
 
   test('trusts a certificate only with its caFile', async ({ onTestFinished }) => {
@@ -267,6 +310,7 @@ describe("the worker's configuration", () => {
     [[{ ...OPS, on: [] }], 'notifications[0].on is not valid. Give at least one, or leave the field out'],
     [[{ ...OPS, namespaces: ['shop-*'] }], "notifications[0].namespaces[0] is not valid. Give a namespace's name"],
     [[{ ...OPS, namespace: 'shop' }], 'Unknown field "notifications[0].namespace". Did you mean namespaces?'],
+    [[{ name: 'ops', [`url:${SECRET}`]: null }], 'Unknown field "notifications[0].url…".'],
     [[{ name: 'ops', urlFile: SECRET }], 'notifications[0].urlFile cannot be read (ENOENT).'],
     [[{ name: 'ops', urlFile: file(`url: ${SECRET}`) }], 'notifications[0].urlFile does not hold a URL.'],
     [[{ ...OPS, secretFile: file('whsec_s3cr3t') }], 'notifications[0].secretFile does not hold whsec_'],

@@ -5,7 +5,8 @@ import { deliveryFindings } from '../../src/cli/views/deliveries.js';
 import { error, Problem } from '../../src/model/findings.js';
 import { OUTBOX_SIGNAL, OUTBOX_TYPE, outboxId } from '../../src/model/notifications.js';
 import type { Receiver } from '../../src/model/receivers.js';
-import { listOutboxes } from '../../src/temporal/outboxes.js';
+import type { Status } from '../../src/model/result.js';
+import { hasUnsent, listOutboxes } from '../../src/temporal/outboxes.js';
 import { eventually } from '../support/eventually.js';
 import { notificationOf } from '../support/notifications.js';
 import { startReceiver } from '../support/receiver.js';
@@ -63,7 +64,7 @@ describe("a rollout's notifications", () => {
     ];
     script.answer('takeLock', { change: CHANGE });
     const run = await rollout({ namespace, ...GATE, actor: 'ci', reason: 'a fix' });
-    const id = run.handle.workflowId;
+    const { workflowId: id, firstExecutionRunId: runId } = run.handle;
     expect(await all.hears('gate-waiting')).toMatchObject({
       id,
       target: WEB.target,
@@ -71,7 +72,7 @@ describe("a rollout's notifications", () => {
       reason: 'a fix',
       change: CHANGE,
       gate: { name: 'qa' },
-      commands: [`rollward approve ${id} --step qa`, `rollward abort ${id}`],
+      commands: [`rollward approve ${runId} --step qa`, `rollward abort ${runId}`],
     });
     await run.continueAsNew();
     await run.signal('approve', { actor: 'on-call', reason: 'looks fine' });
@@ -90,6 +91,7 @@ describe("a rollout's notifications", () => {
     namespace,
     listen,
     rollout,
+    client,
   }) => {
     const receiver = await listen();
     const cause = error('CrashLoop', 'It cannot use hunter2-Zq81.', 'Correct it.', ['what the container printed']);
@@ -99,6 +101,8 @@ describe("a rollout's notifications", () => {
     expect((await receiver.hears('held')).causes).toEqual([
       { code: 'CrashLoop', message: 'It cannot use (masked).', remedy: 'Correct it.' },
     ]);
+    const outbox = { id: outboxOf(client, run).workflowId, isOpen: true };
+    await eventually('--embedded would not wait', async () => !(await hasUnsent(client, outbox)));
     await run.continueAsNew();
     await run.signal('pause');
     await run.signal('resume');
@@ -174,11 +178,23 @@ describe("a rollout's notifications", () => {
 });
 
 describe('one story', () => {
-  test("is a release's, with the gate of its workload", async ({ script, start, namespace, listen, client }) => {
+  test("is a release's, with one gate for its workloads", async ({ script, start, namespace, listen, client }) => {
     const receiver = await listen();
-    script.answer('planRelease', releasePlan(GATE));
+    const plan = releasePlan(GATE);
+    const stages = [...plan.stages, { ...plan.stages[1], name: 'api', index: 2 }];
+    const inputs = [...plan.inputs, { rollout: { target: 'deployment/api', replicas: 1, ...GATE } }];
+    script.answer('planRelease', { ...plan, stages, inputs });
     const run = await start('release', { name: 'shop', namespace, manifests: [SETTINGS], actor: 'ci' });
-    expect(await receiver.hears('gate-waiting')).toMatchObject({ stage: { target: 'deployment/web' } });
+    const { firstExecutionRunId: runId } = run.handle;
+    expect(await receiver.hears('gate-waiting')).toMatchObject({
+      change: plan.change,
+      commands: [`rollward approve ${runId} --step qa`, `rollward abort ${runId}`],
+    });
+    await eventually('both wait', async () => {
+      const ids = (await run.status()).stages!.flatMap(({ id, type }) => (type === 'rollout' && id) || []);
+      const statuses = await Promise.all(ids.map((id) => client.workflow.getHandle(id).query<Status>('status')));
+      return statuses.filter(({ gate }) => gate).length === 2;
+    });
     await run.signal('approve', { step: 'qa' });
     await outboxOf(client, run).result();
 
@@ -197,7 +213,7 @@ describe('one story', () => {
     const receiver = await listen();
     script.on('planStages', (_, usual) => ({
       ...usual(),
-      plans: usual().plans.map((plan) => ({ ...plan, namespace })),
+      plans: usual().plans.map((plan) => ({ ...plan, namespace, message: `It rolls ${plan.name}.` })),
     }));
     script.fail('web@eu: advance forward', problem());
     const clusters = [{ name: 'eu', with: { namespace } }];
@@ -205,8 +221,11 @@ describe('one story', () => {
     const slow = script.hold('api: begin');
     const api = { name: 'api', rollout: { target: 'deployment/api', image: 'api:v2' } };
     const run = await start('pipeline', { name: 'shop', stages: [web, api] });
-    const id = run.handle.workflowId;
+    const id = run.handle.firstExecutionRunId;
+    const fields = ['stage web on eu: It rolls web.', 'stage api on default: It rolls api.'];
+    expect((await receiver.hears('started')).change.fields).toEqual(fields);
     expect(await receiver.hears('gate-waiting')).toMatchObject({
+      change: { fields: [fields[0]] },
       stage: null,
       stages: ['web', 'api'],
       gate: { name: 'go' },
@@ -214,7 +233,7 @@ describe('one story', () => {
     await run.signal('approve');
 
     const { stage, commands } = await receiver.hears('held');
-    expect([stage.cluster, commands]).toEqual(['eu', [`rollward resume ${stage.id}`, `rollward abort ${id}`]]);
+    expect([stage.cluster, commands]).toEqual(['eu', [`rollward resume ${stage.runId}`, `rollward abort ${id}`]]);
     await client.workflow.getHandle(stage.id).signal('abort');
     await receiver.asked(5);
     expect(receiver.taken()[4].data).toMatchObject({
@@ -244,6 +263,7 @@ describe('delivery', () => {
       (await failuresOf(client, down.name))[0]?.message.startsWith('Retrying 2 notifications'),
     );
     await down.asked(2);
+    expect(await hasUnsent(client, { id: outboxOf(client, run).workflowId, isOpen: true })).toBe(true);
 
     down.answer = () => 200;
     await outboxOf(client, run).result();

@@ -1,5 +1,6 @@
 import { type IncomingMessage, type OutgoingHttpHeaders, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
+import { unescape } from 'node:querystring';
 import { Context as ActivityContext } from '@temporalio/activity';
 import { Webhook } from 'standardwebhooks';
 import { agentFor } from '../../kubernetes/access/agent.js';
@@ -71,9 +72,12 @@ async function post(
 ): Promise<IncomingMessage> {
   const agent = agentFor(url.href, proxyFor(url.href));
   const request = url.protocol === 'https:' ? secureRequest : plainRequest;
+  // Node would throw on a password that has a bare percent sign.
+  const auth = url.username || url.password ? unescape(`${url.username}:${url.password}`) : undefined;
+  const address = `${url.origin}${url.pathname}${url.search}`;
   try {
     return await new Promise((resolve, reject) => {
-      request(url, { method: 'POST', headers, ca, agent, signal }, resolve).on('error', reject).end(body);
+      request(address, { method: 'POST', headers, auth, ca, agent, signal }, resolve).on('error', reject).end(body);
       // A request that still waits for a proxy's tunnel does not notice the signal.
       signal.addEventListener('abort', () => reject(new Error('Aborted.')));
     });

@@ -119,7 +119,8 @@ async function checkConfig(options: ConfigOptions): Promise<CheckResult> {
 
 async function checkDeliveries(client: Client, cluster: string): Promise<CheckResult> {
   const outboxes = await listOutboxes(client, cluster, new Date(Date.now() - LOSS_SHOWN_MS));
-  const failing = outboxes.filter(({ deliveries }) => deliveries?.failing.length).length;
+  // A long run may have had several outboxes, all with one id.
+  const failing = new Set(outboxes.flatMap(({ id, deliveries }) => (deliveries?.failing.length ? id : []))).size;
   const seen = failing > 0 ? `the notifications of ${count(failing, 'run')} are failing` : 'no notification is failing';
   return [seen, ...deliveryFindings(outboxes)];
 }

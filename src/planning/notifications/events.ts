@@ -3,6 +3,7 @@ import type { GateState } from '../../model/approvals.js';
 import { type Finding, isError } from '../../model/findings.js';
 import type { Notification, NotificationEvent } from '../../model/notifications.js';
 import type { Outcome } from '../../model/outcomes.js';
+import type { StageStatus } from '../../model/pipeline.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import type { Status } from '../../model/result.js';
 import { someOf } from '../../model/wording.js';
@@ -24,6 +25,7 @@ export interface Seen
   extends Pick<Status, 'type' | 'held' | 'message' | 'findings' | 'change' | 'stages' | 'decisions'> {
   /** It has its plan and its lock. */
   isPlanned: boolean;
+  stagePlan?: Happening['change'];
   gates: GateState;
 }
 
@@ -45,8 +47,14 @@ export function happeningsIn(seen: Seen, told: Told): { happenings: Happening[];
   const started = told.started || seen.isPlanned || isApplying;
   if (started && !told.started) add('started', {});
 
-  for (const { name, deadline, approvers } of gates.waiting)
-    if (!told.names.includes(name)) add('gate-waiting', { gate: { name, deadline, approvers } });
+  for (const { name, deadline, approvers } of gates.waiting.filter((gate) => !told.names.includes(gate.name))) {
+    // A pipeline's gate is for the stages behind it.
+    const behind = seen.stages?.filter(({ gate }) => gate === name) ?? [];
+    add('gate-waiting', {
+      gate: { name, deadline, approvers },
+      ...(behind.length > 0 && { change: doingsOf(behind) }),
+    });
+  }
 
   // A failed stage needs a person at once, although its pipeline counts as held only when nothing else runs.
   const failed = failedStagesIn(seen);
@@ -82,13 +90,23 @@ export function endingOf(seen: Seen, told: Told, outcome: Outcome, message: stri
   return [{ event, outcome, message, causes: causesIn(seen.findings), ...changeIn(seen) }];
 }
 
-function changeIn({ change, stages = [] }: Seen): Pick<Happening, 'change' | 'stageNames'> {
-  if (change) return { change: abridged(change) };
-  const stageNames = [...new Set(stages.map(({ name }) => name))].slice(0, MOST.stages);
-  return { change: null, ...(stageNames.length > 0 && { stageNames }) };
+/** A pipeline has no change of its own. */
+export function planOf({ type, stages = [] }: Pick<Status, 'type' | 'stages'>): Seen['stagePlan'] {
+  return type === 'pipeline' ? doingsOf(stages) : undefined;
 }
 
-function abridged({ images, fields }: ChangeSummary): Happening['change'] {
+function doingsOf(stages: StageStatus[]): Happening['change'] {
+  const fields = stages.map(({ name, cluster, message }) => `stage ${name} on ${cluster}: ${message}`);
+  return abridged({ images: [], fields });
+}
+
+function changeIn({ type, change, stagePlan, stages = [] }: Seen): Pick<Happening, 'change' | 'stageNames'> {
+  const stageNames = [...new Set(stages.map(({ name }) => name))].slice(0, MOST.stages);
+  const hasStages = type === 'pipeline' && stageNames.length > 0;
+  return { change: change ? abridged(change) : (stagePlan ?? null), ...(hasStages && { stageNames }) };
+}
+
+export function abridged({ images, fields }: ChangeSummary): Happening['change'] {
   const kept = { images: images.slice(0, MOST.changes), fields: fields.slice(0, MOST.changes).map(cut) };
   return { ...kept, more: images.length + fields.length - kept.images.length - kept.fields.length };
 }

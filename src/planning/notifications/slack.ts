@@ -11,7 +11,8 @@ const LONGEST_LINE = 500;
  */
 export function asSlackMessage(_: Notification, { title, lines, commands, link }: Wording): object {
   const section = (text: object): object => ({ type: 'section', text });
-  const details = lines.map((line) => shortened(line, LONGEST_LINE)).join('\n');
+  // The end of the title says what has happened.
+  const details = escape(title).length > LONGEST.header ? [title, ...lines] : lines;
   const open = link && `<${escape(link)}|Open in the console>`;
   return {
     // What a phone's notification shows.
@@ -21,17 +22,27 @@ export function asSlackMessage(_: Notification, { title, lines, commands, link }
     unfurl_links: false,
     unfurl_media: false,
     blocks: [
-      { type: 'header', text: plain(title, LONGEST.header) },
-      section(plain(details, LONGEST.text)),
+      { type: 'header', text: plain(escaped(title, LONGEST.header)) },
+      ...paragraphsOf(details).map((text) => section(plain(text))),
       // A command that was cut would do something else.
-      ...commands.filter(fits).map((command) => ({ type: 'context', elements: [plain(command, LONGEST.text)] })),
+      ...commands.filter(fits).map((command) => ({ type: 'context', elements: [plain(escape(command))] })),
       ...(open && open.length <= LONGEST.text ? [section({ type: 'mrkdwn', text: open, verbatim: true })] : []),
     ],
   };
 }
 
-function plain(text: string, most: number): object {
-  return { type: 'plain_text', text: escaped(text, most), emoji: false };
+function plain(text: string): object {
+  return { type: 'plain_text', text, emoji: false };
+}
+
+/** As few as hold every line, so that long causes do not push out who asked and what changed. */
+function paragraphsOf(lines: string[]): string[] {
+  const paragraphs: string[] = [];
+  for (const line of lines.map((each) => escaped(each, LONGEST_LINE))) {
+    const hasRoom = (paragraphs.at(-1)?.length ?? Infinity) + line.length < LONGEST.text;
+    paragraphs.push(hasRoom ? `${paragraphs.pop() ?? ''}\n${line}` : line);
+  }
+  return paragraphs;
 }
 
 function fits(text: string): boolean {

@@ -1,7 +1,7 @@
 // What a notification says, in every format.
 import { describeApprovers } from '../../model/approvals.js';
 import { consoleLink } from '../../model/console-link.js';
-import type { NamedRun, Notification } from '../../model/notifications.js';
+import { type NamedRun, type Notification, releaseAtGate } from '../../model/notifications.js';
 import type { Outcome } from '../../model/outcomes.js';
 import { shellWord } from '../../model/shell-word.js';
 import { asText } from '../../model/text.js';
@@ -27,20 +27,22 @@ const ENDINGS: Partial<Record<Outcome, string>> = {
 };
 
 export function wordingOf(notification: Notification, consoleUrl?: string): Wording {
-  const { story, stage, message, causes } = notification;
-  const { workflowId, runId } = stage ?? story;
+  const { story, stage, message, causes, at } = notification;
+  const { workflowId, runId } = releaseAtGate(notification) ?? stage ?? story;
   const lines = [
     message,
-    stage && `Stage: ${nameOf(stage)}`,
+    stageLine(notification),
     ...gateLines(notification, consoleUrl),
     ...causes.flatMap(({ code, message: cause, remedy }) => [`Cause (${code}): ${cause}`, remedy]),
     `Asked by: ${story.actor ?? 'someone who gave no name'}${inBrackets(story.reason)}`,
     ...changeLines(notification),
+    // A chat shows only when the message came, which may be days later.
+    `Time: ${at}`,
   ];
   return {
     title: asText(`${nameOf(story)} ${predicateOf(notification)}`),
     lines: lines.flatMap((line) => (line ? asText(line) : [])),
-    commands: commandsFor(notification).map(asText),
+    commands: commandsFor(notification, runId).map(asText),
     link: consoleUrl && new URL(consoleLink(consoleUrl, workflowId, runId)).href,
   };
 }
@@ -64,6 +66,14 @@ function predicateOf({ event, gate, outcome }: Notification): string {
   if (event === 'gate-waiting') return `waits for approval at gate ${gate?.name ?? ''}`;
   if (event === 'approved') return `was approved at gate ${gate?.name ?? ''}`;
   return event === 'held' ? 'is held' : 'has started';
+}
+
+function stageLine(notification: Notification): string | undefined {
+  const { stage, approval } = notification;
+  const release = releaseAtGate(notification);
+  if (!stage || !release) return stage && `Stage: ${nameOf(stage)}`;
+  const rest = `One approval opens it for every workload of ${release.target ?? 'the release'} that waits there.`;
+  return approval ? undefined : `First at the gate: ${nameOf(stage)}. ${rest}`;
 }
 
 function gateLines({ gate, approval }: Notification, consoleUrl: string | undefined): (string | null | undefined)[] {
@@ -90,15 +100,19 @@ function changeLines({ change, stageNames }: Notification): string[] {
   ];
 }
 
-/** An ended run goes by its run id, since the next rollout of the workload takes the workflow id. */
-function commandsFor({ event, story, stage, gate, failedStages = [] }: Notification): string[] {
-  const [whole, waiting] = [shellWord(story.workflowId), shellWord((stage ?? story).workflowId)];
-  const abort = `rollward abort ${whole}`;
+/**
+ * Commands name a run by its run id. The workload's next rollout takes the workflow id, and the command of an old message
+ * would approve or abort that one. `waiting` is the run that a person has to answer.
+ */
+function commandsFor({ event, story: { runId }, gate, failedStages = [] }: Notification, waiting: string): string[] {
+  const abort = `rollward abort ${runId}`;
   switch (event) {
     case 'started':
     case 'approved':
-      return [`rollward status ${whole} --watch`];
+      return [`rollward status ${runId} --watch`];
     case 'gate-waiting':
+      // No command opens a gate that has approvers.
+      if (gate?.approvers) return [`rollward status ${waiting}`, abort];
       return [`rollward approve ${waiting} --step ${shellWord(gate?.name ?? '')}`, abort];
     case 'held': {
       const retry = (name: string): string => `rollward pipeline retry ${waiting} ${shellWord(name)}`;
@@ -106,9 +120,9 @@ function commandsFor({ event, story, stage, gate, failedStages = [] }: Notificat
       return [...(retries.length > 0 ? retries : [`rollward resume ${waiting}`]), abort];
     }
     case 'succeeded':
-      return [`rollward report ${story.runId}`];
+      return [`rollward report ${runId}`];
     case 'rolled-back':
     case 'failed':
-      return [`rollward status ${story.runId}`];
+      return [`rollward status ${runId}`];
   }
 }

@@ -5,7 +5,15 @@ import { isObject, valueAt } from '../../model/json.js';
 import { type NamedRun, type Notification, STORY_KEY, type Story } from '../../model/notifications.js';
 import type { Outcome } from '../../model/outcomes.js';
 import { clusterOf } from '../../model/workflow-contract.js';
-import { endingOf, type Happening, happeningsIn, type Seen, type Told } from '../../planning/notifications/events.js';
+import {
+  abridged,
+  endingOf,
+  type Happening,
+  happeningsIn,
+  planOf,
+  type Seen,
+  type Told,
+} from '../../planning/notifications/events.js';
 import { originOf } from '../../planning/standing.js';
 import type { Gates } from '../shared/gates.js';
 import type { Journal } from '../shared/journal.js';
@@ -32,6 +40,8 @@ export interface NotifierState {
   /** Those that the outbox is not known to have. */
   notifications: Notification[];
   origin: Pick<Story, 'actor' | 'reason' | 'namespaces'>;
+  /** Of a pipeline, whose stages say what they will do only until they start. */
+  plan?: Happening['change'];
   /** Of a stage. */
   story?: Story;
 }
@@ -59,7 +69,10 @@ export class Notifier {
     this.#isDryRun = valueAt(input, ['dryRun']) === true;
     this.#state = carried?.notifier ?? startingState(input, carried !== undefined);
     run.journal.listen((news) => {
-      this.#heard.plan ||= 'type' in news && news.type === 'planned';
+      if ('type' in news && news.type === 'planned') {
+        this.#heard.plan = true;
+        this.#state.plan = planOf(run.journal.status());
+      }
       // A run that continues another shows no hold until it has taken up that one's wait.
       this.#heard.news = this.#heard.wait ||= 'waitingFor' in news;
       // A hold may end and begin again between two looks.
@@ -87,7 +100,9 @@ export class Notifier {
   }
 
   memoForStage(): Record<string, Story> {
-    return { [STORY_KEY]: { ...this.#story(), notifies: this.isOn } };
+    const { type, change } = this.#run.journal.status();
+    const release = this.isOn && type === 'release' && change && { ...this.#thisRun(), change: abridged(change) };
+    return { [STORY_KEY]: { ...this.#story(), notifies: this.isOn, ...(release && { release }) } };
   }
 
   save(): NotifierState {
@@ -159,7 +174,8 @@ export class Notifier {
   }
 
   #seen(): Seen {
-    return { ...this.#run.journal.status(), gates: this.#run.gates.save(), isPlanned: this.#heard.plan };
+    const { journal, gates } = this.#run;
+    return { ...journal.status(), gates: gates.save(), isPlanned: this.#heard.plan, stagePlan: this.#state.plan };
   }
 
   #thisRun(): NamedRun {

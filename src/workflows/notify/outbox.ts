@@ -5,6 +5,7 @@ import {
   ApplicationFailure,
   condition,
   continueAsNew,
+  defineQuery,
   defineSignal,
   proxyActivities,
   proxyLocalActivities,
@@ -17,6 +18,7 @@ import {
   DELIVERIES_KEY,
   type Deliveries,
   type Notification,
+  OUTBOX_QUERY,
   OUTBOX_SIGNAL,
   type Refusal,
 } from '../../model/notifications.js';
@@ -24,12 +26,14 @@ import { count } from '../../model/wording.js';
 import {
   emptyQueue,
   failingIn,
+  GIVE_UP_AFTER_MS,
   letsLaterOnesPass,
   type Queue,
   withAdded,
   withDelivered,
   withRefusal,
 } from '../../planning/notifications/queue.js';
+import { type Passed, type SharedGate, settled, withNews } from '../../planning/notifications/shared-gates.js';
 import { isHistoryLong } from '../shared/run.js';
 
 const { chooseReceivers } = proxyLocalActivities<NotifyActivities>({ startToCloseTimeout: '10s' });
@@ -49,13 +53,15 @@ interface Stored {
   arrived: Notification[];
   knownIds: string[];
   queues: Queue[];
+  gates: SharedGate[];
   /** The story has ended, so nothing more will come. */
   isComplete: boolean;
 }
 
 export async function outbox(continued?: Stored): Promise<void> {
   const carried = workflowInfo().continuedFromExecutionRunId ? continued : undefined;
-  const state = carried ?? { version: 1, workflowId: '', arrived: [], knownIds: [], queues: [], isComplete: false };
+  const blank = { workflowId: '', arrived: [], knownIds: [], queues: [], gates: [], isComplete: false };
+  const state: Stored = carried ?? { version: 1, ...blank };
   const queues = new Map(state.queues.map((queue) => [queue.receiver, queue]));
   const queueOf = (receiver: string): Queue => queues.get(receiver) ?? emptyQueue(receiver);
   /** The receivers that are being sent to. */
@@ -67,15 +73,26 @@ export async function outbox(continued?: Stored): Promise<void> {
     state.arrived.push(...fresh);
     state.knownIds = [...state.knownIds, ...fresh.map(({ id }) => id)].slice(-KEPT_IDS);
   });
+  setHandler(
+    defineQuery<boolean>(OUTBOX_QUERY),
+    () => state.arrived.length > 0 || [...queues.values()].some(({ notifications }) => notifications.length > 0),
+  );
 
   async function sortArrivals(): Promise<void> {
-    for (let next = state.arrived.shift(); next; next = state.arrived.shift()) {
-      const { event, story, outcome } = next;
-      state.workflowId = story.workflowId;
-      state.isComplete ||= outcome !== undefined;
-      for (const receiver of await chooseReceivers({ event, story }))
-        queues.set(receiver, withAdded(queueOf(receiver), next, Date.now()));
+    for (let next = state.arrived[0]; next; next = state.arrived[0]) {
+      state.workflowId = next.story.workflowId;
+      state.isComplete ||= next.outcome !== undefined;
+      await queueUp(withNews(state.gates, next, Date.now()));
+      state.arrived.shift();
     }
+    await queueUp(settled(state.gates, Date.now()));
+  }
+
+  async function queueUp({ gates, passed }: Passed): Promise<void> {
+    state.gates = gates;
+    for (const notification of passed)
+      for (const receiver of await chooseReceivers({ event: notification.event, story: notification.story }))
+        queues.set(receiver, withAdded(queueOf(receiver), notification, Date.now()));
   }
 
   async function sendInOrder(receiver: string): Promise<void> {
@@ -114,10 +131,12 @@ export async function outbox(continued?: Stored): Promise<void> {
     const sending = busy.size;
     const hasNews = (): boolean => state.arrived.length > 0 || busy.size < sending;
     const delays = waiting.map(({ dueAt }) => dueAt - Date.now()).filter((delay) => delay > 0);
+    for (const { settlesAt } of state.gates) if (settlesAt) delays.push(Math.max(1, settlesAt - Date.now()));
     if (delays.length > 0) await condition(hasNews, Math.min(...delays));
     else if (sending > 0) await condition(hasNews);
     else {
-      if (!state.isComplete) await condition(hasNews, LINGER_MS);
+      // A later outbox would not know that people have been told of a gate.
+      if (!state.isComplete) await condition(hasNews, state.gates.length > 0 ? GIVE_UP_AFTER_MS : LINGER_MS);
       if (!hasNews()) return failIfLost([...queues.values()]);
     }
   }
