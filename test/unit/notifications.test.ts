@@ -13,9 +13,10 @@ import { afterAll, describe, expect, test, vi } from 'vitest';
 import { send } from '../../src/activities/notify/deliver.js';
 import { masked } from '../../src/activities/notify/post.js';
 import { readWorkerConfig } from '../../src/cli/files/worker-config.js';
-import { findingsOf } from '../../src/model/findings.js';
+import { error, findingsOf } from '../../src/model/findings.js';
 import type { Notification } from '../../src/model/notifications.js';
 import type { Receiver } from '../../src/model/receivers.js';
+import { endingOf } from '../../src/planning/notifications/events.js';
 import { requestFor } from '../../src/planning/notifications/formats.js';
 import { emptyQueue, retryAfterIn, withAdded, withRefusal } from '../../src/planning/notifications/queue.js';
 import { type SharedGate, settled, withNews } from '../../src/planning/notifications/shared-gates.js';
@@ -83,6 +84,12 @@ describe('the formats', () => {
     const said = (approval) => requestFor(notificationOf({ event: 'approved', approval }), 'slack').body;
     expect(said({ actor: 'on-call' })).toContain('Approved by: on-call, not verified');
     expect(said({ actor: 'boss', verified: { name: 'on-call' } })).toContain('Approved by: on-call, verified');
+  });
+
+  test('an ending does not say how to end a hold', () => {
+    const findings = [error('StageFailed', 'It failed.', 'Retry it.'), error('ImagePull', 'No image.', 'Push it.')];
+    const [ending] = endingOf({ findings } as any, { started: true, names: [] }, 'aborted', '');
+    expect(ending!.causes.map(({ remedy }) => remedy)).toEqual(['Push it.', '']);
   });
 
   const HOSTILE = "<!channel> <@U1> @here <at>all</at> *b* [a](http://x.test) <http://x.test|a> {{DATE(x)}} '\nforged";

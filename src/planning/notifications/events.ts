@@ -83,11 +83,17 @@ const ENDINGS: Record<Outcome, NotificationEvent | null> = {
   detached: null,
 };
 
+/** Their remedies say how to end a hold, which is no use once the run has ended. */
+const OF_A_HOLD: Finding['code'][] = ['StageFailed', 'CheckInconclusive'];
+
 /** A run that found nothing to do has nothing to tell, unless it has said that it started. */
 export function endingOf(seen: Seen, told: Told, outcome: Outcome, message: string): Happening[] {
   const event = ENDINGS[outcome];
   if (!event || (outcome === 'unchanged' && !told.started)) return [];
-  return [{ event, outcome, message, causes: causesIn(seen.findings), ...changeIn(seen) }];
+  const causes = causesIn(seen.findings).map((cause) =>
+    OF_A_HOLD.includes(cause.code) ? { ...cause, remedy: '' } : cause,
+  );
+  return [{ event, outcome, message, causes, ...changeIn(seen) }];
 }
 
 /** A pipeline has no change of its own. */
