@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { answer } from '../support/proxy.js';
 import { newSecret, startReceiver } from '../support/receiver.js';
+import { Rollout } from '../support/rollout.js';
 import { MISNAMED, V1, V2 } from '../support/workloads.js';
 import { servers, test, type World } from '../support/world.js';
 
@@ -54,11 +55,8 @@ test('deliveries outlast a killed worker and a lost cluster, and show in doctor 
   expect(records).toMatchObject([{ id: result.id, outcome: 'succeeded' }]);
   expect(JSON.stringify(records)).not.toMatch(/outbox|"incomplete"/);
 
-  const histories = await Promise.all(
-    [result.id!, `outbox/${result.runId}`].map((id) => world.client.workflow.getHandle(id).fetchHistory()),
-  );
-  const bytes = (_: string, value: any) => (value?.type === 'Buffer' ? Buffer.from(value.data).toString() : value);
-  const stored = JSON.stringify(histories, bytes);
+  const { workflowId, runId } = await world.client.workflow.getHandle(`outbox/${result.runId}`).describe();
+  const stored = (await run.payloads()) + (await new Rollout(world.client, workflowId, runId).payloads());
   const logged = first.log() + second.log();
   for (const text of [stored, logged]) expect(text).toContain('answered 503');
   for (const hidden of [events.host, chat.host, '/hook-', secret.slice(6), 'a private body'])
