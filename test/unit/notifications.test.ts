@@ -276,7 +276,11 @@ describe('an attempt', () => {
     await once(proxy, 'listening');
     vi.stubEnv('HTTP_PROXY', `http://127.0.0.1:${(proxy.address() as any).port}`);
     vi.stubEnv('NO_PROXY', 'other.test');
-    onTestFinished(() => void [vi.unstubAllEnvs(), proxy.close(), receiver.close()]);
+    onTestFinished(() => {
+      vi.unstubAllEnvs();
+      proxy.close();
+      receiver.close();
+    });
 
     expect(await attempt({ url: 'http://ops:s3%40cr%t@receiver.test:8080/' })).toBeUndefined();
     expect(asked).toEqual(['receiver.test:8080']);
