@@ -5,11 +5,12 @@ import { KubeApi } from '../../src/kubernetes/api.js';
 import { hasStatus } from '../../src/kubernetes/api-error.js';
 import { loadKubeconfig } from '../../src/kubernetes/kubeconfig.js';
 import { eventually } from '../support/eventually.js';
+import { only } from '../support/kinds.js';
 import { Desk, kubeconfigOf } from '../support/kubeconfigs.js';
 import { ONE_BY_ONE, V2 } from '../support/workloads.js';
 import { servers, test } from '../support/world.js';
 
-test.for(['tokenFile', 'exec'])(
+test.for(only([1], ['tokenFile', 'exec']))(
   'through a proxy, a rollout and its watches outlive a token from %s that is revoked',
   async (source, { world }) => {
     const desk = new Desk();

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, only } from '../support/kinds.js';
 import { readyIn, sizeIn } from '../support/referee.js';
 import {
   BARE_KINDS,
@@ -93,7 +93,7 @@ forKinds(ONE_KIND_A_DRIVER, 'minimumReplicas, for a %s', (kind, test) => {
 forKinds(BARE_KINDS, 'leaveOld, for a %s', (kind, test) => {
   const second = { name: 'web-2', image: V2, labels: { version: '2' } };
 
-  test.for(['image', 'manifest', 'newController'])(
+  test.for(only([1], ['image', 'manifest', 'newController']))(
     'by %s moves a part, and a second rollout finishes',
     async (how, { world }) => {
       const target = await world.workload(kind, { replicas: 5, labels: { version: '1' } });

@@ -3,6 +3,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { helmFor } from '../support/helm.js';
+import { only } from '../support/kinds.js';
 import { configMap } from '../support/pipelines.js';
 import { run } from '../support/programs.js';
 import { annotated, app, job, object, taskSpec } from '../support/objects.js';
@@ -40,7 +41,8 @@ data: {note: "{{ .Values.extra }} {{ .Release.Revision }} {{ .Release.IsUpgrade 
 `,
 };
 
-describe.for([3, 4] as const)('with Helm %i', (major) => {
+// The other tests have Helm 3.
+describe.for(only([1], [3, 4] as (3 | 4)[]))('with Helm %i', (major) => {
   test('a release goes back and forth between Helm and Rollward', async ({ world }) => {
     const helm = await helmFor(world, major);
     helm.write(CHART);

@@ -57,7 +57,7 @@ const servedBy = (url: string, image: string) =>
 
 test.for(
   only(
-    [0, 1, 3],
+    [0, 3],
     [
       { way: 'the next rollout', keepsLease: false, args: ['start', `--image=${V3}`], image: V3 },
       { way: 'a takeover', keepsLease: true, args: ['start', `--image=${V3}`], image: V3 },

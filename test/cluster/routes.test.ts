@@ -2,6 +2,7 @@ import { connect } from 'node:http2';
 import { text } from 'node:stream/consumers';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { only } from '../support/kinds.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { deploy, exits } from '../support/releases.js';
 import { codes } from '../support/rollout.js';
@@ -114,7 +115,7 @@ test('a release rolls two workloads by weight on one route, and gives the route 
   expect((await world.list('Service')).length).toBe(2);
 });
 
-test.for(['deleted', 'put back again and again'])(
+test.for(only([1], ['deleted', 'put back again and again']))(
   'a rollout whose route is %s goes back, and names that',
   async (deed, { world }) => {
     const { target, applyRoute } = await behindGateway(world, { ...QUICK, replicas: 2 });

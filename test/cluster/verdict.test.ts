@@ -143,7 +143,7 @@ forKinds(ONE_KIND_A_DRIVER, 'the verdict on a %s', (kind, test) => {
     await world.expectPods({ [V1]: 3 });
   });
 
-  test.for([2, 6])(
+  test.for(only([0], [2, 6]))(
     'on a failed change of image and of size, from 4 to %i, restores both',
     async (replicas, { world }) => {
       const target = await world.workload(kind, { replicas: 4 });

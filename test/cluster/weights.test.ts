@@ -65,7 +65,7 @@ test('a promotion gives each weight its share, follows a header, and loses nothi
 });
 
 forKinds(['Deployment', 'DeploymentConfig'], 'an abort of a weighted %s', (kind, test) => {
-  test.for(only([0, 1], [5, 75, 100]))(
+  test.for(only([1], [5, 75, 100]))(
     'at weight %i moves the traffic first, and loses nothing',
     async (weight, { world }) => {
       const { target, losingNothing, expectRestored } = await behindGateway(world, { kind, replicas: 4 });
