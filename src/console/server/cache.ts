@@ -1,50 +1,27 @@
-interface Entry<Value> {
-  stamp: string;
-  value: Promise<Value>;
-  size: number;
-}
+import { LRUCache } from 'lru-cache';
 
 /** Shares each read among all who ask, and drops what was used least lately once it holds too much. */
 export class Cache<Value> {
-  readonly #entries = new Map<string, Entry<Value>>();
-  readonly #mostCharacters: number;
-  #characters = 0;
+  readonly #entries: LRUCache<string, { stamp: string; value: Promise<Value> }>;
 
   /** The size of a value is that of its JSON. */
-  constructor(mostCharacters: number) {
-    this.#mostCharacters = mostCharacters;
+  constructor(mostCharacters = Number.MAX_SAFE_INTEGER) {
+    this.#entries = new LRUCache({ maxSize: mostCharacters });
   }
 
   /** A value is good for as long as its stamp stays the same. A failure is not kept. */
   get(key: string, stamp: string, read: () => Promise<Value>): Promise<Value> {
     const known = this.#entries.get(key);
-    this.#drop(key);
-    const entry = known?.stamp === stamp ? known : this.#begin(key, stamp, read);
-    this.#entries.set(key, entry);
-    this.#characters += entry.size;
-    return entry.value;
-  }
-
-  #begin(key: string, stamp: string, read: () => Promise<Value>): Entry<Value> {
-    const entry = { stamp, value: read(), size: 0 };
-    const isCurrent = (): boolean => this.#entries.get(key) === entry;
-    entry.value.then(
-      (value) => {
-        if (!isCurrent()) return;
-        this.#characters += entry.size = JSON.stringify([key, stamp, value]).length;
-        for (const oldest of this.#entries.keys()) {
-          if (this.#characters <= this.#mostCharacters) break;
-          this.#drop(oldest);
-        }
-      },
-      () => isCurrent() && this.#drop(key),
+    if (known?.stamp === stamp) return known.value;
+    const value = read();
+    const keep = (size: number): unknown => this.#entries.set(key, { stamp, value }, { size });
+    const isCurrent = (): boolean => this.#entries.peek(key)?.value === value;
+    keep(1);
+    value.then(
+      (found) => isCurrent() && keep(JSON.stringify([key, stamp, found]).length),
+      () => isCurrent() && this.#entries.delete(key),
     );
-    return entry;
-  }
-
-  #drop(key: string): void {
-    this.#characters -= this.#entries.get(key)?.size ?? 0;
-    this.#entries.delete(key);
+    return value;
   }
 }
 

@@ -1,6 +1,7 @@
 // The routes that need a session. Each answers with only what that session's rights cover.
 import type { Client } from '@temporalio/client';
 import { type Context, Hono } from 'hono';
+import { LRUCache } from 'lru-cache';
 import { Problem } from '../../model/findings.js';
 import { EVERYWHERE, PATHS, type Session } from '../api.js';
 import { act, parseAction } from './act.js';
@@ -17,6 +18,9 @@ import type { Searcher } from './search.js';
 import type { OpenSession, Sessions } from './sessions.js';
 import { noSession, type SignIn } from './sign-in.js';
 import { streamOf } from './stream.js';
+
+/** A page that keeps no connection comes back every few seconds, which must not fetch its run's history each time. */
+const IDLE_WATCHES = { max: 100, ttl: 30_000, ttlAutopurge: true };
 
 export interface Services {
   client: Client;
@@ -76,13 +80,16 @@ export function apiRoutes({ client, config, sessions, signIn, log }: Services): 
   );
 
   const runFeeds = new Feeds<RunFacts | null>();
+  const watches = new LRUCache<string, RunWatch>(IDLE_WATCHES);
   api.get(PATHS.run, (context) => {
     const { id, run } = valid(() => runQuery(context.req.queries()));
+    const key = JSON.stringify([id, run]);
     return streamOf(context, () => sessionIn(context), {
       feeds: runFeeds,
-      key: JSON.stringify([id, run]),
+      key,
       open: () => {
-        const watch = new RunWatch(client, id, run);
+        const watch = watches.get(key) ?? new RunWatch(client, id, run);
+        watches.set(key, watch);
         return () => watch.read();
       },
       audience: context.var.actor,
