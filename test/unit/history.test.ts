@@ -27,6 +27,16 @@ describe('times', { concurrent: false }, () => {
     expect(parseTime(text, minute(0))).toBe(Date.parse(expected));
   });
 
+  test.for([
+    ['2026-02-01 14:05', '2026-02-01T14:05Z'],
+    ['2026-02-01T14:05+02:00', '2026-02-01T12:05Z'],
+    ['9:30', '2026-03-01T09:30Z'],
+    ['14:05', '2026-02-28T14:05Z'],
+  ] as const)('for a console in Berlin, whose pages are in UTC, %s is %s', ([text, expected]) => {
+    vi.stubEnv('TZ', 'Europe/Berlin');
+    expect(parseTime(text, minute(0), 'utc')).toBe(Date.parse(expected));
+  });
+
   test.for(['', '2026', 'yesterday', '-1h', '2026-02-30', '2026-13-01', '2026-02-01T25:00', '24:00', '99999999999d'])(
     '"%s" is no time',
     (text) => expect(parseTime(text, minute(0))).toBeUndefined(),

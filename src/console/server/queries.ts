@@ -16,7 +16,7 @@ export const workflowId = z.string(ID).min(1, ID).max(1000, ID);
 export const runId = matching(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/, 'a run id');
 
 const time = reading('a time such as 2026-03-01T14:05Z or 2026-03-01, or a duration such as 2h', (value) =>
-  parseTime(String(value), Date.now()),
+  parseTime(String(value), Date.now(), 'utc'),
 );
 const outcomes = reading(`some of ${OUTCOME_NAMES.join(', ')}, separated by commas`, (value) => {
   const names = String(value).split(/\s*,\s*/);
@@ -60,7 +60,9 @@ function parse<Schema extends z.ZodType>(schema: Schema, query: Query): z.output
 function filterOf({ parent, label, children, ...given }: z.output<typeof statisticsSchema>): Filter {
   if ((given.since ?? -Infinity) > (given.until ?? Infinity))
     throw invalidInput('since is later than until.', 'A duration counts back from now: since 2d, until 1d.');
-  return resolveFilter({ ...given, parentId: parent, labels: label, children: children === 'true' });
+  const filter = resolveFilter({ ...given, parentId: parent, labels: label, children: children === 'true' });
+  // A page has no current cluster or namespace, as a command has, so one that is left out means all.
+  return { ...filter, cluster: given.cluster, namespace: given.namespace };
 }
 
 export function runQuery(query: Query): z.output<typeof runSchema> {
