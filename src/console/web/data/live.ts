@@ -13,6 +13,16 @@ export interface Followed<Value> extends Live<Value> {
 const RECONNECT_MS = 1000;
 const HIDDEN_POLL_MS = 5000;
 const FINAL_STATUSES = [400, 403, 404];
+/** A browser allows six connections to a server for all its tabs. With all six in streams, no action could be sent. */
+const MOST_KEPT = 4;
+
+/** Counts the streams of all tabs, and tells `use` whether its own may stay open. */
+async function withConnection(use: (mayKeep: boolean) => Promise<void>): Promise<void> {
+  await navigator.locks.request('stream', { mode: 'shared' }, async () => {
+    const { held = [] } = await navigator.locks.query();
+    await use(held.length <= MOST_KEPT);
+  });
+}
 
 /** Ends early when the tab is shown or hidden. */
 function pause(milliseconds: number): Promise<void> {
@@ -28,16 +38,19 @@ async function follow<Value>(
   signal: AbortSignal,
   update: (news: Partial<Followed<Value>>) => void,
 ): Promise<void> {
+  async function read(mayKeep: boolean): Promise<void> {
+    for await (const { event, data } of eventsOf<Value>(path, signal)) {
+      // After a restart the server has no value at first. The one on the screen stays, with its own time.
+      const isEmpty = data.readAt === null || (event === 'data' && data.value === null);
+      if (!isEmpty) update(data);
+      else if (data.fault) update({ fault: data.fault });
+      if ((document.hidden || !mayKeep) && (!isEmpty || data.fault)) break;
+    }
+  }
+
   for (; !signal.aborted; await pause(document.hidden ? HIDDEN_POLL_MS : RECONNECT_MS)) {
     try {
-      for await (const { event, data } of eventsOf<Value>(path, signal)) {
-        // After a restart the server has no value at first. The one on the screen stays, with its own time.
-        const isEmpty = data.readAt === null || (event === 'data' && data.value === null);
-        if (!isEmpty) update(data);
-        else if (data.fault) update({ fault: data.fault });
-        // A browser allows six connections to a server for all its tabs, so a hidden tab does not keep one.
-        if (document.hidden && (!isEmpty || data.fault)) break;
-      }
+      await withConnection(read);
     } catch (thrown) {
       const refusal = thrown instanceof Refused ? thrown : undefined;
       if (refusal && FINAL_STATUSES.includes(refusal.status)) return update({ refusal });
