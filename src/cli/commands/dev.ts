@@ -1,6 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
 import { shellWord } from '../../client/shared/wording.js';
 import { PAGES } from '../../console/built.js';
+import { isLoopback } from '../../console/server/config.js';
 import { type RunningConsole, startConsole } from '../../console/server/index.js';
 import { KubeApi } from '../../kubernetes/api.js';
 import { checkVersion, reachCluster } from '../../kubernetes/cluster-check.js';
@@ -34,7 +35,6 @@ interface DevOptions extends WorkerOptions {
   db?: string;
 }
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const USUAL_PORT = 7233;
 const GATEWAY_PORT = 8000;
 
@@ -46,7 +46,7 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
   const interrupted = interruption();
   const settings = temporalSettings(options);
   const [, host = '', addressPort] = /^(.*):(\d+)$/.exec(settings.connection.address) ?? [];
-  const port = options.port ?? (LOOPBACK.test(host) ? Number(addressPort) : USUAL_PORT);
+  const port = options.port ?? (isLoopback(host) ? Number(addressPort) : USUAL_PORT);
 
   let sandbox: Sandbox | undefined;
   let gateway: Gateway | undefined;
@@ -75,7 +75,7 @@ export async function dev(options: DevOptions, output: Output): Promise<number> 
     }));
     const exports = [
       ...(sandbox ? [`KUBECONFIG=${shellWord(sandbox.kubeconfig)}`] : []),
-      ...(port === USUAL_PORT && LOOPBACK.test(host) ? [] : [`TEMPORAL_ADDRESS=${address}`]),
+      ...(port === USUAL_PORT && isLoopback(host) ? [] : [`TEMPORAL_ADDRESS=${address}`]),
       ...(cluster === DEFAULT_CLUSTER ? [] : [`ROLLWARD_CLUSTER=${cluster}`]),
       `PATH=${shellWord([...new Set([program, ...(sandbox ? [sandbox.kubectl] : [])].map(dirname))].join(':'))}:"$PATH"`,
     ];
@@ -124,7 +124,7 @@ function checkSandboxOptions({ sandbox, kubernetes, gateway }: DevOptions): void
 
 async function usersCluster(options: DevOptions): Promise<KubeApi> {
   const api = KubeApi.connect(options);
-  if (options.context === undefined && !LOOPBACK.test(new URL(api.server).hostname)) {
+  if (options.context === undefined && !isLoopback(new URL(api.server).hostname)) {
     throw invalidInput(
       `The current context points at ${api.server}, which is not this machine.`,
       'Name the context with --context to confirm it, or use --sandbox.',
