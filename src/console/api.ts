@@ -102,10 +102,14 @@ export interface Now {
 }
 
 export interface RunView {
-  /** Its `stages` have their children's waits. */
-  status: Status;
+  /** Its `stages` have their children's waits. Unless this person may steer the run, it is masked as a record is. */
+  status: Pick<
+    Status,
+    'message' | 'findings' | 'stages' | 'outline' | 'outcome' | 'waitingFor' | 'held' | 'steerable' | 'attachedTo'
+  >;
   /** While the run is open, this is its record so far. */
   record: AuditRecord;
+  goingBack: boolean;
   /** The gates that wait, in the run or in its stages. */
   gates: GateView[];
   /** What can be done now. */
@@ -174,7 +178,7 @@ export interface HistoryQuery {
   approver?: string;
   /** `key=value`. May be repeated. */
   label?: string | string[];
-  /** A time with an offset, or a duration such as `7d`. A time with no offset is in the server's zone. */
+  /** A time, which is in UTC unless it has an offset, or a duration such as `7d`. */
   since?: string;
   until?: string;
   limit?: string;
@@ -182,6 +186,7 @@ export interface HistoryQuery {
 
 export const HISTORY_LIMIT = { usual: 50, most: 500 };
 
+/** Of its findings it has only the causes. */
 export type HistoryRow = Pick<
   AuditRecord,
   | 'id'
@@ -202,6 +207,7 @@ export type HistoryRow = Pick<
   | 'approvals'
   | 'dryRun'
   | 'incomplete'
+  | 'findings'
 >;
 
 /** Show the findings: they say when retention, or the bound on one request's reading, has left runs out. */
@@ -221,7 +227,7 @@ export interface Statistics extends Found {
 }
 
 export interface Versions extends Found {
-  /** Oldest first: what was serving from each time on. It changes when a rollout first sees the pods, and when one ends. */
+  /** Oldest first: what was serving from each time on. A version that was rolled back is there too. */
   timeline: Serving[];
   /** What was serving at `at`, or is now. */
   serving: Serving;

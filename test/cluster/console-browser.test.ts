@@ -27,7 +27,7 @@ beforeAll(async () => {
 });
 afterAll(() => browser.close());
 
-test('on loopback, a gate is seen, approved, undone and found in the history, by keyboard', async ({
+test('on loopback, a run is seen, paused, approved, undone and found in the history, by keyboard', async ({
   world,
   expect,
 }) => {
@@ -62,6 +62,16 @@ test('on loopback, a gate is seen, approved, undone and found in the history, by
   expect(await region(page, 'Pods').getByRole('img').getAttribute('aria-label')).toContain('against a floor of 2');
   await expectUsable(page);
 
+  // Three windows have six streams, which would take every connection that a browser allows.
+  const others = await Promise.all([1, 2].map(() => page.context().newPage()));
+  for (const other of others) await other.goto(page.url()).then(() => button(other, 'Pause').waitFor());
+  expect(await act(page, 'Pause', 'one moment')).toContain('takes no more steps');
+  for (const other of others)
+    await button(other, 'Resume')
+      .waitFor()
+      .then(() => other.close());
+  expect(await act(page, 'Resume', 'go on')).toContain('from where it was paused');
+
   // With no reason nothing is sent, and Escape gives the focus back.
   await pressByKeyboard(button(page, 'Approve gate qa'));
   await page.getByRole('dialog').waitFor();
@@ -72,7 +82,9 @@ test('on loopback, a gate is seen, approved, undone and found in the history, by
   await page.getByRole('dialog').waitFor({ state: 'detached' });
   expect(await focusedText(page)).toBe('Approve gate qa');
 
-  expect(await act(page, 'Approve gate qa', MARKUP)).toMatch(new RegExp(`Gate qa opens[^]*${V1}\\s+${V2}`));
+  expect(await act(page, 'Approve gate qa', MARKUP)).toMatch(
+    new RegExp(`Gate qa opens[^]*from\\s+${V1}\\s+to\\s+${V2}`),
+  );
   await expect.poll(() => focusedText(page), SOON).toMatch(/^Gate qa was approved/);
   await heading(page, `Succeeded ${target}`).waitFor();
   await world.expectPods({ [V2]: 2 });
@@ -173,7 +185,10 @@ test('two people log in and open a gate that has approvers, and a viewer cannot'
   expect([viewer, first, second].flatMap(({ faults }) => faults)).toEqual([]);
 });
 
-test('a pipeline shows its graph, then the cause of its hold, and is aborted', async ({ world, expect }) => {
+test('a pipeline shows its graph, then the cause of its hold, and is retried, skipped and rejected', async ({
+  world,
+  expect,
+}) => {
   const [target, server] = await Promise.all([
     world.workload('Deployment', { replicas: 1 }),
     loopbackConsole(world.client),
@@ -183,6 +198,7 @@ test('a pipeline shows its graph, then the cause of its hold, and is aborted', a
   const stages = [
     { name: 'config', apply: { manifests: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'settings' } }] } },
     { name: 'web', needs: ['config'], approval: 'go', rollout: { target, image, progressDeadline: '2s' } },
+    { name: 'last', needs: ['web'], approval: 'end', rollout: { target, image: V2 } },
   ];
   const name = `pipeline/${world.namespace}`;
   const pipeline = await world.start({ name: world.namespace, stages }, undefined, 'pipeline');
@@ -193,7 +209,7 @@ test('a pipeline shows its graph, then the cause of its hold, and is aborted', a
   await page.getByRole('row', { name: 'Needs approval' }).getByRole('link', { name }).click();
   const boxes = page.getByRole('group', { name: 'Graph of the stages' }).locator('.box');
   await heading(page, `Needs approval ${name}`).waitFor();
-  expect(await boxes.locator('b').allInnerTexts()).toEqual(['succeeded', 'waits for approval go']);
+  expect(await boxes.locator('b').allInnerTexts()).toEqual(['succeeded', 'waits for approval go', 'waits its turn']);
   const [before, after] = [await boxes.first().boundingBox(), await boxes.last().boundingBox()];
   expect(before!.x + before!.width).toBeLessThan(after!.x);
 
@@ -212,12 +228,24 @@ test('a pipeline shows its graph, then the cause of its hold, and is aborted', a
   expect(await page.locator('main button').allInnerTexts()).toEqual(['Retry stage web', 'Skip stage web', 'Abort']);
   await expectUsable(page);
 
-  expect(await act(page, 'Abort', 'not today')).toContain('those that have finished are undone');
+  expect(await act(page, 'Retry stage web', 'once more')).toContain('runs again, with the same input');
+  await region(page, 'Stages')
+    .getByText(/^Try at .*rolled-back/)
+    .nth(1)
+    .waitFor();
+  expect(await act(page, 'Skip stage web', 'not needed')).toContain('start without it');
+  expect(await act(page, 'Reject at gate end', 'not today')).toContain('those that have finished are undone');
   await heading(page, `Aborted ${name}`).waitFor();
   expect(await firstSection.innerText()).toMatch(/^CAUSE[^]*not today/);
-  expect(await boxes.locator('b').allInnerTexts()).toEqual(['undone', 'rolled-back']);
+  expect(await boxes.locator('b').allInnerTexts()).toEqual(['undone', 'skipped', 'not started']);
   await world.expectPods({ [V1]: 1 });
-  await boxes.last().getByRole('link').click();
+  await boxes.nth(1).getByRole('link').click();
   await heading(page, `Rolled back ${target}`).waitFor();
+
+  const gated = await world.start({ target, image: V2, steps: [{ approval: 'qa' }] });
+  await page.goto(new URL(runPath(gated.handle.workflowId), link).href);
+  await heading(page, `Needs approval ${target}`).waitFor();
+  expect(await act(page, 'Abort', 'wrong build')).toContain(`goes back to ${V1}`);
+  await heading(page, `Aborted ${target}`).waitFor();
   expect(faults).toEqual([]);
 });

@@ -11,8 +11,10 @@ import { ALL_RIGHTS, may, rightsOf } from '../../src/console/server/access.js';
 import { Cache } from '../../src/console/server/cache.js';
 import { checkHost } from '../../src/console/server/config.js';
 import { Feeds } from '../../src/console/server/feed.js';
-import { type Actor, isUndoable, offersFor } from '../../src/console/server/offers.js';
-import { findingsOf } from '../../src/model/findings.js';
+import { timelineOf } from '../../src/console/server/history.js';
+import { type Actor, isUndoable, offersFor, viewFor } from '../../src/console/server/offers.js';
+import { historyQuery, statisticsQuery } from '../../src/console/server/queries.js';
+import { error, findingsOf } from '../../src/model/findings.js';
 import { eventually } from '../support/eventually.js';
 
 describe('the configuration', () => {
@@ -131,6 +133,45 @@ describe('an approval at a gate with approvers', () => {
   test("is bound to the gate's change", () => {
     expect(approvalOf(sre, { change: 'b' }).seen).not.toBe(approvalOf(sre).seen);
   });
+});
+
+test("only those who may steer a run see a container's output and the API server's words", () => {
+  const refusal = 'admission webhook "policy.example" denied the request: hush-hush is too short';
+  const findings = [
+    { ...error('CrashLoop', 'Pod web-1 keeps exiting.', 'Read its log.', ['exit code 1']), log: ['hush-hush'] },
+    error('Unexpected', refusal, 'Change what the API server objects to.'),
+  ];
+  const stages = [{ name: 'web', cluster: 'eu', needs: [], wave: 2, waitingFor: 'resume', message: refusal }];
+  const status = { message: refusal, findings, stages, journal: [{ message: refusal }], held: true };
+  const facts: any = { record: { type: 'pipeline' }, status, own: {}, namespaces: ['shop'], gates: [] };
+  const seenBy = (steer: string[]) => viewFor(facts, { name: '', verified: false, rights: { ...ALL_RIGHTS, steer } });
+
+  expect(seenBy(['shop']).status).toMatchObject({ message: refusal, findings, stages });
+  expect(JSON.stringify(seenBy(['blog']))).not.toContain('hush-hush');
+  expect(seenBy(['blog']).status).toMatchObject({
+    held: true,
+    findings: [{ message: 'Pod web-1 keeps exiting.', remedy: 'Read its log.', evidence: ['exit code 1'] }, {}],
+    stages: [{ ...stages[0], message: expect.stringContaining('denied the request') }],
+  });
+});
+
+test('a target with no namespace or cluster is looked for in all of them', () => {
+  const everywhere = { target: 'deployment/web', namespace: undefined, cluster: undefined };
+  expect(historyQuery({ target: ['deploy/web'], namespace: [''] }).filter).toMatchObject(everywhere);
+  expect(statisticsQuery({ target: ['deploy/web'], cluster: ['eu'] })).toMatchObject({ ...everywhere, cluster: 'eu' });
+});
+
+test('a version that served and was rolled back is among the versions over time', () => {
+  const at = (second: number) => new Date(second * 1000).toISOString();
+  const side = (image: string, ready: number) => ({ images: [image], replicas: ready, ready });
+  const samples = [0, 1, 2, 0].map((ready, n) => ({ at: at(n), old: side('v1', 3 - ready), new: side('v2', ready) }));
+  const timeline = timelineOf([{ samples, outcome: 'rolled-back', endedAt: at(4) } as any]);
+  expect(timeline.map(({ at, state, versions }) => [at, state, versions.flatMap(({ images }) => images)])).toEqual([
+    [at(0), 'rolling', ['v1']],
+    [at(1), 'rolling', ['v1', 'v2']],
+    [at(3), 'rolling', ['v1']],
+    [at(4), 'settled', ['v1']],
+  ]);
 });
 
 test.for<[string, object, boolean]>([

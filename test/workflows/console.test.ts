@@ -1,4 +1,5 @@
 // The console's API on real runs. The tests share a Temporal server, so each has namespaces of its own.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from 'vitest';
 import { type Now, PATHS, type RunView } from '../../src/console/api.js';
 import { ALL_RIGHTS } from '../../src/console/server/access.js';
@@ -137,6 +138,8 @@ describe('the console on loopback', () => {
     const [run, user] = [await start('release', { name: 'gated', toRevision: 1 }), await web.visit()];
     const view = await user.offered(idOf(run), 'approve');
     expect(view.status.stages![1]).toMatchObject({ id: view.gates[0]!.id, child: { gate: 'qa' } });
+    const { actions } = await user.offered(view.gates[0]!.id, 'reject');
+    expect(actions[1]!.effect).toContain(`It is one stage of ${idOf(run)}, which then holds.`);
     expect((await user.act(view, 'approve')).status).toBe(200);
     const ended = await user.offered(idOf(run), 'undo');
     expect(ended.actions).toMatchObject([{ effect: expect.stringContaining('release/gated back to revision 1.') }]);
@@ -164,6 +167,10 @@ describe('the console on loopback', () => {
 
     await twenty(() => user.run(idOf(run)));
     expectFew('getWorkflowExecutionHistory');
+    await eventually('a hidden tab, which comes back after the feed has stopped, costs no history', async () => {
+      await sleep(1000).then(() => user.run(idOf(run)));
+      return !calls.splice(0).includes('getWorkflowExecutionHistory');
+    });
     await twenty(() => user.get(PATHS.history, { namespace: 'watched', target: 'deploy/web' }));
     expectFew('listWorkflowExecutions');
     await twenty(() => user.now());
@@ -180,14 +187,16 @@ describe('the console on loopback', () => {
     onTestFinished(web.stop);
     const namespace = 'filtered';
     script.fail('advance forward', problem());
+    const [back, user] = [script.hold('advance back'), await web.visit()];
     const runs: Run[] = [];
     for (const actor of ['ci', 'ci', "o'neil"]) {
       runs.unshift(await rollout({ namespace, actor, replicas: 1, labels: { by: actor } }));
+      if (runs.length === 1) await user.run(idOf(runs[0]!), ({ goingBack }) => goingBack).then(() => back.release());
       await runs[0]!.result;
     }
     const [third, second, first] = runs.map(idOf);
-    const user = await web.visit();
-    await historyOf(user, { namespace }, 3);
+    const { rows } = await historyOf(user, { namespace }, 3);
+    expect(rows.map(({ findings }) => findings.length)).toEqual([0, 0, 1]);
     const found = async (query: string) => {
       const { rows, cut } = (await user.get(PATHS.history, `namespace=${namespace}&${query}`)).body;
       return [...rows.map(({ id }) => id), ...(cut ? ['more'] : [])];

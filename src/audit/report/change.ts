@@ -3,7 +3,7 @@ import type { ChangeSummary } from '../../model/plan.js';
 import type { SchedulerReport, WeightChange } from '../../model/scheduler.js';
 import { hasStages } from '../../model/workflow-contract.js';
 import { type Content, html, type Markup } from './html.js';
-import { code, note, quiet, section, table } from './parts.js';
+import { code, note, quiet, section, table, terms } from './parts.js';
 import { objectChanges } from './release.js';
 
 const NO_PLAN = 'The record has no plan, so the change is not known.';
@@ -15,13 +15,22 @@ function list(title: string, items: string[]): Content {
   );
 }
 
+/** If the name is too long for a line, it breaks after its registry and path. */
+function image(name: string): Markup {
+  const [, path, rest] = /^([\w.:/-]+\/)([\w.:@-]+)$/.exec(name) ?? [];
+  return path ? html`<code>${path}<wbr/>${rest}</code>` : code(name);
+}
+
 function imageChanges({ images }: ChangeSummary): Content {
+  // One below the other, since real names are long, and differ only at their end.
   const rows = images.map(({ container, from, to }) => [
     container,
-    from === null ? quiet('none') : code(from),
-    code(to),
+    terms('images', [
+      ['from', from === null ? quiet('none') : quiet(image(from))],
+      ['to', image(to)],
+    ]),
   ]);
-  return rows.length > 0 && table(['Container', 'Image before', 'Image after'], rows);
+  return rows.length > 0 && table(['Container', 'Image'], rows);
 }
 
 function workloadChange(summary: ChangeSummary): Content {

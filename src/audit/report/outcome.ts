@@ -39,7 +39,7 @@ const TYPE_NAMES: Record<AuditRecord['type'], string> = {
 /** These end a run, whatever their severity. */
 const ENDINGS: FindingCode[] = ['Aborted', 'Superseded', 'Terminated'];
 
-const isCause = (finding: Finding): boolean => isError(finding) || ENDINGS.includes(finding.code);
+export const isCause = (finding: Finding): boolean => isError(finding) || ENDINGS.includes(finding.code);
 
 export function verdictOf({
   outcome,

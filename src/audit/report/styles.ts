@@ -53,6 +53,9 @@ h2 + h3 { margin-top: 0 }
 table { width: 100%; border-collapse: collapse }
 th, td { padding: .35rem .9rem .35rem 0; border-bottom: 1px solid var(--rule); font-weight: 400; text-align: left; vertical-align: baseline }
 thead th { color: var(--quiet) }
+thead th, td > b { overflow-wrap: normal }
+.images div { display: grid; grid-template-columns: 2.4rem minmax(0, 1fr); align-items: baseline }
+.images dt { font-size: .8125rem }
 .numbers { max-width: 42rem }
 .numbers tr > :not(:first-child) { text-align: right; overflow-wrap: normal }
 summary { margin-top: .6rem; cursor: pointer }
@@ -128,6 +131,10 @@ const MEDIA = `
   .numbers thead { font-size: .6875rem }
   .plot { padding-right: 1rem; padding-left: 2.25rem }
   .wide-only { display: none }
+  .details tr { display: grid; grid-template-columns: minmax(0, 1fr) 7rem; border-bottom: 1px solid var(--rule) }
+  .details tr > * { border: 0 }
+  .details td:last-child { grid-column: 1 / -1; padding-top: 0 }
+  .details thead th:last-child, .details td:empty { display: none }
   .lanes > li { grid-template-columns: minmax(0, 5.5rem) minmax(0, 1fr) 4.5rem; gap: 0 .5rem; font-size: .75rem }
   .timeline > li { grid-template-columns: 3.9rem 2rem minmax(0, 1fr) }
   .when span { display: block; line-height: 1 }

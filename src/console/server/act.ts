@@ -87,7 +87,7 @@ function offerFor({ kind, seen }: ActionRequest, facts: RunFacts, actor: Actor):
   const why =
     kind === 'undo' && record.outcome && !facts.mayUndo
       ? 'This run is not the latest change of its target, or has left nothing to go back to.'
-      : `The run has changed since your screen showed it. ${status.outcome ? `It has ended as ${status.outcome}.` : status.message}`;
+      : `The run has changed since your screen showed it.${status.outcome ? ` It has ended as ${status.outcome}.` : ''}`;
   throw new Refused(409, `Nothing was done. ${why}`, LOOK_AGAIN);
 }
 
@@ -135,7 +135,7 @@ async function steer(reader: RunReader, signal: keyof typeof EFFECTS, asker: Ask
     (entry) => entry.message.startsWith(`The ${signal} `) && entry.message.includes(' came too late: '),
   );
   if (wasLate || (signal === 'abort' && status.outcome === 'succeeded') || (signal === 'pause' && !status.steerable))
-    throw new Refused(409, `It was too late to ${signal}. ${status.message}`, LOOK_AGAIN);
+    throw new Refused(409, `It was too late to ${signal}.`, LOOK_AGAIN);
   return shows(status) && !hasNoWorker(status) ? { message, pending: false } : PENDING;
 }
 

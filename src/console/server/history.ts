@@ -6,6 +6,7 @@ import { statsOf } from '../../audit/stats.js';
 import { checkRetention } from '../../client/list.js';
 import type { AuditRecord } from '../../model/audit.js';
 import type { Finding } from '../../model/findings.js';
+import type { Sample } from '../../model/plan.js';
 import type { History, HistoryRow, Statistics, Versions } from '../api.js';
 import { Cache, every } from './cache.js';
 import { Search, type Searcher } from './search.js';
@@ -53,19 +54,23 @@ export class Histories {
 }
 
 function rowOf(record: AuditRecord): HistoryRow {
-  const { id, runId, parentId, type, outcome, cluster, namespace, target, message } = record;
+  const { id, runId, parentId, type, outcome, cluster, namespace, target, message, findings } = record;
   const { actor, reason, labels, startedAt, endedAt, change, approvals, dryRun, incomplete } = record;
-  const what = { id, runId, parentId, type, outcome, cluster, namespace, target, message };
+  const what = { id, runId, parentId, type, outcome, cluster, namespace, target, message, findings };
   return { ...what, actor, reason, labels, startedAt, endedAt, change, approvals, dryRun, incomplete };
 }
 
-/** Two entries for each rollout that saw the pods: when it first did, and its end, or where it stands now. */
-function timelineOf(records: AuditRecord[]): Serving[] {
+/** For each rollout: when it first saw the pods, each time that a version began or ceased to serve, and its end. */
+export function timelineOf(records: AuditRecord[]): Serving[] {
+  const sidesIn = (sample: Sample | undefined): unknown =>
+    sample && [sample.old.ready > 0, sample.new.ready > 0].join();
   return records
+    .filter(({ dryRun, samples }) => !dryRun && samples.length > 0)
     .flatMap((record) => {
-      const { dryRun, samples, endedAt } = record;
-      const times = dryRun || samples.length === 0 ? [] : [samples[0]?.at, endedAt ?? samples.at(-1)?.at];
-      return [...new Set(times)].map((time = '') => servingAt([record], Date.parse(time)));
+      const { samples, endedAt } = record;
+      const turns = samples.filter((sample, index) => sidesIn(sample) !== sidesIn(samples[index - 1]));
+      const times = new Set([...turns.map(({ at }) => at), ...(endedAt ? [endedAt] : [])]);
+      return [...times].map((time) => servingAt([record], Date.parse(time)));
     })
     .sort((a, b) => a.at.localeCompare(b.at));
 }

@@ -1,4 +1,5 @@
 // What can be done to a run now, what would come of it, and who may.
+import { maskValue } from '../../audit/mask.js';
 import { hasNoWorker } from '../../client/steer.js';
 import { describeApprovers, isSamePerson, mayApprove, type WaitingGate } from '../../model/approvals.js';
 import type { AuditRecord } from '../../model/audit.js';
@@ -29,6 +30,7 @@ export interface RunFacts extends Guarded {
   /** The run's own wait. In `status`, a stage that is held makes its parent look held too. */
   own: Pick<Status, 'waitingFor' | 'held'>;
   gates: Waiting[];
+  goingBack: boolean;
   mayUndo: boolean;
 }
 
@@ -56,9 +58,14 @@ export function checkMayView(facts: RunFacts | null, { rights }: User): asserts 
 
 export function viewFor(facts: RunFacts | null, actor: Actor): RunView {
   checkMayView(facts, actor);
+  const { message, findings, stages, outline, outcome, waitingFor, held, steerable, attachedTo } = facts.status;
+  // These can quote a container's output, or a value that the API server has refused.
+  const words = { message, findings, stages };
+  const shown = may(actor.rights, 'steer', facts.namespaces) ? words : maskValue(words);
   return {
-    status: facts.status,
+    status: { ...shown, outline, outcome, waitingFor, held, steerable, attachedTo },
     record: facts.record,
+    goingBack: facts.goingBack,
     gates: facts.gates.map(({ gate, ref, change, ...place }) => ({
       ...gate,
       ...place,
@@ -156,12 +163,21 @@ function approvalEffect(name: string, gates: Waiting[]): string {
     : `Gate ${name} opens, and the run goes on for ${what}.`;
 }
 
-function abortEffect({ record, status }: RunFacts): string {
+function abortEffect(facts: RunFacts): string {
+  const { parentId } = facts.record;
+  if (!parentId) return ownAbortEffect(facts);
+  return `${ownAbortEffect(facts)} It is one stage of ${parentId}, which then holds. To take back every stage, abort that instead.`;
+}
+
+function ownAbortEffect({ record, status }: RunFacts): string {
   if (status.attachedTo) return `This run stops following workflow ${status.attachedTo}, which goes on.`;
   if (hasStages(record.type))
     return 'The stages that are running go back, and those that have finished are undone, unless they are irreversible.';
   if (record.type === 'apply') return 'It stops, and puts back what it has written.';
-  return `If ${subjectOf(record)} has begun to change, it goes back to ${describeImages(record.change, 'from') || 'how it was'}.`;
+  const before = describeImages(record.change, 'from');
+  const back = `If ${subjectOf(record)} has begun to change, it goes back to ${before || 'how it was'}.`;
+  const mayBeNew = !before && record.change?.images.length !== 0;
+  return mayBeNew ? `${back} A first version has nothing to go back to, and its pods stay.` : back;
 }
 
 type Steering = Omit<Draft, 'denied'>[];

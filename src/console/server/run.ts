@@ -7,6 +7,8 @@ import { Children } from '../../client/shared/children.js';
 import { RunReader } from '../../client/shared/run-reader.js';
 import type { WaitingGate } from '../../model/approvals.js';
 import type { AuditRecord } from '../../model/audit.js';
+import { valueAt } from '../../model/json.js';
+import { STANDING_KEY } from '../../model/open-run.js';
 import type { Outcome } from '../../model/outcomes.js';
 import { runningChildOf } from '../../model/pipeline.js';
 import type { Status } from '../../model/result.js';
@@ -27,9 +29,9 @@ export class RunWatch {
   /** Absent for whichever run is the latest. */
   #runId: string | undefined;
   #readers: { run: RunReader; children: Children } | undefined;
-  readonly #statuses = new Cache<Status>(Infinity);
-  readonly #records = new Cache<Guarded | undefined>(Infinity);
-  readonly #undoable = new Cache<boolean>(Infinity);
+  readonly #statuses = new Cache<Status>();
+  readonly #records = new Cache<Guarded | undefined>();
+  readonly #undoable = new Cache<boolean>();
 
   constructor(client: Client, workflowId: string, runId: string | undefined) {
     this.#client = client;
@@ -59,7 +61,9 @@ export class RunWatch {
       (await this.#undoable.get('latest', `${runId} ${every(UNDO_CHECK_MS)}`, () =>
         isLatestChange(this.#client, record),
       ));
-    return { ...guarded, status, own: { waitingFor: own.waitingFor, held: own.held }, gates, mayUndo };
+    // As the list of open runs has it.
+    const goingBack = valueAt(run.memo, [STANDING_KEY, 'progress', 'goingBack']) === true;
+    return { ...guarded, status, own: { waitingFor: own.waitingFor, held: own.held }, gates, goingBack, mayUndo };
   }
 
   async #describe(): Promise<WorkflowExecutionDescription | undefined> {

@@ -3,6 +3,7 @@ import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { type Filter, type Selection, startOf } from '../../audit/filter.js';
 import { candidates, isMemo, type ListedRun, START_SLACK_MS } from '../../audit/listing.js';
+import { isCause } from '../../audit/report/outcome.js';
 import { foldedReleases, select } from '../../audit/rows.js';
 import type { AuditRecord } from '../../model/audit.js';
 import { type Finding, findingsOf, warning } from '../../model/findings.js';
@@ -180,5 +181,6 @@ function boundReached(reads: number, { start }: ListedRun): Finding {
 /** All that the filters, the rows, the statistics and the versions use. */
 function abridged(record: AuditRecord): AuditRecord {
   const events = record.events.filter(({ type }) => type === 'began' || type === 'applied');
-  return { ...record, events, findings: [], measurements: [], bounds: [], trafficWeights: undefined };
+  const findings = record.findings.filter(isCause).map((cause) => ({ ...cause, evidence: [], remedy: '' }));
+  return { ...record, events, findings, measurements: [], bounds: [], trafficWeights: undefined };
 }

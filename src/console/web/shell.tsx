@@ -94,7 +94,7 @@ export function Shell({ session }: { session: Session }): ReactNode {
           <Tab href="/history">History</Tab>
         </nav>
         <p className={`pulse ${isStale ? 'warn' : all ? 'good' : 'plain'}`}>
-          {isStale ? 'Stale' : all ? 'Live' : 'Connecting'}
+          {isStale ? 'Stale' : all ? 'Live' : 'Loading'}
         </p>
         <Account session={session} />
         <p className="unseen" role="status">

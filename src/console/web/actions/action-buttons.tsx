@@ -3,8 +3,9 @@ import type { Action, ActionKind } from '../../api.js';
 
 export const BUTTON_LOOKS: Record<ActionKind, 'primary' | 'danger' | 'neutral'> = {
   approve: 'primary',
-  resume: 'primary',
-  retry: 'primary',
+  // After a failure, going on is not the obvious choice.
+  resume: 'neutral',
+  retry: 'neutral',
   pause: 'neutral',
   skip: 'neutral',
   reject: 'danger',

@@ -1,6 +1,5 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, type SubmitEvent, useEffect, useId, useRef, useState } from 'react';
-import { visible } from '../../../audit/report/html.js';
 import { contextOf } from '../../../audit/report/outcome.js';
 import {
   type Action,
@@ -13,6 +12,7 @@ import {
 } from '../../api.js';
 import { post } from '../data/http.js';
 import { changeAtStake } from '../run/change.js';
+import { nameOfRun } from '../shared/names.js';
 import { ReportPart } from '../shared/report-part.js';
 import { Failure } from '../shared/states.js';
 import { BUTTON_LOOKS } from './action-buttons.js';
@@ -38,7 +38,7 @@ const OVERTAKEN = {
 const MAYBE_SENT = 'It may have been carried out all the same. Look at the run before you try again.';
 
 export function Confirmation({ choice: { action, view }, offered, session, onClose }: Props): ReactNode {
-  const { id, runId, target } = view.record;
+  const { id, runId } = view.record;
   const { kind, seen, label, effect } = action;
   const dialog = useRef<HTMLDialogElement>(null);
   const ids = useId();
@@ -72,7 +72,7 @@ export function Confirmation({ choice: { action, view }, offered, session, onClo
       <form onSubmit={submit}>
         <h2 id={`${ids}title`}>{label}?</h2>
         <p className="context">
-          <strong>{target ?? visible(id)}</strong> · {contextOf(view.record)}
+          <strong>{nameOfRun(view.record)}</strong> · {contextOf(view.record)}
         </p>
         <p id={`${ids}effect`}>{effect}</p>
         {action.gate !== undefined && <ReportPart of={changeAtStake(view, action.gate)} />}

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { verdictOf } from '../../../audit/report/outcome.js';
+import { isCause, verdictOf } from '../../../audit/report/outcome.js';
 import { between } from '../../../audit/report/time.js';
 import type { HistoryRow } from '../../api.js';
 import { Badge } from '../shared/parts.js';
@@ -15,7 +15,10 @@ const HEADINGS = {
 };
 
 function Row({ row }: { row: HistoryRow }): ReactNode {
-  const { change, message, actor, reason, startedAt, endedAt, incomplete } = row;
+  const { change, message, actor, reason, startedAt, endedAt, incomplete, findings } = row;
+  // That a stage failed says less than why it did.
+  const causes = row.outcome === 'succeeded' ? [] : findings.filter(isCause);
+  const cause = causes.find(({ code }) => code !== 'StageFailed') ?? causes[0];
   return (
     <tr>
       <td className="state">
@@ -26,7 +29,8 @@ function Row({ row }: { row: HistoryRow }): ReactNode {
       <ChangeCell change={change} />
       <td className="news">
         <span className="clipped" title={message}>
-          {message}
+          {cause && <strong>{cause.code}. </strong>}
+          {cause?.message ?? message}
         </span>
         <small className="clipped">
           {actor && (

@@ -18,7 +18,10 @@ function spread({ count: number, medianSeconds, p95Seconds }: Spread): Figure {
 export function StatisticsOf({ stats }: { stats: Stats }): ReactNode {
   const { since, until, rollouts, succeeded, failed, superseded, perDay, failureRate, notRestored, leftOut } = stats;
   const figures: Record<string, Figure> = {
-    Rollouts: [String(rollouts), `${succeeded} succeeded, ${failed} failed, ${superseded} superseded`],
+    Rollouts: [
+      String(rollouts),
+      `${succeeded} succeeded, ${failed} failed${superseded > 0 ? `, ${superseded} superseded` : ''}`,
+    ],
     Frequency: [perDay?.toFixed(2) ?? NONE, 'a day'],
     'Failure rate': [
       failureRate === null ? NONE : `${(failureRate * 100).toFixed(1)}%`,

@@ -2,12 +2,12 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { html } from '../../../audit/report/html.js';
 import { type Lane, lanes } from '../../../audit/report/lanes.js';
-import { code } from '../../../audit/report/parts.js';
 import type { Serving, Version } from '../../../audit/serving.js';
 import { runPath } from '../../../model/console-link.js';
 import { PATHS, type Versions } from '../../api.js';
 import { type Workload, workloadQuery } from '../data/address.js';
 import { useAnswer } from '../data/queries.js';
+import { shortImage } from '../shared/names.js';
 import { ReportPart } from '../shared/report-part.js';
 import { Answered } from '../shared/states.js';
 import { inUtc } from '../shared/time.js';
@@ -26,7 +26,7 @@ function inWords({ versions, state }: Serving): string {
 function lanesOf({ timeline, serving }: Versions): Lane[] {
   const names = [...new Set(timeline.toReversed().flatMap(({ versions }) => versions.map(nameOf).toReversed()))];
   return names.slice(0, MOST_LANES).map((name) => ({
-    title: code(name),
+    title: html`<code title="${name}">${name.split(', ').map(shortImage).join(', ')}</code>`,
     state: has(serving, name) && html`<b class="good">serving</b>`,
     bars: timeline
       .map((span, index) => ({ span, to: timeline[index + 1]?.at ?? null }))

@@ -16,8 +16,9 @@ import { OpenTable } from './open-table.js';
 const FIRST_SCREEN = 25;
 
 function isWanted(run: OpenRun, query: URLSearchParams): boolean {
-  const { id, target, namespace, actor, message, change } = run;
-  const text = [id, target, namespace, actor, message, ...(change?.images.map(({ to }) => to) ?? [])].join(' ');
+  const { id, target, namespace, namespaces, actor, message, change } = run;
+  const images = change?.images.flatMap(({ from, to }) => [from, to]) ?? [];
+  const text = [id, target, namespace, ...namespaces, actor, message, ...images].join(' ');
   const words = (query.get('find') ?? '').toLowerCase().split(/\s+/);
   return (
     matchesOpen(run, { cluster: query.get('cluster') ?? undefined, namespace: query.get('namespace') ?? undefined }) &&

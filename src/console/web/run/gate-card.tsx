@@ -25,7 +25,7 @@ function GateFacts({ gate, view }: { gate: GateView; view: RunView }): ReactNode
         'In stage': id !== view.record.id && <Link href={runPath(id)}>{target}</Link>,
         Deadline: deadline ? (
           <>
-            <Deadline at={deadline} /> <span className="quiet">({inUtc(deadline)} UTC)</span>
+            <Deadline at={deadline} /> <span className="quiet">({inUtc(deadline)} UTC), then the run fails</span>
           </>
         ) : (
           'none'

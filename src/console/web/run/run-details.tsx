@@ -13,6 +13,7 @@ import { traffic } from '../../../audit/report/traffic.js';
 import type { AuditRecord } from '../../../model/audit.js';
 import type { RunView } from '../../api.js';
 import { type Figure, Figures } from '../shared/figures.js';
+import { shortImage } from '../shared/names.js';
 import { ReportPart } from '../shared/report-part.js';
 import { Age } from '../shared/time.js';
 import { Steps } from './steps.js';
@@ -23,7 +24,10 @@ function PodCounts({ record }: { record: AuditRecord }): ReactNode {
   if (!sample || record.endedAt !== null) return null;
   const bounds = boundsAt(record, sample);
   const weight = record.trafficWeights?.at(-1)?.weight ?? null;
-  const side = ({ ready, replicas, images }: typeof sample.old): Figure => [`${ready}/${replicas}`, images.join(', ')];
+  const side = ({ ready, replicas, images }: typeof sample.old): Figure => [
+    `${ready}/${replicas}`,
+    images.map(shortImage).join(', '),
+  ];
   const figures: Record<string, Figure> = {
     'Old pods ready': side(sample.old),
     'New pods ready': side(sample.new),
@@ -45,14 +49,18 @@ function PodCounts({ record }: { record: AuditRecord }): ReactNode {
 
 /** The charts of an open run reach up to the last read, in steps of this. */
 const CHART_STEP_MS = 5000;
-const MOST_MEASUREMENTS = 10;
+const MOST_MEASUREMENTS = 3;
 
 const Charts = memo(function Charts({ record, now }: { record: AuditRecord; now?: string }): ReactNode {
   return <ReportPart of={[pods(record, now), traffic(record, now), stages(record, now)]} />;
 });
 
 const Events = memo(function Events({ record }: { record: AuditRecord }): ReactNode {
-  return <ReportPart of={[checks(record, MOST_MEASUREMENTS), timeline(record)]} />;
+  return <ReportPart of={timeline(record)} />;
+});
+
+const Checks = memo(function Checks({ record }: { record: AuditRecord }): ReactNode {
+  return <ReportPart of={checks(record, MOST_MEASUREMENTS)} />;
 });
 
 const Request = memo(function Request({ view: { record, gates } }: { view: RunView }): ReactNode {
@@ -74,6 +82,7 @@ export function RunDetails({ view, readAt }: { view: RunView; readAt: string | n
       <div>
         <Steps status={status} />
         <PodCounts record={record} />
+        <Checks record={record} />
         <Charts record={record} now={now} />
         <Events record={record} />
       </div>

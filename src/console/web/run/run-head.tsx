@@ -6,6 +6,7 @@ import { runPath } from '../../../model/console-link.js';
 import type { Need } from '../../../model/open-run.js';
 import type { RunView } from '../../api.js';
 import { historyPath } from '../data/address.js';
+import { nameOfRun } from '../shared/names.js';
 import { openState } from '../shared/open-state.js';
 import { Badge, type State } from '../shared/parts.js';
 import { withShortTimes } from '../shared/time.js';
@@ -18,15 +19,14 @@ function needOf({ status: { held, waitingFor, stages = [] }, gates }: RunView): 
 }
 
 function stateOfRun(view: RunView): State {
-  const { status, record } = view;
+  const { status, record, goingBack } = view;
   if (record.endedAt !== null) return verdictOf(record);
-  const goingBack = !status.steerable && record.events.some(({ type }) => type === 'rollback');
   return openState(needOf(view), status.waitingFor, goingBack);
 }
 
 export function RunHead({ view, children }: { view: RunView; children: ReactNode }): ReactNode {
   const { status, record } = view;
-  const name = record.target ?? visible(record.id);
+  const name = nameOfRun(record);
   const state = stateOfRun(view);
   useTitle(`${state[0]}: ${name}`);
   return (

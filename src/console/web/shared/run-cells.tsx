@@ -7,6 +7,7 @@ import { runPath } from '../../../model/console-link.js';
 import type { ChangeSummary } from '../../../model/plan.js';
 import { someOf } from '../../../model/wording.js';
 import { DEFAULT_CLUSTER } from '../../../model/workflow-contract.js';
+import { nameOfRun, shortImage } from './names.js';
 
 type Named = Pick<AuditRecord, 'id' | 'runId' | 'parentId' | 'target' | 'namespace' | 'cluster'> & {
   /** Those of a pipeline's stages. */
@@ -28,14 +29,11 @@ function placeOf({ parentId, namespace, namespaces = [], cluster }: Named): stri
 export function RunName({ run }: { run: Named }): ReactNode {
   return (
     <th scope="row" className="name">
-      <Link href={runPath(run.id, run.runId)}>{run.target ?? visible(run.id)}</Link>
+      <Link href={runPath(run.id, run.runId)}>{nameOfRun(run)}</Link>
       <small>{placeOf(run)}</small>
     </th>
   );
 }
-
-/** A registry's name would fill the column, and push out the tags that differ. */
-const shortImage = (image: string): string => (image.split('/').at(-1) ?? image).replace(/(@sha256:.{12}).*/, '$1');
 
 export function ChangeCell({ change }: { change: (ChangeSummary & { more?: number }) | null }): ReactNode {
   const { images = [], fields = [], more = 0 } = change ?? {};
