@@ -42,7 +42,7 @@ export function apiRoutes({ client, config, sessions, signIn, log }: Services): 
     return session;
   };
 
-  api.use('/api/*', async (context, next) => {
+  api.use('/api/*', async (context: Context<SignedIn>, next) => {
     const { user } = sessionIn(context);
     context.set('actor', { ...user, verified: user.person !== undefined && config?.signingKey !== undefined });
     await next();

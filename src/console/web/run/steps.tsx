@@ -1,12 +1,12 @@
 import type { ReactNode } from 'react';
-import type { Status } from '../../../model/result.js';
+import type { RunView } from '../../api.js';
 import { Section } from '../shared/parts.js';
 
 /** Every rollout ends so, after the steps of its input. */
 const LAST_STEP = 'all pods';
 
 /** Where an open rollout is in its steps, and so what an approval lets happen next. */
-export function Steps({ status: { outline, outcome, steerable } }: { status: Status }): ReactNode {
+export function Steps({ status: { outline, outcome, steerable } }: Pick<RunView, 'status'>): ReactNode {
   if (!outline || outline.steps.length === 0 || outcome !== null || !steerable) return null;
   const { steps, done } = outline;
   return (
