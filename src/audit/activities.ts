@@ -3,13 +3,13 @@ import type { AuditRecord } from '../model/audit.js';
 import type { EventType } from '../model/events.js';
 import { reportsIn } from '../model/extensions.js';
 import type { Finding } from '../model/findings.js';
-import { isObject, type JsonObject, valueAt } from '../model/json.js';
+import { isObject, type JsonObject, listOf, valueAt } from '../model/json.js';
 import type { Bounds, ChangeSummary, Sample } from '../model/plan.js';
 import type { Measurement } from '../model/steps.js';
 import { formatTarget } from '../model/target.js';
 import { someOf } from '../model/wording.js';
 import { noteWritten, refsIn } from './objects.js';
-import { listOf, textAt } from './payloads.js';
+import { textAt } from './payloads.js';
 import { describeWeight, type WeightSince, withWeights } from '../model/traffic.js';
 
 export interface Call {

@@ -1,8 +1,9 @@
 // Which objects a run has really changed, as opposed to those that it planned to.
+import { listOf } from '../model/json.js';
 import type { AuditRecord } from '../model/audit.js';
 import type { ObjectRef } from '../model/release.js';
 import { formatTarget } from '../model/target.js';
-import { listOf, textAt } from './payloads.js';
+import { textAt } from './payloads.js';
 
 export function refsIn(value: unknown): ObjectRef[] {
   return listOf<ObjectRef>(value).filter((ref) => textAt(ref, 'kind') && textAt(ref, 'name'));

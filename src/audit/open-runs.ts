@@ -46,10 +46,11 @@ function unknownStanding(message: string, since: string): Standing {
   return { version: 1, ...unknown, namespaces: [], gates: [], held: false, since, message };
 }
 
-function needOf({ held, gates, waitingFor }: Pick<Standing, 'held' | 'gates' | 'waitingFor'>): Need | null {
+/** A pause goes before a gate, since an approval would not move the run. */
+export function needOf({ held, gates, waitingFor }: Pick<Standing, 'held' | 'gates' | 'waitingFor'>): Need | null {
   if (held) return 'held';
-  if (gates.length > 0) return 'approval';
-  return waitingFor === 'resume' ? 'paused' : null;
+  if (waitingFor === 'resume') return 'paused';
+  return gates.length > 0 ? 'approval' : null;
 }
 
 export function matchesOpen(run: OpenRun, { cluster, namespace, waiting }: OpenFilter): boolean {

@@ -38,7 +38,3 @@ export function textAt(root: unknown, ...path: string[]): string | undefined {
   const value = valueAt(root, path);
   return typeof value === 'string' && value !== '' ? value : undefined;
 }
-
-export function listOf<T>(value: unknown): T[] {
-  return Array.isArray(value) ? (value.filter(isObject) as T[]) : [];
-}

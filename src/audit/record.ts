@@ -3,14 +3,14 @@ import { APPROVAL_KEY, DECISION_KEY, type Decision, SIGNER_KEY } from '../model/
 import type { AuditEvent, AuditRecord } from '../model/audit.js';
 import { sameValue } from '../model/digest.js';
 import { error, type Finding } from '../model/findings.js';
-import { isObject, type JsonObject, valueAt } from '../model/json.js';
+import { isObject, type JsonObject, listOf, valueAt } from '../model/json.js';
 import { isOutcome, type Outcome } from '../model/outcomes.js';
 import { type Demand, describePolicy } from '../model/policy.js';
 import type { Result } from '../model/result.js';
 import { hasStages, MEMO_KEY, type Memo } from '../model/workflow-contract.js';
 import { type Call, noteCompletion, noteFailure, noteReports, sentence } from './activities.js';
 import type { HistoryEvent, RunHistory } from './history.js';
-import { listOf, PayloadReader, textAt } from './payloads.js';
+import { PayloadReader, textAt } from './payloads.js';
 import { type ApproveSignal, ReleaseLog } from './release.js';
 import { requestIn } from './request.js';
 import { StageLog } from './stages.js';

@@ -1,14 +1,14 @@
 import type { Approval, AuditEvent, AuditRecord } from '../model/audit.js';
 import { sameValue } from '../model/digest.js';
 import type { Finding } from '../model/findings.js';
-import { isObject, type JsonObject } from '../model/json.js';
+import { isObject, type JsonObject, listOf } from '../model/json.js';
 import type { ChangeSummary } from '../model/plan.js';
 import type { ReleaseReport } from '../model/release.js';
 import { formatTarget } from '../model/target.js';
 import { count, someOf } from '../model/wording.js';
 import { type Call, noteCompletion } from './activities.js';
 import { refsIn } from './objects.js';
-import { listOf, textAt } from './payloads.js';
+import { textAt } from './payloads.js';
 
 export interface ApproveSignal {
   at: string;

@@ -1,8 +1,8 @@
 import type { AuditEvent, AuditStage, ChildRun } from '../model/audit.js';
-import { isObject } from '../model/json.js';
+import { isObject, listOf } from '../model/json.js';
 import { isOutcome, type Outcome } from '../model/outcomes.js';
 import type { StageStatus } from '../model/pipeline.js';
-import { listOf, textAt } from './payloads.js';
+import { textAt } from './payloads.js';
 
 const keyOf = ({ name, cluster }: Pick<AuditStage, 'name' | 'cluster'>): string => `${name}/${cluster}`;
 

@@ -44,15 +44,13 @@ export async function approveAs(reader: RunReader, answer: Answer): Promise<{ de
   return decide(reader, 'approve', { actor: person.name, reason }, { step: gate, signed });
 }
 
-/** The sender and the fields with which `signalRun` or `decide` has a signal recorded as a verified person's. */
+/** The field with which a signal is recorded as a verified person's. */
 export async function signedSignal(
   reader: RunReader,
   signal: Exclude<Statement['signal'], 'approve'>,
   signer: Signer,
-): Promise<[sender: { actor: string; reason?: string }, fields: { signed: Signed }]> {
-  const { person, reason } = signer;
-  const signed = await signFor(reader, { signal }, { ...signer, person: { ...person, groups: [] } });
-  return [{ actor: person.name, reason }, { signed }];
+): Promise<{ signed: Signed }> {
+  return { signed: await signFor(reader, { signal }, { ...signer, person: { ...signer.person, groups: [] } }) };
 }
 
 export function sign(statement: Statement, key: Signer['key']): Promise<Signed> {

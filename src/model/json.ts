@@ -50,3 +50,8 @@ export function parseJson(text = ''): unknown {
     return undefined;
   }
 }
+
+/** The maps in a list. Any other value gives none. */
+export function listOf<T>(value: unknown): T[] {
+  return Array.isArray(value) ? (value.filter(isObject) as T[]) : [];
+}

@@ -1,6 +1,6 @@
 // What a run says of itself in a list.
 import { isError } from '../model/findings.js';
-import { isObject, valueAt } from '../model/json.js';
+import { isObject, listOf, valueAt } from '../model/json.js';
 import type { RunProgress, Standing } from '../model/open-run.js';
 import { STAGE_TYPES, type StageStatus } from '../model/pipeline.js';
 import type { ChangeSummary, Direction, Plan } from '../model/plan.js';
@@ -18,9 +18,11 @@ export type Seen = Pick<Status, 'waitingFor' | 'held' | 'message' | 'findings' |
 /** Reads the input leniently, as it has not been checked yet. */
 export function originOf(input: unknown): Origin {
   const { actor, stages } = isObject(input) ? input : {};
-  const namespaces = (Array.isArray(stages) ? stages : []).flatMap((stage) =>
-    STAGE_TYPES.map((type) => valueAt(stage, [type, 'namespace'])),
-  );
+  const namespaces = listOf(stages).flatMap((stage) => {
+    const own = STAGE_TYPES.map((type) => valueAt(stage, [type, 'namespace']));
+    const placed = listOf(valueAt(stage, ['clusters'])).map((place) => valueAt(place, ['with', 'namespace']));
+    return placed.length > 0 ? placed.flatMap((namespace) => namespace ?? own) : own;
+  });
   const isName = (name: unknown): name is string => typeof name === 'string' && DNS_LABEL.test(name);
   return {
     actor: typeof actor === 'string' ? actor.slice(0, 200) : null,

@@ -41,7 +41,6 @@ data: {note: "{{ .Values.extra }} {{ .Release.Revision }} {{ .Release.IsUpgrade 
 `,
 };
 
-// The other tests have Helm 3.
 describe.for(only([1], [3, 4] as (3 | 4)[]))('with Helm %i', (major) => {
   test('a release goes back and forth between Helm and Rollward', async ({ world }) => {
     const helm = await helmFor(world, major);

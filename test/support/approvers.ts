@@ -31,6 +31,6 @@ export async function approve(client: Client, workflowId: string, { name, change
 /** Aborts as the console does. */
 export async function abortAs(client: Client, workflowId: string, reason: string) {
   const reader = (await RunReader.open(client, workflowId))!;
-  const [sender, fields] = await signedSignal(reader, 'abort', { person: FIRST, reason, key: CONSOLE_KEY });
-  await signalRun(reader, 'abort', sender, fields);
+  const fields = await signedSignal(reader, 'abort', { person: FIRST, reason, key: CONSOLE_KEY });
+  await signalRun(reader, 'abort', { actor: FIRST.name, reason }, fields);
 }

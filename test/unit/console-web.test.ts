@@ -10,6 +10,7 @@ import { approvals, request } from '../../src/audit/report/people.js';
 import { pods } from '../../src/audit/report/pods.js';
 import { timeline } from '../../src/audit/report/timeline.js';
 import { traffic } from '../../src/audit/report/traffic.js';
+import { changeAtStake } from '../../src/console/web/run/change.js';
 import { ReportPart } from '../../src/console/web/shared/report-part.js';
 import { BOX, layOut } from '../../src/console/web/stages/layout.js';
 import type { RolloutStep } from '../../src/model/steps.js';
@@ -107,4 +108,17 @@ test("a weight and the pods that it needs are one step of a rollout's outline", 
   ];
   expect(outlineOf(steps, 0).steps).toEqual(['weight 5', 'approval qa', 'percent 50']);
   expect([0, 1, 2, 3, 4].map((done) => outlineOf(steps, done).done)).toEqual([0, 0, 1, 2, 3]);
+});
+
+test("a pipeline's gate shows the stages behind it, and a policy's the change that is signed for", () => {
+  const summary = { images: [{ container: 'app of stage web', from: 'web:v1', to: 'web:v2' }], fields: [] };
+  const stages = [
+    { name: 'web', cluster: 'eu', message: 'Would roll 3 pods.', gate: 'qa' },
+    { name: 'later', cluster: 'eu', message: 'Would change 1 object.' },
+  ];
+  const gates = ['qa', 'policy:prod'].map((name) => ({ id: 'p', name, target: 'pipeline/p', summary }));
+  const view: any = { record: { id: 'p', type: 'pipeline' }, status: { stages }, gates };
+  const shown = (gate: string) => renderToStaticMarkup(createElement(ReportPart, { of: changeAtStake(view, gate) }));
+  expect(shown('qa').match(/Would \w+/g)).toEqual(['Would roll']);
+  expect(shown('policy:prod')).toMatch(/app of stage web.*web:v1.*web:v2/s);
 });

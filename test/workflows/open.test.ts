@@ -28,7 +28,7 @@ describe('the list of open runs', () => {
     expect(atGate.gates).toMatchObject([(await run.status()).gate!]);
 
     await run.signal('pause');
-    const paused = await listed(client, run, { waitingFor: 'resume', held: false });
+    const paused = await listed(client, run, { needs: 'paused', waitingFor: 'resume', held: false });
     expect(paused.since > atGate.since).toBe(true);
 
     script.fail('advance forward', problem('CrashLoop'));
@@ -62,7 +62,8 @@ describe('the list of open runs', () => {
       name,
       rollout: { target: `deploy/${name}`, image: 'a:v2', namespace },
     });
-    const stages = [stage('api', 'listed-a'), { ...stage('web', 'listed-b'), approval: 'ops' }];
+    const clusters = [{ name: 'default', with: { namespace: 'listed-b' } }];
+    const stages = [stage('api', 'listed-a'), { ...stage('web', 'overruled'), clusters, approval: 'ops' }];
     const run = await start('pipeline', { name: 'both', stages });
     await script.reached('api: advance');
     const { id } = await listed(client, run, { needs: 'approval', progress: { done: 0, total: 2, unit: 'stages' } });

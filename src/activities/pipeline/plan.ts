@@ -183,11 +183,7 @@ async function preflightRollout(
 }
 
 function changeAskedBy({ target, image, images = {}, manifest }: TimedRequest): ChangeSummary {
-  const named = [
-    ...Object.entries(images),
-    ...imagesIn(manifest),
-    ...(image ? [[target.name, image] as const] : []),
-  ];
+  const named = [...Object.entries(images), ...imagesIn(manifest), ...(image ? [[target.name, image] as const] : [])];
   return {
     images: named.map(([container, to]) => ({ container, from: null, to })),
     fields: [`roll ${formatTarget(target)}`],

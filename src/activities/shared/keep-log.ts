@@ -94,7 +94,9 @@ export async function withLog(keeper: Keeper, home: Home, finding: Finding, read
   const reading = read ?? (finding.container && (await readOutput(keeper.api, finding.container)));
   if (!reading) return finding;
   const { log, note } = await keepOutput(keeper, home, reading);
-  return { ...withNote(omit(finding, 'container'), note), ...(log && { log }) };
+  // A notification or a report has the remedy, and not the output.
+  const pointer = log && !finding.remedy ? 'Read its last output, which rollward status prints.' : undefined;
+  return { ...withNote(omit(finding, 'container'), note ?? pointer), ...(log && { log }) };
 }
 
 /** Two commands in one line could not be told apart. The remedy keeps the one that shows the most output. */

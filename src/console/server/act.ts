@@ -100,7 +100,7 @@ async function signatureOf(
   signal: Exclude<SignalName, 'approve'>,
   { signer }: Asker,
 ): Promise<object> {
-  return signer ? (await signedSignal(reader, signal, signer))[1] : {};
+  return signer ? signedSignal(reader, signal, signer) : {};
 }
 
 /** Straight to the run that has the gate. Its release would pass it on to stages that were not on the screen. */

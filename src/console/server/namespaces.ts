@@ -1,8 +1,8 @@
 // The namespaces that a run writes, which decide who may see and steer it.
 import type { Documented } from '../../audit/archive/writer.js';
 import type { HistoryEvent } from '../../audit/history.js';
-import { listOf, PayloadReader, textAt } from '../../audit/payloads.js';
-import { isObject, valueAt } from '../../model/json.js';
+import { PayloadReader, textAt } from '../../audit/payloads.js';
+import { isObject, listOf, valueAt } from '../../model/json.js';
 import { STAGE_TYPES } from '../../model/pipeline.js';
 import type { WorkflowType } from '../../model/workflow-contract.js';
 import type { RunRef } from '../../temporal/runs.js';

@@ -1,9 +1,9 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { needOf } from '../../../audit/open-runs.js';
 import { visible } from '../../../audit/report/html.js';
 import { contextOf, verdictOf } from '../../../audit/report/outcome.js';
 import { runPath } from '../../../model/console-link.js';
-import type { Need } from '../../../model/open-run.js';
 import type { RunView } from '../../api.js';
 import { historyPath } from '../data/address.js';
 import { nameOfRun } from '../shared/names.js';
@@ -12,16 +12,11 @@ import { Badge, type State } from '../shared/parts.js';
 import { withShortTimes } from '../shared/time.js';
 import { useTitle } from '../shared/title.js';
 
-function needOf({ status: { held, waitingFor, stages = [] }, gates }: RunView): Need | null {
-  if (held || stages.some(({ child }) => child?.held)) return 'held';
-  if (gates.length > 0) return 'approval';
-  return waitingFor === 'resume' ? 'paused' : null;
-}
-
 function stateOfRun(view: RunView): State {
   const { status, record, goingBack } = view;
+  const held = status.held || (status.stages ?? []).some(({ child }) => child?.held);
   if (record.endedAt !== null) return verdictOf(record);
-  return openState(needOf(view), status.waitingFor, goingBack);
+  return openState(needOf({ held, gates: view.gates, waitingFor: status.waitingFor }), status.waitingFor, goingBack);
 }
 
 export function RunHead({ view, children }: { view: RunView; children: ReactNode }): ReactNode {
