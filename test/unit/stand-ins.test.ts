@@ -3,6 +3,8 @@ import { templateDigest } from '../../src/manifests/change.js';
 import { deploymentRevision } from '../../src/manifests/revisions.js';
 import { isStandIn, makesStandIns, withoutStandIns, withStandIns } from '../../src/manifests/stand-ins.js';
 import { surplusOf } from '../../src/planning/routing/surplus.js';
+import { survivors } from '../../src/workloads/bare/state.js';
+import { historyOf } from '../../src/workloads/deployment-config/facts.js';
 import { manifestOf } from '../support/workloads.js';
 
 test.for([{}, { nodeSelector: { disk: 'ssd' } }])(
@@ -21,6 +23,15 @@ test.for([{}, { nodeSelector: { disk: 'ssd' } }])(
     expect(withoutStandIns(own)).toBe(own);
   },
 );
+
+test("a plan, and so a hook's pod, gets a controller's own template", async () => {
+  const own = manifestOf('ReplicationController');
+  const changed = withStandIns(own, 'lock');
+  const cluster: any = { get: async () => changed, list: async () => ({ items: [changed] }) };
+  const member: any = { kind: own.kind, name: 'web' };
+  expect([...(await survivors(cluster, [member])).values()]).toEqual([own]);
+  expect(await historyOf(cluster, 'default', 'web')).toEqual([own]);
+});
 
 test('a pod is no stand-in if a webhook took its node selector, or it has a node all the same', () => {
   const pod: any = withStandIns(manifestOf('ReplicaSet'), 'lock').spec.template;

@@ -2,6 +2,7 @@ import type { Source } from '../../kubernetes/source.js';
 import { Superseded } from '../../lock/interruptions.js';
 import type { Restamp } from '../../lock/stamps.js';
 import type { Edit } from '../../manifests/edits.js';
+import { withoutStandIns } from '../../manifests/stand-ins.js';
 import { problem } from '../../model/findings.js';
 import { sum } from '../../model/json.js';
 import type { Controller } from '../../model/kubernetes.js';
@@ -100,12 +101,12 @@ export async function oldSides(
   return sides;
 }
 
-/** The members that still exist, each with its controller. */
+/** The members that still exist, each with its controller and that controller's own template. */
 export async function survivors(source: Source, members: Member[]): Promise<Map<Member, Controller>> {
   const found = new Map<Member, Controller>();
   for (const member of members) {
     const controller = await getMember(source, member);
-    if (controller) found.set({ ...member, version: versionOf(controller) }, controller);
+    if (controller) found.set({ ...member, version: versionOf(controller) }, withoutStandIns(controller));
   }
   return found;
 }

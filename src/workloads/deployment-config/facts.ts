@@ -18,6 +18,7 @@ import {
   OPENSHIFT,
   phaseOf,
 } from '../../manifests/numbered-controller.js';
+import { withoutStandIns } from '../../manifests/stand-ins.js';
 import { invalidInput, problem } from '../../model/findings.js';
 import { type Controller, controllerOf, type Pod, withSpec } from '../../model/kubernetes.js';
 import { hasEnded } from '../../planning/scaling/readiness.js';
@@ -129,6 +130,7 @@ export async function historyOf(
         !controller.metadata.deletionTimestamp &&
         [undefined, object?.metadata.uid].includes(controllerOf(controller)?.uid),
     )
+    .map(withoutStandIns)
     .sort((a, b) => numberOf(a) - numberOf(b));
 }
 
