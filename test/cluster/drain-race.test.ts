@@ -1,6 +1,7 @@
 // Pods that are ready at once, and a worker whose writes of a size are slow: any replacement would serve before it is stopped.
 import { expect } from 'vitest';
 import { inform } from '../../src/kubernetes/informer.js';
+import { isStandIn } from '../../src/manifests/stand-ins.js';
 import { eventually } from '../support/eventually.js';
 import { forKinds, only } from '../support/kinds.js';
 import { answer, isWorkloadWrite, isWrite } from '../support/proxy.js';
@@ -159,6 +160,68 @@ test.for(only([0, 2], ['the next rollout', 'recover', 'the commands on the workl
     expect(await marked()).toEqual([]);
   },
 );
+
+/** Loses a rollout to 1 pod while the only controller makes stand-ins. */
+async function lostInMidShrink(world: World) {
+  const { target, proxy } = await racing(world, 'Deployment', { spec: { revisionHistoryLimit: 0 } }, 0);
+  let isMarked = false;
+  const restoring = proxy.hold(({ method, url, body }) => {
+    if (method !== 'PUT' || !url.includes('/replicasets/')) return false;
+    isMarked ||= body.includes('"nodeSelector"');
+    return isMarked && !body.includes('"nodeSelector"');
+  });
+  const worker = await world.ownWorker(proxy);
+  const rollout = await world.start({ target, replicas: 1, drain });
+  await restoring;
+  await worker.kill();
+  await rollout.handle.terminate();
+  return target;
+}
+
+test.for(only([0, 1], ['a takeover', 'the commands on the workload', 'recover', 'a rollout that the pause refuses']))(
+  'what a Deployment has lent for a drain that was lost is given back by %s',
+  async (way, { world }) => {
+    const target = await lostInMidShrink(world);
+    const { metadata, spec } = await world.get('Deployment');
+    expect(spec).toMatchObject({ paused: true, revisionHistoryLimit: 1 });
+    const [{ metadata: replicaSet }] = await world.list('ReplicaSet');
+
+    if (way === 'a takeover') {
+      await world.ownWorker();
+      expect((await world.roll({ target, replicas: 2 })).outcome).toBe('succeeded');
+    } else if (way === 'recover') expect((await world.rollward('recover', target, '--finish')).code).toBe(0);
+    else {
+      if (way === 'a rollout that the pause refuses') {
+        await world.kubectl(['delete', 'lease', 'rollward-deployment-web']);
+        await world.ownWorker();
+        expect(codes(await world.roll({ target, replicas: 2 }))).toEqual(['Paused', 'Restored']);
+      }
+      await shell(world, metadata.annotations['rollward/way-out']);
+    }
+    await world.referee.until('both pods serve', (moment) => readyIn(moment, OLD) === 2 && moment.pods.length === 2);
+    const { paused, revisionHistoryLimit } = (await world.get('Deployment')).spec;
+    expect([paused, revisionHistoryLimit]).toEqual([undefined, 0]);
+    expect((await world.list('ReplicaSet')).map(({ metadata }) => metadata.uid)).toEqual([replicaSet.uid]);
+  },
+);
+
+test('a pod that is deleted in the middle of a drain is replaced at once, by one that serves', async ({ world }) => {
+  const { target, proxy } = await racing(world, 'ReplicaSet', {}, 0);
+  const scaleDown = proxy.hold(({ url, body }) => !url.includes('dryRun') && body.includes('"spec":{"replicas":1,'));
+  await world.ownWorker(proxy);
+  const rollout = await world.start({ target, replicas: 1, drain });
+  const goOn = await scaleDown;
+  const pods = await world.list('Pod');
+  await world.api.delete(pods.find(({ metadata, spec }) => spec.nodeName && !metadata.labels['rollward/draining']));
+  await eventually('it has two stand-ins', async () => (await world.list('Pod')).filter(isStandIn).length === 2);
+  await goOn();
+  expect((await rollout.result()).outcome).toBe('succeeded');
+  await world.expectPods({ [OLD]: 1 });
+  // The stand-in that the scale-down left goes first, and then the drained pod.
+  const drained = pods.find(({ metadata }) => metadata.labels['rollward/draining']).metadata.name;
+  const deletions = proxy.requests.filter(({ method, url }) => method === 'DELETE' && url.includes('/pods/'));
+  expect(deletions.findIndex(({ url }) => url.includes(drained))).toBeGreaterThan(0);
+});
 
 test.for(only([], [{ image: NEW }, { replicas: 1 }]))(
   'a worker that is killed at every write that changes something still drains each pod, and ends: %j',

@@ -23,6 +23,7 @@ import { withResolution } from './resolve-request.js';
 import { type FencingToken, fenced, type OpenSession } from './session.js';
 import { keepStand, leaveStand, type Place, takeStand } from './stand.js';
 import { turnBack } from './way-back.js';
+import { clearStandIns } from '../../traffic/drain/stand-ins.js';
 import { routerOf } from '../../traffic/index.js';
 import { drainToFirstSize, endScaling, finishDrains } from './drains.js';
 
@@ -106,6 +107,7 @@ export const setCourse = fenced(
     if (isBack) {
       // Again, now that no earlier attempt can move the traffic.
       await session.router?.turnBack(session);
+      await clearStandIns(session);
       await turnBack(session);
       await session.router?.afterTurnBack?.(session);
     } else await resumePacing(session);

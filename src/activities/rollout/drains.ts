@@ -28,11 +28,10 @@ export async function followDrains(
   resizes: Resize[] = [],
 ): Promise<Hindrance | undefined> {
   const shrinking = resizes.filter(({ controller, replicas }) => replicas < controller.spec.replicas);
-  if (mayHaveDrained(session.record))
-    await mindStandIns(
-      session,
-      shrinking.map(({ controller }) => controller.metadata.name),
-    );
+  await mindStandIns(
+    session,
+    shrinking.map(({ controller }) => controller.metadata.name),
+  );
   const pods = await ownDraining(session);
   if (!spare) await sweep(session.fence.api, session.fence.ref.namespace, pods);
   const { length } = pods.filter(isActive);
@@ -64,7 +63,7 @@ export async function drainToFirstSize(session: OpenSession, request: TimedReque
 /** Makes the last scale-down, and reports the pods that could not be drained. */
 export async function endScaling(session: OpenSession, ending: Ending): Promise<Finding[]> {
   await drainToFinalSize(session, ending);
-  if (mayHaveDrained(session.record)) await clearStandIns(session);
+  await clearStandIns(session);
   return describeUndrained(session.record);
 }
 

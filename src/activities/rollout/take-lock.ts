@@ -41,6 +41,7 @@ import { draftRecord } from './draft-record.js';
 import { type Rival, type Standing, standingOf } from './owners.js';
 import { type Preflight, runPreflight } from './preflight.js';
 import { withSession } from './session.js';
+import { clearAbandonedStandIns } from '../../traffic/drain/stand-ins.js';
 import { sweepAbandoned } from '../../traffic/drain/sweep.js';
 import type { Workload } from '../../model/kubernetes.js';
 
@@ -181,12 +182,14 @@ class Bid {
     return taken && this.#extend(taken, lock);
   }
 
-  /** A rollout whose Lease was deleted has left its hold. Lifting that with its routes still in place is an outage. */
+  /** A rollout whose Lease was deleted has left its hold. Lifting that with its routes or stand-ins in place does harm. */
   async #mendIfHeld({ findings }: Problem): Promise<Finding[]> {
     const { namespace, target } = this.#request;
     if (!findings.some((finding) => isError(finding) && ['Paused', 'OtherWriter'].includes(finding.code))) return [];
     const live = await this.#api.get<Workload>(target.kind, namespace, target.name);
-    return live ? mendRoutes(this.#api, namespace, [live.spec.template]) : [];
+    if (!live) return [];
+    const routes = await mendRoutes(this.#api, namespace, [live.spec.template]);
+    return [...routes, ...(await clearAbandonedStandIns(this.#api, namespace, target))];
   }
 
   async #create(record: LockRecord): Promise<Lock | undefined> {

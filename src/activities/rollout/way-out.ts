@@ -21,7 +21,7 @@ export function wayOutOf(record: LockRecord, namespace: string): string {
     ...[
       `kubectl delete lease ${leasesOf(record).join(' ')} ${here}`,
       ...(routerOf(record)?.wayOut(record, namespace) ?? []),
-      ...(record.resolution.drain ? wayOutOfStandIns(record, namespace) : []),
+      ...wayOutOfStandIns(record, namespace),
       ...driverFor(target).wayOut(record.state, namespace),
       ...(record.resolution.drain ? [`kubectl delete pod -l ${DRAINING_LABEL}=${record.id} ${here}`] : []),
       ...record.targets.map((locked) => `kubectl annotate ${formatTarget(locked)} ${here} ${unmark}`),

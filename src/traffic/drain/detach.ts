@@ -13,6 +13,7 @@ import type { Drain } from '../../model/traffic.js';
 import { surplusOf } from '../../planning/routing/surplus.js';
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
 import { untilSeen } from '../../workloads/common.js';
+import { dismissStandIns } from '../../workloads/stand-ins.js';
 import type { RouterSession } from '../router.js';
 import { detached } from './note.js';
 
@@ -50,6 +51,8 @@ interface Look {
   live: Controller;
   /** The pods that may serve, and that the controller has no room for at the smaller size. */
   surplus: Pod[];
+  /** How many stand-ins the smaller size would leave, as where they have replaced pods that someone deleted. */
+  strays: number;
   /** It has made all the pods that it is going to. */
   isFull: boolean;
 }
@@ -95,7 +98,12 @@ class Shrink {
     const { undrained = [] } = this.#session.record;
     const serving = pods.filter((pod) => !isStandIn(pod) && !undrained.includes(pod.metadata.name));
     const cannotCreate = live.status?.conditions?.some(({ type }) => type === 'ReplicaFailure') ?? false;
-    return { live, surplus: surplusOf(serving, this.#replicas), isFull: pods.length >= spec.replicas || cannotCreate };
+    return {
+      live,
+      surplus: surplusOf(serving, this.#replicas),
+      strays: pods.filter(isStandIn).length - (spec.replicas - this.#replicas),
+      isFull: pods.length >= spec.replicas || cannotCreate,
+    };
   }
 
   /** Takes at most `most` pods, so it ends even where their replacements are no stand-ins. */
@@ -157,8 +165,8 @@ class Shrink {
           undrained: [...new Set([...(lock.undrained ?? []), ...names])],
         }));
       const own = withoutStandIns(look.live);
-      if (own === look.live && !resize) return own;
-      const written = await session.fence.write(resize?.(own) ?? own);
+      const written = own === look.live && !resize ? own : await session.fence.write(resize?.(own) ?? own);
+      if (look.strays > 0) await dismissStandIns(session, written, look.strays);
       if (written) return written;
     }
   }

@@ -137,14 +137,17 @@ export function lending(state: DeploymentState, live: Deployment, values: Borrow
 }
 
 /** The command that hands a held Deployment back to its controller, with no Rollward and no Temporal. */
-export function releaseCommand({ metadata }: Pick<Deployment, 'metadata'>, own: Borrowed): string {
+export function releaseCommand(deployment: Pick<Deployment, 'metadata'>, own: Borrowed): string {
   const { minReadySeconds = null, progressDeadlineSeconds = null, strategy } = own;
-  const spec = {
+  return patchCommand(deployment, {
     minReadySeconds,
     progressDeadlineSeconds,
     paused: null,
     strategy: strategy && { rollingUpdate: null, ...strategy },
-  };
+  });
+}
+
+export function patchCommand({ metadata }: Pick<Deployment, 'metadata'>, spec: object): string {
   return `kubectl patch deployment ${metadata.name} -n ${metadata.namespace ?? ''} --type merge -p '${JSON.stringify({ spec })}'`;
 }
 

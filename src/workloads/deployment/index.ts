@@ -8,7 +8,16 @@ import { type Controller, type Deployment, withSpec } from '../../model/kubernet
 import { COMMON_PERMISSIONS, isTheOneLocked, missingWorkload, READ, triedVersion, versionOf } from '../common.js';
 import type { Driver, Session, TimedRequest } from '../driver.js';
 import { restampVersions } from '../twins.js';
-import { type DeploymentState, giveBack, holdFor, releaseCommand, unhold, withBorrowed, withSurge } from './hold.js';
+import {
+  type DeploymentState,
+  giveBack,
+  holdFor,
+  patchCommand,
+  releaseCommand,
+  unhold,
+  withBorrowed,
+  withSurge,
+} from './hold.js';
 import { earlierOfDeployment, expectVersion, observeDeployment, replicaSetsOf } from './observe.js';
 import { lend, parkDeployment, restoreTemplates, unparkDeployment } from './park.js';
 import { whileTemplateDiffers } from './pause.js';
@@ -43,11 +52,19 @@ export const deploymentDriver: Driver<DeploymentState> = {
   findSlip: findDeploymentSlip,
   restamp: restampVersions,
   earlierVersion: earlierOfDeployment,
-  wayOut: ({ name, hold, own }, namespace) =>
-    hold ? [releaseCommand({ metadata: { name, namespace } }, own.finish)] : [],
+  wayOut,
   writable,
   restore: restoreDeployment,
 };
+
+function wayOut({ name, hold, own, parked, historyLimit }: DeploymentState, namespace: string): string[] {
+  const metadata = { name, namespace };
+  return [
+    ...(historyLimit ? [patchCommand({ metadata }, { revisionHistoryLimit: historyLimit.own })] : []),
+    ...(hold ? [releaseCommand({ metadata }, own.finish)] : []),
+    ...(parked && !hold ? [patchCommand({ metadata }, { paused: null })] : []),
+  ];
+}
 
 function limitSurge(session: Session<DeploymentState>, surge: number): Promise<void> {
   return lend(session, () => holdFor(withSurge(session.record.bounds, surge)), false);

@@ -2,7 +2,7 @@ import { ApiError } from '../../kubernetes/api-error.js';
 import type { Source } from '../../kubernetes/source.js';
 import { type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
 import { surgeOf } from '../../planning/scaling/bounds.js';
-import { hasCaughtUp, sizesOf } from '../../planning/scaling/observation.js';
+import { hasCaughtUp, hasSeen, sizesOf } from '../../planning/scaling/observation.js';
 import { amendState, expectLocked, untilSeen, versionOf } from '../common.js';
 import type { Session } from '../driver.js';
 import {
@@ -14,11 +14,13 @@ import {
   isLent,
   lending,
   withBorrowed,
+  withOwnHistoryLimit,
   withSurge,
 } from './hold.js';
 import { expectVersion, observeDeployment, replicaSetsOf } from './observe.js';
 import { mayHaveDrained } from '../../lock/lease.js';
 import { withoutStandIns } from '../../manifests/stand-ins.js';
+import { dismissStandIns } from '../stand-ins.js';
 
 /**
  * Under the hold, new pods never count as available, which alerts would notice in a long wait. So a Deployment that
@@ -59,15 +61,32 @@ export async function parkDeployment(session: Session<DeploymentState>): Promise
   });
 }
 
-/** A drain that was cut short may have left a ReplicaSet making stand-ins, which the controller would not know for its own. */
+/**
+ * Comes before any resumption. A drain that was cut short may have left a ReplicaSet making stand-ins, which the
+ * controller would not know for its own. It may also have raised `revisionHistoryLimit` for that time.
+ */
 export async function restoreTemplates(session: Session<DeploymentState>): Promise<void> {
   const { fence, record } = session;
   const live = mayHaveDrained(record) && (await fence.live.get<Deployment>('Deployment', record.state.name));
   if (!live) return;
   for (const replicaSet of await replicaSetsOf(fence.live, live)) {
-    if (withoutStandIns(replicaSet) === replicaSet) continue;
-    await untilSeen(session, await fence.update('ReplicaSet', replicaSet.metadata.name, withoutStandIns));
+    if (withoutStandIns(replicaSet) !== replicaSet)
+      await dismissStandIns(session, await fence.update('ReplicaSet', replicaSet.metadata.name, withoutStandIns));
+    // The two controllers share one cache of ReplicaSets.
+    else if (live.spec.paused && !hasSeen(replicaSet)) await untilSeen(session, replicaSet);
   }
+  if (withOwnHistoryLimit(live, record.state) !== live)
+    await fence.update<Deployment>('Deployment', record.state.name, (now) => withOwnHistoryLimit(now, record.state));
+  await amendState(session, (state) => ({ ...state, historyLimit: undefined }));
+}
+
+/** Ends a pause, and changes nothing else. */
+export async function resume(session: Session<DeploymentState>): Promise<void> {
+  await restoreTemplates(session);
+  const { fence, record } = session;
+  const unpause = (live: Deployment): Deployment => withSpec(live, { paused: undefined });
+  await untilSeen(session, await fence.update('Deployment', record.state.name, unpause));
+  await amendState(session, (state) => ({ ...state, parked: false }));
 }
 
 /** Puts borrowed values in the place of whatever is live, and pauses or unpauses. */
@@ -101,7 +120,8 @@ export function hasTakenHold(deployment: Deployment, current: Controller | undef
 export async function unparkDeployment(session: Session<DeploymentState>): Promise<void> {
   const { fence, record } = session;
   const { name, hold, parked, halts } = record.state;
-  if (!parked || !hold) return;
+  if (!parked) return;
+  if (!hold) return resume(session);
 
   const atHalt = ({ spec: { strategy } }: Deployment): Borrowed =>
     isLent(session.record.state, strategy) ? { ...hold, strategy } : holdFor(withSurge(record.bounds, 0));

@@ -6,7 +6,7 @@ import { amendState, untilSeen, versionOf } from '../common.js';
 import type { Session } from '../driver.js';
 import { borrowedOf, type DeploymentState, holdFor, withOwnHistoryLimit, withSurge } from './hold.js';
 import { replicaSetsOf } from './observe.js';
-import { lend, restoreTemplates } from './park.js';
+import { lend, restoreTemplates, resume } from './park.js';
 
 /**
  * A controller that finds no ReplicaSet with its template makes another, unless it is paused. If this is cut short, the
@@ -21,11 +21,6 @@ export async function whileTemplateDiffers<T>(
   const { name } = record.state;
   const found = await fence.live.get<Deployment>('Deployment', name);
   if (!found || versionOf(found) !== versionOf(replicaSet)) return work(false);
-  const update = async (change: (live: Deployment) => Deployment): Promise<void> => {
-    const live = await fence.live.get<Deployment>('Deployment', name);
-    const isDone = !live || sameValue(change(live).spec, live.spec);
-    await untilSeen(session, isDone ? live : await fence.update<Deployment>('Deployment', name, change));
-  };
 
   const pauses = !found.spec.paused;
   const sizes = (await replicaSetsOf(fence.live, found)).map(({ spec }) => spec.replicas);
@@ -37,21 +32,17 @@ export async function whileTemplateDiffers<T>(
   const own = withOwnHistoryLimit(found, record.state).spec.revisionHistoryLimit ?? Infinity;
   const historyLimit = own < sizes.length ? { own, lent: sizes.length } : undefined;
   await amendState(session, (state) => ({ ...state, historyLimit, parked: state.parked || pauses }));
-  await update((live) => withSpec(live, { paused: true, ...(historyLimit && { revisionHistoryLimit: sizes.length }) }));
+  const pause = (live: Deployment): Deployment =>
+    withSpec(live, { paused: true, ...(historyLimit && { revisionHistoryLimit: sizes.length }) });
+  // A repeated attempt does not write it again, so that its first write is one that makes progress.
+  const isDone = sameValue(pause(found).spec, found.spec);
+  await untilSeen(session, isDone ? found : await fence.update('Deployment', name, pause));
 
   const result = await work(true);
 
-  await restoreTemplates(session);
-  // The two controllers share one cache of ReplicaSets.
-  await untilSeen(session, await fence.live.get<Controller>('ReplicaSet', replicaSet.metadata.name));
-  const resumes = pauses && !lendsSurge;
-  await update((live) =>
-    withSpec(withOwnHistoryLimit(live, session.record.state), resumes ? { paused: undefined } : {}),
-  );
-  await amendState(session, (state) => ({ ...state, historyLimit: undefined, parked: state.parked && !resumes }));
   if (lendsSurge) {
     await lend(session, () => borrowedOf(found), false);
     await untilSeen(session, await fence.live.get<Deployment>('Deployment', name));
-  }
+  } else await (pauses ? resume(session) : restoreTemplates(session));
   return result;
 }

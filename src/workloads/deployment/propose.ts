@@ -112,6 +112,7 @@ export async function proposeDeployment(
         halts: replacesPods && ceiling !== undefined,
         lent: [...(before ? [...before.lent, before.own.finish] : []), ...(hold ? [hold] : [])],
         parked: before?.parked ?? false,
+        historyLimit: before?.historyLimit,
         lateShrink,
         edits,
       };
