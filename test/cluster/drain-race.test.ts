@@ -196,7 +196,7 @@ test.for(only([0, 1], ['a takeover', 'the commands on the workload', 'recover', 
         await world.ownWorker();
         expect(codes(await world.roll({ target, replicas: 2 }))).toEqual(['Paused', 'Restored']);
       }
-      await shell(world, metadata.annotations['rollward/way-out']);
+      expect(await shell(world, metadata.annotations['rollward/way-out'])).toMatchObject({ code: 0 });
     }
     await world.referee.until('both pods serve', (moment) => readyIn(moment, OLD) === 2 && moment.pods.length === 2);
     const { paused, revisionHistoryLimit } = (await world.get('Deployment')).spec;

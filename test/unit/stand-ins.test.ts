@@ -27,7 +27,7 @@ test.for([{}, { nodeSelector: { disk: 'ssd' } }])(
 test("a plan, and so a hook's pod, gets a controller's own template", async () => {
   const own = manifestOf('ReplicationController');
   const changed = withStandIns(own, 'lock');
-  const cluster: any = { get: async () => changed, list: async () => ({ items: [changed] }) };
+  const cluster: any = { get: () => Promise.resolve(changed), list: () => Promise.resolve({ items: [changed] }) };
   const member: any = { kind: own.kind, name: 'web' };
   expect([...(await survivors(cluster, [member])).values()]).toEqual([own]);
   expect(await historyOf(cluster, 'default', 'web')).toEqual([own]);

@@ -19,7 +19,7 @@ export function wayOutOf(record: LockRecord, namespace: string): string {
     `#   rollward recover ${formatTarget(target)} ${here} --finish`,
     '# or the same with --revert. With kubectl alone, which drops every gate and bound of the rollout:',
     ...[
-      `kubectl delete lease ${leasesOf(record).join(' ')} ${here}`,
+      `kubectl delete lease ${leasesOf(record).join(' ')} ${here} --ignore-not-found`,
       ...(routerOf(record)?.wayOut(record, namespace) ?? []),
       ...wayOutOfStandIns(record, namespace),
       ...driverFor(target).wayOut(record.state, namespace),
