@@ -119,6 +119,13 @@ export function isLent({ lent }: DeploymentState, strategy: Borrowed['strategy']
   return lent.some((values) => sameValue(values.strategy, strategy));
 }
 
+/** Only a write that changes a value takes it from its manager, so the manager of a surge that never changed proves nothing. */
+export function hasSurgeBeenTakenBack({ own, lent }: DeploymentState, live: Deployment): boolean {
+  const path = ['strategy', 'rollingUpdate', 'maxSurge'];
+  const hasChanged = [own.revert, ...lent].some((values) => valueAt(values, path) !== valueAt(live.spec, path));
+  return hasChanged && writerOf(live, ['spec', ...path]) !== undefined;
+}
+
 /** The state for lending `values`. Any live value that is someone else's has become the workload's own. */
 export function lending(state: DeploymentState, live: Deployment, values: Borrowed): DeploymentState {
   const { strategy } = live.spec;

@@ -6,7 +6,6 @@ import type { Sizes } from '../../model/plan.js';
 import { allSides, hasSeen, type Observation, sizesOf } from '../../planning/scaling/observation.js';
 import { excessOver, type Push, withoutGrowth } from '../../planning/scaling/stand.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
-import { writerOf } from '../common.js';
 import type { Limit, Session, Slip } from '../driver.js';
 import { changed, resized, resumed } from '../pushes.js';
 import { resizeBack } from '../size-back.js';
@@ -14,6 +13,7 @@ import {
   type Borrowed,
   type DeploymentState,
   HELD_MIN_READY_SECONDS,
+  hasSurgeBeenTakenBack,
   holdFor,
   isLent,
   liveSurge,
@@ -97,9 +97,7 @@ function loosening(scene: Scene): Push | undefined {
   const parts = STRATEGY_PARTS.filter((part) => !sameValue(valueAt(live.spec.strategy, part), valueAt(strategy, part)));
   const rewritten = changed(live, 'strategy', parts);
   // A sync may bring the very values that were lent for an earlier step.
-  const isForeign =
-    !isLent(state, live.spec.strategy) ||
-    (limit.still && writerOf(live, ['spec', 'strategy', 'rollingUpdate', 'maxSurge']));
+  const isForeign = !isLent(state, live.spec.strategy) || (limit.still && hasSurgeBeenTakenBack(state, live));
   const foreign = parts.length > 0 && isForeign ? rewritten : undefined;
   if (foreign?.by || isHeld(live) || live.spec.paused) return foreign;
   return state.parked ? resumed(live) : changed(live, 'minReadySeconds');
