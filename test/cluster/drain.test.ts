@@ -47,10 +47,13 @@ forKinds(ONE_KIND_A_DRIVER, 'a drained %s', (kind, test) => {
 test('a detached pod whose rollout is lost stops at its deadline, and the next run deletes it', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 1, image: 'web:v1-ready-in-5s' });
   await world.create(serviceOf());
+  const worker = await world.ownWorker();
   const rollout = await world.start({ target, image: V2, drain: '1h' });
   const [pod] = await eventually('a pod drains', async () =>
     (await draining(world)).length > 0 ? draining(world) : undefined,
   );
+  // Until its next heartbeat, a live worker would delete the pod as soon as that had stopped.
+  await worker.kill();
   await rollout.handle.terminate();
   expect(pod.metadata.labels.app).toBeUndefined();
   expect(pod.spec.activeDeadlineSeconds).toBeGreaterThan(3600);
@@ -60,6 +63,7 @@ test('a detached pod whose rollout is lost stops at its deadline, and the next r
     'it has stopped',
     async () => (await world.get('Pod', pod.metadata.name)).status.reason === 'DeadlineExceeded',
   );
+  await world.ownWorker();
   expect((await world.roll({ target, image: V2 })).outcome).toBe('succeeded');
   await eventually('it has gone', async () => (await draining(world)).length === 0);
 });
