@@ -1,6 +1,6 @@
 // Which objects a run has really changed, as opposed to those that it planned to.
-import { listOf } from '../model/json.js';
 import type { AuditRecord } from '../model/audit.js';
+import { listOf } from '../model/json.js';
 import type { ObjectRef } from '../model/release.js';
 import { formatTarget } from '../model/target.js';
 import { textAt } from './payloads.js';

@@ -5,7 +5,7 @@ import { giveBack } from '../../src/workloads/deployment/hold.js';
 import { readRecordings, sourceOf } from '../support/recordings.js';
 
 test('a recorded drain that was cut short can still be undone', async () => {
-  const objects: any[] = readRecordings('test/recorded/0.1.0-drain')['stand-in']!.moments['with a stand-in']!.objects;
+  const objects: any[] = readRecordings('test/recorded/0.1.0-people')['stand-in']!.moments['with a stand-in']!.objects;
   const [deployment, replicaSet] = ['Deployment', 'ReplicaSet'].map((kind) =>
     objects.find((each) => each.kind === kind),
   );
