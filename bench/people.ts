@@ -13,11 +13,11 @@ import { queryStatus } from '../src/temporal/status-query.js';
 import { startBrowser } from '../test/support/browser.js';
 import { redeem, type Visitor } from '../test/support/console.js';
 import { eventually } from '../test/support/eventually.js';
+import { manifestOf } from '../test/support/workloads.js';
 import type { Row } from './figures.js';
-import { createDeployments, nextImage } from './fleet.js';
 import { type Lab, openLab } from './lab.js';
 
-const [OPEN, CLOSED, VIEWERS] = [500, 10_000, 20];
+const [OPEN, CLOSED, VIEWERS, NAMESPACES] = [500, 10_000, 20, 50];
 const WATCH_MS = 15_000;
 const CHANGES = 10;
 const READS = /^service_requests\{.*operation="(?:List|Describe|Query|Count|GetWorkflow)\w+".*"frontend".*\} (\S+)$/gm;
@@ -30,14 +30,21 @@ async function secondsFor(work: () => Promise<unknown>) {
   return (performance.now() - started) / 1000;
 }
 
-/** The open runs are real canaries at a gate. The closed ones have a real run's memo, and are terminated at once. */
+/**
+ * The open runs are real rollouts at a gate. Their Deployments have no pods, which two cores could not carry. The closed
+ * runs have a real run's memo, and are terminated at once.
+ */
 async function fill(lab: Lab) {
   const { workflow } = lab.client;
-  const deployments = await createDeployments(lab, OPEN, { replicas: 2, surge: 1, unavailable: 0, readyIn: '50ms' });
-  const input = { image: nextImage('50ms'), actor: 'ci', reason: 'The weekly release' };
-  const open = await pLimit(10).map(deployments, async ({ target }) => {
-    const args = [{ ...input, target, steps: [{ replicas: 1 }, { approval: 'qa', deadline: '48h' }] }];
-    const handle = await workflow.start('rollout', { workflowId: `open/${target}`, taskQueue: 'rollward', args });
+  for (const name of times(NAMESPACES, (number) => `team-${number}`))
+    await lab.api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+  const input = { image: 'web:v2', actor: 'ci', reason: 'The weekly release' };
+  const open = await pLimit(10).map(times(OPEN, Number), async (number) => {
+    const [name, namespace] = [`web-${number}`, `team-${number % NAMESPACES}`];
+    const manifest = manifestOf('Deployment', { name, replicas: 0, labels: { name } });
+    await lab.api.create({ ...manifest, metadata: { name, namespace } });
+    const args = [{ ...input, namespace, target: `deployment/${name}`, steps: [{ approval: 'qa', deadline: '48h' }] }];
+    const handle = await workflow.start('rollout', { workflowId: `open/${name}`, taskQueue: 'rollward', args });
     await eventually('the gate waits', async () => (await queryStatus(handle)).gate, 120_000, 1000);
     return handle;
   });
