@@ -3,6 +3,7 @@ import getPort from 'get-port';
 import { describe, expect } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { ROLLWARD } from '../../src/sandbox/command.js';
+import { only } from '../support/kinds.js';
 import { run } from '../support/programs.js';
 import { answer } from '../support/proxy.js';
 import { codes } from '../support/rollout.js';
@@ -158,20 +159,23 @@ describe('a command exits 1, and says what is missing and how to start it', () =
     }
   });
 
-  test.for(['never started', 'was killed'])('with a worker that %s, and starts nothing', async (fate, { world }) => {
-    await world.workload('Deployment', { replicas: 1 });
-    if (fate === 'was killed') {
-      const worker = await world.startWorker();
-      await world.roll({ target, replicas: 1 });
-      await worker.kill();
-    }
-    world.cluster = world.namespace;
-    const { code, stderr } = await world.rollward('start', target, '--image', V2);
-    expect([code, stderr]).toEqual([1, expect.stringContaining(`rollward worker --cluster ${world.cluster}`)]);
+  test.for(only([0], ['never started', 'was killed']))(
+    'with a worker that %s, and starts nothing',
+    async (fate, { world }) => {
+      await world.workload('Deployment', { replicas: 1 });
+      if (fate === 'was killed') {
+        const worker = await world.startWorker();
+        await world.roll({ target, replicas: 1 });
+        await worker.kill();
+      }
+      world.cluster = world.namespace;
+      const { code, stderr } = await world.rollward('start', target, '--image', V2);
+      expect([code, stderr]).toEqual([1, expect.stringContaining(`rollward worker --cluster ${world.cluster}`)]);
 
-    await world.startWorker();
-    expect((await world.roll({ target, replicas: 1 })).outcome).toBe('unchanged');
-  });
+      await world.startWorker();
+      expect((await world.roll({ target, replicas: 1 })).outcome).toBe('unchanged');
+    },
+  );
 
   test('with no cluster', async ({ world }) => {
     const proxy = await world.startProxy();

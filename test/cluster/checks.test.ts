@@ -7,6 +7,7 @@ import { fillQuery } from '../../src/planning/checks/placeholders.js';
 import { judgeAnswer } from '../../src/planning/checks/prometheus.js';
 import { environmentFor, ROLLWARD, startWorkerProcess } from '../../src/sandbox/command.js';
 import { eventually } from '../support/eventually.js';
+import { thorough } from '../support/kinds.js';
 import { run } from '../support/programs.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { codes } from '../support/rollout.js';
@@ -268,7 +269,7 @@ describe('a job check', () => {
     await untilNoJobs(world);
   });
 
-  test('starts no second pod when it is measured again, and is stopped by recover', async ({ world }) => {
+  thorough(test)('starts no second pod when it is measured again, and is stopped by recover', async ({ world }) => {
     const target = await deploy(world);
     const rollout = await world.start({ target, ...canary(job('sleep 600')) });
     const { metadata } = await untilJobRuns(world);

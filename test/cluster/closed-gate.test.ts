@@ -11,7 +11,7 @@ import { podsIn, readyIn } from '../support/referee.js';
 import type { Rollout } from '../support/rollout.js';
 import { manifestOf, ONE_BY_ONE, rollingUpdate, V1, V2, V3 } from '../support/workloads.js';
 import { servers, test, type World } from '../support/world.js';
-import { only } from '../support/kinds.js';
+import { only, thorough } from '../support/kinds.js';
 
 const CANARY = { image: V2, steps: [{ replicas: 1 }, { approval: 'qa' }] };
 const SYNC = [
@@ -93,30 +93,31 @@ test('a Deployment is put back after a growth, a size of 0 and back, a sync and 
   await world.expectNothingLeftBehind();
 });
 
-test('a resume with no worker is put back within the bounds, and the way out with kubectl is not', async ({
-  world,
-}) => {
-  const target = await world.workload('Deployment');
-  let worker = await world.ownWorker();
-  const rollout = await atGate(world, { target, ...ONE_BY_ONE });
-  await stop(worker);
-  await world.kubectl(['rollout', 'resume', target]);
-  await standsAt(world, 0, 3);
-  await world.referee.reset();
-  worker = await world.ownWorker();
-  await reports(rollout, /resumed deployment.web.* 3 new pods, where 1 may be/);
-  await standsAt(world, 2, 1);
-  await isParked(world);
-  await world.expectBounds(3, 4);
+thorough(test)(
+  'a resume with no worker is put back within the bounds, and the way out with kubectl is not',
+  async ({ world }) => {
+    const target = await world.workload('Deployment');
+    let worker = await world.ownWorker();
+    const rollout = await atGate(world, { target, ...ONE_BY_ONE });
+    await stop(worker);
+    await world.kubectl(['rollout', 'resume', target]);
+    await standsAt(world, 0, 3);
+    await world.referee.reset();
+    worker = await world.ownWorker();
+    await reports(rollout, /resumed deployment.web.* 3 new pods, where 1 may be/);
+    await standsAt(world, 2, 1);
+    await isParked(world);
+    await world.expectBounds(3, 4);
 
-  await stop(worker);
-  await takeWayOut(world, 'Deployment');
-  await standsAt(world, 0, 3);
-  await world.referee.reset();
-  await world.ownWorker();
-  expect((await rollout.result()).outcome).toBe('superseded');
-  expect(await world.referee.sizes(V1)).toEqual([0]);
-});
+    await stop(worker);
+    await takeWayOut(world, 'Deployment');
+    await standsAt(world, 0, 3);
+    await world.referee.reset();
+    await world.ownWorker();
+    expect((await rollout.result()).outcome).toBe('superseded');
+    expect(await world.referee.sizes(V1)).toEqual([0]);
+  },
+);
 
 test.for(only([0, 2], ['Deployment', 'DeploymentConfig', 'ReplicationController']))(
   'a pause between steps keeps the new side of a %s',
@@ -272,7 +273,7 @@ test('a StatefulSet with no partition to rely on waits with its earlier template
   expect([(await rollout.result()).outcome, await image()]).toEqual(['superseded', V2]);
 });
 
-test('pods of a StatefulSet that became new with no worker are reported, and stay new', async ({ world }) => {
+thorough(test)('pods of a StatefulSet that became new with no worker are reported, and stay new', async ({ world }) => {
   const target = await deploySet(world, 'StatefulSet');
   const worker = await world.ownWorker();
   const rollout = await atGate(world, { target });
@@ -289,31 +290,34 @@ test('pods of a StatefulSet that became new with no worker are reported, and sta
   await expectSetToEnd(world, 'StatefulSet', { [V2]: 3 }, 3);
 });
 
-test('an abort interrupts a begin, a park and an unpark that the cluster keeps failing', async ({ world }) => {
-  const target = await world.workload('Deployment', { replicas: 2 });
-  const proxy = await world.startProxy();
-  await world.ownWorker(proxy);
-  const isNew = ({ template }) => template.spec.containers[0].image === V2;
-  const moves = {
-    begin: isNew,
-    park: (spec) => isNew(spec) && spec.paused,
-    unpark: (spec) => isNew(spec) && spec.paused && spec.minReadySeconds,
-  };
-  let failing = isNew;
-  let failures = 0;
-  proxy.rule((seen, response) => {
-    const fails = isWorkloadWrite(seen) && seen.url.includes('/deployments/') && failing(JSON.parse(seen.body).spec);
-    return fails && ++failures > 0 && answer(response, 503, { message: 'not now' });
-  });
+thorough(test)(
+  'an abort interrupts a begin, a park and an unpark that the cluster keeps failing',
+  async ({ world }) => {
+    const target = await world.workload('Deployment', { replicas: 2 });
+    const proxy = await world.startProxy();
+    await world.ownWorker(proxy);
+    const isNew = ({ template }) => template.spec.containers[0].image === V2;
+    const moves = {
+      begin: isNew,
+      park: (spec) => isNew(spec) && spec.paused,
+      unpark: (spec) => isNew(spec) && spec.paused && spec.minReadySeconds,
+    };
+    let failing = isNew;
+    let failures = 0;
+    proxy.rule((seen, response) => {
+      const fails = isWorkloadWrite(seen) && seen.url.includes('/deployments/') && failing(JSON.parse(seen.body).spec);
+      return fails && ++failures > 0 && answer(response, 503, { message: 'not now' });
+    });
 
-  for (const [move, matches] of Object.entries(moves)) {
-    [failing, failures] = [matches, 0];
-    const rollout = await (move === 'unpark' ? atGate(world, { target }) : world.start({ ...CANARY, target }));
-    if (move === 'unpark') await rollout.handle.signal('approve');
-    await eventually(`the ${move} fails`, () => failures > 0);
-    await rollout.handle.signal('abort');
-    expect((await rollout.result()).outcome, move).toBe('aborted');
-    await world.expectPods({ [V1]: 2 });
-  }
-  await world.expectNothingLeftBehind();
-});
+    for (const [move, matches] of Object.entries(moves)) {
+      [failing, failures] = [matches, 0];
+      const rollout = await (move === 'unpark' ? atGate(world, { target }) : world.start({ ...CANARY, target }));
+      if (move === 'unpark') await rollout.handle.signal('approve');
+      await eventually(`the ${move} fails`, () => failures > 0);
+      await rollout.handle.signal('abort');
+      expect((await rollout.result()).outcome, move).toBe('aborted');
+      await world.expectPods({ [V1]: 2 });
+    }
+    await world.expectNothingLeftBehind();
+  },
+);

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { deploySet, expectSetToEnd, loseNode, removeNode, setManifest } from '../support/in-place.js';
+import { thorough } from '../support/kinds.js';
 import { isWorkloadWrite } from '../support/proxy.js';
 import { readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -113,7 +114,7 @@ test('its own surge serves every node, to a gate that holds and all the way back
   expect((await world.get(KIND)).spec.updateStrategy).toEqual(SURGING.updateStrategy);
 });
 
-test('a surge of a crashing image stops no old pod, and one outlives its worker', async ({ world }) => {
+thorough(test)('a surge of a crashing image stops no old pod, and one outlives its worker', async ({ world }) => {
   const target = await deploySet(world, KIND);
   const uids = async () => (await world.list('Pod')).map(({ metadata }) => metadata.uid);
   const before = await uids();

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { forKinds, only } from '../support/kinds.js';
+import { forKinds, only, thorough } from '../support/kinds.js';
 import { versionOf } from '../support/openshift.js';
 import { podsIn, readyIn, sizeIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -77,30 +77,33 @@ forKinds(['serves', 'does not serve'], 'where the cluster %s the kind', (serves,
     await world.expectNothingLeftBehind();
   });
 
-  test('a file with updatePercent -100 takes all old pods down first, and survives a kill', async ({ world }) => {
-    enter(world);
-    const worker = await world.ownWorker();
-    const old = 'web:v1-ready-in-100ms-stops-in-3s';
-    await world.workload(KIND, { image: old });
-    const file = world.file(
-      'dc.yaml',
-      stringify({ ...config({ image: SLOW, spec: rolling({ updatePercent: -100 }) }), apiVersion: 'v1' }),
-    );
-    const command = world.rollward('start', '-f', file);
-    await world.referee.until('the old pods are going', (moment) => sizeIn(moment, old) === 0);
-    await worker.kill();
-    await world.ownWorker();
+  thorough(test)(
+    'a file with updatePercent -100 takes all old pods down first, and survives a kill',
+    async ({ world }) => {
+      enter(world);
+      const worker = await world.ownWorker();
+      const old = 'web:v1-ready-in-100ms-stops-in-3s';
+      await world.workload(KIND, { image: old });
+      const file = world.file(
+        'dc.yaml',
+        stringify({ ...config({ image: SLOW, spec: rolling({ updatePercent: -100 }) }), apiVersion: 'v1' }),
+      );
+      const command = world.rollward('start', '-f', file);
+      await world.referee.until('the old pods are going', (moment) => sizeIn(moment, old) === 0);
+      await worker.kill();
+      await world.ownWorker();
 
-    expect(await command).toMatchObject({
-      code: 0,
-      stderr: expect.stringContaining('Continuing with existing controller web-2'),
-    });
-    expect(
-      (await world.referee.moments()).filter((moment) => podsIn(moment, old) > 0 && podsIn(moment, SLOW) > 0),
-    ).toEqual([]);
-    expect(await world.referee.everSeen(SLOW)).toEqual({ pods: 3, controllers: 1 });
-    expect(await versions(world)).toEqual(['web-1 Complete 0', 'web-2 Complete 3']);
-  });
+      expect(await command).toMatchObject({
+        code: 0,
+        stderr: expect.stringContaining('Continuing with existing controller web-2'),
+      });
+      expect(
+        (await world.referee.moments()).filter((moment) => podsIn(moment, old) > 0 && podsIn(moment, SLOW) > 0),
+      ).toEqual([]);
+      expect(await world.referee.everSeen(SLOW)).toEqual({ pods: 3, controllers: 1 });
+      expect(await versions(world)).toEqual(['web-1 Complete 0', 'web-2 Complete 3']);
+    },
+  );
 
   test.for([
     { rule: 'a field', nodes: [3] },

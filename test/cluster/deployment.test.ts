@@ -14,7 +14,7 @@ import {
   V2,
 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
-import { only } from '../support/kinds.js';
+import { only, thorough } from '../support/kinds.js';
 
 const OWN = { minReadySeconds: 1, progressDeadlineSeconds: 300, ...rollingUpdate(2, '10%') };
 
@@ -98,17 +98,20 @@ describe('a held Deployment', () => {
     await world.expectBounds(4, 7);
   });
 
-  test('finishes within the borrowed strategy if someone drops the hold, and keeps their value', async ({ world }) => {
-    const { rollout } = await abandoned(world);
-    await world.patch('Deployment', 'web', { spec: { minReadySeconds: 2 } });
-    await world.ownWorker();
+  thorough(test)(
+    'finishes within the borrowed strategy if someone drops the hold, and keeps their value',
+    async ({ world }) => {
+      const { rollout } = await abandoned(world);
+      await world.patch('Deployment', 'web', { spec: { minReadySeconds: 2 } });
+      await world.ownWorker();
 
-    expect((await rollout.result()).outcome).toBe('succeeded');
-    await world.expectBounds(6, 7);
-    await expectOwnSettings(world, { ...OWN, minReadySeconds: 2 });
-  });
+      expect((await rollout.result()).outcome).toBe('succeeded');
+      await world.expectBounds(6, 7);
+      await expectOwnSettings(world, { ...OWN, minReadySeconds: 2 });
+    },
+  );
 
-  test('keeps its pods and is handed back if someone sets another, broken template', async ({ world }) => {
+  thorough(test)('keeps its pods and is handed back if someone sets another, broken template', async ({ world }) => {
     const { target, rollout } = await abandoned(world);
     await world.kubectl(['set', 'image', target, `app=${NEVER_READY}`]);
     await world.ownWorker();
@@ -200,7 +203,7 @@ describe('the rollback of a Deployment', () => {
     expect(readyIn(await world.referee.now(), V2)).toBe(1);
   });
 
-  test('after a recreate never runs both versions, even with no revision history', async ({ world }) => {
+  thorough(test)('after a recreate never runs both versions, even with no revision history', async ({ world }) => {
     const target = await world.workload('Deployment', {
       spec: { strategy: { type: 'Recreate' }, revisionHistoryLimit: 0 },
       probe: false,
@@ -267,7 +270,7 @@ describe('a Deployment in a long wait', () => {
     expect((await rollout.result()).outcome).toBe('aborted');
   });
 
-  test('is rolled back if its new pods start to crash', async ({ world }) => {
+  thorough(test)('is rolled back if its new pods start to crash', async ({ world }) => {
     const target = await world.workload('Deployment');
     const result = await world.roll({
       target,

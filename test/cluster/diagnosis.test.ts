@@ -4,6 +4,7 @@ import type { Result } from '../../src/model/result.js';
 import { IMAGE_ID_ANNOTATION } from '../../src/sandbox/behaviour.js';
 import { OUTPUT } from '../../src/sandbox/container-run.js';
 import { eventually } from '../support/eventually.js';
+import { only } from '../support/kinds.js';
 import { answer } from '../support/proxy.js';
 import { manifestOf, NEVER_READY, ONE_PER_NODE, V1, V2, type WorkloadOptions } from '../support/workloads.js';
 import { api, test, type World } from '../support/world.js';
@@ -68,25 +69,30 @@ async function limitPods(world: World, pods: number) {
 // These have the default deadline of ten minutes, which is longer than a test may take.
 describe('what will not heal fails early', () => {
   const init = { name: 'migrate', image: 'web:crash', terminationMessagePolicy: 'FallbackToLogsOnError' };
-  test.for([
-    { code: 'ImagePull', change: { image: 'web:missing' }, says: ['web:missing: not found'] },
-    {
-      code: 'CrashLoop',
-      change: { podSpec: { initContainers: [init] } },
-      says: ['Init container migrate', '.migrate" | base64decode'],
-    },
-    { code: 'OutOfMemory', change: { image: 'web:oom' }, says: ['exit code 137'] },
-    {
-      code: 'CrashLoop',
-      change: { image: 'web:crash-code-137', container: LIVENESS },
-      says: ['code 137', 'kubectl get secret rollward-log-deployment-web'],
-    },
-    {
-      code: 'LivenessKill',
-      change: { image: 'web:liveness-fails', container: LIVENESS },
-      says: ['statuscode: 404', 'exit code 0'],
-    },
-  ])('as $code: $says', async ({ code, change, says }, { world }) => {
+  test.for(
+    only(
+      [0, 2, 4],
+      [
+        { code: 'ImagePull', change: { image: 'web:missing' }, says: ['web:missing: not found'] },
+        {
+          code: 'CrashLoop',
+          change: { podSpec: { initContainers: [init] } },
+          says: ['Init container migrate', '.migrate" | base64decode'],
+        },
+        { code: 'OutOfMemory', change: { image: 'web:oom' }, says: ['exit code 137'] },
+        {
+          code: 'CrashLoop',
+          change: { image: 'web:crash-code-137', container: LIVENESS },
+          says: ['code 137', 'kubectl get secret rollward-log-deployment-web'],
+        },
+        {
+          code: 'LivenessKill',
+          change: { image: 'web:liveness-fails', container: LIVENESS },
+          says: ['statuscode: 404', 'exit code 0'],
+        },
+      ],
+    ),
+  )('as $code: $says', async ({ code, change, says }, { world }) => {
     await world.workload('Deployment', one());
     const rollout = await world.start(next(change));
     expectCause(await rollout.result(), code, ...says);

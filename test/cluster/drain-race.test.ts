@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { inform } from '../../src/kubernetes/informer.js';
 import { isStandIn } from '../../src/manifests/stand-ins.js';
 import { eventually } from '../support/eventually.js';
-import { forKinds, only } from '../support/kinds.js';
+import { forKinds, only, thorough } from '../support/kinds.js';
 import { answer, isWorkloadWrite, isWrite } from '../support/proxy.js';
 import { readyIn, viewOf } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -95,7 +95,7 @@ test("a Deployment's current ReplicaSet is drained too, and no revision is made 
   expect((await world.get('Deployment')).spec.revisionHistoryLimit).toBe(1);
 });
 
-test('a growth that is rolled back is drained', async ({ world }) => {
+thorough(test)('a growth that is rolled back is drained', async ({ world }) => {
   const { target, proxy, expectDrained } = await racing(world, 'Deployment', { replicas: 1 });
   await world.ownWorker(proxy);
   const rollout = await world.start({

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, thorough } from '../support/kinds.js';
 import { codes } from '../support/rollout.js';
 import { behindGateway, NEW, OLD, PROPAGATION } from '../support/routed.js';
 import { serviceOf } from '../support/traffic.js';
@@ -30,7 +30,7 @@ test('without drain a rollout loses requests and says why, and with it none, nor
 });
 
 forKinds(ONE_KIND_A_DRIVER, 'a drained %s', (kind, test) => {
-  test('loses nothing on its way to a canary step, or back from it', async ({ world }) => {
+  thorough(test)('loses nothing on its way to a canary step, or back from it', async ({ world }) => {
     const { target, losingNothing, expectRestored } = await behindGateway(world, { kind });
     const result = await losingNothing(async () => {
       const rollout = await world.start({ target, image: NEW, drain, steps: [{ replicas: 1 }, { approval: 'qa' }] });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { ROLLWARD } from '../../src/sandbox/command.js';
 import { eventually } from '../support/eventually.js';
+import { thorough } from '../support/kinds.js';
 import { type Running, run } from '../support/programs.js';
 import { servers, test, type World } from '../support/world.js';
 import { MISNAMED, V1, V2 } from '../support/workloads.js';
@@ -74,7 +75,7 @@ describe('--embedded', { concurrent: false }, () => {
     await world.expectNothingLeftBehind();
   });
 
-  test('says how to end a hold, and that works', async ({ world }) => {
+  thorough(test)('says how to end a hold, and that works', async ({ world }) => {
     const target = await world.workload('Deployment', { replicas: 2 });
     const rollward = terminal(world);
     const args = [target, '-n', world.namespace, '--image', MISNAMED, '--on-failure=hold', '--embedded'];

@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, thorough } from '../support/kinds.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import { manifestOf, V1, V2 } from '../support/workloads.js';
@@ -109,25 +109,26 @@ test.for([
   expect(await hookPods(world)).toEqual([]);
 });
 
-test('a hook whose pod is deleted while no worker looks is not run again by itself, but is by a resume', async ({
-  world,
-}) => {
-  const target = await world.workload('Deployment', { replicas: 1 });
-  const worker = await world.ownWorker();
-  const rollout = await world.start({ target, image: V2, hooks: { pre: sh('sleep 5') }, onFailure: 'hold' });
-  await eventually('it waits for the hook', async () =>
-    (await world.list('Lease'))[0]?.metadata.annotations['rollward/lock'].match(/"hookRun":[^}]*"uid"/),
-  );
-  await worker.kill();
-  await world.kubectl(['delete', 'pod', 'web-hook-pre']);
-  await world.ownWorker();
+thorough(test)(
+  'a hook whose pod is deleted while no worker looks is not run again by itself, but is by a resume',
+  async ({ world }) => {
+    const target = await world.workload('Deployment', { replicas: 1 });
+    const worker = await world.ownWorker();
+    const rollout = await world.start({ target, image: V2, hooks: { pre: sh('sleep 5') }, onFailure: 'hold' });
+    await eventually('it waits for the hook', async () =>
+      (await world.list('Lease'))[0]?.metadata.annotations['rollward/lock'].match(/"hookRun":[^}]*"uid"/),
+    );
+    await worker.kill();
+    await world.kubectl(['delete', 'pod', 'web-hook-pre']);
+    await world.ownWorker();
 
-  expect(codes(await rollout.until('it is held', ({ held }) => held))).toContain('HookFailed');
-  expect(await world.referee.hookRuns()).toHaveLength(1);
-  await rollout.handle.signal('resume');
-  expect((await rollout.result()).outcome).toBe('succeeded');
-  expect(await world.referee.hookRuns()).toHaveLength(2);
-});
+    expect(codes(await rollout.until('it is held', ({ held }) => held))).toContain('HookFailed');
+    expect(await world.referee.hookRuns()).toHaveLength(1);
+    await rollout.handle.signal('resume');
+    expect((await rollout.result()).outcome).toBe('succeeded');
+    expect(await world.referee.hookRuns()).toHaveLength(2);
+  },
+);
 
 test.for([
   { change: {}, runs: 1 },

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { arrivals, deploySet, expectSetToEnd, setManifest } from '../support/in-place.js';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, thorough } from '../support/kinds.js';
 import { isWorkloadWrite } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -121,14 +121,17 @@ forKinds(IN_PLACE_KINDS, 'a %s', (kind, test) => {
     await expectSetToEnd(world, kind, { [V2]: 4 }, 3);
   });
 
-  test('goes back to the last good version when a hotfix that replaced its rollout fails', async ({ world }) => {
-    const { target, first } = await halfWay(world, kind);
-    expect(codes(await world.roll({ target, image: V3 }))).toEqual(['Busy']);
-    const second = await world.roll({ target, image: MISNAMED, onConflict: 'replace' });
+  thorough(test)(
+    'goes back to the last good version when a hotfix that replaced its rollout fails',
+    async ({ world }) => {
+      const { target, first } = await halfWay(world, kind);
+      expect(codes(await world.roll({ target, image: V3 }))).toEqual(['Busy']);
+      const second = await world.roll({ target, image: MISNAMED, onConflict: 'replace' });
 
-    expect([(await first.result()).outcome, second.outcome]).toEqual(['superseded', 'rolled-back']);
-    await expectSetToEnd(world, kind, { [V1]: 4 }, 3);
-  });
+      expect([(await first.result()).outcome, second.outcome]).toEqual(['superseded', 'rolled-back']);
+      await expectSetToEnd(world, kind, { [V1]: 4 }, 3);
+    },
+  );
 
   test.for([
     { command: ['rollout', 'undo'], end: V1 },

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { thorough } from '../support/kinds.js';
 import { podsIn, readyIn, sizeIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import { manifestOf, NEVER_READY, rollingUpdate, SLOW, V1, V2 } from '../support/workloads.js';
@@ -32,7 +33,7 @@ test('an image that an automatic trigger owns gets a warning', async ({ world })
   expect(codes(await world.roll({ target: 'dc/web', image: V2, dryRun: true }))).toEqual(['OtherWriter']);
 });
 
-test('a pause is lifted although another writer has put the strategy back', async ({ world }) => {
+thorough(test)('a pause is lifted although another writer has put the strategy back', async ({ world }) => {
   await world.workload('Deployment', { replicas: 4 });
   const rollout = await world.start({ target, image: SLOW, maxSurge: 1, maxUnavailable: 0 });
   await world.referee.until('it is under way', (moment) => sizeIn(moment, V1) < 4);

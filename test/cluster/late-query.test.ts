@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { queryStatus } from '../../src/temporal/status-query.js';
 import { eventually } from '../support/eventually.js';
+import { thorough } from '../support/kinds.js';
 import { startPipeline } from '../support/pipelines.js';
 import { replay } from '../support/replay.js';
 import { MISNAMED, ONE_BY_ONE, V2 } from '../support/workloads.js';
@@ -65,7 +66,7 @@ test('a query that is overtaken by a lost task is refused, and the history repla
   await world.expectPods({ [V2]: 1 });
 });
 
-test('our own query is repeated if it was overtaken', async ({ world }) => {
+thorough(test)('our own query is repeated if it was overtaken', async ({ world }) => {
   const { rollout, firstSwallowed, swallow } = await freeze(world);
 
   const late = queryStatus(rollout.handle);

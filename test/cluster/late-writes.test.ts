@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { deploySet, expectSetToEnd } from '../support/in-place.js';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, thorough } from '../support/kinds.js';
 import { isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
 import { manifestOf, V1, V2, V3 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
@@ -83,25 +83,26 @@ forKinds(['Deployment', 'DeploymentConfig'], 'a hotfix of a %s', (kind, test) =>
   });
 });
 
-test("a controller that arrives between two reads of the next attempt is not taken for someone else's", async ({
-  world,
-}) => {
-  const target = await world.workload('DeploymentConfig');
-  const proxy = await world.startProxy();
-  const first = await world.ownWorker(proxy);
-  const creating = proxy.hold(createsController);
-  const rollout = await world.start({ target, image: V2 });
-  const create = await creating;
-  await first.kill();
-  const looking = proxy.hold(({ method, url }) => method === 'GET' && url.endsWith('/web-2'));
-  await world.ownWorker(proxy);
-  const look = await looking;
-  expect(await create()).toBe(201);
-  await look();
+thorough(test)(
+  "a controller that arrives between two reads of the next attempt is not taken for someone else's",
+  async ({ world }) => {
+    const target = await world.workload('DeploymentConfig');
+    const proxy = await world.startProxy();
+    const first = await world.ownWorker(proxy);
+    const creating = proxy.hold(createsController);
+    const rollout = await world.start({ target, image: V2 });
+    const create = await creating;
+    await first.kill();
+    const looking = proxy.hold(({ method, url }) => method === 'GET' && url.endsWith('/web-2'));
+    await world.ownWorker(proxy);
+    const look = await looking;
+    expect(await create()).toBe(201);
+    await look();
 
-  expect((await rollout.result()).outcome).toBe('succeeded');
-  expect(await world.referee.everSeen(V2)).toEqual({ pods: 3, controllers: 1 });
-});
+    expect((await rollout.result()).outcome).toBe('succeeded');
+    expect(await world.referee.everSeen(V2)).toEqual({ pods: 3, controllers: 1 });
+  },
+);
 
 test('a repeated release leaves no mark, although the lock goes while it writes', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 1 });

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { forKinds, only } from '../support/kinds.js';
+import { forKinds, only, thorough } from '../support/kinds.js';
 import { readyIn, sizeIn } from '../support/referee.js';
 import {
   BARE_KINDS,
@@ -116,7 +116,7 @@ forKinds(BARE_KINDS, 'leaveOld, for a %s', (kind, test) => {
     },
   );
 
-  test('works by manifest after the controller has become NAME-HASH', async ({ world }) => {
+  thorough(test)('works by manifest after the controller has become NAME-HASH', async ({ world }) => {
     await world.workload(kind, { replicas: 4 });
     const manifest = (image: string) => manifestOf(kind, { image, replicas: 4 });
     await world.roll({ manifest: manifest(V2) });

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { Webhook } from 'standardwebhooks';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { thorough } from '../support/kinds.js';
 import { answer } from '../support/proxy.js';
 import { newSecret, startReceiver } from '../support/receiver.js';
 import { Rollout } from '../support/rollout.js';
@@ -63,21 +64,24 @@ test('deliveries outlast a killed worker and a lost cluster, and show in doctor 
     expect(stored + logged + doctor.stdout).not.toContain(hidden);
 });
 
-test('--embedded, with encrypted payloads, delivers the cause of a rollback before it ends', async ({ world }) => {
-  let refusals = 2;
-  const receiver = await receiverFor(world, ({ json }) => (json.data.outcome && refusals-- > 0 ? 503 : 200));
-  const config = world.file(
-    'config.json',
-    JSON.stringify({ version: 1, notifications: [{ name: 'ops', url: receiver.url }] }),
-  );
-  const keys = world.file('keys', `one: ${randomBytes(32).toString('base64')}`);
-  world.settings.XDG_DATA_HOME = `${servers.folder}/${world.namespace}-data`;
-  const target = await world.workload('Deployment', { replicas: 1 });
+thorough(test)(
+  '--embedded, with encrypted payloads, delivers the cause of a rollback before it ends',
+  async ({ world }) => {
+    let refusals = 2;
+    const receiver = await receiverFor(world, ({ json }) => (json.data.outcome && refusals-- > 0 ? 503 : 200));
+    const config = world.file(
+      'config.json',
+      JSON.stringify({ version: 1, notifications: [{ name: 'ops', url: receiver.url }] }),
+    );
+    const keys = world.file('keys', `one: ${randomBytes(32).toString('base64')}`);
+    world.settings.XDG_DATA_HOME = `${servers.folder}/${world.namespace}-data`;
+    const target = await world.workload('Deployment', { replicas: 1 });
 
-  const args = ['start', target, '--image', MISNAMED, '--embedded', '--config', config, '--key-file', keys];
-  const { code, stderr } = await world.spawnRollward(...args);
-  expect([code, receiver.events()], stderr).toEqual([3, ['started', 'rolled-back']]);
-  expect((await receiver.hears('rolled-back')).causes).toMatchObject([
-    { code: 'ImagePull', message: expect.stringContaining('InvalidImageName') },
-  ]);
-});
+    const args = ['start', target, '--image', MISNAMED, '--embedded', '--config', config, '--key-file', keys];
+    const { code, stderr } = await world.spawnRollward(...args);
+    expect([code, receiver.events()], stderr).toEqual([3, ['started', 'rolled-back']]);
+    expect((await receiver.hears('rolled-back')).causes).toMatchObject([
+      { code: 'ImagePull', message: expect.stringContaining('InvalidImageName') },
+    ]);
+  },
+);

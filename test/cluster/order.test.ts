@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, thorough } from '../support/kinds.js';
 import { podsIn, readyIn, sizeIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import { ONE_KIND_A_DRIVER, V1, V2 } from '../support/workloads.js';
@@ -52,7 +52,7 @@ forKinds(ONE_KIND_A_DRIVER, 'the order of steps, for a %s', (kind, test) => {
     await world.expectPods({ [V2]: 10 });
   });
 
-  test('25% and 25% of 10 uses all of its room and no more', async ({ world }) => {
+  thorough(test)('25% and 25% of 10 uses all of its room and no more', async ({ world }) => {
     const target = await world.workload(kind, { replicas: 10 });
     const result = await world.roll({ target, image: 'web:v2-ready-in-2s', maxSurge: '25%', maxUnavailable: '25%' });
 

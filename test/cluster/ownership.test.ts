@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { forKinds, only } from '../support/kinds.js';
+import { forKinds, only, thorough } from '../support/kinds.js';
 import { isWorkloadWrite, isWrite } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -205,7 +205,7 @@ test('an owner that this Temporal server does not know is Busy, even to replace'
   ]);
 });
 
-test('a rollout that is terminated while it tidies up is completed by the next', async ({ world }) => {
+thorough(test)('a rollout that is terminated while it tidies up is completed by the next', async ({ world }) => {
   const target = await world.workload('ReplicationController', { replicas: 4 });
   const proxy = await world.startProxy();
   const worker = await world.ownWorker(proxy);
@@ -222,7 +222,7 @@ test('a rollout that is terminated while it tidies up is completed by the next',
   expect(await world.list('ReplicationController')).toHaveLength(1);
 });
 
-test('an attached run shares a rollback that ended while its own worker was dead', async ({ world }) => {
+thorough(test)('an attached run shares a rollback that ended while its own worker was dead', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 1 });
   const worker = await world.ownWorker();
   const input = { target, image: NEVER_READY };

@@ -5,6 +5,7 @@ import { applyObjects } from '../../src/activities/apply/write.js';
 import { readApplyRequest } from '../../src/manifests/apply-request.js';
 import { eventually } from '../support/eventually.js';
 import { deploySet, setManifest } from '../support/in-place.js';
+import { thorough } from '../support/kinds.js';
 import { chain, configMap, outcomes, startPipeline, untilPipeline } from '../support/pipelines.js';
 import { MISNAMED, manifestOf, NEVER_READY, V1, V2 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
@@ -13,43 +14,48 @@ const reads = (key: string) => ({ env: [{ name: 'MODE', valueFrom: { configMapKe
 const keysOf = async (world: World) => Object.keys((await world.get('ConfigMap', 'settings')).data);
 const END = { name: 'end', approval: 'go', apply: { manifests: [configMap('end', {})] } };
 
-test('under hold the configuration goes back with all that needs the new one, and a retry brings both again', async ({
-  world,
-}) => {
-  const deployment = (name: string, image: string, container: object) =>
-    manifestOf('Deployment', { name, image, container, replicas: 1, labels: { name } });
-  const tolerant = { envFrom: [{ configMapRef: { name: 'settings' } }] };
-  await world.apply(configMap('settings', { old: '1' }));
-  await world.deploy(deployment('a', V1, reads('old')));
-  await world.deploy(deployment('b', V1, tolerant));
-  await world.deploy(deployment('c', V1, reads('old')));
-  await world.referee.until('all are ready', ({ pods }) => pods.filter(({ ready }) => ready).length === 3);
-  const last = (image: string) => ({ manifest: deployment('c', image, reads('new')), maxSurge: 0, maxUnavailable: 1 });
-  const stages = chain(
-    { name: 'config', apply: { manifests: [configMap('settings', { new: '1' })] } },
-    { name: 'a', rollout: { manifest: deployment('a', V2, reads('new')) } },
-    { name: 'b', rollout: { manifest: deployment('b', V2, tolerant) } },
-    { name: 'c', rollout: last(MISNAMED) },
-    END,
-  );
-  const run = await startPipeline(world, { stages });
+thorough(test)(
+  'under hold the configuration goes back with all that needs the new one, and a retry brings both again',
+  async ({ world }) => {
+    const deployment = (name: string, image: string, container: object) =>
+      manifestOf('Deployment', { name, image, container, replicas: 1, labels: { name } });
+    const tolerant = { envFrom: [{ configMapRef: { name: 'settings' } }] };
+    await world.apply(configMap('settings', { old: '1' }));
+    await world.deploy(deployment('a', V1, reads('old')));
+    await world.deploy(deployment('b', V1, tolerant));
+    await world.deploy(deployment('c', V1, reads('old')));
+    await world.referee.until('all are ready', ({ pods }) => pods.filter(({ ready }) => ready).length === 3);
+    const last = (image: string) => ({
+      manifest: deployment('c', image, reads('new')),
+      maxSurge: 0,
+      maxUnavailable: 1,
+    });
+    const stages = chain(
+      { name: 'config', apply: { manifests: [configMap('settings', { new: '1' })] } },
+      { name: 'a', rollout: { manifest: deployment('a', V2, reads('new')) } },
+      { name: 'b', rollout: { manifest: deployment('b', V2, tolerant) } },
+      { name: 'c', rollout: last(MISNAMED) },
+      END,
+    );
+    const run = await startPipeline(world, { stages });
 
-  const held = await untilPipeline(run, 'it holds', ({ held }) => held);
-  expect(outcomes(held)).toEqual(['config succeeded', 'a undone', 'b succeeded', 'c rolled-back', 'end null']);
-  expect(await keysOf(world)).toEqual(['old']);
-  await world.expectPods({ [V1]: 2, [V2]: 1 });
+    const held = await untilPipeline(run, 'it holds', ({ held }) => held);
+    expect(outcomes(held)).toEqual(['config succeeded', 'a undone', 'b succeeded', 'c rolled-back', 'end null']);
+    expect(await keysOf(world)).toEqual(['old']);
+    await world.expectPods({ [V1]: 2, [V2]: 1 });
 
-  await run.handle.signal('retry', { stage: 'c', with: last(V2) });
-  await untilPipeline(run, 'the gate waits', ({ gate }) => gate);
-  expect(await keysOf(world)).toEqual(['new']);
-  await world.expectPods({ [V2]: 3 });
+    await run.handle.signal('retry', { stage: 'c', with: last(V2) });
+    await untilPipeline(run, 'the gate waits', ({ gate }) => gate);
+    expect(await keysOf(world)).toEqual(['new']);
+    await world.expectPods({ [V2]: 3 });
 
-  await run.latest.signal('abort');
-  expect((await run.result()).outcome).toBe('aborted');
-  expect(await keysOf(world)).toEqual(['old']);
-  await world.expectPods({ [V1]: 3 });
-  expect(await world.list('Secret')).toEqual([]);
-});
+    await run.latest.signal('abort');
+    expect((await run.result()).outcome).toBe('aborted');
+    expect(await keysOf(world)).toEqual(['old']);
+    await world.expectPods({ [V1]: 3 });
+    expect(await world.list('Secret')).toEqual([]);
+  },
+);
 
 test('an abort takes back a stage whose own rollback failed, and one that created a broken workload', async ({
   world,

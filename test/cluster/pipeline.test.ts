@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { thorough } from '../support/kinds.js';
 import { BAD, chain, configMap, outcomes, startPipeline, untilPipeline } from '../support/pipelines.js';
 import { answer } from '../support/proxy.js';
 import { codes } from '../support/rollout.js';
@@ -70,30 +71,33 @@ test('a ConfigMap goes back before the failed rollout that reads it, so that the
   expect(await run.payloads()).not.toContain('live-value');
 });
 
-test('a failed rollout gets the configuration of the version before it, and no earlier one', async ({ world }) => {
-  const reads = (key: string) => ({
-    env: [{ name: 'MODE', valueFrom: { configMapKeyRef: { name: 'settings', key } } }],
-  });
-  await world.apply(configMap('settings', { a: '1' }));
-  await world.workload('Deployment', { replicas: 2, container: reads('a') });
-  const release = (key: string, image: string) => [
-    { name: `config-${key}`, apply: { manifests: [configMap('settings', { [key]: '1' })] } },
-    {
-      name: `web-${key}`,
-      rollout: {
-        manifest: manifestOf('Deployment', { replicas: 2, image, container: reads(key) }),
-        maxSurge: 0,
-        maxUnavailable: 1,
-        progressDeadline: '6s',
+thorough(test)(
+  'a failed rollout gets the configuration of the version before it, and no earlier one',
+  async ({ world }) => {
+    const reads = (key: string) => ({
+      env: [{ name: 'MODE', valueFrom: { configMapKeyRef: { name: 'settings', key } } }],
+    });
+    await world.apply(configMap('settings', { a: '1' }));
+    await world.workload('Deployment', { replicas: 2, container: reads('a') });
+    const release = (key: string, image: string) => [
+      { name: `config-${key}`, apply: { manifests: [configMap('settings', { [key]: '1' })] } },
+      {
+        name: `web-${key}`,
+        rollout: {
+          manifest: manifestOf('Deployment', { replicas: 2, image, container: reads(key) }),
+          maxSurge: 0,
+          maxUnavailable: 1,
+          progressDeadline: '6s',
+        },
       },
-    },
-  ];
-  const stages = chain(...release('b', V2), ...release('c', BAD.image));
-  const result = await (await startPipeline(world, { onFailure: 'rollback', stages })).result();
+    ];
+    const stages = chain(...release('b', V2), ...release('c', BAD.image));
+    const result = await (await startPipeline(world, { onFailure: 'rollback', stages })).result();
 
-  expect(outcomes(result)).toEqual(['config-b undone', 'web-b undone', 'config-c undone', 'web-c rolled-back']);
-  await world.expectPods({ [V1]: 2 });
-});
+    expect(outcomes(result)).toEqual(['config-b undone', 'web-b undone', 'config-c undone', 'web-c rolled-back']);
+    await world.expectPods({ [V1]: 2 });
+  },
+);
 
 test('a failed migration starts no rollout, and holds for a corrected retry or a skip', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 1 });

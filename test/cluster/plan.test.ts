@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import getPort from 'get-port';
 import { describe, expect } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { thorough } from '../support/kinds.js';
 import { isWrite } from '../support/proxy.js';
 import { podsIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -133,16 +134,19 @@ test('after an undo, the next kubectl apply does not keep what the undo brought 
   expect((await world.get('Deployment')).spec.template.spec.containers.map(({ name }) => name)).toEqual(['app', 'new']);
 });
 
-test('an undo that is taken over goes on to the same revision, although the numbers have moved', async ({ world }) => {
-  const slow = 'web:v1-ready-in-2s';
-  await world.workload('Deployment', { image: slow });
-  await world.roll({ target, image: V2 });
-  const first = await world.start({ target, toRevision: 0 });
-  await world.referee.until('it is under way', (moment) => podsIn(moment, slow) > 0);
-  await first.handle.terminate();
-  expect((await world.roll({ target, toRevision: 0 })).outcome).toBe('succeeded');
-  await world.expectPods({ [slow]: 3 });
-});
+thorough(test)(
+  'an undo that is taken over goes on to the same revision, although the numbers have moved',
+  async ({ world }) => {
+    const slow = 'web:v1-ready-in-2s';
+    await world.workload('Deployment', { image: slow });
+    await world.roll({ target, image: V2 });
+    const first = await world.start({ target, toRevision: 0 });
+    await world.referee.until('it is under way', (moment) => podsIn(moment, slow) > 0);
+    await first.handle.terminate();
+    expect((await world.roll({ target, toRevision: 0 })).outcome).toBe('succeeded');
+    await world.expectPods({ [slow]: 3 });
+  },
+);
 
 test('doctor names a missing worker, an abandoned lock, missing permissions and a missing Temporal', async ({
   world,

@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { forKinds, only } from '../support/kinds.js';
+import { forKinds, only, thorough } from '../support/kinds.js';
 import { inPool } from '../support/pool.js';
 import { answer } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
@@ -315,7 +315,7 @@ describe('a PodDisruptionBudget', () => {
     },
   );
 
-  test('holds across two rollouts that share it', async ({ world }) => {
+  thorough(test)('holds across two rollouts that share it', async ({ world }) => {
     for (const name of ['one', 'two'])
       await world.apply(manifestOf('Deployment', { name, replicas: 1, labels: { name } }));
     await world.referee.until('both are ready', (moment) => readyIn(moment) === 2);

@@ -1,6 +1,7 @@
 // A release among operators, applications that write their own objects, and workers that come late.
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { thorough } from '../support/kinds.js';
 import { annotated, app, definitionOf, job, object, taskSpec } from '../support/objects.js';
 import { configMap } from '../support/pipelines.js';
 import { deploy, exits, fileOf, imageOf, messages, names, podUids } from '../support/releases.js';
@@ -43,28 +44,31 @@ describe('a release', () => {
     await world.expectPods({ [V2]: 1 });
   });
 
-  test("waits for an operator's Secret, and puts its source back before the earlier pods", async ({ world }) => {
-    await world.ownWorker();
-    const database = customKind(world, 'Database');
-    const at = (size: number, image: string) => [
-      database.definition,
-      database.make('db', { spec: { size } }),
-      database.make('login', { spec: { size, secretName: 'login' } }),
-      reading('db-app', image),
-      reading('login', image, 'api'),
-    ];
-    await world.create(object('Secret', 'login'));
-    const running = deploy(world, at(1, V1));
-    await eventually('it waits', () => running.stderr().includes('Waiting for secret/db-app'));
-    await world.create(object('Secret', 'db-app'));
-    await exits(0, running);
+  thorough(test)(
+    "waits for an operator's Secret, and puts its source back before the earlier pods",
+    async ({ world }) => {
+      await world.ownWorker();
+      const database = customKind(world, 'Database');
+      const at = (size: number, image: string) => [
+        database.definition,
+        database.make('db', { spec: { size } }),
+        database.make('login', { spec: { size, secretName: 'login' } }),
+        reading('db-app', image),
+        reading('login', image, 'api'),
+      ];
+      await world.create(object('Secret', 'login'));
+      const running = deploy(world, at(1, V1));
+      await eventually('it waits', () => running.stderr().includes('Waiting for secret/db-app'));
+      await world.create(object('Secret', 'db-app'));
+      await exits(0, running);
 
-    await database.patch('db', { status: { conditions: [{ type: 'Ready', status: 'False' }] } });
-    const failed = await exits(3, deploy(world, at(2, MISNAMED).with(1, at(1, V1)[1]).with(3, at(1, V1)[3])));
-    expect(messages(failed, 'Restored')).toEqual([expect.stringContaining('database/login is put back first')]);
-    expect(messages(failed, 'NotReady')).toEqual([expect.stringContaining('database/db is not ready already')]);
-    expect((await database.get('login')).spec.size).toBe(1);
-  });
+      await database.patch('db', { status: { conditions: [{ type: 'Ready', status: 'False' }] } });
+      const failed = await exits(3, deploy(world, at(2, MISNAMED).with(1, at(1, V1)[1]).with(3, at(1, V1)[3])));
+      expect(messages(failed, 'Restored')).toEqual([expect.stringContaining('database/login is put back first')]);
+      expect(messages(failed, 'NotReady')).toEqual([expect.stringContaining('database/db is not ready already')]);
+      expect((await database.get('login')).spec.size).toBe(1);
+    },
+  );
 
   test('that fails at its install lets its operator finalize, and leaves what the application has filled in', async ({
     world,

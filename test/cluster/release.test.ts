@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { thorough } from '../support/kinds.js';
 import { chain, configMap, outcomes, startPipeline } from '../support/pipelines.js';
 import { isWorkloadWrite } from '../support/proxy.js';
 import { annotated, app, job, object, service } from '../support/objects.js';
@@ -201,7 +202,7 @@ describe('a release of files, under the role of deploy/', () => {
     expect((await names(world, 'Secret')).filter((name) => name.includes('-content-'))).toHaveLength(2);
   });
 
-  test('a held release is superseded by its fix, whose failure takes back both', async ({ world }) => {
+  thorough(test)('a held release is superseded by its fix, whose failure takes back both', async ({ world }) => {
     const at = (mode: string, api: string, own: string) => [
       configMap('settings', { mode }),
       app('api', { image: api }),

@@ -8,7 +8,7 @@ import { shell } from '../support/shell.js';
 import { ask, isLost, shareOf } from '../support/traffic.js';
 import { V1, V2, V3 } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
-import { only } from '../support/kinds.js';
+import { only, thorough } from '../support/kinds.js';
 
 const sortOf = ({ method, url }: Seen) => `${method} ${url.split('/namespaces/')[1]?.split('/')[1]}`;
 
@@ -84,15 +84,16 @@ test.for(
   if (verb === 'start' || row.keepsLease) await expectRestored();
 });
 
-test('a rollout that the hold of a lost one refuses restores the route, before anyone lifts that hold', async ({
-  world,
-}) => {
-  const { target } = await abandonedAtGate(world);
-  await world.kubectl(['delete', 'lease', 'rollward-deployment-web']);
-  await world.ownWorker();
-  expect(codes(await world.roll({ target, image: V3 }))).toEqual(['Paused', 'NoPreStop', 'Restored']);
-  expect(JSON.stringify((await world.get('HTTPRoute')).spec)).not.toContain('rollward');
-});
+thorough(test)(
+  'a rollout that the hold of a lost one refuses restores the route, before anyone lifts that hold',
+  async ({ world }) => {
+    const { target } = await abandonedAtGate(world);
+    await world.kubectl(['delete', 'lease', 'rollward-deployment-web']);
+    await world.ownWorker();
+    expect(codes(await world.roll({ target, image: V3 }))).toEqual(['Paused', 'NoPreStop', 'Restored']);
+    expect(JSON.stringify((await world.get('HTTPRoute')).spec)).not.toContain('rollward');
+  },
+);
 
 test('the commands on the workload restore the route before they free the pods', async ({ world }) => {
   const { target, url } = await abandonedAtGate(world);
@@ -108,7 +109,7 @@ test('the commands on the workload restore the route before they free the pods',
   expect(JSON.stringify((await world.get('HTTPRoute')).spec)).not.toContain('rollward');
 });
 
-test('recover finishes an abandoned weighted rollout, and loses nothing', async ({ world }) => {
+thorough(test)('recover finishes an abandoned weighted rollout, and loses nothing', async ({ world }) => {
   const { target, losingNothing, expectRestored } = await behindGateway(world, { replicas: 2, image: OLD });
   const rollout = await world.start({ target, image: NEW, traffic, steps: [{ weight: 5 }, { approval: 'qa' }] });
   await rollout.until('the gate waits', ({ waitingFor }) => waitingFor === 'approval');

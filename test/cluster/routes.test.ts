@@ -2,7 +2,7 @@ import { connect } from 'node:http2';
 import { text } from 'node:stream/consumers';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { only } from '../support/kinds.js';
+import { only, thorough } from '../support/kinds.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { deploy, exits } from '../support/releases.js';
 import { codes } from '../support/rollout.js';
@@ -82,7 +82,7 @@ test('a GRPCRoute gets its weight', async ({ world }) => {
   await expectRestored();
 });
 
-test('a release rolls two workloads by weight on one route, and gives the route back', async ({ world }) => {
+thorough(test)('a release rolls two workloads by weight on one route, and gives the route back', async ({ world }) => {
   const gateway = await gatewayFor({ ...servers, api: world.api }, world.namespace, 0);
   world.atEnd(() => gateway.stop());
   const names = ['web', 'api'];
@@ -141,25 +141,31 @@ test.for(only([1], ['deleted', 'put back again and again']))(
   },
 );
 
-test('a workload that is resized at a gate loses no pod to a drain, and one with no pods ends', async ({ world }) => {
-  const { target, expectRestored } = await behindGateway(world, { ...QUICK, replicas: 1 });
-  const steps = [{ approval: 'begin' }, { weight: 5 }, { approval: 'more' }, { weight: 50 }];
-  const rollout = await world.start({ target, image: V2, traffic, steps });
-  for (const [name, replicas] of [
-    ['begin', 3],
-    ['more', 0],
-  ] as const) {
-    await rollout.until(`gate ${name} waits`, ({ gate }) => gate?.name === name);
-    if (name === 'more') expect((await world.referee.everSeen(V1)).pods).toBe(3);
-    await world.patch('Deployment', 'web', { spec: { replicas } });
-    await world.referee.until('it has that size', ({ pods }) => pods.filter(({ ready }) => ready).length === replicas);
-    await rollout.handle.signal('approve', { step: name });
-  }
-  expect((await rollout.result()).outcome).toBe('succeeded');
-  await expectRestored();
-});
+thorough(test)(
+  'a workload that is resized at a gate loses no pod to a drain, and one with no pods ends',
+  async ({ world }) => {
+    const { target, expectRestored } = await behindGateway(world, { ...QUICK, replicas: 1 });
+    const steps = [{ approval: 'begin' }, { weight: 5 }, { approval: 'more' }, { weight: 50 }];
+    const rollout = await world.start({ target, image: V2, traffic, steps });
+    for (const [name, replicas] of [
+      ['begin', 3],
+      ['more', 0],
+    ] as const) {
+      await rollout.until(`gate ${name} waits`, ({ gate }) => gate?.name === name);
+      if (name === 'more') expect((await world.referee.everSeen(V1)).pods).toBe(3);
+      await world.patch('Deployment', 'web', { spec: { replicas } });
+      await world.referee.until(
+        'it has that size',
+        ({ pods }) => pods.filter(({ ready }) => ready).length === replicas,
+      );
+      await rollout.handle.signal('approve', { step: name });
+    }
+    expect((await rollout.result()).outcome).toBe('succeeded');
+    await expectRestored();
+  },
+);
 
-test('a hotfix takes a split route over, and goes on after a short wait', async ({ world }) => {
+thorough(test)('a hotfix takes a split route over, and goes on after a short wait', async ({ world }) => {
   const { target, expectRestored } = await behindGateway(world, { ...QUICK, replicas: 2 });
   const first = await world.start({ target, image: V2, traffic, steps: [{ weight: 5 }, { approval: 'qa' }] });
   await first.until('the gate waits', ({ gate }) => gate);
@@ -177,7 +183,7 @@ test('a hotfix takes a split route over, and goes on after a short wait', async 
   await expectRestored();
 });
 
-test("a pipeline's undo moves the traffic as its stage did", async ({ world }) => {
+thorough(test)("a pipeline's undo moves the traffic as its stage did", async ({ world }) => {
   const { target, expectRestored } = await behindGateway(world, { ...QUICK, replicas: 1 });
   const stages = [
     { name: 'web', rollout: { target, image: V2, traffic, steps: [{ weight: 30 }] } },

@@ -3,6 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
+import { thorough } from '../support/kinds.js';
 import { inPool } from '../support/pool.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
@@ -55,28 +56,31 @@ async function expectTidy(world: World, configMaps: number) {
   expect(await names(world, 'ConfigMap')).toHaveLength(configMaps);
 }
 
-test('a new image alone keeps the old weights, which expect finds and an upgrade cures', async ({ world }) => {
-  const landing = await addTwoNodes(world);
-  const { target, selector } = await deployScheduler(world, { flags: ['-v=2'] });
-  const waiting = await upgrade(world, { selector, expect: RAISED, progressDeadline: '10m' });
-  await waiting.until('it watches', ({ journal }) => journal.length > 0);
+thorough(test)(
+  'a new image alone keeps the old weights, which expect finds and an upgrade cures',
+  async ({ world }) => {
+    const landing = await addTwoNodes(world);
+    const { target, selector } = await deployScheduler(world, { flags: ['-v=2'] });
+    const waiting = await upgrade(world, { selector, expect: RAISED, progressDeadline: '10m' });
+    await waiting.until('it watches', ({ journal }) => journal.length > 0);
 
-  expect((await world.roll({ target, image: NEW })).outcome).toBe('succeeded');
-  expect(await landing()).toBe('roomy');
-  const stale = await (await upgrade(world, { target, expect: RAISED, progressDeadline: '1s' })).result();
-  const [pod] = (await names(world, 'Pod')).filter((name) => name.startsWith('scheduler'));
-  expect(stale.outcome).toBe('failed');
-  expect(errors(stale).map(({ message }) => message)).toContainEqual(
-    expect.stringMatching(new RegExp(`${pod}.*TaintToleration`)),
-  );
-  expect((await waiting.status()).outcome).toBeNull();
+    expect((await world.roll({ target, image: NEW })).outcome).toBe('succeeded');
+    expect(await landing()).toBe('roomy');
+    const stale = await (await upgrade(world, { target, expect: RAISED, progressDeadline: '1s' })).result();
+    const [pod] = (await names(world, 'Pod')).filter((name) => name.startsWith('scheduler'));
+    expect(stale.outcome).toBe('failed');
+    expect(errors(stale).map(({ message }) => message)).toContainEqual(
+      expect.stringMatching(new RegExp(`${pod}.*TaintToleration`)),
+    );
+    expect((await waiting.status()).outcome).toBeNull();
 
-  const cured = await (await upgrade(world, { target, to: '1.23' })).result();
-  expect(cured).toMatchObject({ outcome: 'succeeded', scheduler: { profiles: [{ before: FLAT, after: RAISED }] } });
-  expect(await landing()).toBe('clean');
-  expect((await waiting.result()).outcome).toBe('succeeded');
-  expect((await (await upgrade(world, { target, to: '1.23' })).result()).outcome).toBe('unchanged');
-});
+    const cured = await (await upgrade(world, { target, to: '1.23' })).result();
+    expect(cured).toMatchObject({ outcome: 'succeeded', scheduler: { profiles: [{ before: FLAT, after: RAISED }] } });
+    expect(await landing()).toBe('clean');
+    expect((await waiting.result()).outcome).toBe('succeeded');
+    expect((await (await upgrade(world, { target, to: '1.23' })).result()).outcome).toBe('unchanged');
+  },
+);
 
 test('an upgrade moves every replica to the new weights, in one change and a new ConfigMap', async ({ world }) => {
   const landing = await addTwoNodes(world);
@@ -97,25 +101,28 @@ test('an upgrade moves every replica to the new weights, in one change and a new
   await expectTidy(world, 2);
 });
 
-test('keep leaves placement as it was, and without a leader lock the versions never overlap', async ({ world }) => {
-  const landing = await addTwoNodes(world);
-  const file = schedulerFile(world, { leaderElection: { leaderElect: false } });
-  const { selector } = await deployScheduler(world, { file });
+thorough(test)(
+  'keep leaves placement as it was, and without a leader lock the versions never overlap',
+  async ({ world }) => {
+    const landing = await addTwoNodes(world);
+    const file = schedulerFile(world, { leaderElection: { leaderElect: false } });
+    const { selector } = await deployScheduler(world, { file });
 
-  const result = await (await upgrade(world, { selector, image: NEW, weights: 'keep' })).result();
+    const result = await (await upgrade(world, { selector, image: NEW, weights: 'keep' })).result();
 
-  expect(result).toMatchObject({
-    outcome: 'succeeded',
-    target: 'deployment/scheduler',
-    scheduler: { fullStop: true, profiles: [{ after: FLAT }] },
-  });
-  expect(await landing()).toBe('roomy');
-  const undone = await world.roll({ target: result.target, toRevision: 0 });
-  expect([undone.outcome, ...codes(undone)]).toEqual(expect.arrayContaining(['succeeded', 'Downtime']));
-  expect(
-    (await world.referee.moments()).filter((moment) => podsIn(moment, OLD) > 0 && podsIn(moment, NEW) > 0),
-  ).toEqual([]);
-});
+    expect(result).toMatchObject({
+      outcome: 'succeeded',
+      target: 'deployment/scheduler',
+      scheduler: { fullStop: true, profiles: [{ after: FLAT }] },
+    });
+    expect(await landing()).toBe('roomy');
+    const undone = await world.roll({ target: result.target, toRevision: 0 });
+    expect([undone.outcome, ...codes(undone)]).toEqual(expect.arrayContaining(['succeeded', 'Downtime']));
+    expect(
+      (await world.referee.moments()).filter((moment) => podsIn(moment, OLD) > 0 && podsIn(moment, NEW) > 0),
+    ).toEqual([]);
+  },
+);
 
 test('a scheduler that is healthy and binds nothing is rolled back, and the old one binds again', async ({ world }) => {
   // An extender that cannot work with the new version.
@@ -144,28 +151,30 @@ test('a scheduler that is healthy and binds nothing is rolled back, and the old 
   expect(await landing()).toBe('roomy');
 });
 
-test('kills after the ConfigMap and during verification leave one ConfigMap and no canary', async ({
-  quietWorld: world,
-}) => {
-  const { target } = await deployScheduler(world);
-  const proxy = await world.startProxy();
-  const creates = (plural: string) => proxy.hold(({ method, url }) => method === 'POST' && url.endsWith(`/${plural}`));
-  const moments = [creates('configmaps'), creates('pods')];
-  let worker = await world.ownWorker(proxy);
-  const run = await upgrade(world, { target, image: NEW });
+thorough(test)(
+  'kills after the ConfigMap and during verification leave one ConfigMap and no canary',
+  async ({ quietWorld: world }) => {
+    const { target } = await deployScheduler(world);
+    const proxy = await world.startProxy();
+    const creates = (plural: string) =>
+      proxy.hold(({ method, url }) => method === 'POST' && url.endsWith(`/${plural}`));
+    const moments = [creates('configmaps'), creates('pods')];
+    let worker = await world.ownWorker(proxy);
+    const run = await upgrade(world, { target, image: NEW });
 
-  for (const moment of moments) {
-    const letThrough = await moment;
-    await worker.kill();
-    expect(await letThrough()).toBe(201);
-    worker = await world.ownWorker(proxy);
-  }
+    for (const moment of moments) {
+      const letThrough = await moment;
+      await worker.kill();
+      expect(await letThrough()).toBe(201);
+      worker = await world.ownWorker(proxy);
+    }
 
-  const result = await run.result();
-  expect(result.outcome).toBe('succeeded');
-  expect(codes(result)).toContain('Resumed');
-  await expectTidy(world, 2);
-});
+    const result = await run.result();
+    expect(result.outcome).toBe('succeeded');
+    expect(codes(result)).toContain('Resumed');
+    await expectTidy(world, 2);
+  },
+);
 
 test('what cannot work is refused, and changes nothing', async ({ world }) => {
   const { target } = await deployScheduler(world);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { forKinds } from '../support/kinds.js';
+import { forKinds, thorough } from '../support/kinds.js';
 import { answer, isWorkloadWrite, isWrite, type Seen } from '../support/proxy.js';
 import { podsIn, readyIn } from '../support/referee.js';
 import type { Rollout } from '../support/rollout.js';
@@ -118,7 +118,7 @@ test('a rollout survives a restart of Temporal, and so does the command that fol
   await world.expectNothingLeftBehind();
 });
 
-test('a rollout survives SIGKILL between steps, and again during a wait', async ({ world }) => {
+thorough(test)('a rollout survives SIGKILL between steps, and again during a wait', async ({ world }) => {
   const target = await world.workload('Deployment');
   const first = await world.ownWorker();
   const rollout = await world.start({ target, image: SLOW, ...ONE_BY_ONE, rollDelay: '1s' });

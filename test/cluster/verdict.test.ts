@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { forKinds, only } from '../support/kinds.js';
+import { forKinds, only, thorough } from '../support/kinds.js';
 import { podsIn, readyIn, sizeIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import {
@@ -226,7 +226,7 @@ test.for(
 });
 
 forKinds(ONE_KIND_A_DRIVER, 'a %s', (kind, test) => {
-  test('whose earlier version crashes too still gets rid of the failed one', async ({ world }) => {
+  thorough(test)('whose earlier version crashes too still gets rid of the failed one', async ({ world }) => {
     const crashing = 'web:v1-ready-in-0s-crash-after-1s';
     await world.deploy(manifestOf(kind, { image: crashing, replicas: 2 }));
     const result = await world.roll({ target: `${kind}/web`, image: 'web:v2-crash' });

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { forKinds, only } from '../support/kinds.js';
+import { forKinds, only, thorough } from '../support/kinds.js';
 import { codes, type Rollout } from '../support/rollout.js';
 import { behindGateway, NEW, OLD, traffic } from '../support/routed.js';
 import { routeOf, shareOf } from '../support/traffic.js';
@@ -85,37 +85,40 @@ forKinds(['Deployment', 'DeploymentConfig'], 'an abort of a weighted %s', (kind,
   );
 });
 
-test('at a gate the weight outlasts a resize and a sync, and leaves a canary that is not ready', async ({ world }) => {
-  const { target, losingNothing, applyRoute, expectRestored } = await behindGateway(world);
-  const rollout = await world.start({ target, image: NEW, traffic, steps: gated(25) });
-  const untilWeights = (canary: number) =>
-    eventually(
-      `the weight is ${canary}`,
-      async () => JSON.stringify(await backends(world)) === JSON.stringify({ stable: 100 - canary, canary }),
-    );
-  await atGate(rollout, 'at-25');
+thorough(test)(
+  'at a gate the weight outlasts a resize and a sync, and leaves a canary that is not ready',
+  async ({ world }) => {
+    const { target, losingNothing, applyRoute, expectRestored } = await behindGateway(world);
+    const rollout = await world.start({ target, image: NEW, traffic, steps: gated(25) });
+    const untilWeights = (canary: number) =>
+      eventually(
+        `the weight is ${canary}`,
+        async () => JSON.stringify(await backends(world)) === JSON.stringify({ stable: 100 - canary, canary }),
+      );
+    await atGate(rollout, 'at-25');
 
-  await losingNothing(async () => {
-    await world.kubectl(['scale', target, '--replicas=6']);
-    await world.referee.until(
-      'both sides have grown',
-      ({ pods }) => pods.filter(({ ready }) => ready).length === 7 && pods.length === 7,
+    await losingNothing(async () => {
+      await world.kubectl(['scale', target, '--replicas=6']);
+      await world.referee.until(
+        'both sides have grown',
+        ({ pods }) => pods.filter(({ ready }) => ready).length === 7 && pods.length === 7,
+      );
+      await untilWeights(25);
+      await world.expectPods({ [OLD]: 5, [NEW]: 2 });
+      await applyRoute('--force-conflicts');
+      await untilWeights(25);
+    });
+    await rollout.until('the sync is reported', ({ findings }) =>
+      findings.some(({ message }) => /kubectl changed spec.rules/.test(message)),
     );
-    await untilWeights(25);
-    await world.expectPods({ [OLD]: 5, [NEW]: 2 });
-    await applyRoute('--force-conflicts');
-    await untilWeights(25);
-  });
-  await rollout.until('the sync is reported', ({ findings }) =>
-    findings.some(({ message }) => /kubectl changed spec.rules/.test(message)),
-  );
 
-  const canaries = world.referee.latest().pods.filter(({ image }) => image === NEW);
-  await world.setReady(canaries[0]!.name, false);
-  await untilWeights(16);
-  await world.setReady(canaries[1]!.name, false);
-  await untilWeights(0);
-  await rollout.handle.signal('abort');
-  expect((await rollout.result()).outcome).toBe('aborted');
-  await expectRestored();
-});
+    const canaries = world.referee.latest().pods.filter(({ image }) => image === NEW);
+    await world.setReady(canaries[0]!.name, false);
+    await untilWeights(16);
+    await world.setReady(canaries[1]!.name, false);
+    await untilWeights(0);
+    await rollout.handle.signal('abort');
+    expect((await rollout.result()).outcome).toBe('aborted');
+    await expectRestored();
+  },
+);

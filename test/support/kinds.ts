@@ -43,3 +43,8 @@ export function forKinds(kinds: string[], title: string, declare: (kind: string,
 export function only<Row>(places: number[], rows: Row[]) {
   return rows.filter((_, place) => inject('everyKind') || places.includes(place));
 }
+
+/** For a further scenario of a behaviour that another one shows. It is declared only if the run asks for every pairing. */
+export function thorough<Declare>(declare: Declare) {
+  return inject('everyKind') ? declare : ((() => undefined) as Declare);
+}
