@@ -54,6 +54,8 @@ async function bundleWorkflows(name, failureConverterPath) {
     failureConverterPath,
     logger: new DefaultLogger('WARN'),
   });
+  // It would be a third of the bundle, which every worker parses, and inputs are checked in activities.
+  if (code.includes('node_modules/zod/')) throw new Error('Workflow code imports a schema, and with it zod.');
   writeFileSync(`dist/${name}.cjs`, code);
 }
 await Promise.all([

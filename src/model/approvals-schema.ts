@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Approvers } from './approvals.js';
+import { readApprovers } from './approvals.js';
 import { invalidInput } from './findings.js';
 import { EVERY_NAMESPACE, type Policy } from './policy.js';
 import { matching, wholeNumber } from './schema-parts.js';
@@ -19,23 +19,6 @@ export const approversSchema = z.strictObject(
   },
   'a map with users or groups, and perhaps count',
 );
-
-type GivenApprovers = z.output<typeof approversSchema>;
-
-/** In one form, so that two rules that mean the same are equal. */
-export function readApprovers({ users = [], groups = [], count = 1 }: GivenApprovers): Approvers {
-  return { users: [...new Set(users)].sort(), groups: [...new Set(groups)].sort(), count };
-}
-
-/** Throws if nobody could ever open the gate. `at` names the field. */
-export function checkApprovers(at: string, given: GivenApprovers): void {
-  const { users, groups, count } = readApprovers(given);
-  const people = new Set(users.map((user) => user.toLowerCase())).size;
-  if (groups.length > 0 || people >= count) return;
-  throw people === 0
-    ? invalidInput(`${at} names nobody.`, 'Give users or groups.')
-    : invalidInput(`${at}.count is ${count}, which is more than its users.`, 'Lower it, or add users or groups.');
-}
 
 const NAMESPACE = `a namespace's name, or "${EVERY_NAMESPACE}" for all`;
 const FILE = "a file's path";

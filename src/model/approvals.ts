@@ -1,3 +1,4 @@
+import { invalidInput } from './findings.js';
 import type { Permit } from './permit.js';
 
 /** Who may open a gate: `count` different people, each of whom is among `users` or in one of `groups`. */
@@ -6,6 +7,21 @@ export interface Approvers {
   users: string[];
   groups: string[];
   count: number;
+}
+
+/** In one form, so that two rules that mean the same are equal. */
+export function readApprovers({ users = [], groups = [], count = 1 }: Partial<Approvers>): Approvers {
+  return { users: [...new Set(users)].sort(), groups: [...new Set(groups)].sort(), count };
+}
+
+/** Throws if nobody could ever open the gate. `at` names the field. */
+export function checkApprovers(at: string, given: Partial<Approvers>): void {
+  const { users, groups, count } = readApprovers(given);
+  const people = new Set(users.map((user) => user.toLowerCase())).size;
+  if (groups.length > 0 || people >= count) return;
+  throw people === 0
+    ? invalidInput(`${at} names nobody.`, 'Give users or groups.')
+    : invalidInput(`${at}.count is ${count}, which is more than its users.`, 'Lower it, or add users or groups.');
 }
 
 /** Someone whom an OIDC provider has vouched for. `issuer` and `subject` together say who it is. */

@@ -1,5 +1,4 @@
-import { checkApprovers } from './approvals-schema.js';
-import type { Approvers } from './approvals.js';
+import { type Approvers, checkApprovers } from './approvals.js';
 import { invalidInput } from './findings.js';
 import type { Input } from './input-schema.js';
 import type { Check, InputStep } from './steps-schema.js';

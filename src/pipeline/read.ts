@@ -1,7 +1,7 @@
 import { readApplyRequest } from '../manifests/apply-request.js';
 import { readRequest } from '../manifests/read-request.js';
 import { readReleaseStage } from '../manifests/release-request.js';
-import { checkApprovers, readApprovers } from '../model/approvals-schema.js';
+import { checkApprovers, readApprovers } from '../model/approvals.js';
 import { digest } from '../model/digest.js';
 import { invalidInput } from '../model/findings.js';
 import { isObject, type JsonObject, omit, type Path, sum } from '../model/json.js';

@@ -1,4 +1,4 @@
-import { readApprovers } from '../model/approvals-schema.js';
+import { readApprovers } from '../model/approvals.js';
 import { describeApprovers } from '../model/approvals.js';
 import { formatDuration } from '../model/duration.js';
 import { type Finding, invalidInput, warning } from '../model/findings.js';

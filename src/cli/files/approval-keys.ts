@@ -1,7 +1,8 @@
 import { createPublicKey } from 'node:crypto';
 import { resolve } from 'node:path';
 import { textOf } from '../../manifests/documents.js';
-import { type ApprovalsConfig, checkApprovers } from '../../model/approvals-schema.js';
+import { checkApprovers } from '../../model/approvals.js';
+import type { ApprovalsConfig } from '../../model/approvals-schema.js';
 import { invalidInput } from '../../model/findings.js';
 import { readBytes, reportingAt } from './read.js';
 
