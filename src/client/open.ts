@@ -55,7 +55,7 @@ export async function surveyOpen(client: Client, filter: OpenFilter & { children
   return { runs: filter.children ? runs : withoutQuietStages(runs), findings: await doubtsAbout(client, all) };
 }
 
-/** A run that release 0.1.0 began has no standing until it next moves, so a worker is asked. */
+/** A stage has no standing until its pods move, nor has a run of release 0.1.0 until it next does. So a worker is asked. */
 function askerFor(client: Client): (run: ListedRun) => Promise<Standing | string> {
   const now = Date.now();
   const kept = new Map([...(answers.get(client) ?? [])].filter(([, { at }]) => now - at < ANSWER_KEPT_MS));

@@ -49,6 +49,11 @@ export function standingOf({ actor, namespaces }: Origin, seen: Seen, now: strin
   return before && waitOf(before) === waitOf(standing) ? { ...standing, since: before.since } : standing;
 }
 
+/** It has moved no pod and needs nobody. Of a stage, its parent's row says as much. */
+export function isOnlyStarting({ progress, gates, waitingFor }: Standing): boolean {
+  return progress === null && gates.length === 0 && (waitingFor === 'lock' || waitingFor === 'pods');
+}
+
 /** Equal for as long as one wait lasts. A gate's wait goes on while a pipeline's other stages move. */
 function waitOf({ waitingFor, held, gates: [gate], progress, message }: Standing): string {
   return JSON.stringify(gate && waitingFor !== 'resume' ? [gate.name] : [waitingFor, held, progress, message]);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { byUrgency, openRunOf, withoutQuietStages } from '../../src/audit/open-runs.js';
 import { render } from '../../src/cli/views/formats.js';
 import { openRunsView } from '../../src/cli/views/open-runs.js';
-import { originOf, progressOfPods, standingOf } from '../../src/planning/standing.js';
+import { isOnlyStarting, originOf, progressOfPods, standingOf } from '../../src/planning/standing.js';
 
 const at = (minute: number) => new Date(Date.UTC(2026, 0, 1, 0, minute)).toISOString();
 const MOVING = { waitingFor: 'pods', held: false, message: 'Going on.', findings: [], gates: [], progress: null };
@@ -93,4 +93,15 @@ test("the table shows the change, the wait and the deadline, and users' text sta
     'id',
   ]);
   expect(render(view, 'csv')).toContain(",'=1");
+});
+
+test.for([
+  [{ waitingFor: 'lock' }, true],
+  [{ waitingFor: 'pods' }, true],
+  [{ waitingFor: 'hook' }, false],
+  [{ waitingFor: 'resume', held: true }, false],
+  [{ waitingFor: 'pods', progress: { done: 0, total: 2, unit: 'pods', goingBack: false } }, false],
+  [{ waitingFor: 'lock', gates: [{ name: 'policy:prod', deadline: null }] }, false],
+] as const)('a stage with %j is only starting: %s', ([seen, expected]) => {
+  expect(isOnlyStarting({ progress: null, gates: [], ...seen } as any)).toBe(expected);
 });

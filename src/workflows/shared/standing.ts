@@ -1,6 +1,6 @@
-import { condition, upsertMemo } from '@temporalio/workflow';
+import { condition, upsertMemo, workflowInfo } from '@temporalio/workflow';
 import { STANDING_KEY, type Standing } from '../../model/open-run.js';
-import { originOf, standingOf } from '../../planning/standing.js';
+import { isOnlyStarting, originOf, standingOf } from '../../planning/standing.js';
 import type { Gates } from './gates.js';
 import type { Journal } from './journal.js';
 import { postsStanding } from './patches.js';
@@ -40,7 +40,10 @@ export class StandingPoster {
       await condition(() => this.#hasNews);
       if (this.#stopped) return;
       this.#hasNews = false;
-      const standing = JSON.stringify(current());
+      const now = current();
+      // Each post is a write to Temporal's index, and a release starts all its stages at once.
+      if (!this.#posted && workflowInfo().parent && isOnlyStarting(now)) continue;
+      const standing = JSON.stringify(now);
       if (standing === written) continue;
       written = standing;
       // A copy, since the gates go on changing their own objects.
