@@ -57,7 +57,7 @@ async function fill(lab: Lab) {
   return open;
 }
 
-async function startConsoleProcess({ env }: Lab) {
+function startConsoleProcess({ env }: Lab) {
   const child = spawn(process.execPath, [ROLLWARD, 'console'], { env, stdio: ['ignore', 'ignore', 'pipe'] });
   let said = '';
   child.stderr.on('data', (chunk) => (said += chunk));
@@ -112,7 +112,7 @@ async function readsWhileWatched(visitor: Visitor, viewers: number, id: string, 
 
 async function measure(lab: Lab, browser: Browser, metricsPort: number, runs: number): Promise<Row[]> {
   const open = await fill(lab);
-  const web = await startConsoleProcess(lab);
+  const web = startConsoleProcess(lab);
   try {
     const run = (program: string, ...args: string[]) =>
       promisify(execFile)(program, args, { env: lab.env, maxBuffer: Infinity });

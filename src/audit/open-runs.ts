@@ -1,5 +1,5 @@
 // The rows of `rollward list`.
-import { isObject } from '../model/json.js';
+import { isObject, omit } from '../model/json.js';
 import type { Need, OpenRun, Standing } from '../model/open-run.js';
 import { WAITS } from '../model/outcomes.js';
 import { clusterOf, type WorkflowType } from '../model/workflow-contract.js';
@@ -25,7 +25,7 @@ export function isStanding(value: unknown): value is Standing {
 export function openRunOf(run: ListedRun, standing: Standing | string): OpenRun {
   const memo = isMemo(run.memo) ? run.memo : undefined;
   const startedAt = new Date(run.start).toISOString();
-  const { version: _, ...stands } = typeof standing === 'string' ? unknownStanding(standing, startedAt) : standing;
+  const stands = typeof standing === 'string' ? unknownStanding(standing, startedAt) : standing;
   return {
     id: run.workflowId,
     runId: run.runId,
@@ -37,7 +37,7 @@ export function openRunOf(run: ListedRun, standing: Standing | string): OpenRun 
     startedAt,
     needs: needOf(stands),
     known: typeof standing !== 'string',
-    ...stands,
+    ...(omit(stands, 'version') as Omit<Standing, 'version'>),
   };
 }
 
@@ -47,7 +47,11 @@ function unknownStanding(message: string, since: string): Standing {
 }
 
 /** A pause goes before a gate, since an approval would not move the run. */
-export function needOf({ held, gates, waitingFor }: Pick<Standing, 'held' | 'gates' | 'waitingFor'>): Need | null {
+export function needOf({
+  held,
+  gates,
+  waitingFor,
+}: Pick<Standing, 'held' | 'waitingFor'> & { gates: unknown[] }): Need | null {
   if (held) return 'held';
   if (waitingFor === 'resume') return 'paused';
   return gates.length > 0 ? 'approval' : null;

@@ -235,6 +235,11 @@ describe('a policy', () => {
     const { workflowId } = second.handle;
     expect((await approveNext(world, second)).id).toBe(workflowId);
     const { runId } = await second.until('it is at its own gate', ({ gate }) => gate?.name === 'go');
+    // A reset repeats the last task. In the one that reaches the gate, the approval would come too early.
+    await eventually('the Event of its gate is recorded', async () => {
+      const { pendingActivities, pendingWorkflowTask } = (await second.handle.describe()).raw;
+      return !pendingActivities?.length && !pendingWorkflowTask;
+    });
     const reset = await resetterOf(world.client, workflowId, runId!);
     await second.handle.signal('approve');
     await second.until('it is held', ({ held }) => held);

@@ -95,7 +95,7 @@ export class Visitor {
   }
 
   /** It follows no redirect. */
-  async fetch(path: string, init: RequestInit & { headers?: Record<string, string> } = {}) {
+  async fetch(path: string, init: Omit<RequestInit, 'headers'> & { headers?: Record<string, string> } = {}) {
     const cookie = [...this.cookies].map((pair) => pair.join('=')).join('; ');
     const headers = { cookie, ...this.headers, ...init.headers };
     const response = await fetch(new URL(path, this.url), { redirect: 'manual', ...init, headers });

@@ -3,14 +3,13 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Client } from '@temporalio/client';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { PATHS } from '../../src/console/api.js';
 import { startConsole } from '../../src/console/server/index.js';
 import { personOf } from '../../src/console/server/provider.js';
 import { loopbackConsole, oidcConsole, PEOPLE, redeem, Visitor } from '../support/console.js';
 
-const NO_CLIENT = {} as Client;
+const NO_CLIENT: any = {};
 const READS = [PATHS.now, `${PATHS.run}?id=web`, PATHS.history, PATHS.statistics, PATHS.versions, '/api/other'];
 const statusesOf = (visitor: Visitor) =>
   Promise.all([...READS.map((path) => visitor.fetch(path)), visitor.post(PATHS.act)]).then((answers) => [
