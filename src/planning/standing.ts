@@ -3,10 +3,11 @@ import { isError } from '../model/findings.js';
 import { isObject, listOf, valueAt } from '../model/json.js';
 import type { RunProgress, Standing } from '../model/open-run.js';
 import { STAGE_TYPES, type StageStatus } from '../model/pipeline.js';
-import type { ChangeSummary, Direction, Plan } from '../model/plan.js';
+import type { Direction, Plan } from '../model/plan.js';
 import type { Status } from '../model/result.js';
 import type { Halt } from '../model/steps.js';
 import { DNS_LABEL } from '../model/target.js';
+import { abridge } from './abridge.js';
 
 /** A list has hundreds of these, and a history one for each step. */
 const MOST = { changes: 3, namespaces: 50, gates: 10, characters: 300 };
@@ -36,7 +37,7 @@ export function standingOf({ actor, namespaces }: Origin, seen: Seen, now: strin
     version: 1,
     actor,
     namespaces,
-    change: change ? abridged(change) : null,
+    change: change ? abridge(change, MOST) : null,
     progress,
     weight: seen.trafficWeights?.at(-1)?.weight ?? null,
     waitingFor,
@@ -57,14 +58,6 @@ export function isOnlyStarting({ progress, gates, waitingFor }: Standing): boole
 /** Equal for as long as one wait lasts. A gate's wait goes on while a pipeline's other stages move. */
 function waitOf({ waitingFor, held, gates: [gate], progress, message }: Standing): string {
   return JSON.stringify(gate && waitingFor !== 'resume' ? [gate.name] : [waitingFor, held, progress, message]);
-}
-
-function abridged({ images, fields }: ChangeSummary): Standing['change'] {
-  const kept = {
-    images: images.slice(0, MOST.changes),
-    fields: fields.slice(0, MOST.changes).map((field) => field.slice(0, MOST.characters)),
-  };
-  return { ...kept, more: images.length + fields.length - kept.images.length - kept.fields.length };
 }
 
 interface Leg {

@@ -7,6 +7,7 @@ import type { StageStatus } from '../../model/pipeline.js';
 import type { ChangeSummary } from '../../model/plan.js';
 import type { Status } from '../../model/result.js';
 import { someOf } from '../../model/wording.js';
+import { abridge } from '../abridge.js';
 
 const MOST = { changes: 5, stages: 20, causes: 3, characters: 1000 };
 
@@ -112,9 +113,8 @@ function changeIn({ type, change, stagePlan, stages = [] }: Seen): Pick<Happenin
   return { change: change ? abridged(change) : (stagePlan ?? null), ...(hasStages && { stageNames }) };
 }
 
-export function abridged({ images, fields }: ChangeSummary): Happening['change'] {
-  const kept = { images: images.slice(0, MOST.changes), fields: fields.slice(0, MOST.changes).map(cut) };
-  return { ...kept, more: images.length + fields.length - kept.images.length - kept.fields.length };
+export function abridged(change: ChangeSummary): Happening['change'] {
+  return abridge(change, MOST);
 }
 
 function failedStagesIn({ stages = [] }: Seen): string[] {
@@ -129,8 +129,4 @@ function causesIn(findings: Finding[]): Happening['causes'] {
     .sort((a, b) => rank(a) - rank(b))
     .slice(0, MOST.causes)
     .map(({ code, message, remedy }) => ({ code, message, remedy }));
-}
-
-function cut(text: string): string {
-  return text.slice(0, MOST.characters);
 }
