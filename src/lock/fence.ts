@@ -82,6 +82,20 @@ export class Fence<State = unknown> {
     }
   }
 
+  /** An `amend` that is refused once a later step has changed course, since that step relies on what it read then. */
+  amendOnCourse(change: (record: LockRecord<State>) => LockRecord<State>): Promise<LockRecord<State>> {
+    return this.amend((record) => {
+      if (record.course?.epoch === this.ref.epoch && record.course.step > this.step)
+        throw new LockLost('A later step has changed course.');
+      return change(record);
+    });
+  }
+
+  /** Gives the record with all that earlier steps have borrowed. The objects must have been stamped first. */
+  takeCourse(): Promise<LockRecord<State>> {
+    return this.amendOnCourse((record) => ({ ...record, course: { epoch: this.ref.epoch, step: this.step } }));
+  }
+
   /** From here on, only a fence that has also been closed can write. The first ending stands. */
   close(ending: Ending): Promise<LockRecord<State>> {
     this.#closing = true;

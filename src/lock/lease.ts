@@ -35,6 +35,8 @@ export interface LockRecord<State = unknown> extends LockExtras {
   /** Rises with each takeover. */
   epoch: number;
   owner: LockOwner;
+  /** The latest step that changed course. No earlier one may change `state` or `stand` any more. */
+  course?: { epoch: number; step: number };
   /** Set when the lock is closed: the pods are settled, and only tidying up is left. */
   ending?: Ending;
   /** Every workload that is locked. The first one's Lease holds this record; the others' point to it. */

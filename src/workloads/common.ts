@@ -139,5 +139,5 @@ export function expectVersionOf<T extends Workload>(
 /** Writes the lock only if its state changes. */
 export async function amendState<State>(session: Session<State>, change: (state: State) => State): Promise<void> {
   if (sameValue(change(session.record.state), session.record.state)) return;
-  session.record = await session.fence.amend((lock) => ({ ...lock, state: change(lock.state) }));
+  session.record = await session.fence.amendOnCourse((lock) => ({ ...lock, state: change(lock.state) }));
 }

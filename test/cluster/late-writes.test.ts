@@ -1,5 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
+import { unpark } from '../../src/activities/rollout/course.js';
+import { withSession } from '../../src/activities/rollout/session.js';
+import { takeStand } from '../../src/activities/rollout/stand.js';
+import { KubeApi } from '../../src/kubernetes/api.js';
+import { liveSource } from '../../src/kubernetes/source.js';
+import { WatchCache } from '../../src/kubernetes/watch-cache.js';
+import { LockLost } from '../../src/lock/interruptions.js';
+import { findLock, refOf } from '../../src/lock/lease.js';
+import { borrowedOf } from '../../src/workloads/deployment/hold.js';
+import { lend } from '../../src/workloads/deployment/park.js';
 import { eventually } from '../support/eventually.js';
 import { deploySet, expectSetToEnd } from '../support/in-place.js';
 import { forKinds, thorough } from '../support/kinds.js';
@@ -27,6 +37,36 @@ test("a pod's deletion that arrives after the rollback is refused", async ({ wor
   expect(await letThrough()).toBe(409);
   await expectSetToEnd(world, 'DaemonSet', { [V1]: 3 }, 3);
   expect(JSON.stringify(await world.list('Pod'))).not.toContain('"rollward/');
+});
+
+test('a watch that parks a Deployment just as its gate opens does not leave it paused', async ({ world }) => {
+  const target = await world.workload('Deployment', { replicas: 2 });
+  const rollout = await world.start({ target, image: V2, steps: [{ replicas: 1 }, { approval: 'qa' }] });
+  await rollout.until('the gate waits', ({ gate }) => gate);
+  // No proxy can time this race, so the test takes the workflow's place.
+  await rollout.handle.terminate();
+  const [proxy, stop] = [await world.startProxy(), new AbortController()];
+  world.atEnd(() => stop.abort());
+  const contextOf = (api) => ({ api, cache: new WatchCache(world.api), signal: stop.signal, report: () => undefined });
+  const read = () => findLock(liveSource(world.api, world.namespace), { kind: 'Deployment', name: 'web' });
+  const lock = refOf((await read())!);
+  const asWatch = (work) => withSession(contextOf(world.api), { lock, step: 101 }, work);
+  const parkAgain = (session) => lend(session, borrowedOf, true);
+  await unpark(contextOf(world.api), { lock, step: 100 });
+
+  const stamping = proxy.hold(isWorkloadWrite);
+  const goingOn = unpark(contextOf(KubeApi.connect(proxy)), { lock, step: 102 });
+  const stamp = await stamping;
+  await asWatch(parkAgain);
+  expect(await stamp()).toBe(409);
+  await goingOn;
+  expect((await world.get('Deployment')).spec.paused).toBeUndefined();
+
+  // Later still, it cannot even change what the lock says.
+  await expect(asWatch(parkAgain)).rejects.toThrow(LockLost);
+  const observation = { old: [], size: { replicas: 2, keepOld: 0 } };
+  await expect(asWatch((session) => takeStand(session, {}, observation))).rejects.toThrow(LockLost);
+  expect((await read())!.record).toMatchObject({ stand: null, state: { parked: false } });
 });
 
 test.for([

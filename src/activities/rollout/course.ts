@@ -44,6 +44,12 @@ export async function fenceOff(session: OpenSession): Promise<void> {
   await router?.fenceOff(session);
 }
 
+/** An earlier attempt may have borrowed more until it was stopped, so the lock is read again afterwards. */
+async function changeCourse(session: OpenSession): Promise<void> {
+  await fenceOff(session);
+  session.record = await session.fence.takeCourse();
+}
+
 /** Restores the routes of the lock's earlier owner, whose record is `earlier`, if its router gives them up. */
 export async function takeRoutesBack(session: OpenSession, earlier: LockRecord): Promise<void> {
   const router = routerOf(earlier);
@@ -52,7 +58,7 @@ export async function takeRoutesBack(session: OpenSession, earlier: LockRecord):
 
 /** Before a change of direction: a controller that is still deleting pods would be counted on for them. */
 async function comeToRest(session: OpenSession): Promise<void> {
-  await fenceOff(session);
+  await changeCourse(session);
   const { driver, record, fence } = session;
   await session.briefly(async (watched) => {
     // Read through the watch as well, so that its changes end the wait.
@@ -134,7 +140,7 @@ async function resumePacing(session: OpenSession): Promise<void> {
 }
 
 export const park = fenced(async (session, task: FencingToken & Place): Promise<{ findings?: Finding[] }> => {
-  await fenceOff(session);
+  await changeCourse(session);
   const { pacing } = session.driver;
   if (pacing.style === 'holding') await pacing.park(session);
   // The watch that follows reports any fault.
@@ -150,7 +156,7 @@ export const park = fenced(async (session, task: FencingToken & Place): Promise<
 export const unpark = fenced(async (session): Promise<object> => {
   await leaveStand(session);
   // The watch may have been putting pods back.
-  await fenceOff(session);
+  await changeCourse(session);
   await resumePacing(session);
   return {};
 });

@@ -33,11 +33,11 @@ export async function takeStand(
   const isAtHalt = halt !== undefined && arrived === true;
   const stand = { step: session.fence.step, halt, midway: isAtHalt ? undefined : { sizes, size }, size, stage };
   const isWhole = halt === undefined && sizes.old === 0;
-  session.record = await session.fence.amend((lock) => ({ ...lock, stand: isWhole ? null : stand }));
+  session.record = await session.fence.amendOnCourse((lock) => ({ ...lock, stand: isWhole ? null : stand }));
 }
 
 export async function leaveStand(session: OpenSession): Promise<void> {
-  session.record = await session.fence.amend((lock) => ({ ...lock, stand: null }));
+  session.record = await session.fence.amendOnCourse((lock) => ({ ...lock, stand: null }));
 }
 
 /** One look at a rollout that waits. `settled` is false while something is being put back. */
@@ -72,7 +72,7 @@ export async function keepStand(
     if (size !== stand.size || stand.push) changes = { size, push: undefined };
   }
   if (changes)
-    session.record = await session.fence.amend((lock) =>
+    session.record = await session.fence.amendOnCourse((lock) =>
       lock.stand?.step === stand.step ? { ...lock, stand: { ...lock.stand, ...changes } } : lock,
     );
   return { settled: !slip, findings };

@@ -48,11 +48,11 @@ export async function turnBack(session: Session<DeploymentState>): Promise<void>
     const replicas = Math.max(live.spec.replicas, undone.spec.replicas);
     const bounds = boundsForRollback(record.pace, { replicas, keepOld: 0 }, surgeOf(record.bounds));
     const values = staysHeld ? holdFor(bounds) : revertingValues(state, bounds);
-    await fence.amend((lock) => ({ ...lock, state: { ...lock.state, lent: [...lock.state.lent, values] } }));
+    await fence.amendOnCourse((lock) => ({ ...lock, state: { ...lock.state, lent: [...lock.state.lent, values] } }));
     return withSpec(withBorrowed(undone, values), { replicas });
   });
   expectLocked('Deployment', written, state);
-  if (state.parked) await fence.amend((lock) => ({ ...lock, state: { ...lock.state, parked: false } }));
+  if (state.parked) await fence.amendOnCourse((lock) => ({ ...lock, state: { ...lock.state, parked: false } }));
 }
 
 /** If the earlier pods counted as available for a moment after the turn, the controller would stop a surge of the others. */

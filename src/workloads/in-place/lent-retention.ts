@@ -14,7 +14,7 @@ export async function keepingClaims<S extends InPlaceSet>(
   undone: S,
 ): Promise<S> {
   if (!deletesClaims(undone, 'whenScaled')) return undone;
-  const { state } = await fence.amend((record) =>
+  const { state } = await fence.amendOnCourse((record) =>
     shrinkDeletesClaims(live, undone)
       ? { ...record, state: { ...record.state, retainedFrom: live.spec.replicas } }
       : record,
