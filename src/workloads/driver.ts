@@ -60,6 +60,8 @@ export interface Slip {
   push?: Push;
   /** Makes the next move. Absent while there is only waiting to do. */
   mend?: () => Promise<unknown>;
+  /** The scale-downs with which the workload's own controller will answer that move. */
+  shrinks?: Resize[];
 }
 
 /** The version that a rollback would return to, as things stand. */

@@ -2,6 +2,7 @@
 import { expect } from 'vitest';
 import { inform } from '../../src/kubernetes/informer.js';
 import { isStandIn } from '../../src/manifests/stand-ins.js';
+import { sum } from '../../src/model/json.js';
 import { eventually } from '../support/eventually.js';
 import { forKinds, only, thorough } from '../support/kinds.js';
 import { answer, isWorkloadWrite, isWrite } from '../support/proxy.js';
@@ -69,29 +70,54 @@ forKinds(ONE_KIND_A_DRIVER, 'a %s whose pods are ready at once', (kind, test) =>
   });
 });
 
-test("a Deployment's current ReplicaSet is drained too, and no revision is made or lost", async ({ world }) => {
-  const { target, proxy, expectDrained } = await racing(world, 'Deployment', { spec: { revisionHistoryLimit: 1 } });
+/** A sync raises the surge of a canary of 1 in 3 at its gate. The pods that this makes serve before they are put back. */
+async function pushedAtGate(world: World, maxSurge: number, pushed: Record<string, number>, spec = {}) {
+  const { target, proxy, expectDrained } = await racing(world, 'Deployment', { replicas: 3, spec });
   await world.ownWorker(proxy);
-  const replicaSets = async () => (await world.list('ReplicaSet')).map(({ metadata }) => metadata.uid).sort();
-
-  // Someone pushes the canary past its step, so it is put back.
   const rollout = await world.start({ target, image: NEW, drain, steps: [{ replicas: 1 }, { approval: 'qa' }] });
-  await rollout.until('the gate waits', ({ gate }) => gate);
-  const before = await replicaSets();
-  const canary = (await world.list('ReplicaSet')).find(({ spec }) => spec.template.spec.containers[0].image === NEW);
-  await world.patch('Deployment', 'web', { spec: { strategy: { rollingUpdate: { maxSurge: 2 } } } });
-  await world.patch('ReplicaSet', canary.metadata.name, { spec: { replicas: 2 } });
-  await world.referee.until('it has two pods', (moment) => readyIn(moment, NEW) === 2);
-  await eventually(
-    'it is put back',
-    async () => (await world.get('ReplicaSet', canary.metadata.name)).spec.replicas === 1,
-  );
+  await rollout.until('the gate waits', ({ waitingFor }) => waitingFor === 'approval');
+  const has = (pods) => async () => {
+    const moment = await world.referee.now();
+    const total = pods[OLD] + pods[NEW];
+    return moment.pods.length === total && [OLD, NEW].every((image) => readyIn(moment, image) === pods[image]);
+  };
+  const puttingBack = proxy.hold(isWorkloadWrite);
+  await world.patch('Deployment', 'web', { spec: { strategy: { rollingUpdate: { maxSurge } } } });
+  const putBack = await puttingBack;
+  await eventually('the further pods serve', has(pushed));
+  await putBack();
+  const untilPutBack = () =>
+    world.referee.until('it is put back', ({ controllers }) => sum(controllers.map(({ replicas }) => replicas)) === 3);
+  return { target, proxy, rollout, untilPutBack, expectDrained };
+}
+
+test.for(['after', 'before'])(
+  'an old pod that a push has added is drained, with an abort %s it is put back',
+  async (when, { world }) => {
+    const { proxy, rollout, untilPutBack, expectDrained } = await pushedAtGate(world, 1, { [OLD]: 3, [NEW]: 1 });
+    if (when === 'after') await untilPutBack();
+    else await proxy.hold((seen) => isWorkloadWrite(seen) && seen.body.includes('"maxSurge":0'));
+    await rollout.handle.signal('abort');
+    expect((await rollout.result()).outcome).toBe('aborted');
+    await expectDrained({ [OLD]: 3 });
+  },
+);
+
+test("a Deployment's current ReplicaSet is drained too, and no revision is made or lost", async ({ world }) => {
+  const pushed = { [OLD]: 3, [NEW]: 2 };
+  const { target, rollout, untilPutBack, expectDrained } = await pushedAtGate(world, 2, pushed, {
+    revisionHistoryLimit: 1,
+  });
+  await untilPutBack();
   await rollout.handle.signal('approve');
   expect((await rollout.result()).outcome).toBe('succeeded');
 
   expect((await world.roll({ target, replicas: 1, drain })).outcome).toBe('succeeded');
   await expectDrained({ [NEW]: 1 });
-  expect(await replicaSets()).toEqual(before);
+  const revisions = (await world.list('ReplicaSet')).map(
+    ({ metadata }) => metadata.annotations['deployment.kubernetes.io/revision'],
+  );
+  expect(revisions.sort()).toEqual(['1', '2']);
   expect((await world.get('Deployment')).spec.revisionHistoryLimit).toBe(1);
 });
 

@@ -42,7 +42,7 @@ test("a pod's deletion that arrives after the rollback is refused", async ({ wor
 test('a watch that parks a Deployment just as its gate opens does not leave it paused', async ({ world }) => {
   const target = await world.workload('Deployment', { replicas: 2 });
   const rollout = await world.start({ target, image: V2, steps: [{ replicas: 1 }, { approval: 'qa' }] });
-  await rollout.until('the gate waits', ({ gate }) => gate);
+  await rollout.until('the gate waits', ({ waitingFor }) => waitingFor === 'approval');
   // No proxy can time this race, so the test takes the workflow's place.
   await rollout.handle.terminate();
   const [proxy, stop] = [await world.startProxy(), new AbortController()];

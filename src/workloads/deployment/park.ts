@@ -1,5 +1,6 @@
 import { ApiError } from '../../kubernetes/api-error.js';
 import type { Source } from '../../kubernetes/source.js';
+import { sum } from '../../model/json.js';
 import { type Controller, type Deployment, withSpec } from '../../model/kubernetes.js';
 import { surgeOf } from '../../planning/scaling/bounds.js';
 import { hasCaughtUp, hasSeen, sizesOf } from '../../planning/scaling/observation.js';
@@ -123,10 +124,14 @@ export async function unparkDeployment(session: Session<DeploymentState>): Promi
   if (!parked) return;
   if (!hold) return resume(session);
 
-  const atHalt = ({ spec: { strategy } }: Deployment): Borrowed =>
-    isLent(session.record.state, strategy) ? { ...hold, strategy } : holdFor(withSurge(record.bounds, 0));
-  await lend(session, halts ? atHalt : () => hold, true);
   const deployment = expectLocked('Deployment', await fence.live.get<Deployment>('Deployment', name), record.state);
+  const total = sum((await replicaSetsOf(fence.live, deployment)).map(({ spec }) => spec.replicas));
+  // Someone else's surge may have added pods. With less room than those take, the controller would stop some undrained.
+  const atHalt = ({ spec: { strategy, replicas } }: Deployment): Borrowed =>
+    isLent(session.record.state, strategy)
+      ? { ...hold, strategy }
+      : holdFor(withSurge(record.bounds, total - replicas));
+  await lend(session, halts ? atHalt : () => hold, true);
   let current: Controller | undefined;
   const isHeld = await session.briefly(async (source) => {
     current = (await replicaSetsOf(source, deployment)).find(

@@ -6,6 +6,7 @@ import type { Sizes } from '../../model/plan.js';
 import { allSides, hasSeen, type Observation, sizesOf } from '../../planning/scaling/observation.js';
 import { excessOver, type Push, withoutGrowth } from '../../planning/scaling/stand.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
+import { oldestFirst } from '../common.js';
 import type { Limit, Session, Slip } from '../driver.js';
 import { changed, resized, resumed } from '../pushes.js';
 import { resizeBack } from '../size-back.js';
@@ -33,6 +34,8 @@ interface Scene {
   observation: Observation;
   goal: Sizes;
 }
+
+type Move = Omit<Slip, 'push'>;
 
 /**
  * A paused controller undoes any change of the total, and one that is neither paused nor held rolls on. Under the hold
@@ -62,7 +65,7 @@ export async function findDeploymentSlip(
   if (isThere && (limit.still ? isAtRest(scene) : isHeld(live) && !paused)) return undefined;
 
   const push = loosening(scene) ?? (excess && growth(scene));
-  return { push: push && { ...push, excess }, mend: nextMove(scene, isThere) };
+  return { push: push && { ...push, excess }, ...nextMove(scene, isThere) };
 }
 
 function isHeld({ spec }: Deployment): boolean {
@@ -108,38 +111,56 @@ function growth({ live, observation }: Scene): Push {
   return scaled?.by ? scaled : resized(live);
 }
 
-function nextMove(scene: Scene, isThere: boolean): Slip['mend'] {
+function nextMove(scene: Scene, isThere: boolean): Move | undefined {
   const { session, limit, live, observation, goal } = scene;
   const { replicas, paused } = live.spec;
   const sizes = sizesOf(observation);
-  const rest = (): Promise<void> => {
-    const { values, paused } = restingPlace(scene);
-    return lend(session, () => values, paused);
-  };
   // With no new pod, a pause is the only way to make none.
-  if (limit.still && (isThere || goal.new === 0)) return isAtRest(scene) ? undefined : rest;
+  if (limit.still && (isThere || goal.new === 0)) return rest(scene);
 
   // With this surge, a pause changes no size.
-  const stop = (): Promise<void> => lend(session, () => holdWith(scene, sizes.old + sizes.new - replicas), true);
+  const stop = { mend: () => lend(session, () => holdWith(scene, sizes.old + sizes.new - replicas), true) };
   if (!paused && !isHeld(live)) return stop;
   const [repair] = observation.repairs ?? [];
-  if (repair) return () => session.fence.write(repair);
+  if (repair) return { mend: () => session.fence.write(repair) };
   if (paused && !isSettled(scene)) return undefined;
 
   if (paused && !isHeld(live)) {
     if (!limit.still || !favoursOld(scene)) return stop;
-    if (sizes.new === goal.new) return isAtRest(scene) ? undefined : rest;
+    if (sizes.new === goal.new) return rest(scene);
     const resize = resizeBack(observation, goal, limit.bounds);
-    return resize && resize.controller === observation.new?.controller ? () => scale(scene, resize) : stop;
+    return resize && resize.controller === observation.new?.controller ? { mend: () => scale(scene, resize) } : stop;
   }
 
   // If the old side has the full size and there is no surge, the controller would stop an old pod.
   const surge = goal.old < replicas ? 0 : goal.new;
   const hold = holdWith(scene, surge);
   if (paused && !hasTakenHold(live, observation.new?.controller)) return undefined;
-  if (paused || !sameValue(live.spec.strategy, hold.strategy)) return () => lend(session, () => hold, false);
+  if (paused || !sameValue(live.spec.strategy, hold.strategy)) {
+    const most = { old: surge > 0 ? replicas : replicas - 1, new: replicas };
+    return { mend: () => lend(session, () => hold, false), shrinks: shrinksTo(scene, most) };
+  }
   const resize = isSettled(scene) && resizeBack(observation, goal, limit.bounds, replicas + surge);
-  return resize ? () => scale(scene, resize) : undefined;
+  return resize ? { mend: () => scale(scene, resize) } : undefined;
+}
+
+function rest(scene: Scene): Move | undefined {
+  if (isAtRest(scene)) return undefined;
+  const { values, paused } = restingPlace(scene);
+  return { mend: () => lend(scene.session, () => values, paused), shrinks: shrinksTo(scene, scene.goal) };
+}
+
+/** The controller takes from the oldest ReplicaSet first. */
+function shrinksTo({ observation }: Scene, most: Sizes): Resize[] {
+  let surplus = sizesOf(observation).old - most.old;
+  const controllers = observation.old.map(({ controller }) => controller).sort(oldestFirst);
+  const resizes = controllers.map((controller) => {
+    const taken = Math.max(0, Math.min(controller.spec.replicas, surplus));
+    surplus -= taken;
+    return { controller, replicas: controller.spec.replicas - taken };
+  });
+  if (observation.new) resizes.push({ controller: observation.new.controller, replicas: most.new });
+  return resizes.filter(({ controller, replicas }) => replicas < controller.spec.replicas);
 }
 
 function isSettled({ live, observation }: Scene): boolean {
