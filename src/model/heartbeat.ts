@@ -19,3 +19,6 @@ export function heartbeatInterval(heartbeatTimeoutMs: number): number {
 export function isResting(heartbeatTimeoutMs: number): boolean {
   return heartbeatInterval(heartbeatTimeoutMs) > SLOWEST_MS;
 }
+
+/** The type of the activity failure with which a worker that is stopping hands its work to another. */
+export const WORKER_SHUTDOWN = 'WorkerShutdown';

@@ -13,6 +13,11 @@ export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? '' : 's'}`;
 }
 
+/** A registry's name or a whole digest would fill the room, and push out the tags that differ. */
+export function shortImage(image: string): string {
+  return image.slice(image.lastIndexOf('/') + 1).replace(/(@sha256:.{12}).*/, '$1');
+}
+
 /** "a, b and 3 more" */
 export function someOf(names: string[], most: number): string {
   return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');

@@ -1,6 +1,7 @@
 // A console in this process, and visitors who use its API as its pages do.
 import { generateKeyPairSync, type KeyObject } from 'node:crypto';
 import type { Client } from '@temporalio/client';
+import { EventSourceParserStream } from 'eventsource-parser/stream';
 import getPort from 'get-port';
 import { type ActionKind, type Live, type Now, PATHS, type RunView } from '../../src/console/api.js';
 import { PAGES } from '../../src/console/built.js';
@@ -129,13 +130,8 @@ export class Visitor {
     const response = await this.fetch(path);
     if (!response.ok)
       return yield { event: 'refusal', data: { ...(await answerOf(response)).body, status: response.status } };
-    let rest = '';
-    for await (const chunk of response.body!.pipeThrough(new TextDecoderStream())) {
-      const messages = (rest + chunk).split('\n\n');
-      rest = messages.pop()!;
-      for (const [, event, data] of messages.map((message) => /^event: (.*)\ndata: (.*)$/s.exec(message)!))
-        yield { event: event!, data: JSON.parse(data!) };
-    }
+    const messages = response.body!.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+    for await (const { event, data } of messages) yield { event: event!, data: JSON.parse(data) };
   }
 
   /** The first value of a stream that is as wanted. A refusal is thrown, with its status first. */

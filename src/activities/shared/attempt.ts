@@ -2,7 +2,7 @@ import { Context as ActivityContext, ApplicationFailure } from '@temporalio/acti
 import type { KubeApi } from '../../kubernetes/api.js';
 import type { WatchCache } from '../../kubernetes/watch-cache.js';
 import type { ClusterIdentity } from '../../model/cluster-identity.js';
-import { heartbeatInterval, heartbeatTimeoutAmong, isResting } from '../../model/heartbeat.js';
+import { heartbeatInterval, heartbeatTimeoutAmong, isResting, WORKER_SHUTDOWN } from '../../model/heartbeat.js';
 import type { Sample } from '../../model/plan.js';
 import type { Demand } from '../../model/policy.js';
 import type { Progress } from '../../model/result.js';
@@ -132,7 +132,7 @@ export function asLocalActivity<Args extends unknown[], Outcome>(
 /** Left to the retry policy, an activity that has outlived several workers would wait out its longest delay. */
 function handingOver(): ApplicationFailure {
   return ApplicationFailure.create({
-    type: 'WorkerShutdown',
+    type: WORKER_SHUTDOWN,
     message: 'Its worker was stopped.',
     nextRetryDelay: 1,
     category: 'BENIGN',

@@ -6,7 +6,7 @@ import type { AuditRecord } from '../../model/audit.js';
 import { formatDuration } from '../../model/duration.js';
 import { groupBy, omit } from '../../model/json.js';
 import { formatTarget } from '../../model/target.js';
-import { count } from '../../model/wording.js';
+import { count, shortImage } from '../../model/wording.js';
 import { type Cell, type Columns, rowsOf, shortened, type View } from './formats.js';
 
 const TABLE: Columns<AuditRecord> = {
@@ -135,11 +135,9 @@ function imagesOf({ change }: AuditRecord): string[] {
   return (change?.images ?? []).map(({ container, from, to }) => `${container}: ${from ?? 'none'} -> ${to}`);
 }
 
-/** A registry's name would fill the column, and push out the tags that differ. */
 function changeOf({ type, change, stages }: AuditRecord): string {
   if (stages && type !== 'release') return count(stages.length, 'stage');
-  const name = (image: string | null): string => image?.split('/').at(-1) ?? 'none';
-  const images = (change?.images ?? []).map(({ from, to }) => `${name(from)} -> ${name(to)}`);
+  const images = (change?.images ?? []).map(({ from, to }) => `${shortImage(from ?? 'none')} -> ${shortImage(to)}`);
   const fields = change?.fields ?? [];
   const rest = type === 'release' && fields.length > 1 ? [tallyOf(fields)] : fields;
   return [...images, ...rest].join(', ');

@@ -1,7 +1,7 @@
 import type { OpenFilter } from '../../audit/open-runs.js';
 import { formatDuration } from '../../model/duration.js';
 import type { OpenRun } from '../../model/open-run.js';
-import { count } from '../../model/wording.js';
+import { count, shortImage } from '../../model/wording.js';
 import { type Cell, type Columns, rowsOf, shortened, type View } from './formats.js';
 
 const SHEET: Columns<OpenRun> = {
@@ -64,7 +64,7 @@ function waitOf({ known, needs, gates, code, waitingFor, message }: OpenRun): st
 /** A registry's name would fill the column, and push out the tag. */
 function changeOf({ change }: OpenRun): string {
   const { images = [], fields = [], more = 0 } = change ?? {};
-  return [...images.map(({ to }) => to.split('/').at(-1)), ...fields, ...(more > 0 ? [`${more} more`] : [])].join(', ');
+  return [...images.map(({ to }) => shortImage(to)), ...fields, ...(more > 0 ? [`${more} more`] : [])].join(', ');
 }
 
 function progressOf({ progress, weight }: OpenRun): string {

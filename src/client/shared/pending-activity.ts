@@ -6,6 +6,7 @@ import {
 import type { temporal } from '@temporalio/proto';
 import { WRONG_CLUSTER } from '../../model/cluster-identity.js';
 import type { Finding } from '../../model/findings.js';
+import { WORKER_SHUTDOWN } from '../../model/heartbeat.js';
 import type { Progress, Status } from '../../model/result.js';
 
 /** Adds that a worker on the wrong cluster refused an activity. Temporal retries that, so the workflow never knows. */
@@ -27,7 +28,9 @@ export async function activityMessage(client: Client, run: WorkflowExecutionDesc
   const converter = client.options.loadedDataConverter;
   const progress = await decodeFromPayloadsAtIndex<Progress | undefined>(converter, 0, payloads);
   const failure = pending?.lastFailure;
-  if (failure?.applicationFailureInfo && !(progress?.message && pending && isWorkingAgain(pending)))
+  const wasHandedOver = failure?.applicationFailureInfo?.type === WORKER_SHUTDOWN && pending?.lastStartedTime;
+  const isOver = wasHandedOver || (progress?.message && pending && isWorkingAgain(pending));
+  if (failure?.applicationFailureInfo && !isOver)
     return `Retrying: ${(await decodeOptionalFailureToOptionalError(converter, failure))?.message ?? ''}`;
   return progress?.message;
 }

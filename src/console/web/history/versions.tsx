@@ -7,7 +7,7 @@ import { runPath } from '../../../model/console-link.js';
 import { PATHS, type Versions } from '../../api.js';
 import { type Workload, workloadQuery } from '../data/address.js';
 import { useAnswer } from '../data/queries.js';
-import { shortImage } from '../shared/names.js';
+import { shortImage } from '../../../model/wording.js';
 import { ReportPart } from '../shared/report-part.js';
 import { Answered } from '../shared/states.js';
 import { inUtc } from '../shared/time.js';

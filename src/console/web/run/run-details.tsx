@@ -13,7 +13,7 @@ import { traffic } from '../../../audit/report/traffic.js';
 import type { AuditRecord } from '../../../model/audit.js';
 import type { RunView } from '../../api.js';
 import { type Figure, Figures } from '../shared/figures.js';
-import { shortImage } from '../shared/names.js';
+import { shortImage } from '../../../model/wording.js';
 import { ReportPart } from '../shared/report-part.js';
 import { Age } from '../shared/time.js';
 import { Steps } from './steps.js';

@@ -1,10 +1,6 @@
 import { visible } from '../../../audit/report/html.js';
 import type { AuditRecord } from '../../../model/audit.js';
 
-/** A registry's name would fill the room, and push out the tags that differ. */
-export const shortImage = (image: string): string =>
-  (image.split('/').at(-1) ?? image).replace(/(@sha256:.{12}).*/, '$1');
-
 /** A stage that applies objects has no target. Its id is its parent's, then its name. */
 export function nameOfRun({ id, target, parentId }: Pick<AuditRecord, 'id' | 'target' | 'parentId'>): string {
   const stage = parentId !== null && id.startsWith(`${parentId}/`) && id.slice(parentId.length + 1).split('/')[0];

@@ -5,9 +5,9 @@ import { visible } from '../../../audit/report/html.js';
 import type { AuditRecord } from '../../../model/audit.js';
 import { runPath } from '../../../model/console-link.js';
 import type { ChangeSummary } from '../../../model/plan.js';
-import { someOf } from '../../../model/wording.js';
+import { shortImage, someOf } from '../../../model/wording.js';
 import { DEFAULT_CLUSTER } from '../../../model/workflow-contract.js';
-import { nameOfRun, shortImage } from './names.js';
+import { nameOfRun } from './names.js';
 
 type Named = Pick<AuditRecord, 'id' | 'runId' | 'parentId' | 'target' | 'namespace' | 'cluster'> & {
   /** Those of a pipeline's stages. */
