@@ -166,7 +166,8 @@ class Shrink {
         }));
       const own = withoutStandIns(look.live);
       const written = own === look.live && !resize ? own : await session.fence.write(resize?.(own) ?? own);
-      if (look.strays > 0) await dismissStandIns(session, written, look.strays);
+      // At the smaller size no stand-in is wanted, and one may have replaced a deleted pod since the look.
+      if (resize || look.strays > 0) await dismissStandIns(session, written, resize ? Infinity : look.strays);
       if (written) return written;
     }
   }
