@@ -121,6 +121,25 @@ test("a Deployment's current ReplicaSet is drained too, and no revision is made 
   expect((await world.get('Deployment')).spec.revisionHistoryLimit).toBe(1);
 });
 
+test.for([
+  ['on its way forward', false],
+  ['on its way back', true],
+])('the surge of a rollout that is taken over %s is drained', async ([, isBack], { world }) => {
+  const { target, proxy, expectDrained } = await racing(world, 'Deployment', {}, 0);
+  await world.ownWorker(proxy);
+  const beforeDrain = () => proxy.hold(({ body }) => body.includes(`"nodeSelector":{"${STAND_IN}"`));
+  const draining = beforeDrain();
+  const first = await world.start({ target, image: NEW, drain });
+  await draining;
+  if (isBack) await Promise.all([beforeDrain(), first.handle.signal('abort')]);
+  await first.handle.terminate();
+  await world.expectPods({ [OLD]: 2, [NEW]: 1 });
+
+  const image = 'web:v3-ready-in-0ms';
+  expect((await world.roll({ target, image, drain })).outcome).toBe('succeeded');
+  await expectDrained({ [image]: 2 });
+});
+
 thorough(test)('a growth that is rolled back is drained', async ({ world }) => {
   const { target, proxy, expectDrained } = await racing(world, 'Deployment', { replicas: 1 });
   await world.ownWorker(proxy);

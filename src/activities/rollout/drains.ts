@@ -52,12 +52,19 @@ async function drainAhead(session: OpenSession, replicas: number): Promise<boole
   );
 }
 
-/** For a request that lowers the size. An autoscaler may have raised it since the plan, and that stays. */
+/**
+ * For a request that lowers the size, or that finds an unfinished rollout's surge. An autoscaler may have raised the size
+ * since the plan, and that stays.
+ */
 export async function drainToFirstSize(session: OpenSession, request: TimedRequest): Promise<void> {
   const { driver, fence, record } = session;
   if (!record.resolution.drain || driver.pacing.style !== 'holding') return;
   const live = await fence.live.get<Workload>(request.target.kind, request.target.name);
-  if (live) await drainAhead(session, applyChange(live, request).spec.replicas);
+  if (!live) return;
+  const { replicas } = applyChange(live, request).spec;
+  await drainAhead(session, replicas);
+  for (const resize of await driver.pacing.shrinksOnBegin(fence.live, record.state, replicas))
+    await detachSurplus(session, resize.controller, resize.replicas);
 }
 
 /** Makes the last scale-down, and reports the pods that could not be drained. */

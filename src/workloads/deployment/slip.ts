@@ -6,7 +6,6 @@ import type { Sizes } from '../../model/plan.js';
 import { allSides, hasSeen, type Observation, sizesOf } from '../../planning/scaling/observation.js';
 import { excessOver, type Push, withoutGrowth } from '../../planning/scaling/stand.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
-import { oldestFirst } from '../common.js';
 import type { Limit, Session, Slip } from '../driver.js';
 import { changed, resized, resumed } from '../pushes.js';
 import { resizeBack } from '../size-back.js';
@@ -21,6 +20,7 @@ import {
   withSurge,
 } from './hold.js';
 import { expectVersion, observeDeployment } from './observe.js';
+import { oldShrinks } from './own-shrinks.js';
 import { hasTakenHold, lend } from './park.js';
 import { MAX_REPLICAS, noteSize, notesOtherSize } from './size.js';
 
@@ -150,17 +150,13 @@ function rest(scene: Scene): Move | undefined {
   return { mend: () => lend(scene.session, () => values, paused), shrinks: shrinksTo(scene, scene.goal) };
 }
 
-/** The controller takes from the oldest ReplicaSet first. */
-function shrinksTo({ observation }: Scene, most: Sizes): Resize[] {
-  let surplus = sizesOf(observation).old - most.old;
-  const controllers = observation.old.map(({ controller }) => controller).sort(oldestFirst);
-  const resizes = controllers.map((controller) => {
-    const taken = Math.max(0, Math.min(controller.spec.replicas, surplus));
-    surplus -= taken;
-    return { controller, replicas: controller.spec.replicas - taken };
-  });
-  if (observation.new) resizes.push({ controller: observation.new.controller, replicas: most.new });
-  return resizes.filter(({ controller, replicas }) => replicas < controller.spec.replicas);
+function shrinksTo({ observation: { old, new: fresh } }: Scene, most: Sizes): Resize[] {
+  const shrinks = oldShrinks(
+    old.map(({ controller }) => controller),
+    most.old,
+  );
+  const isOver = fresh && fresh.controller.spec.replicas > most.new;
+  return isOver ? [...shrinks, { controller: fresh.controller, replicas: most.new }] : shrinks;
 }
 
 function isSettled({ live, observation }: Scene): boolean {

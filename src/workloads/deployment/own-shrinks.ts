@@ -1,0 +1,33 @@
+// The scale-downs that the Deployment controller makes of itself. Their pods have to be drained beforehand.
+import type { Source } from '../../kubernetes/source.js';
+import { sum } from '../../model/json.js';
+import type { Controller, Deployment } from '../../model/kubernetes.js';
+import type { Resize } from '../../planning/scaling/verdict.js';
+import { isTheOneLocked, oldestFirst, versionOf } from '../common.js';
+import type { DeploymentState } from './hold.js';
+import { replicaSetsOf } from './observe.js';
+
+/** How the controller brings old ReplicaSets down to `most` pods: the unavailable go first, and of either sort the oldest's. */
+export function oldShrinks(old: Controller[], most: number): Resize[] {
+  const resizes = [...old].sort(oldestFirst).map((controller) => ({ controller, replicas: controller.spec.replicas }));
+  let surplus = sum(resizes.map(({ replicas }) => replicas)) - most;
+  for (const sparesAvailable of [true, false]) {
+    for (const resize of resizes) {
+      const spared = sparesAvailable ? (resize.controller.status?.availableReplicas ?? 0) : 0;
+      const taken = Math.max(0, Math.min(resize.replicas - spared, surplus));
+      resize.replicas -= taken;
+      surplus -= taken;
+    }
+  }
+  return resizes.filter(({ controller, replicas }) => replicas < controller.spec.replicas);
+}
+
+/** A new template makes the surge of an unfinished rollout old, and the controller keeps no more old pods than the size. */
+export async function shrinksOnBegin(source: Source, state: DeploymentState, replicas: number): Promise<Resize[]> {
+  const live = await source.get<Deployment>('Deployment', state.name);
+  if (!state.hold || !isTheOneLocked(live, state)) return [];
+  const old = (await replicaSetsOf(source, live)).filter((replicaSet) => versionOf(replicaSet) !== state.wanted);
+  return oldShrinks(old, Math.max(replicas, live.spec.replicas)).filter(
+    (resize) => resize.replicas < (resize.controller.status?.readyReplicas ?? 0),
+  );
+}
