@@ -121,24 +121,28 @@ test("a Deployment's current ReplicaSet is drained too, and no revision is made 
   expect((await world.get('Deployment')).spec.revisionHistoryLimit).toBe(1);
 });
 
-test.for([
-  ['on its way forward', false],
-  ['on its way back', true],
-])('the surge of a rollout that is taken over %s is drained', async ([, isBack], { world }) => {
-  const { target, proxy, expectDrained } = await racing(world, 'Deployment', {}, 0);
-  await world.ownWorker(proxy);
-  const beforeDrain = () => proxy.hold(({ body }) => body.includes(`"nodeSelector":{"${STAND_IN}"`));
-  const draining = beforeDrain();
-  const first = await world.start({ target, image: NEW, drain });
-  await draining;
-  if (isBack) await Promise.all([beforeDrain(), first.handle.signal('abort')]);
-  await first.handle.terminate();
-  await world.expectPods({ [OLD]: 2, [NEW]: 1 });
+test.for(only([0, 2], ['on its way forward', 'on its way back', 'on its way back, by one that is aborted']))(
+  'the surge of a rollout that is taken over %s is drained',
+  async (when, { world }) => {
+    const { target, proxy, expectDrained } = await racing(world, 'Deployment', {}, 0);
+    await world.ownWorker(proxy);
+    const isMarking = ({ body }) => body.includes(`"nodeSelector":{"${STAND_IN}"`);
+    const draining = proxy.hold(isMarking);
+    const first = await world.start({ target, image: NEW, drain });
+    await draining;
+    if (when.includes('back')) await Promise.all([proxy.hold(isMarking), first.handle.signal('abort')]);
+    await first.handle.terminate();
+    await world.expectPods({ [OLD]: 2, [NEW]: 1 });
 
-  const image = 'web:v3-ready-in-0ms';
-  expect((await world.roll({ target, image, drain })).outcome).toBe('succeeded');
-  await expectDrained({ [image]: 2 });
-});
+    const [image, isAborted] = ['web:v3-ready-in-0ms', when.includes('aborted')];
+    const isWhole = () => readyIn(world.referee.latest(), image) === 2;
+    const scaling = isAborted && proxy.hold((seen) => isMarking(seen) && isWhole());
+    const second = await world.start({ target, image, drain, maxSurge: 2 });
+    if (await scaling) await second.handle.signal('abort');
+    expect((await second.result()).outcome).toBe(isAborted ? 'aborted' : 'succeeded');
+    await expectDrained({ [isAborted ? OLD : image]: 2 });
+  },
+);
 
 thorough(test)('a growth that is rolled back is drained', async ({ world }) => {
   const { target, proxy, expectDrained } = await racing(world, 'Deployment', { replicas: 1 });

@@ -2,6 +2,7 @@
 import { verdictOf } from '../../lock/interruptions.js';
 import { type Ending, mayHaveDrained } from '../../lock/lease.js';
 import type { Controller, Pod, Workload } from '../../model/kubernetes.js';
+import type { Direction } from '../../model/plan.js';
 import { isBare } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import { isActive } from '../../planning/scaling/readiness.js';
@@ -63,7 +64,14 @@ export async function drainToFirstSize(session: OpenSession, request: TimedReque
   if (!live) return;
   const { replicas } = applyChange(live, request).spec;
   await drainAhead(session, replicas);
-  for (const resize of await driver.pacing.shrinksOnBegin(fence.live, record.state, replicas))
+  await drainBeforeTurn(session, 'forward', replicas);
+}
+
+/** For the pods that the workload's own controller will stop as soon as it is given another template. */
+export async function drainBeforeTurn(session: OpenSession, direction: Direction, replicas: number): Promise<void> {
+  const { driver, fence, record } = session;
+  if (!record.resolution.drain || driver.pacing.style !== 'holding') return;
+  for (const resize of await driver.pacing.shrinksOnTurn(fence.live, record.state, direction, replicas))
     await detachSurplus(session, resize.controller, resize.replicas);
 }
 

@@ -12,6 +12,7 @@ import type { EarlierVersion } from '../../workloads/driver.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { make, remove } from './made.js';
 import { PreflightReader } from './preflight-reader.js';
+import { drainBeforeTurn } from './drains.js';
 import type { OpenSession } from './session.js';
 
 /** A pull that is merely slow holds a rollback up for this long. One that has failed gets time for another try. */
@@ -27,7 +28,10 @@ export async function turnBack(session: OpenSession): Promise<void> {
   const earlier = await driver.earlierVersion(fence.live, record.state);
   const obstacles = earlier && stopsOnTrust(earlier, record) ? await findObstacles(session, earlier) : [];
   const { pacing } = driver;
-  const turn = async (): Promise<void> => (pacing.style === 'scaling' ? undefined : pacing.turnBack(session));
+  const turn = async (): Promise<void> => {
+    if (earlier) await drainBeforeTurn(session, 'back', earlier.replicas);
+    if (pacing.style !== 'scaling') await pacing.turnBack(session);
+  };
   if (obstacles.length === 0) return turn();
 
   const refusal = new Problem(...obstacles.map(cannotStart));

@@ -2,6 +2,7 @@
 import type { Source } from '../../kubernetes/source.js';
 import { sum } from '../../model/json.js';
 import type { Controller, Deployment } from '../../model/kubernetes.js';
+import type { Direction } from '../../model/plan.js';
 import type { Resize } from '../../planning/scaling/verdict.js';
 import { isTheOneLocked, oldestFirst, versionOf } from '../common.js';
 import type { DeploymentState } from './hold.js';
@@ -22,11 +23,17 @@ export function oldShrinks(old: Controller[], most: number): Resize[] {
   return resizes.filter(({ controller, replicas }) => replicas < controller.spec.replicas);
 }
 
-/** A new template makes the surge of an unfinished rollout old, and the controller keeps no more old pods than the size. */
-export async function shrinksOnBegin(source: Source, state: DeploymentState, replicas: number): Promise<Resize[]> {
+/** Another template makes the surge of an unfinished rollout old, and the controller keeps no more old pods than the size. */
+export async function shrinksOnTurn(
+  source: Source,
+  state: DeploymentState,
+  direction: Direction,
+  replicas: number,
+): Promise<Resize[]> {
   const live = await source.get<Deployment>('Deployment', state.name);
   if (!state.hold || !isTheOneLocked(live, state)) return [];
-  const old = (await replicaSetsOf(source, live)).filter((replicaSet) => versionOf(replicaSet) !== state.wanted);
+  const version = direction === 'forward' ? state.wanted : state.earlier?.version;
+  const old = (await replicaSetsOf(source, live)).filter((replicaSet) => versionOf(replicaSet) !== version);
   return oldShrinks(old, Math.max(replicas, live.spec.replicas)).filter(
     (resize) => resize.replicas < (resize.controller.status?.readyReplicas ?? 0),
   );
