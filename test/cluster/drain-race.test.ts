@@ -81,6 +81,8 @@ async function pushedAtGate(world: World, maxSurge: number, pushed: Record<strin
     const total = pods[OLD] + pods[NEW];
     return moment.pods.length === total && [OLD, NEW].every((image) => readyIn(moment, image) === pods[image]);
   };
+  const replicaSets = async () => (await world.list('ReplicaSet')).map(({ metadata }) => metadata.uid).sort();
+  const before = await replicaSets();
   const puttingBack = proxy.hold(isWorkloadWrite);
   await world.patch('Deployment', 'web', { spec: { strategy: { rollingUpdate: { maxSurge } } } });
   const putBack = await puttingBack;
@@ -88,7 +90,7 @@ async function pushedAtGate(world: World, maxSurge: number, pushed: Record<strin
   await putBack();
   const untilPutBack = () =>
     world.referee.until('it is put back', ({ controllers }) => sum(controllers.map(({ replicas }) => replicas)) === 3);
-  return { target, proxy, rollout, untilPutBack, expectDrained };
+  return { target, proxy, rollout, untilPutBack, expectDrained, replicaSets, before };
 }
 
 test.for(['after', 'before'])(
@@ -105,7 +107,7 @@ test.for(['after', 'before'])(
 
 test("a Deployment's current ReplicaSet is drained too, and no revision is made or lost", async ({ world }) => {
   const pushed = { [OLD]: 3, [NEW]: 2 };
-  const { target, rollout, untilPutBack, expectDrained } = await pushedAtGate(world, 2, pushed, {
+  const { target, rollout, untilPutBack, expectDrained, replicaSets, before } = await pushedAtGate(world, 2, pushed, {
     revisionHistoryLimit: 1,
   });
   await untilPutBack();
@@ -114,6 +116,7 @@ test("a Deployment's current ReplicaSet is drained too, and no revision is made 
 
   expect((await world.roll({ target, replicas: 1, drain })).outcome).toBe('succeeded');
   await expectDrained({ [NEW]: 1 });
+  expect(await replicaSets()).toEqual(before);
   const revisions = (await world.list('ReplicaSet')).map(
     ({ metadata }) => metadata.annotations['deployment.kubernetes.io/revision'],
   );
