@@ -1,5 +1,4 @@
-import { readApprovers } from '../model/approvals.js';
-import { describeApprovers } from '../model/approvals.js';
+import { describeApprovers, readApprovers } from '../model/approvals.js';
 import { formatDuration } from '../model/duration.js';
 import { type Finding, invalidInput, warning } from '../model/findings.js';
 import type { Plan, Sizes, StageReport } from '../model/plan.js';

@@ -24,7 +24,7 @@ import { StallClock } from './stall-clock.js';
 import { remarkOnSuccess } from './success-remarks.js';
 import type { Pod } from '../../model/kubernetes.js';
 import { mayBeWaitingForOthers } from '../../planning/diagnosis/neighbours.js';
-import { detachSurplus } from '../../traffic/drain/detach.js';
+import { detachEach } from '../../traffic/drain/detach.js';
 import { hinderedBy, mindTraffic } from './mind-traffic.js';
 
 export interface Advance extends FencingToken {
@@ -161,6 +161,6 @@ async function limitSurge(session: OpenSession, surge: number, resizes: Resize[]
   const { pacing } = session.driver;
   if (pacing.style !== 'holding') return;
   // Left with no surge, the workload's controller stops an old pod itself.
-  for (const { controller, replicas } of surge > 0 ? [] : resizes) await detachSurplus(session, controller, replicas);
+  await detachEach(session, surge > 0 ? [] : resizes);
   await pacing.limitSurge(session, surge);
 }

@@ -6,7 +6,7 @@ import type { Direction } from '../../model/plan.js';
 import { isBare } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import { isActive } from '../../planning/scaling/readiness.js';
-import { detachSurplus } from '../../traffic/drain/detach.js';
+import { detachEach, detachSurplus } from '../../traffic/drain/detach.js';
 import { drainingPods, sweep, sweepAll } from '../../traffic/drain/sweep.js';
 import type { Hindrance } from '../../traffic/router.js';
 import type { OpenSession } from './session.js';
@@ -71,8 +71,7 @@ export async function drainToFirstSize(session: OpenSession, request: TimedReque
 export async function drainBeforeTurn(session: OpenSession, direction: Direction, replicas: number): Promise<void> {
   const { driver, fence, record } = session;
   if (!record.resolution.drain || driver.pacing.style !== 'holding') return;
-  for (const resize of await driver.pacing.shrinksOnTurn(fence.live, record.state, direction, replicas))
-    await detachSurplus(session, resize.controller, resize.replicas);
+  await detachEach(session, await driver.pacing.shrinksOnTurn(fence.live, record.state, direction, replicas));
 }
 
 /** Makes the last scale-down, and reports the pods that could not be drained. */

@@ -5,7 +5,7 @@ import { resolveBounds } from '../../planning/scaling/bounds.js';
 import { startedNew } from '../../planning/scaling/halts.js';
 import type { Observation } from '../../planning/scaling/observation.js';
 import { sizesAt } from '../../planning/scaling/stand.js';
-import { detachSurplus } from '../../traffic/drain/detach.js';
+import { detachEach } from '../../traffic/drain/detach.js';
 import type { Slip } from '../../workloads/driver.js';
 import { observeLive } from './observe.js';
 import type { OpenSession } from './session.js';
@@ -34,7 +34,7 @@ export async function putBack(session: OpenSession, watched: Observation, halt?:
     if (!verdictOf(thrown)) throw thrown;
   }
   const slip = await find(session.fence.live, await observeLive(session, 'forward'));
-  for (const { controller, replicas } of slip?.shrinks ?? []) await detachSurplus(session, controller, replicas);
+  await detachEach(session, slip?.shrinks ?? []);
   await slip?.mend?.();
   return slip;
 }

@@ -61,7 +61,6 @@ function waitOf({ known, needs, gates, code, waitingFor, message }: OpenRun): st
   return needs === 'paused' ? 'RESUME' : (waitingFor ?? '');
 }
 
-/** A registry's name would fill the column, and push out the tag. */
 function changeOf({ change }: OpenRun): string {
   const { images = [], fields = [], more = 0 } = change ?? {};
   return [...images.map(({ to }) => shortImage(to)), ...fields, ...(more > 0 ? [`${more} more`] : [])].join(', ');

@@ -12,6 +12,7 @@ import { formatTarget } from '../../model/target.js';
 import type { Drain } from '../../model/traffic.js';
 import { surplusOf } from '../../planning/routing/surplus.js';
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
+import type { Resize } from '../../planning/scaling/verdict.js';
 import { untilSeen } from '../../workloads/common.js';
 import { dismissStandIns } from '../../workloads/stand-ins.js';
 import type { RouterSession } from '../router.js';
@@ -45,6 +46,11 @@ export async function detachSurplus(
   const { drain } = session.record.resolution;
   if (!drain || replicas >= controller.spec.replicas) return true;
   return (await new Shrink(session, drain, controller, replicas).run()) !== undefined;
+}
+
+/** The same for several controllers, one after another. */
+export async function detachEach(session: RouterSession, resizes: Resize[]): Promise<void> {
+  for (const { controller, replicas } of resizes) await detachSurplus(session, controller, replicas);
 }
 
 interface Look {
