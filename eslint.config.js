@@ -57,6 +57,14 @@ function importRule(layer, isPure = PURE.includes(layer)) {
   return { files: [`src/${layer}/**`], rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
 }
 
+/** Declarations that are there to be changed: a variable, an instance, or an empty list or object. */
+const HOLDS_STATE = [
+  '[kind!="const"]',
+  '[declarations.0.init.type="NewExpression"]',
+  '[declarations.0.init.elements.length=0]',
+  '[declarations.0.init.properties.length=0]',
+];
+
 export default defineConfig(
   { ignores: ['dist'] },
   js.configs.recommended,
@@ -90,6 +98,20 @@ export default defineConfig(
   },
   ...Object.keys(LAYERS).map((layer) => importRule(layer)),
   ...IMPURE.map((files) => ({ ...importRule(files.split('/')[1], false), files: [files] })),
+  {
+    files: ['workflows', ...LAYERS.workflows].map((layer) => `src/${layer}/**`),
+    // Only activities and commands use these.
+    ignores: ['src/planning/preflight/room.ts', 'src/scheduler/{dialect,origins,running}.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: `:matches(Program, ExportNamedDeclaration) > VariableDeclaration:matches(${HOLDS_STATE.join()})`,
+          message: "A worker's runs share each module, so state belongs in a function or an object of the run.",
+        },
+      ],
+    },
+  },
   {
     files: ['src/console/web/**/*.{ts,tsx}'],
     extends: [reactHooks.configs.flat.recommended],

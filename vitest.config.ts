@@ -18,14 +18,12 @@ export default defineConfig(({ mode }) => ({
       // These need a browser or Kubernetes' own programs, but no cluster.
       { test: { name: 'programs', include: ['test/programs/**/*.test.ts'], testTimeout: 60_000 } },
       {
-        // One process, so that every file shares one Temporal server and its workers.
+        // The files of each process share one Temporal server and its workers.
         test: {
           name: 'workflows',
           include: ['test/workflows/**/*.test.ts'],
           isolate: false,
-          maxWorkers: 1,
           maxConcurrency: 6,
-          sequence: { concurrent: true, groupOrder: 2 },
           testTimeout: 60_000,
         },
       },

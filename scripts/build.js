@@ -46,11 +46,16 @@ await build({
 
 await import('./build-console.js');
 
+const WORKFLOWS = resolve('src/workflows/index.ts');
+const INTERCEPTORS = resolve('src/workflows/shared/interceptors.ts');
+
 // Made here, so that a worker starts without running webpack.
 async function bundleWorkflows(name, failureConverterPath) {
   const { code } = await bundleWorkflowCode({
-    workflowsPath: resolve('src/workflows/index.ts'),
-    workflowInterceptorModules: [resolve('src/workflows/shared/interceptors.ts')],
+    workflowsPath: WORKFLOWS,
+    workflowInterceptorModules: [INTERCEPTORS],
+    // Otherwise each run would load and keep its own copy of every module.
+    preloadModules: [WORKFLOWS, INTERCEPTORS],
     failureConverterPath,
     logger: new DefaultLogger('WARN'),
   });
