@@ -57,12 +57,13 @@ function importRule(layer, isPure = PURE.includes(layer)) {
   return { files: [`src/${layer}/**`], rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] } };
 }
 
-/** Declarations that are there to be changed: a variable, an instance, or an empty list or object. */
-const HOLDS_STATE = [
-  '[kind!="const"]',
-  '[declarations.0.init.type="NewExpression"]',
-  '[declarations.0.init.elements.length=0]',
-  '[declarations.0.init.properties.length=0]',
+const IN_A_MODULE = ':matches(Program, ExportNamedDeclaration) > VariableDeclaration';
+const IS_READONLY = 'TSTypeAnnotation > :matches([operator="readonly"], [typeName.name="Readonly"])';
+/** What one run could change for the others. The SDK freezes the lists and objects that a module exports. */
+const SHARED_STATE = [
+  `${IN_A_MODULE}[kind!="const"]`,
+  `${IN_A_MODULE} > [init.type="NewExpression"]`,
+  `Program > VariableDeclaration > [init.type=/^(Array|Object)Expression$/] > Identifier:not(:has(${IS_READONLY}))`,
 ];
 
 export default defineConfig(
@@ -99,15 +100,15 @@ export default defineConfig(
   ...Object.keys(LAYERS).map((layer) => importRule(layer)),
   ...IMPURE.map((files) => ({ ...importRule(files.split('/')[1], false), files: [files] })),
   {
-    files: ['workflows', ...LAYERS.workflows].map((layer) => `src/${layer}/**`),
-    // Only activities and commands use these.
-    ignores: ['src/planning/preflight/room.ts', 'src/scheduler/{dialect,origins,running}.ts'],
+    files: ['src/{workflows,model,planning,pipeline}/**', 'src/scheduler/rollout-request.ts'],
+    // Only activities use it.
+    ignores: ['src/planning/preflight/room.ts'],
     rules: {
       'no-restricted-syntax': [
         'error',
         {
-          selector: `:matches(Program, ExportNamedDeclaration) > VariableDeclaration:matches(${HOLDS_STATE.join()})`,
-          message: "A worker's runs share each module, so state belongs in a function or an object of the run.",
+          selector: SHARED_STATE.join(),
+          message: "A worker's runs share each module. Make this read-only, or keep it in an object of the run.",
         },
       ],
     },

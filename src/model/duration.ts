@@ -1,6 +1,6 @@
 import { sum } from './json.js';
 
-const UNIT_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+const UNIT_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
 const SECONDS = /^\d+(\.\d+)?$/;
 const PART = /(\d+(?:\.\d+)?)(ms|d|h|m|s)/gy;
 

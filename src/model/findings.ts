@@ -135,7 +135,13 @@ export function isError({ severity }: Finding): boolean {
   return severity === 'error';
 }
 
-const BEYOND_FORCE: FindingCode[] = ['InvalidInput', 'Busy', 'StaleRender', 'UnsupportedCluster', 'MinimumUnreachable'];
+const BEYOND_FORCE: readonly FindingCode[] = [
+  'InvalidInput',
+  'Busy',
+  'StaleRender',
+  'UnsupportedCluster',
+  'MinimumUnreachable',
+];
 
 /** What `force` makes of a plan's errors. */
 export function overrule(findings: Finding[]): Finding[] {

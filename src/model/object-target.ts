@@ -2,7 +2,7 @@ import { invalidInput } from './findings.js';
 import { formatTarget } from './target.js';
 
 /** Kubernetes' own kinds, with kubectl's short names. Any other kind has to be written out, in the singular. */
-const SHORT_NAMES: Record<string, string | null> = {
+const SHORT_NAMES: Readonly<Record<string, string | null>> = {
   clusterrole: null,
   clusterrolebinding: null,
   configmap: 'cm',

@@ -70,7 +70,7 @@ export interface Progress {
   mostReady?: number;
 }
 
-const NOT_THE_INPUTS_FAULT: FindingCode[] = [
+const NOT_THE_INPUTS_FAULT: readonly FindingCode[] = [
   'ClusterUnreachable',
   'TemporalDenied',
   'TemporalTls',

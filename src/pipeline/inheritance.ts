@@ -3,7 +3,7 @@ import { INHERITED, type Inheritance, type Instance } from './stored.js';
 import type { PipelineView } from './view.js';
 
 /** An undo keeps the stage's bounds, but not its steps, hooks or delays. */
-const KEPT_FIELDS = [
+const KEPT_FIELDS: readonly string[] = [
   'maxSurge',
   'maxUnavailable',
   'updatePercent',

@@ -34,7 +34,13 @@ export interface Chores {
 }
 
 const always = (): boolean => true;
-const EVERYTHING: Chores = { writes: always, runs: always, rolls: always, awaits: always, movesSelector: always };
+const EVERYTHING: Readonly<Chores> = {
+  writes: always,
+  runs: always,
+  rolls: always,
+  awaits: always,
+  movesSelector: always,
+};
 
 /** Collects stages in levels. Each level needs the one before it. */
 export class StageOrder {

@@ -25,7 +25,7 @@ const LARGEST_INPUT_BYTES = 1024 * 1024;
 const DEFAULT_CONCURRENCY = 4;
 const STATE_BYTES_EACH = 1200;
 
-const READERS: Record<StageType, (input: unknown, encrypted: boolean) => unknown> = {
+const READERS: Readonly<Record<StageType, (input: unknown, encrypted: boolean) => unknown>> = {
   rollout: (input) => readRequest(input),
   schedulerUpgrade: parseSchedulerRequest,
   apply: readApplyRequest,

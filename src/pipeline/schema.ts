@@ -9,7 +9,7 @@ import { DAYS } from './window.js';
 
 export const MOST_CHILDREN = 1000;
 
-const DAY_NAMES = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday'];
+const DAY_NAMES: readonly string[] = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday'];
 const day = reading(`a day: ${DAYS.join(', ')}`, (value) =>
   DAYS.find((short, index) => [short.toLowerCase(), DAY_NAMES[index]].includes(String(value).toLowerCase())),
 );

@@ -7,11 +7,17 @@ import { INHERITED, type Inheritance, type Instance, type Stage, startingState }
 import { PipelineView, retrySuffix, shareWorkload } from './view.js';
 
 /** The child may have left a change behind. */
-const STRANDING: ChildResult['outcome'][] = ['failed', 'rollback-failed', 'superseded', 'terminated', 'timed-out'];
+const STRANDING: readonly ChildResult['outcome'][] = [
+  'failed',
+  'rollback-failed',
+  'superseded',
+  'terminated',
+  'timed-out',
+];
 /** The child has given its workload up, somewhere between the two versions. */
-const HALF_DONE: ChildResult['outcome'][] = ['failed', 'rollback-failed'];
+const HALF_DONE: readonly ChildResult['outcome'][] = ['failed', 'rollback-failed'];
 /** A Job or a hook has run, which no rollback takes back. */
-const SIDE_EFFECTS: Finding['code'][] = ['JobFailed', 'HookFailed', 'NotUndone'];
+const SIDE_EFFECTS: readonly Finding['code'][] = ['JobFailed', 'HookFailed', 'NotUndone'];
 
 /** The state's types are read-only, so that this file alone changes it. */
 function set<T extends object>(target: T, changes: Partial<T>): void {

@@ -15,7 +15,7 @@ const TARGET_PATHS = [
   ['spec', 'secretName'],
   ['spec', 'destination', 'name'],
   ['spec', 'writeConnectionSecretToRef', 'name'],
-];
+] as const;
 
 const annotationOf = (object: object, key: string): unknown => valueAt(object, ['metadata', 'annotations', key]);
 

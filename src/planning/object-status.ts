@@ -13,7 +13,7 @@ interface Condition {
 
 export type ObjectStatus = { state: 'current' } | { state: 'in-progress' | 'failed'; reason: string; detail?: string };
 
-const CURRENT: ObjectStatus = { state: 'current' };
+const CURRENT: Readonly<ObjectStatus> = { state: 'current' };
 
 /** Whether a controller may yet say that the object is not ready. */
 export function hasConditions(object: Pick<KubeObject, 'apiVersion' | 'kind'>): boolean {

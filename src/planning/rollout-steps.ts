@@ -71,7 +71,7 @@ function routing({ header }: InputStep, weight: number): RolloutStep[] {
 }
 
 /** What each field of a step asks for. A step of 0 pods or 0 seconds asks for nothing. */
-const READERS: Record<(typeof STEP_KINDS)[number], (step: InputStep, weight: number) => RolloutStep[]> = {
+const READERS: Readonly<Record<(typeof STEP_KINDS)[number], (step: InputStep, weight: number) => RolloutStep[]>> = {
   replicas: scaling,
   percent: scaling,
   weight: routing,
@@ -146,7 +146,7 @@ const MOVES = {
   pin: 'keep the Services on the old version',
   preview: 'switch the preview Service',
   active: 'switch the active Service',
-};
+} as const;
 
 export function describeStep(step: RolloutStep): string {
   switch (step.kind) {

@@ -10,7 +10,7 @@ import { DNS_LABEL } from '../model/target.js';
 import { abridge } from './abridge.js';
 
 /** A list has hundreds of these, and a history one for each step. */
-const MOST = { changes: 3, namespaces: 50, gates: 10, characters: 300 };
+const MOST = { changes: 3, namespaces: 50, gates: 10, characters: 300 } as const;
 
 export type Origin = Pick<Standing, 'actor' | 'namespaces'>;
 export type Seen = Pick<Status, 'waitingFor' | 'held' | 'message' | 'findings' | 'change' | 'trafficWeights'> &

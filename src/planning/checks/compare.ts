@@ -30,7 +30,7 @@ export interface Comparison {
   logRatios: number[];
 }
 
-const NONE: Counted = { events: 0, total: 0 };
+const NONE: Readonly<Counted> = { events: 0, total: 0 };
 const add = (a: Counted, b: Counted): Counted => ({ events: a.events + b.events, total: a.total + b.total });
 
 export function freshComparison(): Comparison {

@@ -2,7 +2,7 @@ import { invalidInput } from '../../model/findings.js';
 import type { HostRule, WorkerConfig } from '../../model/worker-config.js';
 import { conclusive, type Reading } from './reading.js';
 
-const REDIRECTS = [301, 302, 303, 307, 308];
+const REDIRECTS: readonly number[] = [301, 302, 303, 307, 308];
 
 /** The URL, if the worker may ask for it. Of a refused one only the host is named: the rest may hold a token. */
 export function allowedUrl(text: string, { http }: WorkerConfig, redirectedFrom?: URL): URL {

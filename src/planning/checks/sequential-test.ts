@@ -6,7 +6,7 @@ import type { Counted } from '../../model/steps.js';
 export type Window = Record<'old' | 'new', Counted>;
 
 /** The alternatives: the new rate is this many times the old. Stored evidence has one number for each. */
-const RATIOS = [1.25, 1.5, 2, 3, 5, 10, 30, 100];
+const RATIOS: readonly number[] = [1.25, 1.5, 2, 3, 5, 10, 30, 100];
 
 export const NO_EVIDENCE = RATIOS.map(() => 0);
 

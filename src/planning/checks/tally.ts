@@ -45,13 +45,13 @@ export function breachOf(check: Check, tally: CheckTally, latest: Measurement, i
 }
 
 /** Two fifths of the size at which Temporal terminates a workflow. */
-const CROWDED = { historyLength: 20_000, historySize: 20 * 2 ** 20 };
+const CROWDED = { historyLength: 20_000, historySize: 20 * 2 ** 20 } as const;
 const SPARING_INTERVAL_MS = 15 * 60_000;
 
 /** A run cannot continue as new in the middle of a hook or a step, and measuring must not fill its history. */
 export function intervalOf(
   { name, interval = DEFAULT_INTERVAL_MS }: Check,
-  { historyLength, historySize }: typeof CROWDED,
+  { historyLength, historySize }: Record<keyof typeof CROWDED, number>,
 ): { milliseconds: number; findings: Finding[] } {
   const isCrowded = historyLength >= CROWDED.historyLength || historySize >= CROWDED.historySize;
   if (!isCrowded || interval >= SPARING_INTERVAL_MS) return { milliseconds: interval, findings: [] };

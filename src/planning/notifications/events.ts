@@ -9,9 +9,10 @@ import type { Status } from '../../model/result.js';
 import { someOf } from '../../model/wording.js';
 import { abridge } from '../abridge.js';
 
-const MOST = { changes: 5, stages: 20, causes: 3, characters: 1000 };
+const MOST = { changes: 5, stages: 20, causes: 3, characters: 1000 } as const;
 
-export type Happening = Omit<Notification, 'version' | 'id' | 'at' | 'story' | 'stage'>;
+/** A notification before it has its id, its time and its sender. */
+export type Draft = Omit<Notification, 'version' | 'id' | 'at' | 'story' | 'stage'>;
 
 /** A stored format: what a run has told, so that neither a later look nor a later run tells it again. */
 export interface Told {
@@ -26,15 +27,15 @@ export interface Seen
   extends Pick<Status, 'type' | 'held' | 'message' | 'findings' | 'change' | 'stages' | 'decisions'> {
   /** It has its plan and its lock. */
   isPlanned: boolean;
-  stagePlan?: Happening['change'];
+  stagePlan?: Draft['change'];
   gates: GateState;
 }
 
-export function happeningsIn(seen: Seen, told: Told): { happenings: Happening[]; told: Told } {
+export function draftsIn(seen: Seen, told: Told): { drafts: Draft[]; told: Told } {
   const { gates, held, decisions = [] } = seen;
-  const happenings: Happening[] = [];
-  const add = (event: NotificationEvent, details: Partial<Happening>): void => {
-    happenings.push({ event, message: '', causes: [], ...changeIn(seen), ...details });
+  const drafts: Draft[] = [];
+  const add = (event: NotificationEvent, details: Partial<Draft>): void => {
+    drafts.push({ event, message: '', causes: [], ...changeIn(seen), ...details });
   };
 
   const names = gates.waiting.map(({ name }) => name);
@@ -66,11 +67,11 @@ export function happeningsIn(seen: Seen, told: Told): { happenings: Happening[];
     add('held', { message, causes: causesIn(seen.findings.filter(isTheirs)), failedStages: fresh });
   } else if (held && !told.failedStages) add('held', { message: seen.message, causes: causesIn(seen.findings) });
 
-  return { happenings, told: { started, names, failedStages: held || failed.length > 0 ? failed : undefined } };
+  return { drafts, told: { started, names, failedStages: held || failed.length > 0 ? failed : undefined } };
 }
 
 /** `null` for a run that only followed another, which tells the story itself. */
-const ENDINGS: Record<Outcome, NotificationEvent | null> = {
+const ENDINGS: Readonly<Record<Outcome, NotificationEvent | null>> = {
   succeeded: 'succeeded',
   unchanged: 'succeeded',
   'rolled-back': 'rolled-back',
@@ -85,10 +86,10 @@ const ENDINGS: Record<Outcome, NotificationEvent | null> = {
 };
 
 /** Their remedies say how to end a hold, which is no use once the run has ended. */
-const OF_A_HOLD: Finding['code'][] = ['StageFailed', 'CheckInconclusive'];
+const OF_A_HOLD: readonly Finding['code'][] = ['StageFailed', 'CheckInconclusive'];
 
 /** A run that found nothing to do has nothing to tell, unless it has said that it started. */
-export function endingOf(seen: Seen, told: Told, outcome: Outcome, message: string): Happening[] {
+export function endingOf(seen: Seen, told: Told, outcome: Outcome, message: string): Draft[] {
   const event = ENDINGS[outcome];
   if (!event || (outcome === 'unchanged' && !told.started)) return [];
   const causes = causesIn(seen.findings).map((cause) =>
@@ -102,18 +103,18 @@ export function planOf({ type, stages = [] }: Pick<Status, 'type' | 'stages'>): 
   return type === 'pipeline' ? doingsOf(stages) : undefined;
 }
 
-function doingsOf(stages: StageStatus[]): Happening['change'] {
+function doingsOf(stages: StageStatus[]): Draft['change'] {
   const fields = stages.map(({ name, cluster, message }) => `stage ${name} on ${cluster}: ${message}`);
   return abridged({ images: [], fields });
 }
 
-function changeIn({ type, change, stagePlan, stages = [] }: Seen): Pick<Happening, 'change' | 'stageNames'> {
+function changeIn({ type, change, stagePlan, stages = [] }: Seen): Pick<Draft, 'change' | 'stageNames'> {
   const stageNames = [...new Set(stages.map(({ name }) => name))].slice(0, MOST.stages);
   const hasStages = type === 'pipeline' && stageNames.length > 0;
   return { change: change ? abridged(change) : (stagePlan ?? null), ...(hasStages && { stageNames }) };
 }
 
-export function abridged(change: ChangeSummary): Happening['change'] {
+export function abridged(change: ChangeSummary): Draft['change'] {
   return abridge(change, MOST);
 }
 
@@ -122,7 +123,7 @@ function failedStagesIn({ stages = [] }: Seen): string[] {
 }
 
 /** Never the evidence or the log, which may quote a container. `StageFailed` says only where, so it comes last. */
-function causesIn(findings: Finding[]): Happening['causes'] {
+function causesIn(findings: Finding[]): Draft['causes'] {
   const rank = ({ code }: Finding): number => Number(code === 'StageFailed');
   return findings
     .filter(isError)

@@ -9,7 +9,7 @@ const FORMATS = {
   cloudevents: { render: asCloudEvent, mediaType: 'application/cloudevents+json' },
   slack: { render: asSlackMessage, mediaType: 'application/json' },
   teams: { render: asTeamsMessage, mediaType: 'application/json' },
-};
+} as const;
 
 export function requestFor(
   notification: Notification,

@@ -5,7 +5,7 @@ const MINUTE_MS = 60_000;
 export const GIVE_UP_AFTER_MS = 3 * 24 * 60 * MINUTE_MS;
 const GONE = 410;
 /** These may be about one notification alone, which must not keep the later ones back. */
-const ABOUT_THE_BODY = [400, 413, 422];
+const ABOUT_THE_BODY: readonly number[] = [400, 413, 422];
 
 /** A stored format. Times are in milliseconds. */
 export interface Queue {

@@ -2,7 +2,7 @@ import type { Notification } from '../../model/notifications.js';
 import { shortened, type Wording } from './wording.js';
 
 /** Slack refuses a message in which a header or another text is longer. */
-const LONGEST = { header: 150, text: 3000 };
+const LONGEST = { header: 150, text: 3000 } as const;
 const LONGEST_LINE = 500;
 
 /**

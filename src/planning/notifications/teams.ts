@@ -5,7 +5,7 @@ import { shortened, type Wording } from './wording.js';
 const LARGEST_BYTES = 13_000;
 const LONGEST_LINE = 500;
 
-const COLOURS: Partial<Record<NotificationEvent, string>> = {
+const COLOURS: Readonly<Partial<Record<NotificationEvent, string>>> = {
   'gate-waiting': 'Warning',
   held: 'Warning',
   succeeded: 'Good',

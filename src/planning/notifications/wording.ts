@@ -16,7 +16,7 @@ export interface Wording {
 
 const MOST_RETRIES = 3;
 
-const ENDINGS: Partial<Record<Outcome, string>> = {
+const ENDINGS: Readonly<Partial<Record<Outcome, string>>> = {
   succeeded: 'succeeded',
   unchanged: 'had nothing to change',
   'rolled-back': 'was rolled back',

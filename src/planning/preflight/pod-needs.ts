@@ -4,8 +4,18 @@ import type { LimitRange } from './situation.js';
 /** Amounts by resource, in thousandths, so that CPU is a whole number. */
 export type Amounts = Record<string, number>;
 
-const SCALES: Record<string, number> = { n: 1e-9, u: 1e-6, m: 1e-3, k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15, E: 1e18 };
-const BINARY = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
+const SCALES: Readonly<Record<string, number>> = {
+  n: 1e-9,
+  u: 1e-6,
+  m: 1e-3,
+  k: 1e3,
+  M: 1e6,
+  G: 1e9,
+  T: 1e12,
+  P: 1e15,
+  E: 1e18,
+};
+const BINARY: readonly string[] = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 
 export function parseQuantity(quantity: string | number): number {
   const [, digits = '0', suffix = ''] = /^([-+]?[\d.]+(?:[eE][-+]?\d+)?)(\w*)$/.exec(String(quantity)) ?? [];

@@ -25,7 +25,7 @@ export interface Admission {
 const MOST_STEPS = 1200;
 const DEFAULT_SETTLE_MS = 10_000;
 const DEFAULT_DEADLINE_MS = 600_000;
-const ALL_AT_ONCE: Pace = {
+const ALL_AT_ONCE: Readonly<Pace> = {
   style: 'rolling',
   maxSurge: 0,
   maxUnavailable: '100%',

@@ -24,8 +24,18 @@ export interface Neighbourhood {
   claims: Claim[];
 }
 
-const MESH_CONTAINERS = ['istio-proxy', 'linkerd-proxy', 'kuma-sidecar', 'consul-dataplane', 'envoy-sidecar'];
-const MESH_MARKS = ['ambient.istio.io/redirection', 'security.istio.io/tlsMode', 'linkerd.io/proxy-version'];
+const MESH_CONTAINERS: readonly string[] = [
+  'istio-proxy',
+  'linkerd-proxy',
+  'kuma-sidecar',
+  'consul-dataplane',
+  'envoy-sidecar',
+];
+const MESH_MARKS: readonly string[] = [
+  'ambient.istio.io/redirection',
+  'security.istio.io/tlsMode',
+  'linkerd.io/proxy-version',
+];
 const REMEDY = 'Set drain to 0, and give the pods a preStop sleep.';
 
 /** Takes one label of each Service's selector, where possible one that nothing else needs. */

@@ -206,7 +206,7 @@ function describeWait(observation: Observation, counts: Counts, bounds: Bounds, 
   return { ...waiting, what: `${what}, ${onProbation} more ${how}`, probationMs: longestProbation(rule) };
 }
 
-const QUOTED: FindingCode[] = ['AdmissionDenied', 'ImagePull', 'NotReady', 'QuotaExceeded', 'Unschedulable'];
+const QUOTED: readonly FindingCode[] = ['AdmissionDenied', 'ImagePull', 'NotReady', 'QuotaExceeded', 'Unschedulable'];
 
 export function waitingMessage({ what, cause, hope }: Waiting): string {
   // Some causes carry what a person most wants to read only as evidence.

@@ -22,8 +22,8 @@ interface Pacing {
 }
 
 /** The rest stop a rollout half way, or only slow it down. */
-const FATAL: FindingCode[] = ['AdmissionDenied', 'ConfigMissing', 'QuotaExceeded', 'Unschedulable'];
-const ALL_AT_ONCE: Pace = { style: 'recreate', minimumReplicas: 0 };
+const FATAL: readonly FindingCode[] = ['AdmissionDenied', 'ConfigMissing', 'QuotaExceeded', 'Unschedulable'];
+const ALL_AT_ONCE: Readonly<Pace> = { style: 'recreate', minimumReplicas: 0 };
 
 function servingAt({ replicas, pods, otherPods }: Crossroads): number {
   return Math.min(replicas, [...pods, ...otherPods].filter(isReady).length);

@@ -130,7 +130,10 @@ async function putBack(
   }
 }
 
-const PARTLY_BACK: Conclusion = { outcome: 'rollback-failed', message: 'Not every object could be put back.' };
+const PARTLY_BACK: Readonly<Conclusion> = {
+  outcome: 'rollback-failed',
+  message: 'Not every object could be put back.',
+};
 
 async function goBack(stage: Apply, stop: Stop): Promise<Conclusion> {
   stage.journal.find(...stop.findings);

@@ -8,8 +8,8 @@ import { clusterOf } from '../../model/workflow-contract.js';
 import {
   abridged,
   endingOf,
-  type Happening,
-  happeningsIn,
+  type Draft,
+  draftsIn,
   planOf,
   type Seen,
   type Told,
@@ -30,7 +30,7 @@ const { postNotifications } = proxyActivities<NotifyActivities>({
 /** A run that learns only now that there are receivers tells what has just happened, and nothing older. */
 const STILL_NEWS_MS = 60_000;
 /** A stage's start and end are part of its pipeline's or release's. */
-const FROM_A_STAGE: Happening['event'][] = ['gate-waiting', 'approved', 'held'];
+const FROM_A_STAGE: readonly Draft['event'][] = ['gate-waiting', 'approved', 'held'];
 
 /** A stored format. */
 export interface NotifierState {
@@ -41,7 +41,7 @@ export interface NotifierState {
   notifications: Notification[];
   origin: Pick<Story, 'actor' | 'reason' | 'namespaces'>;
   /** Of a pipeline, whose stages say what they will do only until they start. */
-  plan?: Happening['change'];
+  plan?: Draft['change'];
   /** Of a stage. */
   story?: Story;
 }
@@ -133,20 +133,20 @@ export class Notifier {
   #notice(): void {
     if (!this.#heard.news) return;
     this.#heard.news = false;
-    const { happenings, told } = happeningsIn(this.#seen(), this.#state.told);
+    const { drafts, told } = draftsIn(this.#seen(), this.#state.told);
     this.#state.told = told;
-    this.#add(happenings);
+    this.#add(drafts);
   }
 
-  #add(happenings: Happening[]): void {
+  #add(drafts: Draft[]): void {
     const { journal, steering } = this.#run;
-    if (happenings.length === 0 || this.#isDryRun || journal.status().dryRun || steering.leader) return;
+    if (drafts.length === 0 || this.#isDryRun || journal.status().dryRun || steering.leader) return;
     if (!this.isOn) this.#forgetOldNews();
     const stage = this.#state.story && this.#thisRun();
-    for (const happening of happenings) {
-      if (stage && !FROM_A_STAGE.includes(happening.event)) continue;
+    for (const draft of drafts) {
+      if (stage && !FROM_A_STAGE.includes(draft.event)) continue;
       const [id, at] = [`${workflowInfo().runId}-${++this.#count}`, new Date().toISOString()];
-      this.#state.notifications.push({ version: 1, id, at, story: this.#story(), stage, ...happening });
+      this.#state.notifications.push({ version: 1, id, at, story: this.#story(), stage, ...draft });
     }
   }
 

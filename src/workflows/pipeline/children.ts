@@ -17,7 +17,7 @@ import type { Instance } from '../../pipeline/stored.js';
 import { Stop } from '../shared/stops.js';
 import type { PipelineRun } from './context.js';
 
-const TERMINATED: ChildResult = {
+const TERMINATED: Readonly<ChildResult> = {
   outcome: 'terminated',
   message: 'Its workflow was ended from outside, and may have left its work half done.',
   findings: [],

@@ -11,7 +11,7 @@ import { type PipelineRun, report } from './context.js';
 import { beginUndo } from './undo.js';
 
 /** A person has stepped in, and the pipeline must not undo around them. */
-const BY_A_PERSON: ChildResult['outcome'][] = ['aborted', 'superseded', 'terminated', 'timed-out'];
+const BY_A_PERSON: readonly ChildResult['outcome'][] = ['aborted', 'superseded', 'terminated', 'timed-out'];
 
 const MOST_EVENTS = 20;
 

@@ -56,7 +56,7 @@ export async function prune(run: PipelineRun): Promise<Pruned | undefined> {
   }
 }
 
-const STATUSES: Partial<Record<Outcome, RevisionEnding['status']>> = {
+const STATUSES: Readonly<Partial<Record<Outcome, RevisionEnding['status']>>> = {
   succeeded: 'succeeded',
   unchanged: 'succeeded',
   'rolled-back': 'rolled-back',

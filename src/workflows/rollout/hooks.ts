@@ -8,7 +8,7 @@ import type { FencedCall, Hooks, Pauses } from './parts.js';
 import type { Owner, Position } from './position.js';
 
 /** The waits between the tries of a hook with `onFailure: retry`. */
-const RETRY_DELAYS_MS = [2000, 8000];
+const RETRY_DELAYS_MS: readonly number[] = [2000, 8000];
 
 interface Needs extends Pick<Run, 'journal' | 'steering'> {
   call: FencedCall;

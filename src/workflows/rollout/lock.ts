@@ -86,7 +86,7 @@ async function follow(
   return { outcome: waited.result.outcome, message: waited.result.message };
 }
 
-const ENDINGS: Record<Ending, string> = {
+const ENDINGS: Readonly<Record<Ending, string>> = {
   finish: 'finish: keep the new version, and tidy up',
   revert: 'finish: keep the earlier version, and tidy up',
   leave: 'leave the pods as they are, and tidy up',

@@ -18,7 +18,7 @@ const STANDSTILLS = {
   paused: 'Paused.',
   failure: 'Held after a failure, for resume or abort.',
   doubt: 'Held by an inconclusive check, for resume or abort.',
-};
+} as const;
 
 interface Needs extends Pick<Run, 'journal' | 'steering'> {
   call: FencedCall;

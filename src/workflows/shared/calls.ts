@@ -24,15 +24,15 @@ export type OutcomeOf<N extends ActivityName> = Awaited<ReturnType<Activities[N]
 const RETRY = { initialInterval: '100ms', backoffCoefficient: 1.5, maximumInterval: '2s' } as const;
 
 const LOCAL = { startToCloseTimeout: '10s', summary: 'read the input' } as const;
-const WRITING: ActivityOptions = {
+const WRITING: Readonly<ActivityOptions> = {
   startToCloseTimeout: '3650d',
   retry: RETRY,
   // The default would let a rollback race the step that it undoes.
   cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
 };
-const PREPARING: ActivityOptions = { ...WRITING, retry: { ...RETRY, maximumAttempts: 15 } };
+const PREPARING: Readonly<ActivityOptions> = { ...WRITING, retry: { ...RETRY, maximumAttempts: 15 } };
 
-const POLICIES: Record<Exclude<ActivitySpec['policy'], 'local'>, ActivityOptions> = {
+const POLICIES: Readonly<Record<Exclude<ActivitySpec['policy'], 'local'>, ActivityOptions>> = {
   preparing: PREPARING,
   writing: WRITING,
   moving: WRITING,
