@@ -4,7 +4,7 @@ const words = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
 
 /** Names, ids, times and words from a fixed list. */
 export const NAMES = words(`
-  event failedStages stageNames
+  event failedStages stageNames verifiedSignals
   activeService activity_id activity_type added afterDigest aliveUntil apiVersion approval at check cluster clusters code
   configMap container controller days deadline digest direction effect endedAt ending fields firstRunId flowUid from gate
   held id image images key kind label manifestKind move name names namespace namespaces namespaceUid needs new

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { describe, expect } from 'vitest';
 import { RunReader } from '../../src/client/shared/run-reader.js';
-import { sign } from '../../src/client/signed.js';
+import { sign, signedSignal } from '../../src/client/signed.js';
 import type { WaitingGate } from '../../src/model/approvals.js';
 import type { Statement } from '../../src/model/statement.js';
 import { abortAs, approve, CONSOLE_KEY, CONSOLE_URL, FIRST, OUTSIDER, SECOND } from '../support/approvers.js';
@@ -118,6 +118,26 @@ test('a gate with no approvers records a signed approval as verified, and takes 
 
   expect(decision).toMatchObject({ accepted: true, actor: 'anyone' });
   expect(decision).not.toHaveProperty('verified');
+});
+
+test('a copy of a signed signal stays a claim, however much has happened since', async ({ client, rollout }) => {
+  const run = await rollout({ steps: [{ approval: 'qa' }] });
+  await run.atGate('qa');
+  const reader = (await RunReader.open(client, run.handle.workflowId))!;
+  const signed = (name: 'pause' | 'resume') => signedSignal(reader, name, { person: FIRST, key: CONSOLE_KEY });
+  const verifiedUpTo = async (name: string) => {
+    const { decisions } = await run.until(({ decisions }) => decisions?.at(-1)?.step === name);
+    return decisions!.filter(({ verified }) => verified).map(({ step }) => step);
+  };
+  const pause = await signed('pause');
+  await run.signal('pause', pause);
+  expect(await verifiedUpTo('pause')).toEqual(['pause']);
+  await run.continueAsNew();
+
+  await run.signal('pause', pause);
+  await run.signal('resume', await signed('resume'));
+
+  expect(await verifiedUpTo('resume')).toEqual(['resume']);
 });
 
 test("a pipeline has one gate for clusters with the same policy, before its lock, and then its stage's own", async ({

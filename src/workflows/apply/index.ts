@@ -7,7 +7,7 @@ import type { KubeObject } from '../../model/kubernetes.js';
 import { identityOf, isA, labelOfObject } from '../../model/object-kinds.js';
 import type { Result } from '../../model/result.js';
 import { formatTarget } from '../../model/target.js';
-import { parentContextIn } from '../pipeline/extension.js';
+import { parentContextIn } from '../shared/this-workflow.js';
 import { INTERRUPTED, unless } from '../shared/interrupt.js';
 import { asWorkflow, type Conclusion, REFUSED, type Run, thisWorkflow } from '../shared/run.js';
 import { stopOrRethrow, type Stop } from '../shared/stops.js';

@@ -12,7 +12,7 @@ export function answerDecisions(run: PipelineRun): void {
   for (const verb of ['retry', 'skip'] as const) {
     setHandler(defineSignal<[unknown]>(verb), (payload) =>
       run.tasks.inThisRun(async () => {
-        run.steering.hear(verb, payload);
+        run.signers.hear(verb, payload);
         const given = isObject(payload) ? payload : {};
         const stage = typeof given.stage === 'string' ? given.stage.slice(0, 80) : null;
         const refusal = await decide(run, verb, stage, given);

@@ -2,13 +2,9 @@
 import { getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
 import type { TimedRequest } from '../../activities/index.js';
 import { omit, valueAt } from '../../model/json.js';
-import type { ParentContext, SnapshotRef } from '../../model/pipeline.js';
+import type { SnapshotRef } from '../../model/pipeline.js';
 import type { Extension } from '../rollout/extension.js';
-
-/** Anyone can pass a third argument. It counts only where Temporal says that this run has a parent. */
-export function parentContextIn(thirdArgument: unknown): ParentContext | undefined {
-  return workflowInfo().parent ? ((thirdArgument ?? undefined) as ParentContext | undefined) : undefined;
-}
+import { parentContextIn } from '../shared/this-workflow.js';
 
 export function asStage(request: TimedRequest, fromParent: unknown): TimedRequest {
   const parent = parentContextIn(fromParent);
@@ -33,6 +29,8 @@ export const pipelineStage: Extension = {
     return (undo ?? part) ? { ...(input as object), restart: true } : input;
   },
   amendRequest: asStage,
+  // The workloads of a release are one change, which the release's token stands for.
+  changeToApprove: ({ errand: parent }) => parent?.part && parent.key.split('-')[0],
 
   attach({ journal, steering, request, call }) {
     const { errand: parent, namespace } = request;

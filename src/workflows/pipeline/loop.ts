@@ -58,8 +58,8 @@ export function snapshotOfNews(run: PipelineRun): string {
   return [tasks.ended, paused, aborted, isHeldByBug, gates.opened.length, needsNewRun(run), isVerifying(run)].join();
 }
 
-function isVerifying({ gates, steering }: PipelineRun): boolean {
-  return !gates.isSettled || steering.unverified.length > 0;
+function isVerifying({ gates, signers }: PipelineRun): boolean {
+  return !gates.isSettled || !signers.isSettled;
 }
 
 export function needsNewRun({ state }: PipelineRun): boolean {

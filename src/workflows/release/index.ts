@@ -3,7 +3,7 @@ import type { JsonObject } from '../../model/json.js';
 import type { Result } from '../../model/result.js';
 import { startingState } from '../../pipeline/stored.js';
 import type { PipelineRun } from '../pipeline/context.js';
-import { parentContextIn } from '../pipeline/extension.js';
+import { parentContextIn } from '../shared/this-workflow.js';
 import { runStages } from '../pipeline/index.js';
 import { type Carried, open } from '../pipeline/loop.js';
 import { tidyUp } from '../pipeline/tidy-up.js';

@@ -19,7 +19,7 @@ import { ownWaits } from './waits.js';
 
 /** Hands each part its share of the position, and gathers the shares again to continue as new. */
 export function assemble(run: Run, request: TimedRequest, position: Position): Rollout {
-  const { journal, steering, gates } = run;
+  const { journal, steering, signers, gates } = run;
   const { ownership } = position;
   journal.show({ change: ownership.change, progress: () => (pods.route ? progressOfPods(pods.route) : null) });
 
@@ -35,13 +35,14 @@ export function assemble(run: Run, request: TimedRequest, position: Position): R
   );
   const begin = { request, cause: describeCause(request, ownership.change), plan: ownership.plan };
   const pods: PodScaler = new PodScaler({ journal, call, waits, hooks, checks, extensions, begin }, position);
-  const others = workflowSteps({ ...run, waits, checks, pods, parent: request.errand });
+  const change = EXTENSIONS.map((extension) => extension.changeToApprove?.(request)).find(Boolean);
+  const others = workflowSteps({ ...run, waits, checks, pods, change });
   const steps = ownSteps({ journal, call, waits, checks, pods, others }, ownership.stages, position.stage);
   journal.show({ outline: () => outlineOf(ownership.stages, steps.save().stage) });
 
   /** Temporal refuses this if a signal has arrived meanwhile, and runs the task again, so no signal is lost. */
   async function continueAsNewIfLong(): Promise<void> {
-    const isSettled = (): boolean => gates.isSettled && steering.unverified.length === 0;
+    const isSettled = (): boolean => gates.isSettled && signers.isSettled;
     if (isHistoryLong() && !isSettled()) await condition(() => isSettled() || steering.stopped);
     if (!isHistoryLong() || steering.stopped) return;
     const saved = { ...lock.save(), ...pods.save(), ...steps.save(), ...hooks.save(), ...checks.save() };

@@ -15,6 +15,8 @@ export interface Extension {
   /** `fromParent` is the workflow's third argument. */
   amendInput?(input: unknown, fromParent: unknown): unknown;
   amendRequest?(request: TimedRequest, fromParent: unknown): TimedRequest;
+  /** Names a larger change that this rollout is part of. Its gates then ask for an approval of that. */
+  changeToApprove?(request: TimedRequest): string | undefined;
   /** Returns what the extension adds to this rollout, which is nothing if the request is not one of its own. */
   attach(rollout: Attachment): Partial<Extensions>;
 }

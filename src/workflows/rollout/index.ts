@@ -2,6 +2,7 @@
 //
 // Every move forward first waits out a pause, and throws a `Stop` at an abort or a failure. In any wait, a long history
 // continues as new, with `carried`. An activity that meets a bug throws nothing: it holds the run until a resume.
+// One that a policy stops waits at a gate. Traffic is moved by steps, and the activities that scale pods also drain them.
 import type { TimedRequest } from '../../activities/index.js';
 import type { Result } from '../../model/result.js';
 import { asWorkflow, type Conclusion, REFUSED, type Run } from '../shared/run.js';
@@ -11,7 +12,7 @@ import { acquireLock } from './lock.js';
 import { CONCLUSIONS, restored, withNoWayBack } from './outcomes.js';
 import type { Rollout } from './parts.js';
 import { type Carried, startingPosition } from './position.js';
-import { planOnly, preflight, validate } from './preflight.js';
+import { checkAccess, planOnly, validate } from './preflight.js';
 
 export function rollout(input: unknown, continued?: Carried, fromParent?: unknown): Promise<Result> {
   return asWorkflow('rollout', input, continued, async (run, carried) => {
@@ -22,9 +23,9 @@ export function rollout(input: unknown, continued?: Carried, fromParent?: unknow
 }
 
 export async function roll(run: Run, request: TimedRequest): Promise<Conclusion> {
-  await preflight(run, request);
+  await checkAccess(run, request);
   if (request.dryRun) return planOnly(run, request);
-  // This plans the rollout too. It may end the run: nothing has to change, or the workload is busy.
+  // The pre-flight and the lock are one activity. It may end the run: nothing has to change, or the workload is busy.
   const ownership = await acquireLock(run, request);
   if ('outcome' in ownership) return ownership;
   return complete(assemble(run, request, startingPosition(ownership)));
@@ -53,6 +54,7 @@ async function goForward({ steps, hooks, pods, checks, extensions }: Rollout): P
   await hooks.run('pre');
   await pods.bringInNewVersion();
   checks.startBackground();
+  // The mid hook runs within these two, just before the first new pod is made.
   await steps.runRest();
   await pods.rollRest();
   // Success is a statement about now, so the pods are confirmed again after anything that takes time.

@@ -4,7 +4,7 @@ import { isError } from '../../model/findings.js';
 import { checksOf } from '../../model/steps.js';
 import { formatTarget } from '../../model/target.js';
 import { EXTENSIONS } from '../extensions.js';
-import { parentContextIn } from '../pipeline/extension.js';
+import { parentContextIn } from '../shared/this-workflow.js';
 import { unless } from '../shared/interrupt.js';
 import { type Conclusion, DRY_RUN, type Run } from '../shared/run.js';
 
@@ -22,7 +22,7 @@ export async function validate(run: Run, given: unknown, fromParent: unknown): P
 }
 
 /** Checks the cluster and the checks' servers. `takeLock` makes the rest of the pre-flight, in one go with the lock. */
-export async function preflight({ journal, steering, gates, call }: Run, request: TimedRequest): Promise<void> {
+export async function checkAccess({ journal, steering, gates, call }: Run, request: TimedRequest): Promise<void> {
   const { namespace, target, newController, manifest } = request;
   gates.declare(request.steps ?? []);
   journal.doing('lock', 'Checking the cluster.');

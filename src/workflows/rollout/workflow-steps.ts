@@ -1,7 +1,6 @@
 import { ContinueAsNew } from '@temporalio/workflow';
 import { formatDuration } from '../../model/duration.js';
 import { error } from '../../model/findings.js';
-import type { ParentContext } from '../../model/pipeline.js';
 import type { RolloutStep } from '../../model/steps.js';
 import { startTimer } from '../shared/interrupt.js';
 import type { Run } from '../shared/run.js';
@@ -15,7 +14,8 @@ interface Needs extends Pick<Run, 'journal' | 'steering' | 'gates'> {
   waits: Waits;
   checks: CheckRunner;
   pods: PodScaler;
-  parent?: ParentContext;
+  /** What an approval is for, if not this rollout alone. */
+  change?: string;
 }
 
 export function workflowSteps(needs: Needs): WorkflowSteps {
@@ -33,10 +33,8 @@ export function workflowSteps(needs: Needs): WorkflowSteps {
 }
 
 async function awaitApproval(needs: Needs, step: RolloutStep & { kind: 'approval' }): Promise<void> {
-  const { journal, steering, gates, waits, pods, parent } = needs;
+  const { journal, steering, gates, waits, pods, change } = needs;
   const { name, deadlineMs, approvers } = step;
-  // The workloads of a release are one change, which the release's token stands for.
-  const change = parent?.part && parent.key.split('-')[0];
   if (gates.arriveAt(name, { deadlineMs, approvers, change })) return;
   const done = (): boolean => gates.opened.includes(name);
   const expire = (): void => {

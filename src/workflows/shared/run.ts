@@ -8,7 +8,7 @@ import { Notifier, type NotifierState } from '../notify/notifier.js';
 import { type Calls, callsOf } from './calls.js';
 import { Gates } from './gates.js';
 import { Journal, type JournalState } from './journal.js';
-import { recordSigners } from './signers.js';
+import { Signers } from './signers.js';
 import { isHandedOver } from './this-workflow.js';
 import { StandingPoster } from './standing.js';
 import { Steering } from './steering.js';
@@ -18,6 +18,7 @@ import { stopOrRethrow } from './stops.js';
 export interface Run extends Calls {
   readonly journal: Journal;
   readonly steering: Steering;
+  readonly signers: Signers;
   readonly gates: Gates;
   readonly standing: StandingPoster;
   readonly notifier: Notifier;
@@ -47,9 +48,10 @@ export interface Handover {
   gates: GateState;
   standing?: Standing;
   notifier?: NotifierState;
+  verifiedSignals?: string[];
 }
 
-export function handover({ journal, steering, gates, standing, notifier }: Run): Handover {
+export function handover({ journal, steering, signers, gates, standing, notifier }: Run): Handover {
   return {
     version: 1,
     runId: workflowInfo().runId,
@@ -58,6 +60,7 @@ export function handover({ journal, steering, gates, standing, notifier }: Run):
     gates: gates.save(),
     standing: standing.save(),
     notifier: notifier.save(),
+    verifiedSignals: signers.save(),
   };
 }
 
@@ -82,7 +85,8 @@ export function asWorkflow<Carried extends Handover>(
 ): Promise<Result> {
   const carried = isHandedOver(secondArgument) ? secondArgument : undefined;
   const journal = new Journal(type, carried?.journal);
-  const steering = new Steering(journal, carried?.paused);
+  const signers = new Signers(journal, carried?.verifiedSignals);
+  const steering = new Steering(journal, signers, carried?.paused);
   const { call, callLocal } = callsOf(
     journal,
     steering,
@@ -90,7 +94,7 @@ export function asWorkflow<Carried extends Handover>(
     (result) => notifier.sawResult(result),
   );
   const gates: Gates = new Gates({ journal, steering, call }, carried?.gates);
-  void CancellationScope.nonCancellable(() => recordSigners(journal, steering, call));
+  void CancellationScope.nonCancellable(() => signers.verifyEach(call));
   const notifier: Notifier = new Notifier({ journal, steering, gates }, input, carried);
   // A release has no gates of its own, and an approval must wait until it can be passed on.
   if (type !== 'release') gates.answerApprovals();
@@ -103,7 +107,7 @@ export function asWorkflow<Carried extends Handover>(
   // A cancel is an abort, and an abort has work to do. So `Steering` hears of it, and nothing else does.
   return CancellationScope.nonCancellable(async () => {
     const standing = new StandingPoster(input, journal, gates, carried?.standing);
-    const run = { journal, steering, gates, standing, notifier, call, callLocal };
+    const run = { journal, steering, signers, gates, standing, notifier, call, callLocal };
     let conclusion: Conclusion;
     try {
       conclusion = await work(run, carried);
@@ -115,7 +119,7 @@ export function asWorkflow<Carried extends Handover>(
       standing.stop();
     }
     if (notifier.isOn) await notifier.end(conclusion.outcome, conclusion.message);
-    if (steering.unverified.length > 0) await condition(() => steering.unverified.length === 0);
+    if (!signers.isSettled) await condition(() => signers.isSettled);
     return journal.conclude(conclusion.outcome, conclusion.message);
   });
 }

@@ -6,27 +6,17 @@ import {
   setHandler,
 } from '@temporalio/workflow';
 import { error, type Finding } from '../../model/findings.js';
-import type { Signed } from '../../model/permit.js';
-import { signedIn } from '../../model/statement.js';
 import type { SignalName } from '../../model/workflow-contract.js';
 import type { Journal } from './journal.js';
 import { abortsAnyMove } from './patches.js';
 import { describeSender, readSender } from './sender.js';
+import type { Signers } from './signers.js';
 import { isVerdict, Stop } from './stops.js';
-
-export interface SignedSignal {
-  name: SignalName;
-  /** Its place among the run's signals of that name, from 0. */
-  index: number;
-  signed: Signed;
-}
 
 /** Owns what people have asked of the run with `pause`, `resume` and `abort`. The handlers only take note. */
 export class Steering {
-  /** The signals whose signatures are yet to be looked at, oldest first. */
-  readonly unverified: SignedSignal[] = [];
-  readonly #heard = new Map<SignalName, number>();
   readonly #journal: Journal;
+  readonly #signers: Signers;
   #paused: boolean;
   /** Who asked for the abort, as in " by on-call (wrong build)". */
   #abortedBy: string | undefined;
@@ -40,8 +30,9 @@ export class Steering {
   readonly #bugs = new Set<Finding[]>();
 
   /** Signals that are already waiting are handled in here, so they act on the state that was carried over. */
-  constructor(journal: Journal, paused = false) {
+  constructor(journal: Journal, signers: Signers, paused = false) {
     this.#journal = journal;
+    this.#signers = signers;
     this.#paused = paused;
     this.#on('pause', (by) => {
       this.#paused = true;
@@ -169,13 +160,6 @@ export class Steering {
     if (isAbandoned()) throw this.abortion();
   }
 
-  /** For every signal that people send, but `approve`. */
-  hear(name: SignalName, payload: unknown): void {
-    const [index, signed] = [this.#heard.get(name) ?? 0, signedIn(payload)];
-    this.#heard.set(name, index + 1);
-    if (signed) this.unverified.push({ name, index, signed });
-  }
-
   #abort(by: string): void {
     this.#abortedBy ??= by;
     if (this.#abortable.size > 0 && abortsAnyMove()) for (const scope of this.#abortable) scope.cancel();
@@ -183,7 +167,7 @@ export class Steering {
 
   #on(name: SignalName, act: (by: string, payload: unknown) => void): void {
     setHandler(defineSignal<[unknown]>(name), (payload) => {
-      this.hear(name, payload);
+      this.#signers.hear(name, payload);
       const by = describeSender(readSender(payload));
       const tooLate = (because: string): void => {
         this.#journal.record('signal', `The ${name}${by} came too late: ${because}.`);

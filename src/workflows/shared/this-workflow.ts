@@ -1,4 +1,5 @@
 import { workflowInfo } from '@temporalio/workflow';
+import type { ParentContext } from '../../model/pipeline.js';
 import type { WorkflowRef } from '../../model/workflow-contract.js';
 
 export function thisWorkflow(): WorkflowRef {
@@ -14,4 +15,9 @@ export function isHandedOver(secondArgument: { runId?: string } | undefined): bo
   const { continuedFromExecutionRunId: before, attempt, cronSchedule } = workflowInfo();
   if (!before || !secondArgument) return false;
   return secondArgument.runId === undefined ? attempt === 1 && !cronSchedule : secondArgument.runId === before;
+}
+
+/** Anyone can pass a third argument too. It counts only where Temporal says that this run has a parent. */
+export function parentContextIn(thirdArgument: unknown): ParentContext | undefined {
+  return workflowInfo().parent ? ((thirdArgument ?? undefined) as ParentContext | undefined) : undefined;
 }
