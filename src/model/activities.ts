@@ -16,7 +16,7 @@ export interface ActivitySpec {
   event: EventType | null;
 }
 
-/** Every activity. One that is not listed here cannot be called, so none can go missing from the record unnoticed. */
+/** Every activity but those of notifications. `call` takes no other, so none can go missing from the record unnoticed. */
 export const ACTIVITIES = {
   findSignalTime: { policy: 'writing', event: null },
   verifySignal: { policy: 'writing', event: null },

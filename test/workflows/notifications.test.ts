@@ -306,6 +306,15 @@ describe('delivery', () => {
     );
   });
 
+  test('names a fault of its own as that, and blames no receiver', async ({ client, namespace, listen }) => {
+    const receiver = await listen(undefined, { format: 'slack' });
+    const outbox = await post(client, namespace, { causes: 7 });
+    const failure = await eventually('doctor would show it', async () => (await failuresOf(client, receiver.name))[0]);
+    await outbox.terminate();
+    expect(failure.message).toMatch(/was not asked, because of a fault in Rollward \(.*causes/);
+    expect(receiver.requests).toEqual([]);
+  });
+
   test('drops a repeat, and lets later events pass one whose body is refused', async ({
     client,
     namespace,

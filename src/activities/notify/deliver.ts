@@ -7,6 +7,7 @@ import { agentFor } from '../../kubernetes/access/agent.js';
 import { proxyFor } from '../../kubernetes/access/proxy.js';
 import { formatDuration } from '../../model/duration.js';
 import type { Notification, Refusal } from '../../model/notifications.js';
+import { messageOf } from '../../model/wording.js';
 import type { WorkerConfig } from '../../model/worker-config.js';
 import { requestFor } from '../../planning/notifications/formats.js';
 import { retryAfterIn } from '../../planning/notifications/queue.js';
@@ -21,7 +22,10 @@ export async function deliver(
   notification: Notification,
 ): Promise<Refusal | undefined> {
   const { cancellationSignal, log } = ActivityContext.current();
-  const refusal = await send(config, name, notification, cancellationSignal);
+  const refusal = await send(config, name, notification, cancellationSignal).catch((thrown: unknown) => {
+    cancellationSignal.throwIfAborted();
+    return { why: `was not asked, because of a fault in Rollward (${messageOf(thrown)})` };
+  });
   if (refusal) log.warn(`Notification ${notification.id} was not delivered: receiver ${name} ${refusal.why}.`);
   return refusal;
 }

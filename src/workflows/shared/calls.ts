@@ -49,8 +49,8 @@ export interface Calls {
 }
 
 /**
- * Every activity is called through here. One that fails on a bug holds the run, and is called again at a resume. One that
- * a policy stops makes the run wait at a gate, and is called again with the approvals.
+ * Every activity but those of notifications is called through here. One that fails on a bug holds the run, and is called
+ * again at a resume. One that a policy stops makes the run wait at a gate, and is called again with the approvals.
  */
 export function callsOf(
   journal: Journal,
