@@ -161,6 +161,5 @@ async function limitSurge(session: OpenSession, surge: number, resizes: Resize[]
   const { pacing } = session.driver;
   if (pacing.style !== 'holding') return;
   // Left with no surge, the workload's controller stops an old pod itself.
-  await detachEach(session, surge > 0 ? [] : resizes);
-  await pacing.limitSurge(session, surge);
+  if (await detachEach(session, surge > 0 ? [] : resizes)) await pacing.limitSurge(session, surge);
 }

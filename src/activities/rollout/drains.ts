@@ -71,7 +71,11 @@ export async function drainToFirstSize(session: OpenSession, request: TimedReque
 export async function drainBeforeTurn(session: OpenSession, direction: Direction, replicas: number): Promise<void> {
   const { driver, fence, record } = session;
   if (!record.resolution.drain || driver.pacing.style !== 'holding') return;
-  await detachEach(session, await driver.pacing.shrinksOnTurn(fence.live, record.state, direction, replicas));
+  for (let isDrained = false; !isDrained; )
+    isDrained = await detachEach(
+      session,
+      await driver.pacing.shrinksOnTurn(fence.live, record.state, direction, replicas),
+    );
 }
 
 /** Makes the last scale-down, and reports the pods that could not be drained. */

@@ -34,7 +34,6 @@ export async function putBack(session: OpenSession, watched: Observation, halt?:
     if (!verdictOf(thrown)) throw thrown;
   }
   const slip = await find(session.fence.live, await observeLive(session, 'forward'));
-  await detachEach(session, slip?.shrinks ?? []);
-  await slip?.mend?.();
+  if (await detachEach(session, slip?.shrinks ?? [])) await slip?.mend?.();
   return slip;
 }

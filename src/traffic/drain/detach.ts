@@ -48,9 +48,11 @@ export async function detachSurplus(
   return (await new Shrink(session, drain, controller, replicas).run()) !== undefined;
 }
 
-/** The same for several controllers, one after another. */
-export async function detachEach(session: RouterSession, resizes: Resize[]): Promise<void> {
-  for (const { controller, replicas } of resizes) await detachSurplus(session, controller, replicas);
+/** The same for several controllers, one after another. After a false, the scale-down would stop pods that serve. */
+export async function detachEach(session: RouterSession, resizes: Resize[]): Promise<boolean> {
+  for (const { controller, replicas } of resizes)
+    if (!(await detachSurplus(session, controller, replicas))) return false;
+  return true;
 }
 
 interface Look {

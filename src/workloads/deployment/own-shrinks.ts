@@ -33,7 +33,10 @@ export async function shrinksOnTurn(
   const live = await source.get<Deployment>('Deployment', state.name);
   if (!state.hold || !isTheOneLocked(live, state)) return [];
   const version = direction === 'forward' ? state.wanted : state.earlier?.version;
-  const old = (await replicaSetsOf(source, live)).filter((replicaSet) => versionOf(replicaSet) !== version);
+  const replicaSets = await replicaSetsOf(source, live);
+  // Of several with that template, the controller takes the oldest.
+  const current = replicaSets.find((replicaSet) => versionOf(replicaSet) === version);
+  const old = replicaSets.filter((replicaSet) => replicaSet !== current);
   return oldShrinks(old, Math.max(replicas, live.spec.replicas)).filter(
     (resize) => resize.replicas < (resize.controller.status?.readyReplicas ?? 0),
   );

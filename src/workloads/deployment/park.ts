@@ -124,6 +124,8 @@ export async function unparkDeployment(session: Session<DeploymentState>): Promi
   if (!parked) return;
   if (!hold) return resume(session);
 
+  // The controller passes the hold on only to a ReplicaSet that has its template.
+  await restoreTemplates(session);
   const deployment = expectLocked('Deployment', await fence.live.get<Deployment>('Deployment', name), record.state);
   const total = sum((await replicaSetsOf(fence.live, deployment)).map(({ spec }) => spec.replicas));
   // Someone else's surge may have added pods. With less room than those take, the controller would stop some undrained.

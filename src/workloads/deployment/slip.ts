@@ -164,11 +164,16 @@ function isSettled({ live, observation }: Scene): boolean {
   return hasSeen(live) && !isResizing;
 }
 
-/** A paused controller makes up the total on its largest ReplicaSet. Where that is the old one, the pause can stay. */
+/**
+ * A paused controller makes up the total on its largest ReplicaSet, and shares a smaller surge out in proportion. Where
+ * neither touches the new side, the pause can stay.
+ */
 function favoursOld({ observation, live, goal }: Scene): boolean {
   const sizes = sizesOf(observation);
   const active = observation.old.filter(({ controller }) => controller.spec.replicas > 0);
-  return active.length === 1 && liveSurge(live) !== undefined && Math.min(sizes.old, goal.old) > sizes.new;
+  const surge = liveSurge(live);
+  if (active.length !== 1 || surge === undefined || Math.min(sizes.old, goal.old) <= sizes.new) return false;
+  return Math.round((goal.new * (goal.old + goal.new)) / (live.spec.replicas + surge)) === goal.new;
 }
 
 function scale({ session, live }: Scene, { controller, replicas }: Resize): Promise<Controller | undefined> {
