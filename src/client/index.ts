@@ -25,7 +25,7 @@ import { awaitResult } from '../temporal/runs.js';
 import { findRun } from './find.js';
 import type { PipelineInput, ReleaseInput, RolloutInput, SchedulerUpgradeInput } from './inputs.js';
 import { checkRetention, listRecords } from './list.js';
-import { type OpenListing, surveyOpen } from './open.js';
+import { type OpenListing, readOpenListing } from './open.js';
 import { checkListing, resolveFilter } from './shared/filter.js';
 import { RunReader } from './shared/run-reader.js';
 import { pipelineWork, releaseWork, rolloutWork, schedulerUpgradeWork, type Work } from './shared/work.js';
@@ -159,7 +159,7 @@ export class Rollward {
   async open(filter: OpenRunsFilter = {}): Promise<OpenListing> {
     if (filter.waiting !== undefined && !WAITING_NAMES.includes(filter.waiting))
       throw invalidInput(`waiting: "${filter.waiting}" is not valid.`, `Use ${WAITING_NAMES.join(', ')}.`);
-    return surveyOpen(this.#client, { ...filter, cluster: filter.cluster ?? this.#namedCluster });
+    return readOpenListing(this.#client, { ...filter, cluster: filter.cluster ?? this.#namedCluster });
   }
 
   close(): Promise<void> {

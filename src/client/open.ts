@@ -49,7 +49,10 @@ export async function listOpen(client: Client, filter: OpenFilter = {}): Promise
 }
 
 /** What `rollward list` shows. Without `children`, a stage is listed only if it needs a person or its parent is not. */
-export async function surveyOpen(client: Client, filter: OpenFilter & { children?: boolean }): Promise<OpenListing> {
+export async function readOpenListing(
+  client: Client,
+  filter: OpenFilter & { children?: boolean },
+): Promise<OpenListing> {
   const all = await listOpen(client, { cluster: filter.cluster });
   const runs = all.filter((run) => matchesOpen(run, filter));
   return { runs: filter.children ? runs : withoutQuietStages(runs), findings: await doubtsAbout(client, all) };

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { approversSchema } from './approvals-schema.js';
 import { duration, hookSchema, integer, matching, podCount, reading, text, wholeNumber } from './schema-parts.js';
+import { STEP_KINDS } from './steps.js';
 import { DNS_LABEL } from './target.js';
 
 export const nameSchema = matching(
@@ -68,7 +69,7 @@ const stepSchema = z
       deadline: duration(1),
       approvers: approversSchema,
     },
-    'a map with one of replicas, percent, weight, header, wait, check and approval',
+    `a map with one of ${STEP_KINDS.slice(0, -1).join(', ')} and ${STEP_KINDS.slice(-1).join()}`,
   )
   .partial();
 

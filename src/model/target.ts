@@ -1,14 +1,17 @@
 import { invalidInput } from './findings.js';
 import { isReleaseTarget } from './release.js';
 
-/** The kinds that Rollward can roll. The compiler asks for a driver for each, in `workloads/index.ts`. */
+/**
+ * The kinds that Rollward can roll. The compiler asks for a driver for each, in `workloads/index.ts`. `controllerKind` is
+ * that of one version's controller, and `null` for a workload that owns the pods of every version itself.
+ */
 export const WORKLOAD_KINDS = {
-  Deployment: { apiVersion: 'apps/v1', shortName: 'deploy' },
-  DeploymentConfig: { apiVersion: 'apps.openshift.io/v1', shortName: 'dc' },
-  ReplicaSet: { apiVersion: 'apps/v1', shortName: 'rs' },
-  ReplicationController: { apiVersion: 'v1', shortName: 'rc' },
-  StatefulSet: { apiVersion: 'apps/v1', shortName: 'sts' },
-  DaemonSet: { apiVersion: 'apps/v1', shortName: 'ds' },
+  Deployment: { apiVersion: 'apps/v1', shortName: 'deploy', controllerKind: 'ReplicaSet' },
+  DeploymentConfig: { apiVersion: 'apps.openshift.io/v1', shortName: 'dc', controllerKind: 'ReplicationController' },
+  ReplicaSet: { apiVersion: 'apps/v1', shortName: 'rs', controllerKind: 'ReplicaSet' },
+  ReplicationController: { apiVersion: 'v1', shortName: 'rc', controllerKind: 'ReplicationController' },
+  StatefulSet: { apiVersion: 'apps/v1', shortName: 'sts', controllerKind: null },
+  DaemonSet: { apiVersion: 'apps/v1', shortName: 'ds', controllerKind: null },
 } as const;
 
 export type WorkloadKind = keyof typeof WORKLOAD_KINDS;

@@ -19,6 +19,11 @@ export function routerOf({ resolution }: Pick<LockRecord, 'resolution'>): Router
   return ROUTERS.find((router) => router.isPlannedIn(resolution));
 }
 
+/** The Services as they would be with no rollout under way. */
+export function originalServices(services: Service[]): Service[] {
+  return ROUTERS.reduce((left, router) => left.flatMap((service) => router.original(service) ?? []), services);
+}
+
 /** Every router looks, since with no lock nothing says which of them a lost rollout used. */
 export async function mendRoutes(api: KubeApi, namespace: string, templates: PodTemplate[]): Promise<Finding[]> {
   // Before any router reads the locks, since a Service is made or narrowed only after its lock.

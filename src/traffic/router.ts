@@ -81,6 +81,8 @@ export interface Router {
   /** The kubectl commands that do what `restore` does. */
   wayOut(record: LockRecord, namespace: string): string[];
 
+  /** A Service as its owner wrote it, or nothing if this router has made it. */
+  original(service: Service): Service | undefined;
   /** A finding if an abandoned lock keeps the traffic on a version that has no pod left. */
   findStranded?(api: KubeApi, namespace: string, record: LockRecord): Promise<Finding | undefined>;
   /** Restores the routes to these pods that a rollout changed, where its lock has been deleted since. */

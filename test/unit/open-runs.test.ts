@@ -76,6 +76,13 @@ test.for([null, 'text', { actor: 3, stages: 'x' }, { stages: [null, { rollout: {
   (input) => expect(originOf(input)).toEqual({ actor: null, namespaces: [] }),
 );
 
+test('the table cuts a digest short, and JSON has all of it', () => {
+  const to = `example.com/web@sha256:${'0123456789abcdef'.repeat(4)}`;
+  const view = openRunsView([row('id', { change: { images: [{ container: 'web', from: null, to }], fields: [] } })], 0);
+  expect(render(view, 'table')).toContain(' web@sha256:0123456789ab ');
+  expect(render(view, 'json')).toContain(to);
+});
+
 test("the table shows the change, the wait and the deadline, and users' text stays text", () => {
   const images = [{ container: 'web', from: 'web:v1', to: 'example.com/team/web:v2' }];
   const progress = { done: 1, total: 5, unit: 'pods', goingBack: false };

@@ -16,7 +16,7 @@ import { settingsFor } from '../../src/release/settings.js';
 import { manifestOf } from '../support/workloads.js';
 import { nextToStart } from '../../src/pipeline/ordering.js';
 import { mayBeWaitingForOthers } from '../../src/planning/diagnosis/neighbours.js';
-import { judgeOwner } from '../../src/activities/release/survey.js';
+import { judgeOwner } from '../../src/activities/release/review-object.js';
 
 const SHOP = { name: 'shop', namespace: 'ns' };
 const object = (kind: string, name: string, rest: any = {}, apiVersion = 'v1'): any => ({

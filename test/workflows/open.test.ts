@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import { describe, expect, vi } from 'vitest';
-import { listOpen, surveyOpen } from '../../src/client/open.js';
+import { listOpen, readOpenListing } from '../../src/client/open.js';
 import { STANDING_KEY } from '../../src/model/open-run.js';
 import { eventually } from '../support/eventually.js';
 import { problem, type Run, test } from './support/harness.js';
@@ -67,14 +67,16 @@ describe('the list of open runs', () => {
     const run = await start('pipeline', { name: 'both', stages });
     await script.reached('api: advance');
     const { id } = await listed(client, run, { needs: 'approval', progress: { done: 0, total: 2, unit: 'stages' } });
-    const targets = async (filter: object) => (await surveyOpen(client, filter)).runs.map(({ target }) => target);
+    const targets = async (filter: object) => (await readOpenListing(client, filter)).runs.map(({ target }) => target);
 
     await soon(async () =>
       expect(await targets({ namespace: 'listed-a', children: true })).toEqual(['pipeline/both', 'deployment/api']),
     );
     expect(await targets({ namespace: 'listed-a' })).toEqual(['pipeline/both']);
     expect(await targets({ namespace: 'listed-a', waiting: 'lock' })).toEqual([]);
-    expect((await surveyOpen(client, { namespace: 'listed-b', waiting: 'approval' })).runs).toMatchObject([{ id }]);
+    expect((await readOpenListing(client, { namespace: 'listed-b', waiting: 'approval' })).runs).toMatchObject([
+      { id },
+    ]);
   });
 
   test('asks a worker about a run that has posted no standing, as one of release 0.1.0', async ({

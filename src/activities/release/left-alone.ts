@@ -9,9 +9,9 @@ import { isCustom, labelOfObject } from '../../model/object-kinds.js';
 import { findKind } from '../../model/target.js';
 import { statusOf } from '../../planning/object-status.js';
 import type { Settings } from '../../release/settings.js';
-import type { Surveyed } from './survey.js';
+import type { Reviewed } from './review-object.js';
 
-const isSameAt = ({ live, wanted }: Surveyed, ...path: string[]): boolean =>
+const isSameAt = ({ live, wanted }: Reviewed, ...path: string[]): boolean =>
   sameValue(valueAt(live, path), valueAt(wanted, path));
 
 /** `OnDelete` says that a person replaces the pods, as where each has to be unsealed. A first version has none yet. */
@@ -29,20 +29,20 @@ export async function leftToTheirOwners(
   return found;
 }
 
-export function notRolled(surveyed: Surveyed | undefined): Finding[] {
-  if (!surveyed || isSameAt(surveyed, 'spec', 'template')) return [];
-  const label = labelOfObject(surveyed.object);
+export function notRolled(reviewed: Reviewed | undefined): Finding[] {
+  if (!reviewed || isSameAt(reviewed, 'spec', 'template')) return [];
+  const label = labelOfObject(reviewed.object);
   const message = `${label} has the strategy OnDelete, so it is written, and its pods stay as they are.`;
   return [warning('Paused', message, `Delete them yourself. To have them rolled, name ${label} under workloads.`)];
 }
 
 /** To wait for it would fail every deploy, for a fault that none of them has caused. */
-export function wasUnreadyAsItIs(surveyed: Surveyed): boolean {
-  const { object, live } = surveyed;
-  return isCustom(object) && live !== undefined && statusOf(live).state !== 'current' && isSameAt(surveyed, 'spec');
+export function wasUnreadyAsItIs(reviewed: Reviewed): boolean {
+  const { object, live } = reviewed;
+  return isCustom(object) && live !== undefined && statusOf(live).state !== 'current' && isSameAt(reviewed, 'spec');
 }
 
-export function notAwaited({ object, live }: Surveyed): Finding {
+export function notAwaited({ object, live }: Reviewed): Finding {
   const status = statusOf(live);
   const reason = status.state === 'current' ? '' : status.reason;
   const message = `${labelOfObject(object)} is not ready already, and its spec does not change, so it is not waited for: ${reason}.`;

@@ -52,7 +52,7 @@ export async function planRelease(reviewer: Reviewer, task: ReleasePlanTask): Pr
   const { restores, ...proposed } = await propose(api, task);
   const { request, source, content, history, operation } = proposed;
   const review = await reviewRelease(reviewer, proposed);
-  const { objects, surveyed, workloads, order, strays, findings } = review;
+  const { objects, reviewed, workloads, order, strays, findings } = review;
   const places = new Map(objects.map((object, place) => [object, place]));
   const { specs, inputs } = stagesOf(findings.some(isError) ? [] : order, {
     source,
@@ -63,9 +63,9 @@ export async function planRelease(reviewer: Reviewer, task: ReleasePlanTask): Pr
     placeOf: (object) => places.get(object) as number,
     settingsOf: (workload) => review.settings.get(workload) as Settings,
     goesAhead: (workload) => workloads.get(workload)?.action === 'create' && !workloads.get(workload)?.lacks,
-    isNew: (object) => !surveyed.get(object)?.live,
+    isNew: (object) => !reviewed.get(object)?.live,
     restarts: (workload) => workloads.get(workload)?.restarts ?? false,
-    isTaken: (object) => surveyed.get(object)?.isTaken ?? false,
+    isTaken: (object) => reviewed.get(object)?.isTaken ?? false,
   });
 
   const changes = changesIn(review, request.prune);
@@ -91,7 +91,7 @@ export async function planRelease(reviewer: Reviewer, task: ReleasePlanTask): Pr
     change: summaryOf(changes, request.namespace),
     objects: changes.map(({ object, namespace, action }) => ({ object, namespace, action })),
     cluster: task.cluster,
-    scopes: scopesOf([...surveyed.keys(), ...strays.map(({ ref }) => stubOf(ref))]),
+    scopes: scopesOf([...reviewed.keys(), ...strays.map(({ ref }) => stubOf(ref))]),
     stages: specs,
     inputs,
     revision: isDue ? { source, number, operation, stamp: stampOf(history), stale, pace } : undefined,
@@ -129,10 +129,10 @@ async function propose(
 }
 
 export function changesIn(
-  { surveyed, workloads, strays }: Review,
+  { reviewed, workloads, strays }: Review,
   prunes: boolean,
 ): (ObjectChange & Partial<Record<'live' | 'wanted', KubeObject>>)[] {
-  const written = [...surveyed.values()].flatMap(({ object, action, live, wanted }) => {
+  const written = [...reviewed.values()].flatMap(({ object, action, live, wanted }) => {
     if (action === 'none') return [];
     const fields = (action === 'update' || isHook(object)) && live && wanted ? changedPaths(live, wanted) : [];
     const summary = workloads.get(object)?.report.change ?? { fields, images: changedImages(live, object) };

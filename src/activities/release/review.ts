@@ -25,8 +25,8 @@ import { checkHelm } from './choose.js';
 import { findStrays, leftFinding, membersOf, readInventory, type Stray } from './inventory.js';
 import { namespaceObject } from './namespace.js';
 import { asWritten, findSource } from './source.js';
-import { type Surveyed, surveyHook, surveyObject } from './survey.js';
-import { type Company, type SurveyedWorkload, surveyWorkload } from './survey-workload.js';
+import { type Reviewed, reviewHook, reviewObject } from './review-object.js';
+import { type Company, type ReviewedWorkload, reviewWorkload } from './review-workload.js';
 import { leftToTheirOwners, notAwaited, notRolled, wasUnreadyAsItIs } from './left-alone.js';
 
 export interface Reviewer extends Pick<Company, 'vet' | 'isInTheWay'> {
@@ -49,8 +49,8 @@ export interface Review {
   /** By their places in the source. */
   objects: KubeObject[];
   /** Every object that the run looks at, hooks too. */
-  surveyed: Map<KubeObject, Surveyed>;
-  workloads: Map<KubeObject, SurveyedWorkload>;
+  reviewed: Map<KubeObject, Reviewed>;
+  workloads: Map<KubeObject, ReviewedWorkload>;
   settings: Map<KubeObject, Settings>;
   /** Only what has to be done. */
   order: ObjectStage[];
@@ -93,16 +93,16 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
   ]);
   const rolls = (object: KubeObject): boolean => isWorkload(object) && !unrolled.includes(object);
   const [definitions, others, hooks, helms, strays] = await Promise.all([
-    limit.map(crds, (crd) => surveyDefinition(setting, crd)),
+    limit.map(crds, (crd) => reviewDefinition(setting, crd)),
     limit.map(
       members.filter((object) => !rolls(object)),
-      (object) => surveyObject(setting, object, ownership),
+      (object) => reviewObject(setting, object, ownership),
     ),
-    limit.map(new Set([...pre, ...post]), (hook) => surveyHook(setting, hook, earlierHooks)),
+    limit.map(new Set([...pre, ...post]), (hook) => reviewHook(setting, hook, earlierHooks)),
     checkHelm(api, history, content, force),
     readInventory(api, history).then((inventory) => findStrays(api, source, inventory, members.map(refTo), members)),
   ]);
-  const early = [...home, ...pre].map((object): Surveyed => {
+  const early = [...home, ...pre].map((object): Reviewed => {
     const { live, wanted = object } = hooks.find((hook) => hook.object === object) ?? {};
     return { object, live, wanted, action: live ? 'update' : 'create', findings: [] };
   });
@@ -111,7 +111,7 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
     const followsTask = before.some(({ object, action }) => isA(object, 'Job', 'Pod') && action !== 'none');
     const isStale = history.ledger?.stale?.includes(identityOf(workload)) ?? false;
     const input = { onConflict: request.onConflict, ...settings.get(workload)?.input };
-    return surveyWorkload(workload, input, {
+    return reviewWorkload(workload, input, {
       ...reviewer,
       ownership,
       before,
@@ -122,7 +122,7 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
       isChart: chart !== undefined,
     });
   });
-  const surveyed = new Map([...definitions, ...hooks, ...others, ...rolled].map((each) => [each.object, each]));
+  const reviewed = new Map([...definitions, ...hooks, ...others, ...rolled].map((each) => [each.object, each]));
 
   const order = new StageOrder();
   order.addWhole(
@@ -132,7 +132,7 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
   );
   order.addWhole(`pre-${operation}`, 'hooks', pre);
   const unready = isHalfWay(history) ? [] : others.filter(wasUnreadyAsItIs);
-  const chores = choresOf(surveyed, history.ledger?.open !== undefined, unready);
+  const chores = choresOf(reviewed, history.ledger?.open !== undefined, unready);
   order.addApplication(members, { ...chores, rolls });
   order.addWhole(`post-${operation}`, 'hooks', post);
 
@@ -140,18 +140,18 @@ export async function reviewRelease(reviewer: Reviewer, proposed: Proposed): Pro
   const findings = [
     ...helms,
     ...checkRepeats(members),
-    ...[...surveyed.values()].flatMap((each) => each.findings),
+    ...[...reviewed.values()].flatMap((each) => each.findings),
     ...(force ? overrule(needs) : needs),
     ...rolled.filter(({ restarts }) => restarts).map(restartFinding),
     ...unchecked(rolled),
     ...unready.map(notAwaited),
-    ...unrolled.flatMap((workload) => notRolled(surveyed.get(workload))),
+    ...unrolled.flatMap((workload) => notRolled(reviewed.get(workload))),
     ...(request.prune ? await checkPruning(setting, strays) : notPruned(strays)),
   ];
   const workloads = new Map(rolled.map((each) => [each.object, each]));
   return {
     objects,
-    surveyed,
+    reviewed,
     workloads,
     settings,
     order: order.stages,
@@ -181,27 +181,27 @@ async function hooksOf(api: KubeApi, history: History): Promise<KubeObject[]> {
 }
 
 /** As with Helm, a definition of `crds/` that exists is left as it is. */
-async function surveyDefinition(setting: Setting, object: KubeObject): Promise<Surveyed> {
-  const found = await surveyObject(setting, object, { source: { name: '', namespace: '' }, adopts: true, takes: true });
+async function reviewDefinition(setting: Setting, object: KubeObject): Promise<Reviewed> {
+  const found = await reviewObject(setting, object, { source: { name: '', namespace: '' }, adopts: true, takes: true });
   return found.live ? { object, action: 'none', findings: [] } : found;
 }
 
 /** While another run's revision is open, that run may yet change anything, so each stage has to look for itself. */
 function choresOf(
-  surveyed: Map<KubeObject, Surveyed>,
+  reviewed: Map<KubeObject, Reviewed>,
   isUnsettled: boolean,
-  unready: Surveyed[],
+  unready: Reviewed[],
 ): Omit<Chores, 'rolls'> {
-  const writes = (object: KubeObject): boolean => isUnsettled || surveyed.get(object)?.action !== 'none';
+  const writes = (object: KubeObject): boolean => isUnsettled || reviewed.get(object)?.action !== 'none';
   const selectorOf = (object: KubeObject | undefined): unknown => valueAt(object, ['spec', 'selector']);
   return {
     writes,
-    runs: (job) => surveyed.get(job)?.action === 'run',
+    runs: (job) => reviewed.get(job)?.action === 'run',
     awaits: (object) =>
       !unready.some((each) => each.object === object) &&
-      (writes(object) || statusOf(surveyed.get(object)?.live).state !== 'current'),
+      (writes(object) || statusOf(reviewed.get(object)?.live).state !== 'current'),
     movesSelector(service) {
-      const { live, wanted } = surveyed.get(service) ?? {};
+      const { live, wanted } = reviewed.get(service) ?? {};
       return isUnsettled || (live !== undefined && !sameValue(selectorOf(live), selectorOf(wanted)));
     },
   };
@@ -225,13 +225,13 @@ async function checkNeeds(api: KubeApi, stages: ObjectStage[], members: KubeObje
   return findings;
 }
 
-function unchecked(workloads: SurveyedWorkload[]): Finding[] {
+function unchecked(workloads: ReviewedWorkload[]): Finding[] {
   const labels = workloads.filter(({ isUnchecked }) => isUnchecked).map(({ object }) => labelOfObject(object));
   const message = `The pods of ${someOf(labels, 3)} can be tried only once their namespace and accounts exist, so that is done in their own stages.`;
   return labels.length > 0 ? [info('Unchecked', message)] : [];
 }
 
-function restartFinding({ object, changedConfig }: SurveyedWorkload): Finding {
+function restartFinding({ object, changedConfig }: ReviewedWorkload): Finding {
   const why =
     changedConfig.length > 0
       ? `${someOf(changedConfig, 5)}, which it reads as it starts, changes`

@@ -16,7 +16,7 @@ import type { Context } from '../shared/context.js';
 import { announce, type Notice } from './announce.js';
 import { stopCheckPods } from './check-pods.js';
 import { stopHookPods } from './hook-pods.js';
-import { removeMade } from './made.js';
+import { remove } from './made.js';
 import { observeLive, observeWatched } from './observe.js';
 import { noteRejections } from './rejections.js';
 import { withResolution } from './resolve-request.js';
@@ -173,11 +173,19 @@ export const release = fenced(
     const routes = (await session.router?.restore(session, ending)) ?? [];
     await noteRejections(session, ending);
     const findings = await session.driver.restore(session, ending);
-    await removeMade(session.fence, session.record.made ?? []);
+    await removeMade(session);
     if (ending === 'leave') await finishDrains(session);
     return { findings: [...undrained, ...routes, ...findings] };
   },
 );
+
+async function removeMade({ fence, record }: OpenSession): Promise<void> {
+  for (const made of record.made ?? []) {
+    const kept = await Promise.all(EXTENSIONS.map(async (extension) => extension.keeps?.(fence, made)));
+    if (kept.includes(true)) await fence.release(made.kind, made.name);
+    else await remove(fence, made);
+  }
+}
 
 /** Deletes the lock. It is separate from `release`: a missing lock means "done" here, and "taken over" there. */
 export async function unlock({ api }: Context, { lock: ref }: FencingToken): Promise<object> {

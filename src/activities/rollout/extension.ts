@@ -1,5 +1,6 @@
 import type { KubeApi } from '../../kubernetes/api.js';
-import type { LockRecord, Resolution } from '../../lock/lease.js';
+import type { Fence } from '../../lock/fence.js';
+import type { Made, LockRecord, Resolution } from '../../lock/lease.js';
 import type { Reports } from '../../model/extensions.js';
 import type { Finding } from '../../model/findings.js';
 import type { Target } from '../../model/target.js';
@@ -28,6 +29,8 @@ export interface Extension {
   afterPreflight?(api: KubeApi, workflow: WorkflowRef, request: TimedRequest, targets: Target[]): Promise<void>;
   beforeBegin?(session: OpenSession, request: TimedRequest): Promise<void>;
   afterBegin?(api: KubeApi, request: TimedRequest): Promise<void>;
+  /** At the end: whether an object that was made under the lock stays. If not, it is deleted next. */
+  keeps?(fence: Fence, made: Made): Promise<boolean>;
   /** `recover` has no request, and so cannot run the workflow's half. These two go by the lock instead. */
   beforeRevert?(api: KubeApi, record: LockRecord): Promise<Finding[]>;
   skippedByRecover?(record: LockRecord): Finding[];

@@ -16,8 +16,7 @@ import {
 } from '../../planning/routing/drain.js';
 import { copiesOf } from '../../planning/routing/rules.js';
 import { drainTime } from '../../planning/routing/settings.js';
-import { splitOf } from '../../traffic/gateway/copies.js';
-import { unpinned } from '../../traffic/service-selector/stale.js';
+import { originalServices } from '../../traffic/index.js';
 import type { Proposal, TimedRequest } from '../../workloads/driver.js';
 import type { PreflightReader } from './preflight-reader.js';
 
@@ -95,7 +94,7 @@ async function readNeighbourhood(
     ),
     controllers: controllers.map(asLabelSelector),
     pods,
-    services: services.filter((service) => !splitOf(service)).map(unpinned),
+    services: originalServices(services),
     budgets,
     policies: everywhere ?? (await reader.listHere<NetworkPolicy>('network policies', 'NetworkPolicy')) ?? [],
     claims: claims.flat(),

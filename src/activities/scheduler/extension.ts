@@ -2,10 +2,11 @@ import type { KubeApi } from '../../kubernetes/api.js';
 import { unless } from '../../kubernetes/api-error.js';
 import { halfWayThrough } from '../../lock/interruptions.js';
 import { type Finding, findingsOf, warning } from '../../model/findings.js';
-import type { Deployment, PodTemplate } from '../../model/kubernetes.js';
+import type { Deployment, PodTemplate, Workload } from '../../model/kubernetes.js';
 import { checkGoingBack } from '../../scheduler/going-back.js';
 import { type LiveSetup, readSetup } from '../../scheduler/live/setup.js';
 import { maskKeys } from '../../scheduler/upgrade-rules.js';
+import { replicaSetsOf } from '../../workloads/deployment/observe.js';
 import type { TimedRequest } from '../../workloads/driver.js';
 import { driverFor } from '../../workloads/index.js';
 import type { Extension } from '../rollout/extension.js';
@@ -41,6 +42,19 @@ export const schedulerRollout: Extension = {
     ),
 
   report: ({ scheduler }) => ({ scheduler: scheduler?.report }),
+
+  /** The workload may go on to use the ConfigMap. */
+  async keeps(fence, made) {
+    if (made.kind !== 'ConfigMap') return false;
+    const mounts = ({ spec }: Workload): boolean =>
+      spec.template.spec?.volumes?.some(({ configMap }) => configMap?.name === made.name) ?? false;
+    const deployment = await fence.live.get<Deployment>('Deployment', fence.ref.target.name);
+    const users = deployment ? (await replicaSetsOf(fence.live, deployment)).filter(mounts) : [];
+    if ((deployment && mounts(deployment)) || users.some(({ spec }) => spec.replicas > 0)) return true;
+    // Left in the history, such a revision would be where `kubectl rollout undo` goes, and its pods could not start.
+    for (const { metadata } of users) await fence.deleteIfEmpty('ReplicaSet', metadata.name);
+    return false;
+  },
 
   skippedByRecover({ resolution }) {
     const remedy = 'Check its weights with rollward scheduler inspect, and that it binds pods.';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { OpenFilter } from '../../audit/open-runs.js';
-import { surveyOpen } from '../../client/open.js';
+import { readOpenListing } from '../../client/open.js';
 import { EXIT } from '../../model/result.js';
 import { connect } from '../../temporal/connection.js';
 import type { TemporalOptions } from '../../temporal/settings.js';
@@ -21,7 +21,7 @@ const POLL_MS = 1000;
 export async function list(options: ListOptions, output: Output): Promise<number> {
   const client = await connect(options);
   if (options.watch) return Promise.race([watch(client, options, output), interruption()]);
-  const { runs, findings } = await surveyOpen(client, options);
+  const { runs, findings } = await readOpenListing(client, options);
   process.stdout.write(render(openRunsView(runs, Date.now()), options.output));
   output.findings(findings);
   output.say(tallyLine(runs, options));
@@ -32,7 +32,7 @@ export async function list(options: ListOptions, output: Output): Promise<number
 async function watch(client: Client, options: ListOptions, output: Output): Promise<never> {
   if (options.output === 'table' && process.stdout.isTTY) await output.enableLiveLine();
   for (let shown: string | undefined; ; await sleep(POLL_MS)) {
-    const listing = await surveyOpen(client, options).catch(() => undefined);
+    const listing = await readOpenListing(client, options).catch(() => undefined);
     if (!listing) {
       output.waiting('Waiting for Temporal, which does not answer.');
       shown = undefined;

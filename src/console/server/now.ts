@@ -1,7 +1,7 @@
 // Everything that is open, and what one person may see of it.
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { surveyOpen } from '../../client/open.js';
+import { readOpenListing } from '../../client/open.js';
 import { type Finding, findingsOf } from '../../model/findings.js';
 import type { OpenRun } from '../../model/open-run.js';
 import { noWorker } from '../../temporal/pollers.js';
@@ -41,7 +41,7 @@ export function nowReader(client: Client, isLimited: boolean): () => Promise<Ope
   }
 
   return async () => {
-    const { runs, findings } = await surveyOpen(client, { children: true });
+    const { runs, findings } = await readOpenListing(client, { children: true });
     return {
       rows: await Promise.all(runs.map(async (run) => ({ run, namespaces: await namespacesOf(run) }))),
       findings,

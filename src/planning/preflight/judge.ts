@@ -3,7 +3,7 @@ import { type Finding, warning } from '../../model/findings.js';
 import { containersOf, type LabelSelector, type PodTemplate, type Workload } from '../../model/kubernetes.js';
 import type { Request } from '../../model/request.js';
 import type { RolloutStep } from '../../model/steps.js';
-import { formatTarget, type Target } from '../../model/target.js';
+import { formatTarget, type Target, WORKLOAD_KINDS } from '../../model/target.js';
 import { changedImages } from '../diagnosis/image-ids.js';
 import type { WorkloadFacts } from '../facts.js';
 import { planRolloutSteps, type StepPlan } from '../rollout-steps.js';
@@ -80,7 +80,8 @@ export function judgeRollout(
     plan: isSideBySide && facts.replacesPods ? sideBySide : admission.plan,
     drains: drainTime(request) > 0,
     hookPods,
-    createsController: facts.growsItself && !observation.new ? ('ReplicaSet' as const) : undefined,
+    createsController:
+      facts.growsItself && !observation.new ? WORKLOAD_KINDS[request.target.kind].controllerKind : undefined,
     inPlace: facts.inPlace,
   };
   const findings = [

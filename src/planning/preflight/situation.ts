@@ -54,7 +54,7 @@ export interface Situation extends Surroundings {
   oldPods: Pod[];
   newPods: Pod[];
   /** The kind of controller that the rollout has to create, if any. */
-  createsController?: string;
+  createsController?: string | null;
   inPlace?: InPlace;
   /** Old pods leave their Services before they are stopped. */
   drains?: boolean;

@@ -6,7 +6,7 @@ import { type Finding, invalidInput, warning } from '../../model/findings.js';
 import type { JsonObject } from '../../model/json.js';
 import type { Container, ContainerStatus, Pod } from '../../model/kubernetes.js';
 import type { ProfileWeights } from '../../model/scheduler.js';
-import { formatTarget, type Target, type WorkloadKind } from '../../model/target.js';
+import { formatTarget, isBare, type Target, WORKLOAD_KINDS } from '../../model/target.js';
 import { messageOf } from '../../model/wording.js';
 import { isActive, isReady } from '../../planning/scaling/readiness.js';
 import { type Account, CONFIGZ_ACCOUNT } from '../configz-rights.js';
@@ -39,10 +39,6 @@ export interface ReadOptions {
 
 type Found = Pick<Reading, 'profiles'> & Partial<Pick<Reading, 'findings' | 'dump'>>;
 
-const CONTROLLER_KINDS: Partial<Record<WorkloadKind, WorkloadKind>> = {
-  Deployment: 'ReplicaSet',
-  DeploymentConfig: 'ReplicationController',
-};
 /** The configuration comes within the first few dozen kilobytes, or not at all. */
 const LOG_BYTES = 1024 * 1024;
 const SECURE_PORT = '10259';
@@ -65,8 +61,9 @@ async function podsOf(api: KubeApi, namespace: string, target: Target): Promise<
   const workload = await source.get<Owner>(target.kind, target.name);
   if (!workload)
     throw invalidInput(`There is no ${formatTarget(target)} in namespace ${namespace}.`, 'Check the name, and -n.');
-  const between = CONTROLLER_KINDS[target.kind];
-  const controllers = between ? await source.ownedBy<Owner>(between, workload) : [workload];
+  const { controllerKind } = WORKLOAD_KINDS[target.kind];
+  const controllers =
+    controllerKind && !isBare(target) ? await source.ownedBy<Owner>(controllerKind, workload) : [workload];
   return (await Promise.all(controllers.map((controller) => source.ownedBy<Pod>('Pod', controller)))).flat();
 }
 

@@ -7,7 +7,7 @@ import { listLocks, type LockRecord, mayHaveDrained } from '../../lock/lease.js'
 import { STAND_IN, withoutStandIns } from '../../manifests/stand-ins.js';
 import { type Finding, info, warning } from '../../model/findings.js';
 import type { Controller, Pod } from '../../model/kubernetes.js';
-import { formatTarget, isBare, type Target } from '../../model/target.js';
+import { formatTarget, isBare, type Target, WORKLOAD_KINDS } from '../../model/target.js';
 import { count } from '../../model/wording.js';
 import { hasSeen } from '../../planning/scaling/observation.js';
 import { untilSeen } from '../../workloads/common.js';
@@ -20,15 +20,8 @@ const STALE_MS = 15_000;
 const SEEN_WITHIN_MS = 10_000;
 const MOST_NAMED = 20;
 
-const CONTROLLER_KINDS: Partial<Record<string, Kind>> = {
-  Deployment: 'ReplicaSet',
-  DeploymentConfig: 'ReplicationController',
-  ReplicaSet: 'ReplicaSet',
-  ReplicationController: 'ReplicationController',
-};
-
 function controllerKindsOf(targets: Target[]): Kind[] {
-  return [...new Set(targets.flatMap(({ kind }) => CONTROLLER_KINDS[kind] ?? []))];
+  return [...new Set(targets.flatMap(({ kind }) => WORKLOAD_KINDS[kind].controllerKind ?? []))];
 }
 
 function mayHaveStandIns(record: LockRecord): boolean {

@@ -8,6 +8,7 @@ import { wholeOf } from '../../planning/scaling/stand.js';
 import type { Route } from '../../planning/routing/rules.js';
 import { leastWeight, type Routed } from '../../planning/routing/weights.js';
 import type { Router } from '../router.js';
+import { splitOf } from './copies.js';
 import { followPods } from './follow.js';
 import { planSplit } from './plan.js';
 import { commandsToRestore, mendSplits, restoreRoute } from './restore.js';
@@ -98,6 +99,7 @@ export const gatewayRoutes: Router = {
 
   restore: (session, ending) => restoreRoute(session, splitIn(session), ending),
   wayOut: ({ resolution: { split } }, namespace) => (split ? commandsToRestore(split, namespace) : []),
+  original: (service) => (splitOf(service) ? undefined : service),
   mend: mendSplits,
 };
 

@@ -73,6 +73,7 @@ export const serviceSelectors: Router = {
     return servicesOf(pins).map((name) => `kubectl patch service/${name} -n ${namespace} --type merge -p '${patch}'`);
   },
 
+  original: unpinned,
   findStranded: strandedService,
   mend: mendServices,
 };

@@ -1,3 +1,5 @@
+import type { Kind } from '../../kubernetes/resources.js';
+import { verdictOf } from '../../lock/interruptions.js';
 import { type Controller, withSpec } from '../../model/kubernetes.js';
 import type { Service } from '../../planning/preflight/situation.js';
 import type { Observation } from '../../planning/scaling/observation.js';
@@ -38,9 +40,15 @@ export async function widenForRestamp(session: RouterSession): Promise<void> {
   const serving = old.find((side) => versionLabel(side, pins) === pins.old);
   if ((serving?.pods.filter(isReady).length ?? 0) >= size.replicas) {
     for (const { controller } of old.filter((side) => side !== serving && side.controller.spec.replicas > 0))
-      await fence.update<Controller>('ReplicaSet', controller.metadata.name, (live) => withSpec(live, { replicas: 0 }));
+      await fence.update<Controller>(controller.kind as Kind, controller.metadata.name, (live) =>
+        withSpec(live, { replicas: 0 }),
+      );
     await session.briefly(async (source) => {
-      const { old: sides } = await driver.observe(source, record.state, 'back').catch(() => ({ old }));
+      const { old: sides } = await driver.observe(source, record.state, 'back').catch((thrown: unknown) => {
+        // A watch may still show the rejected template.
+        if (!verdictOf(thrown)) throw thrown;
+        return { old };
+      });
       return sides.every((side) => versionLabel(side, pins) === pins.old || !side.pods.some(isActive));
     });
   }

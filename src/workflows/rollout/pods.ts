@@ -9,7 +9,7 @@ import type { Goal } from '../../planning/scaling/verdict.js';
 import { INTERRUPTED } from '../shared/interrupt.js';
 import type { Stop } from '../shared/stops.js';
 import type { Checks, Extensions, FencedCall, Hooks, Output, Pauses, Pods } from './parts.js';
-import type { Position, Route } from './position.js';
+import type { Position, PodPlan } from './position.js';
 import { describePlan, describeResize, describeStep } from './summaries.js';
 
 interface Needs {
@@ -29,7 +29,7 @@ type Terms = Pick<Ownership, 'rollDelayMs' | 'verifyForMs'>;
 export class PodScaler implements Pods {
   readonly #needs: Needs;
   readonly #terms: Terms;
-  #route: Route | undefined;
+  #route: PodPlan | undefined;
   #hasStepped: boolean;
   #untouched: boolean;
 
@@ -46,7 +46,7 @@ export class PodScaler implements Pods {
   }
 
   /** Absent until the new version has been brought in. */
-  get route(): Readonly<Route> | undefined {
+  get route(): Readonly<PodPlan> | undefined {
     return this.#route;
   }
 
@@ -136,7 +136,7 @@ export class PodScaler implements Pods {
     return `${names.new} has ${count(plan.bounds.replicas, 'ready pod')}${verified ? `; ${verified}` : '.'}`;
   }
 
-  #begun(): Route {
+  #begun(): PodPlan {
     if (!this.#route) throw new Error('The pods cannot move before the new version has been brought in.');
     return this.#route;
   }

@@ -7,7 +7,7 @@ import type { Handover } from '../shared/run.js';
 import type { Comparison } from '../../planning/checks/compare.js';
 
 /** A plan, and how far along it the pods are. */
-export interface Route extends Course {
+export interface PodPlan extends Course {
   direction: Direction;
   /** How many of the plan's scaling steps are done. */
   done: number;
@@ -35,7 +35,7 @@ export interface Position {
   /** The fencing token of the latest activity. (Lock) */
   turn: number;
   /** Absent until the new version has been brought in. (Pods) */
-  route?: Route;
+  route?: PodPlan;
   /** No attempt has been made to bring a version in. (Pods) */
   untouched?: boolean;
   /** A scaling step has been taken, so `rollDelay` applies to the next. (Pods) */

@@ -7,7 +7,7 @@ import { INTERRUPTED, startTimer, unless } from '../shared/interrupt.js';
 import { isHistoryLong, type Run } from '../shared/run.js';
 import { stopOrRethrow } from '../shared/stops.js';
 import type { FencedCall, Pauses } from './parts.js';
-import type { Owner, Position, Route } from './position.js';
+import type { Owner, Position, PodPlan } from './position.js';
 
 /** A wait of this length is long enough for a workload's status to matter to alerts. */
 const LONG_DELAY_MS = 60_000;
@@ -25,7 +25,7 @@ interface Needs extends Pick<Run, 'journal' | 'steering'> {
   /** A route has to follow the pods, so even a short delay is watched. */
   isRouted: boolean;
   /** Where the pods are, and how many steps are done. */
-  progress: () => { route?: Readonly<Route>; stage: number };
+  progress: () => { route?: Readonly<PodPlan>; stage: number };
   /** Does not return if the history has grown long: a new run then goes on from the same position. */
   continueAsNewIfLong: () => Promise<void>;
 }

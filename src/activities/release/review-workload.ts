@@ -25,10 +25,10 @@ import type { TimedRequest } from '../../workloads/driver.js';
 import { faultsOf } from '../apply/preview.js';
 import { lookIfThere } from '../pipeline/workload-snapshot.js';
 import { reportPlan } from '../rollout/dry-run.js';
-import { judgeOwner, type Ownership, type Surveyed } from './survey.js';
+import { judgeOwner, type Ownership, type Reviewed } from './review-object.js';
 import { carriersOf } from '../../model/steps.js';
 
-export interface SurveyedWorkload extends Surveyed {
+export interface ReviewedWorkload extends Reviewed {
   report: PlanReport;
   /** The objects that it reads as it starts, and that change. */
   changedConfig: string[];
@@ -43,7 +43,7 @@ export interface Company {
   api: KubeApi;
   ownership: Ownership;
   /** The other objects that are written before it. */
-  before: Surveyed[];
+  before: Reviewed[];
   /** Those, and the workloads of its wave or an earlier one. */
   beside: KubeObject[];
   /** A Job or a hook runs before it. */
@@ -68,13 +68,13 @@ const INCURABLE: FindingCode[] = [
   'Forbidden',
 ];
 
-export async function surveyWorkload(
+export async function reviewWorkload(
   manifest: KubeObject,
   settings: JsonObject,
   company: Company,
-): Promise<SurveyedWorkload> {
+): Promise<ReviewedWorkload> {
   const blank = { report: NO_PLAN, changedConfig: [], restarts: false, lacks: false };
-  return survey(manifest, settings, company).catch((thrown: unknown) => ({
+  return reviewOrThrow(manifest, settings, company).catch((thrown: unknown) => ({
     ...blank,
     object: manifest,
     action: 'update',
@@ -82,12 +82,12 @@ export async function surveyWorkload(
   }));
 }
 
-async function survey(manifest: KubeObject, settings: JsonObject, company: Company): Promise<SurveyedWorkload> {
+async function reviewOrThrow(manifest: KubeObject, settings: JsonObject, company: Company): Promise<ReviewedWorkload> {
   const { api, ownership, force } = company;
   const before = company.before.filter(({ object: { metadata } }) =>
     [undefined, manifest.metadata.namespace].includes(metadata.namespace),
   );
-  const supplierOf = (need: Need): Surveyed | undefined =>
+  const supplierOf = (need: Need): Reviewed | undefined =>
     before.find(({ object }) => provides(object, need, manifest.metadata.namespace));
   const provided = needsOf(manifest).flatMap((need) => {
     const { object, action } = supplierOf(need) ?? {};
@@ -198,7 +198,7 @@ function isNamedIn(request: TimedRequest, { kind, metadata: { name } }: KubeObje
 }
 
 /** The rollout's own pre-flight takes a ConfigMap that is about to be written on trust. */
-function missingKeys(manifest: KubeObject, supplierOf: (need: Need) => Surveyed | undefined): Finding[] {
+function missingKeys(manifest: KubeObject, supplierOf: (need: Need) => Reviewed | undefined): Finding[] {
   return configNeededBy(manifest).flatMap(({ kind, name, keys, by }) => {
     const { object, action, wanted } = supplierOf({ kind, name }) ?? {};
     const values = valuesOf(wanted);

@@ -14,7 +14,7 @@ import { locate, preflightObject, type Setting } from '../apply/object-preflight
 import { faultsOf, preview } from '../apply/preview.js';
 import { wasCreatedFor } from './namespace.js';
 
-export interface Surveyed {
+export interface Reviewed {
   object: KubeObject;
   action: 'none' | 'create' | 'update' | 'run' | 'restart' | 'wait';
   findings: Finding[];
@@ -36,7 +36,7 @@ export interface Ownership {
 export function judgeOwner(
   live: KubeObject | undefined,
   { source, adopts, takes }: Ownership,
-): Pick<Surveyed, 'findings' | 'isTaken'> {
+): Pick<Reviewed, 'findings' | 'isTaken'> {
   const findings = live ? checkOwner(live, source, adopts || wasCreatedFor(live, source)) : [];
   return {
     findings: takes ? overrule(findings) : findings,
@@ -44,7 +44,7 @@ export function judgeOwner(
   };
 }
 
-export async function surveyObject(setting: Setting, given: KubeObject, ownership: Ownership): Promise<Surveyed> {
+export async function reviewObject(setting: Setting, given: KubeObject, ownership: Ownership): Promise<Reviewed> {
   const runs =
     isA(given, 'Job') && (await mustRun(setting, given).catch((thrown: unknown) => faultsOf(given, thrown).length > 0));
   const { changes, findings, live, stored } = await preflightObject(setting, given, runs);
@@ -66,7 +66,7 @@ async function mustRun(setting: Setting, job: KubeObject): Promise<boolean> {
 }
 
 /** A hook is created anew, so it is tried as a new object, whatever has its name now. */
-export async function surveyHook(setting: Setting, hook: KubeObject, earlier: KubeObject[]): Promise<Surveyed> {
+export async function reviewHook(setting: Setting, hook: KubeObject, earlier: KubeObject[]): Promise<Reviewed> {
   const runs = isA(hook, 'Job', 'Pod');
   const isReplaced = runs || (hasPolicy(hook, 'before-hook-creation') && !holdsData(hook));
   const { findings, live, stored, changes } = await preflightObject(setting, hook, isReplaced);
