@@ -95,6 +95,8 @@ interface ByHolding<State> {
   unpark(session: Session<State>): Promise<void>;
   /** Gives the workload its size ahead of the end. Its controller then stops the surplus. */
   shrink(session: Session<State>, replicas: number): Promise<void>;
+  /** The scale-downs with which the workload's controller will answer `unpark`. */
+  shrinksOnUnpark(source: Source, state: State): Promise<Resize[]>;
   /** The scale-downs with which the workload's controller will answer that direction's template, at this size. */
   shrinksOnTurn(source: Source, state: State, direction: Direction, replicas: number): Promise<Resize[]>;
   /** Keeps the workload from acting on a change to a controller's template. That may take a pause, which `work` is told. */

@@ -25,7 +25,7 @@ import { keepStand, leaveStand, type Place, takeStand } from './stand.js';
 import { turnBack } from './way-back.js';
 import { clearStandIns } from '../../traffic/drain/stand-ins.js';
 import { routerOf } from '../../traffic/index.js';
-import { drainToFirstSize, endScaling, finishDrains } from './drains.js';
+import { drainBeforeUnpark, drainToFirstSize, endScaling, finishDrains } from './drains.js';
 
 export interface Course {
   plan: Plan;
@@ -136,6 +136,7 @@ export const moveTraffic = fenced(async (session, task: FencingToken & TrafficOr
 
 async function resumePacing(session: OpenSession): Promise<void> {
   const { pacing } = session.driver;
+  await drainBeforeUnpark(session);
   if (pacing.style !== 'scaling') await pacing.unpark(session);
 }
 

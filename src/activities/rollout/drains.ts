@@ -62,6 +62,9 @@ export async function drainToFirstSize(session: OpenSession, request: TimedReque
   if (!record.resolution.drain || driver.pacing.style !== 'holding') return;
   const live = await fence.live.get<Workload>(request.target.kind, request.target.name);
   if (!live) return;
+  // What the next version stops depends on which pods count as available, and unparking changes that.
+  await drainBeforeUnpark(session);
+  await driver.pacing.unpark(session);
   const { replicas } = applyChange(live, request).spec;
   await drainAhead(session, replicas);
   await drainBeforeTurn(session, 'forward', replicas);
@@ -71,11 +74,23 @@ export async function drainToFirstSize(session: OpenSession, request: TimedReque
 export async function drainBeforeTurn(session: OpenSession, direction: Direction, replicas: number): Promise<void> {
   const { driver, fence, record } = session;
   if (!record.resolution.drain || driver.pacing.style !== 'holding') return;
-  for (let isDrained = false; !isDrained; )
-    isDrained = await detachEach(
-      session,
-      await driver.pacing.shrinksOnTurn(fence.live, record.state, direction, replicas),
-    );
+  const { pacing } = driver;
+  await drainPredicted(session, () => pacing.shrinksOnTurn(fence.live, record.state, direction, replicas));
+}
+
+/** The same for those that it will stop as soon as it is no longer parked. */
+export async function drainBeforeUnpark(session: OpenSession): Promise<void> {
+  const {
+    driver: { pacing },
+    fence,
+    record,
+  } = session;
+  if (record.resolution.drain && pacing.style === 'holding')
+    await drainPredicted(session, () => pacing.shrinksOnUnpark(fence.live, record.state));
+}
+
+async function drainPredicted(session: OpenSession, predict: () => Promise<Resize[]>): Promise<void> {
+  if (!(await detachEach(session, await predict()))) await drainPredicted(session, predict);
 }
 
 /** Makes the last scale-down, and reports the pods that could not be drained. */

@@ -12,7 +12,7 @@ import type { EarlierVersion } from '../../workloads/driver.js';
 import { EvidenceReader } from '../shared/evidence.js';
 import { make, remove } from './made.js';
 import { PreflightReader } from './preflight-reader.js';
-import { drainBeforeTurn } from './drains.js';
+import { drainBeforeTurn, drainBeforeUnpark } from './drains.js';
 import type { OpenSession } from './session.js';
 
 /** A pull that is merely slow holds a rollback up for this long. One that has failed gets time for another try. */
@@ -29,6 +29,7 @@ export async function turnBack(session: OpenSession): Promise<void> {
   const obstacles = earlier && stopsOnTrust(earlier, record) ? await findObstacles(session, earlier) : [];
   const { pacing } = driver;
   const turn = async (): Promise<void> => {
+    await drainBeforeUnpark(session);
     if (earlier) await drainBeforeTurn(session, 'back', earlier.replicas);
     if (pacing.style !== 'scaling') await pacing.turnBack(session);
   };

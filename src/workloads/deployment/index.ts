@@ -19,7 +19,7 @@ import {
   withSurge,
 } from './hold.js';
 import { earlierOfDeployment, expectVersion, observeDeployment, replicaSetsOf } from './observe.js';
-import { shrinksOnTurn } from './own-shrinks.js';
+import { shrinksOnTurn, shrinksOnUnpark } from './own-shrinks.js';
 import { lend, parkDeployment, restoreTemplates, unparkDeployment } from './park.js';
 import { whileTemplateDiffers } from './pause.js';
 import { proposeDeployment } from './propose.js';
@@ -38,6 +38,7 @@ export const deploymentDriver: Driver<DeploymentState> = {
     isParked: ({ parked }) => parked,
     unpark: unparkDeployment,
     shrink,
+    shrinksOnUnpark,
     shrinksOnTurn,
     whileTemplateDiffers,
     turnBack,

@@ -23,7 +23,14 @@ export function oldShrinks(old: Controller[], most: number): Resize[] {
   return resizes.filter(({ controller, replicas }) => replicas < controller.spec.replicas);
 }
 
-/** Another template makes the surge of an unfinished rollout old, and the controller keeps no more old pods than the size. */
+/** Paused, the controller spreads someone else's surge over both sides, and so may give the old one more than the size. */
+export async function shrinksOnUnpark(source: Source, state: DeploymentState): Promise<Resize[]> {
+  const live = state.parked && state.hold && (await source.get<Deployment>('Deployment', state.name));
+  if (!live || !isTheOneLocked(live, state) || !live.spec.paused) return [];
+  return shrinksBeside(source, live, versionOf(live), live.spec.replicas);
+}
+
+/** Another template makes the surge of an unfinished rollout old. */
 export async function shrinksOnTurn(
   source: Source,
   state: DeploymentState,
@@ -33,11 +40,20 @@ export async function shrinksOnTurn(
   const live = await source.get<Deployment>('Deployment', state.name);
   if (!state.hold || !isTheOneLocked(live, state)) return [];
   const version = direction === 'forward' ? state.wanted : state.earlier?.version;
+  return shrinksBeside(source, live, version, Math.max(replicas, live.spec.replicas));
+}
+
+/** A controller that is rolling to `version` keeps no more old pods than the size. */
+async function shrinksBeside(
+  source: Source,
+  live: Deployment,
+  version: string | undefined,
+  replicas: number,
+): Promise<Resize[]> {
   const replicaSets = await replicaSetsOf(source, live);
   // Of several with that template, the controller takes the oldest.
   const current = replicaSets.find((replicaSet) => versionOf(replicaSet) === version);
   const old = replicaSets.filter((replicaSet) => replicaSet !== current);
-  return oldShrinks(old, Math.max(replicas, live.spec.replicas)).filter(
-    (resize) => resize.replicas < (resize.controller.status?.readyReplicas ?? 0),
-  );
+  // Pods that are not ready count too, since they may be by then.
+  return oldShrinks(old, replicas);
 }

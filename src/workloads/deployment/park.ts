@@ -128,12 +128,12 @@ export async function unparkDeployment(session: Session<DeploymentState>): Promi
   await restoreTemplates(session);
   const deployment = expectLocked('Deployment', await fence.live.get<Deployment>('Deployment', name), record.state);
   const total = sum((await replicaSetsOf(fence.live, deployment)).map(({ spec }) => spec.replicas));
-  // Someone else's surge may have added pods. With less room than those take, the controller would stop some undrained.
-  const atHalt = ({ spec: { strategy, replicas } }: Deployment): Borrowed =>
-    isLent(session.record.state, strategy)
+  // Paused, the controller scales to the surge. After someone else's surge, or a pause that was cut short, ours may not fit.
+  const asItIs = ({ spec: { paused, strategy, replicas } }: Deployment): Borrowed =>
+    paused && isLent(session.record.state, strategy)
       ? { ...hold, strategy }
       : holdFor(withSurge(record.bounds, total - replicas));
-  await lend(session, halts ? atHalt : () => hold, true);
+  await lend(session, asItIs, true);
   let current: Controller | undefined;
   const isHeld = await session.briefly(async (source) => {
     current = (await replicaSetsOf(source, deployment)).find(
@@ -144,5 +144,5 @@ export async function unparkDeployment(session: Session<DeploymentState>): Promi
   if (!isHeld) throw new ApiError(503, 'The Deployment controller has not taken the hold up again yet.');
   // With no surge and no new pod, as an autoscaler may leave a halt, the controller would stop an old one.
   const starved = halts && current?.spec.replicas === 0 && surgeOf(record.bounds) > 0;
-  await lend(session, starved ? () => holdFor(withSurge(record.bounds, 1)) : halts ? atHalt : () => hold, false);
+  await lend(session, starved ? () => holdFor(withSurge(record.bounds, 1)) : halts ? asItIs : () => hold, false);
 }
