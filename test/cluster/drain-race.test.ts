@@ -1,61 +1,14 @@
-// Pods that are ready at once, and a worker whose writes of a size are slow: any replacement would serve before it is stopped.
 import { expect } from 'vitest';
-import { inform } from '../../src/kubernetes/informer.js';
 import { isStandIn } from '../../src/manifests/stand-ins.js';
-import { sum } from '../../src/model/json.js';
 import { eventually } from '../support/eventually.js';
 import { forKinds, only, thorough } from '../support/kinds.js';
-import { answer, isWorkloadWrite, isWrite } from '../support/proxy.js';
-import { readyIn, viewOf } from '../support/referee.js';
+import { answer, isWorkloadWrite } from '../support/proxy.js';
+import { drain, NEW, OLD, racing, restoring, STAND_IN } from '../support/racing.js';
+import { readyIn } from '../support/referee.js';
 import { codes } from '../support/rollout.js';
 import { shell } from '../support/shell.js';
-import { serviceOf } from '../support/traffic.js';
-import { ONE_KIND_A_DRIVER, type WorkloadOptions } from '../support/workloads.js';
+import { ONE_KIND_A_DRIVER } from '../support/workloads.js';
 import { test, type World } from '../support/world.js';
-
-const [OLD, NEW] = ['web:v1-ready-in-0ms', 'web:v2-ready-in-0ms'];
-const drain = '300ms';
-const STAND_IN = 'rollward/stand-in-v1';
-
-async function racing(world: World, kind = 'Deployment', options: WorkloadOptions = {}, delayMs = 400) {
-  const [target, proxy] = await Promise.all([
-    world.workload(kind, { image: OLD, replicas: 2, ...options }),
-    world.startProxy(),
-    world.create(serviceOf()),
-  ]);
-  const sizes = new Map<string, number>();
-  // Only a write that lowers a size is held up.
-  proxy.rule((seen, _, forward) => {
-    const size = isWrite(seen) && seen.method === 'PUT' ? JSON.parse(seen.body).spec?.replicas : undefined;
-    if (size === undefined || delayMs === 0) return false;
-    if (size >= (sizes.get(seen.url) ?? options.replicas ?? 2)) {
-      sizes.set(seen.url, size);
-      return false;
-    }
-    setTimeout(() => void forward().then((status) => status === 200 && sizes.set(seen.url, size)), delayMs);
-    return true;
-  });
-
-  const served = new Set<string>();
-  const stoppedUndrained = new Set<string>();
-  const onChange = (pod, deleted = false) => {
-    const { name, labels, deletionTimestamp } = pod.metadata;
-    if (viewOf(pod).ready) served.add(name);
-    if ((deleted || deletionTimestamp) && served.has(name) && !labels['rollward/draining']) stoppedUndrained.add(name);
-  };
-  const stop = new AbortController();
-  world.atEnd(() => stop.abort());
-  const onList = (pods) => pods.forEach((pod) => onChange(pod));
-  void inform(world.api, { kind: 'Pod', namespace: world.namespace }, { onList, onChange }, stop.signal);
-  await eventually('the pods are watched', () => served.size > 0);
-
-  async function expectDrained(pods: Record<string, number>) {
-    await world.expectPods(pods);
-    expect([...stoppedUndrained]).toEqual([]);
-    await world.expectNothingLeftBehind();
-  }
-  return { target, proxy, expectDrained };
-}
 
 forKinds(ONE_KIND_A_DRIVER, 'a %s whose pods are ready at once', (kind, test) => {
   test('has every pod drained, on its way to a step and back', async ({ world }) => {
@@ -68,60 +21,6 @@ forKinds(ONE_KIND_A_DRIVER, 'a %s whose pods are ready at once', (kind, test) =>
     expect([result.outcome, codes(result).includes('UnsafeDrain')]).toEqual(['aborted', false]);
     await expectDrained({ [OLD]: 2 });
   });
-});
-
-/** A sync raises the surge of a canary of 1 in 3 at its gate. The pods that this makes serve before they are put back. */
-async function pushedAtGate(world: World, maxSurge: number, pushed: Record<string, number>, spec = {}) {
-  const { target, proxy, expectDrained } = await racing(world, 'Deployment', { replicas: 3, spec });
-  await world.ownWorker(proxy);
-  const rollout = await world.start({ target, image: NEW, drain, steps: [{ replicas: 1 }, { approval: 'qa' }] });
-  await rollout.until('the gate waits', ({ waitingFor }) => waitingFor === 'approval');
-  const has = (pods) => async () => {
-    const moment = await world.referee.now();
-    const total = pods[OLD] + pods[NEW];
-    return moment.pods.length === total && [OLD, NEW].every((image) => readyIn(moment, image) === pods[image]);
-  };
-  const replicaSets = async () => (await world.list('ReplicaSet')).map(({ metadata }) => metadata.uid).sort();
-  const before = await replicaSets();
-  const puttingBack = proxy.hold(isWorkloadWrite);
-  await world.patch('Deployment', 'web', { spec: { strategy: { rollingUpdate: { maxSurge } } } });
-  const putBack = await puttingBack;
-  await eventually('the further pods serve', has(pushed));
-  await putBack();
-  const untilPutBack = () =>
-    world.referee.until('it is put back', ({ controllers }) => sum(controllers.map(({ replicas }) => replicas)) === 3);
-  return { target, proxy, rollout, untilPutBack, expectDrained, replicaSets, before };
-}
-
-test.for(['after', 'before'])(
-  'an old pod that a push has added is drained, with an abort %s it is put back',
-  async (when, { world }) => {
-    const { proxy, rollout, untilPutBack, expectDrained } = await pushedAtGate(world, 1, { [OLD]: 3, [NEW]: 1 });
-    if (when === 'after') await untilPutBack();
-    else await proxy.hold((seen) => isWorkloadWrite(seen) && seen.body.includes('"maxSurge":0'));
-    await rollout.handle.signal('abort');
-    expect((await rollout.result()).outcome).toBe('aborted');
-    await expectDrained({ [OLD]: 3 });
-  },
-);
-
-test("a Deployment's current ReplicaSet is drained too, and no revision is made or lost", async ({ world }) => {
-  const pushed = { [OLD]: 3, [NEW]: 2 };
-  const { target, rollout, untilPutBack, expectDrained, replicaSets, before } = await pushedAtGate(world, 2, pushed, {
-    revisionHistoryLimit: 1,
-  });
-  await untilPutBack();
-  await rollout.handle.signal('approve');
-  expect((await rollout.result()).outcome).toBe('succeeded');
-
-  expect((await world.roll({ target, replicas: 1, drain })).outcome).toBe('succeeded');
-  await expectDrained({ [NEW]: 1 });
-  expect(await replicaSets()).toEqual(before);
-  const revisions = (await world.list('ReplicaSet')).map(
-    ({ metadata }) => metadata.annotations['deployment.kubernetes.io/revision'],
-  );
-  expect(revisions.sort()).toEqual(['1', '2']);
-  expect((await world.get('Deployment')).spec.revisionHistoryLimit).toBe(1);
 });
 
 test.for(only([0, 2], ['on its way forward', 'on its way back', 'on its way back, by one that is aborted']))(
@@ -216,15 +115,10 @@ test.for(only([0, 2], ['the next rollout', 'recover', 'the commands on the workl
 /** Loses a rollout to 1 pod while the only controller makes stand-ins. */
 async function lostInMidShrink(world: World) {
   const { target, proxy } = await racing(world, 'Deployment', { spec: { revisionHistoryLimit: 0 } }, 0);
-  let isMarked = false;
-  const restoring = proxy.hold(({ method, url, body }) => {
-    if (method !== 'PUT' || !url.includes('/replicasets/')) return false;
-    isMarked ||= body.includes('"nodeSelector"');
-    return isMarked && !body.includes('"nodeSelector"');
-  });
+  const restoration = proxy.hold(restoring(OLD));
   const worker = await world.ownWorker(proxy);
   const rollout = await world.start({ target, replicas: 1, drain });
-  await restoring;
+  await restoration;
   await worker.kill();
   await rollout.handle.terminate();
   return target;
