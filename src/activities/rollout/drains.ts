@@ -80,11 +80,8 @@ export async function drainBeforeTurn(session: OpenSession, direction: Direction
 
 /** The same for those that it will stop as soon as it is no longer parked. */
 export async function drainBeforeUnpark(session: OpenSession): Promise<void> {
-  const {
-    driver: { pacing },
-    fence,
-    record,
-  } = session;
+  const { driver, fence, record } = session;
+  const { pacing } = driver;
   if (record.resolution.drain && pacing.style === 'holding')
     await drainPredicted(session, () => pacing.shrinksOnUnpark(fence.live, record.state));
 }

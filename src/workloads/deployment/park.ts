@@ -128,7 +128,7 @@ export async function unparkDeployment(session: Session<DeploymentState>): Promi
   await restoreTemplates(session);
   const deployment = expectLocked('Deployment', await fence.live.get<Deployment>('Deployment', name), record.state);
   const total = sum((await replicaSetsOf(fence.live, deployment)).map(({ spec }) => spec.replicas));
-  // Paused, the controller scales to the surge. After someone else's surge, or a pause that was cut short, ours may not fit.
+  // A paused controller scales to the surge, and after a push or a pause that was cut short the live one may not fit.
   const asItIs = ({ spec: { paused, strategy, replicas } }: Deployment): Borrowed =>
     paused && isLent(session.record.state, strategy)
       ? { ...hold, strategy }
