@@ -107,7 +107,7 @@ const WAYS = ['approve', 'abort', 'a takeover'];
 
 test.for(
   only(
-    [0, 4, 6],
+    [0, 4, 5, 6],
     MOMENTS.flatMap((moment) => WAYS.map((way) => ({ ...moment, way }))),
   ),
 )('a put-back that $way cuts short while $when loses no pod undrained', async ({ push, write, way }, { world }) => {
@@ -117,6 +117,7 @@ test.for(
   const { outcome } = await (way === 'a takeover' ? world.roll({ target, image, drain }) : rollout.result());
   expect(outcome).toBe(way === 'abort' ? 'aborted' : 'succeeded');
   await expectDrained({ [image]: push.replicas });
+  if (way !== 'approve') expect(Math.max(...(await world.referee.sizes(NEW)))).toBe(push.pushed[1]);
 });
 
 test('a sync of the earlier template in the middle of a drain leaves that version whole', async ({ world }) => {

@@ -62,9 +62,6 @@ export async function drainToFirstSize(session: OpenSession, request: TimedReque
   if (!record.resolution.drain || driver.pacing.style !== 'holding') return;
   const live = await fence.live.get<Workload>(request.target.kind, request.target.name);
   if (!live) return;
-  // What the next version stops depends on which pods count as available, and unparking changes that.
-  await drainBeforeUnpark(session);
-  await driver.pacing.unpark(session);
   const { replicas } = applyChange(live, request).spec;
   await drainAhead(session, replicas);
   await drainBeforeTurn(session, 'forward', replicas);

@@ -89,7 +89,7 @@ async function begin(session: Session<DeploymentState>, request: TimedRequest): 
     return fence.create(withCause(applyChange<Deployment>(undefined, request), request), record.state.wanted);
 
   await restoreTemplates(session);
-  await unparkDeployment(session);
+  await unparkDeployment(session, true);
   const { state } = session.record;
   const written = await fence.bringIn<Deployment>('Deployment', state.name, state.wanted, (live) => {
     const own = giveBack(expectVersion(live, state, [state.found, state.wanted]), state, 'finish');

@@ -1,4 +1,5 @@
-// The scale-downs that the Deployment controller makes of itself. Their pods have to be drained beforehand.
+// The scale-downs that the Deployment controller makes of itself: it keeps no more old pods than the size. Their pods have
+// to be drained beforehand, also those that are not ready, since they may be by then.
 import type { Source } from '../../kubernetes/source.js';
 import { sum } from '../../model/json.js';
 import type { Controller, Deployment } from '../../model/kubernetes.js';
@@ -27,7 +28,7 @@ export function oldShrinks(old: Controller[], most: number): Resize[] {
 export async function shrinksOnUnpark(source: Source, state: DeploymentState): Promise<Resize[]> {
   const live = state.parked && state.hold && (await source.get<Deployment>('Deployment', state.name));
   if (!live || !isTheOneLocked(live, state) || !live.spec.paused) return [];
-  return shrinksBeside(source, live, versionOf(live), live.spec.replicas);
+  return oldShrinks(await oldBeside(source, live, versionOf(live)), live.spec.replicas);
 }
 
 /** Another template makes the surge of an unfinished rollout old. */
@@ -39,21 +40,18 @@ export async function shrinksOnTurn(
 ): Promise<Resize[]> {
   const live = await source.get<Deployment>('Deployment', state.name);
   if (!state.hold || !isTheOneLocked(live, state)) return [];
-  const version = direction === 'forward' ? state.wanted : state.earlier?.version;
-  return shrinksBeside(source, live, version, Math.max(replicas, live.spec.replicas));
+  const old = await oldBeside(source, live, direction === 'forward' ? state.wanted : state.earlier?.version);
+  // A parked Deployment is held again first, and its present version's pods then stop counting as available.
+  const unparked = (replicaSet: Controller): Controller =>
+    state.parked && versionOf(replicaSet) === versionOf(live)
+      ? { ...replicaSet, status: { replicas: 0, ...replicaSet.status, availableReplicas: 0 } }
+      : replicaSet;
+  return oldShrinks(old.map(unparked), Math.max(replicas, live.spec.replicas));
 }
 
-/** A controller that is rolling to `version` keeps no more old pods than the size. */
-async function shrinksBeside(
-  source: Source,
-  live: Deployment,
-  version: string | undefined,
-  replicas: number,
-): Promise<Resize[]> {
+/** Of several ReplicaSets with the template of `version`, the controller takes the oldest. */
+async function oldBeside(source: Source, live: Deployment, version: string | undefined): Promise<Controller[]> {
   const replicaSets = await replicaSetsOf(source, live);
-  // Of several with that template, the controller takes the oldest.
   const current = replicaSets.find((replicaSet) => versionOf(replicaSet) === version);
-  const old = replicaSets.filter((replicaSet) => replicaSet !== current);
-  // Pods that are not ready count too, since they may be by then.
-  return oldShrinks(old, replicas);
+  return replicaSets.filter((replicaSet) => replicaSet !== current);
 }

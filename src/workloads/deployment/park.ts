@@ -14,6 +14,7 @@ import {
   holdFor,
   isLent,
   lending,
+  liveSurge,
   withBorrowed,
   withOwnHistoryLimit,
   withSurge,
@@ -117,8 +118,11 @@ export function hasTakenHold(deployment: Deployment, current: Controller | undef
   );
 }
 
-/** Two writes: unpaused while its new pods still count as available, the controller would take a step of its own. */
-export async function unparkDeployment(session: Session<DeploymentState>): Promise<void> {
+/**
+ * Two writes: unpaused while its new pods still count as available, the controller would take a step of its own.
+ * `isTurning` says that another template comes next, so the present one gets no more pods.
+ */
+export async function unparkDeployment(session: Session<DeploymentState>, isTurning = false): Promise<void> {
   const { fence, record } = session;
   const { name, hold, parked, halts } = record.state;
   if (!parked) return;
@@ -142,7 +146,14 @@ export async function unparkDeployment(session: Session<DeploymentState>): Promi
     return hasTakenHold(deployment, current);
   });
   if (!isHeld) throw new ApiError(503, 'The Deployment controller has not taken the hold up again yet.');
+  if (!halts && !isTurning) return lend(session, () => hold, false);
+
+  const fresh = current?.spec.replicas ?? Infinity;
   // With no surge and no new pod, as an autoscaler may leave a halt, the controller would stop an old one.
-  const starved = halts && current?.spec.replicas === 0 && surgeOf(record.bounds) > 0;
-  await lend(session, starved ? () => holdFor(withSurge(record.bounds, 1)) : halts ? asItIs : () => hold, false);
+  if (fresh === 0 && surgeOf(record.bounds) > 0)
+    return lend(session, () => holdFor(withSurge(record.bounds, 1)), false);
+  // It stops the old pods above the size, and would fill their room with new ones.
+  const withoutRoom = (live: Deployment): Borrowed =>
+    (liveSurge(live) ?? 0) > fresh ? holdFor(withSurge(record.bounds, fresh)) : asItIs(live);
+  await lend(session, withoutRoom, false);
 }

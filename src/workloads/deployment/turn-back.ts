@@ -61,7 +61,7 @@ async function holdEarlier(session: Session<DeploymentState>): Promise<void> {
   const { name, wanted, earlier } = session.record.state;
   const found = await fence.live.get<Deployment>('Deployment', name);
   if (!found || !hasVersion(found, [wanted]) || wanted === earlier?.version) return;
-  await unparkDeployment(session);
+  await unparkDeployment(session, true);
   const live = await fence.live.get<Deployment>('Deployment', name);
   if (live?.spec.minReadySeconds !== HELD_MIN_READY_SECONDS) return;
   const find = async (source: Source): Promise<Controller | undefined> =>
