@@ -82,7 +82,7 @@ interface ByScaling {
 }
 
 /** The workload's own controller grows the new version. Rollward holds it back, and shrinks the old version. */
-interface ByHolding<State> {
+export interface ByHolding<State> {
   style: 'holding';
   /** Adds whatever must change along with a controller's size. */
   beforeScale(controller: Controller, bounds: Bounds): Controller;

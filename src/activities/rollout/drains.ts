@@ -11,7 +11,7 @@ import { drainingPods, sweep, sweepAll } from '../../traffic/drain/sweep.js';
 import type { Hindrance } from '../../traffic/router.js';
 import type { OpenSession } from './session.js';
 import { applyChange } from '../../manifests/change.js';
-import type { TimedRequest } from '../../workloads/driver.js';
+import type { ByHolding, TimedRequest } from '../../workloads/driver.js';
 import { noteOn } from '../../traffic/drain/note.js';
 import { clearStandIns, describeUndrained, mindStandIns } from '../../traffic/drain/stand-ins.js';
 import type { Finding } from '../../model/findings.js';
@@ -68,23 +68,25 @@ export async function drainToFirstSize(session: OpenSession, request: TimedReque
 }
 
 /** For the pods that the workload's own controller will stop as soon as it is given another template. */
-export async function drainBeforeTurn(session: OpenSession, direction: Direction, replicas: number): Promise<void> {
-  const { driver, fence, record } = session;
-  if (!record.resolution.drain || driver.pacing.style !== 'holding') return;
-  const { pacing } = driver;
-  await drainPredicted(session, () => pacing.shrinksOnTurn(fence.live, record.state, direction, replicas));
+export function drainBeforeTurn(session: OpenSession, direction: Direction, replicas: number): Promise<void> {
+  const { fence, record } = session;
+  return drainPredicted(session, (pacing) => pacing.shrinksOnTurn(fence.live, record.state, direction, replicas));
 }
 
 /** The same for those that it will stop as soon as it is no longer parked. */
-export async function drainBeforeUnpark(session: OpenSession): Promise<void> {
-  const { driver, fence, record } = session;
-  const { pacing } = driver;
-  if (record.resolution.drain && pacing.style === 'holding')
-    await drainPredicted(session, () => pacing.shrinksOnUnpark(fence.live, record.state));
+export function drainBeforeUnpark(session: OpenSession): Promise<void> {
+  const { fence, record } = session;
+  return drainPredicted(session, (pacing) => pacing.shrinksOnUnpark(fence.live, record.state));
 }
 
-async function drainPredicted(session: OpenSession, predict: () => Promise<Resize[]>): Promise<void> {
-  if (!(await detachEach(session, await predict()))) await drainPredicted(session, predict);
+/** Predicts again if a controller has another size by the time of its drain. */
+async function drainPredicted(
+  session: OpenSession,
+  predict: (pacing: ByHolding<unknown>) => Promise<Resize[]>,
+): Promise<void> {
+  const { pacing } = session.driver;
+  if (!session.record.resolution.drain || pacing.style !== 'holding') return;
+  if (!(await detachEach(session, await predict(pacing)))) await drainPredicted(session, predict);
 }
 
 /** Makes the last scale-down, and reports the pods that could not be drained. */
